@@ -1,0 +1,10 @@
+"""The table of commands."""
+
+import typer
+
+app = typer.Typer(
+    help="Install one Helm chart into many namespaces on many clusters.",
+    no_args_is_help=True,
+    # Local variables hold secrets.
+    pretty_exceptions_enable=False,
+)

@@ -1,0 +1,1 @@
+"""Turns an inventory file, and the files that it names, into targets."""

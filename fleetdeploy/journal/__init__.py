@@ -1,0 +1,1 @@
+"""The local history of runs. Nothing that a rollout decides depends on it."""

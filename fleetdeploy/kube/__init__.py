@@ -1,0 +1,1 @@
+"""Access to API servers: credentials, requests, discovery, watches and leases."""

@@ -1,0 +1,1 @@
+"""Pure decisions: data in, data out. Time is an argument."""

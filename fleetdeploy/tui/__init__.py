@@ -1,0 +1,1 @@
+"""The terminal UI. It reads events and sends commands, and decides nothing."""
