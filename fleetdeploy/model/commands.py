@@ -1,0 +1,45 @@
+"""What an operator can tell a run. A command that does not apply at that moment is ignored."""
+
+from dataclasses import dataclass
+
+from fleetdeploy.model.outcome import ExitCode
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """Confirms the plan."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """Start no further target until `Resume`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Resume:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Approve:
+    wave: str
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Start nothing new, let the targets in flight finish, and leave."""
+
+
+@dataclass(frozen=True, slots=True)
+class Abort:
+    """Stop Helm cleanly, and leave now."""
+
+    exit_code: ExitCode = ExitCode.INTERRUPTED
+
+
+Command = Start | Pause | Resume | Approve | Retry | Stop | Abort

@@ -1,0 +1,37 @@
+"""What one API server serves."""
+
+from collections.abc import Iterable
+
+from fleetdeploy.model.objects import Json, Resource
+
+
+class Discovery:
+    """Kinds by group. Within a group, the preferred version must come first."""
+
+    def __init__(self, resources: Iterable[Resource]) -> None:
+        self.resources = tuple(resources)
+        self._exact = {(r.api_version, r.kind): r for r in reversed(self.resources)}
+        self._preferred = {r.group_kind: r for r in reversed(self.resources)}
+
+    def exact(self, api_version: str, kind: str) -> Resource | None:
+        return self._exact.get((api_version, kind))
+
+    def preferred(self, group: str, kind: str) -> Resource | None:
+        return self._preferred.get((group, kind))
+
+    def with_crds(self, crds: Iterable[Json]) -> "Discovery":
+        """What the server will serve once these definitions are installed."""
+        added = [
+            Resource(
+                spec.get("group", ""),
+                version.get("name", ""),
+                names.get("kind", ""),
+                names.get("plural", ""),
+                spec.get("scope") != "Cluster",
+            )
+            for crd in crds
+            if (spec := crd.get("spec")) and (names := spec.get("names"))
+            for version in spec.get("versions") or ()
+            if version.get("served")
+        ]
+        return Discovery([*self.resources, *added]) if added else self

@@ -1,0 +1,51 @@
+"""The two kinds of trouble: bad input, which ends a command, and failures, which are values."""
+
+from dataclasses import dataclass
+
+from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.model.reasons import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One thing that is wrong with what the user gave us."""
+
+    cause: str
+    hint: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
+        text = f"{place}: {self.cause}" if place else self.cause
+        return f"{text}\n  {self.hint}" if self.hint else text
+
+
+class InputError(Exception):
+    """The command cannot start. Nothing has been written, and the exit code is 2."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a target is blocked, is being waited for, or has failed."""
+
+    reason: Reason
+    message: str
+    """One line that stands on its own, and starts with the object when there is one."""
+    hint: str | None = None
+    """The next step for the user."""
+    object: ObjectRef | None = None
+    evidence: tuple[str, ...] = ()
+    """Lines of logs, events or Helm's output."""
+
+
+class FailureError(Exception):
+    """Carries a failure up to the place that reports it for one target or cluster."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure

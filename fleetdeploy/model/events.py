@@ -1,0 +1,180 @@
+"""The event stream, which the terminal UI, plain output, JSON and the journal all read.
+
+A stream starts with `RunStarted` and ends with `RunFinished`. With bad input, nothing need come
+between them. After `Planned`, every planned target gets a `TargetFinished`, except under `plan`.
+A target can finish again, after a soak or a retry: its last outcome counts. So can the run, when
+the operator retries a target from the final screen.
+
+`PlanProgress` and `TargetWaiting` are progress: a slow reader sees only the newest. No other
+event is ever dropped. All text has been masked, but is untrusted: it comes from charts and
+clusters.
+"""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Literal
+
+from fleetdeploy.model.errors import Failure, Problem
+from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.model.outcome import ExitCode, Outcome
+from fleetdeploy.model.plan import Action, Plan
+
+CommandName = Literal["run", "plan", "status", "rollback", "uninstall"]
+
+
+class Step(StrEnum):
+    LOCKING = "locking"
+    RECOVERING = "recovering"
+    APPLYING = "applying"
+    WAITING = "waiting"
+    UNDOING = "undoing"
+    REMOVING = "removing"
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectStatus:
+    object: ObjectRef
+    ready: bool
+    summary: str
+    """Such as `1 of 3 replicas available`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Timed:
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass(frozen=True, slots=True)
+class RunStarted(_Timed):
+    run: str
+    command: CommandName
+    inventory: str
+    """The path of the file."""
+
+
+@dataclass(frozen=True, slots=True)
+class PlanProgress(_Timed):
+    stage: str
+    done: int = 0
+    total: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Planned(_Timed):
+    plan: Plan
+
+
+@dataclass(frozen=True, slots=True)
+class ConfirmationRequested(_Timed):
+    """Nothing is written until `Start` arrives. `Stop` leaves."""
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalRequested(_Timed):
+    """The wave stays closed until `Approve` arrives. `Stop` leaves it deferred."""
+
+    wave: str
+
+
+@dataclass(frozen=True, slots=True)
+class WaveOpened(_Timed):
+    wave: str
+
+
+@dataclass(frozen=True, slots=True)
+class WaveSoaking(_Timed):
+    wave: str
+    until: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class WaveFinished(_Timed):
+    wave: str
+
+
+@dataclass(frozen=True, slots=True)
+class TargetDeferred(_Timed):
+    """The target's turn has come, but its cluster takes no changes now."""
+
+    target: str
+    why: Failure
+    until: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class TargetStarted(_Timed):
+    target: str
+    action: Action
+
+
+@dataclass(frozen=True, slots=True)
+class TargetStepped(_Timed):
+    """Sent before the step is taken, so that the journal holds the intent."""
+
+    target: str
+    step: Step
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class TargetWaiting(_Timed):
+    target: str
+    holdup: Failure | None
+    """None once nothing holds the target up."""
+    objects: tuple[ObjectStatus, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class TargetOutput(_Timed):
+    target: str
+    source: Literal["helm", "events", "logs"]
+    lines: tuple[str, ...]
+    title: str = ""
+    """For logs, the pod and container."""
+
+
+@dataclass(frozen=True, slots=True)
+class TargetFinished(_Timed):
+    outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class PaceChanged(_Timed):
+    pace: Literal["running", "paused", "stopping", "aborting"]
+    why: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Notice(_Timed):
+    message: str
+    level: Literal["info", "warning"] = "warning"
+
+
+@dataclass(frozen=True, slots=True)
+class RunFinished(_Timed):
+    exit_code: ExitCode
+    errors: tuple[Problem, ...] = ()
+    retryable: bool = False
+    """The engine stays for `Retry`, until `Stop` arrives."""
+
+
+Event = (
+    RunStarted
+    | PlanProgress
+    | Planned
+    | ConfirmationRequested
+    | ApprovalRequested
+    | WaveOpened
+    | WaveSoaking
+    | WaveFinished
+    | TargetDeferred
+    | TargetStarted
+    | TargetStepped
+    | TargetWaiting
+    | TargetOutput
+    | TargetFinished
+    | PaceChanged
+    | Notice
+    | RunFinished
+)

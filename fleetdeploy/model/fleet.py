@@ -1,0 +1,147 @@
+"""A loaded inventory: every layer applied, every expression resolved, every path absolute.
+
+Durations are seconds. Fields that can hold a secret stay out of `repr`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
+
+from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.model.rollout import Rollout, Schedule, Window
+
+
+@dataclass(frozen=True, slots=True)
+class ChartSource:
+    kind: Literal["folder", "archive", "url", "repo", "alias", "oci"]
+    location: str
+    """A path, the URL of an archive or a repository, `alias/name`, or `oci://...`."""
+    name: str | None = None
+    """The chart's name in a `repo`."""
+    version: str | None = None
+    """A version or a range. None means the newest, or whatever a local chart holds."""
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    keyring: Path | None = None
+    plain_http: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class KubeconfigAccess:
+    context: str
+    files: tuple[Path, ...] = ()
+    """Empty means $KUBECONFIG, then ~/.kube/config."""
+
+
+@dataclass(frozen=True, slots=True)
+class DirectAccess:
+    server: str
+    token: str | None = field(default=None, repr=False)
+    ca_file: Path | None = None
+    ca_data: str | None = None
+    """PEM, or PEM in base64."""
+
+
+@dataclass(frozen=True, slots=True)
+class InClusterAccess:
+    """The service account of the pod that we run in."""
+
+
+Access = KubeconfigAccess | DirectAccess | InClusterAccess
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    name: str
+    access: Access
+    windows: tuple[Window, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectPattern:
+    """An entry of `shared` or `health.ignore`. Kind and name may be globs."""
+
+    kind: str
+    name: str = "*"
+
+    def matches(self, ref: ObjectRef) -> bool:
+        return fnmatchcase(ref.kind, self.kind) and fnmatchcase(ref.name, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class HealthPolicy:
+    wait: bool = True
+    ignore: tuple[ObjectPattern, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ValuesLayer:
+    """One `helm -f` file. A user's file is kept byte for byte."""
+
+    origin: str
+    """For messages only: a file name, or where in the inventory the values stand."""
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    cluster: str
+    namespace: str
+    release: str | None = None
+    """None until the chart has been fetched, when it defaults to the chart's name."""
+    chart_version: str | None = None
+    """Replaces the version of the inventory's chart."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What selectors see: the merged labels, with `cluster` and `namespace`."""
+    values: tuple[ValuesLayer, ...] = ()
+    health: HealthPolicy = HealthPolicy()
+    timeout: float = 300
+    on_failure: Literal["rollback", "keep"] = "rollback"
+
+    @property
+    def id(self) -> str:
+        return f"{self.cluster}/{self.namespace}"
+
+
+@dataclass(frozen=True, slots=True)
+class HelmOptions:
+    binary: str | None = None
+    driver: Literal["secret", "configmap"] = "secret"
+    history_max: int = 10
+    create_namespace: bool = True
+    skip_crds: bool = False
+    no_hooks: bool = False
+    force_conflicts: bool = False
+    post_renderer: tuple[str, ...] = ()
+    """A program and its arguments, under either major version of Helm."""
+
+
+@dataclass(frozen=True, slots=True)
+class Webhook:
+    url: str = field(repr=False)
+    when: frozenset[Literal["failed", "succeeded", "deferred"]] = frozenset({"failed"})
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    path: Path
+    chart: ChartSource
+    clusters: tuple[Cluster, ...]
+    targets: tuple[Target, ...]
+    """All of them, in the file's order, before any selection."""
+    name: str | None = None
+    """None when the file gives none, so that the chart's name applies."""
+    state_namespace: str = "fleetdeploy"
+    rollout: Rollout = field(default_factory=Rollout)
+    shared: tuple[ObjectPattern, ...] = ()
+    schedule: Schedule = field(default_factory=Schedule)
+    notify: tuple[Webhook, ...] = ()
+    helm: HelmOptions = HelmOptions()
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+    """Every text that must be masked."""
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,85 @@
+"""Kubernetes objects: their identity, their kinds, and their form in a chart."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectRef:
+    """What makes two objects on one cluster the same object. The API version does not."""
+
+    group: str
+    kind: str
+    namespace: str | None
+    """None for a cluster-scoped object."""
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def group_kind(self) -> tuple[str, str]:
+        return self.group, self.kind
+
+    @property
+    def sort_key(self) -> tuple[str, str, str, str]:
+        return self.kind, self.name, self.namespace or "", self.group
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    """One version of one kind, as an API server serves it."""
+
+    group: str
+    version: str
+    kind: str
+    plural: str
+    namespaced: bool
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+    @property
+    def group_kind(self) -> tuple[str, str]:
+        return self.group, self.kind
+
+    def ref(self, name: str, namespace: str | None = None) -> ObjectRef:
+        return ObjectRef(self.group, self.kind, namespace if self.namespaced else None, name)
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    events: frozenset[str]
+    """Such as `pre-install`."""
+    delete_policies: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """One object as a chart renders it. Targets share equal bodies, so never change one."""
+
+    ref: ObjectRef
+    body: Json
+    source: str = ""
+    """The template file that made it."""
+    hook: Hook | None = None
+
+    @property
+    def api_version(self) -> str:
+        return str(self.body.get("apiVersion", ""))
+
+
+NAMESPACES = Resource("", "v1", "Namespace", "namespaces", False)
+SECRETS = Resource("", "v1", "Secret", "secrets", True)
+CONFIG_MAPS = Resource("", "v1", "ConfigMap", "configmaps", True)
+PODS = Resource("", "v1", "Pod", "pods", True)
+EVENTS = Resource("", "v1", "Event", "events", True)
+VOLUME_CLAIMS = Resource("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
+JOBS = Resource("batch", "v1", "Job", "jobs", True)
+LEASES = Resource("coordination.k8s.io", "v1", "Lease", "leases", True)
+CRDS = Resource(
+    "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", False
+)

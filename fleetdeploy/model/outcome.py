@@ -1,0 +1,54 @@
+"""How a target, and a command, ends."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.plan import Action
+
+
+class State(StrEnum):
+    PLANNED = "planned"
+    DEPLOYED = "deployed"
+    UNCHANGED = "unchanged"
+    REMOVED = "removed"
+    FAILED = "failed"
+    ROLLED_BACK = "rolled-back"
+    BLOCKED = "blocked"
+    SKIPPED = "skipped"
+    DEFERRED = "deferred"
+    UNKNOWN = "unknown"
+
+    @property
+    def succeeded(self) -> bool:
+        return self in (State.DEPLOYED, State.UNCHANGED, State.REMOVED)
+
+    @property
+    def failed(self) -> bool:
+        return self in (State.FAILED, State.ROLLED_BACK, State.UNKNOWN)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    target: str
+    action: Action
+    """What was done, which differs from the plan when the cluster changed in between."""
+    state: State
+    revision: int | None = None
+    failure: Failure | None = None
+    """Why the target did not succeed."""
+    notes: tuple[str, ...] = ()
+    """Such as what the cleanup did."""
+    drift: tuple[str, ...] = ()
+    """For `status --drift`: live fields that differ from the release."""
+
+
+class ExitCode(IntEnum):
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    BLOCKED = 3
+    CHANGES_PENDING = 4
+    DEFERRED = 5
+    INTERRUPTED = 130
+    TERMINATED = 143

@@ -1,0 +1,104 @@
+"""The plan as users see it. It holds no values, and no data of a Secret."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import Json, ObjectRef
+
+
+class Action(StrEnum):
+    INSTALL = "install"
+    UPGRADE = "upgrade"
+    REPAIR = "repair"
+    ROLLBACK = "rollback"
+    UNINSTALL = "uninstall"
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectChange:
+    """A change to one object, worded so that targets with the same change compare equal."""
+
+    title: str
+    """Such as `Deployment/web`."""
+    change: Literal["add", "change", "remove"]
+    diff: str
+    """Unified diff lines, without file headers."""
+
+
+@dataclass(frozen=True, slots=True)
+class TargetPlan:
+    id: str
+    cluster: str
+    namespace: str
+    release: str
+    action: Action
+    why: str
+    revision: int | None = None
+    """The release's revision today."""
+    installed_version: str | None = None
+    chart_version: str | None = None
+    wave: str | None = None
+    blocked: Failure | None = None
+    warnings: tuple[str, ...] = ()
+    """What the user should know first: volumes at stake, checks that could not be made."""
+    changes: tuple[ObjectChange, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    summary: str
+    patch: Json
+    """Inventory lines to merge in at the top level."""
+    notes: tuple[str, ...] = ()
+    """What the fix turns off, or leaves behind."""
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    cluster: str
+    object: ObjectRef
+    claimants: tuple[str, ...]
+    """Target ids."""
+    message: str
+    template: str = ""
+    owner: str | None = None
+    """Who holds the live object: `namespace/release`, or `unmanaged` when no release does."""
+    differences: tuple[str, ...] = ()
+    """The fields on which claimants of a shared object, or of a hook, disagree."""
+    fixes: tuple[Fix, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class SharedPlan:
+    """An object that several targets will hold together."""
+
+    cluster: str
+    object: ObjectRef
+    claimants: tuple[str, ...]
+    details: tuple[str, ...] = ()
+    """Merged subjects, and rules that come from only some chart versions."""
+
+
+@dataclass(frozen=True, slots=True)
+class WavePlan:
+    name: str
+    targets: tuple[str, ...]
+    soak: float = 0
+    approve: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    name: str
+    """The inventory's name."""
+    chart: str
+    """Such as `web 1.2.0`."""
+    targets: tuple[TargetPlan, ...]
+    waves: tuple[WavePlan, ...] = ()
+    """In order, none empty. Every target is in exactly one."""
+    conflicts: tuple[Conflict, ...] = ()
+    shared: tuple[SharedPlan, ...] = ()
+    warnings: tuple[str, ...] = ()
