@@ -1,0 +1,74 @@
+"""Arguments and flags that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class OutputFormat(StrEnum):
+    AUTO = "auto"
+    PLAIN = "plain"
+    JSON = "json"
+    JSONL = "jsonl"
+
+
+class Level(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+class LogStyle(StrEnum):
+    CONSOLE = "console"
+    JSON = "json"
+
+
+InventoryPath = Annotated[
+    Path, typer.Argument(metavar="INVENTORY", help="The inventory file.", readable=False)
+]
+Selector = Annotated[
+    str | None,
+    typer.Option("--selector", "-l", help="Only targets with these labels, such as env=prod."),
+]
+Targets = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--target", "-t", metavar="GLOB", help="Only targets whose id matches, such as 'eu-*/blue'."
+    ),
+]
+Output = Annotated[OutputFormat, typer.Option("--output", "-o", help="The form of the output.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before starting.")]
+Diff = Annotated[bool, typer.Option("--diff", help="Show how each object would change.")]
+Parallel = Annotated[
+    int | None, typer.Option("--parallel", min=1, help="Replaces rollout.parallel.")
+]
+SkipBlocked = Annotated[
+    bool, typer.Option("--skip-blocked", help="Go on without the blocked targets, and exit 1.")
+]
+RecoverPending = Annotated[
+    bool,
+    typer.Option("--recover-pending", help="Take over releases that someone else left pending."),
+]
+Reapply = Annotated[bool, typer.Option("--reapply", help="Apply unchanged targets too.")]
+Adopt = Annotated[
+    bool,
+    typer.Option(
+        "--adopt", help="Take over releases of another inventory, or with values not listed here."
+    ),
+]
+AllowDataLoss = Annotated[
+    bool, typer.Option("--allow-data-loss", help="Allow volume claims to be deleted.")
+]
+JUnit = Annotated[
+    Path | None, typer.Option("--junit", metavar="FILE", help="Also write a JUnit report.")
+]
+
+LogLevel = Annotated[Level, typer.Option("--log-level", rich_help_panel="Logs")]
+LogFormat = Annotated[LogStyle, typer.Option("--log-format", rich_help_panel="Logs")]
+LogFile = Annotated[
+    Path | None,
+    typer.Option("--log-file", help="Instead of standard error.", rich_help_panel="Logs"),
+]

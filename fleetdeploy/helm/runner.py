@@ -1,0 +1,182 @@
+"""Runs Helm processes: in a clean environment, bounded by the cores, and stopped gently."""
+
+import os
+import re
+import shutil
+import signal
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+import structlog
+from anyio.abc import Process
+
+from fleetdeploy.helm.workdir import Workdir
+from fleetdeploy.model.errors import InputError, Problem
+
+log = structlog.get_logger()
+
+# `--take-ownership`, which lets a plan render against objects that others own, came in 3.17.
+_OLDEST = (3, 17)
+_INSTALL_HINT = "Install Helm 3.17 or later, or Helm 4, or name one in FLEETDEPLOY_HELM."
+
+# These would send Helm to another cluster, as another user, or change what it prints.
+_OVERRIDING = re.compile(
+    r"HELM_KUBE.*|HELM_(NAMESPACE|DRIVER.*|DEBUG|MAX_HISTORY)|KUBE(RNETES_.*|CONFIG)"
+)
+
+# Helm lives for a fraction of a second, so collecting its garbage is wasted up to this limit.
+_GO_TUNING = {"GOGC": "off", "GOMEMLIMIT": "256MiB"}
+
+# Helm spends most of its life waiting for a remote API server, so each core can serve several.
+_PROCESSES_PER_CORE = 4
+_MOST_PROCESSES = 32
+
+_STOP_PATIENCE = 10
+_IDLE_INTERVAL = 0.5
+_IDLE_CPU = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    code: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def error(self) -> str:
+        """Helm's own message, without the warnings before it and the advice after it."""
+        found = re.search(r"^Error: (?:[A-Z]+ FAILED: )?(.*)", self.stderr, re.M | re.S)
+        message = found[1] if found else self.stderr
+        message = message.replace("Use --debug flag to render out invalid YAML", "").strip()
+        return message or f"Helm ended with status {self.code}"
+
+
+class Helm:
+    def __init__(self, binary: str, workdir: Workdir) -> None:
+        self.binary = binary
+        self.workdir = workdir
+        self.version = ""
+        self.major = 0
+        self._environment = _GO_TUNING | {
+            name: value for name, value in os.environ.items() if not _OVERRIDING.fullmatch(name)
+        }
+        self._slots = anyio.CapacityLimiter(min(_cores() * _PROCESSES_PER_CORE, _MOST_PROCESSES))
+
+    @classmethod
+    async def locate(cls, binary: str | None, workdir: Workdir) -> "Helm":
+        wanted = os.environ.get("FLEETDEPLOY_HELM") or binary or "helm"
+        found = shutil.which(wanted)
+        if not found:
+            raise InputError(Problem(f"cannot find the program {wanted!r}", _INSTALL_HINT))
+        # Helm 4 names its field manager after the file, and two names would fight over fields.
+        link = workdir.folder("bin") / "helm"
+        real = Path(found).absolute()
+        helm = cls(str(real), workdir)
+        if real.name != link.name and not _is_script(real):
+            link.symlink_to(real)
+            helm.binary = str(link)
+        await helm._identify(found)
+        return helm
+
+    async def _identify(self, shown_as: str) -> None:
+        printed = ""
+        with anyio.move_on_after(30), suppress(OSError):
+            printed = (await self.run(["version", "--short"])).stdout.decode(errors="replace")
+        found = re.match(r"v(\d+)\.(\d+)\.\d+", printed)
+        if not found:
+            raise InputError(Problem(f"{shown_as} does not answer like Helm", _INSTALL_HINT))
+        self.version, self.major = found[0], int(found[1])
+        if (self.major, int(found[2])) < _OLDEST:
+            raise InputError(Problem(f"Helm {self.version} is too old", _INSTALL_HINT))
+
+    async def run(
+        self,
+        args: Sequence[str | Path],
+        *,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        cwd: Path | None = None,
+        may_wait: bool = False,
+    ) -> Result:
+        """`may_wait` says that Helm can sit idle on a hook, when it gives its slot to another."""
+        ticket = object()
+        await self._slots.acquire_on_behalf_of(ticket)
+        holding = True
+        try:
+            # Unlinked files, not pipes: Helm must be able to record a failure after we have died.
+            with (
+                tempfile.TemporaryFile(dir=self.workdir.path) as given,
+                tempfile.TemporaryFile(dir=self.workdir.path) as out,
+                tempfile.TemporaryFile(dir=self.workdir.path) as err,
+            ):
+                given.write(stdin)
+                given.seek(0)
+                log.debug("helm", args=[str(arg) for arg in args])
+                with anyio.CancelScope(shield=True):
+                    process = await anyio.open_process(
+                        [self.binary, *args],
+                        stdin=given,
+                        stdout=out,
+                        stderr=err,
+                        cwd=cwd,
+                        env={**self._environment, **(env or {})},
+                        # Ctrl-C is for us to handle, so the terminal must not reach Helm.
+                        start_new_session=True,
+                    )
+                with self.workdir.minding(process.pid):
+                    try:
+                        if may_wait:
+                            await _until_idle(process)
+                            self._slots.release_on_behalf_of(ticket)
+                            holding = False
+                        code = await process.wait()
+                    finally:
+                        await _stop(process)
+                out.seek(0)
+                err.seek(0)
+                return Result(code, out.read(), err.read().decode(errors="replace"))
+        finally:
+            if holding:
+                self._slots.release_on_behalf_of(ticket)
+
+
+async def _until_idle(process: Process) -> None:
+    import psutil
+
+    used = -1.0
+    with suppress(psutil.Error):
+        while process.returncode is None:
+            before, used = used, sum(psutil.Process(process.pid).cpu_times()[:2])
+            if used - before < _IDLE_CPU:
+                return
+            with anyio.move_on_after(_IDLE_INTERVAL):
+                await process.wait()
+
+
+async def _stop(process: Process) -> None:
+    """On SIGTERM Helm marks its revision failed. SIGKILL would leave it pending."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, number)
+            with anyio.move_on_after(_STOP_PATIENCE, shield=True):
+                await process.wait()
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _is_script(program: Path) -> bool:
+    """Wrappers and version managers' shims often depend on their own path."""
+    try:
+        with program.open("rb") as file:
+            return file.read(2) == b"#!"
+    except OSError:
+        return True

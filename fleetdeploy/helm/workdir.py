@@ -1,0 +1,83 @@
+"""The private folder of one run. It holds credentials and values, so it never outlives the run."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fleetdeploy.model.errors import InputError, Problem
+
+_PREFIX = "fleetdeploy-run-"
+
+
+class Workdir:
+    """A context manager. If we are killed a janitor cleans up, and failing that, the next run."""
+
+    def __init__(self) -> None:
+        try:
+            fresh = Path(tempfile.mkdtemp(prefix="fleetdeploy-new-"))
+        except OSError as error:
+            raise InputError(
+                Problem(f"cannot make a temporary folder: {error}", "Set TMPDIR to a writable one.")
+            ) from None
+        # Locked before it gets the name that other runs sweep.
+        self._lock = os.open(fresh, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        self.path = fresh.rename(fresh.with_name(fresh.name.replace("-new-", "-run-", 1)))
+        self._janitor = subprocess.Popen(
+            [sys.executable, "-I", "-S", Path(__file__).with_name("janitor.py"), self.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+        _sweep(self.path.parent)
+
+    def __enter__(self) -> "Workdir":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._janitor.communicate()
+        shutil.rmtree(self.path, ignore_errors=True)
+        os.close(self._lock)
+
+    def folder(self, prefix: str) -> Path:
+        return Path(tempfile.mkdtemp(prefix=f"{prefix}-", dir=self.path))
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.path) as folder:
+            yield Path(folder)
+
+    @contextmanager
+    def minding(self, process_group: int) -> Iterator[None]:
+        """Have the janitor stop this process, should we die while it runs."""
+        self._tell(f"+{process_group}\n")
+        try:
+            yield
+        finally:
+            self._tell(f"-{process_group}\n")
+
+    def _tell(self, line: str) -> None:
+        assert self._janitor.stdin
+        with suppress(BrokenPipeError):
+            self._janitor.stdin.write(line.encode())
+
+
+def _sweep(parent: Path) -> None:
+    """Remove our own folders that no living run has locked."""
+    for folder in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.fstat(handle).st_uid == os.getuid():
+                    shutil.rmtree(folder)
+            finally:
+                os.close(handle)
