@@ -1,0 +1,120 @@
+"""`--output json`: one document when the command ends. Its field names are a promise."""
+
+import json
+from collections.abc import AsyncIterable, Iterable, Sequence
+from typing import TextIO
+
+from fleetdeploy.model.errors import Problem
+from fleetdeploy.model.events import Event
+from fleetdeploy.model.objects import Json, ObjectRef
+from fleetdeploy.model.outcome import Outcome
+from fleetdeploy.model.plan import Conflict, Plan, TargetPlan
+from fleetdeploy.output.pipe import put
+from fleetdeploy.output.record import RunRecord
+
+FORMAT_VERSION = 1
+
+
+async def write(events: AsyncIterable[Sequence[Event]], stream: TextIO) -> None:
+    await put(stream, as_text(describe(await RunRecord.gather(events))))
+
+
+def envelope(
+    run: str | None = None,
+    targets: Iterable[Json] = (),
+    conflicts: Iterable[Conflict] = (),
+    errors: Iterable[Problem] = (),
+) -> Json:
+    """The fields that the document of every command has."""
+    return {
+        "formatVersion": FORMAT_VERSION,
+        "run": run,
+        "targets": list(targets),
+        "conflicts": [_conflict(conflict) for conflict in conflicts],
+        "errors": [
+            {"message": error.cause, "hint": error.hint, "file": error.file, "line": error.line}
+            for error in errors
+        ],
+    }
+
+
+def as_text(document: Json) -> str:
+    return json.dumps(document, indent=2) + "\n"
+
+
+def describe(record: RunRecord) -> Json:
+    plan = record.plan or Plan("", "", ())
+    return {
+        **envelope(
+            record.started.run if record.started else None,
+            (_target(target, outcome) for target, outcome in record.results()),
+            plan.conflicts,
+            record.finished.errors if record.finished else (),
+        ),
+        "command": record.command,
+        "exitCode": int(record.finished.exit_code) if record.finished else None,
+        "warnings": record.warnings,
+        "waves": [
+            {"name": w.name, "targets": list(w.targets), "soak": w.soak, "approve": w.approve}
+            for w in plan.waves
+        ],
+        "shared": [
+            {
+                **_identity(shared.cluster, shared.object),
+                "claimants": list(shared.claimants),
+                "details": list(shared.details),
+            }
+            for shared in plan.shared
+        ],
+    }
+
+
+def _target(target: TargetPlan, outcome: Outcome) -> Json:
+    failure = outcome.failure
+    entry = {
+        "id": target.id,
+        "cluster": target.cluster,
+        "namespace": target.namespace,
+        "release": target.release,
+        "action": outcome.action.value,
+        "state": outcome.state.value,
+        "revision": outcome.revision,
+        "reason": failure.reason.value if failure else None,
+        "message": failure.message if failure else None,
+        "hint": failure.hint if failure else None,
+        "evidence": list(failure.evidence) if failure else [],
+        "why": target.why,
+        "wave": target.wave,
+        "chartVersion": target.chart_version,
+        "installedVersion": target.installed_version,
+        "notes": list(outcome.notes),
+        "warnings": list(target.warnings),
+        "drift": list(outcome.drift),
+    }
+    changes = [{"title": c.title, "change": c.change, "diff": c.diff} for c in target.changes]
+    return {**entry, "changes": changes} if changes else entry
+
+
+def _conflict(conflict: Conflict) -> Json:
+    return {
+        **_identity(conflict.cluster, conflict.object),
+        "claimants": list(conflict.claimants),
+        "owner": conflict.owner,
+        "fixes": [
+            {"summary": fix.summary, "patch": fix.patch, "notes": list(fix.notes)}
+            for fix in conflict.fixes
+        ],
+        "template": conflict.template or None,
+        "message": conflict.message,
+        "differences": list(conflict.differences),
+    }
+
+
+def _identity(cluster: str, ref: ObjectRef) -> Json:
+    return {
+        "cluster": cluster,
+        "group": ref.group,
+        "kind": ref.kind,
+        "namespace": ref.namespace,
+        "name": ref.name,
+    }

@@ -1,0 +1,32 @@
+"""Writing to a stream whose reader may be slow, or gone."""
+
+import os
+from contextlib import suppress
+from typing import TextIO
+
+import anyio
+import anyio.to_thread
+
+
+async def put(stream: TextIO, text: str) -> None:
+    """Never blocks the event loop, and never raises: `| head` must not stop a rollout."""
+    if text:
+        # A limiter of its own, so that a stuck reader holds no thread that the engine needs.
+        await anyio.to_thread.run_sync(put_now, stream, text, limiter=anyio.CapacityLimiter(1))
+
+
+def put_now(stream: TextIO, text: str) -> None:
+    encoding = stream.encoding or "utf-8"
+    try:
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except BrokenPipeError:
+        _discard(stream)
+    except (OSError, ValueError):
+        pass
+
+
+def _discard(stream: TextIO) -> None:
+    """Python flushes again on exit, and a failure then would replace the exit code."""
+    with suppress(OSError, ValueError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())

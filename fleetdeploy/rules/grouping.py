@@ -1,0 +1,73 @@
+"""Says once what many targets have in common, for the plain output and the terminal UI."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable
+
+from fleetdeploy.model.outcome import Outcome
+from fleetdeploy.model.plan import Action, Fix, ObjectChange, Plan, TargetPlan
+from fleetdeploy.rules import helm_yaml
+
+# Kubernetes draws generated names from these characters.
+_GENERATED = "[bcdfghjklmnpqrstvwxz24-9]"
+_INCIDENTAL = re.compile(
+    rf"(?:-{_GENERATED}{{6,10}})?-{_GENERATED}{{5}}(?![\w-])"
+    r"|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?"  # an address
+    r"|(?<= )(?:\d+[hms])+\b"  # a duration
+    r"|\b\d+ (?:restart|time)s?\b"
+)
+
+
+def group_changes(targets: Iterable[TargetPlan]) -> list[tuple[ObjectChange, tuple[str, ...]]]:
+    """Each distinct change with the ids of its targets, the most widespread first."""
+    groups: dict[ObjectChange, list[str]] = {}
+    for target in targets:
+        for change in dict.fromkeys(target.changes):
+            groups.setdefault(change, []).append(target.id)
+    return sorted(
+        ((change, tuple(ids)) for change, ids in groups.items()), key=lambda pair: -len(pair[1])
+    )
+
+
+def group_failures(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
+    """Outcomes with one state and one cause, largest group first. Successes are left out."""
+    groups: list[list[Outcome]] = []
+    known: dict[Hashable, list[Outcome]] = {}
+    for outcome in outcomes:
+        if outcome.failure is None:
+            continue
+        message = outcome.failure.message
+        # The second key is for a namespace that happens to be named like an object of the chart.
+        keys = [
+            (outcome.state, outcome.failure.reason, _INCIDENTAL.sub("", text))
+            for text in (without_place(message, outcome.target), message)
+        ]
+        group = next((known[key] for key in keys if key in known), None)
+        if group is None:
+            groups.append(group := [])
+        group.append(outcome)
+        for key in keys:
+            known.setdefault(key, group)
+    return sorted(groups, key=lambda group: -len(group))
+
+
+def without_place(text: str, target: str) -> str:
+    """The text with `*` for the target's cluster and namespace, so that targets compare equal."""
+    for name in sorted(target.split("/"), key=len, reverse=True):
+        if name and name in text:
+            text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "*", text)
+    return text
+
+
+def action_counts(plan: Plan) -> str:
+    """Such as `2 to install, 40 to upgrade, 3 unchanged, 1 blocked`."""
+    counts = Counter(target.action for target in plan.targets if not target.blocked)
+    wording = {Action.ROLLBACK: "to roll back", Action.NONE: "unchanged"}
+    parts = [(counts[action], wording.get(action, f"to {action}")) for action in Action]
+    parts.append((len(plan.targets) - counts.total(), "blocked"))
+    return ", ".join(f"{count} {what}" for count, what in parts if count) or "no targets"
+
+
+def fix_lines(fix: Fix) -> str:
+    """YAML to paste into the inventory, with no newline at its end."""
+    return helm_yaml.dump(fix.patch).rstrip("\n") if fix.patch else ""
