@@ -1,0 +1,122 @@
+"""The processes of a lab, and their command lines."""
+
+import sys
+from dataclasses import dataclass
+
+from fleetdeploy.lab.layout import LOOPBACK, Folder, Manifest
+
+SUPERVISOR = "supervisor"
+
+_CONTROLLERS = (
+    "clusterrole-aggregation",
+    "cronjob",
+    "daemonset",
+    "deployment",
+    "disruption",
+    "garbage-collector",
+    "job",
+    "namespace",
+    "persistentvolume-binder",
+    "persistentvolume-protection",
+    "persistentvolumeclaim-protection",
+    "replicaset",
+    "replicationcontroller",
+    "resourcequota",
+    "root-ca-certificate-publisher",
+    "serviceaccount",
+    "serviceaccount-token",
+    "statefulset",
+    "ttl-after-finished",
+)
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    command: list[str]
+    needs_cluster: str | None = None
+    """It starts only once the API server of this cluster is ready."""
+
+
+def api_server_name(cluster: str) -> str:
+    return f"{cluster}-apiserver"
+
+
+def components(folder: Folder) -> list[Component]:
+    manifest = Manifest.load(folder)
+    node = [sys.executable, "-m", "fleetdeploy.lab.node", str(folder.root)]
+    found = [Component("etcd", _etcd(folder, manifest)), Component("node", node)]
+    for cluster in manifest.api_ports:
+        found += [
+            Component(api_server_name(cluster), _api_server(folder, manifest, cluster)),
+            Component(f"{cluster}-controllers", _controllers(folder, manifest, cluster), cluster),
+        ]
+    return found
+
+
+def controllers_kubeconfig(cluster: str) -> str:
+    return f"{cluster}.kubeconfig"
+
+
+def _etcd(folder: Folder, manifest: Manifest) -> list[str]:
+    clients = f"http://{LOOPBACK}:{manifest.etcd_port}"
+    peers = f"http://{LOOPBACK}:{manifest.etcd_peer_port}"
+    return [
+        f"{manifest.programs}/etcd",
+        f"--data-dir={folder.data / 'etcd'}",
+        f"--listen-client-urls={clients}",
+        f"--advertise-client-urls={clients}",
+        f"--listen-peer-urls={peers}",
+        f"--initial-advertise-peer-urls={peers}",
+        f"--initial-cluster=default={peers}",
+        "--unsafe-no-fsync",
+        "--logger=zap",
+        "--log-level=error",
+    ]
+
+
+def _api_server(folder: Folder, manifest: Manifest, cluster: str) -> list[str]:
+    return [
+        f"{manifest.programs}/kube-apiserver",
+        f"--etcd-servers=http://{LOOPBACK}:{manifest.etcd_port}",
+        f"--etcd-prefix=/{cluster}",
+        f"--secure-port={manifest.api_ports[cluster]}",
+        f"--bind-address={LOOPBACK}",
+        f"--advertise-address={LOOPBACK}",
+        "--permit-address-sharing",
+        f"--tls-cert-file={folder.server_identity}",
+        f"--tls-private-key-file={folder.server_identity}",
+        f"--client-ca-file={folder.ca_certificate}",
+        f"--token-auth-file={folder.tokens}",
+        "--authorization-mode=RBAC",
+        "--service-account-issuer=https://kubernetes.default.svc",
+        f"--service-account-key-file={folder.signing_key(cluster)}",
+        f"--service-account-signing-key-file={folder.signing_key(cluster)}",
+        f"--kubelet-certificate-authority={folder.ca_certificate}",
+        "--kubelet-preferred-address-types=InternalIP",
+        "--allow-privileged",
+        # The server dials Services and webhooks; none of that may leave loopback. No node
+        # controller runs, so nothing would lift the taint that a new node gets.
+        "--service-cluster-ip-range=127.64.0.0/16",
+        "--disable-admission-plugins="
+        "MutatingAdmissionWebhook,ValidatingAdmissionWebhook,TaintNodesByCondition",
+        "--endpoint-reconciler-type=none",
+        "--enable-priority-and-fairness=false",
+        "--profiling=false",
+    ]
+
+
+def _controllers(folder: Folder, manifest: Manifest, cluster: str) -> list[str]:
+    return [
+        f"{manifest.programs}/kube-controller-manager",
+        f"--kubeconfig={folder.data / controllers_kubeconfig(cluster)}",
+        "--controllers=" + ",".join(f"{name}-controller" for name in _CONTROLLERS),
+        f"--root-ca-file={folder.ca_certificate}",
+        f"--service-account-private-key-file={folder.signing_key(cluster)}",
+        f"--flex-volume-plugin-dir={folder.data / 'volume-plugins'}",
+        "--pvclaimbinder-sync-period=3s",
+        "--secure-port=0",
+        "--leader-elect=false",
+        "--kube-api-qps=500",
+        "--kube-api-burst=1000",
+    ]

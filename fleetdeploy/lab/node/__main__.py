@@ -1,0 +1,48 @@
+"""`python -m fleetdeploy.lab.node FOLDER`: one process plays the node of every cluster."""
+
+import ssl
+import sys
+from functools import partial
+from pathlib import Path
+
+import aiohttp
+import anyio
+
+from fleetdeploy.lab.handle import Lab
+from fleetdeploy.lab.layout import Manifest
+from fleetdeploy.lab.node import balancers, logs, machine, storage
+from fleetdeploy.lab.node.api import Api
+from fleetdeploy.lab.node.kubelet import Kubelet
+
+
+async def simulate(lab: Lab, cluster: str, port: int) -> None:
+    trust = ssl.create_default_context(cafile=lab.folder.ca_certificate)
+    async with (
+        aiohttp.ClientSession(
+            lab.server(cluster),
+            headers={"Authorization": f"Bearer {lab.token()}"},
+            connector=aiohttp.TCPConnector(ssl=trust, limit=24),
+            timeout=aiohttp.ClientTimeout(total=None),
+        ) as session,
+        anyio.create_task_group() as tasks,
+    ):
+        api = Api(session)
+        kubelet = Kubelet(api, tasks)
+        await logs.serve(kubelet, port, lab.folder.server_identity)
+        await api.wait_until_ready()
+        await storage.create_classes(api)
+        await machine.register(api, port)
+        tasks.start_soon(api.follow, "/api/v1/pods", kubelet.on_pod, kubelet.on_pod_gone)
+        tasks.start_soon(api.follow, storage.CLAIMS, partial(storage.provision, api))
+        tasks.start_soon(api.follow, storage.VOLUMES, partial(storage.reclaim, api))
+        tasks.start_soon(api.follow, balancers.SERVICES, partial(balancers.assign_address, api))
+
+
+async def main(lab: Lab) -> None:
+    async with anyio.create_task_group() as tasks:
+        for cluster, port in Manifest.load(lab.folder).node_ports.items():
+            tasks.start_soon(simulate, lab, cluster, port)
+
+
+if __name__ == "__main__":
+    anyio.run(main, Lab(Path(sys.argv[1])))

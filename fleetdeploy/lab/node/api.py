@@ -1,0 +1,110 @@
+"""The node's API client. It outlasts any outage of the API server by trying again."""
+
+import json
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import aiohttp
+import anyio
+
+Object = dict[str, Any]
+
+_RETRY_PAUSE = 0.3
+_OUTAGES = (aiohttp.ClientError, OSError)
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def path_of(resource: str, obj: Object) -> str:
+    """The path of a namespaced object of the core API group."""
+    metadata = obj["metadata"]
+    return f"/api/v1/namespaces/{metadata['namespace']}/{resource}/{metadata['name']}"
+
+
+def annotations(obj: Object) -> dict[str, str]:
+    return dict(obj["metadata"].get("annotations", {}))
+
+
+async def polling() -> AsyncIterator[None]:
+    """Ticks, at once and then ever more slowly: what is stuck for good must not cost much."""
+    started = anyio.current_time()
+    while True:
+        yield
+        await anyio.sleep(min(0.2 + (anyio.current_time() - started) / 30, 10))
+
+
+class Api:
+    def __init__(self, session: aiohttp.ClientSession) -> None:
+        self._session = session
+
+    async def call(self, method: str, path: str, body: Object | None = None) -> Object | None:
+        """The server's answer, or None if it refuses, as when the object has gone."""
+        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        while True:
+            with suppress(*_OUTAGES):
+                async with self._session.request(
+                    method, path, json=body, headers={"Content-Type": media}
+                ) as response:
+                    content = await response.read()
+                if response.ok:
+                    return dict(json.loads(content))
+                if response.status < 500 and response.status != 429:
+                    if response.status not in (404, 409):
+                        print(f"{method} {path}: {content.decode()}", file=sys.stderr)
+                    return None
+            await anyio.sleep(_RETRY_PAUSE)
+
+    async def get(self, path: str) -> Object | None:
+        return await self.call("GET", path)
+
+    async def set_status(self, resource: str, obj: Object, status: Object) -> None:
+        # The uid keeps a late write off a new object of the same name.
+        patch = {"metadata": {"uid": obj["metadata"]["uid"]}, "status": status}
+        await self.call("PATCH", f"{path_of(resource, obj)}/status", patch)
+
+    async def wait_until_ready(self) -> None:
+        async for _ in polling():
+            if await self.get("/api/v1/namespaces/default"):
+                return
+
+    async def follow(
+        self,
+        path: str,
+        on_change: Callable[[Object], Awaitable[None]],
+        on_gone: Callable[[str], None] = lambda uid: None,
+    ) -> None:
+        """List and watch for ever. After every break it lists again, and so misses nothing."""
+        known: set[str] = set()
+        while True:
+            if listing := await self.get(path):
+                listed = {item["metadata"]["uid"] for item in listing["items"]}
+                for uid in known - listed:
+                    on_gone(uid)
+                known = listed
+                for item in listing["items"]:
+                    await on_change(item)
+                async for change, item in self._watch(path, listing["metadata"]["resourceVersion"]):
+                    uid = item["metadata"]["uid"]
+                    if change == "DELETED":
+                        known.discard(uid)
+                        on_gone(uid)
+                    else:
+                        known.add(uid)
+                        await on_change(item)
+            await anyio.sleep(_RETRY_PAUSE)
+
+    async def _watch(self, path: str, version: str) -> AsyncIterator[tuple[str, Object]]:
+        query = {"watch": "true", "resourceVersion": version}
+        with suppress(*_OUTAGES):
+            # The buffer bounds the length of a line, which is a whole object.
+            async with self._session.get(path, params=query, read_bufsize=2**22) as response:
+                response.raise_for_status()
+                async for line in response.content:
+                    if not line.endswith(b"\n") or (event := json.loads(line))["type"] == "ERROR":
+                        return
+                    yield event["type"], event["object"]

@@ -1,0 +1,208 @@
+"""The life of one simulated container."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from typing import NoReturn
+
+import anyio
+
+from fleetdeploy.lab.node import references
+from fleetdeploy.lab.node.api import Api, Object, now, polling
+from fleetdeploy.lab.node.events import Recorder
+from fleetdeploy.lab.node.fate import Fault, fate_of
+
+# How long a passing state, such as ErrImagePull, shows before the back-off that follows it.
+_MOMENT = 0.3
+
+
+def _back_offs() -> Iterator[int]:
+    yield from (10, 20, 40, 80, 160)
+    while True:
+        yield 300
+
+
+class Container:
+    def __init__(
+        self, api: Api, pod: Object, spec: Object, changed: Callable[[], None], *, init: bool
+    ) -> None:
+        self.name: str = spec["name"]
+        self.fate = fate_of(pod, spec, init=init)
+        self.ready = False
+        waiting = "PodInitializing" if pod["spec"].get("initContainers") else "ContainerCreating"
+        self.state: Object = {"waiting": {"reason": waiting}}
+        self.last_state: Object = {}
+        self.log: list[str] = []
+        self.previous_log: list[str] = []
+        self.out_of_the_way = anyio.Event()
+        """Set when an init container no longer holds up the next."""
+        self._api = api
+        self._pod = pod
+        self._spec = spec
+        self._image: str = spec["image"]
+        self._init = init
+        self._changed = changed
+        self._events = Recorder(api, "Pod", pod, "kubelet")
+        self._id = ""
+        self._restarts = 0
+
+    @property
+    def exit_code(self) -> int | None:
+        """Set once it has ended for good."""
+        code: int | None = self.state.get("terminated", {}).get("exitCode")
+        return None if code and self.fate.restarts else code
+
+    def status(self) -> Object:
+        return {
+            "name": self.name,
+            "image": self._image,
+            "imageID": self._image if self._id else "",
+            "containerID": self._id,
+            "ready": self.ready,
+            "started": "running" in self.state,
+            "restartCount": self._restarts,
+            "state": self.state,
+            "lastState": self.last_state,
+        }
+
+    async def live(self) -> None:
+        fate = self.fate
+        if fate.fault is Fault.INVALID_IMAGE:
+            await self._refuse_image()
+            return
+        if fate.fault is Fault.MISSING_IMAGE:
+            await self._fail_to_pull()
+        await self._wait_for_environment()
+        self._start()
+        if fate.fault is Fault.UNREADY:
+            await self._fail_probes()
+        if fate.fault is None:
+            await self._work()
+            if fate.crash_after is None:
+                return
+            await anyio.sleep(fate.crash_after)
+        elif fate.completes:
+            await anyio.sleep(fate.ready_after)
+        await self._crash_loop()
+
+    def stop(self) -> None:
+        if "running" in self.state:
+            self._exit(143 if self.fate.completes else 0)
+
+    async def _work(self) -> None:
+        # Nothing probes the container of a Job, so it counts as ready while it runs.
+        self._enter(self.state, ready=self.fate.completes and not self._init)
+        await anyio.sleep(self.fate.ready_after)
+        if self.fate.needs_job:
+            await self._wait_for_job(self.fate.needs_job)
+        if self.fate.completes and self.fate.crash_after is None:
+            self.log.append("done")
+            self._exit(0)
+        else:
+            self.log.append("ready")
+            self._enter(self.state, ready=True)
+        self.out_of_the_way.set()
+
+    async def _refuse_image(self) -> None:
+        message = (
+            f'Failed to apply default image tag "{self._image}": '
+            f'couldn\'t parse image name "{self._image}": invalid reference format'
+        )
+        self._wait("InvalidImageName", message)
+        await self._record("InspectFailed", message)
+        await self._record("Failed", "Error: InvalidImageName")
+
+    async def _fail_to_pull(self) -> NoReturn:
+        cause = f'failed to resolve reference "{self._image}": {self._image}: not found'
+        error = f'failed to pull and unpack image "{self._image}": {cause}'
+        backing_off = f'Back-off pulling image "{self._image}"'
+        pauses = _back_offs()
+        while True:
+            self._wait("ErrImagePull", error)
+            await self._record("Failed", f'Failed to pull image "{self._image}": {error}')
+            await self._record("Failed", "Error: ErrImagePull")
+            await anyio.sleep(_MOMENT)
+            self._wait("ImagePullBackOff", f"{backing_off}: ErrImagePull: {error}")
+            await self._record("BackOff", backing_off, "Normal")
+            await self._record("Failed", "Error: ImagePullBackOff")
+            await anyio.sleep(next(pauses))
+
+    async def _wait_for_environment(self) -> None:
+        async for _ in polling():
+            cause = await references.missing_for_environment(self._api, self._pod, self._spec)
+            if cause is None:
+                return
+            if cause != self.state["waiting"].get("message"):
+                self._wait("CreateContainerConfigError", cause)
+                await self._record("Failed", f"Error: {cause}")
+
+    async def _wait_for_job(self, name: str) -> None:
+        self.log.append(f"waiting for the Job {name}")
+        path = f"/apis/batch/v1/namespaces/{self._pod['metadata']['namespace']}/jobs/{name}"
+        async for _ in polling():
+            job = await self._api.get(path)
+            if job and "completionTime" in job["status"]:
+                return
+
+    async def _fail_probes(self) -> NoReturn:
+        pauses = _back_offs()
+        while True:
+            message = "Readiness probe failed: HTTP probe failed with statuscode: 503"
+            await self._record("Unhealthy", message)
+            await anyio.sleep(next(pauses))
+
+    async def _crash_loop(self) -> None:
+        self._crash()
+        if not self.fate.restarts:
+            return
+        await anyio.sleep(_MOMENT)
+        metadata = self._pod["metadata"]
+        pod = f"{metadata['name']}_{metadata['namespace']}({metadata['uid']})"
+        for pause in _back_offs():
+            self._restarts += 1
+            self._start()
+            self._crash()
+            minutes, seconds = divmod(pause, 60)
+            duration = f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
+            self._wait(
+                "CrashLoopBackOff",
+                f"back-off {duration} restarting failed container={self.name} pod={pod}",
+            )
+            message = f"Back-off restarting failed container {self.name} in pod {pod}"
+            await self._record("BackOff", message)
+            await anyio.sleep(pause)
+
+    def _start(self) -> None:
+        self._id = f"lab://{secrets.token_hex(32)}"
+        self._enter({"running": {"startedAt": now()}})
+        self.log = [f"starting {self._image}", *self.fate.log.splitlines()]
+
+    def _crash(self) -> None:
+        if self.fate.fault is Fault.OUT_OF_MEMORY:
+            self.log.append("allocating memory")
+            self._exit(137, "OOMKilled")
+        else:
+            self.log.append("fatal: simulated crash, exiting with code 1")
+            self._exit(1)
+
+    def _exit(self, code: int, reason: str | None = None) -> None:
+        terminated = {
+            "exitCode": code,
+            "reason": reason or ("Error" if code else "Completed"),
+            "startedAt": self.state["running"]["startedAt"],
+            "finishedAt": now(),
+            "containerID": self._id,
+        }
+        self._enter({"terminated": terminated}, ready=self._init and code == 0)
+
+    def _wait(self, reason: str, message: str) -> None:
+        self._enter({"waiting": {"reason": reason, "message": message}})
+
+    def _enter(self, state: Object, *, ready: bool = False) -> None:
+        if "terminated" in self.state:
+            self.last_state, self.previous_log = self.state, self.log
+        self.state, self.ready = state, ready
+        self._changed()
+
+    async def _record(self, reason: str, message: str, severity: str = "Warning") -> None:
+        field = "initContainers" if self._init else "containers"
+        await self._events.record(reason, message, f"spec.{field}{{{self.name}}}", severity)

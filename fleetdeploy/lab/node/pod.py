@@ -1,0 +1,130 @@
+"""The life of one simulated pod, and the status that follows from its containers."""
+
+import anyio
+
+from fleetdeploy.lab.layout import LOOPBACK
+from fleetdeploy.lab.node import references, scheduler
+from fleetdeploy.lab.node.api import Api, Object, now, polling
+from fleetdeploy.lab.node.container import Container
+from fleetdeploy.lab.node.events import Recorder
+
+FINISHED = ("Succeeded", "Failed")
+# Changes this close together are one write, so a pod that is ready at once costs only one.
+_COALESCE = 0.02
+
+
+class Pod:
+    def __init__(self, api: Api, pod: Object) -> None:
+        self._api = api
+        self._pod = pod
+        self._dirty = anyio.Event()
+        self._mounted = False
+        self._start_time: str = pod["status"].get("startTime") or now()
+        self._conditions = {each["type"]: each for each in pod["status"].get("conditions", [])}
+        self._init, self._main = (
+            [Container(api, pod, spec, self._changed, init=init) for spec in specs]
+            for specs, init in (
+                (pod["spec"].get("initContainers", []), True),
+                (pod["spec"]["containers"], False),
+            )
+        )
+
+    def container(self, name: str) -> Container | None:
+        return next((each for each in self._init + self._main if each.name == name), None)
+
+    async def live(self) -> None:
+        if not self._pod["spec"].get("nodeName"):
+            await scheduler.schedule(self._api, self._pod)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._report, tasks.cancel_scope)
+            await self._mount_volumes()
+            for container in self._init:
+                tasks.start_soon(container.live)
+                await container.out_of_the_way.wait()
+            for container in self._main:
+                tasks.start_soon(container.live)
+
+    def stop(self) -> Object:
+        """Stop the containers, and return the pod's last status."""
+        for container in self._init + self._main:
+            container.stop()
+        succeeded = all(container.exit_code == 0 for container in self._main)
+        return self._status("Succeeded" if succeeded else "Failed")
+
+    def _changed(self) -> None:
+        self._dirty.set()
+
+    async def _report(self, life: anyio.CancelScope) -> None:
+        phase = "Pending"
+        while phase not in FINISHED:
+            await self._dirty.wait()
+            await anyio.sleep(_COALESCE)
+            self._dirty = anyio.Event()
+            phase = self._phase()
+            status = self.stop() if phase in FINISHED else self._status(phase)
+            await self._api.set_status("pods", self._pod, status)
+        life.cancel()
+
+    async def _mount_volumes(self) -> None:
+        events = Recorder(self._api, "Pod", self._pod, "kubelet")
+        reported = None
+        async for _ in polling():
+            cause = await references.missing_for_volumes(self._api, self._pod)
+            if cause is None:
+                break
+            if cause != reported:
+                reported = cause
+                self._changed()
+                await events.record("FailedMount", cause)
+        self._mounted = True
+
+    def _phase(self) -> str:
+        if any(container.exit_code for container in self._init):
+            return "Failed"
+        codes = [container.exit_code for container in self._main]
+        if None not in codes:
+            return "Failed" if any(codes) else "Succeeded"
+        return "Running" if all(container.log for container in self._main) else "Pending"
+
+    def _status(self, phase: str) -> Object:
+        incomplete = [each.name for each in self._init if not each.out_of_the_way.is_set()]
+        initialized = _unless(incomplete, "ContainersNotInitialized", "incomplete")
+        unready = [each.name for each in self._main if not each.ready]
+        ready = _unless(unready, "ContainersNotReady", "unready")
+        if phase in FINISHED:
+            reason = "PodCompleted" if phase == "Succeeded" else "PodFailed"
+            ready = {"status": "False", "reason": reason}
+        sandbox = {"status": str(self._mounted and phase not in FINISHED)}
+        status = {
+            "phase": phase,
+            "observedGeneration": self._pod["metadata"].get("generation"),
+            "conditions": [
+                self._condition("PodReadyToStartContainers", sandbox),
+                self._condition("Initialized", initialized),
+                self._condition("Ready", ready),
+                self._condition("ContainersReady", ready),
+                self._condition("PodScheduled", {"status": "True"}),
+            ],
+            "hostIP": LOOPBACK,
+            "hostIPs": [{"ip": LOOPBACK}],
+            "startTime": self._start_time,
+            "initContainerStatuses": [container.status() for container in self._init],
+            "containerStatuses": [container.status() for container in self._main],
+        }
+        if self._mounted:
+            status |= {"podIP": LOOPBACK, "podIPs": [{"ip": LOOPBACK}]}
+        return status
+
+    def _condition(self, kind: str, verdict: Object) -> Object:
+        earlier = self._conditions.get(kind, {})
+        same = earlier.get("status") == verdict["status"]
+        since = earlier.get("lastTransitionTime") if same else now()
+        self._conditions[kind] = {"type": kind, **verdict, "lastTransitionTime": since}
+        return dict(self._conditions[kind])
+
+
+def _unless(laggards: list[str], reason: str, adjective: str) -> Object:
+    if not laggards:
+        return {"status": "True"}
+    message = f"containers with {adjective} status: [{' '.join(laggards)}]"
+    return {"status": "False", "reason": reason, "message": message}

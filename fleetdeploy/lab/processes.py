@@ -1,0 +1,71 @@
+"""Recognising the lab's processes later, and from other processes."""
+
+import json
+import os
+import signal
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+_CLOCK_SLACK = 0.05
+_PATIENCE = 10.0
+
+
+@dataclass(frozen=True)
+class Process:
+    """A process id with its start time, because ids alone are reused."""
+
+    pid: int
+    started: float
+
+    @classmethod
+    def of(cls, pid: int) -> Self:
+        return cls(pid, _started(pid) or 0.0)
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        try:
+            return cls(**json.loads(path.read_text()))
+        except FileNotFoundError:
+            return None
+
+    def save(self, path: Path) -> None:
+        draft = path.with_suffix(".draft")
+        draft.write_text(json.dumps(asdict(self)))
+        draft.replace(path)
+
+    @property
+    def running(self) -> bool:
+        started = _started(self.pid)
+        return started is not None and abs(started - self.started) < _CLOCK_SLACK
+
+    def end(self) -> None:
+        """Ask it to stop, and kill it if it does not."""
+        self._signal(signal.SIGTERM)
+        self.kill()
+
+    def kill(self) -> None:
+        self._signal(signal.SIGKILL)
+
+    def _signal(self, number: signal.Signals) -> None:
+        if self.running:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+        deadline = time.monotonic() + _PATIENCE
+        while self.running and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def _started(pid: int) -> float | None:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return None
+        # Linux derives the start from the time of boot, which moves whenever the clock is set.
+        return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
+    except (psutil.NoSuchProcess, psutil.AccessDenied):
+        return None

@@ -1,0 +1,88 @@
+"""The programs that the lab runs, fetched from conda-forge into the user's cache."""
+
+import fcntl
+import importlib.util
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+import anyio
+
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.folders import cache_dir
+
+KUBERNETES = "1.34"
+_EXTRA = ("psutil", "rattler", "trustme")
+
+
+def require_extra() -> None:
+    if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
+        raise InputError(
+            Problem(
+                f"the lab needs packages that are not installed: {', '.join(missing)}",
+                hint="install fleetdeploy with its lab extra; in a checkout: pip install '.[lab]'",
+            )
+        )
+
+
+def programs_dir() -> Path:
+    return cache_dir() / "programs"
+
+
+def control_plane() -> Path:
+    """The folder that holds etcd, kube-apiserver and kube-controller-manager."""
+    return _installed(f"kubernetes-{KUBERNETES}", "etcd", f"kubernetes-server {KUBERNETES}.*")
+
+
+def helm(major: int = 4) -> Path:
+    return _installed(f"helm-{major}", f"kubernetes-helm {major}.*") / "helm"
+
+
+def _installed(name: str, *specs: str) -> Path:
+    prefix = programs_dir() / name
+    # Written last, so an interrupted download is never taken for a finished one.
+    complete = prefix / ".complete"
+    if not complete.exists():
+        require_extra()
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with (prefix.parent / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not complete.exists():
+                print(f"Fetching {' and '.join(specs)} into {prefix} (once)", file=sys.stderr)
+                shutil.rmtree(prefix, ignore_errors=True)
+                anyio.run(_download, specs, prefix)
+                complete.touch()
+    return prefix / "bin"
+
+
+async def _download(specs: tuple[str, ...], prefix: Path) -> None:
+    import rattler
+    from rattler import exceptions
+
+    downloads = prefix / ".downloads"
+    wanted = " and ".join(specs)
+    try:
+        records = await rattler.solve(
+            ["conda-forge"],
+            specs,
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads / "packages")
+    except exceptions.SolverError as error:
+        raise InputError(
+            Problem(
+                f"conda-forge has no {wanted} for {platform.system()} on {platform.machine()}",
+                hint="run the lab on x86-64 Linux; the other commands do not need it",
+            )
+        ) from error
+    except (exceptions.GatewayError, exceptions.InstallerError, exceptions.IoError) as error:
+        raise InputError(
+            Problem(
+                f"cannot fetch {wanted} from conda-forge: {error}",
+                hint="check the network and the free disk space, then try again",
+            )
+        ) from error
+    finally:
+        shutil.rmtree(downloads, ignore_errors=True)

@@ -1,0 +1,82 @@
+"""The parent of a lab's processes: `python -m fleetdeploy.lab.supervisor FOLDER [OWNER_PID]`.
+
+It starts again what is killed, and ends everything on SIGTERM or once the owner has gone. It
+watches the owner from outside, because an owner that gets SIGKILL cannot clean up.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from fleetdeploy.lab.components import Component, components
+from fleetdeploy.lab.handle import Lab
+from fleetdeploy.lab.processes import Process
+
+_TICK = 0.2
+_MAX_CRASHES = 3
+
+
+class Child:
+    def __init__(self, lab: Lab, component: Component) -> None:
+        self._lab = lab
+        self._component = component
+        self._log = lab.folder.log(component.name)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._crashes = 0
+
+    def keep_running(self) -> None:
+        if self._process is not None:
+            code = self._process.poll()
+            if code is None:
+                return
+            self._process = None
+            self._crashes += code != -signal.SIGKILL
+        name, cluster = self._component.name, self._component.needs_cluster
+        if self._crashes >= _MAX_CRASHES:
+            tail = self._log.read_text(errors="replace").splitlines()[-5:]
+            sys.exit("\n".join([f"{name} keeps failing:", *tail]))
+        if self._lab.folder.hold(name).exists() or (cluster and not self._lab.serves(cluster)):
+            return
+        self._start()
+
+    def _start(self) -> None:
+        # No inherited proxy or ETCD_* settings. A lazier Go collector trades memory for CPU.
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.upper().endswith("_PROXY") and not name.startswith("ETCD_")
+        } | {"GOGC": "200"}
+        with self._log.open("ab") as log:
+            self._process = subprocess.Popen(
+                self._component.command, stdout=log, stderr=log, env=environment
+            )
+        Process.of(self._process.pid).save(self._lab.folder.pid(self._component.name))
+
+    def kill(self) -> None:
+        """A lab holds nothing that is worth a graceful stop."""
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+
+
+def supervise(lab: Lab, owner: Process | None) -> None:
+    received: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _: received.append(number))
+    children = [Child(lab, component) for component in components(lab.folder)]
+    try:
+        while not received and (owner is None or owner.running) and lab.folder.data.exists():
+            for child in children:
+                child.keep_running()
+            time.sleep(_TICK)
+    finally:
+        for child in children:
+            child.kill()
+    if owner is not None and not owner.running:
+        lab.folder.remove()
+
+
+if __name__ == "__main__":
+    supervise(Lab(Path(sys.argv[1])), Process.of(int(sys.argv[2])) if sys.argv[2:] else None)

@@ -1,0 +1,30 @@
+"""Fixtures for all tests. Each module's docstring shows how to use its own.
+
+| tests/support/ | Fixtures |
+|---|---|
+| lab.py | lab, private_lab, east, west, solo, unique, helm_major, limited_user, eventually |
+| api.py | none: the `Cluster` helper that east, west and solo are |
+| charts.py | write_chart |
+| cli.py | fleet |
+| isolation.py | isolated_environment (automatic) |
+"""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = [
+    "tests.support.isolation",
+    "tests.support.lab",
+    "tests.support.charts",
+    "tests.support.cli",
+]
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"

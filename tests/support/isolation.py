@@ -1,0 +1,52 @@
+"""Keeps every test away from the user's kubeconfig, Helm folders, state and temporary files.
+
+`isolated_environment` is automatic, and is the folder that holds `home`, `tmp` (TMPDIR), `state`
+and `cache`. It is not inside `tmp_path`. KUBECONFIG names the lab's kubeconfig in a test that uses
+a lab (the private one, if it uses both), and otherwise a file that does not exist. Only the lab's
+programs are shared with the user's cache.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from fleetdeploy.lab.programs import programs_dir
+
+_PROGRAMS = programs_dir()
+_FOREIGN = (
+    "HELM_",
+    "XDG_",
+    "FLEETDEPLOY_",
+    "KUBERNETES_",
+    "DOCKER_CONFIG",
+    "NO_COLOR",
+    "FORCE_COLOR",
+)
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(request, monkeypatch, tmp_path_factory):
+    root = Path(tempfile.mkdtemp(prefix="env-", dir=tmp_path_factory.getbasetemp()))
+    kubeconfig = root / "no-kubeconfig"
+    for name in ("lab", "private_lab"):
+        if name in request.fixturenames:
+            kubeconfig = request.getfixturevalue(name).kubeconfig
+
+    for name in [name for name in os.environ if name.startswith(_FOREIGN)]:
+        monkeypatch.delenv(name)
+    folders = {
+        "HOME": "home",
+        "TMPDIR": "tmp",
+        "FLEETDEPLOY_STATE_DIR": "state",
+        "FLEETDEPLOY_CACHE_DIR": "cache",
+    }
+    for name, folder in folders.items():
+        (root / folder).mkdir()
+        monkeypatch.setenv(name, str(root / folder))
+    monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+    monkeypatch.setattr(tempfile, "tempdir", str(root / "tmp"))
+    _PROGRAMS.mkdir(parents=True, exist_ok=True)
+    programs_dir().symlink_to(_PROGRAMS)
+    return root
