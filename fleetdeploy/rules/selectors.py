@@ -1,0 +1,94 @@
+"""Kubernetes label selectors. Values may also hold `:`, `/` and `@`, as cluster names do."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+KEY = r"[A-Za-z0-9](?:[A-Za-z0-9_./-]*[A-Za-z0-9])?"
+VALUE = r"[A-Za-z0-9_.:/@+-]*"
+
+_INTEGER = re.compile(r"-?[0-9]{1,18}")
+_REQUIREMENT = re.compile(
+    rf"""\s*+(?:
+        !\s*+(?P<absent>{KEY})
+      | (?P<key>{KEY})
+        (?: \s*+(?P<operator>==|=|!=|<|>)\s*+(?P<value>{VALUE})
+          | \s++(?P<membership>in|notin)\s*+\((?P<values>[^()]*)\)
+        )?
+    )\s*+(?P<end>,|\Z)""",
+    re.VERBOSE,
+)
+_OPERATORS = {"=": "in", "==": "in", "!=": "notin"}
+SYNTAX = "Write terms such as env=prod, env!=dev, tier in (web,db) or !legacy, joined by commas."
+
+
+class SelectorError(ValueError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    key: str
+    operator: str
+    values: frozenset[str] = frozenset()
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        value = labels.get(self.key)
+        match self.operator:
+            case "in":
+                return value in self.values
+            case "notin":
+                return value not in self.values
+            case "exists":
+                return value is not None
+            case "absent":
+                return value is None
+        if value is None or not _INTEGER.fullmatch(value):
+            return False
+        (bound,) = self.values
+        return int(value) < int(bound) if self.operator == "<" else int(value) > int(bound)
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    requirements: tuple[Requirement, ...]
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return all(requirement.matches(labels) for requirement in self.requirements)
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> Selector:
+    # Kubernetes reads this as "everything", but it is more often a variable that was not set.
+    if not text.strip():
+        raise SelectorError("the selector is empty")
+    requirements = []
+    position = 0
+    while found := _REQUIREMENT.match(text, position):
+        requirements.append(_requirement(found))
+        if not found["end"]:
+            return Selector(tuple(requirements))
+        position = found.end()
+    rest = text[position:].strip()
+    raise SelectorError(
+        f"the selector cannot be read from {rest[:60]!r} on"
+        if rest
+        else "the selector ends with a comma"
+    )
+
+
+def _requirement(found: re.Match[str]) -> Requirement:
+    if found["absent"]:
+        return Requirement(found["absent"], "absent")
+    key, operator = found["key"], found["operator"]
+    if found["membership"]:
+        values = [value.strip() for value in found["values"].split(",")]
+        if not any(values) or not all(re.fullmatch(VALUE, value) for value in values):
+            raise SelectorError(f"the selector needs values between commas after `{key} in`")
+        return Requirement(key, found["membership"], frozenset(values))
+    if not operator:
+        return Requirement(key, "exists")
+    if operator in "<>" and not _INTEGER.fullmatch(found["value"]):
+        raise SelectorError(f"the selector needs a whole number after `{key}{operator}`")
+    return Requirement(key, _OPERATORS.get(operator, operator), frozenset({found["value"]}))

@@ -1,0 +1,152 @@
+"""YAML as it was typed: untyped text with its style and line, within safe limits.
+
+PyYAML's own composer overflows the C stack on deep nesting, puts no bound on aliases, and refuses
+an anchor that is defined again, which Helm accepts. So only its parser is used.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+MAX_DEPTH = 200
+MAX_ALIASED = 1_000_000
+"""How many values all aliases together may stand for. Long text counts as several."""
+_CHARACTERS_PER_VALUE = 32
+
+
+class YamlError(yaml.YAMLError):
+    """Never quotes the document's values, which may be secret."""
+
+    def __init__(self, cause: str, line: int | None) -> None:
+        super().__init__(f"line {line}: {cause}" if line else cause)
+        self.cause = cause
+        self.line = line
+
+
+@dataclass(slots=True, eq=False)
+class Scalar:
+    line: int
+    text: str = field(repr=False)
+    plain: bool = True
+    """Neither quoted, nor a block, nor tagged: its type depends on how it looks."""
+    tag: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Items:
+    line: int
+    items: list["Node"]
+
+
+@dataclass(slots=True, eq=False)
+class Pairs:
+    line: int
+    pairs: list[tuple[Scalar, "Node"]]
+    """In the file's order, with duplicates and merge keys."""
+
+
+Node = Scalar | Items | Pairs
+
+
+def compose(text: str | bytes) -> list[Node]:
+    """The documents that are not empty. An alias is the very node that it refers to."""
+    try:
+        return _Composer(text).documents()
+    except yaml.MarkedYAMLError as error:
+        raise _located(error) from None
+    except yaml.reader.ReaderError as error:
+        raw = text.encode() if isinstance(text, str) else text
+        raise YamlError(error.reason, raw.count(b"\n", 0, error.position) + 1) from None
+    except UnicodeError:
+        raise YamlError("the text is not valid Unicode", None) from None
+
+
+def is_empty(node: Node) -> bool:
+    return isinstance(node, Scalar) and node.plain and node.text in ("", "~", "null")
+
+
+def is_merge_key(key: Scalar) -> bool:
+    return key.text == "<<" and key.plain
+
+
+def merge_sources(node: Node) -> list[Pairs]:
+    """The mappings that a `<<` brings in, the weakest first."""
+    sources = node.items[::-1] if isinstance(node, Items) else [node]
+    mappings = [source for source in sources if isinstance(source, Pairs)]
+    if len(mappings) < len(sources):
+        raise YamlError("`<<` takes a mapping or a list of mappings", node.line)
+    return mappings
+
+
+def _located(error: yaml.MarkedYAMLError) -> YamlError:
+    line = error.problem_mark.line + 1 if error.problem_mark else None
+    cause = str(error.problem)
+    if error.context and error.context_mark and error.context_mark.line + 1 != line:
+        cause += f" {error.context} that starts on line {error.context_mark.line + 1}"
+    return YamlError(cause, line)
+
+
+class _Composer:
+    def __init__(self, text: str | bytes) -> None:
+        self._next: Any = yaml.CSafeLoader(text).get_event
+        self._anchors: dict[str, tuple[Node, int, int]] = {}
+        self._size = 0
+        self._aliased = 0
+        self._deepest = 0
+
+    def documents(self) -> list[Node]:
+        roots = []
+        while (event := self._next()) is not None:
+            if isinstance(event, yaml.DocumentStartEvent):
+                self._anchors.clear()
+                roots.append(self._node(self._next(), 0))
+        return [root for root in roots if not is_empty(root)]
+
+    def _node(self, event: Any, depth: int) -> Node:
+        if type(event) is yaml.AliasEvent:
+            return self._alias(event, depth)
+        if event.anchor is None:
+            return self._content(event, depth)
+        size, deepest, self._deepest = self._size, self._deepest, depth
+        node = self._content(event, depth)
+        self._anchors[event.anchor] = node, self._size - size, self._deepest - depth
+        self._deepest = max(deepest, self._deepest)
+        return node
+
+    def _content(self, event: Any, depth: int) -> Node:
+        line = event.start_mark.line + 1
+        if type(event) is yaml.ScalarEvent:
+            self._size += 1 + len(event.value) // _CHARACTERS_PER_VALUE
+            return Scalar(line, event.value, not (event.style or event.tag), event.tag)
+        self._size += 1
+        self._reach(depth + 1, line)
+        if type(event) is yaml.SequenceStartEvent:
+            items = []
+            while type(event := self._next()) is not yaml.SequenceEndEvent:
+                items.append(self._node(event, depth + 1))
+            return Items(line, items)
+        pairs = []
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            key = self._node(event, depth + 1)
+            if not isinstance(key, Scalar):
+                raise YamlError("a key must be text, not a list or a mapping", key.line)
+            pairs.append((key, self._node(self._next(), depth + 1)))
+        return Pairs(line, pairs)
+
+    def _alias(self, event: Any, depth: int) -> Node:
+        line = event.start_mark.line + 1
+        if event.anchor not in self._anchors:
+            raise YamlError("the alias refers to no complete anchor above it", line)
+        node, size, height = self._anchors[event.anchor]
+        self._size += size
+        self._aliased += size
+        if self._aliased > MAX_ALIASED:
+            raise YamlError(f"aliases expand to more than {MAX_ALIASED:,} values", line)
+        self._reach(depth + height, line)
+        return node
+
+    def _reach(self, depth: int, line: int) -> None:
+        if depth > MAX_DEPTH:
+            raise YamlError(f"nested more than {MAX_DEPTH} levels deep", line)
+        self._deepest = max(self._deepest, depth)
