@@ -1,0 +1,83 @@
+"""Chart archives, read and written in memory, so that no name in one ever becomes a path."""
+
+import codecs
+import gzip
+import io
+import posixpath
+import tarfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from fleetdeploy.model.errors import InputError, Problem
+
+Files = dict[str, bytes]
+"""Contents, by path below the chart's folder."""
+
+MOST_BYTES = 100 * 2**20
+"""Helm's limit on an unpacked chart."""
+
+_REPACKAGE = "Package the chart again with `helm package`, or fetch it again."
+
+
+def unpack(data: bytes, label: str, room: int = MOST_BYTES) -> Files:
+    files: Files = {}
+    try:
+        with gzip.open(io.BytesIO(data)) as stream:
+            # One byte more than fits tells a full archive from one that is too large.
+            plain = stream.read(max(room, 0) + 1)
+        with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as tar:
+            for member in tar:
+                if member.isdir():
+                    continue
+                name = _path_in_chart(member.name, label)
+                room -= member.size + tarfile.BLOCKSIZE
+                if room < 0:
+                    sizes = sizes_of(files) | {name: member.size}
+                    raise too_large(label, sizes)
+                # Helm takes a link in an archive for an empty file.
+                content = tar.extractfile(member) if member.isfile() else None
+                files[name] = without_bom(content.read()) if content else b""
+    except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+        cause = f"{label} is not a chart archive, or is damaged: {error}"
+        raise InputError(Problem(cause, _REPACKAGE)) from None
+    return files
+
+
+def _path_in_chart(member: str, label: str) -> str:
+    name = posixpath.normpath(member.replace("\\", "/").partition("/")[2])
+    if name == "." or name.startswith(("/", "..")):
+        cause = f"{label} holds {member!r}, which is outside the chart's folder"
+        raise InputError(Problem(cause, _REPACKAGE))
+    return name
+
+
+def pack(files: Files, destination: Path) -> None:
+    with tarfile.open(destination, "w:gz", compresslevel=1) as tar:
+        for name, content in files.items():
+            member = tarfile.TarInfo(f"chart/{name}")
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+
+
+def without_bom(content: bytes) -> bytes:
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def sizes_of(files: Mapping[str, bytes]) -> dict[str, int]:
+    return {name: len(content) for name, content in files.items()}
+
+
+def too_large(label: str, sizes: Mapping[str, int]) -> InputError:
+    largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:3]
+    named = ", ".join(f"{name} ({_size(sizes[name])})" for name in largest)
+    return InputError(
+        Problem(
+            f"{label} is too large for Helm to load; its largest files are {named}",
+            "Remove what the chart does not need, or list it in the chart's .helmignore.",
+        )
+    )
+
+
+def _size(count: int) -> str:
+    return f"{count / 2**20:.1f} MiB" if count >= 2**20 else f"{count / 2**10:.1f} KiB"

@@ -1,0 +1,94 @@
+"""Runs Helm against a chart server: in private folders, with a deadline, and with clear errors."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import anyio
+
+from fleetdeploy.helm.runner import Helm, Result
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.rules.masking import Masker
+from fleetdeploy.rules.text import duration
+
+_REACH_HINT = "Check the address, the network and HTTPS_PROXY, and that the server is up."
+_SIGNATURE_HINT = (
+    "Do not deploy this chart until you know why. "
+    "It must be signed by a key in `keyring`, which is a binary file from `gpg --export`."
+)
+_HINTS = {
+    r"provenance|openpgp|keyring|signature|sha256 sum": _SIGNATURE_HINT,
+    r"unknown authority|not trusted": "Set the chart's `caFile` to the CA of the server.",
+    r"certificate required|bad certificate|unknown certificate": (
+        "Set the chart's `certFile` and `keyFile` to a client certificate that the server accepts."
+    ),
+    r"HTTP response to HTTPS": "Use http:// for a repository, or `plainHttp` for a registry.",
+    r"x509|tls:|TLS config": "Check the server's certificate, `caFile`, `certFile` and `keyFile`.",
+    r"\b40[13]\b|unauthorized|denied|credential": (
+        "Check the chart's `username` and `password`, "
+        "or those given to `helm repo add` or `helm registry login`."
+    ),
+    r"\b404\b|not found|name unknown|locate a": "Check the chart's address, name and version.",
+    r"unmarshal|converting YAML|no API version|empty index": (
+        "Check that the address is that of a chart repository, which serves index.yaml."
+    ),
+    r"protocol handler|scheme .* not supported": "Install the Helm plugin for such an address.",
+}
+
+
+def shown(text: str) -> str:
+    """Without the parts of a URL that can hold credentials: the user and the query."""
+    text = re.sub(r"(?<=://)\S*@(?!sha256:)", "", text)
+    return re.sub(r"(://[^\s?]*)\?[^\s\"]*", r"\1", text)
+
+
+class Client:
+    """For one server. Helm's cache and list of repositories are in `home`, not the user's."""
+
+    def __init__(
+        self, helm: Helm, home: Path, deadline: float, secrets: Iterable[str | None] = ()
+    ) -> None:
+        self.home = home
+        self.repositories = home / "repositories.yaml"
+        self._helm = helm
+        self._deadline = deadline
+        self._masker = Masker(filter(None, secrets))
+
+    async def run(
+        self, task: str, args: Sequence[str | Path], env: Mapping[str, str] | None = None
+    ) -> Result:
+        """`task` completes the sentence "cannot ..."."""
+        private = {
+            "HELM_REPOSITORY_CONFIG": str(self.repositories),
+            "HELM_REPOSITORY_CACHE": str(self.home),
+            "HELM_CONTENT_CACHE": str(self.home / "content"),
+            "HELM_CACHE_HOME": str(self.home),
+        }
+        with anyio.move_on_after(self._deadline):
+            return await self._helm.run(args, env={**private, **(env or {})})
+        raise self.refusal(task, f"no complete answer within {duration(self._deadline)}")
+
+    async def pull(
+        self, task: str, args: Sequence[str], env: Mapping[str, str] | None = None
+    ) -> Path:
+        folder = self._helm.workdir.folder("pulled")
+        result = await self.run(task, ["pull", f"--destination={folder}", *args], env)
+        if result.code:
+            raise self.refusal(task, result.error)
+        # A signature has the name of its archive, and more.
+        return min(folder.iterdir())
+
+    def refusal(self, task: str, why: str) -> InputError:
+        why = " ".join(self._masker.text(shown(why)).split())
+        # A chart or a host may well have a name like `credential-operator`.
+        words = re.sub(r"\S*/\S*", "", why)
+        hints = (hint for sign, hint in _HINTS.items() if re.search(sign, words))
+        return InputError(Problem(f"cannot {task}: {why}", next(hints, _REACH_HINT)))
+
+
+def verifying(keyring: Path | None) -> list[str]:
+    return ["--verify", f"--keyring={keyring}"] if keyring else []
+
+
+def unverified(label: str, why: str) -> InputError:
+    return InputError(Problem(f"cannot verify {label}: {why}", _SIGNATURE_HINT))

@@ -1,0 +1,175 @@
+"""What a chart's files say: its metadata, its subcharts, and the digest of it all."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from fleetdeploy.helm.charts.archive import MOST_BYTES, Files, unpack
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.rules import helm_yaml
+
+LOCK_FILES = ("Chart.lock", "requirements.lock")
+
+_DEEPEST = 32
+
+# Helm drops every other field of Chart.yaml.
+_FIELDS = frozenset(
+    {"apiVersion", "name", "version", "kubeVersion", "description", "type", "keywords", "home"}
+    | {"sources", "dependencies", "maintainers", "icon", "appVersion", "deprecated"}
+    | {"annotations", "condition", "tags"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Dependency:
+    name: str
+    version: str
+    repository: str
+
+
+@dataclass(frozen=True, slots=True)
+class Metadata:
+    name: str
+    version: str
+    is_library: bool
+    dependencies: tuple[Dependency, ...]
+
+
+def metadata(files: Files, label: str) -> Metadata:
+    fields = _fields(files, label)
+    name, version = (_text(fields.get(key)) for key in ("name", "version"))
+    return Metadata(name, version, fields.get("type") == "library", _dependencies(fields, label))
+
+
+def locked(files: Files, label: str) -> tuple[Dependency, ...] | None:
+    name = next((name for name in LOCK_FILES if name in files), None)
+    return _dependencies(_mapping(files, name, label), label) if name else None
+
+
+def subcharts(files: Files, label: str, room: int = MOST_BYTES) -> dict[str, Files]:
+    """The charts that Helm loads from charts/, by the name of their folder or archive."""
+    found: dict[str, Files] = {}
+    for path, content in files.items():
+        if entry := entry_of(path):
+            if path == f"charts/{entry}" and entry.endswith(".tgz"):
+                found[entry] = unpack(content, f"{path} of {label}", room)
+                room -= _bytes(found[entry])
+            else:
+                found.setdefault(entry, {})[path.removeprefix(f"charts/{entry}/")] = content
+    return {entry: found[entry] for entry in sorted(found) if not entry.startswith(("_", "."))}
+
+
+def entry_of(path: str) -> str | None:
+    """The entry of charts/ that a file is part of. Signatures stay with the parent."""
+    folder, _, rest = path.partition("/")
+    return rest.partition("/")[0] if folder == "charts" and not path.endswith(".prov") else None
+
+
+def flatten(files: Files, label: str, room: int = MOST_BYTES, depth: int = 0) -> Files:
+    """Puts each subchart in charts/NAME/, or in charts/NAME-VERSION/ if several share a name."""
+    if depth > _DEEPEST:
+        cause = f"the subcharts of the chart nest more than {_DEEPEST} deep"
+        raise InputError(Problem(cause, "Look for a chart that contains itself."))
+    flat = {path: content for path, content in files.items() if not entry_of(path)}
+    children = subcharts(files, label, room)
+    labels = {entry: f"charts/{entry} of {label}" for entry in children}
+    about = {entry: metadata(child, labels[entry]) for entry, child in children.items()}
+    uses = Counter(child.name for child in about.values())
+    for entry, child in children.items():
+        name, version = about[entry].name, about[entry].version
+        folder = f"charts/{name}" if uses[name] == 1 else f"charts/{name}-{version}"
+        while f"{folder}/Chart.yaml" in flat:
+            folder += "~"
+        inner = flatten(child, labels[entry], room - _bytes(flat), depth + 1)
+        flat |= {f"{folder}/{path}": content for path, content in inner.items()}
+    return flat
+
+
+def digest(flat: Files) -> str:
+    """Of what can change a release. Releases record it, so its definition must not change."""
+    return f"sha256:{_hash(flat).hex()}"
+
+
+def _hash(flat: Files) -> bytes:
+    # Packaging rewrites Chart.yaml, so its meaning counts and not its text. A lock only says
+    # which subcharts to fetch, and those count themselves.
+    described = {"Chart.yaml", "requirements.yaml", *LOCK_FILES}
+    parts = {
+        path: hashlib.sha256(content).digest()
+        for path, content in flat.items()
+        if path not in described and not entry_of(path)
+    }
+    fields = {"apiVersion": "v1"} | _plain(_fields(flat, "the chart"))
+    parts["Chart.yaml"] = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).digest()
+    for entry, child in subcharts(flat, "the chart").items():
+        parts[f"charts/{entry}"] = _hash(child)
+    listing = sorted(os.fsencode(path) + b"\0" + part for path, part in parts.items())
+    return hashlib.sha256(b"".join(listing)).digest()
+
+
+def _plain(value: Any) -> Any:
+    """As Helm would write it back: without empty fields, and with scalars as text."""
+    if isinstance(value, dict):
+        return {
+            key: {name: _text(text) for name, text in item.items()}
+            if key == "annotations" and isinstance(item, dict)
+            else _plain(item)
+            for key, item in value.items()
+            if item is not False and item not in (None, "", [], {})
+        }
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return " ".join(_text(value).split())
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.7g}"
+    return "" if value is None else str(value)
+
+
+def _fields(files: Files, label: str) -> dict[str, Any]:
+    if "Chart.yaml" not in files:
+        hint = "Every chart needs one, and charts/ may hold nothing but charts."
+        raise InputError(Problem(f"{label} has no Chart.yaml", hint))
+    fields = _mapping(files, "Chart.yaml", label)
+    if "requirements.yaml" in files:
+        fields |= _mapping(files, "requirements.yaml", label)
+    return {key: value for key, value in fields.items() if key in _FIELDS}
+
+
+def _mapping(files: Files, name: str, label: str) -> dict[str, Any]:
+    try:
+        fields = helm_yaml.load(files[name]) or {}
+    except yaml.YAMLError as error:
+        raise malformed(label, f"{name} is not YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(fields, dict):
+        raise malformed(label, f"{name} is not a mapping")
+    return fields
+
+
+def _dependencies(fields: Mapping[str, Any], label: str) -> tuple[Dependency, ...]:
+    entries = fields.get("dependencies") or []
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise malformed(label, "`dependencies` is not a list of mappings")
+    return tuple(
+        Dependency(*(_text(entry.get(key)) for key in ("name", "version", "repository")))
+        for entry in entries
+    )
+
+
+def malformed(label: str, why: str) -> InputError:
+    hint = "Correct the chart; `helm lint` shows what is wrong with it."
+    return InputError(Problem(f"cannot load {label}: {why}", hint))
+
+
+def _bytes(files: Files) -> int:
+    return sum(map(len, files.values()))

@@ -1,0 +1,120 @@
+"""Versions and ranges, read as Helm reads them, which is not quite as npm or pip do."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fleetdeploy.model.errors import InputError, Problem
+
+_LABEL = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
+_NUMBER = r"[0-9]{1,20}"
+_SUFFIX = rf"(?:-({_LABEL}))?(?:\+{_LABEL})?"
+_VERSION = re.compile(rf"v?({_NUMBER}(?:\.{_NUMBER}){{0,2}}){_SUFFIX}")
+_PATTERN = rf"v?((?:{_NUMBER}|[xX*])(?:\.(?:{_NUMBER}|[xX*])){{0,2}}){_SUFFIX}"
+_TERM = re.compile(rf" *(!=|>=|=>|<=|=<|~>|[=<>~^]|) *{_PATTERN}(?: *,(?= *\S)| +|\Z)")
+_SYNONYMS = {"": "=", "=>": ">=", "=<": "<=", "~>": "~"}
+
+
+class _Version(NamedTuple):
+    """Compares in the order of semantic versioning."""
+
+    numbers: tuple[int, ...]
+    stable: bool
+    prerelease: tuple[tuple[bool, int, str], ...]
+
+
+def _version(numbers: list[int], prerelease: str | None) -> _Version:
+    labels = prerelease.split(".") if prerelease else []
+    return _Version(
+        (*numbers, 0, 0, 0)[:3],
+        not labels,
+        tuple((not label.isdigit(), len(label) * label.isdigit(), label) for label in labels),
+    )
+
+
+def _parse(text: str) -> _Version | None:
+    found = _VERSION.fullmatch(text)
+    return _version([int(part) for part in found[1].split(".")], found[2]) if found else None
+
+
+@dataclass(frozen=True, slots=True)
+class _Term:
+    operator: str
+    bound: _Version
+    given: int
+    """How many of the three numbers were written out. The rest are wildcards."""
+
+    def admits(self, version: _Version) -> bool:
+        bound, given = self.bound, self.given
+        # With wildcards, the bound stands for every version that starts with its numbers.
+        width = given or 1
+        within = version == bound if given == 3 else self._shares(version, width)
+        match self.operator:
+            case ">=":
+                return version >= bound
+            case "<":
+                return version < bound
+            case ">":
+                return version > bound and not (given and within)
+            case "<=":
+                return version < bound or (within if given else self._shares(version, 2))
+            case "!=" if given == 2:
+                return not within or version.prerelease != bound.prerelease
+            case "!=":
+                return not within if given else version != bound
+            case "=" if given == 3:
+                return within
+            case "^":
+                first = next((place for place, n in enumerate(bound.numbers, 1) if n), 3)
+                return version >= bound and self._shares(version, min(first, given or 3))
+            case _:
+                anything = given == 3 and not any(bound.numbers)
+                return version >= bound and (anything or self._shares(version, min(given, 2)))
+
+    def _shares(self, version: _Version, places: int) -> bool:
+        return version.numbers[:places] == self.bound.numbers[:places]
+
+
+class Range:
+    """Such as `1.2.3`, `~1.2`, `>=1.0 <2.0 || 3.x`, or `1.2 - 1.4`."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._choices = [self._terms(choice) for choice in text.split("||")]
+
+    def _terms(self, choice: str) -> list[_Term]:
+        rest = re.sub(r"([^\s,]+) +- +([^\s,]+)", r">=\1 <=\2", choice.strip())
+        terms: list[_Term] = []
+        while rest or not terms:
+            found = _TERM.match(rest)
+            if not found:
+                raise InputError(
+                    Problem(
+                        f"{self.text!r} is not a chart version or a range of versions",
+                        "Write a version such as 1.2.3, or a range such as ~1.2 or '>=1.0 <2.0'.",
+                    )
+                )
+            numbers = [int(n) for n in re.split("[xX*]", found[2])[0].split(".") if n]
+            operator = _SYNONYMS.get(found[1], found[1])
+            terms.append(_Term(operator, _version(numbers, found[3]), len(numbers)))
+            rest = rest[found.end() :]
+        return terms
+
+    def admits(self, text: str) -> bool:
+        """A prerelease counts only where the range itself names one."""
+        version = _parse(text)
+        return version is not None and any(
+            (version.stable or not all(term.bound.stable for term in terms))
+            and all(term.admits(version) for term in terms)
+            for terms in self._choices
+        )
+
+    def best(self, versions: Iterable[str]) -> str | None:
+        admitted = [version for version in newest_first(versions) if self.admits(version)]
+        return self.text if self.text in admitted else next(iter(admitted), None)
+
+
+def newest_first(versions: Iterable[str]) -> list[str]:
+    parsed = {text: version for text in versions if (version := _parse(text))}
+    return sorted(parsed, key=parsed.__getitem__, reverse=True)
