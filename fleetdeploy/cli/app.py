@@ -2,6 +2,7 @@
 
 import typer
 
+from fleetdeploy.cli.history import history
 from fleetdeploy.cli.lab import lab
 
 app = typer.Typer(
@@ -10,4 +11,5 @@ app = typer.Typer(
     # Local variables hold secrets.
     pretty_exceptions_enable=False,
 )
+app.command()(history)
 app.add_typer(lab, name="lab")

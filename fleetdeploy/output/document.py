@@ -49,10 +49,10 @@ def describe(record: RunRecord) -> Json:
             record.started.run if record.started else None,
             (_target(target, outcome) for target, outcome in record.results()),
             plan.conflicts,
-            record.finished.errors if record.finished else (),
+            record.errors,
         ),
         "command": record.command,
-        "exitCode": int(record.finished.exit_code) if record.finished else None,
+        "exitCode": record.exit_code,
         "warnings": record.warnings,
         "waves": [
             {"name": w.name, "targets": list(w.targets), "soak": w.soak, "approve": w.approve}

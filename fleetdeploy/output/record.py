@@ -1,12 +1,13 @@
 """What a stream of events adds up to. Every report is written from this."""
 
+from collections import Counter
 from collections.abc import AsyncIterable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from fleetdeploy.model import events as ev
-from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.errors import Failure, Problem
+from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.model.plan import Plan, TargetPlan
 from fleetdeploy.model.reasons import Reason
 
@@ -19,6 +20,8 @@ class RunRecord:
     started: ev.RunStarted | None = None
     plan: Plan | None = None
     finished: ev.RunFinished | None = None
+    unconfirmed: bool = False
+    """The operator was asked, and nothing has started since."""
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     in_flight: dict[str, datetime] = field(default_factory=dict)
     """When each target that has started, and not finished, did start."""
@@ -49,9 +52,15 @@ class RunRecord:
                 self.started = event
             case ev.Planned():
                 self.plan = event.plan
+            case ev.ConfirmationRequested():
+                self.unconfirmed = True
+            case ev.WaveOpened():
+                self.unconfirmed = False
             case ev.TargetDeferred(until=datetime() as until):
                 self.opens[event.target] = until
             case ev.TargetStarted():
+                self.unconfirmed = False
+                self.finished = None
                 self.in_flight[event.target] = event.at
                 self.outcomes.pop(event.target, None)
             case ev.TargetFinished(outcome):
@@ -66,6 +75,14 @@ class RunRecord:
     @property
     def command(self) -> ev.CommandName:
         return self.started.command if self.started else "run"
+
+    @property
+    def exit_code(self) -> ExitCode | None:
+        return self.finished.exit_code if self.finished else None
+
+    @property
+    def errors(self) -> tuple[Problem, ...]:
+        return self.finished.errors if self.finished else ()
 
     @property
     def elapsed(self) -> float:
@@ -83,6 +100,9 @@ class RunRecord:
         """Every planned target with its outcome, even when the stream was cut short."""
         targets = self.plan.targets if self.plan else ()
         return [(t, self.outcomes.get(t.id) or self._presumed(t)) for t in targets]
+
+    def counts(self) -> Counter[State]:
+        return Counter(outcome.state for _, outcome in self.results())
 
     def _presumed(self, target: TargetPlan) -> Outcome:
         failure: Failure | None

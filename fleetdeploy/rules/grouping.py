@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from typing import TypeVar
 
 from fleetdeploy.model.outcome import Outcome
 from fleetdeploy.model.plan import Action, Fix, ObjectChange, Plan, TargetPlan
 from fleetdeploy.rules import helm_yaml
+
+T = TypeVar("T")
 
 # Kubernetes draws generated names from these characters.
 _GENERATED = "[bcdfghjklmnpqrstvwxz24-9]"
@@ -31,28 +34,42 @@ def group_changes(targets: Iterable[TargetPlan]) -> list[tuple[ObjectChange, tup
 
 def group_failures(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
     """Outcomes with one state and one cause, largest group first. Successes are left out."""
-    groups: list[list[Outcome]] = []
-    known: dict[Hashable, list[Outcome]] = {}
-    for outcome in outcomes:
-        if outcome.failure is None:
-            continue
-        message = outcome.failure.message
+    return _gather(
+        (o, (o.state, o.failure.reason), o.target, _INCIDENTAL.sub("", o.failure.message))
+        for o in outcomes
+        if o.failure
+    )
+
+
+def group_remarks(remarks: Iterable[tuple[str, str]]) -> list[tuple[str, tuple[str, ...]]]:
+    """Turns (target id, text) into (text, target ids), with `*` where the targets' names differ."""
+    groups = _gather(((target, text), None, target, text) for target, text in remarks)
+    result = []
+    for group in groups:
+        first, text = group[0]
+        if any(other != text for _, other in group):
+            text = _without_place(text, first)
+        result.append((text, tuple(dict.fromkeys(target for target, _ in group))))
+    return result
+
+
+def _gather(entries: Iterable[tuple[T, Hashable, str, str]]) -> list[list[T]]:
+    """Groups items of one kind whose texts differ only in the names of their targets."""
+    groups: list[list[T]] = []
+    known: dict[Hashable, list[T]] = {}
+    for item, kind, target, text in entries:
         # The second key is for a namespace that happens to be named like an object of the chart.
-        keys = [
-            (outcome.state, outcome.failure.reason, _INCIDENTAL.sub("", text))
-            for text in (without_place(message, outcome.target), message)
-        ]
+        keys = (kind, _without_place(text, target)), (kind, text)
         group = next((known[key] for key in keys if key in known), None)
         if group is None:
             groups.append(group := [])
-        group.append(outcome)
+        group.append(item)
         for key in keys:
             known.setdefault(key, group)
     return sorted(groups, key=lambda group: -len(group))
 
 
-def without_place(text: str, target: str) -> str:
-    """The text with `*` for the target's cluster and namespace, so that targets compare equal."""
+def _without_place(text: str, target: str) -> str:
     for name in sorted(target.split("/"), key=len, reverse=True):
         if name and name in text:
             text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "*", text)

@@ -1,0 +1,78 @@
+"""`fleetdeploy history`: the runs that this machine has made, or one of them in detail."""
+
+import json
+import sys
+from collections.abc import AsyncIterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fleetdeploy.cli.failing import clear_errors
+from fleetdeploy.cli.options import Diff, Output, OutputFormat
+from fleetdeploy.model.errors import InputError
+
+if TYPE_CHECKING:
+    from fleetdeploy.model.events import Event
+
+
+def history(
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="A run's id, or the start of it.")
+    ] = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many to list.")] = 20,
+    diff: Diff = False,
+    output: Output = OutputFormat.AUTO,
+) -> None:
+    """List past runs, or show one in detail."""
+    from fleetdeploy.output import document
+    from fleetdeploy.output.pipe import put_now
+
+    with clear_errors():
+        try:
+            text = _listing(limit, output) if run is None else _one_run(run, output, diff)
+        except InputError as error:
+            if output is OutputFormat.JSON:
+                put_now(sys.stdout, document.as_text(document.envelope(errors=error.problems)))
+            raise
+    put_now(sys.stdout, text)
+
+
+def _listing(limit: int, output: OutputFormat) -> str:
+    from fleetdeploy.journal.reader import past_runs
+    from fleetdeploy.output import document, layout
+    from fleetdeploy.output.history import describe_run, history_lines
+
+    runs = past_runs()[:limit]
+    if output is OutputFormat.JSON:
+        return document.as_text({**document.envelope(), "runs": list(map(describe_run, runs))})
+    if output is OutputFormat.JSONL:
+        version = {"formatVersion": document.FORMAT_VERSION}
+        return "".join(json.dumps(version | describe_run(run)) + "\n" for run in runs)
+    return layout.as_text(history_lines(runs))
+
+
+def _one_run(prefix: str, output: OutputFormat, diffs: bool) -> str:
+    from fleetdeploy.journal.reader import events_of
+    from fleetdeploy.output import document, jsonl, plain, record, summary
+
+    events = events_of(prefix)
+    if output is OutputFormat.JSON:
+        return document.as_text(document.describe(record.RunRecord.of(events)))
+    if output is OutputFormat.JSONL:
+        return jsonl.as_text(events)
+    if output is OutputFormat.AUTO and sys.stdin.isatty() and sys.stdout.isatty():
+        _replay(events)
+        return summary.summarise(events)
+    printer = plain.Printer(diffs=diffs)
+    return printer.text(events) + printer.ending() + printer.take_errors()
+
+
+def _replay(events: Sequence["Event"]) -> None:
+    import anyio
+
+    from fleetdeploy.tui.app import show
+
+    async def batches() -> AsyncIterator[Sequence["Event"]]:
+        yield events
+
+    anyio.run(lambda: show(batches(), lambda _: None, close_when_done=False, replay=True))

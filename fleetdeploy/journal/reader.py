@@ -1,0 +1,147 @@
+"""Reads past runs back. The parts that shards recorded come back as one run."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from heapq import merge
+
+from fleetdeploy.journal.database import JournalError, connect, explained, journal_path
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.codec import decode
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.outcome import ExitCode, State
+from fleetdeploy.model.plan import Plan, WavePlan
+from fleetdeploy.rules.text import listed
+
+
+@dataclass(frozen=True, slots=True)
+class PastRun:
+    run: str
+    command: str
+    inventory: str
+    name: str
+    chart: str
+    started: datetime
+    finished: datetime | None
+    """None while any part is still running, or was killed."""
+    exit_code: ExitCode | None
+    counts: Mapping[State, int]
+
+
+def past_runs() -> list[PastRun]:
+    """The newest first."""
+    by_run: dict[str, list[sqlite3.Row]] = {}
+    for row in _rows("SELECT * FROM parts ORDER BY started, id"):
+        by_run.setdefault(row["run"], []).append(row)
+    with _readable():
+        return [_past_run(parts) for parts in reversed(by_run.values())]
+
+
+def events_of(prefix: str) -> list[ev.Event]:
+    """The stream of the one run whose id starts with `prefix`."""
+    run = _find(prefix)
+    parts: dict[int, list[ev.Event]] = {}
+    query = "SELECT part, body FROM events JOIN parts ON parts.id = part WHERE run = ?"
+    with _readable():
+        for part, body in _rows(f"{query} ORDER BY events.id", run):
+            if event := decode(json.loads(body)):
+                parts.setdefault(part, []).append(event)
+    streams = list(parts.values())
+    return streams[0] if len(streams) == 1 else _joined(streams)
+
+
+def _find(prefix: str) -> str:
+    ids = [run for (run,) in _rows("SELECT DISTINCT run FROM parts ORDER BY run DESC")]
+    matches = [prefix] if prefix in ids else [run for run in ids if run.startswith(prefix)]
+    if not matches:
+        hint = "`fleetdeploy history` lists the runs that were made on this machine."
+        raise InputError(Problem(f"no run in the history starts with {prefix!r}", hint))
+    if len(matches) > 1:
+        cause = f"{len(matches)} runs start with {prefix!r}: {listed(matches)}"
+        raise InputError(Problem(cause, "Give more of the id."))
+    return str(matches[0])
+
+
+def _rows(query: str, *parameters: str) -> list[sqlite3.Row]:
+    with _readable(), explained():
+        if not journal_path().exists():
+            return []
+        with closing(connect()) as db:
+            db.row_factory = sqlite3.Row
+            return db.execute(query, parameters).fetchall()
+
+
+@contextmanager
+def _readable() -> Iterator[None]:
+    try:
+        yield
+    except JournalError as error:
+        raise InputError(Problem(f"cannot read the history: {error}")) from None
+    except ValueError:
+        cause = f"cannot read the history: {journal_path()} holds a record that is not understood"
+        raise InputError(Problem(cause, "If a newer fleetdeploy wrote it, use that.")) from None
+
+
+def _past_run(parts: Sequence[sqlite3.Row]) -> PastRun:
+    first = parts[0]
+    counts: Counter[State] = Counter()
+    for part in parts:
+        counts.update({State(state): n for state, n in json.loads(part["counts"]).items()})
+    done = all(part["finished"] for part in parts)
+    return PastRun(
+        first["run"],
+        first["command"],
+        first["inventory"],
+        first["name"],
+        first["chart"],
+        datetime.fromisoformat(first["started"]),
+        max(datetime.fromisoformat(part["finished"]) for part in parts) if done else None,
+        _worst(ExitCode(part["exit_code"]) for part in parts) if done else None,
+        counts,
+    )
+
+
+def _worst(codes: Iterable[ExitCode]) -> ExitCode:
+    # `BLOCKED` says that nothing was written, so it holds only when it holds for every part.
+    distinct = set(codes)
+    if len(distinct) > 1 and distinct & {ExitCode.FAILED, ExitCode.BLOCKED, ExitCode.BAD_INPUT}:
+        return ExitCode.FAILED
+    return max(distinct)
+
+
+def _joined(streams: Sequence[Sequence[ev.Event]]) -> list[ev.Event]:
+    """One start, one plan and one end, around the events of all parts in the order of time."""
+    events = list(merge(*streams, key=lambda event: event.at))
+    plans = [event for event in events if isinstance(event, ev.Planned)]
+    if not plans:
+        return events
+    planned = replace(plans[0], plan=_joined_plan([event.plan for event in plans]))
+    frame = ev.RunStarted | ev.Planned | ev.RunFinished
+    joined = [events[0], planned, *(event for event in events if not isinstance(event, frame))]
+    ends = [[e for e in stream if isinstance(e, ev.RunFinished)] for stream in streams]
+    if all(ends):
+        last = [end[-1] for end in ends]
+        errors = tuple(dict.fromkeys(error for end in last for error in end.errors))
+        code = _worst(end.exit_code for end in last)
+        joined.append(ev.RunFinished(code, errors, at=max(end.at for end in last)))
+    return joined
+
+
+def _joined_plan(plans: Sequence[Plan]) -> Plan:
+    waves: dict[str, WavePlan] = {}
+    for plan in sorted(plans, key=lambda plan: -len(plan.waves)):
+        for wave in plan.waves:
+            earlier = waves[wave.name].targets if wave.name in waves else ()
+            waves[wave.name] = replace(wave, targets=tuple(dict.fromkeys(earlier + wave.targets)))
+    return replace(
+        plans[0],
+        targets=tuple({t.id: t for plan in plans for t in plan.targets}.values()),
+        waves=tuple(waves.values()),
+        conflicts=tuple(conflict for plan in plans for conflict in plan.conflicts),
+        shared=tuple(shared for plan in plans for shared in plan.shared),
+        warnings=tuple(dict.fromkeys(warning for plan in plans for warning in plan.warnings)),
+    )

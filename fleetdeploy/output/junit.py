@@ -1,0 +1,103 @@
+"""`--junit`: a suite per cluster and a test case per target, for a pipeline's report page."""
+
+import logging
+import os
+import re
+from collections.abc import AsyncIterable, Callable, Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import anyio.to_thread
+
+from fleetdeploy.model.events import Event
+from fleetdeploy.model.outcome import ExitCode, Outcome, State
+from fleetdeploy.output.failures import failure_lines
+from fleetdeploy.output.layout import as_text, error_lines, one_line
+from fleetdeploy.output.record import RunRecord
+from fleetdeploy.output.summary import headline, verdict
+
+_log = logging.getLogger(__name__)
+
+_TAGS = {
+    State.FAILED: "failure",
+    State.ROLLED_BACK: "failure",
+    State.BLOCKED: "error",
+    State.UNKNOWN: "error",
+    State.SKIPPED: "skipped",
+    State.DEFERRED: "skipped",
+}
+_GOOD_ENDS = ExitCode.OK, ExitCode.CHANGES_PENDING, ExitCode.DEFERRED
+# Printable, but not allowed in XML.
+_NONCHARACTERS = re.compile("[\ufffe\uffff]")
+
+
+async def write(
+    events: AsyncIterable[Sequence[Event]],
+    path: Path,
+    warn: Callable[[str], None] = _log.warning,
+) -> None:
+    text = _report(await RunRecord.gather(events))
+    try:
+        await anyio.to_thread.run_sync(_save, path, text)
+    except OSError as error:
+        warn(f"cannot write the JUnit report {path}: {error.strerror}")
+
+
+def _report(record: RunRecord) -> str:
+    root = Element("testsuites", name=f"fleetdeploy {record.command}", time=f"{record.elapsed:.3f}")
+    suites: dict[str, Element] = {}
+    for target, outcome in record.results():
+        if target.cluster not in suites:
+            suites[target.cluster] = SubElement(root, "testsuite", name=one_line(target.cluster))
+        seconds = record.seconds.get(target.id, 0)
+        _explain(_case(suites[target.cluster], target.id, seconds), outcome)
+    red = root.findall(".//failure") + root.findall(".//error")
+    # A run that was refused or interrupted must not look green.
+    if record.errors or (record.exit_code not in _GOOD_ENDS and not red):
+        case = _case(SubElement(root, "testsuite", name="fleetdeploy"), record.command, 0)
+        error = SubElement(case, "error", message=verdict(record.exit_code))
+        error.text = as_text(error_lines(record.errors) or [headline(record)])
+    for element in (root, *root):
+        _count(element)
+    indent(root)
+    body = _NONCHARACTERS.sub("\ufffd", tostring(root, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'
+
+
+def _case(suite: Element, name: str, seconds: float) -> Element:
+    classname = suite.attrib["name"]
+    return SubElement(
+        suite, "testcase", classname=classname, name=one_line(name), time=f"{seconds:.3f}"
+    )
+
+
+def _explain(case: Element, outcome: Outcome) -> None:
+    if outcome.state not in _TAGS:
+        return
+    element = SubElement(case, _TAGS[outcome.state], message=outcome.state.value)
+    if outcome.failure:
+        element.set("message", one_line(outcome.failure.message))
+        element.text = as_text(failure_lines([outcome]))
+        if element.tag != "skipped":
+            element.set("type", outcome.failure.reason.value)
+
+
+def _count(element: Element) -> None:
+    totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for attribute, tag in totals.items():
+        element.set(attribute, str(len(element.findall(f".//{tag}"))))
+
+
+def _save(path: Path, text: str) -> None:
+    if path.exists() and not path.is_file():
+        # A pipe or a device must be written to, not replaced.
+        path.write_text(text, encoding="utf-8")
+        return
+    path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

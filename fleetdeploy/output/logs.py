@@ -1,0 +1,165 @@
+"""Structured logs. Every record, a library's too, is masked before it is written."""
+
+import logging
+import os
+import sys
+from collections.abc import AsyncIterable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+import structlog
+from structlog.typing import EventDict, Processor
+
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.objects import Json
+from fleetdeploy.model.outcome import State
+from fleetdeploy.output.layout import quoted
+from fleetdeploy.output.pipe import put_now
+
+_OURS = logging.getLogger("fleetdeploy")
+
+
+def configure(
+    level: str = "warning",
+    format: str = "console",
+    file: Path | None = None,
+    mask: Callable[[str], str] = str,
+    quiet_terminal: bool = False,
+) -> None:
+    """`quiet_terminal` is for the time when the terminal UI owns the screen."""
+    threshold = logging.getLevelNamesMapping()[level.upper()]
+    handler: logging.Handler
+    if file:
+        handler = _Writer(_open(file), owned=True)
+    elif quiet_terminal:
+        handler = logging.NullHandler()
+    else:
+        handler = _Writer(sys.stderr, owned=False)
+    handler.setFormatter(_formatter(format, mask))
+    # Below `warning`, the Kubernetes client logs whole responses, Secrets among them.
+    logging.basicConfig(handlers=[handler], level=max(threshold, logging.WARNING), force=True)
+    logging.captureWarnings(True)
+    _OURS.setLevel(threshold)
+    structlog.configure(
+        processors=[
+            structlog.contextvars.merge_contextvars,
+            structlog.stdlib.ProcessorFormatter.wrap_for_formatter,
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(threshold),
+        logger_factory=lambda *_: _OURS,
+    )
+
+
+async def record(events: AsyncIterable[Sequence[ev.Event]], *, printed: bool = False) -> None:
+    """`printed`: plain output shows these events, so standard error need not repeat the trouble."""
+    to_file = any(isinstance(h, _Writer) and h.owned for h in logging.getLogger().handlers)
+    ceiling = logging.INFO if printed and not to_file else logging.ERROR
+    log = structlog.get_logger()
+    async for batch in events:
+        for event in batch:
+            if isinstance(event, ev.RunStarted):
+                log = log.bind(run=event.run)
+            for level, message, fields in _entries(event):
+                given = {key: value for key, value in fields.items() if value not in (None, "")}
+                log.log(min(level, ceiling), message, **given)
+
+
+def _entries(event: ev.Event) -> list[tuple[int, str, Json]]:
+    match event:
+        case ev.Notice(message, level):
+            return [(logging.WARNING if level == "warning" else logging.INFO, message, {})]
+        case ev.Planned(plan):
+            facts = {"name": plan.name, "chart": plan.chart, "targets": len(plan.targets)}
+            warnings = [(logging.WARNING, warning, Json()) for warning in plan.warnings]
+            return [(logging.INFO, "planned", facts), *warnings]
+        case ev.TargetFinished(o):
+            level_ = logging.WARNING if o.state.failed or o.state is State.BLOCKED else logging.INFO
+            facts = {"target": o.target, "state": o.state, "revision": o.revision}
+            why = {"reason": o.failure.reason, "message": o.failure.message} if o.failure else {}
+            return [(level_, "target finished", {**facts, **why})]
+        case ev.RunFinished(exit_code, errors):
+            entries = [(logging.ERROR, str(error), Json()) for error in errors]
+            return [*entries, (logging.INFO, "run finished", {"exit_code": int(exit_code)})]
+        case ev.TargetWaiting(target, holdup):
+            facts = {"target": target, "message": holdup.message if holdup else None}
+            return [(logging.DEBUG, "target waiting", facts)]
+    chatty = isinstance(event, ev.PlanProgress | ev.TargetOutput)
+    title = "".join(f" {c.lower()}" if c.isupper() else c for c in type(event).__name__).strip()
+    facts = {name: getattr(event, name) for name in event.__match_args__}
+    return [(logging.DEBUG if chatty else logging.INFO, title, facts)]
+
+
+def _formatter(format: str, mask: Callable[[str], str]) -> logging.Formatter:
+    # Values are masked one by one, before quoting can change how a secret is spelled.
+    def masked(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {mask(str(key)): masked(item) for key, item in value.items()}
+        if isinstance(value, list | tuple | set | frozenset):
+            return [masked(item) for item in value]
+        text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+        safe = mask(text)
+        return value if safe == text and isinstance(value, int | float | None) else safe
+
+    def mask_values(_logger: object, _method: str, entry: EventDict) -> EventDict:
+        return {key: masked(value) for key, value in entry.items()}
+
+    console = structlog.dev.ConsoleRenderer(
+        colors=False, exception_formatter=structlog.dev.plain_traceback
+    )
+
+    def render_console(logger: object, method: str, entry: EventDict) -> str:
+        # Further lines get a margin, so that none can pass for a record.
+        return "\n    | ".join(quoted([console(logger, method, entry)], margin=""))
+
+    render: Processor = structlog.processors.JSONRenderer() if format == "json" else render_console
+    return structlog.stdlib.ProcessorFormatter(
+        processors=[
+            structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+            structlog.processors.format_exc_info,
+            mask_values,
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            render,
+        ]
+    )
+
+
+def _open(file: Path) -> TextIO:
+    try:
+        descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    except OSError as error:
+        cause = f"cannot write the log file {file}: {error.strerror}"
+        raise InputError(Problem(cause, "Give --log-file a path that you can write to.")) from None
+    return os.fdopen(descriptor, "a", encoding="utf-8")
+
+
+class _Writer(logging.Handler):
+    """Writes from a thread, so that a slow reader of the logs never holds up the event loop."""
+
+    def __init__(self, stream: TextIO, *, owned: bool) -> None:
+        super().__init__()
+        self.owned = owned
+        self._stream = stream
+        self._thread = ThreadPoolExecutor(1, "logs")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            line = self.format(record) + "\n"
+        except Exception as error:
+            # The standard fallback would print the record's arguments unmasked.
+            line = f"a log record of {record.name} could not be formatted: {type(error).__name__}\n"
+        try:
+            self._thread.submit(put_now, self._stream, line)
+        except RuntimeError:
+            # The interpreter is shutting down, and has stopped the thread.
+            put_now(self._stream, line)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        if self.owned:
+            with suppress(OSError):
+                self._stream.close()
+        super().close()

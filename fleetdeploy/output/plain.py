@@ -1,0 +1,106 @@
+"""Plain output, for pipelines and logs: the plan, a line per change of state, and a summary."""
+
+import sys
+from collections.abc import AsyncIterable, Sequence
+from datetime import UTC, datetime
+from typing import TextIO
+
+import anyio
+
+from fleetdeploy.model import events as ev
+from fleetdeploy.output.layout import Lines, as_text, error_lines
+from fleetdeploy.output.pipe import put
+from fleetdeploy.output.plan import plan_lines
+from fleetdeploy.output.record import RunRecord
+from fleetdeploy.output.status import status_lines
+from fleetdeploy.output.summary import summary_lines
+from fleetdeploy.output.timeline import Timeline
+
+HEARTBEAT_SECONDS = 30.0
+
+
+async def show(events: AsyncIterable[Sequence[ev.Event]], stream: TextIO, *, diffs: bool) -> None:
+    printer = Printer(diffs=diffs)
+    turn = anyio.Lock()
+
+    async def beat() -> None:
+        while True:
+            await anyio.sleep(HEARTBEAT_SECONDS)
+            async with turn:
+                await put(stream, printer.heartbeat(datetime.now(UTC)))
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(beat)
+        async for batch in events:
+            async with turn:
+                await put(stream, printer.text(batch))
+                await put(sys.stderr, printer.take_errors())
+        tasks.cancel_scope.cancel()
+    await put(stream, printer.ending())
+
+
+class Printer:
+    """Turns events into text. It does no writing, so that `history` can use it too."""
+
+    def __init__(self, *, diffs: bool) -> None:
+        self._diffs = diffs
+        self._record = RunRecord()
+        self._timeline = Timeline(self._record)
+        self._errors: Lines = []
+        self._said: set[str] = set()
+        self._concluded = False
+        self._last: str | None = None
+
+    def text(self, events: Sequence[ev.Event]) -> str:
+        return as_text(line for event in events for line in self._lines(event))
+
+    def take_errors(self) -> str:
+        errors, self._errors = self._errors, []
+        return as_text(errors)
+
+    def heartbeat(self, now: datetime) -> str:
+        record = self._record
+        # A line must not land in the middle of a question.
+        if record.finished or record.unconfirmed or not self._is_rollout:
+            return ""
+        return as_text(self._section("timeline", self._timeline.heartbeat(now)))
+
+    def ending(self) -> str:
+        """The summary of a stream that was cut short."""
+        return as_text(self._conclusion())
+
+    @property
+    def _is_rollout(self) -> bool:
+        return self._record.command not in ("plan", "status")
+
+    def _lines(self, event: ev.Event) -> Lines:
+        self._record.add(event)
+        timeline = self._timeline.lines(event)
+        match event:
+            case ev.Planned(plan) if self._record.command != "status":
+                return self._section("plan", plan_lines(plan, diffs=self._diffs))
+            case ev.Notice(message, level) if message not in self._said:
+                self._said.add(message)
+                label = "note" if level == "info" else level
+                return self._section("timeline", [f"{label}: {message}"])
+            case ev.RunFinished():
+                self._errors += error_lines(event.errors)
+                return self._conclusion()
+            case ev.TargetStarted() | ev.TargetFinished():
+                self._concluded = False
+        return self._section("timeline", timeline) if self._is_rollout else []
+
+    def _conclusion(self) -> Lines:
+        if self._concluded or self._record.command == "plan":
+            return []
+        self._concluded = True
+        report = summary_lines if self._is_rollout else status_lines
+        return self._section("summary", report(self._record))
+
+    def _section(self, name: str, lines: Lines) -> Lines:
+        """Sets the lines off from those of another section."""
+        if not lines:
+            return []
+        gap = [""] if self._last not in (None, name) else []
+        self._last = name
+        return gap + lines

@@ -1,0 +1,68 @@
+"""What `status` prints: one table, then what is wrong."""
+
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.plan import Action, TargetPlan
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.output.failures import failure_lines
+from fleetdeploy.output.layout import Lines, names, paragraphs, table
+from fleetdeploy.output.plan import scope, warning_lines
+from fleetdeploy.output.record import RunRecord
+from fleetdeploy.rules.grouping import group_failures, group_remarks
+
+_HEADER = "TARGET", "RELEASE", "VERSION", "REVISION", "HEALTH", "PENDING"
+_HEALTHS = "healthy", "unhealthy", "not installed", "unknown"
+
+
+def status_lines(record: RunRecord) -> Lines:
+    if record.plan is None:
+        return []
+    results = record.results()
+    outcomes = [outcome for _, outcome in results]
+    troubled = group_failures(o for o in outcomes if _health(o) != "not installed")
+    drift = group_remarks((o.target, field) for o in outcomes for field in o.drift)
+    return paragraphs(
+        [
+            [f"Status of {scope(record.plan)}"],
+            table([_HEADER, *(_row(target, outcome) for target, outcome in results)]),
+            warning_lines(record.plan),
+            [line for field, ids in drift for line in (f"drift: {field}", *names(ids, "  on "))],
+            *(failure_lines(group, _health(group[0]).capitalize()) for group in troubled),
+            [_totals(results)],
+        ]
+    )
+
+
+def _health(outcome: Outcome) -> str:
+    if outcome.state.succeeded:
+        return "healthy"
+    if outcome.failure and outcome.failure.reason is Reason.NOT_INSTALLED:
+        return "not installed"
+    return "unhealthy" if outcome.state is State.FAILED else "unknown"
+
+
+def _pending(target: TargetPlan) -> str:
+    if target.blocked:
+        return f"blocked: {target.blocked.reason}"
+    if target.action is Action.NONE:
+        return "-"
+    return f"{target.action}: {target.why}" if target.revision else target.action.value
+
+
+def _row(target: TargetPlan, outcome: Outcome) -> tuple[str, ...]:
+    return (
+        target.id,
+        target.release,
+        target.installed_version or "-",
+        str(outcome.revision or target.revision or "-"),
+        _health(outcome) + (", drifted" if outcome.drift else ""),
+        _pending(target),
+    )
+
+
+def _totals(results: list[tuple[TargetPlan, Outcome]]) -> str:
+    healths = [_health(outcome) for _, outcome in results]
+    counts = [(healths.count(health), health) for health in _HEALTHS]
+    counts.append((sum(bool(outcome.drift) for _, outcome in results), "drifted"))
+    pending = sum(target.action is not Action.NONE for target, _ in results)
+    counts.append((pending, "with changes pending"))
+    return f"Status: {', '.join(f'{n} {what}' for n, what in counts if n) or 'no targets'}."

@@ -1,0 +1,178 @@
+"""A rollout as it happens: a line for each change of state, and a heartbeat for the rest."""
+
+from collections.abc import Hashable
+from datetime import datetime
+
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.plan import Action, Plan
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.output.layout import Lines, moment
+from fleetdeploy.output.record import RunRecord
+from fleetdeploy.rules.grouping import group_failures
+from fleetdeploy.rules.text import counted, duration, listed
+
+_STARTS = {
+    Action.INSTALL: "installing",
+    Action.UPGRADE: "upgrading",
+    Action.REPAIR: "repairing",
+    Action.ROLLBACK: "rolling back",
+    Action.UNINSTALL: "uninstalling",
+}
+_PACES = {
+    "running": "resumed",
+    "paused": "paused: no further target starts",
+    "stopping": "stopping: no further target starts",
+    "aborting": "aborting",
+}
+# The closing summary counts these, and a line each would bury what did happen.
+_UNEVENTFUL = {State.UNCHANGED, State.SKIPPED, State.DEFERRED, State.BLOCKED}
+_MOST_HOLDUPS = 5
+
+
+class Timeline:
+    """Reads each event after `record` has taken it in."""
+
+    def __init__(self, record: RunRecord) -> None:
+        self._record = record
+        self._plan = Plan("", "", ())
+        self._clusters: dict[str, str] = {}
+        self._width = 0
+        self._doing: dict[str, Failure] = {}
+        self._told: dict[str, set[Hashable]] = {}
+        self._gates: dict[str, str] = {}
+        self._planning = ""
+
+    def lines(self, event: ev.Event) -> Lines:
+        text = self._of_target(event) or self._of_wave(event) or self._of_run(event)
+        return [f"{self._clock(event.at)}  {text}"] if text else []
+
+    def heartbeat(self, now: datetime) -> Lines:
+        """What the run is waiting for, the longest wait first."""
+        record, clock = self._record, self._clock(now)
+        if record.plan is None:
+            return [f"{clock}  still planning{self._planning}"]
+        parts = [f"{len(record.outcomes)} of {len(self._plan.targets)} done"]
+        parts += [f"{len(record.in_flight)} in flight"] if record.in_flight else []
+        lines = [f"{clock}  still running: {', '.join([*parts, *self._gates.values()])}"]
+        waits = group_failures(
+            Outcome(target, Action.NONE, State.PLANNED, failure=self._doing.get(target))
+            for target in record.in_flight
+        )
+        waits.sort(key=lambda group: record.in_flight[group[0].target])
+        margin = " " * (len(clock) + 4)
+        for group in waits[:_MOST_HOLDUPS]:
+            first, ids = group[0].target, [outcome.target for outcome in group]
+            waited = duration((now - record.in_flight[first]).total_seconds())
+            lines.append(f"{margin}{listed(ids, 3)} ({waited}): {_cause(self._doing[first])}")
+        if rest := sum(map(len, waits[_MOST_HOLDUPS:])):
+            lines.append(f"{margin}and {rest} more")
+        return lines
+
+    def _clock(self, at: datetime) -> str:
+        since = self._record.started.at if self._record.started else at
+        minutes, seconds = divmod(max(0, int((at - since).total_seconds())), 60)
+        return f"{minutes:3}:{seconds:02}"
+
+    def _of_run(self, event: ev.Event) -> str | None:
+        match event:
+            case ev.PlanProgress(stage, done, total):
+                self._planning = f": {stage}, {done} of {total}" if total else f": {stage}"
+            case ev.Planned(plan):
+                self._plan = plan
+                self._clusters = {target.id: target.cluster for target in plan.targets}
+                self._width = max(map(len, self._clusters), default=0)
+            case ev.PaceChanged(pace, why):
+                self._gates["pace"] = pace
+                if pace == "running":
+                    del self._gates["pace"]
+                return f"{_PACES[pace]} ({why})" if why else _PACES[pace]
+        return None
+
+    def _of_wave(self, event: ev.Event) -> str | None:
+        match event:
+            case ev.ApprovalRequested(name):
+                self._gates["wave"] = f"wave {name} waits for approval"
+                return self._gates["wave"]
+            case ev.WaveSoaking(name, until):
+                self._gates["wave"] = f"wave {name} soaks until {self._clock(until).strip()}"
+                return f"wave {name} soaks for {duration((until - event.at).total_seconds())}"
+            case ev.WaveFinished():
+                self._gates.pop("wave", None)
+            case ev.WaveOpened(name):
+                self._gates.pop("wave", None)
+                waves = self._plan.waves
+                for number, wave in enumerate(waves, 1):
+                    if wave.name == name and len(waves) > 1:
+                        size = counted(len(wave.targets), "target")
+                        return f"wave {name} ({number} of {len(waves)}): {size}"
+        return None
+
+    def _of_target(self, event: ev.Event) -> str | None:
+        match event:
+            case ev.TargetStarted(target, action):
+                self._told.pop(target, None)
+                self._note(target, _STARTS.get(action, "checking health"))
+                return self._row(target, _STARTS[action]) if action in _STARTS else None
+            case ev.TargetStepped():
+                return self._step(event)
+            case ev.TargetWaiting(target, Failure() as holdup):
+                return self._wait(target, holdup)
+            case ev.TargetWaiting(target):
+                self._note(target, "nothing holds it up")
+            case ev.TargetDeferred(target, why, until):
+                cluster = self._clusters.get(target, target)
+                if self._is_news(cluster, (why.reason, until)):
+                    opens = f"; opens {moment(until)}" if until else ""
+                    return self._row(f"{cluster}/*", "deferred", why.message + opens)
+            case ev.TargetFinished(outcome) if outcome.state not in _UNEVENTFUL:
+                return self._finish(outcome)
+        return None
+
+    def _step(self, event: ev.TargetStepped) -> str | None:
+        self._note(event.target, f"{event.step}: {event.detail}" if event.detail else event.step)
+        remarkable = event.step in (ev.Step.RECOVERING, ev.Step.UNDOING)
+        if remarkable and self._is_news(event.target, (event.step, event.detail)):
+            return self._row(event.target, event.step, event.detail)
+        return None
+
+    def _wait(self, target: str, holdup: Failure) -> str | None:
+        if target not in self._record.in_flight:
+            return None
+        self._doing[target] = holdup
+        # Pods come and go, and so do the counts in a message: neither makes a new reason.
+        lasting = holdup.object and holdup.object.kind != "Pod"
+        subject = holdup.object if lasting and holdup.reason is not Reason.PROGRESSING else None
+        if self._is_news(target, (holdup.reason, subject)):
+            return self._row(target, "waiting", _cause(holdup))
+        return None
+
+    def _finish(self, outcome: Outcome) -> str:
+        record = self._record
+        details = [f"revision {outcome.revision}"] if outcome.revision else []
+        if outcome.target in record.seconds:
+            details.append(duration(record.seconds[outcome.target]))
+        detail = _cause(outcome.failure) if outcome.failure else ", ".join(details)
+        progress = f"[{len(record.outcomes)}/{len(self._plan.targets)}]"
+        state = outcome.state.replace("-", " ")
+        state = state.upper() if outcome.state.failed else state
+        return self._row(outcome.target, state, f"{progress} {detail}")
+
+    def _note(self, target: str, doing: str) -> None:
+        self._doing[target] = Failure(Reason.PROGRESSING, doing)
+
+    def _is_news(self, subject: str, key: Hashable) -> bool:
+        told = self._told.setdefault(subject, set())
+        news = key not in told
+        told.add(key)
+        return news
+
+    def _row(self, target: str, state: str, detail: str = "") -> str:
+        return f"{target:{self._width}}  {state:12}  {detail}"
+
+
+def _cause(failure: Failure) -> str:
+    if failure.reason is Reason.PROGRESSING or failure.reason in failure.message:
+        return failure.message
+    return f"{failure.message} ({failure.reason})"
