@@ -128,8 +128,10 @@ class Lab:
         deadline = time.monotonic() + _PATIENCE
         while not condition():
             if not self.running:
-                log = self.folder.log(SUPERVISOR).read_text().strip()
-                raise InputError(Problem(f"the lab has stopped: {log}", hint="start it again"))
+                log = self.folder.log(SUPERVISOR)
+                said = log.read_text().strip() if log.exists() else ""
+                cause = f"the lab has stopped: {said or 'it was ended from outside'}"
+                raise InputError(Problem(cause, hint="start it again"))
             if time.monotonic() > deadline:
                 raise InputError(
                     Problem(

@@ -55,6 +55,11 @@ def start_lab(root: Path, clusters: Sequence[str], owner: int | None = None) -> 
     manifest = Manifest.choose(programs.control_plane(), clusters)
     stop_lab(root)
     try:
+        folder.data.mkdir(mode=0o700, parents=True)
+    except OSError as error:
+        cause = f"cannot create the lab in {folder.root}: {error.strerror}"
+        raise InputError(Problem(cause, hint="choose a folder that you can write to")) from error
+    try:
         lab = _furnish(folder, manifest)
         _launch_supervisor(folder, owner)
         for cluster in clusters:
@@ -103,7 +108,6 @@ def _check_unused(folder: Folder) -> None:
 
 
 def _furnish(folder: Folder, manifest: Manifest) -> Lab:
-    folder.data.mkdir(mode=0o700, parents=True)
     manifest.save(folder)
     credentials.create(folder, manifest.api_ports)
     lab = Lab(folder.root)

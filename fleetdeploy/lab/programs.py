@@ -14,6 +14,8 @@ from fleetdeploy.model.folders import cache_dir
 
 KUBERNETES = "1.34"
 _EXTRA = ("psutil", "rattler", "trustme")
+# Written last, so that an interrupted download is never taken for a finished one.
+_COMPLETE = ".complete"
 
 
 def require_extra() -> None:
@@ -41,19 +43,29 @@ def helm(major: int = 4) -> Path:
 
 def _installed(name: str, *specs: str) -> Path:
     prefix = programs_dir() / name
-    # Written last, so an interrupted download is never taken for a finished one.
-    complete = prefix / ".complete"
-    if not complete.exists():
+    if not (prefix / _COMPLETE).exists():
         require_extra()
-        prefix.parent.mkdir(parents=True, exist_ok=True)
-        with (prefix.parent / f"{name}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not complete.exists():
-                print(f"Fetching {' and '.join(specs)} into {prefix} (once)", file=sys.stderr)
-                shutil.rmtree(prefix, ignore_errors=True)
-                anyio.run(_download, specs, prefix)
-                complete.touch()
+        try:
+            _install(specs, prefix)
+        except OSError as error:
+            raise InputError(
+                Problem(
+                    f"cannot put the lab's programs in {prefix}: {error.strerror}",
+                    hint="set FLEETDEPLOY_CACHE_DIR to a folder that you can write to",
+                )
+            ) from error
     return prefix / "bin"
+
+
+def _install(specs: tuple[str, ...], prefix: Path) -> None:
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with (prefix.parent / f"{prefix.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / _COMPLETE).exists():
+            print(f"Fetching {' and '.join(specs)} into {prefix} (once)", file=sys.stderr)
+            shutil.rmtree(prefix, ignore_errors=True)
+            anyio.run(_download, specs, prefix)
+            (prefix / _COMPLETE).touch()
 
 
 async def _download(specs: tuple[str, ...], prefix: Path) -> None:

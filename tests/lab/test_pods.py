@@ -191,6 +191,13 @@ def test_a_missing_config_map_fails_the_mount_until_it_appears(pods):
     pods.becomes_ready()
 
 
+def test_a_certificate_hook_leaves_the_secret_that_it_names(pods, east, unique):
+    args = ["create", "--secret-name=admission", "--key-name=tls.key"]
+    pods.create("kube-webhook-certgen:1", container={"args": args}, restartPolicy="OnFailure")
+    eventually(lambda: pods.status()["phase"] == "Succeeded")
+    assert set(east.get("Secret", "admission", unique)["data"]) == {"ca", "cert", "tls.key"}
+
+
 def test_a_default_claim_binds_at_once_and_its_volume_goes_with_it(pods, east, unique):
     pods.claim()
     eventually(lambda: pods.status("PersistentVolumeClaim", "data")["phase"] == "Bound")

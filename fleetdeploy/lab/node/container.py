@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import anyio
 
-from fleetdeploy.lab.node import references
+from fleetdeploy.lab.node import certgen, references
 from fleetdeploy.lab.node.api import Api, Object, now, polling
 from fleetdeploy.lab.node.events import Recorder
 from fleetdeploy.lab.node.fate import Fault, fate_of
@@ -95,6 +95,7 @@ class Container:
         if self.fate.needs_job:
             await self._wait_for_job(self.fate.needs_job)
         if self.fate.completes and self.fate.crash_after is None:
+            await certgen.imitate(self._api, self._pod, self._spec)
             self.log.append("done")
             self._exit(0)
         else:

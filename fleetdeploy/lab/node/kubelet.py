@@ -1,5 +1,6 @@
 """Keeps one task for each pod of a cluster, and finishes the deletion of pods."""
 
+import traceback
 from dataclasses import dataclass, field
 
 import anyio
@@ -63,7 +64,11 @@ class Kubelet:
 
 async def _live(tenant: _Tenant) -> None:
     with tenant.scope:
-        await tenant.pod.live()
+        try:
+            await tenant.pod.live()
+        except Exception:
+            # A pod that the simulation cannot cope with must not take the others down.
+            traceback.print_exc()
 
 
 def _script(pod: Object) -> object:

@@ -19,7 +19,7 @@ async def serve(kubelet: Kubelet, port: int, identity: Path) -> None:
     async def container_log(request: web.Request) -> web.Response:
         names, query = request.match_info, request.query
         pod = kubelet.pod(names["namespace"], names["pod"])
-        container = pod and pod.container(names["container"])
+        container = pod.container(names["container"]) if pod else None
         if container is None:
             raise web.HTTPNotFound(text=f'pod "{names["pod"]}" does not exist')
         lines = _lines(container, names["pod"], previous=query.get("previous") == "true")
