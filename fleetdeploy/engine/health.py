@@ -1,0 +1,134 @@
+"""The health of the targets on one cluster: one look at many, or a follower for each."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from types import TracebackType
+from typing import Self
+
+import anyio
+
+from fleetdeploy.engine.evidence import Claims, Evidence
+from fleetdeploy.engine.follower import Follower
+from fleetdeploy.engine.lookout import Neighbourhood, Vantage, refresh, served
+from fleetdeploy.kube.bulk import read_many
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.watches import Watches
+from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.events import Event, ObjectStatus
+from fleetdeploy.model.objects import Json, ObjectRef
+from fleetdeploy.rules.judgement import Judgement, Sight, Subject, judge
+from fleetdeploy.rules.patience import Patience
+
+__all__ = ["Follower", "Health", "Subject", "Verdict"]
+
+_DIAGNOSES_AT_ONCE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    holdup: Failure | None
+    """None when the target is healthy."""
+    fatal: bool = False
+    """Waiting would not help, or has evidently not helped for longer than the grace."""
+    missing: tuple[ObjectRef, ...] = ()
+    """Absent, and not gone by design."""
+    objects: tuple[ObjectStatus, ...] = ()
+    unchecked: tuple[ObjectRef, ...] = ()
+    """These only have to exist, but we have no right to look."""
+
+
+class Health:
+    """A context manager, which owns the cluster's shared watches."""
+
+    def __init__(
+        self,
+        kube: Kube,
+        discovery: Callable[[], Discovery],
+        grace: float,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._kube = kube
+        self._grace = grace
+        self._emit = emit
+        self._tasks = anyio.create_task_group()
+        self._vantage = Vantage(kube, discovery, Watches(kube, self._tasks), Claims(kube))
+
+    async def __aenter__(self) -> Self:
+        await self._tasks.__aenter__()
+        return self
+
+    async def __aexit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        # The group is not shown the body's exception, which it would wrap in an ExceptionGroup.
+        self._tasks.cancel_scope.cancel()
+        await self._tasks.__aexit__(None, None, None)
+
+    @asynccontextmanager
+    async def follow(self, target: str, subject: Subject) -> AsyncIterator[Follower]:
+        yield Follower(self._vantage, self._tasks, self._grace, self._emit, target, subject)
+
+    async def check(
+        self, subjects: Mapping[str, Subject], known: Mapping[ObjectRef, Json] | None = None
+    ) -> dict[str, Verdict]:
+        """`known` holds objects that have been read already. Their metadata shows presence."""
+        sight = await self._survey(subjects, known or {})
+        verdicts: dict[str, Verdict] = {}
+        limit = anyio.CapacityLimiter(_DIAGNOSES_AT_ONCE)
+
+        async def explain(target: str, judgement: Judgement) -> None:
+            async with limit:
+                verdicts[target] = await self._diagnose(subjects[target], sight, judgement)
+
+        async with anyio.create_task_group() as tasks:
+            for target, subject in subjects.items():
+                judgement = judge(subject, sight)
+                if judgement.findings:
+                    tasks.start_soon(explain, target, judgement)
+                else:
+                    verdicts[target] = Verdict(
+                        None, objects=judgement.objects, unchecked=judgement.unchecked
+                    )
+        return {target: verdicts[target] for target in subjects}
+
+    async def _survey(
+        self, subjects: Mapping[str, Subject], known: Mapping[ObjectRef, Json]
+    ) -> Sight:
+        discovery = self._vantage.discovery()
+        every = [(subject, each) for subject in subjects.values() for each in subject.objects]
+        awaited = served((each for subject, each in every if subject.awaits(each)), discovery)
+        rest = served(
+            (each for _, each in every if each.ref not in awaited and each.ref not in known),
+            discovery,
+        )
+        whole, bare = [
+            await read_many(
+                self._kube, [(kind, ref) for ref, kind in wanted.items()], metadata_only=brief
+            )
+            for wanted, brief in ((awaited, False), (rest, True))
+        ]
+        present = {ref: obj for ref, obj in known.items() if ref not in awaited}
+        return Sight(
+            self._kube.now(),
+            {**present, **bare.objects, **whole.objects},
+            forbidden=whole.forbidden | bare.forbidden,
+            idle_claims=await self._vantage.claims.idle(whole.objects),
+        )
+
+    async def _diagnose(self, subject: Subject, sight: Sight, first: Judgement) -> Verdict:
+        namespaces = {ref.namespace for ref in first.troubled if ref.namespace}
+        near = {namespace: Neighbourhood(namespace, lambda: None) for namespace in namespaces}
+        # An error here only makes the diagnosis poorer.
+        await refresh(self._kube, (view for each in near.values() for view in each.views))
+        surroundings = {namespace: each.surroundings() for namespace, each in near.items()}
+        judgement = judge(subject, replace(sight, surroundings=surroundings))
+        hopeless = Patience(self._grace, changed=False).exhausted_by(judgement.findings, 0)
+        holdup = await Evidence(self._kube).complete(hopeless or judgement.findings[0])
+        return Verdict(
+            holdup, hopeless is not None, judgement.missing, judgement.objects, judgement.unchecked
+        )

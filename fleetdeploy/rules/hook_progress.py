@@ -1,0 +1,60 @@
+"""What Helm is waiting for while it runs hooks."""
+
+from collections.abc import Iterable, Set
+
+from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.conditions import section
+from fleetdeploy.rules.diagnosis import diagnose
+from fleetdeploy.rules.findings import Finding
+from fleetdeploy.rules.judgement import Sight
+from fleetdeploy.rules.readiness import Readiness, assess
+
+# A hook can be what a pod waits for in these ways. It cannot supply an image or a node.
+_MAY_NEED_A_HOOK = (
+    Reason.PROGRESSING,
+    Reason.NOT_READY,
+    Reason.PROBE_FAILING,
+    Reason.CRASH_LOOP,
+    Reason.MISSING_CONFIG,
+)
+
+
+def hooks_at(hooks: Iterable[Manifest], events: Set[str]) -> list[Manifest]:
+    return [each for each in hooks if each.hook and each.hook.events & events]
+
+
+def takes_time(hook: Manifest) -> bool:
+    """Helm waits for Jobs and Pods. Any other hook is done once it exists."""
+    return hook.ref.group_kind in (JOBS.group_kind, PODS.group_kind)
+
+
+def hook_finding(hook: Manifest, live: Json, sight: Sight) -> Finding | None:
+    """None once the hook has succeeded."""
+    ref, readiness = hook.ref, assess(hook, live)
+    if readiness.ready and ref.kind == "Pod" and section(live, "status")["phase"] != "Succeeded":
+        readiness = Readiness("is running", Reason.PROGRESSING)
+    if readiness.ready:
+        return None
+    finding = diagnose(ref, live, readiness, sight.around(ref), sight.now)[0]
+    failure = finding.failure
+    what = failure.message.removeprefix(f"{ref}: ")
+    if readiness.final:
+        return finding.reworded(Reason.HOOK_FAILED, f"{ref}: the hook {what}", failure.hint)
+    if failure.reason in (Reason.PROGRESSING, Reason.TERMINATING):
+        hint = "Helm waits for it. Raise rollout.timeout if it needs longer."
+        return finding.reworded(Reason.HOOK_RUNNING, f"{ref}: the hook is still running", hint)
+    return finding.reworded(failure.reason, f"{ref} (hook): {what}", failure.hint)
+
+
+def as_deadlock(stall: Finding, post_hooks: Iterable[Manifest]) -> Finding:
+    """Names the hooks that Helm holds back until the stalled workload is ready."""
+    ordered = sorted(post_hooks, key=lambda hook: not takes_time(hook))
+    if not ordered or stall.final or stall.failure.reason not in _MAY_NEED_A_HOOK:
+        return stall
+    message = (
+        f"{stall.failure.message}; likely a deadlock, as the hook {ordered[0].ref} "
+        "starts only after it is ready"
+    )
+    hint = "If the pods need that hook, set `hooks: immediate` under `rollout`."
+    return stall.reworded(Reason.HOOK_DEADLOCK, message, hint)
