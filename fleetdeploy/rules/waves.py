@@ -18,16 +18,20 @@ from fleetdeploy.rules import selectors
 
 
 def assign(targets: Sequence[Target], waves: Sequence[Wave]) -> tuple[WavePlan, ...]:
-    """Give it the whole fleet, and `restrict` the result to a selection."""
+    """Give it the whole fleet, and `restrict` the result to a selection.
+
+    A percentage is of all that the wave's selector matches, earlier waves included.
+    """
     free = list(targets)
     plans = []
     for wave in waves:
-        candidates = free
+        candidates, scope = free, len(targets)
         if wave.selector is not None:
             selector = selectors.parse(wave.selector)
-            candidates = [target for target in free if selector.matches(target.labels)]
+            matching = {target.id for target in targets if selector.matches(target.labels)}
+            candidates, scope = [t for t in free if t.id in matching], len(matching)
         if wave.size is not None:
-            candidates = _spread(candidates)[: math.ceil(_share(wave.size, len(targets)))]
+            candidates = _spread(candidates)[: math.ceil(_share(wave.size, scope))]
         taken = {target.id for target in candidates}
         if members := tuple(target.id for target in free if target.id in taken):
             plans.append(WavePlan(wave.name, members, wave.soak, wave.approve))

@@ -1,0 +1,123 @@
+"""What the scheduler is given, what it is told, and what it asks for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fleetdeploy.model.commands import Command
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.events import Event
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.rollout import Schedule, Window
+
+
+@dataclass(frozen=True, slots=True)
+class Pacing:
+    parallel: int
+    per_cluster: int
+    max_failures: int | None
+    """For the whole selection, all shards together. None means no budget."""
+    windows: Mapping[str, tuple[Window, ...]] = field(default_factory=dict)
+    """By cluster."""
+    schedule: Schedule = field(default_factory=Schedule)
+    ignore_windows: bool = False
+    approved: frozenset[str] = frozenset()
+    interactive: bool = False
+    """Someone is there to approve and to stop, so waiting beats ending as deferred."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """Why targets do not start."""
+
+    why: Failure
+    state: State | None = None
+    """What they end as. None while it is worth waiting."""
+
+
+Ending = Literal["finished", "deferred", "halted", "stopped", "withdrawn"]
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What other shards need to know about this one."""
+
+    wave: str | None
+    """The first of its waves that it has not finished, soak included."""
+    failures: int = 0
+    ending: Ending | None = None
+    why: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Elsewhere:
+    """What the other shards mean for this one."""
+
+    failures: int = 0
+    holds: Mapping[str, Hold] = field(default_factory=dict)
+    """The waves that may not open yet."""
+    halt: Failure | None = None
+    """Why no further change may start, even in a wave that is open."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    outcome: Outcome
+    soaked: bool = False
+    """The revision that runs now has completed a soak before."""
+
+
+@dataclass(frozen=True, slots=True)
+class WentBad:
+    target: str
+    failure: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class SoakRecorded:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Interrupted:
+    """All work has been cancelled, and nothing in flight will report back."""
+
+
+Signal = Command | Finished | WentBad | SoakRecorded | Elsewhere | Interrupted
+
+
+@dataclass(frozen=True, slots=True)
+class Drive:
+    """Answered by `Finished`."""
+
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class Condemn:
+    """Answered by `Finished`."""
+
+    target: str
+    failure: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """Answered by `WentBad` for each target that does, until `Unguard`."""
+
+    targets: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Unguard:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class RecordSoak:
+    """Answered by `SoakRecorded`."""
+
+    targets: tuple[str, ...]
+
+
+Effect = Drive | Condemn | Guard | Unguard | RecordSoak | Event
