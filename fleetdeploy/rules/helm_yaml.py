@@ -193,10 +193,9 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    style = "|" if "\n" in text else None
     if not isinstance(_resolve(text), str) or re.search("[\x85\u2028\u2029]", text):
         style = '"'
-    else:
-        style = "|" if "\n" in text else None
     return dumper.represent_scalar(f"{_TAG}str", text, style)
 
 

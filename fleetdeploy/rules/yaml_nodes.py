@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 MAX_DEPTH = 200
-MAX_ALIASED = 1_000_000
-"""How many values all aliases together may stand for. Long text counts as several."""
+MAX_VALUES = 2_000_000
+"""With every alias expanded. Long text counts as several."""
 _CHARACTERS_PER_VALUE = 32
 
 
@@ -92,7 +92,6 @@ class _Composer:
         self._next: Any = yaml.CSafeLoader(text).get_event
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._size = 0
-        self._aliased = 0
         self._deepest = 0
 
     def documents(self) -> list[Node]:
@@ -117,9 +116,9 @@ class _Composer:
     def _content(self, event: Any, depth: int) -> Node:
         line = event.start_mark.line + 1
         if type(event) is yaml.ScalarEvent:
-            self._size += 1 + len(event.value) // _CHARACTERS_PER_VALUE
+            self._grow(1 + len(event.value) // _CHARACTERS_PER_VALUE, line)
             return Scalar(line, event.value, not (event.style or event.tag), event.tag)
-        self._size += 1
+        self._grow(1, line)
         self._reach(depth + 1, line)
         if type(event) is yaml.SequenceStartEvent:
             items = []
@@ -139,12 +138,14 @@ class _Composer:
         if event.anchor not in self._anchors:
             raise YamlError("the alias refers to no complete anchor above it", line)
         node, size, height = self._anchors[event.anchor]
-        self._size += size
-        self._aliased += size
-        if self._aliased > MAX_ALIASED:
-            raise YamlError(f"aliases expand to more than {MAX_ALIASED:,} values", line)
+        self._grow(size, line)
         self._reach(depth + height, line)
         return node
+
+    def _grow(self, size: int, line: int) -> None:
+        self._size += size
+        if self._size > MAX_VALUES:
+            raise YamlError(f"more than {MAX_VALUES:,} values, with aliases expanded", line)
 
     def _reach(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:

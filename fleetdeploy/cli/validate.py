@@ -1,0 +1,149 @@
+"""`validate`: checks an inventory and lists its targets, without asking a cluster."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fleetdeploy.cli import options
+from fleetdeploy.cli.failing import clear_errors
+from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.fleet import Cluster, Inventory, Target
+from fleetdeploy.model.objects import Json
+from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules.masking import MASK, Masker
+from fleetdeploy.rules.text import counted, printable
+
+ShowValues = Annotated[
+    str | None,
+    typer.Option(metavar="TARGET", help="Print one target's merged values, with secrets masked."),
+]
+
+_AS_JSON = (OutputFormat.JSON, OutputFormat.JSONL)
+
+
+def validate(
+    path: options.InventoryPath,
+    selector: options.Selector = None,
+    globs: options.Targets = None,
+    show_values: ShowValues = None,
+    output: options.Output = OutputFormat.AUTO,
+    log_level: options.LogLevel = Level.WARNING,
+    log_format: options.LogFormat = LogStyle.CONSOLE,
+    log_file: options.LogFile = None,
+) -> None:
+    """Check an inventory and list its targets, without a cluster."""
+    from fleetdeploy.inventory.selection import select
+    from fleetdeploy.output import logs
+
+    masker = Masker()
+    with clear_errors():
+        try:
+            logs.configure(log_level, log_format, log_file, masker.text)
+            inventory = _load(path)
+            targets = select(inventory.targets, selector, globs or ())
+            if show_values is not None:
+                targets = _only_one(select(targets, None, [show_values]))
+        except InputError as error:
+            if output in _AS_JSON:
+                _print_document(output, errors=error.problems)
+            raise
+
+    masker.add(inventory.secrets)
+    warnings = [masker.text(warning) for warning in inventory.warnings]
+    entries = [_entry(target, inventory) for target in targets]
+    if show_values is not None:
+        merged = helm_yaml.merged_values(layer.content for layer in targets[0].values)
+        entries[0]["values"] = _masked(merged, masker.text)
+    if output in _AS_JSON:
+        _print_document(output, entries, warnings)
+        return
+    for warning in warnings:
+        typer.echo(printable(f"warning: {warning}"), err=True)
+    if show_values is not None:
+        typer.echo(printable(helm_yaml.dump(entries[0]["values"])), nl=False)
+    else:
+        clusters = counted(len({target.cluster for target in targets}), "cluster")
+        verdict = f"{path} is valid: {counted(len(targets), 'target')} on {clusters}."
+        typer.echo(printable("\n".join([*_table(entries), verdict])))
+
+
+def _load(path: Path) -> Inventory:
+    from fleetdeploy.inventory.source import read
+
+    source = read(path)
+    inventory = source.inventory()
+    if twins := source.listed_twice(inventory.targets, dict(_servers(inventory.clusters))):
+        raise InputError(*twins)
+    return inventory
+
+
+def _servers(clusters: Sequence[Cluster]) -> Iterator[tuple[str, str]]:
+    from fleetdeploy.kube.kubeconfig import resolve
+
+    for cluster in clusters:
+        # An inventory is also checked where there is no kubeconfig, as in a pull request.
+        with suppress(InputError):
+            yield cluster.name, resolve(cluster.access).server
+
+
+def _only_one(targets: tuple[Target, ...]) -> tuple[Target, ...]:
+    if len(targets) > 1:
+        cause = f"--show-values matches {len(targets)} targets"
+        raise InputError(Problem(cause, f"Name one, such as {targets[0].id}."))
+    return targets
+
+
+def _entry(target: Target, inventory: Inventory) -> Json:
+    return {
+        "id": target.id,
+        "cluster": target.cluster,
+        "namespace": target.namespace,
+        "release": target.release,
+        **dict.fromkeys(("action", "state", "revision", "reason", "message")),
+        "chartVersion": target.chart_version or inventory.chart.version,
+        "labels": {k: v for k, v in target.labels.items() if k not in ("cluster", "namespace")},
+    }
+
+
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
+    """Unlike in events, a key or a number can be a secret here."""
+    if isinstance(value, dict):
+        return {mask(key): _masked(item, mask) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, mask) for item in value]
+    if isinstance(value, str):
+        return mask(value)
+    return value if mask(str(value)) == str(value) else MASK
+
+
+def _table(entries: Sequence[Json]) -> Iterator[str]:
+    rows = [("TARGET", "RELEASE", "VERSION", "LABELS")]
+    for entry in entries:
+        labels = ",".join(f"{key}={value}" for key, value in entry["labels"].items())
+        rows.append((entry["id"], entry["release"] or "-", entry["chartVersion"] or "-", labels))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _print_document(
+    output: OutputFormat,
+    entries: Sequence[Json] = (),
+    warnings: Sequence[str] = (),
+    errors: Sequence[Problem] = (),
+) -> None:
+    from fleetdeploy.output.document import envelope
+
+    document = {
+        **envelope(targets=entries, errors=errors),
+        "command": "validate",
+        "exitCode": int(ExitCode.BAD_INPUT) if errors else 0,
+        "warnings": list(warnings),
+    }
+    typer.echo(json.dumps(document, indent=2 if output is OutputFormat.JSON else None))

@@ -1,0 +1,155 @@
+"""Reads an inventory in two steps: all that the files say, then what only clusters can tell."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fleetdeploy.inventory import document, namespace_files, roster, settings
+from fleetdeploy.inventory.access import identity
+from fleetdeploy.inventory.chart_source import chart_source
+from fleetdeploy.inventory.report import Mistake, Report
+from fleetdeploy.inventory.resolver import Resolver
+from fleetdeploy.inventory.scope import Scope
+from fleetdeploy.inventory.spec import InventorySpec, NamespaceSpec
+from fleetdeploy.inventory.targets import TargetBuilder, patterns
+from fleetdeploy.model.errors import Problem
+from fleetdeploy.model.fleet import ChartSource, Cluster, Inventory, Target
+from fleetdeploy.rules import selectors
+from fleetdeploy.rules.twins import listed_twice
+
+
+def read(path: Path) -> "Source":
+    """Checks all that needs no cluster. Raises InputError with every problem that it finds."""
+    report = Report(str(path))
+    resolver = Resolver(path, report)
+    with report.catching():
+        spec = InventorySpec.model_validate(document.load(path), context=report)
+        source = Source(path, spec, resolver)
+        if not report.failed:
+            return source
+    raise report.error(resolver.secrets)
+
+
+class Source:
+    def __init__(self, path: Path, spec: InventorySpec, resolver: Resolver) -> None:
+        self._spec = spec
+        self._resolver = resolver
+        self._report = resolver.report
+        self._builder = TargetBuilder(spec, resolver)
+        self._members = roster.members(spec, resolver)
+        self._base = self._settings(path)
+        self._listed = {member.spec.name: self._listed_targets(member) for member in self._members}
+        self._check_twins([target for targets in self._listed.values() for target in targets])
+        self._check_completeness()
+
+    @property
+    def live_queries(self) -> Sequence[tuple[Cluster, str]]:
+        """The clusters whose namespaces are those that match a label selector."""
+        return [
+            (m.cluster, m.live_selector) for m in self._members if m.cluster and m.live_selector
+        ]
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        """Those known so far. Live namespaces can bring more."""
+        return frozenset(self._resolver.secrets - {""})
+
+    def inventory(self, live: Mapping[str, Sequence[str]] | None = None) -> Inventory:
+        """`live` answers the `live_queries`, by cluster name. Raises InputError."""
+        live = live or {}
+        targets: list[Target] = []
+        warnings = []
+        for member in self._members:
+            name = member.spec.name
+            targets += self._listed[name]
+            if member.live_selector and name in live:
+                with self._report.catching(member.spec.line):
+                    targets += self._live_targets(member, live[name], len(targets))
+            elif member.live_selector:
+                warnings.append(
+                    f"{name}: the namespaces that match {member.live_selector} are left out, "
+                    "as the cluster was not asked."
+                )
+        if not warnings:
+            warnings += self._idle_selectors(targets)
+        self._check_twins(targets)
+        if self._report.failed:
+            raise self._report.error(self.secrets)
+        return replace(
+            self._base,
+            targets=tuple(targets),
+            secrets=self.secrets,
+            warnings=(*self._report.warnings, *warnings),
+        )
+
+    def listed_twice(
+        self, targets: Sequence[Target], identity_by_cluster: Mapping[str, str]
+    ) -> list[Problem]:
+        places = {m.spec.name: (self._report.file, m.spec.line) for m in self._members}
+        return listed_twice(targets, identity_by_cluster, places)
+
+    def _settings(self, path: Path) -> Inventory:
+        spec, resolver = self._spec, self._resolver
+        scope = Scope([spec], {})
+        return Inventory(
+            path.absolute(),
+            chart_source(spec.chart, resolver, scope) if spec.chart else ChartSource("folder", ""),
+            tuple(member.cluster for member in self._members if member.cluster),
+            targets=(),
+            name=spec.name,
+            state_namespace=spec.state_namespace,
+            rollout=settings.rollout(spec.rollout, self._report),
+            shared=patterns(spec.shared),
+            schedule=settings.schedule(spec.schedule),
+            notify=tuple(settings.webhooks(spec.notify, resolver, scope)),
+            helm=settings.helm(spec.helm, resolver, scope),
+        )
+
+    def _listed_targets(self, member: roster.Member) -> list[Target]:
+        if not member.namespaces:
+            self._builder.check_without_targets(member.scope)
+        return [self._builder.build(member.spec, entry) for entry in member.namespaces.values()]
+
+    def _live_targets(
+        self, member: roster.Member, found: Sequence[str], count: int
+    ) -> list[Target]:
+        if not found:
+            raise Mistake(
+                f"no namespace of {member.spec.name} matches {member.live_selector}",
+                "An empty result is never taken to mean that nothing should run. "
+                "Check the selector, and the labels of the namespaces.",
+            )
+        # A namespace that is also listed keeps its entry, which can give it values of its own.
+        names = sorted(set(found) - member.namespaces.keys())
+        if count + len(names) > namespace_files.MAX_TARGETS:
+            raise namespace_files.too_many_targets(None, member.spec.line)
+        return [
+            self._builder.build(member.spec, NamespaceSpec.model_construct(name=name))
+            for name in names
+        ]
+
+    def _check_twins(self, targets: Sequence[Target]) -> None:
+        identities = {cluster.name: identity(cluster.access) for cluster in self._base.clusters}
+        for problem in self.listed_twice(targets, identities):
+            self._report.add(Mistake(problem.cause, problem.hint), problem.line)
+
+    def _check_completeness(self) -> None:
+        spec, report = self._spec, self._report
+        for key, example in (
+            ("chart", "./charts/web"),
+            ("clusters", "[{name: ..., namespaces: [...]}]"),
+        ):
+            if not spec.gives(key):
+                report.add(Mistake(f"`{key}` is missing", f"Add `{key}: {example}`."), spec.line)
+        if not (report.failed or self.live_queries or any(self._listed.values())):
+            hint = "List at least one cluster with a namespace."
+            report.add(Mistake("the inventory has no targets", hint), spec.line)
+
+    def _idle_selectors(self, targets: Sequence[Target]) -> Iterator[str]:
+        waves = self._spec.rollout.waves if self._spec.rollout else ()
+        written = [(override.selector, override.line) for override in self._spec.overrides]
+        written += [(wave.selector, wave.line) for wave in waves if wave.selector]
+        for text, line in written:
+            selector = selectors.parse(text)
+            if not any(selector.matches(target.labels) for target in targets):
+                yield str(Problem(f"no target matches {text}.", None, self._report.file, line))
