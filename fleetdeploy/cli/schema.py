@@ -7,7 +7,6 @@ import typer
 
 def schema() -> None:
     """Print the JSON Schema of an inventory, for completion and checks in an editor."""
-    from fleetdeploy.inventory.spec import InventorySpec
+    from fleetdeploy.inventory.json_schema import json_schema
 
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    typer.echo(json.dumps({**dialect, **InventorySpec.model_json_schema()}, indent=2))
+    typer.echo(json.dumps(json_schema(), indent=2))

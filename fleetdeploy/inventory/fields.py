@@ -59,15 +59,8 @@ def one_of(*choices: str) -> GetPydanticSchema:
 
 
 def _named(rule: names.NameRule) -> GetPydanticSchema:
-    def read(node: Node) -> str:
-        try:
-            return rule.check(text(node))
-        except Mistake as mistake:
-            # Two bad names in one `[...]` are two mistakes.
-            mistake.topic = None
-            raise
-
-    return read_by(read, {**TEXT_SCHEMA, "pattern": f"^{rule.pattern}$", "maxLength": rule.longest})
+    schema = {**TEXT_SCHEMA, "pattern": f"^{rule.pattern}$", "maxLength": rule.longest}
+    return read_by(lambda node: rule.check(text(node)), schema)
 
 
 def _whole_number(least: int) -> GetPydanticSchema:

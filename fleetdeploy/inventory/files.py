@@ -97,7 +97,7 @@ def _encoding(raw: bytes) -> str:
 
 
 def _syntax_hint(text: str, error: YamlError) -> str:
-    if "more than" in error.cause:
+    if re.search("more than|maximum", error.cause):
         return "That is the limit for one file. Simplify it, or split it."
     line = "".join(text.split("\n")[(error.line or 1) - 1 : error.line])[:1000]
     return next(

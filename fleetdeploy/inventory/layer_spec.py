@@ -82,7 +82,7 @@ def _by_name(node: Node, rule: names.NameRule, info: ValidationInfo) -> dict[str
     report = report_of(info)
     found = {}
     for name, (key, value) in entries(mapping(node), report).items():
-        with report.catching(key.line):
+        with report.catching(key.line, entry=key):
             found[rule.check(name)] = value
     return found
 
@@ -116,7 +116,7 @@ def _labels(node: Node, info: ValidationInfo) -> dict[str, str]:
     report = report_of(info)
     labels = {}
     for name, value in _by_name(node, names.LABEL_KEY, info).items():
-        with report.catching(value.line):
+        with report.catching(value.line, entry=value):
             if name in BUILT_IN_LABELS:
                 raise Mistake(f"the label `{name}` is set by fleetdeploy", "Use another key.")
             labels[name] = names.LABEL_VALUE.check(fields.text(value))

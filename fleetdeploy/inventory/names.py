@@ -29,8 +29,8 @@ class NameRule:
             hint = f"Use at most {self.longest}."
         else:
             cause, hint = f"{quoted(text)} is not a valid {self.noun}", self.advice
-        # In a file that is all on one line, each bad name is still a mistake of its own.
-        raise Mistake(cause, hint, file=file, line=line, topic=text if file else self.noun)
+        # A name that an expression makes can be wrong for many targets, through one mistake.
+        raise Mistake(cause, hint, file=file, line=line, topic=None if file else self.noun)
 
 
 _ENDS = "with a letter or a digit at each end."

@@ -58,11 +58,19 @@ class Report:
     def mentions(self, file: str) -> bool:
         return any(problem.file == file for problem, _ in self._problems.values())
 
-    def add(self, mistake: Mistake, line: int | None = None, subject: str | None = None) -> None:
+    def add(
+        self,
+        mistake: Mistake,
+        line: int | None = None,
+        subject: str | None = None,
+        entry: object = None,
+    ) -> None:
+        """`subject` is the target that it hit. `entry` tells apart the entries of one line."""
         problem = mistake.problem
         if problem.file is None:
             problem = replace(problem, file=self.file, line=problem.line or line)
-        key = problem.file, problem.line, mistake.topic or problem.cause
+        about = (mistake.topic, id(entry)) if mistake.topic else problem.cause
+        key = problem.file, problem.line, about
         _, subjects = self._problems.setdefault(key, (problem, {}))
         if subject and mistake.topic:
             subjects[subject] = None
@@ -71,11 +79,13 @@ class Report:
         self._warnings[str(Problem(text, None, file or self.file, line))] = None
 
     @contextmanager
-    def catching(self, line: int | None = None, subject: str | None = None) -> Iterator[None]:
+    def catching(
+        self, line: int | None = None, subject: str | None = None, entry: object = None
+    ) -> Iterator[None]:
         try:
             yield
         except Mistake as mistake:
-            self.add(mistake, line, subject)
+            self.add(mistake, line, subject, entry)
         except Consequence:
             pass
 

@@ -69,7 +69,7 @@ class Resolver:
 
     def existing_file(self, template: Template, scope: Scope) -> Path:
         path, name = self.locate(self.word(template, scope))
-        with self.report.catching(template.line):
+        with self.report.catching(template.line, entry=template):
             self.once(("bytes", name), lambda: files.read_bytes(path, name))
         return path
 
@@ -107,7 +107,7 @@ class Resolver:
             if not value.strip():
                 raise Mistake(f"{origin} is empty", "A secret needs a value.", topic="empty")
         except Mistake as mistake:
-            self.report.add(mistake, spec.line, scope.subject)
+            self.report.add(mistake, spec.line, scope.subject, spec)
             raise Consequence from None
         self.secrets.add(value)
         return value

@@ -37,14 +37,6 @@ def report_of(info: ValidationInfo) -> Report:
     return info.context
 
 
-def attempt(read: Handler, node: Node, report: Report) -> Any:
-    """The result, or UNREADABLE once the mistake is in the report."""
-    with report.catching(node.line):
-        return read(node)
-    _give_up(node, report)
-    return UNREADABLE
-
-
 def mapping(node: Node) -> Pairs:
     if is_empty(node):
         return Pairs(node.line, [])
@@ -64,8 +56,21 @@ def _items(node: Node, handler: Handler, info: ValidationInfo) -> Any:
     return tuple(item for item in items if item is not UNREADABLE)
 
 
+def _attempt(node: Node, handler: Handler, info: ValidationInfo, key: str | None = None) -> Any:
+    """The result, or UNREADABLE once the mistake is in the report."""
+    try:
+        return handler(node)
+    except Mistake as mistake:
+        cause = f"{key or to_camel(str(info.field_name))}: {mistake.problem.cause}"
+        report_of(info).add(Mistake(cause, mistake.problem.hint), node.line)
+    except Consequence:
+        pass
+    _give_up(node, report_of(info))
+    return UNREADABLE
+
+
 def _item(node: Node, handler: Handler, info: ValidationInfo) -> Any:
-    return attempt(handler, node, report_of(info))
+    return _attempt(node, handler, info)
 
 
 Many = Annotated[tuple[Annotated[T, WrapValidator(_item)], ...], WrapValidator(_items)]
@@ -93,7 +98,7 @@ class Section(BaseModel):
         report = report_of(info)
         given = cls._given(node, report)
         required = _required(cls)
-        for key in required.keys() - given.keys():
+        for key in sorted(required.keys() - given.keys()):
             report.add(Mistake(f"`{key}` is missing", f"Add `{key}: ...` here."), node.line)
             given[key] = UNREADABLE
         section: Self = handler({**given, "line": node.line})
@@ -107,10 +112,9 @@ class Section(BaseModel):
     def _read_field(cls, node: Any, handler: Handler, info: ValidationInfo) -> Any:
         if not isinstance(node, Node):
             return node
-        value = attempt(handler, node, report_of(info))
-        if value is UNREADABLE:
-            return cls.model_fields[str(info.field_name)].get_default(call_default_factory=True)
-        return value
+        field = cls.model_fields[str(info.field_name)]
+        value = _attempt(node, handler, info, field.alias)
+        return field.get_default(call_default_factory=True) if value is UNREADABLE else value
 
     @classmethod
     def _given(cls, node: Node, report: Report) -> dict[str, Node]:

@@ -10,6 +10,7 @@ from itertools import islice
 from fleetdeploy.inventory import files
 from fleetdeploy.inventory.report import Mistake, Report, quoted
 from fleetdeploy.inventory.variables import Variables, folded, typed
+from fleetdeploy.rules.text import counted
 
 _KEY = "namespace"
 _DELIMITERS = ",;\t|"
@@ -103,7 +104,7 @@ def _check_width(cells: list[str], header: _Header, name: str, line: int) -> Non
     width = max(index for index, heading in enumerate(header.cells, 1) if heading)
     if len(cells) < width or any(cells[width:]):
         raise Mistake(
-            f"the row has {len(cells)} cells, and there are {width} headings",
+            f"the row has {counted(len(cells), 'cell')}, for {counted(width, 'heading')}",
             f"Give each column a cell, and quote cells that hold {header.delimiter!r}.",
             file=name,
             line=line,

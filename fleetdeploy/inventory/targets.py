@@ -56,7 +56,7 @@ class TargetBuilder:
         self._resolve_fixed_secrets(scope)
         for layer in scope.layers:
             for spec in filter(_is_fixed, layer.values_files):
-                with self._catching(spec.line):
+                with self._catching(spec.line, scope.subject, spec):
                     self._resolver.values_file(spec, scope)
 
     def _resolve_fixed_secrets(self, scope: Scope) -> None:
@@ -70,7 +70,7 @@ class TargetBuilder:
         self, templates: Iterable[Template | None], rule: names.NameRule, scope: Scope
     ) -> str | None:
         if template := _last(templates):
-            with self._catching(template.line, scope.subject):
+            with self._catching(template.line, scope.subject, template):
                 return rule.check(self._resolver.public(template, scope))
         return None
 
@@ -78,7 +78,7 @@ class TargetBuilder:
         found = []
         for layer in scope.layers:
             for spec in layer.values_files:
-                with self._catching(spec.line, scope.subject):
+                with self._catching(spec.line, scope.subject, spec):
                     found.append(self._resolver.values_file(spec, scope))
             if layer.values:
                 with self._catching():

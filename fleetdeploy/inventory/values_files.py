@@ -10,7 +10,6 @@ from fleetdeploy.rules.yaml_nodes import Items, Node, Pairs, Scalar, YamlError
 
 _EXPRESSION = re.compile(r"\$\{\{\s*(?:(?:vars|secrets|env|labels)\.|(?:cluster|namespace)\s*\})")
 _PREAMBLE = re.compile(r"(?:(?:%[^\n]*|(?:---|\.\.\.)?[ \t\r]*+(?:#[^\n]*)?)\n)*+(?:--- )?")
-_ORDINARY_PREAMBLE = re.compile(r"(?:[ \t\r]*+(?:#[^\n]*)?\n)*+(?:---[ \t\r]*\n)?")
 _SHORTEST_SECRET_NUMBER = 6
 
 
@@ -63,8 +62,7 @@ def _without_extra_markers(text: str) -> str:
     found = _PREAMBLE.match(text)
     assert found
     preamble = found[0]
-    ordinary = _ORDINARY_PREAMBLE.match(preamble)
-    assert ordinary
-    if not re.search(r"^[%.-]", preamble[ordinary.end() :], re.MULTILINE):
+    markers = re.findall(r"^(?:--- \Z|[%.-])", preamble, re.MULTILINE)
+    if markers in ([], ["-"]):
         return text
     return "\n" * preamble.count("\n") + text[found.end() :]

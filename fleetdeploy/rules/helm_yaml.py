@@ -103,6 +103,8 @@ def key_text(node: Scalar) -> str:
         return key
     if key is None:
         raise YamlError("Helm cannot read a key that is empty or null", node.line)
+    if isinstance(key, int) and key >= 2**63:
+        raise YamlError("Helm cannot read so large a number as a key", node.line)
     return _float_key(key) if isinstance(key, float) else str(key).lower()
 
 
