@@ -1,0 +1,87 @@
+"""The inventories in inventories/, the README and docs/ load."""
+
+import json
+import re
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from fleetdeploy.inventory import commands
+from fleetdeploy.inventory import files as reading
+from fleetdeploy.inventory.json_schema import json_schema
+from fleetdeploy.inventory.source import read
+
+ROOT = Path(__file__).parents[2]
+# Good as a token, a password and a webhook.
+STAND_IN = "https://example.org/stand-in"
+
+
+def is_inventory(text):
+    return all(re.search(f"^{key}:", text, re.MULTILINE) for key in ("chart", "clusters"))
+
+
+def documented():
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]:
+        text = page.read_text()
+        for block in re.finditer(r"^ *```ya?ml\n(.*?)^ *```", text, re.MULTILINE | re.DOTALL):
+            if is_inventory(inventory := dedent(block[1])):
+                line = text.count("\n", 0, block.start()) + 1
+                yield pytest.param(inventory, id=f"{page.name}:{line}")
+
+
+EXAMPLES = [p for p in sorted(ROOT.glob("inventories/**/*.yaml")) if is_inventory(p.read_text())]
+
+
+def set_variables(text, monkeypatch):
+    for name in re.findall(r"\benv(?:\.|: *)([A-Z][A-Z0-9_]*)", text):
+        value = STAND_IN
+        if re.search("VERSION|TAG", name):
+            value = "1.0.0"
+        elif re.search("(^|_)CA($|_)", name):
+            value = "-----BEGIN CERTIFICATE-----"
+        monkeypatch.setenv(name, value)
+
+
+def stand_in(name, inventory):
+    """The content of a file, or the output of a command, that a page only names."""
+    row = dict.fromkeys(re.findall(r"\{\{ *vars\.(\w+)", inventory), "1") | {"namespace": "a"}
+    if name.endswith(".csv"):
+        return f"{','.join(row)}\n{','.join(row.values())}\n"
+    if re.search(rf"namespacesFrom:\s*\{{?\s*file: *\S*{re.escape(name)}", inventory):
+        return json.dumps([row])
+    return "{}" if re.search(r"\.(ya?ml|json)\b", name) else STAND_IN
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_an_example_loads_without_a_warning(path, monkeypatch):
+    set_variables(path.read_text(), monkeypatch)
+    inventory = read(path).inventory()
+    assert inventory.targets
+    assert inventory.warnings == ()
+
+
+@pytest.mark.parametrize("text", documented())
+def test_an_inventory_in_the_manual_loads(text, files, monkeypatch):
+    set_variables(text, monkeypatch)
+    if local := re.search(r"^chart: *(\./\S+)", text, re.MULTILINE):
+        files.write(local[1] if local[1].endswith(".tgz") else f"{local[1]}/Chart.yaml", "")
+    monkeypatch.setattr(
+        reading,
+        "read_bytes",
+        lambda path, name: (text if path == files.path else stand_in(name, text)).encode(),
+    )
+    monkeypatch.setattr(
+        commands, "output_of", lambda words, _: stand_in(" ".join(words), text).encode()
+    )
+    source = read(files.path)
+    live = {cluster.name: ["found"] for cluster, _ in source.live_queries}
+    assert source.inventory(live).targets
+
+
+def test_the_reference_names_every_key():
+    schema = json_schema()
+    keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
+    page = (ROOT / "docs/inventory.md").read_text()
+    assert len(keys) > 60
+    assert {key for key in keys if not re.search(rf"`(\w+\.)?{key}[`.]", page)} == set()
