@@ -1,7 +1,7 @@
 """The health of the targets on one cluster: one look at many, or a follower for each."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from types import TracebackType
 from typing import Self
@@ -13,9 +13,10 @@ from fleetdeploy.engine.follower import Follower
 from fleetdeploy.engine.lookout import Neighbourhood, Vantage, refresh, served
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.tasks import background, for_each
 from fleetdeploy.kube.watches import Watches
 from fleetdeploy.model.discovery import Discovery
-from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event, ObjectStatus
 from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.rules.judgement import Judgement, Sight, Subject, judge
@@ -52,11 +53,13 @@ class Health:
         self._kube = kube
         self._grace = grace
         self._emit = emit
-        self._tasks = anyio.create_task_group()
-        self._vantage = Vantage(kube, discovery, Watches(kube, self._tasks), Claims(kube))
+        self._discovery = discovery
+        self._background = background()
 
     async def __aenter__(self) -> Self:
-        await self._tasks.__aenter__()
+        self._tasks = await self._background.__aenter__()
+        watches = Watches(self._kube, self._tasks)
+        self._vantage = Vantage(self._kube, self._discovery, watches, Claims(self._kube))
         return self
 
     async def __aexit__(
@@ -64,10 +67,8 @@ class Health:
         kind: type[BaseException] | None,
         error: BaseException | None,
         traceback: TracebackType | None,
-    ) -> None:
-        # The group is not shown the body's exception, which it would wrap in an ExceptionGroup.
-        self._tasks.cancel_scope.cancel()
-        await self._tasks.__aexit__(None, None, None)
+    ) -> bool | None:
+        return await self._background.__aexit__(kind, error, traceback)
 
     @asynccontextmanager
     async def follow(self, target: str, subject: Subject) -> AsyncIterator[Follower]:
@@ -78,28 +79,24 @@ class Health:
     ) -> dict[str, Verdict]:
         """`known` holds objects that have been read already. Their metadata shows presence."""
         sight = await self._survey(subjects, known or {})
-        verdicts: dict[str, Verdict] = {}
+        judgements = {target: judge(subject, sight) for target, subject in subjects.items()}
+        verdicts = {
+            target: Verdict(None, objects=each.objects, unchecked=each.unchecked)
+            for target, each in judgements.items()
+        }
         limit = anyio.CapacityLimiter(_DIAGNOSES_AT_ONCE)
 
-        async def explain(target: str, judgement: Judgement) -> None:
+        async def explain(target: str) -> None:
             async with limit:
-                verdicts[target] = await self._diagnose(subjects[target], sight, judgement)
+                verdicts[target] = await self._diagnose(subjects[target], sight, judgements[target])
 
-        async with anyio.create_task_group() as tasks:
-            for target, subject in subjects.items():
-                judgement = judge(subject, sight)
-                if judgement.findings:
-                    tasks.start_soon(explain, target, judgement)
-                else:
-                    verdicts[target] = Verdict(
-                        None, objects=judgement.objects, unchecked=judgement.unchecked
-                    )
-        return {target: verdicts[target] for target in subjects}
+        await for_each((target for target, each in judgements.items() if each.findings), explain)
+        return verdicts
 
     async def _survey(
         self, subjects: Mapping[str, Subject], known: Mapping[ObjectRef, Json]
     ) -> Sight:
-        discovery = self._vantage.discovery()
+        discovery = self._discovery()
         every = [(subject, each) for subject in subjects.values() for each in subject.objects]
         awaited = served((each for subject, each in every if subject.awaits(each)), discovery)
         rest = served(
@@ -123,8 +120,8 @@ class Health:
     async def _diagnose(self, subject: Subject, sight: Sight, first: Judgement) -> Verdict:
         namespaces = {ref.namespace for ref in first.troubled if ref.namespace}
         near = {namespace: Neighbourhood(namespace, lambda: None) for namespace in namespaces}
-        # An error here only makes the diagnosis poorer.
-        await refresh(self._kube, (view for each in near.values() for view in each.views))
+        with suppress(FailureError):  # It only makes the diagnosis poorer.
+            await refresh(self._kube, (view for each in near.values() for view in each.views))
         surroundings = {namespace: each.surroundings() for namespace, each in near.items()}
         judgement = judge(subject, replace(sight, surroundings=surroundings))
         hopeless = Patience(self._grace, changed=False).exhausted_by(judgement.findings, 0)

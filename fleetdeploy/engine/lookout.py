@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from types import TracebackType
 from typing import Self
 
 import anyio
@@ -10,6 +9,7 @@ import anyio
 from fleetdeploy.engine.evidence import Claims
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.kube.views import View
 from fleetdeploy.kube.watches import Watches
 from fleetdeploy.model.discovery import Discovery
@@ -23,7 +23,6 @@ _REPLICA_SETS = Resource("apps", "v1", "ReplicaSet", "replicasets", True)
 # Looks are at least this far apart, however busy the namespace, and at most a tick.
 _BREATH, _TICK = 0.05, 0.5
 _PRESENCE_POLL = 2.0
-_READS_AT_ONCE = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,23 +61,9 @@ def served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRe
     }
 
 
-async def refresh(kube: Kube, views: Iterable[View]) -> FailureError | None:
-    """Reads the stale views, and returns the first error."""
-    stale = [view for view in views if view.stale]
-    errors: list[FailureError] = []
-
-    async def work() -> None:
-        while stale and not errors:
-            try:
-                await stale.pop().refresh(kube)
-            except FailureError as error:
-                errors.append(error)
-
-    if stale:
-        async with anyio.create_task_group() as tasks:
-            for _ in range(min(len(stale), _READS_AT_ONCE)):
-                tasks.start_soon(work)
-    return errors[0] if errors else None
+async def refresh(kube: Kube, views: Iterable[View]) -> None:
+    if stale := [view for view in views if view.stale]:
+        await for_each(stale, lambda view: view.refresh(kube))
 
 
 class Lookout:
@@ -103,12 +88,7 @@ class Lookout:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         for view in self._all_views():
             self._vantage.watches.discard(view)
 
@@ -133,13 +113,13 @@ class Lookout:
 
     async def look(self) -> Sight:
         self._news = anyio.Event()
-        self.error = await refresh(self._vantage.kube, self._all_views())
-        if self.error is None:
-            try:
-                await self._read_presence()
-                self._idle_claims = await self._vantage.claims.idle(self._live())
-            except FailureError as error:
-                self.error = error
+        try:
+            await refresh(self._vantage.kube, self._all_views())
+            await self._read_presence()
+            self._idle_claims = await self._vantage.claims.idle(self._live())
+            self.error = None
+        except FailureError as error:
+            self.error = error
         for near in self._near.values():
             for view in near.views:
                 if view.forbidden:

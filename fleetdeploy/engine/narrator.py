@@ -70,7 +70,11 @@ class Narrator:
     def _hook(self, sight: Sight) -> Finding | None:
         for hook in self._hooks:
             self._note(hook, sight)
-        findings = [(ref, finding) for ref, finding in self._latest.items() if finding]
+        findings = [
+            (ref, finding)
+            for ref, finding in self._latest.items()
+            if finding and (finding.final or ref in sight.live or self._helm_ended)
+        ]
         if not findings:
             return None
         self._unready_since = None
