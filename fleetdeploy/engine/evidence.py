@@ -30,21 +30,23 @@ class Evidence:
         self._kube = kube
         self._on_log = on_log
         self._read: set[LogSource] = set()
-        self._last_crash: dict[ObjectRef | None, tuple[str, ...]] = {}
+        self._endings: dict[ObjectRef | None, tuple[str, ...]] = {}
+        self._tails: dict[ObjectRef | None, tuple[str, ...]] = {}
 
     async def complete(self, finding: Finding) -> Failure:
-        failure, source = finding.failure, finding.log
+        failure, source, owner = finding.failure, finding.log, finding.failure.object
         if source and source not in self._read:
             tail = await self._tail(source)
             self._read.add(source)
-            if tail or failure.object not in self._last_crash:
-                self._last_crash[failure.object] = failure.evidence + tail
-            if tail and self._on_log:
-                self._on_log(source, tail)
+            self._endings[owner] = failure.evidence
+            if tail and tail != self._tails.get(owner):
+                self._tails[owner] = tail
+                if self._on_log:
+                    self._on_log(source, tail)
         lines = failure.evidence
         if source or finding.final:
             # The pods of a failed Job may be gone by now.
-            lines = self._last_crash.get(failure.object, lines)
+            lines = (lines or self._endings.get(owner, ())) + self._tails.get(owner, ())
         return replace(failure, evidence=lines + finding.events)
 
     async def _tail(self, source: LogSource) -> tuple[str, ...]:

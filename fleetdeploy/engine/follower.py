@@ -61,6 +61,7 @@ class Follower:
     def expect(self, subject: Subject, *, applied: bool = False) -> None:
         """`applied`: Helm has just written all of these objects, so they are known to exist."""
         self._subject = subject
+        self._evidence = Evidence(self._vantage.kube, self._tell_log)
         self._applied_at = self._began if applied else None
 
     @asynccontextmanager

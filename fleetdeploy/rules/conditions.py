@@ -38,3 +38,8 @@ def created(obj: Json) -> datetime:
 
 def terminating(obj: Json) -> bool:
     return bool(obj["metadata"].get("deletionTimestamp"))
+
+
+def container_statuses(pod: Json) -> list[Json]:
+    status = section(pod, "status")
+    return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]

@@ -39,7 +39,7 @@ def diagnose(
     ref: ObjectRef, live: Json, readiness: Readiness, around: Surroundings, now: datetime
 ) -> list[Finding]:
     """The most telling first. Empty if the object is ready, and not just between two crashes."""
-    pods = _current_pods(ref, live, around)
+    pods = current_pods(ref, live, around)
     troubles = [each for pod in pods for each in pod_findings(ref, pod, around, now)]
     if ref.group_kind == JOBS.group_kind:
         # A Job has its own limit on attempts.
@@ -85,7 +85,7 @@ def _with_last_crash(failed: Finding, troubles: Sequence[Finding]) -> Finding:
     return replace(failed, failure=failure, log=crash.log)
 
 
-def _current_pods(ref: ObjectRef, live: Json, around: Surroundings) -> list[Json]:
+def current_pods(ref: ObjectRef, live: Json, around: Surroundings) -> list[Json]:
     """The pods that have to work, newest first. Those about to be replaced do not count."""
     if ref.group_kind == PODS.group_kind:
         return [live]

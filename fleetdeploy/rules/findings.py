@@ -55,13 +55,14 @@ class Surroundings:
 
 @dataclass(frozen=True, slots=True)
 class LogSource:
-    """One run of one container."""
+    """The log of one container."""
 
     namespace: str
     pod: str
     container: str
     previous: bool
     run: str
+    """Differs whenever the log is worth reading again."""
 
 
 @dataclass(frozen=True, slots=True)

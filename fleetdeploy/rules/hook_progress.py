@@ -1,12 +1,13 @@
 """What Helm is waiting for while it runs hooks."""
 
 from collections.abc import Iterable, Set
+from dataclasses import replace
 
-from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest
+from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.conditions import section
-from fleetdeploy.rules.diagnosis import diagnose
-from fleetdeploy.rules.findings import Finding
+from fleetdeploy.rules.conditions import container_statuses, section
+from fleetdeploy.rules.diagnosis import current_pods, diagnose
+from fleetdeploy.rules.findings import Finding, LogSource
 from fleetdeploy.rules.judgement import Sight
 from fleetdeploy.rules.readiness import Readiness, assess
 
@@ -18,6 +19,7 @@ _MAY_NEED_A_HOOK = (
     Reason.CRASH_LOOP,
     Reason.MISSING_CONFIG,
 )
+_LOG_SECONDS = 5
 
 
 def hooks_at(hooks: Iterable[Manifest], events: Set[str]) -> list[Manifest]:
@@ -43,7 +45,8 @@ def hook_finding(hook: Manifest, live: Json, sight: Sight) -> Finding | None:
         return finding.reworded(Reason.HOOK_FAILED, f"{ref}: the hook {what}", failure.hint)
     if failure.reason in (Reason.PROGRESSING, Reason.TERMINATING):
         hint = "Helm waits for it. Raise rollout.timeout if it needs longer."
-        return finding.reworded(Reason.HOOK_RUNNING, f"{ref}: the hook is still running", hint)
+        running = finding.reworded(Reason.HOOK_RUNNING, f"{ref}: the hook is still running", hint)
+        return replace(running, log=_running_log(ref, live, sight))
     return finding.reworded(failure.reason, f"{ref} (hook): {what}", failure.hint)
 
 
@@ -58,3 +61,15 @@ def as_deadlock(stall: Finding, post_hooks: Iterable[Manifest]) -> Finding:
     )
     hint = "If the pods need that hook, set `hooks: immediate` under `rollout`."
     return stall.reworded(Reason.HOOK_DEADLOCK, message, hint)
+
+
+def _running_log(ref: ObjectRef, live: Json, sight: Sight) -> LogSource | None:
+    """Named anew every few seconds, so that it is read again. Helm may delete it at any moment."""
+    period = str(sight.now.timestamp() // _LOG_SECONDS)
+    for pod in current_pods(ref, live, sight.around(ref)):
+        metadata = pod["metadata"]
+        for container in container_statuses(pod):
+            if "running" in section(container, "state"):
+                where = (metadata["namespace"], metadata["name"], container["name"])
+                return LogSource(*where, previous=False, run=period)
+    return None

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.conditions import condition, explanation, moment, section
+from fleetdeploy.rules.conditions import condition, container_statuses, explanation, moment, section
 from fleetdeploy.rules.findings import (
     BackOff,
     Finding,
@@ -51,8 +51,7 @@ class _Case:
         if unplaced := condition(self.pod, "PodScheduled", "False"):
             yield self._unscheduled(explanation(unplaced))
             return
-        status = section(self.pod, "status")
-        containers = status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
+        containers = container_statuses(self.pod)
         if not any(each.get("containerID") for each in containers):
             yield from self._not_started()
         for container in containers:

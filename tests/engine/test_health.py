@@ -199,11 +199,12 @@ async def test_a_hook_left_by_an_earlier_run_is_not_taken_for_this_one(east, uni
         # The second read shows that the old Job has been looked at since Helm "started".
         await until(lambda: sum(r.path.endswith("/migrate") for r in seen.requests) > 1)
         east.delete("Job", "migrate", unique)
-        east.apply(job(fate={"ready-after": 1}, annotations=HOOK), unique)
-        await until(lambda: follower.holdup)
+        east.apply(job(fate={"needs-job": "go", "log": "step 1"}, annotations=HOOK), unique)
+        await until(lambda: follower.holdup and "step 1" in follower.holdup.evidence)
+        east.apply(job("go"), unique)
         await until(lambda: not follower.holdup)
     told = [event.holdup for event in seen.events if isinstance(event, TargetWaiting)]
-    assert [holdup and holdup.reason for holdup in told] == [Reason.HOOK_RUNNING, None]
+    assert {holdup.reason for holdup in told[:-1]} == {Reason.HOOK_RUNNING}
 
 
 async def test_an_error_passes_through_narration_as_it_is(east, unique, watch_over):
