@@ -1,0 +1,156 @@
+"""Runs the screens in the engine's event loop, and leaves the terminal as it was."""
+
+import asyncio
+from collections.abc import AsyncIterable, Callable, Sequence
+from typing import ClassVar
+
+import anyio
+from rich.console import RenderableType
+from textual.app import App
+from textual.binding import BindingType
+from textual.screen import Screen
+
+from fleetdeploy.model.commands import Abort, Command, Stop
+from fleetdeploy.model.events import Event
+from fleetdeploy.tui.screens.base import RunScreen
+from fleetdeploy.tui.screens.dialogs import Confirm
+from fleetdeploy.tui.screens.frame import Changed, Frame, key
+from fleetdeploy.tui.screens.plan import PlanScreen
+from fleetdeploy.tui.screens.rollout import RolloutScreen
+from fleetdeploy.tui.state.run import WaveState
+from fleetdeploy.tui.state.session import Session
+from fleetdeploy.tui.terminal import Terminal
+
+_TICK_SECONDS = 1 / 3
+_ANSWER_SECONDS = 0.03
+
+
+async def show(
+    events: AsyncIterable[Sequence[Event]],
+    send: Callable[[Command], None],
+    *,
+    close_when_done: bool,
+    replay: bool = False,
+) -> None:
+    """Returns when the user leaves, or the terminal is gone. The run may still be going then.
+
+    Whether it returns, raises or is cancelled, the terminal has been restored.
+    """
+    await FleetApp(Session(send, close_when_done=close_when_done, replay=replay)).follow(events)
+
+
+class FleetApp(App[None], inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("ctrl+c", "interrupt", "Stop", "Stop without asking; a second time, abort", show=False)
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(driver_class=Terminal, ansi_color=True)
+        self.theme = "ansi-dark"
+        self.animation_level = "none"
+        self.session = session
+        self._prompted: WaveState | None = None
+        self._rollout_shown = False
+
+    async def follow(self, events: AsyncIterable[Sequence[Event]]) -> None:
+        closed = anyio.Event()
+
+        async def read() -> None:
+            try:
+                async for batch in events:
+                    self.session.receive(batch)
+                    if self.session.should_close:
+                        self.exit()
+            except Exception as error:
+                self._exception = self._exception or error
+                self.exit()
+            self.session.stream_ended = True
+
+        async def draw() -> None:
+            # Textual cannot be cancelled halfway and still restore the terminal: it is asked to go.
+            with anyio.CancelScope(shield=True):
+                try:
+                    await self.run_async()
+                except Exception as error:
+                    self._exception = self._exception or error
+                closed.set()
+
+        self._task_factory = asyncio.get_running_loop().get_task_factory()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(draw)
+            tasks.start_soon(read)
+            try:
+                await closed.wait()
+            finally:
+                if not closed.is_set():
+                    self.exit()
+            tasks.cancel_scope.cancel()
+        if self._exception:
+            raise self._exception
+
+    def get_default_screen(self) -> Screen[None]:
+        return PlanScreen(self.session)
+
+    def on_load(self) -> None:
+        # From Python 3.12 Textual makes every task of the loop start eagerly, the engine's too.
+        if hasattr(self, "_task_factory"):
+            asyncio.get_running_loop().set_task_factory(self._task_factory)
+
+    def on_mount(self) -> None:
+        self.set_interval(_TICK_SECONDS, self._queue_tick)
+        self._queue_tick()
+
+    def on_changed(self, _: Changed) -> None:
+        """Show the engine's answer to a key without waiting for the next tick."""
+        self.set_timer(_ANSWER_SECONDS, self._queue_tick)
+
+    def _queue_tick(self) -> None:
+        self.call_later(self.tick)  # in turn with keys, so that screens never change under one
+
+    async def tick(self) -> None:
+        terminal = self._driver if isinstance(self._driver, Terminal) else None
+        self.session.tick()
+        if self.session.should_close or (terminal and terminal.gone):
+            self.exit()
+        elif not (terminal and terminal.behind):
+            await self._follow_run()
+            for screen in self.screen_stack:
+                if isinstance(screen, Frame) and screen.is_current:
+                    screen.repaint()
+
+    async def _follow_run(self) -> None:
+        if self.session.rolling and not self._rollout_shown:
+            self._rollout_shown = True
+            while len(self.screen_stack) > 1:
+                await self.pop_screen()
+            await self.push_screen(RolloutScreen(self.session))
+        if isinstance(self.screen, Confirm) and not self.screen.applies():
+            await self.pop_screen()
+        wave, screen = self.session.wave_to_approve, self.screen
+        # A prompt that opened under someone's typing could take a letter for their answer.
+        if (
+            wave
+            and wave is not self._prompted
+            and isinstance(screen, RunScreen)
+            and not screen.typing
+        ):
+            self._prompted = wave
+            await screen.action_approve()
+
+    async def action_interrupt(self) -> None:
+        session = self.session
+        if session.live and not session.abort_sent:
+            session.send(Abort() if session.stop_sent else Stop())
+            if session.rolling:
+                await self.tick()
+                return
+        self.exit()
+
+    def panic(self, *renderables: RenderableType) -> None:
+        """Close in silence: Textual's report shows local variables, which may hold secrets."""
+        super().panic()
+
+    def _fatal_error(self) -> None:
+        self.panic()

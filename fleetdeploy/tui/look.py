@@ -1,0 +1,49 @@
+"""Styles and signs. Only the terminal's own colours, and a sign or word beside each of them."""
+
+from typing import NamedTuple
+
+from rich.style import Style
+
+from fleetdeploy.model.plan import Action
+from fleetdeploy.tui.state.target import Status
+
+PLAIN = Style()
+BOLD = Style(bold=True)
+DIM = Style(dim=True)
+REVERSE = Style(reverse=True)
+GOOD = Style(color="green")
+BAD = Style(color="red")
+WARN = Style(color="yellow")
+BUSY = Style(color="cyan")
+HELD = Style(color="magenta")
+KEY = BUSY + BOLD
+
+
+class Look(NamedTuple):
+    sign: str
+    style: Style
+
+
+STATUS = {
+    Status.FAILED: Look("✗", BAD + BOLD),
+    Status.UNKNOWN: Look("?", BAD + BOLD),
+    Status.ROLLED_BACK: Look("↺", BAD + BOLD),
+    Status.STUCK: Look("▲", WARN + BOLD),
+    Status.BLOCKED: Look("⊘", BAD),
+    Status.RUNNING: Look("●", BUSY),
+    Status.DEFERRED: Look("◔", HELD),
+    Status.QUEUED: Look("·", DIM),
+    Status.SKIPPED: Look("-", DIM),
+    Status.DEPLOYED: Look("✓", GOOD),
+    Status.REMOVED: Look("✓", GOOD),
+    Status.UNCHANGED: Look("=", GOOD),
+}
+
+ACTION = {
+    Action.INSTALL: Look("+", GOOD),
+    Action.UPGRADE: Look("~", BUSY),
+    Action.REPAIR: Look("*", WARN),
+    Action.ROLLBACK: Look("↺", WARN),
+    Action.UNINSTALL: Look("-", BAD),
+    Action.NONE: Look("=", DIM),
+}

@@ -1,0 +1,90 @@
+"""The plan: what stands in its way, what it changes, and in which order."""
+
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.plan import Conflict, Fix, Plan
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.grouping import fix_lines, group_changes, group_remarks
+from fleetdeploy.rules.text import counted, listed
+from fleetdeploy.tui.lines import BLANK, Page, Paragraph, indented, signed, span
+from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, PLAIN, WARN
+from fleetdeploy.tui.pages import parts
+from fleetdeploy.tui.state.run import RunState
+from fleetdeploy.tui.state.target import Status
+from fleetdeploy.tui.widgets.progress import gates
+
+_MOST_CHANGES = 200
+
+
+def problems(plan: Plan) -> Page:
+    yield from _conflicts(plan.conflicts)
+    blocked = (
+        Outcome(target.id, target.action, State.BLOCKED, failure=target.blocked)
+        for target in plan.targets
+        if target.blocked and not (plan.conflicts and target.blocked.reason is Reason.CONFLICT)
+    )
+    yield from parts.failures(blocked, Status.BLOCKED)
+    remarks = ((target.id, warning) for target in plan.targets for warning in target.warnings)
+    for warning, ids in group_remarks(remarks):
+        yield signed("▲", warning, WARN + BOLD, WARN)
+        yield indented(_where(ids), DIM)
+    for warning in plan.warnings:
+        yield signed("▲", warning, WARN + BOLD, WARN)
+
+
+def _conflicts(conflicts: tuple[Conflict, ...]) -> Page:
+    """One fix often settles many conflicts, so it follows all of them once."""
+    by_fixes: dict[str, list[Conflict]] = {}
+    for conflict in conflicts:
+        by_fixes.setdefault(repr(conflict.fixes), []).append(conflict)
+    for group in by_fixes.values():
+        by_object: dict[str, list[Conflict]] = {}
+        for conflict in group:
+            by_object.setdefault(str(conflict.object), []).append(conflict)
+        for name, alike in by_object.items():
+            first = alike[0]
+            yield signed("⊘", f"{name} on {listed([each.cluster for each in alike], 3)}", BAD)
+            yield indented(first.message)
+            claimants = [claimant for each in alike for claimant in each.claimants]
+            facts = [f"wanted by {listed(claimants, 3)}"]
+            facts += [f"held by {first.owner}"] if first.owner else []
+            facts += [f"from {first.template}"] if first.template else []
+            facts += [f"differs in {listed(first.differences)}"] if first.differences else []
+            yield indented("; ".join(facts), DIM)
+        for number, fix in enumerate(group[0].fixes):
+            yield from _fix(fix, "Or: " if number else "Fix:")
+        yield BLANK
+
+
+def _fix(fix: Fix, label: str) -> Page:
+    yield BLANK
+    yield Paragraph(fix.summary, BOLD, [span(f"  {label} ", KEY)])
+    if lines := fix_lines(fix):
+        yield indented(lines, GOOD, by=9, verbatim=True)
+    for note in fix.notes:
+        yield indented(note, DIM, by=7)
+
+
+def changes(plan: Plan) -> Page:
+    groups = group_changes(plan.targets)
+    for change, ids in groups[:_MOST_CHANGES]:
+        yield from parts.change(change, _where(ids))
+    if rest := groups[_MOST_CHANGES:]:
+        more = counted(len(rest), "rarer change")
+        yield Paragraph(f"And {more}. Open a target to see all of its own.", DIM)
+        yield BLANK
+    for shared in plan.shared:
+        yield signed("&", f"{shared.object} is shared on {shared.cluster}", BUSY)
+        yield indented(_where(shared.claimants), DIM)
+        yield from map(indented, shared.details)
+
+
+def waves(run: RunState) -> Page:
+    for number, wave in enumerate(run.waves.values(), 1):
+        lead = [span(f"{number}. ", DIM), span(f"{wave.plan.name}  ", BOLD)]
+        yield Paragraph(gates(wave), PLAIN, lead)
+        yield indented(_where(wave.plan.targets, most=12), DIM, by=3)
+        yield BLANK
+
+
+def _where(ids: list[str] | tuple[str, ...], most: int = 4) -> str:
+    return ids[0] if len(ids) == 1 else f"{counted(len(ids), 'target')}: {listed(ids, most)}"

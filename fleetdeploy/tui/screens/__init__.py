@@ -1,0 +1,1 @@
+"""Arrangements of widgets, with their keys."""

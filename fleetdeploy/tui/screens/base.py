@@ -1,0 +1,139 @@
+"""The keys that steer the run, which work on every screen."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+
+from fleetdeploy.model.commands import Abort, Approve, Command, Pause, Resume, Retry, Stop
+from fleetdeploy.rules.text import counted, listed
+from fleetdeploy.tui.screens.dialogs import Confirm, Help
+from fleetdeploy.tui.screens.frame import SCROLL_KEYS, Frame, key
+from fleetdeploy.tui.state.target import TargetState
+
+_COMMANDS = ("start", "pause", "resume", "approve", "retry", "abort", "interrupt")
+_PLAYBACK = ("play", "speed", "skip")
+
+
+class RunScreen(Frame):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("p", "pause", "Pause", "Pause, or resume. Targets in flight go on"),
+        key("p", "resume", "Resume", "Pause, or resume. Targets in flight go on"),
+        key("a", "approve", "Approve", "Approve the wave that waits (asks first)"),
+        key("r", "retry", "Retry", "Retry the selected target, if it failed (asks first)"),
+        key("x", "abort", "Abort", "Abort: stop Helm now (asks first)", show=False),
+        key("space", "play", "Play/pause", "Play the run back in time, or hold it"),
+        key("plus", "speed(1)", "Faster", "Play faster"),
+        key("minus", "speed(-1)", "Slower", "Play slower"),
+        key("e", "skip", "End", "Skip to the end of the run"),
+        key("q", "leave", "Quit", "Quit. Mid-run it asks, and lets targets in flight finish"),
+        key("question_mark", "help", "Help", "This help"),
+        *SCROLL_KEYS,
+    ]
+
+    @property
+    def target(self) -> TargetState | None:
+        """The one that the keys are about."""
+        return None
+
+    @property
+    def typing(self) -> bool:
+        return self.focused is not None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        session, replay = self.session, self.session.replay
+        match action:
+            case "pause" | "resume":
+                paused = session.run.pace.pace == "paused"
+                return session.can_steer and paused == (action == "resume")
+            case "approve":
+                return session.wave_to_approve is not None
+            case "retry":
+                return self.target is not None and session.can_retry(self.target)
+            case "abort":
+                return session.live and session.rolling and not session.abort_sent
+            case "play":
+                return replay is not None and session.rolling
+            case "speed" | "skip":
+                return replay is not None and not replay.at_end
+        return True
+
+    def action_pause(self) -> None:
+        self.send(Pause())
+
+    def action_resume(self) -> None:
+        self.send(Resume())
+
+    async def action_approve(self) -> None:
+        if wave := self.session.wave_to_approve:
+            name, ids = wave.plan.name, wave.plan.targets
+            failed = sum(n for status, n in self.session.run.counts.items() if status.failed)
+            so_far = f"{counted(failed, 'target')} failed" if failed else "Nothing has failed"
+            await self._ask(
+                Approve(name),
+                f"Approve wave {name}?",
+                f"{so_far} so far. The wave holds {counted(len(ids), 'target')}: "
+                f"{listed(ids, 3)}.\nTo look around first, answer no; `a` asks again.",
+                lambda: self.session.wave_to_approve is wave,
+            )
+
+    async def action_retry(self) -> None:
+        if target := self.target:
+            await self._ask(
+                Retry(target.plan.id),
+                f"Retry {target.plan.id}?",
+                f"With the same chart and values. Last time: {target.reason[:300]}",
+                lambda: self.session.can_retry(target),
+            )
+
+    async def action_abort(self) -> None:
+        await self._ask(
+            Abort(),
+            "Abort the run?",
+            "Helm is stopped now. Targets in flight may be left half changed, and are not "
+            "checked or rolled back.",
+            lambda: self.session.live,
+        )
+
+    async def action_leave(self) -> None:
+        session = self.session
+        if session.live and session.rolling:
+            if not session.leaving:
+                await self._ask(
+                    Stop(),
+                    "Stop the run and quit?",
+                    "No further target starts. Those in flight finish first, and then this closes.",
+                    lambda: session.live and not session.leaving,
+                )
+            return
+        if session.live:
+            session.send(Stop())
+        self.app.exit()
+
+    def action_play(self) -> None:
+        if replay := self.session.replay:
+            self.session.tick()
+            replay.toggle()
+            self.repaint()
+
+    def action_speed(self, steps: int) -> None:
+        if replay := self.session.replay:
+            replay.change_speed(steps)
+            self.repaint()
+
+    def action_skip(self) -> None:
+        if replay := self.session.replay:
+            replay.skip_to_end()
+            self.repaint()
+
+    async def action_help(self) -> None:
+        absent = _COMMANDS if self.session.replay else _PLAYBACK
+        bindings: list[Binding] = [binding for _, binding in (*self._bindings, *self.app._bindings)]
+        bindings.sort(key=lambda binding: binding.action.startswith(("move", "page")))
+        offered = [binding for binding in bindings if not binding.action.startswith(absent)]
+        await self.app.push_screen(Help(self.session, offered))
+
+    async def _ask(
+        self, command: Command, question: str, consequence: str, applies: Callable[[], bool]
+    ) -> None:
+        await self.app.push_screen(Confirm(self.session, command, question, consequence, applies))

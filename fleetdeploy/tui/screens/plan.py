@@ -1,0 +1,103 @@
+"""Planning, and then the plan."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+
+from fleetdeploy.model.commands import Start
+from fleetdeploy.model.plan import Plan
+from fleetdeploy.tui.pages import plan as pages
+from fleetdeploy.tui.pages.parts import or_else
+from fleetdeploy.tui.pages.trouble import trouble
+from fleetdeploy.tui.screens.frame import key
+from fleetdeploy.tui.screens.listing import ListingScreen
+from fleetdeploy.tui.state.session import Session
+from fleetdeploy.tui.widgets.canvas import Canvas
+from fleetdeploy.tui.widgets.chrome import Footer, Header, Tabs
+from fleetdeploy.tui.widgets.notes import Banner, PlanSummary
+from fleetdeploy.tui.widgets.pager import Pager
+from fleetdeploy.tui.widgets.table import PlanTable
+
+
+class PlanScreen(ListingScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("y", "start", "Start", "Start the rollout"),
+        key("tab,right", "tab(1)", "Next tab", "The next tab"),
+        key("shift+tab,left", "tab(-1)", "", "The previous tab", show=False),
+        key("d", "diff", "Diff", "The changes, each shown once for all its targets"),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, PlanTable(session))
+        self._names: list[str] = []
+        self._tabs = Tabs(session, lambda: self._names, self._show)
+        self._pager = Pager(session)
+        self._pager.open(lambda: trouble(session.run), lambda: session.over)
+        self.table.display = False
+
+    @property
+    def scrolled(self) -> Canvas:
+        return self.table if self.table.display else self._pager
+
+    def compose(self) -> ComposeResult:
+        session = self.session
+        yield from (Header(session), PlanSummary(session), Banner(session), self._tabs)
+        yield from (self.table, self._pager, self.filter_bar, Footer(session))
+
+    def repaint(self) -> None:
+        if not self._names and (plan := self.session.run.plan):
+            self._lay_out(plan)
+        super().repaint()
+
+    def _lay_out(self, plan: Plan) -> None:
+        """Open on whatever should be read before `y`."""
+        blocked = plan.conflicts or any(target.blocked for target in plan.targets)
+        warned = plan.warnings or any(target.warnings for target in plan.targets)
+        first = "Problems" if blocked else "Warnings"
+        self._names = [first] * bool(blocked or warned) + ["Targets", "Changes"]
+        self._names += ["Waves"] * (len(plan.waves) > 1)
+        undoing = self.session.run.command in ("rollback", "uninstall")
+        self._show(first if blocked or (warned and undoing) else "Targets")
+
+    def _show(self, tab: str) -> None:
+        run = self.session.run
+        self._tabs.current = tab
+        self.table.display, self._pager.display = tab == "Targets", tab != "Targets"
+        if plan := run.plan:
+            if tab == "Changes":
+                self._pager.open(lambda: or_else(pages.changes(plan), "No object changes."))
+            elif tab == "Waves":
+                self._pager.open(lambda: pages.waves(run))
+            else:
+                self._pager.open(lambda: pages.problems(plan))
+        self.repaint()
+
+    def show_table(self) -> None:
+        self._show("Targets")
+
+    @property
+    def can_go_back(self) -> bool:
+        return self is not self.app.screen_stack[0] or self._tabs.current not in ("", "Targets")
+
+    async def go_back(self) -> None:
+        if self is self.app.screen_stack[0]:
+            self.show_table()
+        else:
+            await self.app.pop_screen()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("start", "tab", "diff", "filter", "faults"):
+            # Until the plan has been drawn, a key that was typed ahead must not confirm it.
+            ready = bool(self._names) and not self.typing
+            return ready and (action != "start" or self.session.can_start)
+        return super().check_action(action, parameters)
+
+    def action_start(self) -> None:
+        self.send(Start())
+
+    def action_tab(self, by: int) -> None:
+        self._tabs.step(by)
+
+    def action_diff(self) -> None:
+        self._show("Changes")

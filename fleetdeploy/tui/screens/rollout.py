@@ -1,0 +1,104 @@
+"""The rollout: how far it is, what is stuck, and why."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+
+from fleetdeploy.tui.lines import Line, rule, span
+from fleetdeploy.tui.look import BOLD
+from fleetdeploy.tui.pages.parts import or_else
+from fleetdeploy.tui.pages.trouble import trouble
+from fleetdeploy.tui.screens.base import RunScreen
+from fleetdeploy.tui.screens.frame import key
+from fleetdeploy.tui.screens.listing import ListingScreen
+from fleetdeploy.tui.screens.plan import PlanScreen
+from fleetdeploy.tui.state.session import Session
+from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.widgets.canvas import Canvas
+from fleetdeploy.tui.widgets.chrome import Footer, Header
+from fleetdeploy.tui.widgets.fleet_map import FleetMap
+from fleetdeploy.tui.widgets.notes import Banner, Preview
+from fleetdeploy.tui.widgets.pager import Pager
+from fleetdeploy.tui.widgets.progress import Progress
+from fleetdeploy.tui.widgets.table import RolloutTable
+
+
+class RolloutScreen(ListingScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("w", "why", "Why", "Why: all trouble grouped by cause, and the run's notices"),
+        key("l", "inspect('Logs')", "Logs", "The selected target's logs"),
+        key("d", "inspect('Diff')", "Diff", "The selected target's diff"),
+        key("m", "map", "Map", "The whole map, with a cell for every target"),
+        key("v", "plan", "Plan", "View the plan"),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, RolloutTable(session))
+        self._map = FleetMap(session, self.listing)
+
+    @property
+    def scrolled(self) -> Canvas:
+        return self._map if self._map.fills else self.table
+
+    @property
+    def target(self) -> TargetState | None:
+        return self.listing.selected
+
+    def compose(self) -> ComposeResult:
+        session = self.session
+        yield from (Header(session), Progress(session), Banner(session), self._map, self.table)
+        yield from (Preview(session, self.listing), self.filter_bar, Footer(session))
+
+    def show_table(self) -> None:
+        self._map.fills, self.table.display = False, True
+
+    @property
+    def can_go_back(self) -> bool:
+        return self._map.fills or self.listing.picked is not None
+
+    async def go_back(self) -> None:
+        if self._map.fills:
+            self.show_table()
+        else:
+            self.listing.picked = None
+        self.repaint()
+
+    def action_map(self) -> None:
+        self._map.fills, self.table.display = self.table.display, self._map.fills
+        self.repaint()
+
+    async def action_why(self) -> None:
+        await self.app.push_screen(TroubleScreen(self.session))
+
+    async def action_plan(self) -> None:
+        await self.app.push_screen(PlanScreen(self.session))
+
+
+class _Heading(Canvas):
+    def draw(self, width: int) -> list[Line]:
+        return [rule([span("Why", BOLD)], "grouped by cause", width)]
+
+
+class TroubleScreen(RunScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [key("escape,w", "back", "Back", "Back to the list")]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._pager = Pager(session)
+        self._pager.open(
+            lambda: or_else(trouble(session.run), "Nothing is wrong."),
+            lambda: (session.run, session.run.version),
+        )
+
+    @property
+    def scrolled(self) -> Canvas:
+        return self._pager
+
+    def compose(self) -> ComposeResult:
+        session = self.session
+        yield from (Header(session), Progress(session), Banner(session), _Heading(session))
+        yield from (self._pager, Footer(session))
+
+    async def action_back(self) -> None:
+        await self.app.pop_screen()

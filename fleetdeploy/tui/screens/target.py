@@ -1,0 +1,94 @@
+"""One target, with a tab for each kind of evidence."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+
+from fleetdeploy.rules.text import duration
+from fleetdeploy.tui.lines import Line, joined, span, spread
+from fleetdeploy.tui.look import BOLD, DIM, STATUS
+from fleetdeploy.tui.pages.parts import or_else
+from fleetdeploy.tui.pages.target import TABS
+from fleetdeploy.tui.screens.base import RunScreen
+from fleetdeploy.tui.screens.frame import key
+from fleetdeploy.tui.state.session import Session
+from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.widgets.canvas import Canvas
+from fleetdeploy.tui.widgets.chrome import Footer, Header, Tabs
+from fleetdeploy.tui.widgets.pager import Pager
+from fleetdeploy.tui.widgets.table import versions
+
+
+class _Title(Canvas):
+    def __init__(self, session: Session, target: str) -> None:
+        super().__init__(session)
+        self._target = target
+
+    def draw(self, width: int) -> list[Line]:
+        target = self.session.run.targets[self._target]
+        sign, style = STATUS[target.status]
+        seconds = target.elapsed(self.session.now)
+        state = [span(f"{sign} {target.label} ", style)]
+        state += [] if seconds is None else [span(f" {duration(seconds)} ")]
+        revision = target.outcome.revision if target.outcome else target.plan.revision
+        facts = [
+            f"{target.action} {versions(target.plan)}".strip(),
+            f"release {target.plan.release}",
+            f"revision {revision}" if revision else "",
+            f"wave {target.wave}" if len(self.session.run.waves) > 1 else "",
+        ]
+        return [
+            [],
+            spread([span(f" {target.plan.id}", BOLD)], state, width),
+            [span(" "), *joined(([span(fact, DIM)] for fact in facts if fact), span(" · ", DIM))],
+            [],
+        ]
+
+
+class TargetScreen(RunScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("escape", "back", "Back", "Back to the list"),
+        key("tab,right", "tab(1)", "Next tab", "The next tab"),
+        key("shift+tab,left", "tab(-1)", "", "The previous tab", show=False),
+        key("l", "show('Logs')", "Logs", "The ends of its containers' logs"),
+        key("d", "show('Diff')", "Diff", "What the plan changes here"),
+    ]
+
+    def __init__(self, session: Session, target: str, tab: str) -> None:
+        super().__init__(session)
+        self._target = target
+        self._tabs = Tabs(session, lambda: list(TABS), self.action_show)
+        self._pager = Pager(session)
+        self._open(tab)
+
+    @property
+    def target(self) -> TargetState:
+        return self.session.run.targets[self._target]
+
+    @property
+    def scrolled(self) -> Canvas:
+        return self._pager
+
+    def compose(self) -> ComposeResult:
+        yield from (Header(self.session), _Title(self.session, self._target))
+        yield from (self._tabs, self._pager, Footer(self.session))
+
+    def action_show(self, tab: str) -> None:
+        self._open(tab)
+        self.repaint()
+
+    def action_tab(self, by: int) -> None:
+        self._tabs.step(by)
+
+    async def action_back(self) -> None:
+        await self.app.pop_screen()
+
+    def _open(self, tab: str) -> None:
+        self._tabs.current = tab
+        page, nothing = TABS[tab]
+        self._pager.open(
+            lambda: or_else(page(self.target), nothing),
+            lambda: (self.target, self.target.version),
+            tail=tab in ("Logs", "Events", "Helm"),
+        )

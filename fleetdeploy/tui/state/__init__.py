@@ -1,0 +1,1 @@
+"""What the events add up to, as plain data. Nothing here draws."""

@@ -1,0 +1,116 @@
+"""The operator's side of a run: what has been asked for, and what can be offered next."""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+from fleetdeploy.model.commands import Abort, Approve, Command, Start, Stop
+from fleetdeploy.model.events import Event
+from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.tui.state.replay import Replay
+from fleetdeploy.tui.state.run import RunState, WaveState
+from fleetdeploy.tui.state.target import TargetState
+
+
+class Session:
+    def __init__(
+        self,
+        send: Callable[[Command], None],
+        *,
+        close_when_done: bool = False,
+        replay: bool = False,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        self.replay = Replay() if replay else None
+        self.stream_ended = False
+        self.stop_sent = False
+        self.abort_sent = False
+        self._send = send
+        self._close_when_done = close_when_done
+        self._clock = clock
+        self._last_tick = clock()
+        self._live = RunState()
+        self._start_sent = False
+        self._approved: WaveState | None = None
+
+    @property
+    def run(self) -> RunState:
+        return self.replay.run if self.replay else self._live
+
+    @property
+    def now(self) -> datetime:
+        if self.run.finished:
+            return self.run.finished.at
+        return (self.replay and self.replay.now) or self._last_tick
+
+    def receive(self, events: Iterable[Event]) -> None:
+        if self.replay:
+            self.replay.add(events)
+        else:
+            for event in events:
+                self._live.apply(event)
+
+    def tick(self) -> None:
+        before, self._last_tick = self._last_tick, self._clock()
+        if self.replay:
+            self.replay.advance((self._last_tick - before).total_seconds())
+        self.run.age(self.now)
+        if self._approved is not self.run.awaited_wave:
+            self._approved = None
+
+    def send(self, command: Command) -> None:
+        match command:
+            case Start():
+                self._start_sent = True
+            case Stop():
+                self.stop_sent = True
+            case Abort():
+                self.abort_sent = True
+            case Approve(wave):
+                self._approved = self.run.waves[wave]
+        self._send(command)
+
+    @property
+    def rolling(self) -> bool:
+        return self._start_sent or self.run.rolling_since is not None
+
+    @property
+    def over(self) -> bool:
+        if self.replay and not self.replay.at_end:
+            return self.run.finished is not None
+        return self.run.finished is not None or self.stream_ended
+
+    @property
+    def live(self) -> bool:
+        """Whether an engine is at work, and listens."""
+        return not self.replay and not self.over
+
+    @property
+    def leaving(self) -> bool:
+        return self.stop_sent or self.abort_sent
+
+    @property
+    def can_start(self) -> bool:
+        return self.live and self.run.asks_confirmation and not self.rolling
+
+    @property
+    def can_steer(self) -> bool:
+        going_on = self.run.pace.pace in ("running", "paused")
+        return self.live and self.rolling and going_on and not self.leaving
+
+    @property
+    def wave_to_approve(self) -> WaveState | None:
+        wave = self.run.awaited_wave
+        return wave if self.can_steer and wave is not self._approved else None
+
+    def can_retry(self, target: TargetState) -> bool:
+        if self.replay or self.stream_ended or self.leaving or not target.status.failed:
+            return False
+        return self.run.finished is None or self.run.finished.retryable
+
+    @property
+    def should_close(self) -> bool:
+        if self.replay or not self.over:
+            return False
+        end = self.run.finished
+        signalled = end and end.exit_code in (ExitCode.INTERRUPTED, ExitCode.TERMINATED)
+        return bool(self._close_when_done or self.leaving or signalled or (end and end.errors))

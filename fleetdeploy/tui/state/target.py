@@ -1,0 +1,191 @@
+"""One target, as far as the events have told."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import IntEnum
+from typing import NamedTuple
+
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.outcome import Outcome
+from fleetdeploy.model.plan import Action, TargetPlan
+from fleetdeploy.model.reasons import Reason
+
+MOST_MOMENTS = 60
+MOST_LINES = 200
+MOST_LOGS = 6
+LONGEST_LINE = 2000
+
+_PROGRESS = {Reason.PROGRESSING, Reason.HOOK_RUNNING}
+# Healthy workloads pass through these too, so they count as trouble only when they last.
+_USUAL_AT_FIRST = {
+    Reason.CLAIM_UNBOUND,
+    Reason.MISSING,
+    Reason.NO_ADDRESS,
+    Reason.NOT_READY,
+    Reason.PROBE_FAILING,
+    Reason.TERMINATING,
+}
+_PATIENCE = timedelta(seconds=30)
+
+
+class Status(IntEnum):
+    """In the order in which they deserve attention."""
+
+    FAILED = 0
+    UNKNOWN = 1
+    ROLLED_BACK = 2
+    STUCK = 3
+    BLOCKED = 4
+    RUNNING = 5
+    DEFERRED = 6
+    QUEUED = 7
+    SKIPPED = 8
+    DEPLOYED = 9
+    REMOVED = 10
+    UNCHANGED = 11
+
+    @property
+    def fault(self) -> bool:
+        return self <= Status.BLOCKED
+
+    @property
+    def failed(self) -> bool:
+        return self <= Status.ROLLED_BACK
+
+    @property
+    def succeeded(self) -> bool:
+        return self >= Status.DEPLOYED
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+class Moment(NamedTuple):
+    at: datetime
+    status: Status
+    what: str
+    detail: str
+
+
+@dataclass(slots=True, eq=False)
+class TargetState:
+    plan: TargetPlan
+    wave: str
+    turn: int
+    """The position of its wave."""
+    status: Status
+    action: Action
+    cause: Failure | None
+    """Why it is blocked, deferred, held up or failed."""
+    cause_since: datetime | None = None
+    step: ev.Step | None = None
+    step_detail: str = ""
+    started: datetime | None = None
+    ended: datetime | None = None
+    opens: datetime | None = None
+    outcome: Outcome | None = None
+    objects: tuple[ev.ObjectStatus, ...] = ()
+    timeline: list[Moment] = field(default_factory=list)
+    output: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The last lines from `helm`, and of `events`."""
+    logs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    version: int = 0
+    """Grows with every event about this target."""
+    _words: tuple[int, str] = (-1, "")
+
+    @property
+    def label(self) -> str:
+        if self.status is Status.STUCK and self.step is ev.Step.UNDOING:
+            return self.step
+        if self.status is not Status.RUNNING:
+            return self.status.label
+        return self.step or ("checking" if self.action is Action.NONE else "starting")
+
+    @property
+    def reason(self) -> str:
+        """The most telling line about the target, short enough for a table."""
+        if cause := self.cause:
+            if cause.reason in _PROGRESS:
+                return cause.message
+            return f"{cause.reason}: {cause.message.removeprefix(f'{cause.object}: ')}"
+        if self.outcome:
+            revision = self.outcome.revision
+            return "; ".join(
+                filter(None, [f"revision {revision}" if revision else "", *self.outcome.notes])
+            )
+        return self.step_detail or self.plan.why
+
+    @property
+    def words(self) -> str:
+        """What a filter searches."""
+        if self._words[0] != self.version:
+            message = self.cause.message if self.cause else ""
+            parts = (
+                self.plan.id,
+                self.wave,
+                self.action,
+                self.status.label,
+                self.label,
+                self.reason,
+                message,
+            )
+            self._words = self.version, " ".join(parts).lower()
+        return self._words[1]
+
+    def elapsed(self, now: datetime) -> float | None:
+        return ((self.ended or now) - self.started).total_seconds() if self.started else None
+
+    def status_in_flight(self, now: datetime) -> Status:
+        if self.cause is None or self.cause.reason in _PROGRESS:
+            return Status.RUNNING
+        young = now - (self.cause_since or now) < _PATIENCE
+        return Status.RUNNING if young and self.cause.reason in _USUAL_AT_FIRST else Status.STUCK
+
+    def defer(self, event: ev.TargetDeferred) -> None:
+        self.cause, self.opens = event.why, event.until
+        self._note(event.at, Status.DEFERRED, "deferred", event.why.message)
+
+    def start(self, event: ev.TargetStarted) -> None:
+        self.action, self.started = event.action, event.at
+        self.cause = self.ended = self.opens = self.outcome = self.step = None
+        self.step_detail, self.objects = "", ()
+        what = "health check" if event.action is Action.NONE else event.action
+        self._note(event.at, Status.RUNNING, "started", what)
+
+    def take_step(self, event: ev.TargetStepped) -> None:
+        self.step, self.step_detail = event.step, event.detail
+        if event.step is not ev.Step.UNDOING and self.cause and self.cause.reason is Reason.LOCKED:
+            self.cause = None
+        self._note(event.at, Status.RUNNING, event.step, event.detail)
+
+    def wait(self, event: ev.TargetWaiting) -> None:
+        before, self.cause = self.cause, event.holdup
+        self.objects = event.objects or self.objects
+        if event.holdup and (before is None or before.reason != event.holdup.reason):
+            self.cause_since = event.at
+            status = self.status_in_flight(event.at)
+            self._note(event.at, status, event.holdup.reason, event.holdup.message)
+
+    def add_output(self, event: ev.TargetOutput) -> None:
+        lines = tuple(line[:LONGEST_LINE] for line in event.lines[-MOST_LINES:])
+        if event.source == "logs":
+            self.logs.pop(event.title, None)
+            self.logs[event.title] = lines
+            if len(self.logs) > MOST_LOGS:
+                del self.logs[next(iter(self.logs))]
+        else:
+            self.output[event.source] = (self.output.get(event.source, ()) + lines)[-MOST_LINES:]
+
+    def finish(self, event: ev.TargetFinished) -> Status:
+        self.outcome = outcome = event.outcome
+        self.action, self.cause = outcome.action, outcome.failure
+        self.ended = self.ended or event.at
+        status = Status.__members__.get(outcome.state.name, Status.QUEUED)
+        self._note(event.at, status, outcome.state, self.reason)
+        return status
+
+    def _note(self, at: datetime, status: Status, what: str, detail: str) -> None:
+        self.timeline.append(Moment(at, status, what, detail))
+        del self.timeline[:-MOST_MOMENTS]

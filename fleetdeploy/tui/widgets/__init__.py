@@ -1,0 +1,1 @@
+"""Parts of a screen. Each draws only its visible lines, however large the fleet."""

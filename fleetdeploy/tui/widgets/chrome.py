@@ -1,0 +1,153 @@
+"""What surrounds every screen: the header, the tabs and the footer."""
+
+from collections.abc import Callable
+
+from rich.style import Style
+from textual import events
+from textual.binding import ActiveBinding, Binding
+
+from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.rules.text import duration
+from fleetdeploy.tui.lines import Line, length, span, spread
+from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, HELD, KEY, REVERSE, WARN
+from fleetdeploy.tui.state.session import Session
+from fleetdeploy.tui.widgets.canvas import Canvas
+
+_KEY_NAMES = {
+    "escape": "esc",
+    "question_mark": "?",
+    "slash": "/",
+    "plus": "+",
+    "minus": "-",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "pageup": "pgup",
+    "pagedown": "pgdn",
+}
+_ALWAYS_OFFERED = ("help", "leave")
+
+
+def key_name(binding: Binding) -> str:
+    return _KEY_NAMES.get(binding.key, binding.key)
+
+
+def ending_style(code: ExitCode) -> Style:
+    return {ExitCode.OK: GOOD, ExitCode.DEFERRED: HELD}.get(code, BAD)
+
+
+class Header(Canvas):
+    def draw(self, width: int) -> list[Line]:
+        session, run = self.session, self.session.run
+        left = [span(" fleetdeploy ", KEY), span(run.command)]
+        if run.plan:
+            left += [span(f"  {run.plan.name}", BOLD), span(f"  {run.plan.chart}")]
+        elif run.started:
+            left.append(span(f"  {run.started.inventory}"))
+        right = []
+        if replay := session.replay:
+            motion = f" ▸ {replay.speed}x" if replay.playing else "" if replay.at_end else " paused"
+            right.append(span(f"replay{motion}  ", HELD + BOLD))
+        if run.rolling_since:
+            right.append(span(f"{duration((session.now - run.rolling_since).total_seconds())}  "))
+        phase, style = _phase(session)
+        right += [span(f" {phase} ", style + BOLD + REVERSE), span(" ")]
+        if run.started and length(left + right) + len(run.started.run) + 3 <= width:
+            left.append(span(f"  {run.started.run}", DIM))
+        return [spread(left, right, width)]
+
+
+def _phase(session: Session) -> tuple[str, Style]:
+    run = session.run
+    if run.finished:
+        refused = run.finished.exit_code is ExitCode.BLOCKED
+        return "Refused" if refused else "Finished", ending_style(run.finished.exit_code)
+    if session.over:
+        return "Cut short", BAD
+    if session.abort_sent or run.pace.pace == "aborting":
+        return "Aborting", BAD
+    if session.stop_sent or run.pace.pace == "stopping":
+        return "Stopping", WARN
+    if not session.rolling:
+        return "Plan" if run.plan else "Planning", BUSY
+    if run.pace.pace == "paused":
+        return "Paused", WARN
+    return ("Approval", HELD) if run.awaited_wave else ("Running", BUSY)
+
+
+class Tabs(Canvas):
+    def __init__(
+        self, session: Session, names: Callable[[], list[str]], chosen: Callable[[str], None]
+    ) -> None:
+        super().__init__(session)
+        self.current = ""
+        self._names = names
+        self._chosen = chosen
+
+    def draw(self, width: int) -> list[Line]:
+        if not (names := self._names()):
+            return []
+        labels, underline = [span(" ")], [span("─", DIM)]
+        for name in names:
+            current = name == self.current
+            labels.append(span(f" {name} ", KEY if current else DIM))
+            underline.append(
+                span(("━" if current else "─") * (len(name) + 2), KEY if current else DIM)
+            )
+        return [labels, [*underline, span("─" * (width - length(underline)), DIM)]]
+
+    def step(self, by: int) -> None:
+        if names := self._names():
+            self._chosen(names[(names.index(self.current) + by) % len(names)])
+
+    def on_click(self, event: events.Click) -> None:
+        edge = 1
+        for name in self._names():
+            edge += len(name) + 2
+            if event.x < edge:
+                self._chosen(name)
+                return
+
+
+class Footer(Canvas):
+    """The keys that work now, as many as fit. Each can be clicked."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._edges: list[tuple[int, ActiveBinding]] = []
+
+    def draw(self, width: int) -> list[Line]:
+        active = {a.binding.action: a for a in reversed(self.screen.active_bindings.values())}
+        order = list(dict.fromkeys(a.binding.action for a in self.screen.active_bindings.values()))
+        offered = [active[action] for action in order if active[action].binding.show]
+        offered.sort(key=lambda a: _rank(a.binding))
+        while sum(length(_label(a.binding)) for a in offered) > width + 1:
+            optional = [a for a in offered if a.binding.action not in _ALWAYS_OFFERED]
+            offered.remove((optional or offered)[-1])
+        line: Line = []
+        self._edges = []
+        for item in offered:
+            line += _label(item.binding)
+            self._edges.append((length(line), item))
+        return [line[:-1]]
+
+    async def on_click(self, event: events.Click) -> None:
+        if item := next((item for edge, item in self._edges if event.x < edge), None):
+            self.app.simulate_key(item.binding.key)
+
+
+def _rank(binding: Binding) -> int:
+    """Keys that answer a question of the run come first, and help and quit last."""
+    order = ("start", "approve", "resume", "retry", "play", "back", "pause", "open")
+    if binding.action in order:
+        return order.index(binding.action)
+    return (
+        len(order) + 1 + _ALWAYS_OFFERED.index(binding.action)
+        if binding.action in _ALWAYS_OFFERED
+        else len(order)
+    )
+
+
+def _label(binding: Binding) -> Line:
+    return [span(f" {key_name(binding)}", KEY), span(f" {binding.description}"), span(" ")]

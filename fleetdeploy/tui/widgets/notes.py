@@ -1,0 +1,138 @@
+"""Lines that say in words what is going on: with the run, the plan, and the selected target."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.model.plan import Plan
+from fleetdeploy.rules.grouping import action_counts
+from fleetdeploy.rules.text import counted
+from fleetdeploy.tui.lines import Line, Paragraph, bar, joined, rule, span
+from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, HELD, KEY, PLAIN, STATUS, WARN
+from fleetdeploy.tui.state.listing import Listing
+from fleetdeploy.tui.state.session import Session
+from fleetdeploy.tui.state.target import Status
+from fleetdeploy.tui.widgets.canvas import Canvas
+from fleetdeploy.tui.widgets.chrome import ending_style
+from fleetdeploy.tui.widgets.progress import TALL, countdown, gates
+
+_ENDINGS = {
+    ExitCode.OK: "every target is as planned",
+    ExitCode.FAILED: "not every target succeeded",
+    ExitCode.BLOCKED: "the plan is refused, and nothing was written",
+    ExitCode.DEFERRED: "targets wait for a window or an approval",
+    ExitCode.INTERRUPTED: "interrupted",
+    ExitCode.TERMINATED: "terminated",
+}
+
+
+class Banner(Canvas):
+    """What the run as a whole is waiting for, or how it ended."""
+
+    def draw(self, width: int) -> list[Line]:
+        lines = [[span(" "), *line] for line in self._lines()]
+        if notices := self.session.run.notices:
+            warning = notices[-1].level == "warning"
+            more = f"(+{len(notices) - 1}) " if len(notices) > 1 else ""
+            text = f" {'▲' if warning else 'i'} {more}{notices[-1].message}"
+            lines.append([span(text, WARN if warning else DIM)])
+        return lines
+
+    def _lines(self) -> Iterator[Line]:
+        session, run = self.session, self.session.run
+        if end := run.finished:
+            text = f"Finished: {_ENDINGS.get(end.exit_code, 'see below')}"
+            yield [
+                span(text, ending_style(end.exit_code) + BOLD),
+                span(f"  exit {end.exit_code:d}", DIM),
+            ]
+        elif session.over:
+            yield [span("The events end here, before the run did.", BAD + BOLD)]
+        elif session.abort_sent or run.pace.pace == "aborting":
+            yield [span("Aborting: Helm is being stopped.", BAD + BOLD)]
+        elif session.stop_sent or run.pace.pace == "stopping":
+            why = f" ({run.pace.why})" if run.pace.why and not session.stop_sent else ""
+            text = f"Stopping{why}: {counted(len(run.in_flight), 'target')} still to finish."
+            yield [span(text, WARN + BOLD), span("  ctrl+c aborts" * session.stop_sent, DIM)]
+        else:
+            yield from self._waits()
+
+    def _waits(self) -> Iterator[Line]:
+        run, now = self.session.run, self.session.now
+        if run.pace.pace == "paused":
+            yield [span(f"Paused: {run.pace.why or 'no further target starts'}.", WARN + BOLD)]
+        for wave in run.waves.values():
+            if wave.phase == "approval":
+                yield [span(f"◆ Wave {wave.plan.name} waits for approval.", HELD + BOLD)]
+            elif wave.phase == "soaking":
+                left = countdown(wave.soak_until, now)
+                yield [span(f"◔ Wave {wave.plan.name} is soaking: {left} left.", HELD + BOLD)]
+        if opens := [target.opens for target in run.deferred if target.opens]:
+            text = f"◔ A window opens in {countdown(min(opens), now)}"
+            yield [span(f"{text}; {counted(len(run.deferred), 'target')} deferred.", HELD + BOLD)]
+
+
+class PlanSummary(Canvas):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._summary: list[Line] = []
+
+    def draw(self, width: int) -> list[Line]:
+        run = self.session.run
+        if run.plan:
+            self._summary = self._summary or [[], *self._summarise(run.plan)]
+            return self._summary
+        if run.finished:
+            return [[]]
+        stage = run.planning
+        lines = [
+            [],
+            [span(" ● ", BUSY), span(stage.stage if stage else "Reading the inventory", BOLD)],
+        ]
+        if stage and stage.total:
+            done = bar([(min(stage.done, stage.total), BUSY)], stage.total, min(60, width - 18))
+            lines.append([span("   "), *done, span(f"  {stage.done}/{stage.total}")])
+        return [*lines, [], [span("   Nothing is written while planning.", DIM)]]
+
+    def _summarise(self, plan: Plan) -> Iterator[Line]:
+        clusters = counted(len({target.cluster for target in plan.targets}), "cluster")
+        yield [span(f" {action_counts(plan)}", BOLD), span(f"  on {clusters}", DIM)]
+        waves = self.session.run.waves.values()
+        if len(waves) > 1 or any(map(gates, waves)):
+            parts = [
+                [
+                    span(f"{wave.plan.name} {len(wave.plan.targets)}"),
+                    span(f" ({gates(wave)})" if gates(wave) else "", DIM),
+                ]
+                for wave in waves
+            ]
+            yield [span(" "), *joined(parts, span(" → ", DIM))]
+        if plan.conflicts:
+            yield [span(f" ⊘ {counted(len(plan.conflicts), 'conflict')}", BAD + BOLD)]
+        warnings = [*(w for target in plan.targets for w in target.warnings), *plan.warnings]
+        if warnings:
+            total = counted(len(warnings), "warning")
+            yield [span(f" ▲ {total}: ", WARN + BOLD), span(warnings[0], WARN)]
+
+
+class Preview(Canvas):
+    """The selected target's reason in full, and the next step."""
+
+    def __init__(self, session: Session, listing: Listing) -> None:
+        super().__init__(session)
+        self._listing = listing
+
+    def draw(self, width: int) -> list[Line]:
+        room = 3 if self.app.size.height >= TALL else 2
+        target = self._listing.selected
+        if target is None:
+            return [rule([], "", width), *[[]] * room]
+        sign, style = STATUS[target.status]
+        title = [span(f"{sign} ", style), span(target.plan.id, BOLD)]
+        cause = target.cause
+        text = [Paragraph(cause.message if cause else target.reason, PLAIN, [span(" ")])]
+        if cause and cause.hint:
+            text.append(Paragraph(cause.hint, PLAIN, [span(" → ", KEY)]))
+        lines = list(islice((line for p in text for line in p.wrapped(width - 1)), room))
+        note = cause.reason if cause and target.status is not Status.QUEUED else target.action
+        return [rule(title, note, width), *lines, *[[]] * (room - len(lines))]

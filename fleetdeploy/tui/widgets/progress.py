@@ -1,0 +1,152 @@
+"""How far the rollout is: overall, by status and by wave."""
+
+from collections import Counter
+from datetime import datetime
+
+from rich.style import Style
+
+from fleetdeploy.rules.text import duration
+from fleetdeploy.tui.lines import Line, bar, column, joined, length, span
+from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, HELD, PLAIN, STATUS, Look
+from fleetdeploy.tui.state.estimate import estimate
+from fleetdeploy.tui.state.run import WaveState
+from fleetdeploy.tui.state.target import Status
+from fleetdeploy.tui.widgets.canvas import Canvas
+
+TALL = 32
+_MOST_WAVE_LINES = 5
+
+
+class Progress(Canvas):
+    def draw(self, width: int) -> list[Line]:
+        run = self.session.run
+        tall = self.app.size.height >= TALL
+        lines = [self._overall(width), _tally(run.counts, width)]
+        waves = list(run.waves.values())
+        if len(waves) > 1 or any(wave.plan.soak or wave.plan.approve for wave in waves):
+            lines += (
+                [[], *self._wave_table(waves, width)] if tall else [self._wave_line(waves, width)]
+            )
+        return [[], *lines, []] if tall else lines
+
+    def _overall(self, width: int) -> Line:
+        run = self.session.run
+        done, total = _done(run.counts), len(run.targets)
+        figures = [
+            span(f" {done * 100 // total if total else 100:>3}%", BOLD),
+            span(f"  {done:>{len(str(total))}}/{total}"),
+        ]
+        if not self.session.over:
+            figures.append(span(f"  {self._time_left():>14}", DIM))
+        return [span(" "), *_bar(run.counts, width - length(figures) - 2), *figures]
+
+    def _time_left(self) -> str:
+        run = self.session.run
+        if run.pace.pace != "running" or run.awaited_wave or (run.deferred and not run.in_flight):
+            return ""
+        if (left := estimate(run, self.session.now)) is None:
+            return "estimating"
+        if left.seconds < 1:
+            return ""
+        # A figure that changed every second would claim more than is known.
+        step = 1 if left.seconds < 20 else 5 if left.seconds < 300 else 60
+        return f"{'over ' if left.at_least else '~'}{duration(left.seconds // step * step)} left"
+
+    def _wave_line(self, waves: list[WaveState], width: int) -> Line:
+        parts = []
+        for wave in waves:
+            (sign, style), _ = self._describe(wave)
+            part = [span(f"{sign} ", style), span(wave.plan.name, _name_style(wave))]
+            parts.append([*part, span(f" {_done(wave.counts)}/{len(wave.plan.targets)}", DIM)])
+        arrow = span("  →  ", DIM)
+        first = 0
+        while first < _current(waves) and length(joined(parts[first:], arrow)) > width - 4:
+            first += 1
+        return [span(" … " if first else " ", DIM), *joined(parts[first:], arrow)]
+
+    def _wave_table(self, waves: list[WaveState], width: int) -> list[Line]:
+        first = max(0, min(_current(waves) - 1, len(waves) - _MOST_WAVE_LINES))
+        name_width = min(20, max(len(wave.plan.name) for wave in waves))
+        digits = len(str(max(len(wave.plan.targets) for wave in waves)))
+        lines = []
+        for number, wave in enumerate(waves[first : first + _MOST_WAVE_LINES], first + 1):
+            (sign, style), doing = self._describe(wave)
+            place = f"wave {number} of {len(waves)}  " if len(waves) > _MOST_WAVE_LINES else ""
+            lines.append(
+                [
+                    span(f" {sign} ", style),
+                    column(wave.plan.name, name_width, _name_style(wave)),
+                    span("  "),
+                    *_bar(wave.counts, width // 4),
+                    span(f"  {_done(wave.counts):>{digits}}/{len(wave.plan.targets):<{digits}}  "),
+                    span(place, DIM),
+                    span(doing, style),
+                ]
+            )
+        return lines
+
+    def _describe(self, wave: WaveState) -> tuple[Look, str]:
+        if not self.session.over:
+            if wave.phase == "approval":
+                return Look("◆", HELD), "waits for approval"
+            if wave.phase == "soaking":
+                return Look(
+                    "◔", HELD
+                ), f"soaking, {countdown(wave.soak_until, self.session.now)} left"
+            if wave.phase == "open":
+                return Look("●", BUSY), gates(wave, approved=True)
+        if failed := sum(n for status, n in wave.counts.items() if status.failed):
+            return Look("✗", BAD), f"{failed} failed"
+        if _done(wave.counts) == len(wave.plan.targets):
+            return STATUS[Status.DEPLOYED], ""
+        return STATUS[Status.QUEUED], gates(wave, approved=wave.phase not in ("ahead", "approval"))
+
+
+def countdown(until: datetime | None, now: datetime) -> str:
+    return duration(((until or now) - now).total_seconds())
+
+
+def gates(wave: WaveState, *, approved: bool = False) -> str:
+    approval = "needs approval" if wave.plan.approve and not approved else ""
+    soak = f"soaks {duration(wave.plan.soak)}" if wave.plan.soak else ""
+    return ", ".join(filter(None, [approval, soak]))
+
+
+def _current(waves: list[WaveState]) -> int:
+    return next((n for n, wave in enumerate(waves) if wave.phase != "finished"), len(waves) - 1)
+
+
+def _name_style(wave: WaveState) -> Style:
+    return PLAIN if wave.phase in ("ahead", "finished") else BOLD
+
+
+def _split(counts: Counter[Status]) -> tuple[int, int]:
+    good = sum(n for status, n in counts.items() if status.succeeded)
+    bad = sum(n for status, n in counts.items() if status.failed or status is Status.BLOCKED)
+    return good, bad
+
+
+def _done(counts: Counter[Status]) -> int:
+    return sum(_split(counts))
+
+
+def _bar(counts: Counter[Status], width: int) -> Line:
+    good, bad = _split(counts)
+    return bar([(good, GOOD), (bad, BAD)], counts.total(), width)
+
+
+def _tally(counts: Counter[Status], width: int) -> Line:
+    """Doubles as the legend of the map. Where room is short, the calmest lose their words."""
+    present = [status for status in Status if counts[status]]
+    for worded in range(len(present), -1, -1):
+        parts = [
+            [
+                span(f"{STATUS[status].sign} {counts[status]}", STATUS[status].style),
+                span(f" {status.label}" if index < worded else ""),
+            ]
+            for index, status in enumerate(present)
+        ]
+        line = [span(" "), *joined(parts, span("  "))]
+        if length(line) < width:
+            break
+    return line

@@ -1,0 +1,187 @@
+"""The table of targets, for the plan and for the rollout."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rich.segment import Segment
+from textual import events
+from textual.message import Message
+
+from fleetdeploy.model.plan import Action, TargetPlan
+from fleetdeploy.rules.text import counted, duration
+from fleetdeploy.tui.lines import Line, column, fit, rule, span
+from fleetdeploy.tui.look import ACTION, BAD, BOLD, DIM, KEY, PLAIN, REVERSE, STATUS, WARN
+from fleetdeploy.tui.state.listing import Listing
+from fleetdeploy.tui.state.session import Session
+from fleetdeploy.tui.state.target import Status, TargetState
+from fleetdeploy.tui.widgets.canvas import Canvas
+
+_WIDE = 100
+
+
+class Picked(Message):
+    """The mouse chose a target, and with a double click opened it."""
+
+    def __init__(self, target: TargetState, *, opened: bool) -> None:
+        super().__init__()
+        self.target = target
+        self.opened = opened
+
+
+class Column(NamedTuple):
+    title: str
+    width: int
+    cell: Callable[[TargetState], Segment]
+
+
+class Table(Canvas):
+    fills = True
+    titled = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.listing = Listing(session, self.order)
+        self._top = 0
+        self._shown: list[TargetState] = []
+        self._widths: dict[str, int] = {}
+
+    def order(self, target: TargetState) -> float:
+        raise NotImplementedError
+
+    def columns(self, width: int) -> list[Column]:
+        """The last takes the room that is left."""
+        raise NotImplementedError
+
+    def measured(self, title: str, text: Callable[[TargetState], str], most: int) -> Column:
+        """A column for what the plan has fixed, as wide as its longest entry."""
+        if title not in self._widths:
+            texts = map(text, self.session.run.targets.values())
+            self._widths[title] = max(map(len, [title, *texts]))
+        style = PLAIN if title == "TARGET" else DIM
+        return Column(title, min(most, self._widths[title]), lambda row: span(text(row), style))
+
+    def move(self, by: int) -> None:
+        self.listing.move(by)
+
+    def draw(self, width: int) -> list[Line]:
+        if not self.size.height or not self.session.run.plan:
+            return []
+        rows, index = self.listing.rows, self.listing.index
+        *columns, last = self.columns(width)
+        titles = "".join(f"{c.title:{c.width}}  " for c in columns) + last.title
+        lines = [self._title(width)] if self.titled or self._narrowed else []
+        lines.append([span(f" {titles}", DIM + BOLD)])
+        room = max(1, self.size.height - len(lines))
+        self._top = max(0, index - room + 1, min(self._top, index, len(rows) - room))
+        self._shown = rows[self._top : self._top + room]
+        for row in self._shown:
+            line = [span(" ")]
+            for each in columns:
+                text, style, _ = each.cell(row)
+                line += [column(text, each.width, style or PLAIN), span("  ")]
+            line = fit([*line, last.cell(row)], width - 1)
+            if row is rows[index]:
+                line = [span("".join(part.text for part in line) + " ", REVERSE + BOLD)]
+            lines.append(line)
+        if not rows:
+            nothing = "No faults." if not self.listing.query else "No target matches."
+            lines.append([span(f" {nothing if self._narrowed else 'No targets.'}", DIM)])
+        return lines
+
+    @property
+    def _narrowed(self) -> bool:
+        return bool(self.listing.query or self.listing.faults_only)
+
+    def _title(self, width: int) -> Line:
+        listing = self.listing
+        title = [span("Targets", BOLD)]
+        if listing.faults_only:
+            title.append(span("  faults only", WARN + BOLD))
+        if listing.query:
+            title.append(span(f"  /{listing.query}", KEY))
+        place = f"{min(listing.index + 1, len(listing.rows))} of {len(listing.rows)}"
+        hidden = len(self.session.run.targets) - len(listing.rows)
+        return rule(title, f"{place}, {hidden} hidden" if hidden else place, width)
+
+    def on_click(self, event: events.Click) -> None:
+        row = event.y - (len(self.lines) - len(self._shown))
+        if 0 <= row < len(self._shown):
+            self.post_message(Picked(self._shown[row], opened=event.chain > 1))
+
+    def wheel(self, by: int) -> None:
+        self._top += by
+        self.move(by)
+        if target := self.listing.selected:
+            self.post_message(Picked(target, opened=False))
+
+
+class PlanTable(Table):
+    def order(self, target: TargetState) -> float:
+        plan = target.plan
+        return 0 if plan.blocked else 1 if plan.warnings else 3 if plan.action is Action.NONE else 2
+
+    def columns(self, width: int) -> list[Column]:
+        columns = [
+            Column("ACTION", 11, lambda row: _action(row.plan)),
+            self.measured("TARGET", lambda row: row.plan.id, width // 3),
+            self.measured("VERSION", lambda row: versions(row.plan), width // 5),
+        ]
+        if len(self.session.run.waves) > 1:
+            columns.append(self.measured("WAVE", lambda row: row.wave, width // 8))
+        return [*columns, Column("WHY", 0, lambda row: _why(row.plan))]
+
+
+def versions(plan: TargetPlan) -> str:
+    return " → ".join(filter(None, dict.fromkeys([plan.installed_version, plan.chart_version])))
+
+
+def _action(plan: TargetPlan) -> Segment:
+    sign, style = STATUS[Status.BLOCKED] if plan.blocked else ACTION[plan.action]
+    word = "blocked" if plan.blocked else "unchanged" if plan.action is Action.NONE else plan.action
+    return span(f"{sign} {word}", style)
+
+
+def _why(plan: TargetPlan) -> Segment:
+    if plan.blocked:
+        return span(f"{plan.blocked.reason}: {plan.blocked.message}", BAD)
+    if len(plan.warnings) > 1:
+        return span(f"▲ {counted(len(plan.warnings), 'warning')}: {plan.warnings[0]}", WARN)
+    return span(f"▲ {plan.warnings[0]}", WARN) if plan.warnings else span(plan.why, DIM)
+
+
+class RolloutTable(Table):
+    titled = True
+
+    def order(self, target: TargetState) -> float:
+        """By status. Within one, whatever started first; before that, by wave."""
+        if target.started:
+            return target.status + target.started.timestamp() / 1e11
+        return target.status + 0.5 + target.turn / 1e6
+
+    def columns(self, width: int) -> list[Column]:
+        columns = [
+            Column("STATE", 13, _state),
+            self.measured("TARGET", lambda row: row.plan.id, width // 3 - 4),
+        ]
+        if len(self.session.run.waves) > 1 and width >= _WIDE:
+            columns.append(self.measured("WAVE", lambda row: row.wave, width // 8))
+        return [*columns, Column("  TIME", 6, self._time), Column("DETAIL", 0, self._detail)]
+
+    def _time(self, target: TargetState) -> Segment:
+        seconds = target.elapsed(self.session.now)
+        return span(
+            "" if seconds is None else f"{duration(seconds):>6}", DIM if target.ended else PLAIN
+        )
+
+    def _detail(self, target: TargetState) -> Segment:
+        if target.status is Status.DEFERRED and target.opens:
+            wait = duration((target.opens - self.session.now).total_seconds())
+            return span(f"opens in {wait}; {target.reason}")
+        if target.status.fault:
+            return span(target.reason, WARN if target.status is Status.STUCK else BAD)
+        return span(target.reason, PLAIN if target.status is Status.RUNNING else DIM)
+
+
+def _state(target: TargetState) -> Segment:
+    sign, style = STATUS[target.status]
+    return span(f"{sign} {target.label}", style)
