@@ -1,11 +1,10 @@
 """The link between the shards of one rollout: each keeps a report on its clusters for the rest."""
 
 import hashlib
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
-from typing import Any
 
 import anyio
 from anyio.abc import TaskStatus
@@ -13,6 +12,7 @@ from pydantic import ValidationError
 
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import Event, Notice
 from fleetdeploy.model.objects import CONFIG_MAPS, NAMESPACES, Json
@@ -100,7 +100,7 @@ class Peers:
         self._standing = standing
         with anyio.CancelScope(shield=True):
             await self._join()
-            await _each(self._ours, self._write)
+            await for_each(self._ours, self._write)
 
     async def _join(self) -> None:
         if self._ledger.round or not self._ours:
@@ -111,7 +111,7 @@ class Peers:
             with suppress(FailureError, TimeoutError, ValidationError):
                 found[cluster] = await self._read(cluster)
 
-        await _each([*self._ours, *self._theirs], look)
+        await for_each([*self._ours, *self._theirs], look)
         self._ledger.join(found, _now())
         for cluster in found.keys() & self._theirs:
             self._ledger.see(self._theirs[cluster], cluster, found[cluster])
@@ -193,12 +193,6 @@ class Peers:
             "metadata": {"name": self._name, "namespace": self._namespace, "labels": labels},
             "data": {_KEY: report.model_dump_json(by_alias=True)},
         }
-
-
-async def _each(clusters: Iterable[str], work: Callable[[str], Coroutine[Any, Any, None]]) -> None:
-    async with anyio.create_task_group() as tasks:
-        for cluster in clusters:
-            tasks.start_soon(work, cluster)
 
 
 def _describe(wave: WavePlan) -> list[str]:
