@@ -1,0 +1,64 @@
+"""Server and proxy URLs, read as Go reads them, so that we and Helm take the same route."""
+
+import ipaddress
+from collections.abc import Mapping
+from contextlib import suppress
+from urllib.parse import SplitResult, urlsplit
+
+_DEFAULT_PORTS = {"https": 443, "http": 80}
+
+
+def normalised(server: str) -> str:
+    """Raises ValueError. A path is kept, as gateways such as Rancher route by it."""
+    url = _parsed(server, "https", "the server")
+    if url.username or url.query or url.fragment:
+        raise ValueError("the server's URL may not hold a user, a query or a fragment")
+    host = f"[{url.hostname}]" if ":" in str(url.hostname) else url.hostname
+    port = "" if url.port in (None, _DEFAULT_PORTS[url.scheme]) else f":{url.port}"
+    return f"{url.scheme}://{host}{port}{url.path.rstrip('/')}"
+
+
+def proxy_for(server: str, proxy_url: str, environ: Mapping[str, str]) -> str | None:
+    """`proxy-url` always applies. The environment spares loopback, and what NO_PROXY lists."""
+    if proxy_url:
+        return _parsed(proxy_url, "http", "proxy-url").geturl()
+    url = urlsplit(server)
+    variable = f"{url.scheme.upper()}_PROXY"
+    proxy = environ.get(variable) or environ.get(variable.lower())
+    host, port = url.hostname or "", url.port or _DEFAULT_PORTS[url.scheme]
+    exempt = (environ.get("NO_PROXY") or environ.get("no_proxy") or "").lower().split(",")
+    if not proxy or _is_loopback(host) or any(_covers(e.strip(), host, port) for e in exempt):
+        return None
+    return _parsed(proxy, "http", variable).geturl()
+
+
+def _parsed(text: str, default_scheme: str, what: str) -> SplitResult:
+    """The errors leave the text out, because it may hold a password."""
+    text = text.strip()
+    try:
+        url = urlsplit(text if "://" in text else f"{default_scheme}://{text}")
+        valid = bool(url.hostname and url.hostname.encode("idna")) and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid or " " in text:
+        raise ValueError(f"{what} is not a valid URL")
+    if url.scheme not in _DEFAULT_PORTS:
+        raise ValueError(f"{what} uses {url.scheme}://, but only https:// and http:// work")
+    return url
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _covers(entry: str, host: str, port: int) -> bool:
+    if entry == "*":
+        return True
+    with suppress(ValueError):
+        return ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False)
+    name = entry.removesuffix(f":{port}").strip("[]")
+    if name.startswith(("*.", ".")):
+        return host.endswith(name.removeprefix("*"))
+    return bool(name) and (host == name or host.endswith(f".{name}"))

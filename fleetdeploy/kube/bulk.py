@@ -1,0 +1,112 @@
+"""Reads many named objects in few requests, without reading a large cluster to find them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.tasks import for_each
+from fleetdeploy.model.objects import SECRETS, Json, ObjectRef, Resource
+
+# For fewer objects than this, a list saves too little to risk fetching strangers.
+_WORTH_A_LIST = 4
+# About how many listed objects cost as much as one more request.
+_METADATA_PER_REQUEST = 20
+_BODIES_PER_REQUEST = 6
+_PAGE = 500
+
+
+@dataclass(slots=True)
+class Found:
+    objects: dict[ObjectRef, Json] = field(default_factory=dict)
+    """Those that exist, without their `managedFields`."""
+    forbidden: set[ObjectRef] = field(default_factory=set)
+
+
+async def read_many(
+    kube: Kube, wanted: Iterable[tuple[Resource, ObjectRef]], *, metadata_only: bool
+) -> Found:
+    """Per kind: one list of the cluster, or else one per namespace, or else a GET for each."""
+    kinds: dict[Resource, set[ObjectRef]] = defaultdict(set)
+    for resource, ref in wanted:
+        kinds[resource].add(ref)
+    found = Found()
+    await for_each(
+        kinds, lambda resource: _Kind(kube, resource, metadata_only, found).read(kinds[resource])
+    )
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class _Kind:
+    kube: Kube
+    resource: Resource
+    metadata_only: bool
+    found: Found
+
+    async def read(self, refs: set[ObjectRef]) -> None:
+        if len({ref.namespace for ref in refs}) > 1:
+            refs = await self._list(None, refs)
+        places: dict[str | None, set[ObjectRef]] = defaultdict(set)
+        for ref in refs:
+            places[ref.namespace].add(ref)
+
+        async def read_in(namespace: str | None) -> None:
+            await for_each(await self._list(namespace, places[namespace]), self._get)
+
+        await for_each(places, read_in)
+
+    async def _list(self, namespace: str | None, refs: set[ObjectRef]) -> set[ObjectRef]:
+        """Lists for as long as that is the cheaper way. Returns what it left undecided."""
+        secret_bodies = self.resource.group_kind == SECRETS.group_kind and not self.metadata_only
+        if len(refs) < _WORTH_A_LIST or secret_bodies:
+            return refs
+        undecided = set(refs)
+        per_request = _METADATA_PER_REQUEST if self.metadata_only else _BODIES_PER_REQUEST
+        budget = len(refs) * per_request
+        pages = self.kube.pages(
+            self.resource, namespace, metadata_only=self.metadata_only, limit=min(budget, _PAGE)
+        )
+        try:
+            async with aclosing(pages):
+                async for page in pages:
+                    self._pick(page.items, undecided)
+                    budget -= len(page.items)
+                    if page.remaining == 0 or not undecided:
+                        break
+                    if (page.remaining or 1) > min(budget, len(undecided) * per_request):
+                        return undecided
+        except ApiError as error:
+            if error.status == 404:  # The kind is not served, so none of them exists.
+                return set()
+            if error.status == 401:
+                raise
+            return undecided  # Forbidden, or spoilt by a stranger's object: GETs may still work.
+        return set()
+
+    def _pick(self, items: list[Json], undecided: set[ObjectRef]) -> None:
+        for item in items:
+            ref = self.resource.ref(item["metadata"]["name"], item["metadata"].get("namespace"))
+            if ref in undecided:
+                undecided.remove(ref)
+                self._keep(ref, item)
+
+    async def _get(self, ref: ObjectRef) -> None:
+        try:
+            live = await self.kube.get(
+                self.resource, ref.name, ref.namespace, metadata_only=self.metadata_only
+            )
+        except ApiError as error:
+            if error.status == 403:
+                self.found.forbidden.add(ref)
+            elif error.status != 400:  # No object can have that name, as a list would also show.
+                raise
+        else:
+            if live:
+                self._keep(ref, live)
+
+    def _keep(self, ref: ObjectRef, live: Json) -> None:
+        live["metadata"].pop("managedFields", None)
+        self.found.objects[ref] = live

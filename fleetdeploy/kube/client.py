@@ -1,0 +1,329 @@
+"""One cluster's API, in plain dicts.
+
+Every call may raise ApiError, Unreachable or NoCredentials, which are all FailureErrors.
+"""
+
+import builtins
+import json
+import random
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
+from contextlib import aclosing, asynccontextmanager, closing
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import anyio
+
+from fleetdeploy.kube import discovery, paths, repeats
+from fleetdeploy.kube.credentials import Credentials
+from fleetdeploy.kube.errors import ApiError, Unreachable
+from fleetdeploy.kube.kubeconfig import resolve
+from fleetdeploy.kube.limits import Limits
+from fleetdeploy.kube.messages import JSON, Request, Response, Stream
+from fleetdeploy.kube.private_files import PrivateFiles
+from fleetdeploy.kube.session import Session
+from fleetdeploy.kube.tasks import background
+from fleetdeploy.kube.transport import Transport
+from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.fleet import Cluster
+from fleetdeploy.model.objects import PODS, Json, Resource
+
+_METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
+_METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+_ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+_LOG_BYTES = 256 * 1024
+
+# With a parameter, the library sends our bytes as they are. Its own JSON would spell an emoji
+# as two surrogates, which the server's YAML parser refuses; that parser wants these escaped.
+_APPLY = "application/apply-patch+yaml; charset=utf-8"
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    items: list[Json]
+    resource_version: str
+    remaining: int | None = 0
+    """How many objects the later pages hold, or None if the server does not say."""
+
+
+@asynccontextmanager
+async def connect(
+    cluster: Cluster,
+    folder: Path,
+    on_secret: Callable[[Iterable[str]], None],
+    limits: Limits = Limits(),  # noqa: B008 (it is frozen)
+) -> AsyncIterator["Kube"]:
+    """Dials nothing and runs no plugin until the first call. Raises InputError."""
+    endpoint = resolve(cluster.access)
+    files = PrivateFiles(endpoint, folder)
+    credentials = Credentials(endpoint, files, on_secret, limits)
+    transport = Transport(endpoint, files, limits)
+    try:
+        async with background() as tasks:
+            tasks.start_soon(credentials.keep_fresh)
+            yield Kube(Session(endpoint, transport, credentials, limits), files)
+    finally:
+        files.remove()
+        with anyio.move_on_after(limits.connect, shield=True):
+            await transport.close()
+
+
+class Kube:
+    def __init__(self, session: Session, files: PrivateFiles, *, urgent: bool = False) -> None:
+        self.server = session.endpoint.server
+        self._session = session
+        self._files = files
+        self._urgent = urgent
+
+    def urgent(self) -> "Kube":
+        """The same cluster, for the few calls that must never queue behind the others."""
+        return Kube(self._session, self._files, urgent=True)
+
+    async def helm_kubeconfig(self) -> Path:
+        await self._session.credentials.fresh()
+        return self._files.kubeconfig
+
+    def now(self) -> datetime:
+        return self._session.transport.now()
+
+    async def version(self) -> str:
+        answer = await self._fetch(Request("GET", "/version"), self._session.limits.greeting)
+        if "gitVersion" not in answer:
+            raise self._not_kubernetes()
+        return str(answer["gitVersion"])
+
+    async def discover(self) -> Discovery:
+        return await discovery.discover(self._fetch)
+
+    async def get(
+        self,
+        resource: Resource,
+        name: str,
+        namespace: str | None = None,
+        *,
+        metadata_only: bool = False,
+    ) -> Json | None:
+        path = paths.single(resource, name, namespace)
+        response = await self._send(Request("GET", path, accept=_accept(metadata_only)))
+        return None if response.code == 404 else _typed(self._json(response), resource)
+
+    async def list(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> builtins.list[Json]:
+        pages = self.pages(
+            resource, namespace, labels=labels, fields=fields, metadata_only=metadata_only
+        )
+        return [item async for page in pages for item in page.items]
+
+    async def pages(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+        limit: int = 500,
+    ) -> AsyncGenerator[Page, None]:
+        path = paths.collection(resource, namespace)
+        accept = _METADATA_LIST if metadata_only else JSON
+        query = _query(labelSelector=labels, fieldSelector=fields, limit=limit)
+        while True:
+            answer = await self._fetch(Request("GET", path, query, accept=accept))
+            about = answer.get("metadata") or {}
+            yield Page(
+                [_typed(item, resource) for item in answer.get("items") or ()],
+                about.get("resourceVersion", ""),
+                about.get("remainingItemCount") if about.get("continue") else 0,
+            )
+            if not about.get("continue"):
+                return
+            query = query | {"continue": about["continue"]}
+
+    async def create(
+        self,
+        resource: Resource,
+        body: Json,
+        namespace: str | None = None,
+        *,
+        dry_run: bool = False,
+        strict: bool = False,
+    ) -> Json:
+        name, namespace = _identity(body, namespace)
+        path = paths.collection(resource, namespace)
+        query = _query(dryRun=dry_run and "All", fieldValidation=strict and "Strict")
+        request = Request("POST", path, query, body, repeatable=dry_run or bool(name))
+        response = await self._send(request)
+        if response.code == 409 and response.repeated and not dry_run:
+            live = await self.get(resource, name, namespace)
+            if live and repeats.created_from(body, live):
+                return live
+        return self._json(response)
+
+    async def replace(
+        self, resource: Resource, body: Json, namespace: str | None = None, *, dry_run: bool = False
+    ) -> Json:
+        name, namespace = _identity(body, namespace)
+        path = paths.single(resource, name, namespace)
+        response = await self._send(Request("PUT", path, _query(dryRun=dry_run and "All"), body))
+        if response.code == 409 and response.repeated and not dry_run:
+            live = await self.get(resource, name, namespace)
+            if live and repeats.replaced_by(body, live):
+                return live
+        return self._json(response)
+
+    async def patch(
+        self,
+        resource: Resource,
+        name: str,
+        namespace: str | None,
+        patch: Json,
+        *,
+        strategic: bool = False,
+        dry_run: bool = False,
+        metadata_only: bool = False,
+    ) -> Json:
+        path = paths.single(resource, name, namespace)
+        kind = f"application/{'strategic-' if strategic else ''}merge-patch+json"
+        query = _query(dryRun=dry_run and "All")
+        request = Request("PATCH", path, query, patch, kind, _accept(metadata_only))
+        return _typed(await self._fetch(request), resource)
+
+    async def apply(
+        self,
+        resource: Resource,
+        body: Json,
+        namespace: str | None = None,
+        *,
+        manager: str,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> Json:
+        path = paths.single(resource, *_identity(body, namespace))
+        query = _query(fieldManager=manager, force=force and "true", dryRun=dry_run and "All")
+        text = json.dumps(body, ensure_ascii=False)
+        text = _NOT_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+        return await self._fetch(Request("PATCH", path, query, text.encode(), _APPLY))
+
+    async def delete(
+        self,
+        resource: Resource,
+        name: str,
+        namespace: str | None = None,
+        *,
+        uid: str | None = None,
+        resource_version: str | None = None,
+        propagation: str = "Background",
+    ) -> bool:
+        """False if it was gone. A precondition that does not hold is an ApiError 409."""
+        preconditions = _query(uid=uid, resourceVersion=resource_version)
+        options = {"propagationPolicy": propagation, "preconditions": preconditions}
+        path = paths.single(resource, name, namespace)
+        response = await self._send(Request("DELETE", path, body=options))
+        if response.code == 404:
+            return response.repeated
+        self._check(response)
+        return True
+
+    async def allowed(
+        self, verb: str, resource: Resource, namespace: str | None = None, name: str | None = None
+    ) -> bool:
+        asked = _query(verb=verb, group=resource.group, resource=resource.plural, name=name)
+        asked |= _query(namespace=resource.namespaced and namespace)
+        review = {"spec": {"resourceAttributes": asked}}
+        answer = await self._fetch(Request("POST", _ACCESS_REVIEWS, body=review))
+        return bool(answer["status"].get("allowed"))
+
+    async def pod_log(
+        self, namespace: str, pod: str, container: str, *, previous: bool = False, tail: int = 20
+    ) -> str:
+        """Gives up early: a log comes from the node, whose silence says nothing of the cluster."""
+        query = _query(container=container, previous=previous and "true", limitBytes=_LOG_BYTES)
+        path = f"{paths.single(PODS, pod, namespace)}/log"
+        request = Request("GET", path, query | {"tailLines": str(tail)}, accept="*/*")
+        return self._check(await self._send(request, 1)).body.decode(errors="replace")
+
+    @asynccontextmanager
+    async def watch(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        resource_version: str,
+        labels: str = "",
+        fields: str = "",
+    ) -> AsyncIterator[AsyncIterator[tuple[str, Json]]]:
+        """One connection. Its events end when it closes or breaks, within about a minute."""
+        query = _query(
+            watch="true",
+            allowWatchBookmarks="true",
+            resourceVersion=resource_version,
+            labelSelector=labels,
+            fieldSelector=fields,
+            timeoutSeconds=max(1, int(self._session.limits.watch * random.uniform(0.75, 1))),
+        )
+        request = Request("GET", paths.collection(resource, namespace), query, stream=True)
+        stream = self._check(await self._send(request)).stream
+        if stream is None:
+            raise self._not_kubernetes()
+        with closing(stream):
+            async with aclosing(self._events(stream)) as events:
+                yield events
+
+    async def _events(self, stream: Stream) -> AsyncGenerator[tuple[str, Json], None]:
+        async with aclosing(stream.lines()) as lines:
+            async for line in lines:
+                event = self._json(Response(200, line))
+                if event["type"] == "ERROR":
+                    raise ApiError.from_status(event["object"].get("code", 500), event["object"])
+                yield event["type"], event["object"]
+
+    async def _send(self, request: Request, patience: float | None = None) -> Response:
+        return await self._session.send(request, urgent=self._urgent, patience=patience)
+
+    async def _fetch(self, request: Request, patience: float | None = None) -> Json:
+        return self._json(await self._send(request, patience))
+
+    def _check(self, response: Response) -> Response:
+        if not response.ok:
+            raise self._session.refusal(response)
+        return response
+
+    def _json(self, response: Response) -> Json:
+        try:
+            answer = json.loads(self._check(response).body)
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise self._not_kubernetes()
+        return answer
+
+    def _not_kubernetes(self) -> Unreachable:
+        hint = "Check the address, and whether a gateway in front of it wants a login."
+        return Unreachable(f"{self.server} does not answer like a Kubernetes API server", hint)
+
+
+def _query(**values: object) -> dict[str, str]:
+    return {name: str(value) for name, value in values.items() if value}
+
+
+def _accept(metadata_only: bool) -> str:
+    return _METADATA if metadata_only else JSON
+
+
+def _identity(body: Json, namespace: str | None) -> tuple[str, str | None]:
+    metadata = body.get("metadata") or {}
+    return metadata.get("name") or "", namespace or metadata.get("namespace")
+
+
+def _typed(item: Json, resource: Resource) -> Json:
+    item["apiVersion"], item["kind"] = resource.api_version, resource.kind
+    return item

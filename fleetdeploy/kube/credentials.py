@@ -1,0 +1,147 @@
+"""Keeps one cluster's credentials fresh, for every request and every Helm process."""
+
+import base64
+import math
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
+
+import anyio
+
+from fleetdeploy.kube import plugin
+from fleetdeploy.kube.endpoint import Endpoint
+from fleetdeploy.kube.errors import NoCredentials
+from fleetdeploy.kube.kubeconfig_files import read
+from fleetdeploy.kube.limits import Limits
+from fleetdeploy.kube.private_files import PrivateFiles
+from fleetdeploy.model.errors import InputError
+
+# A running Helm rereads its token once a minute, so the next one must be there well before.
+_HEAD_START = 120
+# How long a failure or a rejection stands, so that a queue of calls runs the plugin once.
+_COOL_DOWN = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    authorization: str | None = field(repr=False)
+    identity: bytes = field(repr=False)
+    """A client certificate and its key, or nothing."""
+
+
+class Credentials:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        files: PrivateFiles,
+        on_secret: Callable[[Iterable[str]], None],
+        limits: Limits,
+    ) -> None:
+        self._login = endpoint.login
+        self._files = files
+        self._on_secret = on_secret
+        self._limits = limits
+        self._lock = anyio.Lock()
+        self._obtained = anyio.Event()
+        self._current: Credential | None = None
+        self._failure: NoCredentials | None = None
+        self._expires = self._due = self._rejected = -math.inf
+        on_secret(_standing_secrets(endpoint))
+
+    async def valid(self) -> Credential:
+        """Never waits for a renewal while the present credential is still good."""
+        if self._current and anyio.current_time() < self._expires:
+            return self._current
+        return await self.fresh()
+
+    async def fresh(self) -> Credential:
+        async with self._lock:
+            if anyio.current_time() >= self._due:
+                await self._renew()
+            if self._failure and anyio.current_time() >= self._expires:
+                raise self._failure.with_traceback(None)
+            assert self._current
+            return self._current
+
+    async def replace(self, rejected: Credential) -> bool:
+        """After a 401. Says whether there is now another credential to try."""
+        if self._current == rejected and anyio.current_time() > self._rejected + _COOL_DOWN:
+            self._expires = self._due = -math.inf
+            self._rejected = anyio.current_time()
+        return await self.fresh() != rejected
+
+    async def keep_fresh(self) -> None:
+        """Starts with the first use, and runs until cancelled."""
+        await self._obtained.wait()
+        while True:
+            self._obtained = anyio.Event()
+            with anyio.CancelScope(deadline=self._due):
+                await self._obtained.wait()
+            with suppress(NoCredentials):
+                await self.fresh()
+
+    async def _renew(self) -> None:
+        try:
+            grant = await self._obtain()
+            self._current = self._adopt(grant)
+        except NoCredentials as failure:
+            self._failure, self._due = failure, anyio.current_time() + _COOL_DOWN
+            return
+        now = anyio.current_time()
+        self._failure = None
+        if grant.lifetime is None:
+            self._expires = math.inf
+            self._due = math.inf if self._login.plugin else now + self._limits.reread
+        else:
+            # One that seems to be over already may only show that our clock is wrong.
+            lifetime = max(grant.lifetime, 1) if grant.lifetime > 0 else _COOL_DOWN
+            self._expires = now + lifetime
+            self._due = now + max(lifetime - _HEAD_START, lifetime / 2, 1)
+        self._obtained.set()
+
+    async def _obtain(self) -> plugin.Grant:
+        login = self._login
+        if login.plugin:
+            return await plugin.run(login.plugin, self._files.folder, self._limits.plugin)
+        try:
+            sources = (login.token, login.certificate, login.key)
+            token, certificate, key = (read(s or b"", "the credentials in") for s in sources)
+        except InputError as error:
+            raise NoCredentials(error.problems[0].cause, str(error.problems[0].hint)) from None
+        if login.token and not token.strip():
+            raise NoCredentials("the token is empty", "Check what provides it.")
+        return plugin.Grant(token, certificate, key)
+
+    def _adopt(self, grant: plugin.Grant) -> Credential:
+        token = grant.token.decode(errors="replace").strip()
+        self._on_secret(filter(None, (token, grant.key.decode(errors="replace"))))
+        if not (token.isascii() and token.isprintable()):
+            cause = "the token holds a line break, or another character that HTTP cannot carry"
+            raise NoCredentials(cause, "Check that it is the token alone, and decoded.")
+        if b"ENCRYPTED" in grant.key:  # OpenSSL would ask for the passphrase on our terminal.
+            cause = "the client key is encrypted, which Helm cannot read"
+            raise NoCredentials(cause, "Use a plain key, or an `exec` plugin that decrypts it.")
+        identity = grant.certificate + b"\n" + grant.key if grant.key else b""
+        try:
+            self._files.write(token, identity)
+        except OSError as error:
+            cause = f"cannot store the credentials in {self._files.folder}: {error.strerror}"
+            raise NoCredentials(cause, "Make room there, or point TMPDIR elsewhere.") from None
+        if self._login.basic:
+            return Credential(f"Basic {_basic(self._login.basic)}", identity)
+        return Credential(f"Bearer {token}" if token else None, identity)
+
+
+def _basic(login: tuple[str, str]) -> str:
+    return base64.b64encode(":".join(login).encode()).decode()
+
+
+def _standing_secrets(endpoint: Endpoint) -> list[str]:
+    login = endpoint.login
+    found = list(plugin.secrets_given_to(login.plugin)) if login.plugin else []
+    if login.basic:
+        found += [login.basic[1], _basic(login.basic)]
+    if password := urlsplit(endpoint.proxy or "").password:
+        found += [password, unquote(password)]
+    return found

@@ -1,0 +1,79 @@
+"""Asks an API server what it serves."""
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+
+import structlog
+
+from fleetdeploy.kube import paths
+from fleetdeploy.kube.errors import ApiError, Unreachable
+from fleetdeploy.kube.messages import JSON, Request
+from fleetdeploy.kube.tasks import for_each
+from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.objects import Json, Resource
+
+log = structlog.get_logger()
+
+Fetch = Callable[[Request, float | None], Awaitable[Json]]
+"""Takes a request and its patience."""
+
+_AGGREGATED = ",".join(
+    [f"{JSON};g=apidiscovery.k8s.io;v={v};as=APIGroupDiscoveryList" for v in ("v2", "v2beta1")]
+    + [JSON]
+)
+_ROOTS = ("/api", "/apis")
+
+
+async def discover(fetch: Fetch) -> Discovery:
+    """Two requests since Kubernetes 1.27; before that, one more for each version of each group."""
+    found: dict[str, list[Resource]] = {}
+
+    async def ask(root: str) -> None:
+        answer = await fetch(Request("GET", root, accept=_AGGREGATED), None)
+        aggregated = answer.get("kind") == "APIGroupDiscoveryList"
+        found[root] = list(_aggregated(answer)) if aggregated else await _one_by_one(fetch, answer)
+
+    await for_each(_ROOTS, ask)
+    return Discovery(resource for root in _ROOTS for resource in found[root])
+
+
+def _aggregated(answer: Json) -> Iterator[Resource]:
+    for group in answer.get("items") or ():
+        name = (group.get("metadata") or {}).get("name", "")
+        for version in group.get("versions") or ():  # In order of preference.
+            for item in version.get("resources") or ():
+                if kind := (item.get("responseKind") or {}).get("kind"):
+                    namespaced = item.get("scope") == "Namespaced"
+                    yield Resource(name, version["version"], kind, item["resource"], namespaced)
+
+
+async def _one_by_one(fetch: Fetch, index: Json) -> list[Resource]:
+    served: dict[tuple[str, str], list[Resource]] = {key: [] for key in _group_versions(index)}
+
+    async def ask(key: tuple[str, str]) -> None:
+        request = Request("GET", paths.group_version(*key))
+        try:
+            # A broken extension, often the metrics server, must not hold up the whole cluster.
+            answer = await fetch(request, 1 if key[0] else None)
+        except (ApiError, Unreachable) as error:
+            if not key[0]:
+                raise
+            log.warning("an API is not available", api="/".join(key), cause=str(error))
+            return
+        served[key] = [
+            Resource(*key, item["kind"], item["name"], item["namespaced"])
+            for item in answer.get("resources") or ()
+            if "/" not in item["name"]
+        ]
+
+    await for_each(served, ask)
+    if not all(served.values()):
+        # Raises if it was the whole server that went away, not one of its extensions.
+        await fetch(Request("GET", "/version"), 0)
+    return [resource for resources in served.values() for resource in resources]
+
+
+def _group_versions(index: Json) -> Iterable[tuple[str, str]]:
+    yield from (("", version) for version in index.get("versions") or ())
+    for group in index.get("groups") or ():
+        for version in filter(None, (group.get("preferredVersion"), *group["versions"])):
+            yield group["name"], version["version"]

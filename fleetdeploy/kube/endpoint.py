@@ -1,0 +1,57 @@
+"""Where a cluster is and who we are there: all that Helm and our own client must agree on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fleetdeploy.model.objects import Json
+
+Material = bytes | Path
+"""A credential itself, or the file that holds it and may be replaced while we run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plugin:
+    """A kubeconfig's `exec` entry."""
+
+    api_version: str
+    command: str
+    args: tuple[str, ...] = field(default=(), repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    install_hint: str | None = None
+    cluster_info: Json | None = field(default=None, repr=False)
+    """Set when the plugin asks for it with `provideClusterInfo`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    token: Material | None = field(default=None, repr=False)
+    certificate: Material | None = field(default=None, repr=False)
+    key: Material | None = field(default=None, repr=False)
+    basic: tuple[str, str] | None = field(default=None, repr=False)
+    plugin: Plugin | None = None
+    renewal_hint: str | None = None
+    """What to do when the server rejects this login, if that is not obvious."""
+
+
+@dataclass(frozen=True, slots=True)
+class Impersonation:
+    user: str
+    uid: str = ""
+    groups: tuple[str, ...] = ()
+    extra: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    server: str
+    """Normalised, so that two spellings of one address are equal."""
+    ca: bytes | None = field(default=None, repr=False)
+    """PEM. None means the system's authorities."""
+    insecure: bool = False
+    tls_server_name: str | None = None
+    proxy: str | None = field(default=None, repr=False)
+    """From `proxy-url` or the environment. It may hold a password."""
+    compression: bool = True
+    login: Login = Login()
+    impersonation: Impersonation | None = None

@@ -1,0 +1,46 @@
+"""What a call to a cluster can raise. Each carries a failure that is fit to show."""
+
+from collections.abc import Sequence
+
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.objects import Json
+from fleetdeploy.model.reasons import Reason
+
+_REASONS = {401: Reason.UNAUTHORIZED, 403: Reason.FORBIDDEN}
+_HINTS = {
+    401: "Log in to the cluster again, or renew its token or certificate.",
+    403: "Ask for this right; `fleetdeploy doctor` lists those that are missing.",
+}
+
+
+class ApiError(FailureError):
+    """The API server refused, and asking again would not change that."""
+
+    def __init__(
+        self, status: int, message: str, causes: Sequence[Json] = (), hint: str | None = None
+    ) -> None:
+        reason = _REASONS.get(status, Reason.API_ERROR)
+        super().__init__(Failure(reason, " ".join(message.split()), hint or _HINTS.get(status)))
+        self.status = status
+        self.message = message
+        self.causes = list(causes)
+
+    @classmethod
+    def from_status(cls, code: int, status: Json) -> "ApiError":
+        causes = (status.get("details") or {}).get("causes") or ()
+        return cls(code, status.get("message") or f"HTTP {code}", causes)
+
+
+class Unreachable(FailureError):
+    """No usable answer came, even after retries. A write may or may not have happened."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        hint = hint or "Check that the cluster is up, and the VPN or proxy that leads to it."
+        super().__init__(Failure(Reason.UNREACHABLE, message, hint))
+
+
+class NoCredentials(FailureError):
+    """There is nothing to log in with, as when a credential plugin fails."""
+
+    def __init__(self, message: str, hint: str, evidence: Sequence[str] = ()) -> None:
+        super().__init__(Failure(Reason.UNAUTHORIZED, message, hint, evidence=tuple(evidence)))

@@ -1,0 +1,143 @@
+"""Finds kubeconfig files and merges them by client-go's rules."""
+
+import base64
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from fleetdeploy.kube.endpoint import Material
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.objects import Json
+from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules.text import listed
+
+_KINDS = ("cluster", "context", "user")
+_TYPE_NAMES = {str: "text", bool: "true or false", list: "a list", dict: "a mapping"}
+_CHECK_HINT = "Correct the kubeconfig; `kubectl config view` shows how it is read."
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A cluster, context or user, or a part of one. Its errors never quote a value."""
+
+    file: Path
+    title: str
+    fields: Json = field(repr=False)
+
+    def error(self, cause: str, hint: str = _CHECK_HINT) -> InputError:
+        return InputError(Problem(f"{self.title}: {cause}", hint, str(self.file)))
+
+    def get(self, key: str, kind: type[T]) -> T:
+        """An absent field is empty, or false, as in Go."""
+        value = self.fields.get(key)
+        if value is None:
+            return kind()
+        if not isinstance(value, kind):
+            raise self.error(f"`{key}` must be {_TYPE_NAMES[kind]}")
+        return value
+
+    def part(self, key: str) -> "Entry":
+        return Entry(self.file, self.title, self.get(key, dict))
+
+    def parts(self, key: str) -> list["Entry"]:
+        return [Entry(self.file, self.title, item) for item in self._items(key, dict)]
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        return tuple(self._items(key, str))
+
+    def path(self, key: str) -> Path | None:
+        """Relative to the file that holds this entry, not to the first file of the list."""
+        name = self.get(key, str)
+        return self.file.parent / name if name else None
+
+    def material(self, key: str) -> Material | None:
+        """What `<key>-data` holds, or else the file that `<key>` names."""
+        encoded = self.get(f"{key}-data", str)
+        if not encoded:
+            return self.path(key)
+        try:
+            return base64.b64decode("".join(encoded.split()), validate=True)
+        except ValueError:
+            raise self.error(f"`{key}-data` is not base64") from None
+
+    def _items(self, key: str, kind: type[T]) -> list[T]:
+        items: list[Any] = self.get(key, list)
+        if not all(isinstance(item, kind) for item in items):
+            raise self.error(f"each item of `{key}` must be {_TYPE_NAMES[kind]}")
+        return items
+
+
+class Kubeconfig:
+    """The first file to define a name wins, with its whole entry: fields are never mixed."""
+
+    def __init__(self, files: Sequence[Path] = ()) -> None:
+        """With no files: those of $KUBECONFIG, or else ~/.kube/config."""
+        wanted = [path.absolute() for path in files or _default_files()]
+        self.files = [path for path in dict.fromkeys(wanted) if os.path.exists(path)]  # noqa: PTH110
+        if not self.files:
+            cause = f"there is no kubeconfig at {listed([str(path) for path in wanted])}"
+            hint = "Set KUBECONFIG, or give the cluster a `kubeconfig`, or a `server` and `token`."
+            raise InputError(Problem(cause, hint))
+        self._entries: dict[tuple[str, str], Entry] = {}
+        for path in self.files:
+            self._entries = _entries(path, read(path, "the kubeconfig")) | self._entries
+
+    def names(self, kind: str) -> list[str]:
+        return sorted(name for its_kind, name in self._entries if its_kind == kind)
+
+    def find(self, kind: str, name: str) -> Entry:
+        if entry := self._entries.get((kind, name)):
+            return entry
+        names = self.names(kind)
+        # Cloud tools wrap a cluster's name in a long prefix, which edit distance would miss.
+        near = get_close_matches(name, names) or [n for n in names if name and name in n]
+        if near:
+            hint = f"Did you mean {' or '.join(map(repr, near[:3]))}?"
+        else:
+            hint = f"Its {kind}s are: {listed(names, 10)}." if names else f"It has no {kind}s."
+        places = listed([str(path) for path in self.files])
+        raise InputError(Problem(f"there is no {kind} {name!r} in {places}", hint))
+
+
+def read(material: Material, what: str) -> bytes:
+    if isinstance(material, bytes):
+        return material
+    try:
+        return material.read_bytes()
+    except (OSError, ValueError) as error:
+        cause = f"cannot read {what} {material}: {getattr(error, 'strerror', error)}"
+        raise InputError(Problem(cause, "Check the path and its permissions.")) from None
+
+
+def _default_files() -> list[Path]:
+    names = os.environ.get("KUBECONFIG", "").split(os.pathsep)
+    return [Path(name) for name in names if name] or [Path.home() / ".kube" / "config"]
+
+
+@lru_cache(maxsize=16)  # A hundred clusters often share one large file.
+def _entries(path: Path, content: bytes) -> dict[tuple[str, str], Entry]:
+    try:
+        document = helm_yaml.load(content) or {}
+    except yaml.YAMLError as error:
+        # The parser's own message would quote the line, and with it perhaps a token.
+        mark = getattr(error, "problem_mark", None)
+        line = mark.line + 1 if mark else None
+        raise InputError(Problem("this is not valid YAML", _CHECK_HINT, str(path), line)) from None
+    if not isinstance(document, dict):
+        raise InputError(Problem("this is not a kubeconfig", _CHECK_HINT, str(path)))
+    entries: dict[tuple[str, str], Entry] = {}
+    for kind in _KINDS:
+        for item in Entry(path, "kubeconfig", document).parts(f"{kind}s"):
+            name = item.get("name", str)
+            entry = Entry(path, f"{kind} {name!r}", item.get(kind, dict))
+            if entries.setdefault((kind, name), entry) is not entry:
+                raise entry.error("it is defined twice", "Remove or rename one of the two.")
+    return entries

@@ -1,0 +1,206 @@
+"""One Lease: how it is taken, kept and given up, and when another's has lapsed."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import anyio
+
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.session import pauses
+from fleetdeploy.model.errors import FailureError
+from fleetdeploy.model.objects import LEASES, Json
+from fleetdeploy.rules.text import duration
+
+FORMAT_LABEL = "fleetdeploy.io/lock-format"
+SUBJECT = "fleetdeploy.io/subject"
+HOLDER = "fleetdeploy.io/holder"
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class LockKey:
+    namespace: str
+    subject: str
+
+    @property
+    def name(self) -> str:
+        """Every release of fleetdeploy must derive the same name, or they would not exclude."""
+        readable = re.sub("[^a-z0-9]+", "-", self.subject.lower())[:34].strip("-")
+        digest = hashlib.sha256(self.subject.encode(errors="replace")).hexdigest()[:16]
+        return "-".join(filter(None, ("fleetdeploy", readable, digest)))
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    """In seconds. Between `give_up` and `lapse`, a holder that is cut off stops its work."""
+
+    renew: float = 4
+    give_up: float = 21
+    lapse: int = 27
+    poll: float = 1
+    release: float = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Holder:
+    """This process, on one cluster."""
+
+    description: str
+    identity: str = field(default_factory=lambda: f"fleetdeploy-{secrets.token_hex(8)}")
+    outlived: set[str] = field(default_factory=set)
+    """Other holders that we have seen fall silent."""
+
+
+class Lease:
+    def __init__(self, kube: Kube, key: LockKey, holder: Holder, timing: Timing) -> None:
+        self._kube = kube
+        self._urgent = kube.urgent()
+        self._key = key
+        self._holder = holder
+        self._timing = timing
+        self._live: Json | None = None
+        """The Lease as we last wrote it."""
+        self._unanswered = False
+        self._renewed = 0.0
+        """When our last successful write left, which is before anyone can have seen it."""
+
+    async def take(self, on_wait: Callable[[str], None]) -> None:
+        seen: Json | None = None
+        since, announced = 0.0, None
+        while True:
+            now = anyio.current_time()
+            if seen is None or self._is_free(seen, now - since):
+                # After a write that was slow to land, too little of its term may be left.
+                if await self._write(self._kube, seen) and self._age() < self._timing.give_up / 2:
+                    return
+            else:
+                if announced != _described(seen):
+                    on_wait(announced := _described(seen))
+                await anyio.sleep(next(pauses(self._timing.poll)))
+            before, seen = seen, await self._read(self._kube)
+            if seen and (not before or seen.get("spec") != before.get("spec")):
+                since = anyio.current_time()
+
+    async def keep(self) -> str:
+        """Returns only when the lock is lost, with the reason."""
+        timing, trouble = self._timing, "the cluster did not answer"
+        with anyio.CancelScope(deadline=self._renewed + timing.give_up) as term:
+            while True:
+                await anyio.sleep_until(self._renewed + timing.renew)
+                try:
+                    # Short attempts, so that one dead connection cannot use up the whole term.
+                    with anyio.move_on_after(timing.give_up / 3):
+                        if loss := await self._renew():
+                            return loss
+                except FailureError as error:
+                    trouble = error.failure.message
+                    await anyio.sleep(timing.renew / 4)
+                term.deadline = self._renewed + timing.give_up
+        return f"it could not be renewed for {duration(timing.give_up)} ({trouble})"
+
+    async def release(self) -> None:
+        """Never fails, and never takes long: a Lease that stays behind lapses by itself."""
+        if not (self._live or self._unanswered):
+            return
+        with anyio.move_on_after(self._timing.release, shield=True), suppress(FailureError):
+            live = self._live or await self._read(self._urgent)
+            while live and self._is_ours(live) and not await self._delete(live):
+                live = await self._read(self._urgent)
+
+    async def _renew(self) -> str | None:
+        live = self._live
+        while not await self._write(self._urgent, live):
+            live = await self._read(self._urgent)
+            if live is None or live["metadata"]["uid"] != (self._live or live)["metadata"]["uid"]:
+                return "its Lease was deleted"
+            if not self._is_ours(live):
+                return f"it was taken by {_described(live)}"
+        return None
+
+    async def _write(self, kube: Kube, over: Json | None) -> bool:
+        """False if the Lease is no longer what `over` says."""
+        began, body = anyio.current_time(), self._body(over)
+        write = kube.replace if over else kube.create
+        self._unanswered = True
+        try:
+            self._live = await write(LEASES, body, self._key.namespace)
+        except ApiError as error:
+            self._unanswered = False
+            if error.status == 409 or (over and error.status == 404):
+                return False
+            raise
+        self._renewed = began
+        return True
+
+    async def _read(self, kube: Kube) -> Json | None:
+        return await kube.get(LEASES, self._key.name, self._key.namespace)
+
+    async def _delete(self, live: Json) -> bool:
+        uid, version = live["metadata"]["uid"], live["metadata"]["resourceVersion"]
+        try:
+            await self._urgent.delete(
+                LEASES, self._key.name, self._key.namespace, uid=uid, resource_version=version
+            )
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            return False
+        return True
+
+    def _body(self, over: Json | None) -> Json:
+        now = self._kube.now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        metadata = {
+            "name": self._key.name,
+            "labels": {FORMAT_LABEL: "1"},
+            "annotations": {SUBJECT: self._key.subject, HOLDER: self._holder.description},
+        }
+        if over:
+            # Without the uid, the server would create a deleted Lease anew and hide the loss.
+            metadata |= {key: over["metadata"][key] for key in ("uid", "resourceVersion")}
+        spec = {
+            "holderIdentity": self._holder.identity,
+            "leaseDurationSeconds": self._timing.lapse,
+            "acquireTime": over["spec"].get("acquireTime") if over and self._is_ours(over) else now,
+            "renewTime": now,
+        }
+        kind = {"apiVersion": LEASES.api_version, "kind": LEASES.kind}
+        return {**kind, "metadata": metadata, "spec": spec}
+
+    def _age(self) -> float:
+        return anyio.current_time() - self._renewed
+
+    def _is_ours(self, live: Json) -> bool:
+        return _identity(live) == self._holder.identity
+
+    def _is_free(self, live: Json, quiet: float) -> bool:
+        """`quiet` is how long we have seen it unchanged, which no clock's setting can distort.
+
+        A whole term of that is proof. Holders stamp the API server's time, and an expired stamp
+        shortens the wait, but only once the holder has also missed renewals before our eyes.
+        """
+        identity, spec = _identity(live), live.get("spec") or {}
+        if not identity or self._is_ours(live):
+            return True
+        term = spec.get("leaseDurationSeconds") or self._timing.lapse
+        stamp = spec.get("renewTime")
+        expired = (
+            stamp and (self._kube.now() - datetime.fromisoformat(stamp)).total_seconds() > term
+        )
+        silent = quiet > 2 * self._timing.renew or identity in self._holder.outlived
+        if quiet > term or (expired and silent):
+            self._holder.outlived.add(identity)
+            return True
+        return False
+
+
+def _identity(live: Json) -> str:
+    return str((live.get("spec") or {}).get("holderIdentity") or "")
+
+
+def _described(live: Json) -> str:
+    return str((live["metadata"].get("annotations") or {}).get(HOLDER) or _identity(live))

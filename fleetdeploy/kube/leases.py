@@ -1,0 +1,110 @@
+"""Locks that exclude other runs, on any machine, and the other tasks of this one."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import anyio
+
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.lease import Holder, Lease, LockKey, Timing
+from fleetdeploy.kube.tasks import background, for_each
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.reasons import Reason
+
+__all__ = ["Held", "LockKey", "Locks", "Timing"]
+
+_THIS_RUN = "another target of this run"
+_LOST_HINT = "Run again: it finds out what was done, and carries on from there."
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    unavailable: tuple[LockKey, ...]
+    """Not held, because we may not write Leases there or the namespace is missing.
+
+    The other tasks of this process are kept out all the same.
+    """
+
+
+@dataclass(slots=True)
+class _Hold:
+    """One use of `Locks.hold`."""
+
+    body: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    loss: Failure | None = None
+    leases: list[Lease] = field(default_factory=list)
+    renewals: list[anyio.CancelScope] = field(default_factory=list)
+
+    async def keep(self, key: LockKey, lease: Lease, renewal: anyio.CancelScope) -> None:
+        with renewal:
+            cause = await lease.keep()
+            message = f"lost the lock on {key.subject}: {cause}"
+            self.loss = self.loss or Failure(Reason.LOCK_LOST, message, _LOST_HINT)
+            self.body.cancel()
+
+    async def release(self) -> None:
+        for renewal in self.renewals:
+            renewal.cancel()
+        with anyio.CancelScope(shield=True):
+            await for_each(self.leases, Lease.release)
+
+
+class Locks:
+    def __init__(self, kube: Kube, holder: str, timing: Timing = Timing()) -> None:  # noqa: B008
+        """`holder` describes this run to those who wait for it."""
+        self._kube = kube
+        self._holder = Holder(holder)
+        self._timing = timing
+        self._queues: dict[LockKey, anyio.Semaphore] = {}
+        self._background = background()
+
+    async def __aenter__(self) -> Self:
+        self._tasks = await self._background.__aenter__()
+        return self
+
+    async def __aexit__(self, *raised: Any) -> bool | None:
+        return await self._background.__aexit__(*raised)
+
+    @asynccontextmanager
+    async def hold(
+        self, keys: Sequence[LockKey], on_wait: Callable[[str], None]
+    ) -> AsyncIterator[Held]:
+        """Waits for as long as it takes. Losing a lock cancels the body, and raises LOCK_LOST.
+
+        Everyone takes keys in the same order, so two holds cannot deadlock unless they are nested.
+        """
+        hold = _Hold()
+        async with AsyncExitStack() as turns:
+            try:
+                with hold.body:
+                    unavailable = []
+                    for key in sorted(set(keys)):
+                        queue = self._queues.setdefault(key, anyio.Semaphore(1))
+                        if not queue.value:
+                            on_wait(_THIS_RUN)
+                        await turns.enter_async_context(queue)
+                        if not await self._take(hold, key, on_wait):
+                            unavailable.append(key)
+                    yield Held(tuple(unavailable))
+            finally:
+                await hold.release()
+        if hold.loss:
+            raise FailureError(hold.loss)
+
+    async def _take(self, hold: _Hold, key: LockKey, on_wait: Callable[[str], None]) -> bool:
+        lease = Lease(self._kube, key, self._holder, self._timing)
+        hold.leases.append(lease)
+        try:
+            await lease.take(on_wait)
+        except ApiError as error:
+            if error.status in (403, 404):
+                return False
+            raise
+        # Shielded, because a cancelled body still needs its lock while it stops Helm.
+        renewal = anyio.CancelScope(shield=True)
+        hold.renewals.append(renewal)
+        self._tasks.start_soon(hold.keep, key, lease, renewal)
+        return True

@@ -1,0 +1,89 @@
+"""A request to an API server, and what its answer means."""
+
+import json
+import re
+from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from fleetdeploy.model.objects import Json
+
+JSON = "application/json"
+
+# A 500 is mostly final: a field that an apply cannot type, or a broken webhook. These are not.
+_STORAGE_TROUBLE = re.compile(r"etcd|rpc error|time(d )?out|deadline|connection re|try again", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    method: str
+    path: str
+    query: Mapping[str, str] = field(default_factory=dict)
+    body: Json | bytes | None = field(default=None, repr=False)
+    content_type: str = JSON
+    accept: str = JSON
+    repeatable: bool = True
+    """False if doing it twice would do harm, as when the server chooses a new object's name."""
+    stream: bool = False
+
+
+class Stream(Protocol):
+    """A body that is still arriving. It ends quietly when the connection breaks."""
+
+    def lines(self) -> AsyncGenerator[bytes, None]: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(slots=True)
+class Response:
+    code: int
+    body: bytes = field(default=b"", repr=False)
+    retry_after: float | None = None
+    stream: Stream | None = None
+    repeated: bool = False
+    """An earlier attempt may have taken effect, although its answer was lost."""
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.code < 300
+
+    @property
+    def status(self) -> Json:
+        """The server's Status object, or one made up for the error page of a gateway."""
+        try:
+            status = json.loads(self.body)
+        except ValueError:
+            status = None
+        if isinstance(status, dict) and status.get("kind") == "Status":
+            return status
+        text = " ".join(re.sub("<[^>]*>", " ", self.body[:2000].decode(errors="replace")).split())
+        return {"message": f"HTTP {self.code} {text[:200]}".strip()}
+
+    @property
+    def transient(self) -> bool:
+        if self.code != 500:
+            return self.code in (408, 429) or self.code > 501
+        status = self.status
+        message = status.get("message", "")
+        if "kind" not in status or self.retry_after is not None:
+            return True
+        return "webhook" not in message and bool(_STORAGE_TROUBLE.search(message))
+
+    @property
+    def doubtful(self) -> bool:
+        """Could this refusal come from a server that has not loaded its roles or APIs yet?"""
+        if self.code == 404:
+            return not (self.status.get("details") or {}).get("name")
+        return self.code in (401, 403)
+
+
+class NoAnswer(Exception):
+    """One attempt failed below HTTP."""
+
+    def __init__(self, cause: str, *, sent: bool = False, remedy: str | None = None) -> None:
+        super().__init__(cause)
+        self.sent = sent
+        """The server may have received the request."""
+        self.remedy = remedy
+        """Set when trying again is useless."""

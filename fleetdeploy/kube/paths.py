@@ -1,0 +1,30 @@
+"""The URL paths of the Kubernetes API."""
+
+from urllib.parse import quote
+
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.objects import Resource
+
+
+def group_version(group: str, version: str) -> str:
+    return f"/apis/{_segment(group)}/{_segment(version)}" if group else f"/api/{_segment(version)}"
+
+
+def collection(resource: Resource, namespace: str | None) -> str:
+    root = group_version(resource.group, resource.version)
+    if resource.namespaced and namespace is not None:
+        root += f"/namespaces/{_segment(namespace)}"
+    return f"{root}/{_segment(resource.plural)}"
+
+
+def single(resource: Resource, name: str, namespace: str | None) -> str:
+    if resource.namespaced and namespace is None:
+        raise ApiError(400, f"{resource.kind}/{name} has no namespace")
+    return f"{collection(resource, namespace)}/{_segment(name)}"
+
+
+def _segment(name: str) -> str:
+    """Names come from charts. An empty one, or `..`, would address a whole collection."""
+    if name in ("", ".", "..") or "/" in name or "%" in name:
+        raise ApiError(400, f"{name!r} is not a valid name in Kubernetes")
+    return quote(name, safe=":@", errors="replace")

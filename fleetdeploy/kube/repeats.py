@@ -1,0 +1,33 @@
+"""Recognises our own write, when its answer was lost and the retry met a conflict.
+
+A wrong "no" is harmless: the caller sees the conflict, and reads again.
+"""
+
+from typing import Any
+
+from fleetdeploy.model.objects import Json
+
+
+def created_from(body: Json, live: Json) -> bool:
+    """The server adds defaults, so the object need only hold all that we sent."""
+    return _within(body, live)
+
+
+def replaced_by(body: Json, live: Json) -> bool:
+    """Exact, since the point of a replacement may have been to remove something."""
+    return _content(body) == _content(live)
+
+
+def _within(part: Any, whole: Any) -> bool:
+    if isinstance(part, dict) and isinstance(whole, dict):
+        return all(_within(value, whole.get(key)) for key, value in part.items())
+    if isinstance(part, list) and isinstance(whole, list):
+        return len(part) == len(whole) and all(map(_within, part, whole))
+    return bool(part == whole) or (not part and whole is None)
+
+
+def _content(body: Json) -> Json:
+    own = ("labels", "annotations", "finalizers", "ownerReferences")
+    fields = {f"metadata.{key}": body["metadata"].get(key) for key in own} | body
+    ignored = ("apiVersion", "kind", "metadata", "status")
+    return {key: value for key, value in fields.items() if value and key not in ignored}

@@ -1,0 +1,147 @@
+"""Gets an answer out of one cluster: bounds the requests, retries, and knows when to stop."""
+
+import math
+import random
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+
+import anyio
+import structlog
+
+from fleetdeploy.kube.credentials import Credential, Credentials
+from fleetdeploy.kube.endpoint import Endpoint
+from fleetdeploy.kube.errors import ApiError, Unreachable
+from fleetdeploy.kube.limits import Limits
+from fleetdeploy.kube.messages import NoAnswer, Request, Response
+from fleetdeploy.kube.transport import Transport
+
+log = structlog.get_logger()
+
+_VERSION = Request("GET", "/version")
+_READY = Request("GET", "/readyz", accept="*/*")
+
+# How long we rely on a probe's finding. No API server restarts as fast as that.
+_MEMORY = 1.0
+
+
+def pauses(first: float = 0.1, longest: float = 2.0) -> Iterator[float]:
+    """Doubling, with jitter so that calls which failed together do not return together."""
+    while True:
+        yield random.uniform(first / 2, first)
+        first = min(first * 2, longest)
+
+
+class Session:
+    def __init__(
+        self, endpoint: Endpoint, transport: Transport, credentials: Credentials, limits: Limits
+    ) -> None:
+        self.endpoint = endpoint
+        self.transport = transport
+        self.credentials = credentials
+        self.limits = limits
+        self._slots = anyio.Semaphore(limits.requests, fast_acquire=True)
+        self._probing = anyio.Lock()
+        self._down: str | None = None
+        """Why the cluster counts as down, from a call's giving up until the next answer."""
+        self._answered = self._probed = self._ready = -math.inf
+        self._warming_since: float | None = None
+        self._ever_accepted = False
+
+    async def send(
+        self, request: Request, *, urgent: bool = False, patience: float | None = None
+    ) -> Response:
+        """The server's final answer, which may be a refusal. Raises Unreachable without one.
+
+        An urgent request waits for no slot, and is tried even when the cluster seems down.
+        A `patience` of its own also shortens each attempt, and never marks the cluster as down.
+        """
+        limits = self.limits
+        silence = limits.silence if patience is None else min(limits.silence, limits.connect)
+        waits, first, repeated = pauses(), None, False
+        while True:
+            async with nullcontext() if urgent or request.stream else self._slots:
+                if self._down and not urgent:
+                    await self._probe()
+                await self.credentials.valid()  # A slow login must not use up our patience.
+                began = anyio.current_time()
+                first = first or began
+                deadline = first + (limits.patience if patience is None else patience)
+                try:
+                    response = await self._attempt(request, silence)
+                except NoAnswer as error:
+                    if error.remedy:
+                        raise self._unreachable(str(error), error.remedy) from None
+                    self._ready, self._warming_since = -math.inf, None
+                    trouble, pause = str(error), next(waits)
+                    repeated |= error.sent
+                else:
+                    if not response.transient:
+                        if anyio.current_time() > deadline or await self._credible(response, began):
+                            return replace(response, repeated=True) if repeated else response
+                        await anyio.sleep(next(waits) if self._warming_since else 0)
+                        continue
+                    trouble = response.status.get("message") or f"HTTP {response.code}"
+                    pause = next(waits) + (response.retry_after or 0)
+                    repeated |= response.code != 429
+            if anyio.current_time() + pause > deadline or (repeated and not request.repeatable):
+                if patience is None and request.repeatable and self._answered < first:
+                    self._down, self._probed = trouble, anyio.current_time()
+                raise self._unreachable(trouble)
+            log.debug("retrying", server=self.endpoint.server, path=request.path, cause=trouble)
+            await anyio.sleep(pause)
+
+    def refusal(self, response: Response) -> ApiError:
+        if response.code == 401:
+            message = f"{self.endpoint.server} does not accept the credentials"
+            return ApiError(401, message, hint=self.endpoint.login.renewal_hint)
+        return ApiError.from_status(response.code, response.status)
+
+    async def _attempt(self, request: Request, silence: float) -> Response:
+        credential = await self.credentials.valid()
+        response = await self._exchange(request, credential, silence)
+        if response.code == 401 and await self.credentials.replace(credential):
+            return await self._exchange(request, await self.credentials.valid(), silence)
+        return response
+
+    async def _exchange(self, request: Request, credential: Credential, silence: float) -> Response:
+        response = await self.transport.send(request, credential, silence)
+        if not response.transient:
+            self._down, self._answered = None, anyio.current_time()
+            self._ever_accepted |= response.code != 401
+        return response
+
+    async def _probe(self) -> None:
+        """While the cluster is down, all callers share one quick look instead of retrying."""
+        async with self._probing:
+            if self._down and anyio.current_time() > self._probed + _MEMORY:
+                with suppress(NoAnswer):
+                    await self._attempt(_VERSION, self.limits.connect)
+                self._probed = anyio.current_time()
+        if self._down:
+            raise self._unreachable(self._down)
+
+    async def _credible(self, response: Response, began: float) -> bool:
+        """A server that has just started listens before it has loaded its roles and APIs.
+
+        Its refusals count only if it was known to be ready when the request left.
+        """
+        if not response.doubtful or (response.code == 401 and not self._ever_accepted):
+            return True
+        if self._ready <= began < self._ready + _MEMORY:
+            return True
+        async with self._probing:
+            now = anyio.current_time()
+            if self._warming_since and now > self._warming_since + self.limits.warm_up:
+                return True  # It is not starting: it is unwell, or hides its health from us.
+            if now >= self._ready + _MEMORY:
+                with suppress(NoAnswer):
+                    answer = await self._attempt(_READY, self.limits.connect)
+                    if answer.ok or answer.code == 404:
+                        self._ready, self._warming_since = anyio.current_time(), None
+                    else:
+                        self._warming_since = self._warming_since or now
+        return False
+
+    def _unreachable(self, cause: str, hint: str | None = None) -> Unreachable:
+        return Unreachable(f"cannot reach {self.endpoint.server}: {cause}", hint)
