@@ -99,8 +99,10 @@ def _encoding(raw: bytes) -> str:
 def _syntax_hint(text: str, error: YamlError) -> str:
     if re.search("more than|maximum", error.cause):
         return "That is the limit for one file. Simplify it, or split it."
-    line = "".join(text.split("\n")[(error.line or 1) - 1 : error.line])[:1000]
+    # The parser often notices a mistake only on the next line.
+    last = error.line or 1
+    near = "\n".join(line[:1000] for line in text.split("\n")[max(0, last - 2) : last])
     return next(
-        (hint for pattern, hint in _SYNTAX_HINTS if re.search(pattern, line)),
+        (hint for pattern, hint in _SYNTAX_HINTS if re.search(pattern, near, re.MULTILINE)),
         "Check the indentation, quotes and brackets here and just above.",
     )

@@ -24,7 +24,9 @@ class NameRule:
     def check(self, text: str, line: int | None = None, file: str | None = None) -> str:
         if self.allows(text):
             return text
-        if len(text) > self.longest:
+        if not text:
+            cause, hint = f"the {self.noun} is empty", self.advice
+        elif len(text) > self.longest:
             cause = f"{quoted(text)} is too long for a {self.noun}: {len(text)} characters"
             hint = f"Use at most {self.longest}."
         else:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from fleetdeploy.rules.text import counted
 _KEY = "namespace"
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 20
+_FAILED_FORMULA = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!)")
+_REFORMATTED_INTEGER = re.compile(r"-?[0-9]+(\.0+|[.,][0-9]+E\+[0-9]+)")
 
 Row = tuple[int, list[str]]
 
@@ -31,15 +34,18 @@ def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Vari
     text = _decode(raw, name, report)
     header = _find_header(text, name)
     columns = _columns(header, name)
+    rows = []
     for line, cells in _rows(text, header.delimiter, name):
-        if line <= header.line or cells == header.cells or cells[0].startswith("#"):
-            continue
         with report.catching():
-            _check_width(cells, header, name, line)
-            row = dict(zip(header.cells, cells, strict=False))
-            namespace = row.pop(columns[_KEY])
-            values = {key: typed(cell) if cell else None for key, cell in row.items() if key}
-            yield namespace, line, Variables(values, imported=True, columns=columns)
+            if line > header.line and _is_data(cells, header, name, line):
+                _check_width(cells, header, name, line)
+                row = dict(zip(header.cells, cells, strict=False))
+                namespace = row.pop(columns[_KEY])
+                values = {key: typed(cell) if cell else None for key, cell in row.items() if key}
+                rows.append((line, values))
+                yield namespace, line, Variables(values, imported=True, columns=columns)
+    for heading in columns.values():
+        _warn_of_mixed_numbers([(line, row.get(heading)) for line, row in rows], name, report)
 
 
 def _decode(raw: bytes, name: str, report: Report) -> str:
@@ -98,6 +104,26 @@ def _columns(header: _Header, name: str) -> dict[str, str]:
             )
         columns[folded(heading)] = heading
     return columns
+
+
+def _is_data(cells: list[str], header: _Header, name: str, line: int) -> bool:
+    if failed := next(filter(_FAILED_FORMULA.fullmatch, cells), None):
+        hint = "Repair the formula, and export the sheet again."
+        raise Mistake(f"a cell holds the error {failed}", hint, file=name, line=line)
+    if not cells[0].startswith("#"):
+        return cells != header.cells
+    if folded(header.cells[0]) != _KEY and len(cells) >= len(header.cells):
+        hint = f"Remove the row, or make `{_KEY}` the first column."
+        raise Mistake("this row could be data or a comment", hint, file=name, line=line)
+    return False
+
+
+def _warn_of_mixed_numbers(column: list[tuple[int, object]], name: str, report: Report) -> None:
+    if any(type(value) is int for _, value in column):
+        for line, value in column:
+            if isinstance(value, str) and _REFORMATTED_INTEGER.fullmatch(value):
+                report.warn(f"{value} stays text, in a column of whole numbers.", line, name)
+                return
 
 
 def _check_width(cells: list[str], header: _Header, name: str, line: int) -> None:

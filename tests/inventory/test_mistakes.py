@@ -59,6 +59,7 @@ IN_EAST = "namespaces: [a]\nclusters: [{name: east, %s}]"
         ("vars: {x: [1]}\nvalues: {a: x${{ vars.x }}}", "list or a mapping", "alone"),
         ("values:\n  a: {{ .Release.Name }}", "a key must be text", "Quote"),
         ("values: {a: .inf}", "infinite", "Quote"),
+        ("name: a\nrelease:\xa0b\nvars: {}", "not valid YAML", "non-breaking"),
         ("values:\n\ta: 1", "not valid YAML", "tabs"),
         ("schedule:\n  cron: */5 * * * *", "not valid YAML", "Quote"),
     ],

@@ -53,6 +53,13 @@ def test_json_and_yaml_give_names_and_vars(files, content):
     assert files.values(FROM % "n.json") == EXPECTED
 
 
+@pytest.mark.parametrize("cell", ["120.0", "1.2E+02"])
+def test_a_number_that_the_spreadsheet_reformatted_gets_a_warning(files, cell):
+    files.write("n.csv", f"namespace,seats,version\nbio,1,1.0\nart,{cell},2.0\n")
+    (warning,) = files.load(FROM % "n.csv").warnings
+    assert warning.startswith(f"n.csv:3: {cell} stays text")
+
+
 def test_a_single_value_becomes_the_var_called_value(files):
     files.write("east.json", '{"a": "203.0.113.7", "b": [1]}')
     files.write("west.json", '["c"]')
@@ -73,6 +80,9 @@ def test_a_single_value_becomes_the_var_called_value(files):
         ("n.csv", "namespace,seats\nbio\n", 2, "1 cell"),
         ("n.csv", 'namespace,seats\nbio,"1\nart,2\n', 2, "never closed"),
         ("n.csv", 'namespace,seats\nbio,"1\n2"\nArt 1,2\n', 4, "not a valid namespace"),
+        ("n.csv", "namespace,seats\n,1\n", 2, "the namespace is empty"),
+        ("n.csv", "namespace,seats\nbio,1\n#REF!,2\n", 3, "the error #REF!"),
+        ("n.csv", "seats,namespace\n1,bio\n#2,art\n", 3, "data or a comment"),
         ("n.csv", "namespace,seats\nbio,1\nbio,2\n", 3, "listed twice"),
         ("n.json", '{"ips": {"sensitive": false, "type": "a", "value": {}}}', 1, "Terraform"),
         ("n.yaml", "namespaces: [a, b]", 1, "would be a namespace"),
