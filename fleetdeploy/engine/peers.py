@@ -147,7 +147,8 @@ class Peers:
     async def _write(self, cluster: str) -> None:
         kube = self._kubes[cluster]
         try:
-            with anyio.fail_after(_DEADLINE):
+            # An abandoned heartbeat could still land, on top of the last report.
+            with anyio.fail_after(_DEADLINE, shield=True):
                 await self._store(kube, self._config_map(kube.now()))
         except (FailureError, TimeoutError) as error:
             if cluster not in self._warned:

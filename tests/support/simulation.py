@@ -102,6 +102,7 @@ class Simulation:
                 moments.append((self.scheduler.wake_at - START).total_seconds())
             assert moments, "the scheduler waits for nothing"
             self.now = min(moments)
+            assert self.now < 2 * 86400, "the scheduler goes round in circles"
 
     def _fate(self, target):
         return self._fates.get(target, Fate())
