@@ -27,8 +27,6 @@ class RunRecord:
     """When each target that has started, and not finished, did start."""
     seconds: dict[str, float] = field(default_factory=dict)
     """How long each target's last attempt took."""
-    opens: dict[str, datetime] = field(default_factory=dict)
-    """When a deferred target's cluster next takes changes."""
     notices: list[ev.Notice] = field(default_factory=list)
 
     @classmethod
@@ -54,16 +52,15 @@ class RunRecord:
                 self.plan = event.plan
             case ev.ConfirmationRequested():
                 self.unconfirmed = True
-            case ev.WaveOpened():
+            case ev.WaveOpened() | ev.TargetDeferred() | ev.ApprovalRequested():
                 self.unconfirmed = False
-            case ev.TargetDeferred(until=datetime() as until):
-                self.opens[event.target] = until
             case ev.TargetStarted():
                 self.unconfirmed = False
                 self.finished = None
                 self.in_flight[event.target] = event.at
                 self.outcomes.pop(event.target, None)
             case ev.TargetFinished(outcome):
+                self.unconfirmed &= outcome.state in (State.SKIPPED, State.BLOCKED)
                 self.outcomes[outcome.target] = outcome
                 if since := self.in_flight.pop(outcome.target, None):
                     self.seconds[outcome.target] = (event.at - since).total_seconds()

@@ -1,12 +1,13 @@
 """How a run ended: like failures together, what to do next, and one closing line."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
+from fleetdeploy.model.plan import Plan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.failures import failure_lines
-from fleetdeploy.output.layout import Lines, as_text, error_lines, moment, names, paragraphs
+from fleetdeploy.output.layout import Lines, as_text, error_lines, names, paragraphs
 from fleetdeploy.output.plan import obstacle_lines
 from fleetdeploy.output.record import RunRecord
 from fleetdeploy.rules.grouping import group_failures, group_remarks
@@ -53,7 +54,10 @@ def summary_lines(record: RunRecord) -> Lines:
     return paragraphs(
         [
             [line for note, ids in notes for line in (f"note: {note}", *names(ids, "  on "))],
-            *(failure_lines(group) + _way_on(group, record) for group in troubles(record)),
+            *(
+                failure_lines(group) + _how_to_approve(group[0], record.plan)
+                for group in troubles(record)
+            ),
             [headline(record)],
         ]
     )
@@ -84,16 +88,9 @@ def state_counts(counts: Mapping[State, int]) -> str:
     return ", ".join(parts) or "no targets"
 
 
-def _way_on(group: Sequence[Outcome], record: RunRecord) -> Lines:
-    """For targets that wait: when they can go on, or how to let them."""
-    first = group[0]
-    if first.state is not State.DEFERRED or first.failure is None or record.plan is None:
+def _how_to_approve(outcome: Outcome, plan: Plan) -> Lines:
+    failure = outcome.failure
+    if failure is None or failure.reason is not Reason.AWAITING_APPROVAL or failure.hint:
         return []
-    if first.failure.reason is Reason.AWAITING_APPROVAL and not first.failure.hint:
-        wave = next(target.wave for target in record.plan.targets if target.id == first.target)
-        return [f"  next: run again with --approve {wave}"]
-    times = [record.opens[o.target] for o in group if o.target in record.opens]
-    if not times or record.finished is None:
-        return []
-    wait = duration((min(times) - record.finished.at).total_seconds())
-    return [f"  opens: {moment(min(times))}, in {wait}"]
+    wave = next(target.wave for target in plan.targets if target.id == outcome.target)
+    return [f"  next: run again with --approve {wave}"]

@@ -8,7 +8,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action, Plan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.output.layout import Lines, moment
+from fleetdeploy.output.layout import Lines
 from fleetdeploy.output.record import RunRecord
 from fleetdeploy.rules.grouping import group_failures
 from fleetdeploy.rules.text import counted, duration, listed
@@ -124,8 +124,8 @@ class Timeline:
             case ev.TargetDeferred(target, why, until):
                 cluster = self._clusters.get(target, target)
                 if self._is_news(cluster, (why.reason, until)):
-                    opens = f"; opens {moment(until)}" if until else ""
-                    return self._row(f"{cluster}/*", "deferred", why.message + opens)
+                    wait = f" (in {duration((until - event.at).total_seconds())})" if until else ""
+                    return self._row(f"{cluster}/*", "deferred", why.message + wait)
             case ev.TargetFinished(outcome) if outcome.state not in _UNEVENTFUL:
                 return self._finish(outcome)
         return None

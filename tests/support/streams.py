@@ -121,7 +121,7 @@ def failure():
 
 
 def waves():
-    closed = Failure(Reason.WINDOW_CLOSED, "west is outside its maintenance windows")
+    closed = Failure(Reason.WINDOW_CLOSED, "west is outside its windows, and opens at 22:00 UTC")
     unapproved = Failure(Reason.AWAITING_APPROVAL, "wave rest needs approval")
     west = ("west/blue", "west/green")
     return [

@@ -1,0 +1,53 @@
+import json
+
+import anyio
+import pytest
+
+from fleetdeploy.journal import writer
+from tests.support import streams
+
+
+@pytest.fixture
+def recorded(isolated_environment):
+    for events in (streams.success("20270104-090000-0001"), streams.failure()):
+        anyio.run(writer.record, streams.batches(events), pytest.fail)
+
+
+def test_an_empty_history_says_so(fleet):
+    assert "No runs" in fleet.run("history").expect(0).stdout
+
+
+def test_runs_are_listed_newest_first(fleet, recorded):
+    header, newest, oldest = fleet.run("history").expect(0).stdout.splitlines()
+    assert header.startswith("RUN ")
+    assert newest.startswith(streams.RUN)
+    assert newest.endswith("failed     2 rolled back, 1 skipped")
+    assert "succeeded" in oldest
+    assert fleet.json("history", "--limit", "1").json["runs"] == [
+        {
+            "run": streams.RUN,
+            "command": "run",
+            "inventory": "fleet.yaml",
+            "name": "shop",
+            "chart": "web 1.2.0",
+            "started": "2027-01-05T02:15:00+00:00",
+            "finished": "2027-01-05T02:16:10+00:00",
+            "result": "failed",
+            "exitCode": 1,
+            "counts": {"rolled-back": 2, "skipped": 1},
+        }
+    ]
+
+
+def test_a_prefix_shows_one_run_with_its_evidence_in_every_format(fleet, recorded):
+    assert "| fatal: no such host" in fleet.run("history", "20270105").expect(0).stdout
+    assert fleet.json("history", "20270105").states["east/blue"] == "rolled-back"
+    lines = fleet.run("history", "20270105", "-o", "jsonl").stdout.splitlines()
+    assert json.loads(lines[-1])["exitCode"] == 1
+
+
+@pytest.mark.parametrize(("prefix", "cause"), [("2027", "2 runs start with"), ("%", "no run")])
+def test_a_prefix_must_match_exactly_one_run(fleet, recorded, prefix, cause):
+    result = fleet.json("history", prefix).expect(2)
+    assert cause in result.json["errors"][0]["message"]
+    assert result.stderr.startswith(f"error: {cause}")
