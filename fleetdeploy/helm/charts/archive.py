@@ -26,21 +26,24 @@ def unpack(data: bytes, label: str, room: int = MOST_BYTES) -> Files:
         with gzip.open(io.BytesIO(data)) as stream:
             # One byte more than fits tells a full archive from one that is too large.
             plain = stream.read(max(room, 0) + 1)
+        overflows = len(plain) > room
         with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as tar:
             for member in tar:
                 if member.isdir():
                     continue
                 name = _path_in_chart(member.name, label)
-                room -= member.size + tarfile.BLOCKSIZE
-                if room < 0:
-                    sizes = sizes_of(files) | {name: member.size}
-                    raise too_large(label, sizes)
+                # A sparse file unpacks to more than the archive holds.
+                room -= member.size
+                if room < 0 or (overflows and member.offset_data + member.size >= len(plain)):
+                    raise too_large(label, sizes_of(files) | {name: member.size})
                 # Helm takes a link in an archive for an empty file.
                 content = tar.extractfile(member) if member.isfile() else None
                 files[name] = without_bom(content.read()) if content else b""
     except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
         cause = f"{label} is not a chart archive, or is damaged: {error}"
         raise InputError(Problem(cause, _REPACKAGE)) from None
+    if overflows:
+        raise too_large(label, sizes_of(files))
     return files
 
 

@@ -22,6 +22,10 @@ _HINTS = {
     r"certificate required|bad certificate|unknown certificate": (
         "Set the chart's `certFile` and `keyFile` to a client certificate that the server accepts."
     ),
+    # A server that wants a client certificate often hangs up before its reason is read.
+    r"broken pipe|connection reset|\bEOF\b|closed": (
+        "The server hung up. Check that it is well, and whether it wants `certFile` and `keyFile`."
+    ),
     r"HTTP response to HTTPS": "Use http:// for a repository, or `plainHttp` for a registry.",
     r"x509|tls:|TLS config": "Check the server's certificate, `caFile`, `certFile` and `keyFile`.",
     r"\b40[13]\b|unauthorized|denied|credential": (

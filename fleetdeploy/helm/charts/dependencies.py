@@ -63,14 +63,17 @@ class Builder:
             else:
                 complete |= _below(path, await self._complete(child, folder / path))
 
-        for number, dependency in enumerate(wanted):
-            if not any(_satisfies(chart, dependency) for chart in present.values()):
-                child = await self._fetch(dependency, folder)
+        charts = list(present.values())
+        missing = [each for each in wanted if not any(_satisfies(c, each) for c in charts)]
+        for dependency in missing:
+            child = await self._fetch(dependency, folder)
+            found = metadata(child, f"the dependency {dependency.name} of {label}")
+            _check(found, dependency, label)
+            if found not in charts:
                 # Helm goes by the name in a subchart's Chart.yaml, not by its folder's.
-                entry = f"fetched-dependency-{number}"
-                present[entry] = metadata(child, f"the dependency {dependency.name} of {label}")
-                _check(present[entry], dependency, label)
-                complete |= _below(f"charts/{entry}", child)
+                complete |= _below(f"charts/fetched-dependency-{len(charts)}", child)
+                charts.append(found)
+        _check_unambiguous(metadata(files, label), charts, label)
         return complete
 
     async def _fetch(self, dependency: Dependency, parent: Path) -> Files:
@@ -78,7 +81,8 @@ class Builder:
         try:
             if repository.startswith("file://"):
                 return await self.build(_local_path(parent, repository.removeprefix("file://")))
-            archive = await self._remote.dependency(repository, name, Range(dependency.version))
+            wanted = Range(dependency.version or "*")
+            archive = await self._remote.dependency(repository, name, wanted)
             return await to_thread.run_sync(unpack, archive.read_bytes(), archive.name)
         except InputError as error:
             context = f"dependency {name} of {parent.name}"
@@ -90,10 +94,9 @@ def _wanted(files: Files, label: str, present: list[Metadata]) -> list[Dependenc
     """The dependencies that have a repository, each at its locked version if there is a lock."""
     lock = locked(files, label)
     wanted = []
-    for place, declared in enumerate(metadata(files, label).dependencies):
-        if not declared.repository:
+    for place, dependency in enumerate(metadata(files, label).dependencies):
+        if not dependency.repository:
             continue
-        dependency = replace(declared, version=declared.version or "*")
         if lock is not None:
             # A lock keeps the order of Chart.yaml, which tells two uses of one chart apart.
             pins = (pin for pin in (*lock[place : place + 1], *lock) if _satisfies(pin, dependency))
@@ -107,7 +110,9 @@ def _wanted(files: Files, label: str, present: list[Metadata]) -> list[Dependenc
 
 
 def _satisfies(chart: Metadata | Dependency, dependency: Dependency) -> bool:
-    return chart.name == dependency.name and Range(dependency.version).admits(chart.version)
+    if chart.name != dependency.name:
+        return False
+    return not dependency.version or Range(dependency.version).admits(chart.version)
 
 
 def _is_stale(chart: Metadata, wanted: list[Dependency]) -> bool:
@@ -124,6 +129,23 @@ def _check(found: Metadata, dependency: Dependency, label: str) -> None:
                 "Correct the dependency in Chart.yaml, and run `helm dependency update`.",
             )
         )
+
+
+def _check_unambiguous(parent: Metadata, charts: list[Metadata], label: str) -> None:
+    """Of two subcharts that fit one entry, Helm may take either, and another for each target."""
+    for dependency in parent.dependencies:
+        namesakes = [chart for chart in charts if chart.name == dependency.name]
+        if len(namesakes) < 2:
+            continue
+        fitting = sorted({chart.version for chart in namesakes if _satisfies(chart, dependency)})
+        if len(fitting) > 1:
+            raise InputError(
+                Problem(
+                    f"{dependency.name} {fitting[0]} and {fitting[1]} both match the dependency "
+                    f"{dependency.name} {dependency.version} of {label}",
+                    "Narrow its version in Chart.yaml, or remove one of them from charts/.",
+                )
+            )
 
 
 def _local_path(parent: Path, path: str) -> Path:
