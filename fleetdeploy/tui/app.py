@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable, Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import anyio
 from rich.console import RenderableType
@@ -53,6 +53,7 @@ class FleetApp(App[None], inherit_bindings=False):
         self.session = session
         self._prompted: WaveState | None = None
         self._rollout_shown = False
+        self._task_factory: Any = None
 
     async def follow(self, events: AsyncIterable[Sequence[Event]]) -> None:
         closed = anyio.Event()
@@ -95,8 +96,7 @@ class FleetApp(App[None], inherit_bindings=False):
 
     def on_load(self) -> None:
         # From Python 3.12 Textual makes every task of the loop start eagerly, the engine's too.
-        if hasattr(self, "_task_factory"):
-            asyncio.get_running_loop().set_task_factory(self._task_factory)
+        asyncio.get_running_loop().set_task_factory(self._task_factory)
 
     def on_mount(self) -> None:
         self.set_interval(_TICK_SECONDS, self._queue_tick)

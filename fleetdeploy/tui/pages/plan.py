@@ -10,7 +10,6 @@ from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, PLAIN, WARN
 from fleetdeploy.tui.pages import parts
 from fleetdeploy.tui.state.run import RunState
 from fleetdeploy.tui.state.target import Status
-from fleetdeploy.tui.widgets.progress import gates
 
 _MOST_CHANGES = 200
 
@@ -81,7 +80,7 @@ def changes(plan: Plan) -> Page:
 def waves(run: RunState) -> Page:
     for number, wave in enumerate(run.waves.values(), 1):
         lead = [span(f"{number}. ", DIM), span(f"{wave.plan.name}  ", BOLD)]
-        yield Paragraph(gates(wave), PLAIN, lead)
+        yield Paragraph(wave.gates(), PLAIN, lead)
         yield indented(_where(wave.plan.targets, most=12), DIM, by=3)
         yield BLANK
 

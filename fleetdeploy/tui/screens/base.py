@@ -73,7 +73,7 @@ class RunScreen(Frame):
                 Approve(name),
                 f"Approve wave {name}?",
                 f"{so_far} so far. The wave holds {counted(len(ids), 'target')}: "
-                f"{listed(ids, 3)}.\nTo look around first, answer no; `a` asks again.",
+                f"{listed(ids, 3)}.\nTo look around first, answer no. The key a asks again.",
                 lambda: self.session.wave_to_approve is wave,
             )
 
@@ -128,9 +128,14 @@ class RunScreen(Frame):
 
     async def action_help(self) -> None:
         absent = _COMMANDS if self.session.replay else _PLAYBACK
-        bindings: list[Binding] = [binding for _, binding in (*self._bindings, *self.app._bindings)]
-        bindings.sort(key=lambda binding: binding.action.startswith(("move", "page")))
-        offered = [binding for binding in bindings if not binding.action.startswith(absent)]
+        owners = (*type(self).__mro__, type(self.app))
+        declared = [each for owner in owners for each in vars(owner).get("BINDINGS", ())]
+        offered = [
+            binding
+            for binding in Binding.make_bindings(declared)
+            if binding.tooltip and not binding.action.startswith(absent)
+        ]
+        offered.sort(key=lambda binding: binding.action.startswith(("move", "page")))
         await self.app.push_screen(Help(self.session, offered))
 
     async def _ask(

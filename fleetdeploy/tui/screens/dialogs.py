@@ -107,7 +107,7 @@ class Help(Frame):
         yield BLANK
         yield Paragraph("Keys", BOLD)
         for explanation, names in keys.items():
-            yield _entry(" ".join(names), KEY, explanation)
+            yield _entry(" ".join(dict.fromkeys(names)), KEY, explanation)
         yield _entry("mouse", KEY, "Click selects, a double click opens, the wheel scrolls")
         yield BLANK
         yield Paragraph("States", BOLD)

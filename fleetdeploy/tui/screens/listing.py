@@ -25,7 +25,7 @@ class ListingScreen(RunScreen):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "open", "Open", "Open the selected target"),
-        key("enter", "keep_filter", "Keep", "Open the selected target"),
+        key("enter", "keep_filter", "Keep", ""),
         key("slash", "filter", "Filter", "Filter by name, state, wave or reason; !word excludes"),
         key("f", "faults", "Faults", "Show only faults, or everything again"),
         key("escape", "back", "Back", "Back; in the list, clear the filters and the selection"),
@@ -56,7 +56,8 @@ class ListingScreen(RunScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self.typing:
-            return action in ("keep_filter", "back", "page") or parameters in ((1,), (-1,))
+            one_line = parameters in ((1,), (-1,))  # home and end belong to the text
+            return action in ("keep_filter", "back", "page") or (action == "move" and one_line)
         match action:
             case "keep_filter":
                 return False
@@ -114,13 +115,12 @@ class ListingScreen(RunScreen):
         else:
             await self.go_back()
 
-    async def on_picked(self, message: Picked) -> None:
-        # Rows may move between the two clicks of a double click. The first one chose.
-        if not message.opened:
+    def on_picked(self, message: Picked) -> None:
+        if message.opened:  # rows may have moved since the first click, which did the choosing
+            self.app.simulate_key("enter")
+        else:
             self.listing.pick(message.target)
             self.repaint()
-        else:
-            self.app.simulate_key("enter")
 
     def _close_filter(self, query: str) -> None:
         self.filter_bar.display = False

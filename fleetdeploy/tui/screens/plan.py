@@ -14,7 +14,7 @@ from fleetdeploy.tui.screens.frame import key
 from fleetdeploy.tui.screens.listing import ListingScreen
 from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.widgets.canvas import Canvas
-from fleetdeploy.tui.widgets.chrome import Footer, Header, Tabs
+from fleetdeploy.tui.widgets.chrome import Footer, Gap, Header, Tabs
 from fleetdeploy.tui.widgets.notes import Banner, PlanSummary
 from fleetdeploy.tui.widgets.pager import Pager
 from fleetdeploy.tui.widgets.table import PlanTable
@@ -42,7 +42,13 @@ class PlanScreen(ListingScreen):
 
     def compose(self) -> ComposeResult:
         session = self.session
-        yield from (Header(session), PlanSummary(session), Banner(session), self._tabs)
+        yield from (
+            Header(session),
+            PlanSummary(session),
+            Banner(session),
+            Gap(session),
+            self._tabs,
+        )
         yield from (self.table, self._pager, self.filter_bar, Footer(session))
 
     def repaint(self) -> None:
@@ -78,7 +84,7 @@ class PlanScreen(ListingScreen):
 
     @property
     def can_go_back(self) -> bool:
-        return self is not self.app.screen_stack[0] or self._tabs.current not in ("", "Targets")
+        return self is not self.app.screen_stack[0] or self._tabs.current in ("Changes", "Waves")
 
     async def go_back(self) -> None:
         if self is self.app.screen_stack[0]:

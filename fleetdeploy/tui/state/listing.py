@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.state.target import Status, TargetState
+from fleetdeploy.tui.state.target import TargetState
 
 
 class Listing:
@@ -25,7 +25,7 @@ class Listing:
             self._listed_for = now
             rows = list(run.targets.values())
             if self.faults_only:
-                rows = [row for row in rows if row.status <= Status.BLOCKED]
+                rows = [row for row in rows if row.status.fault]
             for word in self.query.lower().split():
                 if text := word.removeprefix("!"):
                     rows = [row for row in rows if (text in row.words) == (text == word)]

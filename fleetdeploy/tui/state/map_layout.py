@@ -12,6 +12,7 @@ Clusters = Mapping[str, Sequence[TargetState]]
 
 LONGEST_NAME = 18
 _GAP = 2
+_FEW = 500
 
 
 class Block(NamedTuple):
@@ -43,7 +44,7 @@ def lay_out(clusters: Clusters, width: int, height: int | None) -> MapLayout:
     sizes = [len(targets) for targets in clusters.values()]
     name_width = min(LONGEST_NAME, max(map(len, clusters))) + 1
     for per_cell in _scales():
-        for pitch in (2, 1) if per_cell == 1 else (1,):
+        for pitch in (2, 1) if per_cell == 1 and sum(sizes) <= _FEW else (1,):
             longest = ceil(max(sizes) / per_cell) * pitch
             most = max(1, (width + _GAP) // (name_width + longest + _GAP))
             room = max(1, (width - name_width) // pitch)

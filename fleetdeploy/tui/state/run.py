@@ -8,6 +8,7 @@ from typing import Literal
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.plan import Action, Plan, WavePlan
+from fleetdeploy.rules.text import duration
 from fleetdeploy.tui.state.target import Status, TargetState
 
 MOST_NOTICES = 100
@@ -32,6 +33,11 @@ class WaveState:
     """How many of its targets the plan changes."""
     unstarted: int = 0
     """How many of those are still to start."""
+
+    def gates(self, *, approved: bool = False) -> str:
+        approval = "needs approval" if self.plan.approve and not approved else ""
+        soak = f"soaks {duration(self.plan.soak)}" if self.plan.soak else ""
+        return ", ".join(filter(None, [approval, soak]))
 
 
 class RunState:
@@ -67,8 +73,7 @@ class RunState:
         self.version += 1
         if isinstance(event, _ROLLING):
             self.rolling_since = self.rolling_since or event.at
-            if self.finished:  # a retry resumes the run
-                self.finished, self.pace = None, ev.PaceChanged("running")
+            self.finished = None  # a retry resumes the run
         match event:
             case ev.TargetFinished(outcome):
                 self._apply_to_target(outcome.target, event)

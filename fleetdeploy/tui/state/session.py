@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
-from fleetdeploy.model.commands import Abort, Approve, Command, Start, Stop
+from fleetdeploy.model.commands import Abort, Approve, Command, Resume, Retry, Start, Stop
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.tui.state.replay import Replay
@@ -67,6 +67,8 @@ class Session:
                 self.abort_sent = True
             case Approve(wave):
                 self._approved = self.run.waves[wave]
+            case Retry() if self.run.finished and self.run.pace.pace == "paused":
+                self._send(Resume())  # the final screen has no key to lift a leftover pause
         self._send(command)
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rich.style import Style
 from textual import events
-from textual.binding import ActiveBinding, Binding
+from textual.binding import Binding
 
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.rules.text import duration
@@ -26,7 +26,8 @@ _KEY_NAMES = {
     "pageup": "pgup",
     "pagedown": "pgdn",
 }
-_ALWAYS_OFFERED = ("help", "leave")
+_FIRST = ("start", "approve", "resume", "retry", "play", "back", "pause", "open")
+_LAST = ("help", "leave")
 
 
 def key_name(binding: Binding) -> str:
@@ -76,6 +77,11 @@ def _phase(session: Session) -> tuple[str, Style]:
     return ("Approval", HELD) if run.awaited_wave else ("Running", BUSY)
 
 
+class Gap(Canvas):
+    def draw(self, width: int) -> list[Line]:
+        return [[]]
+
+
 class Tabs(Canvas):
     def __init__(
         self, session: Session, names: Callable[[], list[str]], chosen: Callable[[str], None]
@@ -115,38 +121,31 @@ class Footer(Canvas):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._edges: list[tuple[int, ActiveBinding]] = []
+        self._edges: list[tuple[int, str]] = []
 
     def draw(self, width: int) -> list[Line]:
-        active = {a.binding.action: a for a in reversed(self.screen.active_bindings.values())}
-        order = list(dict.fromkeys(a.binding.action for a in self.screen.active_bindings.values()))
-        offered = [active[action] for action in order if active[action].binding.show]
-        offered.sort(key=lambda a: _rank(a.binding))
-        while sum(length(_label(a.binding)) for a in offered) > width + 1:
-            optional = [a for a in offered if a.binding.action not in _ALWAYS_OFFERED]
-            offered.remove((optional or offered)[-1])
+        offered: dict[str, Binding] = {}
+        for active in self.screen.active_bindings.values():
+            offered.setdefault(active.binding.action, active.binding)
+        shown = sorted((binding for binding in offered.values() if binding.show), key=_rank)
+        while sum(length(_label(binding)) for binding in shown) > width:
+            shown.remove(([each for each in shown if each.action not in _LAST] or shown)[-1])
         line: Line = []
         self._edges = []
-        for item in offered:
-            line += _label(item.binding)
-            self._edges.append((length(line), item))
-        return [line[:-1]]
+        for binding in shown:
+            line += _label(binding)
+            self._edges.append((length(line), binding.key))
+        return [line]
 
-    async def on_click(self, event: events.Click) -> None:
-        if item := next((item for edge, item in self._edges if event.x < edge), None):
-            self.app.simulate_key(item.binding.key)
+    def on_click(self, event: events.Click) -> None:
+        if key := next((key for edge, key in self._edges if event.x < edge), None):
+            self.app.simulate_key(key)
 
 
 def _rank(binding: Binding) -> int:
     """Keys that answer a question of the run come first, and help and quit last."""
-    order = ("start", "approve", "resume", "retry", "play", "back", "pause", "open")
-    if binding.action in order:
-        return order.index(binding.action)
-    return (
-        len(order) + 1 + _ALWAYS_OFFERED.index(binding.action)
-        if binding.action in _ALWAYS_OFFERED
-        else len(order)
-    )
+    order = (*_FIRST, "", *_LAST)
+    return order.index(binding.action if binding.action in order else "")
 
 
 def _label(binding: Binding) -> Line:

@@ -14,10 +14,10 @@ from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.state.target import Status
 from fleetdeploy.tui.widgets.canvas import Canvas
 from fleetdeploy.tui.widgets.chrome import ending_style
-from fleetdeploy.tui.widgets.progress import TALL, countdown, gates
+from fleetdeploy.tui.widgets.progress import TALL, countdown
 
 _ENDINGS = {
-    ExitCode.OK: "every target is as planned",
+    ExitCode.OK: "every target succeeded",
     ExitCode.FAILED: "not every target succeeded",
     ExitCode.BLOCKED: "the plan is refused, and nothing was written",
     ExitCode.DEFERRED: "targets wait for a window or an approval",
@@ -82,7 +82,7 @@ class PlanSummary(Canvas):
         if run.plan:
             self._summary = self._summary or [[], *self._summarise(run.plan)]
             return self._summary
-        if run.finished:
+        if self.session.over:
             return [[]]
         stage = run.planning
         lines = [
@@ -98,11 +98,11 @@ class PlanSummary(Canvas):
         clusters = counted(len({target.cluster for target in plan.targets}), "cluster")
         yield [span(f" {action_counts(plan)}", BOLD), span(f"  on {clusters}", DIM)]
         waves = self.session.run.waves.values()
-        if len(waves) > 1 or any(map(gates, waves)):
+        if len(waves) > 1 or any(wave.gates() for wave in waves):
             parts = [
                 [
                     span(f"{wave.plan.name} {len(wave.plan.targets)}"),
-                    span(f" ({gates(wave)})" if gates(wave) else "", DIM),
+                    span(f" ({wave.gates()})" if wave.gates() else "", DIM),
                 ]
                 for wave in waves
             ]

@@ -94,22 +94,16 @@ class Progress(Canvas):
                     "◔", HELD
                 ), f"soaking, {countdown(wave.soak_until, self.session.now)} left"
             if wave.phase == "open":
-                return Look("●", BUSY), gates(wave, approved=True)
+                return Look("●", BUSY), wave.gates(approved=True)
         if failed := sum(n for status, n in wave.counts.items() if status.failed):
             return Look("✗", BAD), f"{failed} failed"
         if _done(wave.counts) == len(wave.plan.targets):
             return STATUS[Status.DEPLOYED], ""
-        return STATUS[Status.QUEUED], gates(wave, approved=wave.phase not in ("ahead", "approval"))
+        return STATUS[Status.QUEUED], wave.gates(approved=wave.phase not in ("ahead", "approval"))
 
 
 def countdown(until: datetime | None, now: datetime) -> str:
     return duration(((until or now) - now).total_seconds())
-
-
-def gates(wave: WaveState, *, approved: bool = False) -> str:
-    approval = "needs approval" if wave.plan.approve and not approved else ""
-    soak = f"soaks {duration(wave.plan.soak)}" if wave.plan.soak else ""
-    return ", ".join(filter(None, [approval, soak]))
 
 
 def _current(waves: list[WaveState]) -> int:

@@ -9,7 +9,7 @@ from textual.message import Message
 
 from fleetdeploy.model.plan import Action, TargetPlan
 from fleetdeploy.rules.text import counted, duration
-from fleetdeploy.tui.lines import Line, column, fit, rule, span
+from fleetdeploy.tui.lines import Line, column, fit, rule, span, spread
 from fleetdeploy.tui.look import ACTION, BAD, BOLD, DIM, KEY, PLAIN, REVERSE, STATUS, WARN
 from fleetdeploy.tui.state.listing import Listing
 from fleetdeploy.tui.state.session import Session
@@ -17,6 +17,7 @@ from fleetdeploy.tui.state.target import Status, TargetState
 from fleetdeploy.tui.widgets.canvas import Canvas
 
 _WIDE = 100
+_SHORTEST_GIST = 8
 
 
 class Picked(Message):
@@ -70,7 +71,8 @@ class Table(Canvas):
         *columns, last = self.columns(width)
         titles = "".join(f"{c.title:{c.width}}  " for c in columns) + last.title
         lines = [self._title(width)] if self.titled or self._narrowed else []
-        lines.append([span(f" {titles}", DIM + BOLD)])
+        place = [] if lines else [span(f"{index + 1} of {len(rows)} ", DIM)]
+        lines.append(spread([span(f" {titles}", DIM + BOLD)], place, width))
         room = max(1, self.size.height - len(lines))
         self._top = max(0, index - room + 1, min(self._top, index, len(rows) - room))
         self._shown = rows[self._top : self._top + room]
@@ -165,7 +167,9 @@ class RolloutTable(Table):
         ]
         if len(self.session.run.waves) > 1 and width >= _WIDE:
             columns.append(self.measured("WAVE", lambda row: row.wave, width // 8))
-        return [*columns, Column("  TIME", 6, self._time), Column("DETAIL", 0, self._detail)]
+        columns.append(Column("  TIME", 6, self._time))
+        room = width - 2 - sum(each.width + 2 for each in columns)
+        return [*columns, Column("DETAIL", 0, lambda row: self._detail(row, room))]
 
     def _time(self, target: TargetState) -> Segment:
         seconds = target.elapsed(self.session.now)
@@ -173,13 +177,22 @@ class RolloutTable(Table):
             "" if seconds is None else f"{duration(seconds):>6}", DIM if target.ended else PLAIN
         )
 
-    def _detail(self, target: TargetState) -> Segment:
+    def _detail(self, target: TargetState, room: int) -> Segment:
         if target.status is Status.DEFERRED and target.opens:
             wait = duration((target.opens - self.session.now).total_seconds())
             return span(f"opens in {wait}; {target.reason}")
         if target.status.fault:
-            return span(target.reason, WARN if target.status is Status.STUCK else BAD)
+            return span(_gist(target.reason, room), WARN if target.status is Status.STUCK else BAD)
         return span(target.reason, PLAIN if target.status is Status.RUNNING else DIM)
+
+
+def _gist(reason: str, room: int) -> str:
+    """A message ends in its particulars, such as the image, so a long one loses its start."""
+    code, _, message = reason.partition(": ")
+    keep = room - len(code) - len(": …")
+    if len(reason) <= room or keep < _SHORTEST_GIST:
+        return reason
+    return f"{code}: …{message[-keep - 1 :].split(' ', 1)[-1][-keep:]}"
 
 
 def _state(target: TargetState) -> Segment:

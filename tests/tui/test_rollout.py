@@ -1,0 +1,206 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from textual import events
+
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.outcome import State
+from fleetdeploy.model.plan import ObjectChange, WavePlan
+from fleetdeploy.model.reasons import Reason
+from tests.tui.seat import operating
+from tests.tui.story import CLOSED, CRASH, Story, fleet_of, plan_of, target
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_trouble_comes_first_with_its_reason():
+    async with operating(Story().midway()) as ui:
+        first = next(y for y, line in enumerate(ui.lines) if "STATE" in line) + 1
+        states = [line.split()[1] for line in ui.lines[first : first + 5]]
+        assert states == ["rolled-back", "stuck", "waiting", "applying", "queued"]
+        assert "ImagePullBackOff" in ui.lines[first + 1]
+        assert "web:4.9" in ui.lines[first + 1]
+
+
+async def test_the_selection_stays_on_its_target_while_rows_move():
+    story = Story().midway()
+    async with operating(story) as ui:
+        await ui.press("down", "j", "j", "k")
+        assert "eu-1/indigo" in ui.selected
+        story.end("eu-1/indigo")
+        await ui.catch_up()
+        assert "deployed" in ui.selected
+        assert "eu-1/indigo" in ui.selected
+        await ui.press("escape")
+        assert "eu-1/coral" in ui.selected
+
+
+async def test_keys_move_through_a_long_table():
+    async with operating(Story().planned(fleet_of(1, 100)).add(ev.WaveOpened("all"))) as ui:
+        for key, row in [
+            ("end", 99),
+            ("up", 98),
+            ("home", 0),
+            ("pagedown", 11),
+            ("pageup", 0),
+            ("G", 99),
+            ("g", 0),
+        ]:
+            await ui.press(key)
+            assert f"team-{row:04}" in ui.selected, key
+
+
+async def test_filters_narrow_the_table_until_escape():
+    async with operating(Story().midway()) as ui:
+        await ui.press("f")
+        assert "1 of 2, 16 hidden" in ui.text
+        await ui.press("slash", *"!crash", "enter")
+        assert "eu-1/green" in ui.selected
+        await ui.press("slash", *" qx")
+        assert "No target matches" in ui.text
+        await ui.press("escape")
+        assert "faults only" in ui.text
+        await ui.press("escape")
+        assert "1 of 18" in ui.text
+        assert (ui.sent, ui.left) == ([], False)
+
+
+async def test_a_target_opens_with_a_tab_for_each_kind_of_evidence():
+    async with operating(Story().midway()) as ui:
+        await ui.press("enter")
+        for expected in [
+            "+27s  ↺ rolled-back",
+            "not ready  Deployment/web",
+            "Warning BackOff",
+            "web-x2x4z/web",
+            "has been upgraded",
+            "+        image: web:4.9",
+        ]:
+            assert expected in ui.text
+            await ui.press("tab")
+        await ui.press("l")
+        assert "web-x2x4z/web" in ui.text
+        await ui.press("d")
+        assert "image: web:4.9" in ui.text
+        await ui.press("left")
+        assert "has been upgraded" in ui.text
+        await ui.press("escape", "l")
+        assert "web-x2x4z/web" in ui.text
+        await ui.press("escape", "d")
+        assert "image: web:4.9" in ui.text
+
+
+async def test_output_follows_its_end_until_the_user_scrolls_away():
+    def say(*numbers):
+        story.add(ev.TargetOutput("eu-1/coral", "helm", tuple(f"line {n}." for n in numbers)))
+
+    story = Story().midway()
+    say(*range(50))
+    async with operating(story) as ui:
+        await ui.press("d", "left")
+        say(50)
+        await ui.catch_up()
+        assert "line 50." in ui.text
+        await ui.press("up")
+        say(51)
+        await ui.catch_up()
+        assert "line 49." in ui.lines[-2]
+        await ui.press("end")
+        assert "line 51." in ui.text
+
+
+async def test_why_groups_like_failures_and_keeps_notices():
+    story = Story().midway().add(ev.Notice("first notice"), ev.Notice("second notice"))
+    story.end("eu-1/olive", state=State.ROLLED_BACK, failure=CRASH)
+    async with operating(story, (100, 40)) as ui:
+        await ui.press("w")
+        assert "CrashLoopBackOff: 2 targets rolled-back" in ui.text
+        assert "ImagePullBackOff: 1 target stuck" in ui.text
+        assert "first notice" in ui.text
+        await ui.press("w", "v")
+        assert "16 to upgrade" in ui.text
+        await ui.press("escape")
+        assert "Fleet" in ui.text
+
+
+async def test_soaks_and_windows_count_down():
+    story = Story().soaking()
+    story.add(ev.TargetDeferred("us-1/blue", CLOSED, story.now + timedelta(hours=2)))
+    async with operating(story) as ui:
+        story.wait(60)
+        await ui.catch_up()
+        assert "soaking: 45s left" in ui.text
+        assert "A window opens in 1h59m" in ui.text
+        assert "opens in 1h59m" in ui.selected
+
+
+async def test_the_mouse_selects_rows_and_cells_scrolls_and_opens():
+    async with operating(Story().midway()) as ui:
+        await ui.click("eu-1/olive")
+        assert "eu-1/olive" in ui.selected
+        await ui.click("staging ✓", shift=10)
+        assert "staging/green" in ui.selected
+        await ui.pilot._post_mouse_events([events.MouseScrollUp], offset=(10, 14))
+        await ui.catch_up()
+        assert "us-1/plum" in ui.selected
+        await ui.click("eu-1    ✓", shift=12, times=2)
+        assert "Timeline" in ui.text
+        assert "eu-1/coral" in ui.lines[2]
+
+
+async def test_one_failure_among_thousands_shows_on_the_map_and_can_be_clicked():
+    story = Story().planned(fleet_of(200, 25)).add(ev.WaveOpened("all"))
+    story.end("c199/team-0007", state=State.FAILED, failure=CRASH)
+    async with operating(story) as ui:
+        await ui.press("down")
+        await ui.click("·✗", shift=1)
+        assert "c199/team-0007" in ui.selected
+        await ui.press("m", "end")
+        assert "c199 ·······✗·················" in ui.text
+        await ui.press("escape")
+        assert "c199/team-0007" in ui.selected
+
+
+async def test_help_explains_every_key_of_the_screen():
+    async with operating(Story().midway(), (80, 60)) as ui:
+        active = ui.app.screen.active_bindings.values()
+        await ui.press("question_mark")
+        assert all(each.tooltip and each.tooltip in ui.text for each in active)
+        await ui.press("question_mark")
+        assert "Fleet" in ui.text
+
+
+async def test_no_color_leaves_every_state_readable(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with operating(Story().midway()) as ui:
+        styles = {segment.style for strip in ui.strips for segment in strip if segment.style}
+        assert all(c is None or c.is_default for s in styles for c in (s.color, s.bgcolor))
+        assert "✓ ✓ ↺ ▲ ● ● · ·" in ui.text
+        assert "eu-1/coral" in ui.selected
+
+
+async def test_markup_and_escapes_in_events_are_shown_as_text():
+    odd = "[/b]\x1b[2J\u202e漢\n"
+    name = f"{odd}/ns"
+    failure = Failure(Reason.HELM_FAILED, odd, odd, evidence=(odd,))
+    changes = (ObjectChange(odd, "add", odd),)
+    planned = replace(target("a/ns"), id=name, cluster=odd, warnings=(odd,), changes=changes)
+    plan = replace(plan_of([planned], waves=(WavePlan(odd, (name,), approve=True),)), name=odd)
+    story = Story().planned(plan).start(name).hold(name, failure).add(ev.Notice(odd))
+    story.add(*(ev.TargetOutput(name, each, (odd,), odd) for each in ("helm", "events", "logs")))
+    story.end(name, state=State.FAILED, failure=failure).add(ev.ApprovalRequested(odd))
+    async with operating(story, (100, 30)) as ui:
+        for key in ["up", "n", "r", "n", "w", "w", "v", *["tab"] * 3, "enter", *["tab"] * 5]:
+            await ui.press(key)
+            assert r"[/b]\x1b[2J\u202e漢" in ui.text
+            assert all(line.isprintable() for line in ui.lines)
+
+
+async def test_a_tiny_terminal_breaks_nothing_and_a_larger_one_is_used():
+    async with operating(Story().midway(), (12, 4)) as ui:
+        await ui.press("down", "m", "m", "enter", "escape", "w", "w", "x", "n")
+        await ui.pilot.resize_terminal(120, 36)
+        await ui.catch_up()
+        assert "ImagePullBackOff: cannot pull image web:4.9" in ui.text
