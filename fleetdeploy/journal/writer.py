@@ -49,6 +49,7 @@ class _Part:
         self._plan: Plan | None = None
         self._finished: ev.RunFinished | None = None
         self._states: dict[str, State] = {}
+        self._counts: Counter[State] = Counter()
         self._waits: dict[str, list[Hashable]] = {}
         self._unwritten: list[ev.Event] = []
 
@@ -85,17 +86,22 @@ class _Part:
                 self._started = event
             case ev.Planned(plan) if self._started:
                 self._plan = plan
-                self._states = {
-                    t.id: State.BLOCKED if t.blocked else State.SKIPPED for t in plan.targets
-                }
+                for planned in plan.targets:
+                    self._set(planned.id, State.BLOCKED if planned.blocked else State.SKIPPED)
             case ev.TargetStarted(target):
-                self._states[target] = State.UNKNOWN
+                self._set(target, State.UNKNOWN)
                 self._waits.pop(target, None)
                 self._finished = None
             case ev.TargetFinished(outcome):
-                self._states[outcome.target] = outcome.state
+                self._set(outcome.target, outcome.state)
             case ev.RunFinished():
                 self._finished = event
+
+    def _set(self, target: str, state: State) -> None:
+        if target in self._states:
+            self._counts[self._states[target]] -= 1
+        self._states[target] = state
+        self._counts[state] += 1
 
     def _is_worth_keeping(self, event: ev.Event) -> bool:
         if self._started is None or isinstance(event, ev.PlanProgress):
@@ -129,7 +135,7 @@ class _Part:
             (
                 end.at.isoformat() if end else None,
                 int(end.exit_code) if end else None,
-                json.dumps(Counter(self._states.values())),
+                json.dumps(+self._counts),
                 size,
                 self._id,
             ),

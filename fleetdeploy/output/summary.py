@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
-from fleetdeploy.model.plan import Plan
-from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.failures import failure_lines
 from fleetdeploy.output.layout import Lines, as_text, error_lines, names, paragraphs
 from fleetdeploy.output.plan import obstacle_lines
@@ -54,10 +52,7 @@ def summary_lines(record: RunRecord) -> Lines:
     return paragraphs(
         [
             [line for note, ids in notes for line in (f"note: {note}", *names(ids, "  on "))],
-            *(
-                failure_lines(group) + _how_to_approve(group[0], record.plan)
-                for group in troubles(record)
-            ),
+            *map(failure_lines, troubles(record)),
             [headline(record)],
         ]
     )
@@ -86,11 +81,3 @@ def verdict(exit_code: ExitCode | None) -> str:
 def state_counts(counts: Mapping[State, int]) -> str:
     parts = [f"{counts[state]} {state.replace('-', ' ')}" for state in State if counts.get(state)]
     return ", ".join(parts) or "no targets"
-
-
-def _how_to_approve(outcome: Outcome, plan: Plan) -> Lines:
-    failure = outcome.failure
-    if failure is None or failure.reason is not Reason.AWAITING_APPROVAL or failure.hint:
-        return []
-    wave = next(target.wave for target in plan.targets if target.id == outcome.target)
-    return [f"  next: run again with --approve {wave}"]

@@ -122,7 +122,9 @@ def failure():
 
 def waves():
     closed = Failure(Reason.WINDOW_CLOSED, "west is outside its windows, and opens at 22:00 UTC")
-    unapproved = Failure(Reason.AWAITING_APPROVAL, "wave rest needs approval")
+    unapproved = Failure(
+        Reason.AWAITING_APPROVAL, "wave rest needs approval", "Run again with --approve rest."
+    )
     west = ("west/blue", "west/green")
     return [
         *opening(
