@@ -7,6 +7,8 @@ import builtins
 import json
 import random
 import re
+import shutil
+import tempfile
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
@@ -57,7 +59,7 @@ async def connect(
 ) -> AsyncIterator["Kube"]:
     """Dials nothing and runs no plugin until the first call. Raises InputError."""
     endpoint = resolve(cluster.access)
-    files = PrivateFiles(endpoint, folder)
+    files = PrivateFiles(endpoint, Path(tempfile.mkdtemp(prefix="access-", dir=folder)).absolute())
     credentials = Credentials(endpoint, files, on_secret, limits)
     transport = Transport(endpoint, files, limits)
     try:
@@ -65,7 +67,7 @@ async def connect(
             tasks.start_soon(credentials.keep_fresh)
             yield Kube(Session(endpoint, transport, credentials, limits), files)
     finally:
-        files.remove()
+        shutil.rmtree(files.folder, ignore_errors=True)
         with anyio.move_on_after(limits.connect, shield=True):
             await transport.close()
 

@@ -76,7 +76,9 @@ class Credentials:
         await self._obtained.wait()
         while True:
             self._obtained = anyio.Event()
-            with anyio.CancelScope(deadline=self._due):
+            # A plugin that keeps failing may open a browser each time, so leave it to callers.
+            given_up = self._failure and anyio.current_time() >= self._expires
+            with anyio.CancelScope(deadline=math.inf if given_up else self._due):
                 await self._obtained.wait()
             with suppress(NoCredentials):
                 await self.fresh()

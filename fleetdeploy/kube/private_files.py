@@ -7,7 +7,6 @@ That also lets a running Helm see a new token: client-go rereads a `tokenFile`, 
 import json
 import os
 import tempfile
-from functools import cached_property
 from pathlib import Path
 
 from fleetdeploy.kube.endpoint import Endpoint
@@ -15,14 +14,10 @@ from fleetdeploy.model.objects import Json
 
 
 class PrivateFiles:
-    def __init__(self, endpoint: Endpoint, parent: Path) -> None:
+    def __init__(self, endpoint: Endpoint, folder: Path) -> None:
         self._endpoint = endpoint
-        self._parent = parent
+        self.folder = folder
         self._written: dict[Path, bytes] = {}
-
-    @cached_property
-    def folder(self) -> Path:
-        return Path(tempfile.mkdtemp(prefix="access-", dir=self._parent)).absolute()
 
     @property
     def kubeconfig(self) -> Path:
@@ -63,10 +58,6 @@ class PrivateFiles:
             "users": _only("user", user),
         }
         self._store(self.kubeconfig, json.dumps(config, ensure_ascii=False).encode())
-
-    def remove(self) -> None:
-        for path in self._written:
-            path.unlink(missing_ok=True)
 
     def _store(self, path: Path, content: bytes | None) -> str | None:
         """Replaces the file in one step. Returns its name as the kubeconfig refers to it."""

@@ -43,8 +43,8 @@ class Session:
         self._slots = anyio.Semaphore(limits.requests, fast_acquire=True)
         self._probing = anyio.Lock()
         self._down: str | None = None
-        """Why the cluster counts as down, from a call's giving up until the next answer."""
-        self._answered = self._probed = self._ready = -math.inf
+        """Why the cluster counts as down, which it does until its next answer."""
+        self._failing_since = self._failed = self._probed = self._ready = -math.inf
         self._warming_since: float | None = None
         self._ever_accepted = False
 
@@ -54,7 +54,7 @@ class Session:
         """The server's final answer, which may be a refusal. Raises Unreachable without one.
 
         An urgent request waits for no slot, and is tried even when the cluster seems down.
-        A `patience` of its own also shortens each attempt, and never marks the cluster as down.
+        A `patience` of its own also shortens each attempt.
         """
         limits = self.limits
         silence = limits.silence if patience is None else min(limits.silence, limits.connect)
@@ -84,9 +84,8 @@ class Session:
                     trouble = response.status.get("message") or f"HTTP {response.code}"
                     pause = next(waits) + (response.retry_after or 0)
                     repeated |= response.code != 429
+                self._note_failure(trouble, began, pause)
             if anyio.current_time() + pause > deadline or (repeated and not request.repeatable):
-                if patience is None and request.repeatable and self._answered < first:
-                    self._down, self._probed = trouble, anyio.current_time()
                 raise self._unreachable(trouble)
             log.debug("retrying", server=self.endpoint.server, path=request.path, cause=trouble)
             await anyio.sleep(pause)
@@ -107,9 +106,17 @@ class Session:
     async def _exchange(self, request: Request, credential: Credential, silence: float) -> Response:
         response = await self.transport.send(request, credential, silence)
         if not response.transient:
-            self._down, self._answered = None, anyio.current_time()
+            self._down, self._failed = None, -math.inf
             self._ever_accepted |= response.code != 401
         return response
+
+    def _note_failure(self, trouble: str, began: float, pause: float) -> None:
+        """Times the outage as a whole: in a long queue, no one call gets to try often enough."""
+        if began > self._failed + self.limits.connect:
+            self._failing_since = began
+        self._failed = anyio.current_time()
+        if self._failed + min(pause, _MEMORY) > self._failing_since + self.limits.patience:
+            self._down = trouble
 
     async def _probe(self) -> None:
         """While the cluster is down, all callers share one quick look instead of retrying."""

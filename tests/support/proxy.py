@@ -1,0 +1,235 @@
+"""Loopback proxies in front of the lab. Each runs in a thread, so Helm and `fleet` can use it.
+
+    with FaultProxy(lab, "east", latency=0.05) as proxy:    # seconds added to each request
+        proxy.server                                # has the lab's certificate; tokens only
+        proxy.kubeconfig(tmp_path / "config")       # the lab's, with `east` behind the proxy
+        proxy.inject(Reply(429, retry_after=1), "POST", "/leases")     # the next such request
+        proxy.inject(DROP, times=None)              # every request, until `proxy.heal()`
+        proxy.requests                              # .method, .path (with its query), .headers
+        proxy.count("GET", "/secrets"), proxy.most_at_once
+
+    with ConnectProxy(password="s3cret") as proxy:  # what `proxy-url` and HTTPS_PROXY name
+        proxy.url, proxy.tunnels                    # each `host:port` that was asked for
+
+The faults are `Reply(...)`, `DROP` (close the connection), `HANG` (never answer), `LOSE_ANSWER`
+(let the server act, then close) and `Reword(headers)` (change the request on its way).
+`ConnectProxy` dials 127.0.0.1, whatever host it is asked for.
+"""
+
+import asyncio
+import base64
+import math
+import ssl
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import aiohttp
+import yaml
+from aiohttp import web
+from yarl import URL
+
+DROP, HANG, LOSE_ANSWER = "drop", "hang", "lose the answer"
+
+_PER_HOP = {"host", "connection", "transfer-encoding", "content-length"}
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    message: str = "injected"
+    retry_after: int | None = None
+    text: str | None = None
+    """A gateway's page, in place of a Status object."""
+
+    def response(self):
+        headers = {} if self.retry_after is None else {"Retry-After": str(self.retry_after)}
+        if self.text is not None:
+            return web.Response(status=self.status, text=self.text, headers=headers)
+        status = {"kind": "Status", "code": self.status, "message": self.message}
+        return web.json_response(status, status=self.status, headers=headers)
+
+
+@dataclass(frozen=True)
+class Reword:
+    headers: dict
+
+
+@dataclass(frozen=True)
+class Seen:
+    method: str
+    path: str
+    headers: dict = field(repr=False)
+    at: float
+
+    def matches(self, method, path):
+        return method in (None, self.method) and path in self.path
+
+
+@dataclass
+class _Rule:
+    fault: object
+    method: str | None
+    path: str
+    times: float
+
+
+class _Threaded:
+    def __enter__(self):
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._listener = self._call(self._listen())
+        self.port = self._listener.sockets[0].getsockname()[1]
+        return self
+
+    def __exit__(self, *_):
+        self._call(self._stop())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def _call(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    async def _stop(self):
+        self._listener.close()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+
+class FaultProxy(_Threaded):
+    def __init__(self, lab, cluster, latency=0.0):
+        self.lab, self.cluster, self.latency = lab, cluster, latency
+        self.requests = []
+        self.most_at_once = self._at_once = 0
+        self._rules = []
+
+    @property
+    def server(self):
+        return f"https://127.0.0.1:{self.port}"
+
+    def kubeconfig(self, path, user=None):
+        config = self.lab.kubeconfig_for(user or {"token": self.lab.token()})
+        for entry in config["clusters"]:
+            if entry["name"] == self.cluster:
+                entry["cluster"]["server"] = self.server
+        path.touch(mode=0o600)
+        path.write_text(yaml.safe_dump(config))
+        return path
+
+    def inject(self, fault, method=None, path="", times=1):
+        """`path` is any part of the path and query. The earliest rule that matches applies."""
+        self._rules.append(_Rule(fault, method, path, math.inf if times is None else times))
+
+    def heal(self):
+        self._rules = []
+
+    def count(self, method=None, path=""):
+        return sum(seen.matches(method, path) for seen in self.requests)
+
+    async def _listen(self):
+        trust = ssl.create_default_context(cafile=self.lab.folder.ca_certificate)
+        self._upstream = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=trust, limit=0),
+            timeout=aiohttp.ClientTimeout(),
+            auto_decompress=False,
+            skip_auto_headers=["Accept-Encoding", "Content-Type"],
+        )
+        identity = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        identity.load_cert_chain(self.lab.folder.server_identity)
+        server = web.Server(self._handle, handler_cancellation=True, access_log=None)
+        return await self._loop.create_server(server, "127.0.0.1", 0, ssl=identity)
+
+    async def _stop(self):
+        await super()._stop()
+        await self._upstream.close()
+
+    async def _handle(self, request):
+        seen = Seen(request.method, request.raw_path, dict(request.headers), time.monotonic())
+        self.requests.append(seen)
+        fault = self._fault_for(seen)
+        self._at_once += 1
+        self.most_at_once = max(self.most_at_once, self._at_once)
+        try:
+            body = await request.content.read()
+            await asyncio.sleep(math.inf if fault == HANG else self.latency)
+        finally:
+            self._at_once -= 1
+        if isinstance(fault, Reply):
+            return fault.response()
+        if fault != DROP:
+            with suppress(aiohttp.ClientError, ConnectionError):
+                if response := await self._forward(request, body, fault):
+                    return response
+        if request.transport:
+            request.transport.abort()
+        return web.Response()
+
+    def _fault_for(self, seen):
+        for rule in self._rules:
+            if rule.times > 0 and seen.matches(rule.method, rule.path):
+                rule.times -= 1
+                return rule.fault
+        return None
+
+    async def _forward(self, request, body, fault):
+        url = URL(self.lab.server(self.cluster) + request.raw_path, encoded=True)
+        changed = fault.headers if isinstance(fault, Reword) else {}
+        headers = [*_end_to_end(request.headers, changed), *changed.items()]
+        sending = self._upstream.request(request.method, url, headers=headers, data=body or None)
+        async with sending as answer:
+            if fault == LOSE_ANSWER:
+                return None
+            response = web.StreamResponse(status=answer.status, headers=_end_to_end(answer.headers))
+            await response.prepare(request)
+            async for chunk in answer.content.iter_any():
+                await response.write(chunk)
+            return response
+
+
+class ConnectProxy(_Threaded):
+    def __init__(self, password=None):
+        self.password = password
+        self.tunnels = []
+
+    @property
+    def url(self):
+        login = f"user:{self.password}@" if self.password else ""
+        return f"http://{login}127.0.0.1:{self.port}"
+
+    async def _listen(self):
+        return await asyncio.start_server(self._tunnel, "127.0.0.1", 0)
+
+    async def _tunnel(self, reader, writer):
+        try:
+            with suppress(OSError, EOFError, asyncio.CancelledError):
+                head = await reader.readuntil(b"\r\n\r\n")
+                if self.password and base64.b64encode(f"user:{self.password}".encode()) not in head:
+                    writer.write(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n")
+                    return
+                target = head.split()[1].decode()
+                self.tunnels.append(target)
+                port = int(target.rpartition(":")[2])
+                far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
+                writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                await asyncio.gather(_pipe(reader, far_writer), _pipe(far_reader, writer))
+        finally:
+            writer.close()
+
+
+async def _pipe(reader, writer):
+    try:
+        while chunk := await reader.read(65536):
+            writer.write(chunk)
+            await writer.drain()
+    finally:
+        writer.close()
+
+
+def _end_to_end(headers, also_without=()):
+    dropped = _PER_HOP | {name.lower() for name in also_without}
+    return [(name, value) for name, value in headers.items() if name.lower() not in dropped]
