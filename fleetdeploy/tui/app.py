@@ -1,6 +1,7 @@
 """Runs the screens in the engine's event loop, and leaves the terminal as it was."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterable, Callable, Sequence
 from typing import Any, ClassVar
 
@@ -36,7 +37,13 @@ async def show(
 
     Whether it returns, raises or is cancelled, the terminal has been restored.
     """
-    await FleetApp(Session(send, close_when_done=close_when_done, replay=replay)).follow(events)
+    app = FleetApp(Session(send, close_when_done=close_when_done, replay=replay))
+    # Otherwise every full collection walks all imported code, and keys wait for it.
+    gc.freeze()
+    try:
+        await app.follow(events)
+    finally:
+        gc.unfreeze()
 
 
 class FleetApp(App[None], inherit_bindings=False):
@@ -116,8 +123,9 @@ class FleetApp(App[None], inherit_bindings=False):
             self.exit()
         elif not (terminal and terminal.behind):
             await self._follow_run()
-            for screen in self.screen_stack:
-                if isinstance(screen, Frame) and screen.is_current:
+            visible = 2 if isinstance(self.screen, Confirm) else 1
+            for screen in self.screen_stack[-visible:]:
+                if isinstance(screen, Frame):
                     screen.repaint()
 
     async def _follow_run(self) -> None:
