@@ -1,6 +1,5 @@
 """Sends one request, once. This is the only module that knows kubernetes-asyncio."""
 
-import importlib
 import importlib.util
 import os
 import ssl
@@ -40,10 +39,10 @@ def _library() -> tuple[Any, Any]:
         for package in (_LIBRARY, f"{_LIBRARY}.client") if borrowed else ():
             if spec := importlib.util.find_spec(package):
                 sys.modules[package] = importlib.util.module_from_spec(spec)
-        return (
-            importlib.import_module(f"{_LIBRARY}.client.configuration").Configuration,
-            importlib.import_module(f"{_LIBRARY}.client.rest").RESTClientObject,
-        )
+        from kubernetes_asyncio.client.configuration import Configuration
+        from kubernetes_asyncio.client.rest import RESTClientObject
+
+        return Configuration, RESTClientObject
     finally:
         for name in list(sys.modules) if borrowed else ():
             if name.partition(".")[0] == _LIBRARY:
