@@ -63,6 +63,13 @@ async def test_dangerous_keys_ask_first(key, question, command):
         assert not ui.left
 
 
+async def test_a_spent_failure_budget_is_explained():
+    story = Story().midway().add(ev.PaceChanged("stopping", "maxFailures allows 0"))
+    async with operating(story) as ui:
+        assert "No further target starts: maxFailures allows 0" in ui.text
+        assert "Pause" not in ui.footer
+
+
 async def test_only_a_failed_target_can_be_retried():
     async with operating(Story().midway()) as ui:
         await ui.press("down", "r", "y")
@@ -104,6 +111,8 @@ async def test_the_final_screen_stays_and_a_retry_resumes_the_run():
         assert "Finished" not in ui.text
         story.end("eu-1/green").add(ev.RunFinished(ExitCode.FAILED))
         await ui.catch_up()
+        assert "eu-1/green" in ui.selected
+        await ui.press("home")
         assert "Retry" not in ui.footer
         assert not ui.left
         await ui.press("q")

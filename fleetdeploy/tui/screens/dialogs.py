@@ -48,7 +48,7 @@ class Confirm(Frame, ModalScreen[None], inherit_bindings=False):
     """Sends its command on `y`. It goes away by itself once the question is moot."""
 
     DEFAULT_CSS = """
-    Confirm { align: center middle; background: transparent; }
+    Confirm:ansi { align: center middle; background: transparent; }
     Confirm > Vertical {
         width: 64; max-width: 100%; height: auto; padding: 0 1;
         border: round ansi_yellow; background: ansi_default;

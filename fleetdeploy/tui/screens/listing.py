@@ -81,6 +81,11 @@ class ListingScreen(RunScreen):
             self.listing.pick(target)
             await self.app.push_screen(TargetScreen(self.session, target.plan.id, tab))
 
+    async def action_retry(self) -> None:
+        if target := self.target:
+            self.listing.pick(target)
+        await super().action_retry()
+
     def action_filter(self) -> None:
         self.show_table()
         self.filter_bar.display = True

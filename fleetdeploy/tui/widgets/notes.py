@@ -50,10 +50,11 @@ class Banner(Canvas):
             yield [span("The events end here, before the run did.", BAD + BOLD)]
         elif session.abort_sent or run.pace.pace == "aborting":
             yield [span("Aborting: Helm is being stopped.", BAD + BOLD)]
-        elif session.stop_sent or run.pace.pace == "stopping":
-            why = f" ({run.pace.why})" if run.pace.why and not session.stop_sent else ""
-            text = f"Stopping{why}: {counted(len(run.in_flight), 'target')} still to finish."
-            yield [span(text, WARN + BOLD), span("  ctrl+c aborts" * session.stop_sent, DIM)]
+        elif session.stop_sent:
+            text = f"Stopping: {counted(len(run.in_flight), 'target')} still to finish."
+            yield [span(text, WARN + BOLD), span("  ctrl+c aborts", DIM)]
+        elif run.pace.pace == "stopping":
+            yield [span(f"No further target starts: {run.pace.why}", WARN + BOLD)]
         else:
             yield from self._waits()
 
