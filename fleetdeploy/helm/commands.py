@@ -1,0 +1,198 @@
+"""The Helm commands that act on one release, with the flags that each major version needs."""
+
+import json
+import math
+import sys
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from fleetdeploy.helm import postrender
+from fleetdeploy.helm.runner import Helm, Result
+from fleetdeploy.model.chart import Chart
+from fleetdeploy.model.fleet import HelmOptions, ValuesLayer
+from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.rules.contents import claims_ref
+
+_POST_RENDERER = [sys.executable, "-P", "-m", postrender.__name__]
+_PLUGIN = {
+    "apiVersion": "v1",
+    "type": "postrenderer/v1",
+    "name": "fleetdeploy",
+    "version": "1.0.0",
+    "runtime": "subprocess",
+    "runtimeConfig": {
+        "platformCommand": [{"command": _POST_RENDERER[0], "args": _POST_RENDERER[1:]}]
+    },
+}
+
+# Our own deadline must come first, since only we can say what Helm was waiting for.
+_TIMEOUT_MARGIN = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    release: ReleaseId
+    chart: Chart
+    values: Sequence[ValuesLayer]
+
+
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """How Helm should go about one write."""
+
+    timeout: float
+    has_hooks: bool
+    server_side: bool
+    wait: bool = False
+    no_hooks: bool = False
+
+
+class HelmCommands:
+    """Helm, pointed at one cluster."""
+
+    def __init__(
+        self,
+        helm: Helm,
+        options: HelmOptions,
+        kubeconfig: Callable[[], Awaitable[Path]],
+        inventory_folder: Path,
+    ) -> None:
+        self._helm = helm
+        self._options = options
+        self._kubeconfig = kubeconfig
+        self._inventory_folder = inventory_folder
+        self._cache = helm.workdir.folder("discovery")
+
+    @property
+    def applies_server_side(self) -> bool:
+        return self._helm.major >= 4
+
+    async def render_offline(
+        self, inputs: Inputs, *, upgrade: bool, version: str, apis: Sequence[str] = ()
+    ) -> Result:
+        flags = [f"--kube-version={version}", *(f"--api-versions={api}" for api in apis)]
+        return await self._with_chart("template", inputs, [*self._render_flags(upgrade), *flags])
+
+    async def render_live(self, inputs: Inputs, *, upgrade: bool) -> Result:
+        """With `lookup` and the cluster's own capabilities. It writes nothing."""
+        flags = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"]
+        if self._helm.major == 3:
+            flags.append("--validate")
+        return await self._with_chart("template", inputs, [*self._render_flags(upgrade), *flags])
+
+    async def apply(
+        self,
+        inputs: Inputs,
+        contents: Contents,
+        labels: Mapping[str, str],
+        manner: Manner,
+        *,
+        install: bool,
+    ) -> Result:
+        flags = [
+            *self._write_flags(manner),
+            *self._force_flags(manner),
+            "--labels=" + ",".join(f"{key}={value}" for key, value in labels.items()),
+            # We make CRDs ourselves: Helm 4 would write over newer ones.
+            "--skip-crds",
+            # It costs half of Helm's time, and the API server checks fields itself.
+            "--disable-openapi-validation",
+            # Notes often print passwords that the chart made up.
+            "--hide-notes",
+        ]
+        if manner.wait:
+            flags.append("--wait" if self._helm.major == 3 else "--wait=legacy")
+        if install:
+            flags.append("--replace")
+        else:
+            flags += ["--reset-values", f"--history-max={self._options.history_max}"]
+        verb = "install" if install else "upgrade"
+        return await self._with_chart(verb, inputs, flags, contents, may_wait=manner.has_hooks)
+
+    async def rollback(self, release: ReleaseId, revision: int, manner: Manner) -> Result:
+        flags = [*self._write_flags(manner), *self._force_flags(manner)]
+        flags.append(f"--history-max={self._options.history_max}")
+        args = ["rollback", *flags, "--", release.name, str(revision)]
+        return await self._run(release, args, may_wait=manner.has_hooks)
+
+    async def uninstall(self, release: ReleaseId, manner: Manner) -> Result:
+        args = ["uninstall", *self._write_flags(manner), "--", release.name]
+        return await self._run(release, args, may_wait=manner.has_hooks)
+
+    def _render_flags(self, upgrade: bool) -> list[str]:
+        wanted = {
+            "--is-upgrade": upgrade,
+            "--include-crds": not self._options.skip_crds,
+            "--no-hooks": self._options.no_hooks,
+        }
+        return [flag for flag, on in wanted.items() if on]
+
+    def _write_flags(self, manner: Manner) -> list[str]:
+        flags = [f"--timeout={math.ceil(manner.timeout) + _TIMEOUT_MARGIN}s"]
+        return [*flags, "--no-hooks"] if self._options.no_hooks or manner.no_hooks else flags
+
+    def _force_flags(self, manner: Manner) -> list[str]:
+        # Helm rejects the flag unless it applies this release on the server's side.
+        force = self._options.force_conflicts and manner.server_side and self.applies_server_side
+        return ["--force-conflicts"] if force else []
+
+    async def _with_chart(
+        self,
+        verb: str,
+        inputs: Inputs,
+        flags: Sequence[str],
+        contents: Contents | None = None,
+        *,
+        may_wait: bool = False,
+    ) -> Result:
+        with self._helm.workdir.scratch() as folder:
+            args, env = [verb, *flags], {}
+            for index, layer in enumerate(inputs.values):
+                # A relative name, since Helm splits this flag at commas.
+                (folder / f"values-{index}.yaml").write_bytes(layer.content)
+                args.append(f"--values=values-{index}.yaml")
+            if self._options.post_renderer or (contents and contents.shared):
+                extra, env = self._post_renderer(folder, inputs.release, contents or Contents())
+                args += extra
+            args += ["--", inputs.release.name, str(inputs.chart.archive)]
+            return await self._run(inputs.release, args, env, folder, may_wait=may_wait)
+
+    def _post_renderer(
+        self, folder: Path, release: ReleaseId, contents: Contents
+    ) -> tuple[list[str], dict[str, str]]:
+        instructions = {
+            "command": self._options.post_renderer,
+            "cwd": str(self._inventory_folder),
+            "namespace": release.namespace,
+            "drop": [astuple(m.ref) for m in contents.shared],
+            "add": [m.body for m in contents.objects if m.ref == claims_ref(release)],
+        }
+        (folder / "post-render.json").write_text(json.dumps(instructions))
+        env = {postrender.INSTRUCTIONS: str(folder / "post-render.json")}
+        if self._helm.major == 3:
+            program, *args = _POST_RENDERER
+            return [f"--post-renderer={program}", *(f"--post-renderer-args={a}" for a in args)], env
+        plugin = folder / "plugins" / "fleetdeploy"
+        plugin.mkdir(parents=True)
+        (plugin / "plugin.yaml").write_text(json.dumps(_PLUGIN))
+        return ["--post-renderer=fleetdeploy"], {**env, "HELM_PLUGINS": str(plugin.parent)}
+
+    async def _run(
+        self,
+        release: ReleaseId,
+        args: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        *,
+        may_wait: bool,
+    ) -> Result:
+        pointed = {
+            "KUBECONFIG": str(await self._kubeconfig()),
+            "KUBECACHEDIR": str(self._cache),
+            "HELM_NAMESPACE": release.namespace,
+            "HELM_DRIVER": self._options.driver,
+        }
+        return await self._helm.run(
+            args, env={**pointed, **(env or {})}, cwd=cwd, may_wait=may_wait
+        )

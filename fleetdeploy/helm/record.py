@@ -1,0 +1,90 @@
+"""The format of Helm's release records."""
+
+import base64
+import gzip
+import json
+from datetime import datetime
+from functools import lru_cache
+
+from fleetdeploy.model.chart import Chart
+from fleetdeploy.model.objects import Json
+from fleetdeploy.model.release import ReleaseId, Revision
+from fleetdeploy.rules import helm_yaml, stamps
+
+LIMIT = 1024 * 1024
+
+# Helm keeps these in fields of their own, or not at all.
+_NOT_FILES = {"Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json"}
+
+
+def name_of(release: ReleaseId, number: int) -> str:
+    return f"sh.helm.release.v1.{release.name}.v{number}"
+
+
+def revision_of(holder: Json) -> tuple[ReleaseId, Revision]:
+    meta = holder["metadata"]
+    labels = meta["labels"]
+    created = datetime.fromisoformat(meta["creationTimestamp"])
+    revision = Revision(int(labels["version"]), labels["status"], meta["uid"], created, labels)
+    return ReleaseId(meta["namespace"], labels["name"]), revision
+
+
+def decode(holder: Json) -> Json:
+    """`holder` is the Secret or the ConfigMap."""
+    data = base64.b64decode(holder["data"]["release"])
+    if holder["kind"] == "Secret":
+        data = base64.b64decode(data)
+    record: Json = json.loads(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
+    return record
+
+
+def with_record(holder: Json, record: Json) -> Json:
+    data = base64.b64encode(gzip.compress(json.dumps(record, separators=(",", ":")).encode()))
+    if holder["kind"] == "Secret":
+        data = base64.b64encode(data)
+    labels = {**holder["metadata"]["labels"], "status": record["info"]["status"]}
+    meta = {**holder["metadata"], "labels": labels}
+    return {**holder, "metadata": meta, "data": {"release": data.decode()}}
+
+
+def files_digest(stored_chart: Json) -> str:
+    entries = [*(stored_chart.get("templates") or ()), *(stored_chart.get("files") or ())]
+    files = {entry["name"]: entry.get("data") or "" for entry in entries}
+    return stamps.digest([files, stored_chart.get("values") or {}])
+
+
+@lru_cache(maxsize=16)
+def files_digest_of(chart: Chart) -> str:
+    """What `files_digest` gives for a release of this chart."""
+    files = [{"name": name, "data": data} for name, data in _stored_files(chart).items()]
+    values = helm_yaml.merged_values([chart.files.get("values.yaml", b"")])
+    return files_digest({"files": files, "values": values})
+
+
+def estimated_size(chart: Chart, rest: object) -> int:
+    """The size of the record, for a release with these values and objects."""
+    text = json.dumps(rest).encode()
+    plain = _chart_size(chart) + len(text) * 4 // 3
+    return plain if plain < LIMIT else _chart_size(chart) + _packed_size(text)
+
+
+def largest_files(chart: Chart) -> list[tuple[str, int]]:
+    sizes = [(name, len(chart.files[name])) for name in _stored_files(chart)]
+    return sorted(sizes, key=lambda entry: -entry[1])[:3]
+
+
+@lru_cache(maxsize=16)
+def _chart_size(chart: Chart) -> int:
+    return _packed_size(json.dumps(_stored_files(chart)).encode())
+
+
+def _packed_size(data: bytes) -> int:
+    return len(gzip.compress(data)) * 4 // 3
+
+
+def _stored_files(chart: Chart) -> dict[str, str]:
+    return {
+        name: base64.b64encode(content).decode()
+        for name, content in chart.files.items()
+        if not name.startswith("charts/") and name not in _NOT_FILES
+    }

@@ -1,0 +1,78 @@
+"""What Helm would delete, and what it must not."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import CRDS, NAMESPACES, VOLUME_CLAIMS, Json, Manifest, ObjectRef
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.release import ReleaseId
+from fleetdeploy.rules import sharing, stamps
+from fleetdeploy.rules.manifests import metadata
+from fleetdeploy.rules.text import listed
+
+
+@dataclass(frozen=True, slots=True)
+class Deletions:
+    spared: tuple[ObjectRef, ...] = ()
+    """Namespaces, CRDs, and what others own now. Helm must forget these first."""
+    data: tuple[ObjectRef, ...] = ()
+    """What takes stored data with it."""
+    ordinary: tuple[ObjectRef, ...] = ()
+
+
+def leaving(old: Iterable[Manifest], new: Iterable[Manifest]) -> list[Manifest]:
+    staying = {m.ref for m in new}
+    return [m for m in old if m.ref not in staying]
+
+
+def classify(
+    doomed: Iterable[Manifest],
+    live: Mapping[ObjectRef, Json],
+    release: ReleaseId,
+    *,
+    uninstall: bool = False,
+) -> Deletions:
+    spared, data, ordinary = [], [], []
+    for manifest in doomed:
+        found = live.get(manifest.ref)
+        if found is None:
+            continue
+        # Helm reads the policy from the manifest when it uninstalls, and otherwise from the object.
+        if not manifest.hook and _kept(manifest.body if uninstall else found):
+            continue
+        theirs = stamps.owner(found) not in (None, release) or sharing.is_shared(found)
+        if theirs or is_permanent(manifest.ref) or (not manifest.hook and _kept(found)):
+            spared.append(manifest.ref)
+        elif holds_data(manifest):
+            data.append(manifest.ref)
+        else:
+            ordinary.append(manifest.ref)
+    return Deletions(tuple(spared), tuple(data), tuple(ordinary))
+
+
+def is_permanent(ref: ObjectRef) -> bool:
+    return ref.group_kind in (NAMESPACES.group_kind, CRDS.group_kind)
+
+
+def holds_data(manifest: Manifest) -> bool:
+    if manifest.ref.group_kind == ("apps", "StatefulSet"):
+        spec = manifest.body.get("spec") or {}
+        policy = spec.get("persistentVolumeClaimRetentionPolicy") or {}
+        return bool(spec.get("volumeClaimTemplates")) and policy.get("whenDeleted") == "Delete"
+    return manifest.ref.group_kind in (VOLUME_CLAIMS.group_kind, ("", "PersistentVolume"))
+
+
+def data_loss(data: tuple[ObjectRef, ...]) -> Failure | None:
+    if not data:
+        return None
+    return Failure(
+        Reason.DATA_LOSS,
+        f"{listed([str(ref) for ref in data])} would be deleted, with the data in it",
+        "Annotate it with helm.sh/resource-policy=keep, or pass --allow-data-loss.",
+        data[0],
+    )
+
+
+def _kept(body: Json) -> bool:
+    return metadata(body, "annotations").get("helm.sh/resource-policy") == "keep"

@@ -1,0 +1,100 @@
+"""Compares objects and values field by field."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from fleetdeploy.model.objects import Json
+
+Path = tuple[str, ...]
+
+_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,2})?)([KMGTPE]i|[numkMGTPE]?)")
+_SCALES = {
+    **{
+        suffix: Decimal(1000) ** (power - 3) for power, suffix in enumerate([*"num", "", *"kMGTPE"])
+    },
+    **{f"{suffix}i": Decimal(1024) ** (power + 1) for power, suffix in enumerate("KMGTPE")},
+}
+
+
+def dotted(path: Path) -> str:
+    return ".".join(path).replace(".[", "[")
+
+
+def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """A list is one leaf, since Helm replaces lists whole."""
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield from leaves(value, (*path, key))
+    else:
+        yield path, data
+
+
+def nested(settings: dict[Path, Any]) -> Json:
+    result: Json = {}
+    for (*parents, key), value in settings.items():
+        place = result
+        for parent in parents:
+            place = place.setdefault(parent, {})
+        place[key] = value
+    return result
+
+
+def differing(left: Any, right: Any, path: Path = ()) -> Iterator[Path]:
+    if isinstance(left, dict) and isinstance(right, dict):
+        for key in {**left, **right}:
+            yield from differing(left.get(key), right.get(key), (*path, key))
+    elif isinstance(left, list) and isinstance(right, list) and len(left) == len(right):
+        for index, pair in enumerate(zip(left, right, strict=True)):
+            yield from differing(*pair, (*path, f"[{index}]"))
+    # Python holds that True == 1.
+    elif left != right or isinstance(left, bool) != isinstance(right, bool):
+        yield path
+
+
+def unmet(wanted: Any, live: Any, path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
+    """Fields that a manifest sets and the live object does not have. Defaults are no difference."""
+    if wanted is None or (live is None and not wanted):
+        return
+    if isinstance(wanted, dict) and isinstance(live, dict | None):
+        for key, value in wanted.items():
+            yield from unmet(value, (live or {}).get(key), (*path, key))
+    elif isinstance(wanted, list) and isinstance(live, list) and _all_named(wanted, live):
+        # Admission may add items, such as sidecars, at any place in the list.
+        by_name = {item["name"]: item for item in live}
+        for item in wanted:
+            yield from unmet(item, by_name.get(item["name"]), (*path, f"[{item['name']}]"))
+    elif isinstance(wanted, list) and isinstance(live, list) and len(wanted) == len(live):
+        for index, pair in enumerate(zip(wanted, live, strict=True)):
+            yield from unmet(*pair, (*path, f"[{index}]"))
+    elif wanted != live and wanted != "" and not _same_quantity(wanted, live, path):
+        yield path, wanted, live
+
+
+def merge_patch(old: Json, new: Json) -> Json:
+    """A JSON merge patch that sets all of `new`, and removes what only `old` has."""
+    patch: Json = dict.fromkeys(old.keys() - new.keys())
+    for key, value in new.items():
+        if isinstance(value, dict) and isinstance(old.get(key), dict):
+            patch[key] = merge_patch(old[key], value)
+        elif value is not None or old.get(key) is not None:
+            patch[key] = value
+    return patch
+
+
+def _all_named(*lists: list[Any]) -> bool:
+    return all(
+        len({str(item["name"]) for item in items if isinstance(item, dict) and "name" in item})
+        == len(items)
+        for items in lists
+    )
+
+
+def _same_quantity(wanted: Any, live: Any, path: Path) -> bool:
+    """The server writes `0.5` as `500m`."""
+    if {"resources", "hard", "limits", "capacity", "sizeLimit"}.isdisjoint(path):
+        return False
+    found = [_QUANTITY.fullmatch(str(value)) for value in (wanted, live)]
+    amounts = [Decimal(match[1]) * _SCALES[match[2]] for match in found if match]
+    return len(amounts) == 2 and amounts[0] == amounts[1]

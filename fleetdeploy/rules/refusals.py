@@ -1,0 +1,82 @@
+"""Turns what the API server or Helm says into a failure with a next step."""
+
+import re
+
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.model.reasons import Reason
+
+_IMMUTABLE = re.compile(
+    r"is immutable|may not (be )?change|cannot change roleRef|updates to statefulset spec", re.I
+)
+_FIELD = re.compile(r"([\w.\[\]]+): (?:Invalid value|Forbidden)")
+_FIELD_CONFLICT = re.compile(r"Apply failed with \d+ conflict")
+_UNKNOWN_FIELD = re.compile(r"strict decoding error|field not declared in schema")
+# A dry run stores nothing, so an object that needs another of the same release is refused.
+_PREMATURE = re.compile(
+    r"not found|no PriorityClass with name|does not support dry run|failed calling webhook", re.I
+)
+_FORCE_HINT = "Undo the other manager's change, or set `helm.forceConflicts: true`."
+_LONGEST = 400
+
+
+def is_immutable(message: str) -> bool:
+    return bool(_IMMUTABLE.search(message))
+
+
+def is_unknown_field(message: str) -> bool:
+    return bool(_UNKNOWN_FIELD.search(message))
+
+
+def is_premature(message: str) -> bool:
+    return bool(_PREMATURE.search(message))
+
+
+def of_dry_run(ref: ObjectRef, message: str) -> Failure:
+    if found := _IMMUTABLE.search(message):
+        fields = _FIELD.findall(message[: found.end()])
+        return Failure(
+            Reason.IMMUTABLE_FIELD,
+            f"{ref}: {fields[-1] if fields else 'a field'} cannot be changed",
+            "Keep the old value, or delete the object so that the next run makes it anew.",
+            ref,
+            # For a Secret, the server's message can quote data.
+            () if ref.kind == "Secret" else (message,),
+        )
+    hint = "Correct the chart or its values, or ask who runs the cluster about the policy."
+    hint = _FORCE_HINT if _FIELD_CONFLICT.search(message) else hint
+    return _told(Reason.REJECTED, f"{ref}: the cluster refuses it: {message}", hint, ref)
+
+
+def of_helm(message: str) -> Failure:
+    if re.search(r"failed (pre|post)-\w+|(pre|post)-\w+ hooks failed|Hook \S+ \S+ failed", message):
+        return _told(Reason.HOOK_FAILED, message, "Read the hook's logs, and correct the cause.")
+    if _FIELD_CONFLICT.search(message):
+        return _told(Reason.REJECTED, message, _FORCE_HINT)
+    if is_immutable(message):
+        return _told(Reason.IMMUTABLE_FIELD, message, "Keep the old value, or delete the object.")
+    if re.search(r"is invalid|is forbidden|denied|cannot be handled", message):
+        return _told(Reason.REJECTED, message, "Correct the object that the cluster refused.")
+    return _told(Reason.HELM_FAILED, message, "Correct what Helm reports, and run again.")
+
+
+def of_render(message: str) -> Failure:
+    hint = "Correct the values or the chart. `fleetdeploy validate --show-values` shows the values."
+    return _told(Reason.RENDER_FAILED, message, hint)
+
+
+def lost_contact(message: str) -> bool:
+    pattern = (
+        r"cluster unreachable|connection (refused|reset|lost)|i/o timeout|unexpected EOF"
+        r"|\": EOF|TLS handshake timeout|no route to host|server is currently unable"
+    )
+    return bool(re.search(pattern, message)) and "failed calling webhook" not in message
+
+
+def _told(reason: Reason, text: str, hint: str, ref: ObjectRef | None = None) -> Failure:
+    """Long text is never cut, as half a secret would slip past the masking."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()] or [""]
+    joined = " ".join(lines)
+    if len(joined) <= _LONGEST:
+        return Failure(reason, joined, hint, ref)
+    return Failure(reason, lines[0], hint, ref, tuple(lines[1:]))

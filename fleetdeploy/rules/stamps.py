@@ -1,0 +1,85 @@
+"""The labels that we put on Helm's release records, and Helm's own marks on objects.
+
+Helm copies labels to later revisions, whoever makes them. So the labels describe a revision only
+while `REVISION` holds that revision's own number.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import astuple
+
+from fleetdeploy.model.chart import Chart
+from fleetdeploy.model.fleet import HelmOptions, ObjectPattern
+from fleetdeploy.model.objects import Json
+from fleetdeploy.model.release import ReleaseId, Revision
+from fleetdeploy.rules.manifests import metadata
+
+INVENTORY = "fleetdeploy.io/inventory"
+INPUTS = "fleetdeploy.io/inputs"
+REVISION = "fleetdeploy.io/revision"
+RUN = "fleetdeploy.io/run"
+
+OWNER_NAME = "meta.helm.sh/release-name"
+OWNER_NAMESPACE = "meta.helm.sh/release-namespace"
+MANAGED_BY = "app.kubernetes.io/managed-by"
+
+
+def digest(data: object, length: int = 32) -> str:
+    text = json.dumps(data, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def inputs(chart: Chart, values: Json, helm: HelmOptions, shared: Sequence[ObjectPattern]) -> str:
+    """All that decides what a revision holds. Changing the recipe would upgrade every target."""
+    options = {
+        "noHooks": helm.no_hooks,
+        "skipCrds": helm.skip_crds,
+        # Its folder differs from machine to machine.
+        "postRenderer": [word.rpartition("/")[2] for word in helm.post_renderer],
+        "shared": sorted(map(astuple, shared)),
+    }
+    chosen = {name: value for name, value in options.items() if value}
+    return "v1-" + digest([chart.digest, values, chosen])
+
+
+def label_value(text: str) -> str:
+    # Helm reads `null` as an order to remove the label.
+    if re.fullmatch(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", text, re.A) and text != "null":
+        return text
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', text)[:50]}-{digest(text, 10)}".lstrip("-")
+
+
+def stamp(inventory: str, run: str, revision: int, inputs: str) -> dict[str, str]:
+    return {
+        INVENTORY: label_value(inventory),
+        RUN: label_value(run),
+        REVISION: str(revision),
+        INPUTS: inputs,
+    }
+
+
+def is_ours(revision: Revision) -> bool:
+    return revision.labels.get(REVISION) == str(revision.number)
+
+
+def inputs_of(revision: Revision) -> str | None:
+    return (revision.labels.get(INPUTS) or None) if is_ours(revision) else None
+
+
+def owner(live: Json) -> ReleaseId | None:
+    annotations = metadata(live, "annotations")
+    name, namespace = annotations.get(OWNER_NAME), annotations.get(OWNER_NAMESPACE)
+    return ReleaseId(namespace, name) if name and namespace else None
+
+
+def owned(body: Json, release: ReleaseId) -> Json:
+    """The object as Helm sends it."""
+    marks = {OWNER_NAME: release.name, OWNER_NAMESPACE: release.namespace}
+    meta = {
+        **(body.get("metadata") or {}),
+        "labels": {**metadata(body, "labels"), MANAGED_BY: "Helm"},
+        "annotations": {**metadata(body, "annotations"), **marks},
+    }
+    return {**body, "metadata": meta}
