@@ -4,7 +4,12 @@ import typer
 
 from fleetdeploy.cli.history import history
 from fleetdeploy.cli.lab import lab
+from fleetdeploy.cli.plan import plan
+from fleetdeploy.cli.rollback import rollback
+from fleetdeploy.cli.run import run
 from fleetdeploy.cli.schema import schema
+from fleetdeploy.cli.status import status
+from fleetdeploy.cli.uninstall import uninstall
 from fleetdeploy.cli.validate import validate
 
 app = typer.Typer(
@@ -13,7 +18,12 @@ app = typer.Typer(
     # Local variables hold secrets.
     pretty_exceptions_enable=False,
 )
+app.command()(run)
+app.command()(plan)
 app.command()(validate)
+app.command()(status)
+app.command()(rollback)
+app.command()(uninstall)
 app.command()(history)
 app.command()(schema)
 app.add_typer(lab, name="lab")

@@ -62,6 +62,15 @@ Adopt = Annotated[
 AllowDataLoss = Annotated[
     bool, typer.Option("--allow-data-loss", help="Allow volume claims to be deleted.")
 ]
+IgnoreWindows = Annotated[
+    bool, typer.Option("--ignore-windows", help="Start outside windows, and during freezes.")
+]
+ShardOf = Annotated[
+    str | None, typer.Option("--shard", metavar="I/N", help="Only share I of N of the clusters.")
+]
+ExitOnChanges = Annotated[
+    bool, typer.Option("--exit-code", help="Exit 4 when changes are pending.")
+]
 JUnit = Annotated[
     Path | None, typer.Option("--junit", metavar="FILE", help="Also write a JUnit report.")
 ]

@@ -15,7 +15,6 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Plan
-from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.pacing import (
     Condemn,
     Drive,
@@ -30,6 +29,7 @@ from fleetdeploy.rules.pacing import (
     Unguard,
     WentBad,
 )
+from fleetdeploy.rules.refusals import of_bug
 from fleetdeploy.rules.scheduler import Scheduler
 
 __all__ = ["Driver", "Pacing", "Rollout"]
@@ -151,11 +151,7 @@ class Rollout:
             self._post(await work(target, *args))
         except Exception as error:
             log.exception("internal error", target=target)
-            failure = Failure(
-                Reason.INTERNAL_ERROR,
-                f"fleetdeploy met an error of its own: {error!r}",
-                "Run again. If it repeats, report it with the traceback from --log-file.",
-            )
+            failure = of_bug(error)
             self._post(
                 Finished(Outcome(target, self._actions[target], State.FAILED, None, failure))
             )

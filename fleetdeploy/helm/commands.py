@@ -68,6 +68,10 @@ class HelmCommands:
     def applies_server_side(self) -> bool:
         return self._helm.major >= 4
 
+    def forget_discovery(self) -> None:
+        """Helm caches what the cluster serves, and new CRDs make that stale."""
+        self._cache = self._helm.workdir.folder("discovery")
+
     async def render_offline(
         self, inputs: Inputs, *, upgrade: bool, version: str, apis: Sequence[str] = ()
     ) -> Result:
@@ -147,7 +151,8 @@ class HelmCommands:
         may_wait: bool = False,
     ) -> Result:
         with self._helm.workdir.scratch() as folder:
-            args, env = [verb, *flags], {}
+            args = [verb, *flags]
+            env: dict[str, str] = {}
             for index, layer in enumerate(inputs.values):
                 # A relative name, since Helm splits this flag at commas.
                 (folder / f"values-{index}.yaml").write_bytes(layer.content)

@@ -7,11 +7,13 @@ from datetime import datetime
 from functools import lru_cache
 
 from fleetdeploy.model.chart import Chart
+from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Json
-from fleetdeploy.model.release import ReleaseId, Revision
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.release import Contents, ReleaseId, Revision
 from fleetdeploy.rules import helm_yaml, stamps
 
-LIMIT = 1024 * 1024
+_LIMIT = 1024 * 1024
 
 # Helm keeps these in fields of their own, or not at all.
 _NOT_FILES = {"Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json"}
@@ -61,16 +63,21 @@ def files_digest_of(chart: Chart) -> str:
     return files_digest({"files": files, "values": values})
 
 
-def estimated_size(chart: Chart, rest: object) -> int:
-    """The size of the record, for a release with these values and objects."""
-    text = json.dumps(rest).encode()
-    plain = _chart_size(chart) + len(text) * 4 // 3
-    return plain if plain < LIMIT else _chart_size(chart) + _packed_size(text)
-
-
-def largest_files(chart: Chart) -> list[tuple[str, int]]:
-    sizes = [(name, len(chart.files[name])) for name in _stored_files(chart)]
-    return sorted(sizes, key=lambda entry: -entry[1])[:3]
+def oversize(chart: Chart, values: Json, contents: Contents) -> Failure | None:
+    rest = json.dumps([values, [m.body for m in (*contents.objects, *contents.hooks)]]).encode()
+    # Compressing is slow, and needless for a release that fits without.
+    if _chart_size(chart) + len(rest) * 4 // 3 < _LIMIT:
+        return None
+    if (size := _chart_size(chart) + _packed_size(rest)) < _LIMIT:
+        return None
+    largest = sorted(_stored_files(chart), key=lambda name: -len(chart.files[name]))[:3]
+    files = ", ".join(f"{name} ({len(chart.files[name]) // 1024} KiB)" for name in largest)
+    return Failure(
+        Reason.RELEASE_TOO_LARGE,
+        f"the release would take about {size // 1024} KiB, and Helm can store 1024 KiB. "
+        f"The chart's largest files are {files}",
+        "Remove the files that the chart does not need, or list them in .helmignore.",
+    )
 
 
 @lru_cache(maxsize=16)

@@ -45,7 +45,8 @@ def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member
     member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
     with report.catching(spec.line, spec.name):
         windows = tuple(Window(w.cron, w.duration, w.timezone) for w in spec.windows)
-        member.cluster = Cluster(spec.name, cluster_access(spec, resolver, member.scope), windows)
+        access = cluster_access(spec, resolver, member.scope)
+        member.cluster = Cluster(spec.name, access, windows, spec.labels)
     owner: NamespaceOwner = spec if spec.names_namespaces else top
     if not owner.names_namespaces:
         hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."

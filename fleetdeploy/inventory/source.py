@@ -13,7 +13,7 @@ from fleetdeploy.inventory.scope import Scope
 from fleetdeploy.inventory.spec import InventorySpec, NamespaceSpec
 from fleetdeploy.inventory.targets import TargetBuilder, patterns
 from fleetdeploy.model.errors import Problem
-from fleetdeploy.model.fleet import ChartSource, Cluster, Inventory, Target
+from fleetdeploy.model.fleet import ChartSource, Cluster, Inventory, Target, Webhook
 from fleetdeploy.rules import selectors
 from fleetdeploy.rules.twins import listed_twice
 
@@ -53,6 +53,10 @@ class Source:
     def secrets(self) -> frozenset[str]:
         """Those known so far. Live namespaces can bring more."""
         return frozenset(self._resolver.secrets - {""})
+
+    @property
+    def webhooks(self) -> tuple[Webhook, ...]:
+        return self._base.notify
 
     def inventory(self, live: Mapping[str, Sequence[str]] | None = None) -> Inventory:
         """`live` answers the `live_queries`, by cluster name. Raises InputError."""

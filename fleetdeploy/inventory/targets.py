@@ -49,6 +49,8 @@ class TargetBuilder:
             health=self._health(layers),
             timeout=_last(rollout.timeout for rollout in rollouts) or _DEFAULT.timeout,
             on_failure=_last(rollout.on_failure for rollout in rollouts) or _DEFAULT.on_failure,
+            top_level_values=len(self._spec.values_files) + bool(self._spec.values),
+            own_release=any(layer.release for layer in layers[1:]),
         )
 
     def check_without_targets(self, scope: Scope) -> None:

@@ -27,6 +27,8 @@ class Held:
 
     The other tasks of this process are kept out all the same.
     """
+    is_lost: Callable[[], bool]
+    """Tells a cancelled body whether it may still write to clean up."""
 
 
 @dataclass(slots=True)
@@ -88,7 +90,7 @@ class Locks:
                         await turns.enter_async_context(queue)
                         if not await self._take(hold, key, on_wait):
                             unavailable.append(key)
-                    yield Held(tuple(unavailable))
+                    yield Held(tuple(unavailable), lambda: hold.loss is not None)
             finally:
                 await hold.release()
         if hold.loss:

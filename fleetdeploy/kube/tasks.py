@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import anyio
@@ -24,11 +25,19 @@ async def background() -> AsyncIterator[TaskGroup]:
         raise raised
 
 
-async def for_each(items: Iterable[T], action: Callable[[T], Coroutine[Any, Any, None]]) -> None:
+async def for_each(
+    items: Iterable[T], action: Callable[[T], Coroutine[Any, Any, None]], at_once: int | None = None
+) -> None:
     """Concurrently. The first exception stops the rest, and is raised."""
+    remaining = iter(items)
+
+    async def work(first: T) -> None:
+        for item in chain([first], remaining):
+            await action(item)
+
     try:
         async with anyio.create_task_group() as group:
-            for item in items:
-                group.start_soon(action, item)
+            for item in list(islice(remaining, at_once)):
+                group.start_soon(work, item)
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None

@@ -60,6 +60,7 @@ class Cluster:
     name: str
     access: Access
     windows: tuple[Window, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +103,10 @@ class Target:
     health: HealthPolicy = HealthPolicy()
     timeout: float = 300
     on_failure: Literal["rollback", "keep"] = "rollback"
+    top_level_values: int = 0
+    """How many of `values` come from the inventory's top level, where a fix is pasted."""
+    own_release: bool = False
+    """Its release name comes from a later layer than the top level."""
 
     @property
     def id(self) -> str:

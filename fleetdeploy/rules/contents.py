@@ -23,7 +23,8 @@ _TEST_EVENTS = {"test", "test-success", "test-failure"}
 
 
 def of_render(text: str, chart: Chart, namespace: str, served: Discovery) -> Contents:
-    in_crds = _crd_names(chart)
+    # By name, since a post-renderer may drop the comments that say where an object came from.
+    in_crds = {(*group_kind(b), (b.get("metadata") or {}).get("name")) for b in crds_of(chart)}
     found = identify(documents(text), namespace, served)
     crds = [m for m in found if (*m.ref.group_kind, m.ref.name) in in_crds]
     rest = [m for m in found if (*m.ref.group_kind, m.ref.name) not in in_crds]
@@ -101,10 +102,10 @@ def _hooks(manifests: Iterable[Manifest]) -> tuple[Manifest, ...]:
 
 
 @lru_cache(maxsize=16)
-def _crd_names(chart: Chart) -> frozenset[tuple[str, str, str]]:
-    """By name, since a post-renderer may drop the comments that say where an object came from."""
-    return frozenset(
-        (*group_kind(body), str((body.get("metadata") or {}).get("name")))
+def crds_of(chart: Chart) -> tuple[Json, ...]:
+    """All that stands in `crds/` folders, also those of subcharts that are turned off."""
+    return tuple(
+        body
         for path, content in chart.files.items()
         if _in_crds_folder(path)
         for _, body in documents(content.decode(errors="replace"))

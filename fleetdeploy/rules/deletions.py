@@ -1,6 +1,6 @@
 """What Helm would delete, and what it must not."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from fleetdeploy.model.errors import Failure
@@ -42,7 +42,7 @@ def classify(
         if not manifest.hook and _kept(manifest.body if uninstall else found):
             continue
         theirs = stamps.owner(found) not in (None, release) or sharing.is_shared(found)
-        if theirs or is_permanent(manifest.ref) or (not manifest.hook and _kept(found)):
+        if theirs or _is_permanent(manifest.ref) or (not manifest.hook and _kept(found)):
             spared.append(manifest.ref)
         elif holds_data(manifest):
             data.append(manifest.ref)
@@ -51,7 +51,11 @@ def classify(
     return Deletions(tuple(spared), tuple(data), tuple(ordinary))
 
 
-def is_permanent(ref: ObjectRef) -> bool:
+def is_precious(manifest: Manifest) -> bool:
+    return _is_permanent(manifest.ref) or holds_data(manifest) or _kept(manifest.body)
+
+
+def _is_permanent(ref: ObjectRef) -> bool:
     return ref.group_kind in (NAMESPACES.group_kind, CRDS.group_kind)
 
 
@@ -72,6 +76,12 @@ def data_loss(data: tuple[ObjectRef, ...]) -> Failure | None:
         "Annotate it with helm.sh/resource-policy=keep, or pass --allow-data-loss.",
         data[0],
     )
+
+
+def remarks(fates: Deletions, allow_data_loss: bool) -> Iterator[str]:
+    yield from (f"{ref} stays, as it is not this release's to delete" for ref in fates.spared)
+    if allow_data_loss:
+        yield from (f"{ref} will be deleted, with the data in it" for ref in fates.data)
 
 
 def _kept(body: Json) -> bool:

@@ -53,8 +53,8 @@ class Differ:
             old, new = (m.body if m else {} for m in (was, will))
             secret = any(m and m.ref.group_kind == SECRETS.group_kind for m in (was, will))
             shown = (self._shown(old, None, secret), self._shown(new, old, secret))
-            texts = [helm_yaml.dump(body).splitlines() if body else [] for body in shown]
-            lines = list(difflib.unified_diff(*texts, n=3, lineterm=""))[2:]
+            left, right = (helm_yaml.dump(body).splitlines() if body else [] for body in shown)
+            lines = list(difflib.unified_diff(left, right, n=3, lineterm=""))[2:]
             text = "\n".join("@@" if line.startswith("@@") else line for line in lines)
             self._known[key] = text.removeprefix("@@\n"), was, will
         return self._known[key][0]

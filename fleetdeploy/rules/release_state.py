@@ -13,6 +13,8 @@ from fleetdeploy.rules import stamps
 from fleetdeploy.rules.text import duration, listed
 from fleetdeploy.rules.values import dropped_keys
 
+INPUTS_CHANGED = "inputs changed"
+
 
 class ReleaseState(Enum):
     ABSENT = auto()
@@ -76,7 +78,7 @@ def decide(history: History, *, same_inputs: bool, reapply: bool = False) -> Dec
         case ReleaseState.FAILED:
             return Decision(Action.UPGRADE, f"revision {history[-1].number} {ended}")
         case _ if not same_inputs:
-            return Decision(Action.UPGRADE, "inputs changed")
+            return Decision(Action.UPGRADE, INPUTS_CHANGED)
         case _ if reapply:
             return Decision(Action.UPGRADE, "asked to reapply")
         case _:

@@ -73,6 +73,13 @@ def shares_of(live: Json) -> dict[ReleaseId, Share]:
         raise ValueError("it is damaged") from error
 
 
+def holders_of(live: Json) -> set[ReleaseId]:
+    try:
+        return set(shares_of(live))
+    except ValueError:
+        return set()
+
+
 def held_object(body: Json, shares: Shares) -> Json:
     """`body` with everybody's subjects or rules, and the record of who asked for which."""
     items = merged_items(shares)

@@ -1,0 +1,40 @@
+"""`fleetdeploy plan`."""
+
+import typer
+
+from fleetdeploy.cli import options as opt
+from fleetdeploy.model.request import Request
+
+
+def plan(
+    inventory: opt.InventoryPath,
+    selector: opt.Selector = None,
+    target: opt.Targets = None,
+    output: opt.Output = opt.OutputFormat.AUTO,
+    diff: opt.Diff = False,
+    exit_code: opt.ExitOnChanges = False,
+    recover_pending: opt.RecoverPending = False,
+    reapply: opt.Reapply = False,
+    adopt: opt.Adopt = False,
+    allow_data_loss: opt.AllowDataLoss = False,
+    shard: opt.ShardOf = None,
+    log_level: opt.LogLevel = opt.Level.WARNING,
+    log_format: opt.LogFormat = opt.LogStyle.CONSOLE,
+    log_file: opt.LogFile = None,
+) -> None:
+    """Show what run would do, and write nothing."""
+    from fleetdeploy.cli.session import Presentation, execute
+
+    request = Request(
+        "plan",
+        inventory,
+        selector,
+        tuple(target or ()),
+        recover_pending=recover_pending,
+        reapply=reapply,
+        adopt=adopt,
+        allow_data_loss=allow_data_loss,
+        diffs=diff,
+        exit_code=exit_code,
+    )
+    raise typer.Exit(execute(request, Presentation(output, log_level, log_format, log_file), shard))

@@ -1,0 +1,46 @@
+"""`fleetdeploy rollback`."""
+
+from typing import Annotated
+
+import typer
+
+from fleetdeploy.cli import options as opt
+from fleetdeploy.model.request import Request
+
+
+def rollback(
+    inventory: opt.InventoryPath,
+    selector: opt.Selector = None,
+    target: opt.Targets = None,
+    output: opt.Output = opt.OutputFormat.AUTO,
+    run: Annotated[
+        str | None, typer.Option(metavar="ID", help="Undo this run, and not the last one.")
+    ] = None,
+    diff: opt.Diff = False,
+    yes: opt.Yes = False,
+    parallel: opt.Parallel = None,
+    skip_blocked: opt.SkipBlocked = False,
+    recover_pending: opt.RecoverPending = False,
+    allow_data_loss: opt.AllowDataLoss = False,
+    junit: opt.JUnit = None,
+    log_level: opt.LogLevel = opt.Level.WARNING,
+    log_format: opt.LogFormat = opt.LogStyle.CONSOLE,
+    log_file: opt.LogFile = None,
+) -> None:
+    """Undo one run: upgrades return to their earlier revision, and installs are removed."""
+    from fleetdeploy.cli.session import Presentation, execute
+
+    request = Request(
+        "rollback",
+        inventory,
+        selector,
+        tuple(target or ()),
+        parallel=parallel,
+        skip_blocked=skip_blocked,
+        recover_pending=recover_pending,
+        allow_data_loss=allow_data_loss,
+        run_to_undo=run,
+        diffs=diff,
+    )
+    how = Presentation(output, log_level, log_format, log_file, junit, yes)
+    raise typer.Exit(execute(request, how))

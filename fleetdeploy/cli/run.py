@@ -1,0 +1,57 @@
+"""`fleetdeploy run`."""
+
+from typing import Annotated
+
+import typer
+
+from fleetdeploy.cli import options as opt
+from fleetdeploy.model.request import Request
+
+
+def run(
+    inventory: opt.InventoryPath,
+    selector: opt.Selector = None,
+    target: opt.Targets = None,
+    output: opt.Output = opt.OutputFormat.AUTO,
+    yes: opt.Yes = False,
+    diff: opt.Diff = False,
+    parallel: opt.Parallel = None,
+    skip_blocked: opt.SkipBlocked = False,
+    skip_failed: Annotated[
+        bool, typer.Option("--skip-failed", help="Do not retry inputs that have failed before.")
+    ] = False,
+    recover_pending: opt.RecoverPending = False,
+    reapply: opt.Reapply = False,
+    adopt: opt.Adopt = False,
+    allow_data_loss: opt.AllowDataLoss = False,
+    approve: Annotated[
+        list[str] | None, typer.Option(metavar="WAVE", help="Approve this wave in advance.")
+    ] = None,
+    ignore_windows: opt.IgnoreWindows = False,
+    shard: opt.ShardOf = None,
+    junit: opt.JUnit = None,
+    log_level: opt.LogLevel = opt.Level.WARNING,
+    log_format: opt.LogFormat = opt.LogStyle.CONSOLE,
+    log_file: opt.LogFile = None,
+) -> None:
+    """Plan the whole fleet, then roll the chart out."""
+    from fleetdeploy.cli.session import Presentation, execute
+
+    request = Request(
+        "run",
+        inventory,
+        selector,
+        tuple(target or ()),
+        parallel=parallel,
+        approved=frozenset(approve or ()),
+        ignore_windows=ignore_windows,
+        skip_blocked=skip_blocked,
+        skip_failed=skip_failed,
+        recover_pending=recover_pending,
+        reapply=reapply,
+        adopt=adopt,
+        allow_data_loss=allow_data_loss,
+        diffs=diff,
+    )
+    how = Presentation(output, log_level, log_format, log_file, junit, yes)
+    raise typer.Exit(execute(request, how, shard))

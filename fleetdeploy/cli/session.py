@@ -1,0 +1,170 @@
+"""Wires one command: the engine, the readers of its events, the terminal and the signals."""
+
+import os
+import re
+import secrets
+import signal
+import sys
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup, TaskStatus
+
+from fleetdeploy.cli import prompts
+from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
+from fleetdeploy.engine.bus import EventBus, Subscription
+from fleetdeploy.engine.console import Console
+from fleetdeploy.engine.operation import Operation
+from fleetdeploy.inventory.source import Source, read
+from fleetdeploy.journal import writer as journal
+from fleetdeploy.model.commands import Abort, Stop
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.events import Event, RunFinished, RunStarted
+from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.model.request import Request
+from fleetdeploy.output import document, jsonl, junit, logs, notify, plain
+from fleetdeploy.output.pipe import put_now
+from fleetdeploy.output.summary import summarise
+from fleetdeploy.rules import shards
+from fleetdeploy.rules.text import printable
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Presentation:
+    output: OutputFormat = OutputFormat.AUTO
+    log_level: Level = Level.WARNING
+    log_format: LogStyle = LogStyle.CONSOLE
+    log_file: Path | None = None
+    junit: Path | None = None
+    yes: bool = False
+
+
+def execute(request: Request, how: Presentation, shard: str | None = None) -> ExitCode:
+    return anyio.run(_Session(request, how).run, shard)
+
+
+class _Session:
+    def __init__(self, request: Request, how: Presentation) -> None:
+        self._how = how
+        self._writes = request.command in ("run", "rollback", "uninstall")
+        self._terminal = self._writes and all(s and s.isatty() for s in (sys.stdin, sys.stdout))
+        capable = self._terminal and os.environ.get("TERM") != "dumb"
+        self._screen = capable and how.output is OutputFormat.AUTO
+        self._request = replace(
+            request,
+            diffs=request.diffs or self._screen,
+            interactive=self._terminal,
+            confirm=self._terminal and not how.yes,
+            linger=self._screen and not how.yes,
+        )
+        self._source: Source | None = None
+        self._signalled = self._finished = False
+
+    async def run(self, shard: str | None) -> ExitCode:
+        self._bus, self._console = EventBus(), Console()
+        self._on_screen = anyio.CancelScope()
+        run = _run_id()
+        problems = self._prepare(shard)
+        async with anyio.create_task_group() as listeners:
+            await listeners.start(self._listen_for_signals)
+            async with anyio.create_task_group() as readers:
+                self._start_readers(readers, screen=self._screen and not problems)
+                self._bus.emit(RunStarted(run, self._request.command, str(self._request.inventory)))
+                if self._source and not problems:
+                    operation = Operation(self._request, run, self._bus, self._console)
+                    code = await operation.perform(self._source)
+                else:
+                    code = ExitCode.BAD_INPUT
+                    self._bus.emit(RunFinished(code, tuple(problems)))
+                self._bus.close()
+                self._finished = True
+                self._close_screen_if_abandoned()
+            listeners.cancel_scope.cancel()
+        return code
+
+    def _prepare(self, shard: str | None) -> list[Problem]:
+        """Before the screen opens, since a command for a secret may need the terminal."""
+        how, request, mask = self._how, self._request, self._bus.masker.text
+        logs.configure(how.log_level, how.log_format, None, mask, self._screen)
+        try:
+            if how.log_file:
+                logs.configure(how.log_level, how.log_format, how.log_file, mask)
+            if shard is not None:
+                self._request = replace(request, shard=shards.parse(shard))
+            if request.command in ("rollback", "uninstall") and not (self._terminal or how.yes):
+                cause = f"{request.command} asks before it starts, and there is no terminal"
+                raise InputError(Problem(cause, "Pass --yes to go ahead without asking."))
+            self._source = read(request.inventory)
+        except InputError as error:
+            return list(error.problems)
+        self._bus.masker.add(self._source.secrets)
+        return []
+
+    def _start_readers(self, readers: TaskGroup, *, screen: bool) -> None:
+        how, events = self._how, self._bus.subscribe
+        as_text = how.output in (OutputFormat.AUTO, OutputFormat.PLAIN)
+        if screen:
+            readers.start_soon(self._show_screen, events(), events())
+        elif as_text:
+            diffs = self._request.diffs and not self._screen
+            readers.start_soon(partial(plain.show, events(), sys.stdout, diffs=diffs))
+        else:
+            write = document.write if how.output is OutputFormat.JSON else jsonl.write
+            readers.start_soon(write, events(), sys.stdout)
+        if self._terminal and not screen:
+            readers.start_soon(prompts.ask, events(), self._console.send, not as_text)
+        readers.start_soon(partial(logs.record, events(), printed=as_text))
+        if how.junit:
+            readers.start_soon(junit.write, events(), how.junit, self._warn)
+        if self._writes:
+            readers.start_soon(journal.record, events(), self._warn)
+            webhooks = self._source.webhooks if self._source else ()
+            readers.start_soon(notify.send, events(), lambda: webhooks, self._warn)
+
+    async def _show_screen(self, events: Subscription, for_summary: Subscription) -> None:
+        from fleetdeploy.tui.app import show
+
+        try:
+            with self._on_screen:
+                await show(events, self._console.send, close_when_done=self._how.yes)
+        except Exception as error:
+            log.exception("the terminal UI failed")
+            self._warn(f"the terminal UI failed ({error!r}); the targets in flight will finish")
+        self._console.send(Stop())
+        seen: list[Event] = [event async for batch in for_summary for event in batch]
+        put_now(sys.stdout, summarise(seen))
+
+    async def _listen_for_signals(self, *, task_status: TaskStatus[None]) -> None:
+        # Under nohup the user has asked us to outlive the terminal.
+        hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as received:
+            task_status.started()
+            async for number in received:
+                if number == signal.SIGTERM:
+                    self._console.send(Abort(ExitCode.TERMINATED))
+                elif number == signal.SIGINT and self._console.stopped:
+                    self._console.send(Abort())
+                else:
+                    self._console.send(Stop())
+                self._signalled = True
+                self._close_screen_if_abandoned()
+
+    def _close_screen_if_abandoned(self) -> None:
+        """After a signal, nobody is there to press `q`."""
+        if self._signalled and self._finished:
+            self._on_screen.cancel()
+
+    def _warn(self, message: str) -> None:
+        put_now(sys.stderr, printable(f"warning: {self._bus.masker.text(message)}") + "\n")
+
+
+def _run_id() -> str:
+    """Shards of one Job are given one id, so that `rollback` sees one run."""
+    given = re.sub(r"[^\w.-]", "", os.environ.get("FLEETDEPLOY_RUN_ID", ""), flags=re.A)[:63]
+    return given or f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"

@@ -1,0 +1,29 @@
+"""`fleetdeploy status`."""
+
+from typing import Annotated
+
+import typer
+
+from fleetdeploy.cli import options as opt
+from fleetdeploy.model.request import Request
+
+
+def status(
+    inventory: opt.InventoryPath,
+    selector: opt.Selector = None,
+    target: opt.Targets = None,
+    output: opt.Output = opt.OutputFormat.AUTO,
+    drift: Annotated[
+        bool, typer.Option("--drift", help="Show live fields that differ from the release.")
+    ] = False,
+    exit_code: opt.ExitOnChanges = False,
+    log_level: opt.LogLevel = opt.Level.WARNING,
+    log_format: opt.LogFormat = opt.LogStyle.CONSOLE,
+    log_file: opt.LogFile = None,
+) -> None:
+    """Show what runs where, and its health."""
+    from fleetdeploy.cli.session import Presentation, execute
+
+    globs = tuple(target or ())
+    request = Request("status", inventory, selector, globs, drift=drift, exit_code=exit_code)
+    raise typer.Exit(execute(request, Presentation(output, log_level, log_format, log_file)))

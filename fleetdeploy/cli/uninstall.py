@@ -1,0 +1,48 @@
+"""`fleetdeploy uninstall`."""
+
+from typing import Annotated
+
+import typer
+
+from fleetdeploy.cli import options as opt
+from fleetdeploy.model.request import Request
+
+
+def uninstall(
+    inventory: opt.InventoryPath,
+    selector: opt.Selector = None,
+    target: opt.Targets = None,
+    output: opt.Output = opt.OutputFormat.AUTO,
+    orphans: Annotated[
+        bool, typer.Option("--orphans", help="Only releases that the inventory no longer lists.")
+    ] = False,
+    adopt: opt.Adopt = False,
+    ignore_windows: opt.IgnoreWindows = False,
+    yes: opt.Yes = False,
+    parallel: opt.Parallel = None,
+    skip_blocked: opt.SkipBlocked = False,
+    recover_pending: opt.RecoverPending = False,
+    allow_data_loss: opt.AllowDataLoss = False,
+    junit: opt.JUnit = None,
+    log_level: opt.LogLevel = opt.Level.WARNING,
+    log_format: opt.LogFormat = opt.LogStyle.CONSOLE,
+    log_file: opt.LogFile = None,
+) -> None:
+    """Remove the selected targets. Namespaces and CRDs stay."""
+    from fleetdeploy.cli.session import Presentation, execute
+
+    request = Request(
+        "uninstall",
+        inventory,
+        selector,
+        tuple(target or ()),
+        parallel=parallel,
+        skip_blocked=skip_blocked,
+        recover_pending=recover_pending,
+        allow_data_loss=allow_data_loss,
+        orphans=orphans,
+        adopt=adopt,
+        ignore_windows=ignore_windows,
+    )
+    how = Presentation(output, log_level, log_format, log_file, junit, yes)
+    raise typer.Exit(execute(request, how))

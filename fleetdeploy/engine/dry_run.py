@@ -1,0 +1,84 @@
+"""Asks the API server whether it would take an object. Helm's own dry run never does."""
+
+from fleetdeploy.engine.rights import Answers
+from fleetdeploy.engine.site import Site
+from fleetdeploy.engine.work import Work
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, Resource
+from fleetdeploy.rules import refusals, stamps
+from fleetdeploy.rules.fields import merge_patch
+
+
+class DryRuns:
+    """For one cluster."""
+
+    def __init__(self, site: Site, force_conflicts: bool) -> None:
+        self._site = site
+        self._force = force_conflicts
+        self._answers = Answers[ApiError | None]()
+
+    async def check(self, work: Work, manifest: Manifest, *, exists: bool) -> None:
+        resource = self._site.resource(manifest)
+        assert resource
+        if exists:
+            refusal = await self._update(work, manifest, resource)
+        else:
+            # Only an object outside the targets' own namespaces can come up twice.
+            same = (manifest.ref, id(manifest.body))
+            refusal = await self._answers.get(same, lambda: self._create(work, manifest, resource))
+        if refusal is None:
+            return
+        if refusals.is_unknown_field(refusal.message) and not work.server_side:
+            work.warnings.append(f"{manifest.ref} has a field that is ignored: {refusal.message}")
+        elif refusals.is_premature(refusal.message):
+            work.warnings.append(f"not checked yet: {manifest.ref} needs what is not there yet")
+        else:
+            work.block(refusals.of_dry_run(manifest.ref, refusal.message))
+
+    async def _create(self, work: Work, manifest: Manifest, resource: Resource) -> ApiError | None:
+        body, namespace = _as_sent(work, manifest), manifest.ref.namespace
+        try:
+            await self._site.kube.create(resource, body, namespace, dry_run=True, strict=True)
+        except ApiError as error:
+            return None if error.status == 409 else error
+        return None
+
+    async def _update(self, work: Work, manifest: Manifest, resource: Resource) -> ApiError | None:
+        kube, ref = self._site.kube, manifest.ref
+        old = next((m.body for m in work.held.objects if m.ref == ref), {})
+        try:
+            if work.server_side:
+                # Also when unchanged, as another manager may have taken one of its fields.
+                body, force = _as_sent(work, manifest), self._force
+                await kube.apply(
+                    resource, body, ref.namespace, manager="helm", force=force, dry_run=True
+                )
+            elif old != manifest.body and ref.group_kind != PODS.group_kind:
+                patch = merge_patch(_as_sent(work, manifest, old), _as_sent(work, manifest))
+                await kube.patch(resource, ref.name, ref.namespace, patch, dry_run=True)
+        except ApiError as error:
+            if work.server_side or error.status != 422 or refusals.is_immutable(error.message):
+                return error
+            # Helm's patch clears defaults that ours leaves. The object alone shows who is at fault.
+            alone = await self._create(work, manifest, resource)
+            return alone if alone and alone.status == 422 else None
+        return None
+
+
+async def must_be_replaced(site: Site, job: Manifest, old: Manifest | None) -> bool:
+    """Only the server knows whether a Job's template has changed, as it fills in defaults."""
+    spec = merge_patch((old.body.get("spec") if old else None) or {}, job.body.get("spec") or {})
+    try:
+        await site.kube.patch(JOBS, job.ref.name, job.ref.namespace, {"spec": spec}, dry_run=True)
+    except ApiError as error:
+        return refusals.is_immutable(error.message)
+    return False
+
+
+def _as_sent(work: Work, manifest: Manifest, body: Json | None = None) -> Json:
+    body = manifest.body if body is None else body
+    sent = {**body} if manifest.hook else stamps.owned(body, work.release)
+    sent["metadata"] = {**sent["metadata"], "namespace": manifest.ref.namespace}
+    if manifest.ref.namespace is None:
+        del sent["metadata"]["namespace"]
+    return sent

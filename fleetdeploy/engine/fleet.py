@@ -1,0 +1,188 @@
+"""Opens what a command needs: the inventory, Helm, the charts and the clusters."""
+
+import getpass
+import os
+import socket
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from fleetdeploy.engine.bus import EventBus
+from fleetdeploy.engine.site import Greeting, Site
+from fleetdeploy.engine.work import Wanted, Work
+from fleetdeploy.helm.charts import ChartStore
+from fleetdeploy.helm.commands import Inputs
+from fleetdeploy.helm.runner import Helm
+from fleetdeploy.helm.workdir import Workdir
+from fleetdeploy.inventory.selection import select
+from fleetdeploy.inventory.source import Source
+from fleetdeploy.kube.client import Kube, connect
+from fleetdeploy.kube.tasks import for_each
+from fleetdeploy.model.chart import Chart
+from fleetdeploy.model.errors import FailureError, InputError, Problem
+from fleetdeploy.model.events import Event, PlanProgress
+from fleetdeploy.model.fleet import Cluster, Inventory, Target
+from fleetdeploy.model.objects import NAMESPACES
+from fleetdeploy.model.release import ReleaseId
+from fleetdeploy.model.request import Request
+from fleetdeploy.rules import helm_yaml, shards, stamps
+
+ANY_NAMESPACE = "*"
+"""Stands for the namespaces of a cluster that could not be asked for them."""
+
+
+@dataclass(slots=True)
+class Fleet:
+    request: Request
+    run: str
+    bus: EventBus
+    inventory: Inventory
+    selected: Sequence[Target]
+    """Those of other shards too."""
+    kubes: dict[str, Kube]
+    charts: dict[str | None, Chart]
+    name: str
+    sites: dict[str, Site] = field(default_factory=dict)
+    """The clusters that this process works on."""
+
+    def emit(self, event: Event) -> None:
+        self.bus.emit(event)
+
+    def release_of(self, target: Target) -> ReleaseId:
+        return ReleaseId(target.namespace, target.release or next(iter(self.charts.values())).name)
+
+    def inputs(self, target: Target) -> Inputs:
+        return Inputs(self.release_of(target), self.charts[target.chart_version], target.values)
+
+    def wanted(self, target: Target) -> Wanted:
+        inputs, inventory = self.inputs(target), self.inventory
+        values = helm_yaml.merged_values(layer.content for layer in target.values)
+        fingerprint = stamps.inputs(inputs.chart, values, inventory.helm, inventory.shared)
+        return Wanted(inputs, values, fingerprint)
+
+    def work(self, target: Target, target_id: str | None = None) -> Work:
+        site = self.sites[target.cluster]
+        work = Work(target_id or target.id, target, site, self.release_of(target))
+        work.block(site.greeting.failure)
+        return work
+
+    def works(self) -> list[Work]:
+        return [self.work(target) for target in self.selected if target.cluster in self.sites]
+
+    def listed_at(self, site: Site) -> set[ReleaseId]:
+        """The inventory's releases on this cluster, under any of its names."""
+        identity = site.greeting.identity
+        names = {name for name, each in self.sites.items() if each.greeting.identity == identity}
+        return {self.release_of(t) for t in self.inventory.targets if t.cluster in names}
+
+
+@asynccontextmanager
+async def open_fleet(
+    source: Source, request: Request, run: str, bus: EventBus
+) -> AsyncIterator[Fleet]:
+    """Raises InputError. A cluster that does not answer only blocks its own targets."""
+    async with AsyncExitStack() as stack:
+        workdir = stack.enter_context(Workdir())
+        greetings: dict[str, Greeting] = {}
+
+        async def prepare(clusters: Iterable[Cluster]) -> None:
+            problems: list[Problem] = []
+            for cluster in (each for each in clusters if each.name not in greetings):
+                try:
+                    access = connect(cluster, workdir.path, bus.masker.add)
+                    greetings[cluster.name] = Greeting(await stack.enter_async_context(access))
+                except InputError as error:
+                    problems += error.problems
+            if problems:
+                raise InputError(*dict.fromkeys(problems))
+
+        await prepare(cluster for cluster, _ in source.live_queries)
+        inventory = source.inventory(await _live_namespaces(source, greetings))
+        bus.masker.add(inventory.secrets)
+        selected, reached = _selection(inventory, request, greetings)
+        await prepare(cluster for cluster in inventory.clusters if cluster.name in reached)
+        ours = shards.clusters_of(request.shard, sorted(reached)) if request.shard else reached
+
+        bus.emit(PlanProgress("Fetching the chart, and reaching the clusters"))
+        helm = await Helm.locate(inventory.helm.binary, workdir)
+        charts: dict[str | None, Chart] = {}
+        store = ChartStore(helm, workdir, inventory.chart)
+
+        async def fetch(version: str | None) -> None:
+            charts[version] = await store.get(version)
+
+        steps: list[Callable[[], Coroutine[Any, Any, None]]] = [
+            *(partial(fetch, version) for version in _versions(inventory, selected, request)),
+            *(greetings[name].ask for name in ours if not greetings[name].failure),
+        ]
+        await for_each(steps, lambda step: step())
+
+        name = inventory.name or (next(iter(charts.values())).name if charts else "")
+        kubes = {cluster: greetings[cluster].kube for cluster in reached}
+        fleet = Fleet(request, run, bus, inventory, selected, kubes, charts, name)
+        holder = f"run {run} of {name} ({_user()}@{socket.gethostname()}, process {os.getpid()})"
+        for cluster in sorted(ours):
+            site = Site(cluster, greetings[cluster], inventory, name, helm, holder, bus.emit)
+            await stack.enter_async_context(site.running())
+            fleet.sites[cluster] = site
+
+        identities = {n: s.greeting.identity or n for n, s in fleet.sites.items()}
+        here = [target for target in inventory.targets if target.cluster in identities]
+        if twins := source.listed_twice(here, identities):
+            raise InputError(*twins)
+        yield fleet
+
+
+async def _live_namespaces(source: Source, greetings: dict[str, Greeting]) -> dict[str, list[str]]:
+    live: dict[str, list[str]] = {}
+
+    async def ask(query: tuple[Cluster, str]) -> None:
+        cluster, selector = query
+        greeting = greetings[cluster.name]
+        try:
+            await greeting.kube.version()
+            found = await greeting.kube.list(NAMESPACES, labels=selector, metadata_only=True)
+        except FailureError as error:
+            greeting.failure = error.failure
+        else:
+            metas = [each["metadata"] for each in found]
+            live[cluster.name] = [m["name"] for m in metas if not m.get("deletionTimestamp")]
+
+    await for_each(source.live_queries, ask)
+    return live
+
+
+def _selection(
+    inventory: Inventory, request: Request, greetings: dict[str, Greeting]
+) -> tuple[list[Target], frozenset[str]]:
+    """The selected targets, and the clusters to reach."""
+    # A cluster that could not list its namespaces must not pass for one with nothing to do.
+    silent = [Target(name, ANY_NAMESPACE) for name, each in greetings.items() if each.failure]
+    everywhere = frozenset(cluster.name for cluster in inventory.clusters)
+    if request.orphans:
+        return list(inventory.targets), everywhere
+    if not inventory.targets and not silent:
+        raise InputError(Problem("the inventory has no targets", "List a namespace."))
+    chosen = select(inventory.targets, request.selector, request.globs) if inventory.targets else ()
+    selected = [*chosen, *silent]
+    if request.command == "rollback" and not (request.selector or request.globs):
+        return selected, everywhere
+    return selected, frozenset(target.cluster for target in selected)
+
+
+def _versions(inventory: Inventory, targets: Sequence[Target], request: Request) -> set[str | None]:
+    versions = {t.chart_version for t in targets if t.namespace != ANY_NAMESPACE} or {None}
+    if request.command not in ("rollback", "uninstall"):
+        return versions
+    # These need the chart only for default names, so with names they work when it is gone.
+    named = inventory.name and all(target.release for target in (*inventory.targets, *targets))
+    return set() if named else {versions.pop()}
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return str(os.getuid())

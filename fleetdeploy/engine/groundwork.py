@@ -1,0 +1,73 @@
+"""What must exist before Helm starts. Nothing that is made here is ever changed or deleted."""
+
+from collections.abc import Iterable
+
+import anyio
+
+from fleetdeploy.engine.site import Site
+from fleetdeploy.engine.work import Work
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.objects import CRDS, NAMESPACES, Json, Manifest
+from fleetdeploy.rules import stamps
+
+_POLL = 0.1
+
+
+async def make_state_namespace(site: Site, name: str) -> None:
+    """Without the right to, locks and records fall back to the targets' own namespaces."""
+    if name in site.namespaces:
+        return
+    async with site.preparing:
+        if name not in site.namespaces:
+            await _make_namespace(site, {"metadata": {"name": name}}, unless=(403, 409))
+
+
+async def make_namespace(work: Work) -> None:
+    name = work.release.namespace
+    if name in work.site.namespaces:
+        return
+    body: Json = {"metadata": {"name": name, "labels": {"name": name}}}
+    # Helm accepts a namespace that the chart also renders only if it bears the release's marks.
+    for manifest in work.contents.objects:
+        if manifest.ref == NAMESPACES.ref(name):
+            body = stamps.owned(manifest.body, work.release)
+    await _make_namespace(work.site, body, unless=(409,))
+
+
+async def make_crds(site: Site, manifests: Iterable[Manifest]) -> None:
+    wanted = [m for m in manifests if m.ref.name not in site.crds]
+    if not wanted:
+        return
+    async with site.preparing:
+        wanted = [m for m in wanted if m.ref.name not in site.crds]
+        found = await site.read(wanted)
+        visible = [m for m in wanted if m.ref not in found.forbidden]
+        for manifest in visible:
+            if manifest.ref not in found.objects and (resource := site.resource(manifest)):
+                try:
+                    await site.kube.create(resource, manifest.body, manifest.ref.namespace)
+                except ApiError as error:
+                    if error.status != 409:
+                        raise
+        await until_served(site, visible)
+        site.crds |= {m.ref.name for m in wanted}
+
+
+async def until_served(site: Site, manifests: Iterable[Manifest]) -> None:
+    """Discovery lists a kind once its CRD is Established, and that is what Helm goes by."""
+    crds = [m.body for m in manifests if m.ref.group_kind == CRDS.group_kind]
+    kinds = {resource.group_kind for resource in Discovery(()).with_crds(crds).resources}
+    while not all(site.served.preferred(*kind) for kind in kinds):
+        await anyio.sleep(_POLL)
+        await site.greeting.rediscover()
+        site.helm.forget_discovery()
+
+
+async def _make_namespace(site: Site, body: Json, unless: tuple[int, ...]) -> None:
+    try:
+        await site.kube.create(NAMESPACES, {"apiVersion": "v1", "kind": "Namespace", **body})
+    except ApiError as error:
+        if error.status not in unless:
+            raise
+    site.namespaces.add(body["metadata"]["name"])

@@ -1,0 +1,150 @@
+"""Helm's release records on one cluster: reading them, and the few edits that Helm lacks."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+
+import yaml
+
+from fleetdeploy.helm import record as helm_record
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, ObjectRef
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.release import History, ReleaseId, Revision, Stored
+from fleetdeploy.rules import contents, manifests, stamps
+
+_WORTH_ONE_LIST = 4
+_MOST_NAMES_IN_A_SELECTOR = 20
+_EDIT_ATTEMPTS = 5
+
+
+class Releases:
+    def __init__(self, kube: Kube, driver: str, served: Callable[[], Discovery]) -> None:
+        self.resource = CONFIG_MAPS if driver == "configmap" else SECRETS
+        self._kube = kube
+        self._served = served
+
+    async def history(self, release: ReleaseId) -> History:
+        return (await self._list(release.namespace, f"name={release.name}")).get(release, ())
+
+    async def histories(self, releases: Collection[ReleaseId]) -> dict[ReleaseId, History] | None:
+        """All at once, or None when it is better, or only allowed, to ask one by one."""
+        if len(releases) < _WORTH_ONE_LIST:
+            return None
+        names = sorted({release.name for release in releases})
+        few = len(names) <= _MOST_NAMES_IN_A_SELECTOR
+        try:
+            return await self._list(None, f"name in ({','.join(names)})" if few else "name")
+        except ApiError as error:
+            if error.status == 403:
+                return None
+            raise
+
+    async def of_inventory(self, inventory: str, namespace: str | None = None) -> list[ReleaseId]:
+        """Releases of which any revision bears this inventory's name."""
+        selector = f"{stamps.INVENTORY}={stamps.label_value(inventory)}"
+        return list(await self._list(namespace, selector))
+
+    async def read(self, release: ReleaseId, number: int) -> Stored:
+        if stored := await self.find(release, number):
+            return stored
+        raise _changed(release, number)
+
+    async def find(self, release: ReleaseId, number: int) -> Stored | None:
+        holder = await self._holder(release, number)
+        if holder is None:
+            return None
+        try:
+            record = helm_record.decode(holder)
+            chart = record["chart"]
+            return Stored(
+                helm_record.revision_of(holder)[1],
+                chart["metadata"]["name"],
+                chart["metadata"]["version"],
+                helm_record.files_digest(chart),
+                record.get("config") or {},
+                contents.of_record(record, release, self._served()),
+                record.get("apply_method") == "ssa",
+            )
+        except (ValueError, LookupError, TypeError, OSError, EOFError, zlib.error, yaml.YAMLError):
+            name = f"{self.resource.kind} {holder['metadata']['name']}"
+            hint = "Restore it from a backup, or delete it so that Helm uses the revision before."
+            raise FailureError(
+                Failure(Reason.RELEASE_UNREADABLE, f"Helm's record, the {name}, is damaged", hint)
+            ) from None
+
+    async def label(
+        self, release: ReleaseId, revision: Revision, labels: Mapping[str, str]
+    ) -> None:
+        patch = {"metadata": {"uid": revision.uid, "labels": dict(labels)}}
+        name = helm_record.name_of(release, revision.number)
+        await self._kube.patch(self.resource, name, release.namespace, patch, metadata_only=True)
+
+    async def mark_failed(self, release: ReleaseId, number: int, description: str) -> None:
+        """Settles a pending revision. One that has been settled meanwhile stays as it is."""
+
+        def change(record: Json) -> None:
+            if record["info"]["status"].startswith(("pending", "unknown")):
+                record["info"] |= {"status": "failed", "description": description}
+
+        await self.edit(release, number, change)
+
+    async def amend(
+        self,
+        release: ReleaseId,
+        number: int,
+        *,
+        drop: Collection[ObjectRef] = (),
+        add: Iterable[Json] = (),
+    ) -> None:
+        """Helm deletes and patches by the stored manifest, so this decides what it will touch."""
+        add = list(add)
+
+        def change(record: Json) -> None:
+            text = record.get("manifest") or ""
+            record["manifest"] = manifests.edited(text, release.namespace, drop=drop, add=add)
+
+        if drop or add:
+            await self.edit(release, number, change)
+
+    async def edit(self, release: ReleaseId, number: int, change: Callable[[Json], None]) -> None:
+        for _ in range(_EDIT_ATTEMPTS):
+            holder = await self._holder(release, number)
+            if holder is None:
+                break
+            change(record := helm_record.decode(holder))
+            if record == helm_record.decode(holder):
+                return
+            try:
+                changed = helm_record.with_record(holder, record)
+                await self._kube.replace(self.resource, changed, release.namespace)
+                return
+            except ApiError as error:
+                if error.status != 409:
+                    raise
+        raise _changed(release, number)
+
+    async def _holder(self, release: ReleaseId, number: int) -> Json | None:
+        name = helm_record.name_of(release, number)
+        return await self._kube.get(self.resource, name, release.namespace)
+
+    async def _list(self, namespace: str | None, selector: str) -> dict[ReleaseId, History]:
+        holders = await self._kube.list(
+            self.resource,
+            namespace,
+            labels=f"owner=helm,status,version,{selector}",
+            metadata_only=True,
+        )
+        found: dict[ReleaseId, list[Revision]] = defaultdict(list)
+        for holder in holders:
+            release, revision = helm_record.revision_of(holder)
+            found[release].append(revision)
+        return {key: tuple(sorted(each, key=lambda r: r.number)) for key, each in found.items()}
+
+
+def _changed(release: ReleaseId, number: int) -> FailureError:
+    message = f"revision {number} of {release} changed while it was being read"
+    return FailureError(Failure(Reason.CHANGED_SINCE, message, "Run again."))

@@ -1,0 +1,103 @@
+"""Everything that the engine holds for one cluster."""
+
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+
+import anyio
+
+from fleetdeploy.engine.health import Health
+from fleetdeploy.engine.records import Records
+from fleetdeploy.engine.releases import Releases
+from fleetdeploy.helm.commands import HelmCommands
+from fleetdeploy.helm.runner import Helm
+from fleetdeploy.kube.bulk import Found, read_many
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.leases import Locks
+from fleetdeploy.kube.tasks import for_each
+from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.events import Event, Notice
+from fleetdeploy.model.fleet import Inventory
+from fleetdeploy.model.objects import NAMESPACES, Manifest, Resource
+
+
+@dataclass(slots=True)
+class Greeting:
+    """What a cluster told us about itself."""
+
+    kube: Kube
+    failure: Failure | None = None
+    version: str = ""
+    served: Discovery = field(default_factory=lambda: Discovery(()))
+    identity: str = ""
+    """The same for two names, or two addresses, of one cluster."""
+
+    async def ask(self) -> None:
+        self.identity = self.kube.server
+        try:
+            self.version = await self.kube.version()
+            await for_each((self.rediscover, self._identify), lambda step: step())
+        except FailureError as error:
+            self.failure = error.failure
+
+    async def rediscover(self) -> None:
+        self.served = await self.kube.discover()
+
+    async def _identify(self) -> None:
+        with suppress(ApiError):
+            if system := await self.kube.get(NAMESPACES, "kube-system", metadata_only=True):
+                self.identity = system["metadata"]["uid"]
+
+
+class Site:
+    def __init__(
+        self,
+        name: str,
+        greeting: Greeting,
+        inventory: Inventory,
+        inventory_name: str,
+        helm: Helm,
+        holder: str,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self.name = name
+        self.greeting = greeting
+        self.kube = kube = greeting.kube
+        self.helm = HelmCommands(helm, inventory.helm, kube.helm_kubeconfig, inventory.path.parent)
+        self.releases = Releases(kube, inventory.helm.driver, lambda: self.served)
+        self.records = Records(kube, inventory.state_namespace, inventory_name, self.warn)
+        self.locks = Locks(kube, holder)
+        self.health = Health(kube, lambda: self.served, inventory.rollout.grace, emit)
+        self.namespaces: set[str] = set()
+        """Known to exist, or not ours to make."""
+        self.crds: set[str] = set()
+        """Known to be established."""
+        self.preparing = anyio.Lock()
+        self._emit = emit
+        self._warned: set[str] = set()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self.locks, self.health:
+            yield
+
+    @property
+    def served(self) -> Discovery:
+        return self.greeting.served
+
+    def resource(self, manifest: Manifest) -> Resource | None:
+        """In the manifest's own version where that is served, so that their fields compare."""
+        exact = self.served.exact(manifest.api_version, manifest.ref.kind)
+        return exact or self.served.preferred(*manifest.ref.group_kind)
+
+    async def read(self, manifests: Iterable[Manifest], *, metadata_only: bool = True) -> Found:
+        wanted = [(kind, m.ref) for m in manifests if m.ref.name and (kind := self.resource(m))]
+        return await read_many(self.kube, wanted, metadata_only=metadata_only)
+
+    def warn(self, message: str) -> None:
+        """Once for each kind of trouble, which is the text before the colon."""
+        if (topic := message.partition(":")[0]) not in self._warned:
+            self._warned.add(topic)
+            self._emit(Notice(f"{self.name}: {message}"))

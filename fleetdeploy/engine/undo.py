@@ -1,0 +1,127 @@
+"""Takes a release back to an earlier revision, or out of the cluster. Both raise FailureError."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import anyio
+
+from fleetdeploy.engine import holdings, jobs
+from fleetdeploy.engine.turn import Turn
+from fleetdeploy.engine.work import Work
+from fleetdeploy.helm.commands import Manner
+from fleetdeploy.model.events import Step
+from fleetdeploy.model.objects import Manifest, ObjectRef
+from fleetdeploy.model.release import Contents, Revision, Stored
+from fleetdeploy.rules import deletions, records, release_state, sharing, stamps
+from fleetdeploy.rules.release_state import ReleaseState
+
+Expendable = Callable[[ObjectRef], bool]
+"""Whether the data in this object may be deleted."""
+
+_POLL = 0.25
+
+
+async def settle_pending(turn: Turn) -> None:
+    history = turn.work.history
+    if release_state.state_of(history) is ReleaseState.PENDING:
+        last = history[-1]
+        turn.step(Step.RECOVERING, f"revision {last.number} was left {last.status}")
+        await turn.site.releases.mark_failed(turn.release, last.number, "Abandoned while pending")
+        turn.work.history = release_state.settled(history)
+
+
+async def roll_back(turn: Turn, revision: Revision, expendable: Expendable) -> list[ObjectRef]:
+    """Returns, once the release is healthy again, the volumes that it left in place."""
+    site, release, work = turn.site, turn.release, turn.work
+    last, standing = await _last_revision(work)
+    goal = await site.releases.read(release, revision.number)
+    live = (await site.read((*standing, *goal.contents.objects))).objects
+
+    def is_theirs(ref: ObjectRef) -> bool:
+        return sharing.is_shared(live[ref]) or stamps.owner(live[ref]) not in (None, release)
+
+    if theirs := {m.ref for m in goal.contents.objects if m.ref in live and is_theirs(m.ref)}:
+        await site.releases.amend(release, revision.number, drop=theirs)
+        goal = await site.releases.read(release, revision.number)
+    fates = deletions.classify(deletions.leaving(standing, goal.contents.objects), live, release)
+    kept = [ref for ref in fates.data if not expendable(ref)]
+    # Helm 3 refuses to roll back to an object that exists, unless the last revision has it too.
+    existing = [m for m in (*standing, *goal.contents.objects) if m.ref in live]
+    await _set_manifest(turn, last, existing, {*fates.spared, *kept})
+
+    # A rollback copies its labels from the goal, and takes none on the command line.
+    number = last.revision.number + 1
+    inputs = stamps.inputs_of(goal.revision) or ""
+    stamp = stamps.stamp(turn.fleet.name, turn.fleet.run, number, inputs)
+    await site.releases.label(release, revision, stamp)
+
+    await holdings.claim(turn, goal.contents, goal.chart_version, leading=False)
+    hooks = goal.contents.hooks_for("pre-rollback", "post-rollback")
+    async with turn.holding(turn.abroad((*goal.contents.objects, *hooks))):
+        await jobs.clear_the_way(site, goal.contents, last.contents, hooks)
+        manner = Manner(turn.time_left, bool(hooks), goal.server_side)
+        command = partial(site.helm.rollback, release, revision.number, manner)
+        await turn.helm("rollback", goal.contents, command)
+    stored = await turn.written(number)
+    await site.records.update(release, lambda r: records.restored(r, revision, stored.revision))
+    await holdings.release(turn, (*last.contents.shared, *work.contents.shared), stored.contents)
+    await turn.until_healthy(stored.contents)
+    return kept
+
+
+async def remove(turn: Turn, expendable: Expendable, *, hooks: bool = True) -> list[ObjectRef]:
+    """Returns, once the objects have gone, the volumes that it left in place."""
+    site, release, work = turn.site, turn.release, turn.work
+    last, standing = await _last_revision(work)
+    live = (await site.read(standing)).objects
+    fates = deletions.classify(standing, live, release, uninstall=True)
+    kept = [ref for ref in fates.data if not expendable(ref)]
+    await _set_manifest(turn, last, [m for m in standing if m.ref in live], {*fates.spared, *kept})
+
+    # A chart's delete hooks may well wipe the data that we have just spared.
+    running = last.contents.hooks_for("pre-delete", "post-delete") if hooks and not kept else ()
+    async with turn.holding(turn.abroad(running)):
+        await jobs.clear_the_way(site, Contents(), Contents(), running)
+        manner = Manner(turn.time_left, bool(running), False, no_hooks=not running)
+        await turn.helm("delete", last.contents, partial(site.helm.uninstall, release, manner))
+    work.history, work.current = (), None
+    await holdings.release(turn, (*last.contents.shared, *work.contents.shared), Contents())
+
+    # An install that follows would adopt an object that is about to vanish.
+    deleted = {*fates.ordinary, *fates.data} - {*kept}
+    going = [m for m in standing if m.ref in deleted]
+    while going := [m for m in going if await _is_there(turn, m, live[m.ref]["metadata"]["uid"])]:
+        turn.waiting_for_deletion(going[0].ref)
+        await anyio.sleep(_POLL)
+    return kept
+
+
+async def _is_there(turn: Turn, manifest: Manifest, uid: str) -> bool:
+    found = (await turn.site.read([manifest])).objects.get(manifest.ref)
+    return found is not None and found["metadata"]["uid"] == uid
+
+
+async def standing_objects(work: Work) -> list[Manifest]:
+    return (await _last_revision(work))[1]
+
+
+async def _last_revision(work: Work) -> tuple[Stored, list[Manifest]]:
+    """With all that may be standing: a failed upgrade deletes nothing of the revision before."""
+    releases = work.site.releases
+    last = await releases.read(work.release, work.history[-1].number)
+    serving = release_state.in_service(work.history)
+    if serving is None:
+        return last, []
+    objects = list(last.contents.objects)
+    if serving.number != last.revision.number:
+        before = await releases.read(work.release, serving.number)
+        objects += deletions.leaving(before.contents.objects, objects)
+    return last, objects
+
+
+async def _set_manifest(
+    turn: Turn, last: Stored, existing: Iterable[Manifest], spared: set[ObjectRef]
+) -> None:
+    unlisted = {m.ref: m.body for m in deletions.leaving(existing, last.contents.objects)}
+    add = [body for ref, body in unlisted.items() if ref not in spared]
+    await turn.site.releases.amend(turn.release, last.revision.number, drop=spared, add=add)
