@@ -1,7 +1,7 @@
 """Plain output, for pipelines and logs: the plan, a line per change of state, and a summary."""
 
 import sys
-from collections.abc import AsyncIterable, Sequence
+from collections.abc import AsyncIterable, Callable, Sequence
 from datetime import UTC, datetime
 from typing import TextIO
 
@@ -17,20 +17,22 @@ from fleetdeploy.output.summary import summary_lines
 from fleetdeploy.output.timeline import Timeline
 
 HEARTBEAT_SECONDS = 30.0
+_OVERDUE_SECONDS = 1.0
 
 
 async def show(events: AsyncIterable[Sequence[ev.Event]], stream: TextIO, *, diffs: bool) -> None:
     printer = Printer(diffs=diffs)
     turn = anyio.Lock()
 
-    async def beat() -> None:
+    async def every(seconds: float, text: Callable[[datetime], str]) -> None:
         while True:
-            await anyio.sleep(HEARTBEAT_SECONDS)
+            await anyio.sleep(seconds)
             async with turn:
-                await put(stream, printer.heartbeat(datetime.now(UTC)))
+                await put(stream, text(datetime.now(UTC)))
 
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(beat)
+        tasks.start_soon(every, HEARTBEAT_SECONDS, printer.heartbeat)
+        tasks.start_soon(every, _OVERDUE_SECONDS, printer.overdue)
         async for batch in events:
             async with turn:
                 await put(stream, printer.text(batch))
@@ -52,7 +54,11 @@ class Printer:
         self._last: str | None = None
 
     def text(self, events: Sequence[ev.Event]) -> str:
-        return as_text(line for event in events for line in self._lines(event))
+        return "".join(self.overdue(event.at) + as_text(self._lines(event)) for event in events)
+
+    def overdue(self, now: datetime) -> str:
+        lines = self._timeline.overdue(now)
+        return as_text(self._section("timeline", lines)) if self._is_rollout else ""
 
     def take_errors(self) -> str:
         errors, self._errors = self._errors, []

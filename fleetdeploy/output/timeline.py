@@ -1,7 +1,8 @@
 """A rollout as it happens: a line for each change of state, and a heartbeat for the rest."""
 
+from collections import OrderedDict
 from collections.abc import Hashable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure
@@ -11,6 +12,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.layout import Lines
 from fleetdeploy.output.record import RunRecord
 from fleetdeploy.rules.grouping import group_failures
+from fleetdeploy.rules.holdups import PROGRESS, USUAL_AT_FIRST
 from fleetdeploy.rules.text import counted, duration, listed
 
 _STARTS = {
@@ -29,6 +31,8 @@ _PACES = {
 # The closing summary counts these, and a line each would bury what did happen.
 _UNEVENTFUL = {State.UNCHANGED, State.SKIPPED, State.DEFERRED, State.BLOCKED}
 _MOST_HOLDUPS = 5
+# An ordinary wait gets a line only when it has lasted this long.
+_BRIEF = timedelta(seconds=5)
 
 
 class Timeline:
@@ -41,12 +45,22 @@ class Timeline:
         self._width = 0
         self._doing: dict[str, Failure] = {}
         self._told: dict[str, set[Hashable]] = {}
+        self._due: OrderedDict[str, datetime] = OrderedDict()
         self._gates: dict[str, str] = {}
         self._planning = ""
 
     def lines(self, event: ev.Event) -> Lines:
         text = self._of_target(event) or self._of_wave(event) or self._of_run(event)
         return [f"{self._clock(event.at)}  {text}"] if text else []
+
+    def overdue(self, now: datetime) -> Lines:
+        """The ordinary waits that are no longer brief."""
+        lines = []
+        while self._due and next(iter(self._due.values())) <= now:
+            target, due = self._due.popitem(last=False)
+            if text := self._tell_wait(target):
+                lines.append(f"{self._clock(due)}  {text}")
+        return lines
 
     def heartbeat(self, now: datetime) -> Lines:
         """What the run is waiting for, the longest wait first."""
@@ -118,7 +132,7 @@ class Timeline:
             case ev.TargetStepped():
                 return self._step(event)
             case ev.TargetWaiting(target, Failure() as holdup):
-                return self._wait(target, holdup)
+                return self._wait(target, holdup, event.at)
             case ev.TargetWaiting(target):
                 self._note(target, "nothing holds it up")
             case ev.TargetDeferred(target, why, until):
@@ -126,8 +140,9 @@ class Timeline:
                 if self._is_news(cluster, (why.reason, until)):
                     wait = f" (in {duration((until - event.at).total_seconds())})" if until else ""
                     return self._row(f"{cluster}/*", "deferred", why.message + wait)
-            case ev.TargetFinished(outcome) if outcome.state not in _UNEVENTFUL:
-                return self._finish(outcome)
+            case ev.TargetFinished(outcome):
+                self._due.pop(outcome.target, None)
+                return None if outcome.state in _UNEVENTFUL else self._finish(outcome)
         return None
 
     def _step(self, event: ev.TargetStepped) -> str | None:
@@ -137,10 +152,17 @@ class Timeline:
             return self._row(event.target, event.step, event.detail)
         return None
 
-    def _wait(self, target: str, holdup: Failure) -> str | None:
+    def _wait(self, target: str, holdup: Failure, at: datetime) -> str | None:
         if target not in self._record.in_flight:
             return None
         self._doing[target] = holdup
+        if holdup.reason in PROGRESS or holdup.reason in USUAL_AT_FIRST:
+            self._due.setdefault(target, at + _BRIEF)
+            return None
+        return self._tell_wait(target)
+
+    def _tell_wait(self, target: str) -> str | None:
+        holdup = self._doing[target]
         # Pods come and go, and so do the counts in a message: neither makes a new reason.
         lasting = holdup.object and holdup.object.kind != "Pod"
         subject = holdup.object if lasting and holdup.reason is not Reason.PROGRESSING else None
@@ -160,6 +182,7 @@ class Timeline:
         return self._row(outcome.target, state, f"{progress} {detail}")
 
     def _note(self, target: str, doing: str) -> None:
+        self._due.pop(target, None)
         self._doing[target] = Failure(Reason.PROGRESSING, doing)
 
     def _is_news(self, subject: str, key: Hashable) -> bool:

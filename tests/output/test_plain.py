@@ -1,4 +1,5 @@
 import io
+from itertools import takewhile
 from textwrap import dedent
 
 import anyio
@@ -6,7 +7,9 @@ import pytest
 
 from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.model import events as ev
+from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.plan import Action
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output import plain
 from fleetdeploy.output.summary import summarise
 from fleetdeploy.rules import helm_yaml
@@ -37,7 +40,6 @@ def test_a_good_run_is_the_plan_a_line_per_change_and_one_closing_line():
 
           0:01  east/blue   installing
           0:01  east/green  upgrading
-          0:02  east/blue   waiting       Deployment/web: 0 of 2 replicas available
           0:06  east/blue   deployed      [2/3] revision 1, 5s
           0:09  east/green  deployed      [3/3] revision 4, 8s
 
@@ -62,6 +64,22 @@ def test_like_failures_are_summed_up_once_with_evidence_and_the_next_step():
         """)
     assert shown(streams.failure()).endswith(summary)
     assert summarise(streams.failure()) == summary
+
+
+@pytest.mark.parametrize(
+    ("reason", "clock"),
+    [(Reason.IMAGE_PULL, "0:02"), (Reason.PROGRESSING, "0:07"), (Reason.PROBE_FAILING, "0:07")],
+)
+def test_trouble_is_told_at_once_and_an_ordinary_wait_once_it_has_lasted(reason, clock):
+    start = takewhile(lambda event: not isinstance(event, ev.TargetWaiting), streams.success())
+    events = [*start, ev.TargetWaiting("east/blue", Failure(reason, "not yet"), at=at(2))]
+    printer = plain.Printer(diffs=False)
+    early = printer.text(events) + printer.overdue(at(6))
+    live = early + printer.overdue(at(8)) + printer.overdue(at(20))
+    assert ("not yet" in early) == (reason is Reason.IMAGE_PULL)
+    assert live.count("not yet") == 1
+    assert f"{clock}  east/blue   waiting       not yet" in live
+    assert shown([*events, ev.WaveFinished("all", at=at(20))]).startswith(live)
 
 
 def test_reasons_that_take_turns_are_each_told_once():

@@ -10,22 +10,13 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome
 from fleetdeploy.model.plan import Action, TargetPlan
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.holdups import PROGRESS, USUAL_AT_FIRST
 
 MOST_MOMENTS = 60
 MOST_LINES = 200
 MOST_LOGS = 6
 LONGEST_LINE = 2000
 
-_PROGRESS = {Reason.PROGRESSING, Reason.HOOK_RUNNING}
-# Healthy workloads pass through these too, so they count as trouble only when they last.
-_USUAL_AT_FIRST = {
-    Reason.CLAIM_UNBOUND,
-    Reason.MISSING,
-    Reason.NO_ADDRESS,
-    Reason.NOT_READY,
-    Reason.PROBE_FAILING,
-    Reason.TERMINATING,
-}
 _PATIENCE = timedelta(seconds=30)
 
 
@@ -107,7 +98,7 @@ class TargetState:
     def reason(self) -> str:
         """The most telling line about the target, short enough for a table."""
         if cause := self.cause:
-            if cause.reason in _PROGRESS:
+            if cause.reason in PROGRESS:
                 return cause.message
             return f"{cause.reason}: {cause.message.removeprefix(f'{cause.object}: ')}"
         if self.outcome:
@@ -138,10 +129,10 @@ class TargetState:
         return ((self.ended or now) - self.started).total_seconds() if self.started else None
 
     def status_in_flight(self, now: datetime) -> Status:
-        if self.cause is None or self.cause.reason in _PROGRESS:
+        if self.cause is None or self.cause.reason in PROGRESS:
             return Status.RUNNING
         young = now - (self.cause_since or now) < _PATIENCE
-        return Status.RUNNING if young and self.cause.reason in _USUAL_AT_FIRST else Status.STUCK
+        return Status.RUNNING if young and self.cause.reason in USUAL_AT_FIRST else Status.STUCK
 
     def defer(self, event: ev.TargetDeferred) -> None:
         self.cause, self.opens = event.why, event.until
