@@ -2,6 +2,7 @@
 
 import typer
 
+from fleetdeploy.cli.demo import demo
 from fleetdeploy.cli.history import history
 from fleetdeploy.cli.lab import lab
 from fleetdeploy.cli.plan import plan
@@ -26,4 +27,5 @@ app.command()(rollback)
 app.command()(uninstall)
 app.command()(history)
 app.command()(schema)
+app.command()(demo)
 app.add_typer(lab, name="lab")

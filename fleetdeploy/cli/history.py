@@ -9,7 +9,6 @@ import typer
 
 from fleetdeploy.cli.failing import clear_errors
 from fleetdeploy.cli.options import Diff, Output, OutputFormat
-from fleetdeploy.model.errors import InputError
 
 if TYPE_CHECKING:
     from fleetdeploy.model.events import Event
@@ -24,16 +23,10 @@ def history(
     output: Output = OutputFormat.AUTO,
 ) -> None:
     """List past runs, or show one in detail."""
-    from fleetdeploy.output import document
     from fleetdeploy.output.pipe import put_now
 
-    with clear_errors():
-        try:
-            text = _listing(limit, output) if run is None else _one_run(run, output, diff)
-        except InputError as error:
-            if output is OutputFormat.JSON:
-                put_now(sys.stdout, document.as_text(document.envelope(errors=error.problems)))
-            raise
+    with clear_errors(output):
+        text = _listing(limit, output) if run is None else _one_run(run, output, diff)
     put_now(sys.stdout, text)
 
 

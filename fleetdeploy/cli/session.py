@@ -53,7 +53,7 @@ class _Session:
     def __init__(self, request: Request, how: Presentation) -> None:
         self._how = how
         self._writes = request.command in ("run", "rollback", "uninstall")
-        self._terminal = self._writes and all(s and s.isatty() for s in (sys.stdin, sys.stdout))
+        self._terminal = self._writes and prompts.attended()
         capable = self._terminal and os.environ.get("TERM") != "dumb"
         self._screen = capable and how.output is OutputFormat.AUTO
         self._request = replace(

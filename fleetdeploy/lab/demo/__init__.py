@@ -1,0 +1,36 @@
+"""What `fleetdeploy demo` shows: ordinary inventories of a small chart, for the lab's clusters."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+CLUSTERS = ("east", "west")
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    synopsis: str
+    inventory: Path
+    before: Path | None = None
+    """Rolled out first, off stage."""
+    approvals: frozenset[str] = frozenset()
+    """The waves to approve when nobody is there to ask."""
+
+
+SCRIPTS = {
+    "rollout": Script("one chart goes to 12 namespaces on 2 clusters", FOLDER / "rollout.yaml"),
+    "conflict": Script(
+        "12 releases claim the same cluster-wide object, so the plan is refused",
+        FOLDER / "conflict.yaml",
+    ),
+    "failure": Script(
+        "an upgrade breaks 3 of 12 releases, and those are rolled back",
+        FOLDER / "failure.yaml",
+        before=FOLDER / "before-failure.yaml",
+    ),
+    "waves": Script(
+        "12 releases go out in three waves, with a soak and an approval",
+        FOLDER / "waves.yaml",
+        approvals=frozenset({"everyone"}),
+    ),
+}
