@@ -46,6 +46,8 @@ def isolated_environment(request, monkeypatch, tmp_path_factory):
         (root / folder).mkdir()
         monkeypatch.setenv(name, str(root / folder))
     monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+    # Otherwise each of the hundreds of commands that the suite runs compiles the package again.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setattr(tempfile, "tempdir", str(root / "tmp"))
     _PROGRAMS.mkdir(parents=True, exist_ok=True)
     programs_dir().symlink_to(_PROGRAMS)
