@@ -1,4 +1,4 @@
-"""Hands each event to every reader, without ever waiting for one."""
+"""Hands each event to every reader, without waiting for any but, briefly, the journal."""
 
 from collections import OrderedDict
 from collections.abc import Hashable
@@ -10,6 +10,8 @@ import anyio.lowlevel
 from fleetdeploy.model.events import Event, PlanProgress, TargetWaiting
 from fleetdeploy.rules.masking import Masker
 
+_PATIENCE = 0.5
+
 
 class Subscription:
     """One reader's queue. Newer progress replaces progress that it has not read yet."""
@@ -18,21 +20,41 @@ class Subscription:
         self._queue: OrderedDict[Hashable, Event] = OrderedDict()
         self._arrived = anyio.Event()
         self._closed = False
+        self._put = self._taken = self._handled = 0
+        self._came_back = anyio.Event()
+        self._lagging = False
 
     def put(self, key: Hashable, event: Event) -> None:
         self._queue[key] = event
         self._queue.move_to_end(key)
+        self._put += 1
         self._arrived.set()
 
     def close(self) -> None:
         self._closed = True
         self._arrived.set()
 
+    async def handled(self) -> None:
+        """Waits a moment for the reader to finish with the events so far.
+
+        A reader that is too slow for that is not waited for again until it has caught up.
+        """
+        wanted = self._put
+        with anyio.move_on_after(_PATIENCE):
+            while self._handled < wanted and not self._lagging:
+                await self._came_back.wait()
+        if self._handled < wanted:
+            self._lagging = True
+
     def __aiter__(self) -> "Subscription":
         return self
 
     async def __anext__(self) -> list[Event]:
         """All events since the last call, so that a reader can write or draw once for many."""
+        self._handled = self._taken
+        self._lagging = self._lagging and bool(self._queue)
+        self._came_back.set()
+        self._came_back = anyio.Event()
         await anyio.lowlevel.checkpoint()
         while not self._queue:
             if self._closed:
@@ -41,6 +63,7 @@ class Subscription:
             await self._arrived.wait()
         batch = list(self._queue.values())
         self._queue.clear()
+        self._taken = self._put
         return batch
 
 
@@ -48,11 +71,19 @@ class EventBus:
     def __init__(self, masker: Masker | None = None) -> None:
         self.masker = masker or Masker()
         self._subscriptions: list[Subscription] = []
+        self._recorders: list[Subscription] = []
         self._serial = count()
 
-    def subscribe(self) -> Subscription:
+    def subscribe(self, *, recorder: bool = False) -> Subscription:
         self._subscriptions.append(subscription := Subscription())
+        if recorder:
+            self._recorders.append(subscription)
         return subscription
+
+    async def recorded(self) -> None:
+        """Lets the journal write down an intent before it is acted on."""
+        for subscription in self._recorders:
+            await subscription.handled()
 
     def emit(self, event: Event) -> None:
         event = self.masker.deep(event)

@@ -146,6 +146,7 @@ class Turn:
     ) -> None:
         """Runs Helm while its hooks are explained. Raises FailureError."""
         self._follower.expect(self.work.subject(contents))
+        await self.fleet.bus.recorded()
         result = None
         try:
             async with self._follower.narrating(waits, operation):
