@@ -81,3 +81,14 @@ LogFile = Annotated[
     Path | None,
     typer.Option("--log-file", help="Instead of standard error.", rich_help_panel="Logs"),
 ]
+
+
+def as_flags(**options: object) -> list[str]:
+    """The words that hand these options on to another fleetdeploy process."""
+    words = []
+    for name, given in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        for value in given if isinstance(given, list) else [given]:
+            if value not in (None, False):
+                words.append(flag if value is True else f"{flag}={value}")
+    return words

@@ -30,6 +30,7 @@ def run(
     ignore_windows: opt.IgnoreWindows = False,
     shard: opt.ShardOf = None,
     junit: opt.JUnit = None,
+    events_fd: Annotated[int | None, typer.Option(hidden=True)] = None,
     log_level: opt.LogLevel = opt.Level.WARNING,
     log_format: opt.LogFormat = opt.LogStyle.CONSOLE,
     log_file: opt.LogFile = None,
@@ -53,5 +54,5 @@ def run(
         allow_data_loss=allow_data_loss,
         diffs=diff,
     )
-    how = Presentation(output, log_level, log_format, log_file, junit, yes)
+    how = Presentation(output, log_level, log_format, log_file, junit, yes, events_fd)
     raise typer.Exit(execute(request, how, shard))

@@ -43,6 +43,8 @@ class Presentation:
     log_file: Path | None = None
     junit: Path | None = None
     yes: bool = False
+    events_fd: int | None = None
+    """An inherited file for a copy of the events, from which `schedule` learns what waits."""
 
 
 def execute(request: Request, how: Presentation, shard: str | None = None) -> ExitCode:
@@ -120,10 +122,12 @@ class _Session:
         if self._terminal and not screen:
             readers.start_soon(prompts.ask, events(), self._console.send, not as_text)
         readers.start_soon(partial(logs.record, events(), printed=as_text))
+        if how.events_fd is not None:
+            readers.start_soon(jsonl.write, events(), os.fdopen(how.events_fd, "w"))
         if how.junit:
             readers.start_soon(junit.write, events(), how.junit, self._warn)
         if self._writes:
-            readers.start_soon(journal.record, events(), self._warn)
+            readers.start_soon(journal.record, events(recorder=True), self._warn)
             webhooks = self._source.webhooks if self._source else ()
             readers.start_soon(notify.send, events(), lambda: webhooks, self._warn)
 

@@ -1,0 +1,104 @@
+"""`fleetdeploy schedule`."""
+
+import json
+import sys
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleetdeploy.cli import options as opt
+from fleetdeploy.cli.failing import clear_errors
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.rollout import Schedule
+
+Next = Annotated[
+    int | None,
+    typer.Option("--next", metavar="N", min=1, max=1000, help="Print the coming times, and exit."),
+]
+
+_AS_JSON = (opt.OutputFormat.JSON, opt.OutputFormat.JSONL)
+
+
+def schedule(
+    inventory: opt.InventoryPath,
+    coming: Next = None,
+    selector: opt.Selector = None,
+    target: opt.Targets = None,
+    output: opt.Output = opt.OutputFormat.AUTO,
+    diff: opt.Diff = False,
+    junit: opt.JUnit = None,
+    log_level: opt.LogLevel = opt.Level.WARNING,
+    log_format: opt.LogFormat = opt.LogStyle.CONSOLE,
+    log_file: opt.LogFile = None,
+) -> None:
+    """Stay up, and run at the times of the inventory's `schedule`."""
+    import anyio
+    import structlog
+
+    from fleetdeploy.cli.timekeeper import Timekeeper
+    from fleetdeploy.inventory.timetable import read_timetable
+    from fleetdeploy.journal.schedules import ScheduleState
+    from fleetdeploy.output import document, logs
+    from fleetdeploy.output.pipe import put_now
+
+    with clear_errors():
+        try:
+            logs.configure(log_level, log_format, log_file)
+            timetable = read_timetable(inventory)
+            if timetable.schedule.cron is None:
+                hint = 'Add one, such as `schedule: {cron: "0 2 * * 1-5", timezone: UTC}`.'
+                raise InputError(Problem("there is no `schedule.cron`", hint, str(inventory)))
+            if coming:
+                put_now(sys.stdout, _coming_times(timetable.schedule, coming, output))
+                return
+            _check(inventory, selector, target or [])
+        except InputError as error:
+            if output in _AS_JSON:
+                put_now(sys.stdout, json.dumps(document.envelope(errors=error.problems)) + "\n")
+            raise
+
+    log = structlog.get_logger()
+
+    def say(message: str) -> None:
+        log.info(message)
+        if output not in _AS_JSON:
+            put_now(sys.stdout, f"{message}\n")
+
+    selection = opt.as_flags(selector=selector, target=sorted(target or ()))
+    flags = opt.as_flags(output=output, diff=diff, junit=junit)
+    flags += opt.as_flags(log_level=log_level, log_format=log_format, log_file=log_file)
+    state = ScheduleState(inventory, selection, log.warning)
+    raise typer.Exit(anyio.run(Timekeeper(inventory, timetable, state, selection + flags, say).run))
+
+
+def _check(path: Path, selector: str | None, globs: list[str]) -> None:
+    """Someone is watching now, and nobody will be at the first firing."""
+    from fleetdeploy.inventory.selection import select
+    from fleetdeploy.inventory.source import read
+
+    source = read(path)
+    if not source.live_queries:
+        select(source.inventory().targets, selector, globs)
+
+
+def _coming_times(schedule: Schedule, count: int, output: opt.OutputFormat) -> str:
+    from fleetdeploy.cli.timekeeper import local_time
+    from fleetdeploy.output import document
+    from fleetdeploy.rules import firings, windows
+
+    assert schedule.cron
+    moments = islice(firings.times(schedule.cron, schedule.timezone, datetime.now(UTC)), count)
+    frozen = {at: windows.next_open((), schedule, at) != at for at in moments}
+    if output not in _AS_JSON:
+        return "".join(
+            f"{local_time(at, schedule.timezone)}{'  frozen' if frozen[at] else ''}\n"
+            for at in frozen
+        )
+    entries = [{"at": at.isoformat(), "frozen": frozen[at]} for at in frozen]
+    if output is opt.OutputFormat.JSON:
+        return document.as_text({**document.envelope(), "firings": entries})
+    version = {"formatVersion": document.FORMAT_VERSION}
+    return "".join(json.dumps(version | entry) + "\n" for entry in entries)

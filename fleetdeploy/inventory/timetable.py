@@ -1,0 +1,23 @@
+"""Reads only when an inventory is to run. It opens no other file and resolves no secret."""
+
+from pathlib import Path
+
+from fleetdeploy.inventory import document, settings
+from fleetdeploy.inventory.report import Report
+from fleetdeploy.inventory.spec import InventorySpec
+from fleetdeploy.model.rollout import Window
+from fleetdeploy.rules.firings import Timetable
+
+
+def read_timetable(path: Path) -> Timetable:
+    """Raises InputError."""
+    report = Report(str(path))
+    with report.catching():
+        spec = InventorySpec.model_validate(document.load(path), context=report)
+        if not report.failed:
+            windows = {
+                cluster.name: tuple(Window(w.cron, w.duration, w.timezone) for w in cluster.windows)
+                for cluster in spec.clusters
+            }
+            return Timetable(settings.schedule(spec.schedule), windows)
+    raise report.error()
