@@ -4,8 +4,16 @@ Command modules import what is slow (the engine, Textual) inside their functions
 `--help` and `validate` start quickly.
 """
 
+import atexit
+import gc
+
 
 def main() -> None:
+    # Imports make many objects and no garbage. At the default threshold, and again on the way
+    # out, the collector would walk them all, for a fifth of the time of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
     from fleetdeploy.cli.app import app
 
     app(prog_name="fleetdeploy")

@@ -3,11 +3,11 @@
 import getpass
 import os
 import socket
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+
+import anyio
 
 from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.engine.site import Greeting, Site
@@ -19,7 +19,7 @@ from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.selection import select
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.kube.client import Kube, connect
-from fleetdeploy.kube.tasks import for_each
+from fleetdeploy.kube.tasks import background, for_each
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.errors import FailureError, InputError, Problem
 from fleetdeploy.model.events import Event, PlanProgress
@@ -106,18 +106,14 @@ async def open_fleet(
         ours = shards.clusters_of(request.shard, sorted(reached)) if request.shard else reached
 
         bus.emit(PlanProgress("Fetching the chart, and reaching the clusters"))
-        helm = await Helm.locate(inventory.helm.binary, workdir)
-        charts: dict[str | None, Chart] = {}
-        store = ChartStore(helm, workdir, inventory.chart)
-
-        async def fetch(version: str | None) -> None:
-            charts[version] = await store.get(version)
-
-        steps: list[Callable[[], Coroutine[Any, Any, None]]] = [
-            *(partial(fetch, version) for version in _versions(inventory, selected, request)),
-            *(greetings[name].ask for name in ours if not greetings[name].failure),
-        ]
-        await for_each(steps, lambda step: step())
+        async with background() as tasks:
+            # The clusters answer while Helm is busy with the chart.
+            greeted = anyio.Event()
+            tasks.start_soon(_greet, [greetings[name] for name in ours], greeted)
+            helm = await Helm.locate(inventory.helm.binary, workdir)
+            store = ChartStore(helm, workdir, inventory.chart)
+            charts = await _fetch(store, _versions(inventory, selected, request))
+            await greeted.wait()
 
         name = inventory.name or (next(iter(charts.values())).name if charts else "")
         kubes = {cluster: greetings[cluster].kube for cluster in reached}
@@ -133,6 +129,24 @@ async def open_fleet(
         if twins := source.listed_twice(here, identities):
             raise InputError(*twins)
         yield fleet
+
+
+def _pool_identities(greetings: Sequence[Greeting]) -> None:
+    """A user who may not read kube-system knows only the address. Another may know more."""
+    known = {g.kube.server: g.identity for g in greetings if g.identity not in ("", g.kube.server)}
+    for greeting in greetings:
+        if greeting.identity == greeting.kube.server:
+            greeting.identity = known.get(greeting.identity, greeting.identity)
+
+
+async def _greet(greetings: Sequence[Greeting], done: anyio.Event) -> None:
+    await for_each((each for each in greetings if not each.failure), Greeting.ask)
+    done.set()
+
+
+async def _fetch(store: ChartStore, versions: set[str | None]) -> dict[str | None, Chart]:
+    await for_each(versions, store.get)
+    return {version: await store.get(version) for version in versions}
 
 
 async def _live_namespaces(source: Source, greetings: dict[str, Greeting]) -> dict[str, list[str]]:

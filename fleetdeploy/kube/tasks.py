@@ -26,7 +26,9 @@ async def background() -> AsyncIterator[TaskGroup]:
 
 
 async def for_each(
-    items: Iterable[T], action: Callable[[T], Coroutine[Any, Any, None]], at_once: int | None = None
+    items: Iterable[T],
+    action: Callable[[T], Coroutine[Any, Any, object]],
+    at_once: int | None = None,
 ) -> None:
     """Concurrently. The first exception stops the rest, and is raised."""
     remaining = iter(items)
