@@ -58,7 +58,7 @@ async def contest(
 
 def failure_of(clash: Clash) -> Failure:
     fields = f" ({listed(clash.differences, 3)})" if clash.differences else ""
-    hint = "Apply one of the fixes that the plan shows for this conflict."
+    hint = f"{conflicts.ADVICE} `fleetdeploy plan` lists any fix that it can prove."
     return Failure(Reason.CONFLICT, f"{clash.ref}: {clash.message}{fields}", hint, clash.ref)
 
 

@@ -1,11 +1,12 @@
 """Asks the API server whether it would take an object. Helm's own dry run never does."""
 
 from fleetdeploy.engine.rights import Answers
+from fleetdeploy.engine.shared import HELM, MANAGER
 from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, Resource
-from fleetdeploy.rules import refusals, stamps
+from fleetdeploy.rules import refusals, sharing, stamps
 from fleetdeploy.rules.fields import merge_patch
 
 
@@ -26,14 +27,25 @@ class DryRuns:
             # Only an object outside the targets' own namespaces can come up twice.
             same = (manifest.ref, id(manifest.body))
             refusal = await self._answers.get(same, lambda: self._create(work, manifest, resource))
-        if refusal is None:
-            return
-        if refusals.is_unknown_field(refusal.message) and not work.server_side:
-            work.warnings.append(f"{manifest.ref} has a field that is ignored: {refusal.message}")
-        elif refusals.is_premature(refusal.message):
-            work.warnings.append(f"not checked yet: {manifest.ref} needs what is not there yet")
-        else:
-            work.block(refusals.of_dry_run(manifest.ref, refusal.message))
+        _judge(work, manifest, refusal)
+
+    async def check_shared(self, work: Work, manifest: Manifest) -> None:
+        """For an existing object that is shared, or is about to be: we apply it, with force."""
+        kube, resource, ref = self._site.kube, self._site.resource(manifest), manifest.ref
+
+        async def ask() -> ApiError | None:
+            assert resource
+            body = _as_sent(work, manifest)
+            try:
+                await kube.apply(
+                    resource, body, ref.namespace, manager=MANAGER, force=True, dry_run=True
+                )
+            except ApiError as error:
+                return error
+            return None
+
+        question = (ref, stamps.digest(sharing.content(manifest.body)))
+        _judge(work, manifest, await self._answers.get(question, ask))
 
     async def _create(self, work: Work, manifest: Manifest, resource: Resource) -> ApiError | None:
         body, namespace = _as_sent(work, manifest), manifest.ref.namespace
@@ -51,7 +63,7 @@ class DryRuns:
                 # Also when unchanged, as another manager may have taken one of its fields.
                 body, force = _as_sent(work, manifest), self._force
                 await kube.apply(
-                    resource, body, ref.namespace, manager="helm", force=force, dry_run=True
+                    resource, body, ref.namespace, manager=HELM, force=force, dry_run=True
                 )
             elif old != manifest.body and ref.group_kind != PODS.group_kind:
                 patch = merge_patch(_as_sent(work, manifest, old), _as_sent(work, manifest))
@@ -73,6 +85,17 @@ async def must_be_replaced(site: Site, job: Manifest, old: Manifest | None) -> b
     except ApiError as error:
         return refusals.is_immutable(error.message)
     return False
+
+
+def _judge(work: Work, manifest: Manifest, refusal: ApiError | None) -> None:
+    if refusal is None:
+        return
+    if refusals.is_unknown_field(refusal.message) and not work.server_side:
+        work.warnings.append(f"{manifest.ref} has a field that is ignored: {refusal.message}")
+    elif refusals.is_premature(refusal.message):
+        work.warnings.append(f"not checked yet: {manifest.ref} needs what is not there yet")
+    else:
+        work.block(refusals.of_dry_run(manifest.ref, refusal.message))
 
 
 def _as_sent(work: Work, manifest: Manifest, body: Json | None = None) -> Json:

@@ -70,12 +70,14 @@ class Planner:
             wanted = fleet.wanted(work.target)
             survey.decide(fleet, work, wanted)
             survey.check_takeover(fleet, work, wanted)
-            if work.action is Action.NONE or work.blocked:
+            if work.action is Action.NONE:
                 return
+            # Also when it is blocked, or its conflicts would show only once that is cleared.
             work.warnings += values.near_misses(wanted.values, wanted.inputs.chart)
             await self._render(work)
             work.block(oversize(wanted.inputs.chart, wanted.values, work.contents))
-            survey.keep_if_it_matches(fleet, work, wanted)
+            if not work.blocked:
+                survey.keep_if_it_matches(fleet, work, wanted)
         finally:
             self._done += 1
             self._progress()

@@ -14,7 +14,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import CRDS, NAMESPACES, Manifest, ObjectRef, Resource
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules import deletions
+from fleetdeploy.rules import deletions, sharing
 from fleetdeploy.rules.fields import dotted, unmet
 from fleetdeploy.rules.text import listed
 
@@ -27,7 +27,8 @@ def hook_events(action: Action) -> tuple[str, str]:
 def doomed(work: Work) -> list[Manifest]:
     """What applying would delete: objects that the chart drops, and hooks that it makes anew."""
     hooks = work.contents.hooks_for(*hook_events(work.action))
-    dropped = deletions.leaving(work.held.objects, (*work.contents.objects, *work.contents.shared))
+    standing = (*work.held.objects, *work.strays)
+    dropped = deletions.leaving(standing, (*work.contents.objects, *work.contents.shared))
     return [*dropped, *(hook for hook in hooks if deletions.holds_data(hook))]
 
 
@@ -108,6 +109,7 @@ class Preflight:
         work.warnings += deletions.remarks(fates, self._fleet.request.allow_data_loss)
         if not self._fleet.request.allow_data_loss:
             work.block(deletions.data_loss(fates.data))
+            work.block(deletions.scaled_away(work.held.objects, work.contents.objects))
 
     def _remarks(self, work: Work) -> Iterator[str]:
         for crd in work.contents.crds:
@@ -170,5 +172,7 @@ class Preflight:
                 work.warnings.append("not checked yet: admission in a namespace still to be made")
             elif self._site.served.exact(manifest.api_version, ref.kind) is None:
                 work.warnings.append(f"not checked yet: {ref.kind}, whose CRD is still to be made")
-            elif not (exists and (manifest.hook or ref in shared or ref in replaced)):
+            elif exists and (ref in shared or sharing.is_shared(self._found.objects[ref])):
+                await self._dry_runs.check_shared(work, manifest)
+            elif not (exists and (manifest.hook or ref in replaced)):
                 await self._dry_runs.check(work, manifest, exists=exists)

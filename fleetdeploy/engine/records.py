@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
+from fleetdeploy.engine.rights import Rights
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.tasks import for_each
@@ -15,6 +16,7 @@ from fleetdeploy.rules import records, stamps
 _LABEL = "fleetdeploy.io/record"
 _KEY = "record.json"
 _ATTEMPTS = 3
+_AT_ONCE = 8
 
 
 class Records:
@@ -44,10 +46,15 @@ class Records:
             if error.status != 403:
                 raise
             self._at_home = True
-            await for_each(releases, self.refresh)
         else:
             for holder in found:
                 self._remember(holder)
+            # Some may read every namespace, and write only their own.
+            if self.known.keys().isdisjoint(releases):
+                place = CONFIG_MAPS.ref("", self._state_namespace)
+                self._at_home = not await Rights(self._kube).may("create", CONFIG_MAPS, place)
+        if self._at_home:
+            await for_each(releases, self.refresh)
 
     async def refresh(self, release: ReleaseId) -> None:
         self._versions.pop(release, None)
@@ -73,6 +80,22 @@ class Records:
                 if release not in self._versions:
                     self.known[release] = before
 
+    async def prune(self, is_obsolete: Callable[[Record], bool]) -> None:
+        """A record that another run has written since we read it stays."""
+        obsolete = [
+            r for r, record in self.known.items() if r in self._versions and is_obsolete(record)
+        ]
+        versions = {release: self._versions.pop(release) for release in obsolete}
+
+        async def delete(release: ReleaseId) -> None:
+            with suppress(FailureError):
+                place, version = self._place(release), versions[release]
+                await self._kube.delete(
+                    CONFIG_MAPS, _name(release), place, resource_version=version
+                )
+
+        await for_each(obsolete, delete, _AT_ONCE)
+
     async def _mend(self, release: ReleaseId, status: int | None) -> bool:
         if status not in (403, 404, 409):
             return False
@@ -90,6 +113,11 @@ class Records:
         write = self._kube.replace if version else self._kube.create
         written = await write(CONFIG_MAPS, body, self._place(release))
         self._versions[release] = written["metadata"]["resourceVersion"]
+        if self._at_home:
+            self._warn(
+                f"no rights in the namespace {self._state_namespace}: locks and records are kept "
+                "beside the releases, where a `rollback` with wider rights does not look"
+            )
 
     def _remember(self, holder: Json) -> bool:
         try:

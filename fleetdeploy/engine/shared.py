@@ -15,6 +15,7 @@ from fleetdeploy.rules import contents, deletions, release_state, sharing, stamp
 from fleetdeploy.rules.sharing import Holder, Share
 
 MANAGER = "fleetdeploy"
+HELM = "helm"
 _ATTEMPTS = 5
 
 
@@ -85,16 +86,15 @@ class SharedObject:
 
     async def hand_back(self, release: ReleaseId) -> None:
         """To Helm, for a last claimant that no longer shares the object."""
-        marks = stamps.owned({}, release)["metadata"]
-        marks["annotations"][sharing.CLAIMANTS] = None
+        live = await _apply_as_helm(self._site, self._manifest, release)
         # Or Helm 4 would meet our field manager at its next change.
-        await self._patch({"metadata": {**marks, "managedFields": [{}]}})
+        kept = [e for e in live["metadata"]["managedFields"] if e.get("manager") != MANAGER]
+        marks = {sharing.CLAIMANTS: None}
+        await self._patch({"metadata": {"annotations": marks, "managedFields": kept}})
 
     @property
     def _resource(self) -> Resource:
-        if resource := self._site.resource(self._manifest):
-            return resource
-        raise FailureError(Failure(Reason.API_NOT_SERVED, f"{self._ref}: its kind is not served"))
+        return _resource(self._site, self._manifest)
 
     async def _retrying(self, attempt: Callable[[Json | None], Awaitable[None]]) -> None:
         """Writes are conditional, since a run with another state namespace has other locks."""
@@ -130,6 +130,9 @@ class SharedObject:
             held = next((m for m in after.shared if m.ref == self._ref), None)
             if held and revision == release_state.in_service(history):
                 shares[owner] = Holder(owner, stored.chart_version, held).share
+                # The owner may not be in this run, and would then seem to lack an object.
+                claims = next(m for m in after.objects if m.ref == contents.claims_ref(owner))
+                await _apply_as_helm(self._site, claims, owner)
         return shares
 
     async def _apply(self, live: Json | None, shares: sharing.Shares) -> None:
@@ -142,7 +145,7 @@ class SharedObject:
         live = await kube.apply(self._resource, body, namespace, manager=MANAGER, force=True)
         # Fields that Helm, or the create above, still manages would never be pruned.
         entries = live["metadata"].get("managedFields") or []
-        kept = [e for e in entries if e.get("manager") != "helm" and not _made_by_create(e)]
+        kept = [e for e in entries if e.get("manager") != HELM and not _made_by_create(e)]
         if stamps.owner(live) or kept != entries:
             marks = dict.fromkeys((stamps.OWNER_NAME, stamps.OWNER_NAMESPACE))
             await self._patch({"metadata": {"annotations": marks, "managedFields": kept}})
@@ -159,6 +162,19 @@ class SharedObject:
 
     async def _patch(self, patch: Json) -> None:
         await self._site.kube.patch(self._resource, self._ref.name, self._ref.namespace, patch)
+
+
+def _resource(site: Site, manifest: Manifest) -> Resource:
+    if resource := site.resource(manifest):
+        return resource
+    raise FailureError(Failure(Reason.API_NOT_SERVED, f"{manifest.ref}: its kind is not served"))
+
+
+async def _apply_as_helm(site: Site, manifest: Manifest, release: ReleaseId) -> Json:
+    body, namespace = stamps.owned(manifest.body, release), manifest.ref.namespace
+    body["metadata"].pop("namespace", None)
+    resource = _resource(site, manifest)
+    return await site.kube.apply(resource, body, namespace, manager=HELM, force=True)
 
 
 def _made_by_create(entry: Json) -> bool:

@@ -6,11 +6,18 @@ from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work, by_site, each
 from fleetdeploy.inventory.selection import select
 from fleetdeploy.kube.tasks import for_each
-from fleetdeploy.model.errors import FailureError, InputError, Problem
+from fleetdeploy.model.errors import Failure, FailureError, InputError, Problem
 from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.plan import Action
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, ReleaseId
-from fleetdeploy.rules import release_state
+from fleetdeploy.rules import release_state, stamps
+
+_NEVER_OURS = Failure(
+    Reason.ADOPTION_REQUIRED,
+    "the release was not installed by an inventory, and no run has taken it over",
+    "If it is the one you mean, pass --adopt to remove it.",
+)
 
 
 async def plan(fleet: Fleet) -> list[Work]:
@@ -28,6 +35,8 @@ async def plan(fleet: Fleet) -> list[Work]:
             return
         work.action = Action.UNINSTALL
         work.why = "no longer in the inventory" if orphans else "selected"
+        if stamps.INVENTORY not in work.history[-1].labels and not fleet.request.adopt:
+            work.block(_NEVER_OURS)
         await withdrawal.check(fleet, work, Contents())
 
     await each(works, decide)
@@ -62,4 +71,9 @@ async def _orphans(fleet: Fleet) -> list[Work]:
         chosen = select([work.target for work in works], request.selector, request.globs)
         works = [work for work in works if work.target in chosen]
     silent = [name for name, site in fleet.sites.items() if site.greeting.failure]
+    unsure = {fleet.release_of(t): t for t in fleet.inventory.targets if t.cluster in silent}
+    for work in works:
+        if twin := unsure.get(work.release):
+            message = f"it may be {twin.id} by another name, and {twin.cluster} does not answer"
+            work.block(Failure(Reason.UNREACHABLE, message, "Run again when it does."))
     return [*works, *(fleet.work(Target(name, ANY_NAMESPACE, "*")) for name in silent)]

@@ -54,11 +54,21 @@ async def check(fleet: Fleet, work: Work, goal: Contents) -> None:
     uninstall = work.action is Action.UNINSTALL
     fates = deletions.classify(leaving, live, work.release, uninstall=uninstall)
     work.warnings += deletions.remarks(fates, request.allow_data_loss)
+    work.warnings += (
+        f"{manifest.ref} is shared, and stays for as long as another release holds it"
+        for manifest in deletions.leaving(work.held.shared, goal.shared)
+    )
     if not request.allow_data_loss:
         work.block(deletions.data_loss(fates.data))
+        work.block(deletions.scaled_away(work.held.objects, goal.objects))
     if request.diffs:
         survey.mask_former_secrets(fleet, work, work.current)
         work.changes = Differ(fleet.bus.masker.text).changes(work.held, goal, work.release)
+
+
+def _is_earlier_uninstall(record: Record, run: str) -> bool:
+    last = record.changes[-1] if record.changes else None
+    return last is not None and last.action is Action.UNINSTALL and last.run != run
 
 
 class Withdrawer:
@@ -107,11 +117,9 @@ class Withdrawer:
 
         with turn.timed():
             await undo.settle_pending(turn)
-            if goal := self._goals.get(work.id):
+            if (goal := self._goals.get(work.id)) and self._undoing:
                 turn.step(Step.UNDOING, f"rolling back to revision {goal.number}")
-                await undo.roll_back(turn, goal, expendable)
-                restored = work.history[-1]
-                await store.update(work.release, lambda r: records.seen_healthy(r, restored))
+                await undo.roll_back(turn, self._undoing, goal, expendable)
             else:
                 turn.step(Step.REMOVING)
                 await undo.remove(turn, expendable)
@@ -121,4 +129,5 @@ class Withdrawer:
             # So that a later `rollback` does not take an older run for the last one.
             change = Change(fleet.run, turn.site.kube.now(), Action.UNINSTALL)
             await store.update(work.release, lambda _: Record(changes=(change,)))
+            await store.prune(lambda record: _is_earlier_uninstall(record, fleet.run))
         return outcome(work, State.DEPLOYED if goal else State.REMOVED)

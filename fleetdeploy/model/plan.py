@@ -25,7 +25,7 @@ class ObjectChange:
     """Such as `Deployment/web`."""
     change: Literal["add", "change", "remove"]
     diff: str
-    """Unified diff lines, without file headers."""
+    """Lines that start with `+` or `-`, under the keys that lead to them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.failures import failure_lines
 from fleetdeploy.output.layout import Lines, labelled, names, paragraphs, quoted, table
 from fleetdeploy.rules import grouping
+from fleetdeploy.rules.conflicts import ADVICE
 from fleetdeploy.rules.text import counted, duration, listed
 
 _MOST_ROWS = 24
@@ -153,9 +154,9 @@ def _conflict(group: Sequence[Conflict]) -> Lines:
 
 
 def _fixes(fixes: Sequence[Fix], conflicts: int) -> Lines:
-    if not fixes:
-        return []
     subject = "this conflict" if conflicts == 1 else f"these {conflicts} conflicts"
+    if not fixes:
+        return [f"No inventory lines were found that clear {subject}.", ADVICE]
     choice = "this" if len(fixes) == 1 else "one of these"
     lines = [f"To clear {subject}, merge {choice} into the inventory:"]
     for fix in fixes:

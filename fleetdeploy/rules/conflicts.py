@@ -5,15 +5,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from fleetdeploy.model.objects import Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import Hook, Json, Manifest, ObjectRef
 from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules import sharing, stamps
 from fleetdeploy.rules.fields import dotted, unmet
-from fleetdeploy.rules.manifests import HOOK, metadata
+from fleetdeploy.rules.manifests import hook_of
 from fleetdeploy.rules.sharing import Holder
 from fleetdeploy.rules.text import listed
 
 UNMANAGED = "unmanaged"
+ADVICE = "Give the object a name of its own in each target, or leave it to one release."
 
 
 class Hold(Enum):
@@ -80,7 +81,7 @@ def claims_of(claimant: Claimant) -> Iterator[Claim]:
     yield from (Claim(claimant, m, Hold.SOLE) for m in contents.objects)
     yield from (Claim(claimant, m, Hold.SHARED) for m in contents.shared)
     for manifest in contents.hooks:
-        passing = manifest.hook and "hook-succeeded" in manifest.hook.delete_policies
+        passing = _passes(manifest.hook)
         yield Claim(claimant, manifest, Hold.PASSING_HOOK if passing else Hold.STAYING_HOOK)
     yield from (Claim(claimant, m, Hold.CRD) for m in contents.crds)
 
@@ -148,12 +149,15 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
     if release is not None:
         becomes_shared = claim.hold is Hold.SHARED and release in live.ours
         return None if release in releases or becomes_shared else (taken, ())
-    if claim.hold in (Hold.SOLE, Hold.SHARED) or HOOK not in metadata(found, "annotations"):
+    if claim.hold in (Hold.SOLE, Hold.SHARED) or hook_of(found) is None:
         return None if had_it and claim.hold in (Hold.SOLE, Hold.SHARED) else (taken, ())
     # Helm marks no owner on a hook, so only its place and its content tell whose it is.
     at_home = claim.manifest.ref.namespace == claim.claimant.release.namespace
-    if claim.hold is Hold.PASSING_HOOK or at_home or had_it:
+    if at_home or had_it:
         return None
+    if claim.hold is Hold.PASSING_HOOK:
+        doomed = "another release's hook, which this one would delete"
+        return None if _passes(hook_of(found)) else (doomed, ())
     fields = _unmet_fields({**claim.manifest.body, "metadata": None}, found)
     return ("another release's hook, which this one would replace", fields) if fields else None
 
@@ -172,6 +176,10 @@ def _against_other_shares(claim: Claim, others: sharing.Shares, found: Json) -> 
     fields = _unmet_fields(sharing.content(claim.manifest.body), found)
     message = f"shared with {listed(sorted(differing))}, where it has other content"
     return message, fields if any(differing.values()) else ["rules"]
+
+
+def _passes(hook: Hook | None) -> bool:
+    return hook is not None and "hook-succeeded" in hook.delete_policies
 
 
 def _owner(found: Json, live: Live) -> str | None:

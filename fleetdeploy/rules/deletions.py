@@ -11,6 +11,8 @@ from fleetdeploy.rules import sharing, stamps
 from fleetdeploy.rules.manifests import metadata
 from fleetdeploy.rules.text import listed
 
+_STATEFUL_SET = ("apps", "StatefulSet")
+
 
 @dataclass(frozen=True, slots=True)
 class Deletions:
@@ -60,11 +62,20 @@ def _is_permanent(ref: ObjectRef) -> bool:
 
 
 def holds_data(manifest: Manifest) -> bool:
-    if manifest.ref.group_kind == ("apps", "StatefulSet"):
-        spec = manifest.body.get("spec") or {}
-        policy = spec.get("persistentVolumeClaimRetentionPolicy") or {}
-        return bool(spec.get("volumeClaimTemplates")) and policy.get("whenDeleted") == "Delete"
-    return manifest.ref.group_kind in (VOLUME_CLAIMS.group_kind, ("", "PersistentVolume"))
+    volume = manifest.ref.group_kind in (VOLUME_CLAIMS.group_kind, ("", "PersistentVolume"))
+    return volume or _deletes_claims(manifest, "whenDeleted")
+
+
+def scaled_away(old: Iterable[Manifest], new: Iterable[Manifest]) -> Failure | None:
+    """For a StatefulSet that shrinks, and deletes the volume claims of the pods that go."""
+    before = {m.ref: _replicas(m) for m in old if m.ref.group_kind == _STATEFUL_SET}
+    for manifest in new:
+        ref = manifest.ref
+        if _deletes_claims(manifest, "whenScaled") and _replicas(manifest) < before.get(ref, 0):
+            message = f"{ref} would shrink, and delete volume claims with the data in them"
+            hint = "Set its retention policy's `whenScaled` to Retain, or pass --allow-data-loss."
+            return Failure(Reason.DATA_LOSS, message, hint, ref)
+    return None
 
 
 def data_loss(data: tuple[ObjectRef, ...]) -> Failure | None:
@@ -82,6 +93,19 @@ def remarks(fates: Deletions, allow_data_loss: bool) -> Iterator[str]:
     yield from (f"{ref} stays, as it is not this release's to delete" for ref in fates.spared)
     if allow_data_loss:
         yield from (f"{ref} will be deleted, with the data in it" for ref in fates.data)
+
+
+def _deletes_claims(manifest: Manifest, when: str) -> bool:
+    if manifest.ref.group_kind != _STATEFUL_SET:
+        return False
+    spec = manifest.body.get("spec") or {}
+    policy = spec.get("persistentVolumeClaimRetentionPolicy") or {}
+    return bool(spec.get("volumeClaimTemplates")) and policy.get(when) == "Delete"
+
+
+def _replicas(manifest: Manifest) -> int:
+    count = (manifest.body.get("spec") or {}).get("replicas")
+    return count if isinstance(count, int) else 1
 
 
 def _kept(body: Json) -> bool:

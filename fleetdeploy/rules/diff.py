@@ -54,9 +54,7 @@ class Differ:
             secret = any(m and m.ref.group_kind == SECRETS.group_kind for m in (was, will))
             shown = (self._shown(old, None, secret), self._shown(new, old, secret))
             left, right = (helm_yaml.dump(body).splitlines() if body else [] for body in shown)
-            lines = list(difflib.unified_diff(left, right, n=3, lineterm=""))[2:]
-            text = "\n".join("@@" if line.startswith("@@") else line for line in lines)
-            self._known[key] = text.removeprefix("@@\n"), was, will
+            self._known[key] = "\n".join(_changed_lines(left, right)), was, will
         return self._known[key][0]
 
     def _shown(self, body: Json, earlier: Json | None, secret: bool) -> Json:
@@ -81,6 +79,29 @@ def drift(manifest: Manifest, live: Json, mask: Mask) -> Iterator[str]:
         else:
             now, then = (_brief(_masked(value, None, mask)) for value in (found, expected))
             yield f"{manifest.ref}: {dotted(path)} is {now}, the release has {then}"
+
+
+def _changed_lines(left: list[str], right: list[str]) -> Iterator[str]:
+    """Under the keys that lead to them. Neighbouring lines would set equal changes apart."""
+    parents: list[str] = []
+    matcher = difflib.SequenceMatcher(None, left, right, autojunk=False)
+    for tag, start, end, new_start, new_end in matcher.get_opcodes():
+        if tag == "equal":
+            for line in filter(str.strip, left[start:end]):
+                parents = [*_above(line, parents), line]
+            continue
+        removed, added = left[start:end], right[new_start:new_end]
+        yield from (f" {line}" for line in _above([*removed, *added][0], parents))
+        yield from (f"-{line}" for line in removed)
+        yield from (f"+{line}" for line in added)
+        parents = []
+
+
+def _above(line: str, earlier: list[str]) -> list[str]:
+    def depth(text: str) -> tuple[int, bool]:
+        return len(text) - len(text.lstrip()), text.lstrip().startswith("- ")
+
+    return [each for each in earlier if depth(each) < depth(line)]
 
 
 def _holds_secret_data(field: str) -> bool:

@@ -1,13 +1,13 @@
 """Candidate fixes for a conflict. None is offered until a render has proven it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.fleet import Target, ValuesLayer
-from fleetdeploy.model.objects import Json
-from fleetdeploy.rules import helm_yaml, values
+from fleetdeploy.model.objects import Json, Manifest
+from fleetdeploy.rules import deletions, helm_yaml, sharing, values
 from fleetdeploy.rules.fields import Path, dotted, leaves, nested
 
 NAMESPACE = "${{ namespace }}"
@@ -44,6 +44,15 @@ class Candidate:
         return replace(target, values=(*target.values[:top], layer, *target.values[top:]))
 
 
+@dataclass(frozen=True, slots=True)
+class Harm:
+    """What a fix costs."""
+
+    gone: tuple[str, ...]
+    stranded: tuple[str, ...]
+    """Service accounts that stay, and lose a binding. Their pods start, and then cannot work."""
+
+
 def renamings(release: str, chart: Chart) -> list[Candidate]:
     name = f"{release}-{NAMESPACE}"
     candidates = [Candidate("Name the release per namespace", release=name)]
@@ -56,6 +65,30 @@ def renamings(release: str, chart: Chart) -> list[Candidate]:
 def switching(switches: Sequence[tuple[Path, bool]]) -> Candidate:
     words = " and ".join(f"{dotted(path)} to {str(on).lower()}" for path, on in switches)
     return Candidate(f"Set {words}", settings=tuple(switches))
+
+
+def own_settings(target: Target) -> frozenset[tuple[Path, object]]:
+    """What the target sets above the top level, of the kind that could overrule a fix."""
+    own = helm_yaml.merged_values(each.content for each in target.values[target.top_level_values :])
+    found: set[tuple[Path, object]] = {(("release",), True)} if target.own_release else set()
+    for path, value in leaves(own):
+        if isinstance(value, bool | None) or path == ("fullnameOverride",):
+            found.add((path, str(value)))
+    return frozenset(found)
+
+
+def harm(before: Collection[Manifest], after: Collection[Manifest]) -> Harm:
+    gone = deletions.leaving(before, after)
+    accounts = {(m.ref.namespace, m.ref.name) for m in after if m.ref.kind == "ServiceAccount"}
+    unbound = {
+        (subject.get("namespace") or binding.ref.namespace, subject.get("name"))
+        for binding in gone
+        if sharing.merged_field(binding.body) == "subjects"
+        for subject in binding.body.get("subjects") or ()
+        if subject.get("kind") == "ServiceAccount"
+    }
+    stranded = sorted(f"ServiceAccount/{name}" for _, name in accounts & unbound)
+    return Harm(tuple(str(m.ref) for m in gone), tuple(stranded))
 
 
 def switches(

@@ -33,7 +33,7 @@ def identify(found: Iterable[Document], namespace: str, served: Discovery) -> li
     for source, body in found:
         resource = served.preferred(*group_kind(body))
         scoped = resource.namespaced if resource else True
-        manifests.append(Manifest(_ref(body, namespace, scoped), body, source, _hook(body)))
+        manifests.append(Manifest(_ref(body, namespace, scoped), body, source, hook_of(body)))
     return manifests
 
 
@@ -89,7 +89,7 @@ def _ref(body: Json, default_namespace: str, namespaced: bool) -> ObjectRef:
     return ObjectRef(*group_kind(body), namespace, str(meta.get("name") or ""))
 
 
-def _hook(body: Json) -> Hook | None:
+def hook_of(body: Json) -> Hook | None:
     annotations = metadata(body, "annotations") if isinstance(body.get("metadata"), dict) else {}
     if HOOK not in annotations:
         return None
