@@ -34,14 +34,15 @@ def programs_dir() -> Path:
 
 def control_plane() -> Path:
     """The folder that holds etcd, kube-apiserver and kube-controller-manager."""
-    return _installed(f"kubernetes-{KUBERNETES}", "etcd", f"kubernetes-server {KUBERNETES}.*")
+    return installed(f"kubernetes-{KUBERNETES}", "etcd", f"kubernetes-server {KUBERNETES}.*")
 
 
 def helm(major: int = 4) -> Path:
-    return _installed(f"helm-{major}", f"kubernetes-helm {major}.*") / "helm"
+    return installed(f"helm-{major}", f"kubernetes-helm {major}.*") / "helm"
 
 
-def _installed(name: str, *specs: str) -> Path:
+def installed(name: str, *specs: str) -> Path:
+    """The `bin` folder of these conda-forge packages, fetched on first use."""
     prefix = programs_dir() / name
     if not (prefix / _COMPLETE).exists():
         require_extra()
