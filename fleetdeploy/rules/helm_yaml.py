@@ -10,6 +10,7 @@ import re
 import struct
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -65,11 +66,17 @@ def merged_values(layers: Iterable[bytes]) -> Json:
     """What Helm records as a release's `config` when given these files with -f."""
     merged: Json = {}
     for layer in layers:
-        for document in compose(layer):
+        for document in _composed_layer(layer):
             if not isinstance(document, Pairs):
                 raise YamlError("values must be a mapping", document.line)
             _merge(merged, _with_float_precision(construct(document)))
     return merged
+
+
+@lru_cache(maxsize=64)
+def _composed_layer(layer: bytes) -> tuple[Node, ...]:
+    """The large files are the ones that all targets have."""
+    return tuple(compose(layer))
 
 
 def construct(node: Node) -> Any:

@@ -1,0 +1,68 @@
+"""A script stands in for Helm: the real one cannot be made to idle, or to be old, on demand."""
+
+import tempfile
+from pathlib import Path
+
+import anyio
+import pytest
+
+from fleetdeploy.helm import runner
+from fleetdeploy.helm.runner import Helm
+from fleetdeploy.helm.workdir import Workdir
+from fleetdeploy.model.errors import InputError
+from tests.support.charts import write_file
+
+pytestmark = pytest.mark.anyio
+
+
+def program(folder, version="v4.2.0", body=""):
+    script = f'#!/bin/sh\n[ "$1" = version ] && echo {version} && exit\ncd {folder}\n{body}\n'
+    write_file(folder / "helm", script).chmod(0o755)
+    return str(folder / "helm")
+
+
+async def appears(path):
+    with anyio.fail_after(60):
+        while not path.exists():
+            await anyio.sleep(0.02)
+
+
+@pytest.mark.parametrize(("version", "told"), [("v3.16.4", "too old"), ("hi", "not answer like")])
+async def test_an_unfit_program_is_refused_with_the_next_step(tmp_path, version, told):
+    with Workdir() as workdir, pytest.raises(InputError, match=told) as raised:
+        await Helm.locate(program(tmp_path, version), workdir)
+
+    assert "Install Helm" in str(raised.value)
+
+
+async def test_a_process_that_waits_on_a_hook_gives_its_slot_to_another(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "_MOST_PROCESSES", 1)
+    body = 'touch "$1"; while [ ! -e second ]; do sleep 0.1; done'
+    with Workdir() as workdir, anyio.fail_after(60):
+        helm = await Helm.locate(program(tmp_path, body=body), workdir)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(lambda: helm.run(["first"], may_wait=True))
+            await appears(tmp_path / "first")
+
+            assert (await helm.run(["second"])).code == 0
+
+
+async def test_a_cancelled_process_gets_sigterm_and_time_to_record_it(tmp_path):
+    body = "trap 'sleep 0.2; touch recorded; exit 1' TERM; touch started; sleep 60 & wait"
+    with Workdir() as workdir:
+        helm = await Helm.locate(program(tmp_path, body=body), workdir)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(helm.run, ["install"])
+            await appears(tmp_path / "started")
+            tasks.cancel_scope.cancel()
+
+        assert (tmp_path / "recorded").exists()
+
+
+async def test_a_run_sweeps_the_folders_of_dead_runs_and_not_of_living_ones():
+    with Workdir() as living:
+        dead = Path(tempfile.mkdtemp(prefix="fleetdeploy-run-"))
+        with Workdir():
+            assert (living.path.exists(), dead.exists()) == (True, False)
+
+    assert not living.path.exists()

@@ -1,0 +1,64 @@
+import base64
+import json
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.events import TargetFinished
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.plan import Action
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.masking import Masker
+
+SECRET = "p@ss\"w<o>rd's/é"
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        SECRET,
+        json.dumps(SECRET)[1:-1],
+        "p@ss\\\"w\\u003co\\u003erd's/é",
+        SECRET.replace("'", "''"),
+        quote(SECRET, safe=""),
+        base64.b64encode(SECRET.encode()).decode(),
+    ],
+)
+def test_a_secret_is_hidden_however_it_is_spelled(spelling):
+    assert Masker([SECRET]).text(f"a {spelling} b") == "a *** b"
+
+
+@given(st.binary(max_size=9), st.binary(max_size=9))
+def test_a_secret_inside_longer_base64_cannot_be_decoded(before, after):
+    coded = base64.b64encode(before + b"correct-horse" + after).decode()
+
+    shown = Masker(["correct-horse"]).text(coded).replace("***", "")
+
+    # At most the characters that it shares with its neighbours are left.
+    assert len(coded) - len(shown) >= len("correct-horse") * 4 // 3 - 1
+
+
+@pytest.mark.parametrize(
+    ("secrets", "text", "shown"),
+    [
+        (["abc"], "abc abcdef x-abc", "*** abcdef x-***"),
+        (["overlapping", "lapping-too"], "overlapping-too!", "***!"),
+        (["first line\nsecond line\n"], "  first line\n  second line", "  ***\n  ***"),
+        (["", "  "], "nothing to hide", "nothing to hide"),
+    ],
+)
+def test_short_overlapping_and_folded_secrets(secrets, text, shown):
+    assert Masker(secrets).text(text) == shown
+
+
+def test_an_event_keeps_its_identifiers_and_loses_the_secret_elsewhere():
+    failure = Failure(Reason.HELM_FAILED, "prod failed", evidence=("user prod",))
+    event = TargetFinished(Outcome("prod/web", Action.INSTALL, State.FAILED, 1, failure))
+
+    outcome = Masker(["prod", "failed"]).deep(event).outcome
+
+    assert (outcome.target, outcome.state) == ("prod/web", State.FAILED)
+    assert (outcome.failure.message, outcome.failure.evidence) == ("*** ***", ("user ***",))
