@@ -2,9 +2,10 @@
 
 import typer
 
-from fleetdeploy.cli.demo import demo
 from fleetdeploy.cli.completion import completion
+from fleetdeploy.cli.demo import demo
 from fleetdeploy.cli.doctor import doctor
+from fleetdeploy.cli.export import export
 from fleetdeploy.cli.history import history
 from fleetdeploy.cli.init import init
 from fleetdeploy.cli.lab import lab
@@ -21,6 +22,8 @@ from fleetdeploy.cli.version import with_version
 app = typer.Typer(
     help="Install one Helm chart into many namespaces on many clusters.",
     no_args_is_help=True,
+    # Rich's tables squeeze the text, and show switches as if they took a value.
+    rich_markup_mode=None,
     # Local variables hold secrets.
     pretty_exceptions_enable=False,
 )
@@ -33,6 +36,7 @@ app.command()(rollback)
 app.command()(uninstall)
 app.command()(history)
 app.command()(schedule)
+app.command()(export)
 app.command()(init)
 app.command()(doctor)
 app.command()(schema)

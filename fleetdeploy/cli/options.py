@@ -62,6 +62,10 @@ Adopt = Annotated[
 AllowDataLoss = Annotated[
     bool, typer.Option("--allow-data-loss", help="Allow volume claims to be deleted.")
 ]
+Approve = Annotated[
+    list[str] | None,
+    typer.Option("--approve", metavar="WAVE", help="Approve this wave in advance."),
+]
 IgnoreWindows = Annotated[
     bool, typer.Option("--ignore-windows", help="Start outside windows, and during freezes.")
 ]

@@ -24,9 +24,7 @@ def run(
     reapply: opt.Reapply = False,
     adopt: opt.Adopt = False,
     allow_data_loss: opt.AllowDataLoss = False,
-    approve: Annotated[
-        list[str] | None, typer.Option(metavar="WAVE", help="Approve this wave in advance.")
-    ] = None,
+    approve: opt.Approve = None,
     ignore_windows: opt.IgnoreWindows = False,
     shard: opt.ShardOf = None,
     junit: opt.JUnit = None,

@@ -62,6 +62,7 @@ class Timekeeper:
                 with anyio.CancelScope() as self._nap:
                     await anyio.sleep(0 if self._ending else seconds)
             tasks.cancel_scope.cancel()
+        assert self._ending
         return self._ending
 
     async def _take_turn(self) -> float:

@@ -1,0 +1,123 @@
+"""`fleetdeploy export`."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fleetdeploy.cli import options as opt
+from fleetdeploy.cli.failing import clear_errors
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.fleet import InClusterAccess, Inventory
+from fleetdeploy.rules.text import counted, listed, printable
+
+if TYPE_CHECKING:
+    from fleetdeploy.rules.job_manifests import Order
+
+# A run id is the Job's name and as much of its uid as fits in 63 characters.
+_LONGEST_NAME = 40
+
+
+def export(
+    path: opt.InventoryPath,
+    image: Annotated[str, typer.Option(help="An image that holds fleetdeploy and Helm.")],
+    shards: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Split the clusters among N pods.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="Of the objects. Default: from the inventory's name.")
+    ] = None,
+    namespace: Annotated[
+        str | None, typer.Option(help="Where the pods run. Default: stateNamespace.")
+    ] = None,
+    cluster_role: Annotated[
+        str, typer.Option(metavar="NAME", help="The pod's rights on an inCluster cluster.")
+    ] = "cluster-admin",
+    selector: opt.Selector = None,
+    target: opt.Targets = None,
+    approve: opt.Approve = None,
+) -> None:
+    """Print manifests that run the rollout in Kubernetes, as a Job or a CronJob."""
+    from fleetdeploy.cli.bundling import bundle_of
+    from fleetdeploy.inventory.needs import read_needs
+    from fleetdeploy.inventory.selection import select
+    from fleetdeploy.output.export import as_yaml
+    from fleetdeploy.rules.job_manifests import Order, manifests
+    from fleetdeploy.rules.pod_files import lay_out
+
+    with clear_errors():
+        inventory, needs = read_needs(path)
+        chosen = (
+            inventory.targets if needs.live else select(inventory.targets, selector, target or ())
+        )
+        order = Order(
+            _default_name(inventory) if name is None else name,
+            inventory.state_namespace if namespace is None else namespace,
+            image,
+            shards,
+            cluster_role,
+            tuple(opt.as_flags(selector=selector, target=target, approve=approve)),
+        )
+        problems = list(_problems(order, len({each.cluster for each in chosen})))
+        if problems := [*problems, *_unknown_waves(inventory, approve or [])]:
+            raise InputError(*problems)
+        bundle = bundle_of(inventory, needs)
+        layout = lay_out(bundle, PurePosixPath(os.path.normpath(inventory.path.parent)))
+        text = as_yaml(manifests(bundle, layout, order), bundle, layout, order)
+    for warning in _warnings(inventory, order, approve or []):
+        typer.echo(printable(f"warning: {warning}"), err=True)
+    sys.stdout.buffer.write(text.encode())
+
+
+def _default_name(inventory: Inventory) -> str:
+    chart = inventory.chart
+    name = inventory.name or chart.name or Path(chart.location.partition("?")[0]).name
+    return re.sub("[^a-z0-9]+", "-", f"fleetdeploy-{name}".lower())[:_LONGEST_NAME].rstrip("-")
+
+
+def _problems(order: "Order", clusters: int) -> Iterator[Problem]:
+    from fleetdeploy.inventory.names import NAMESPACE
+
+    for flag, text, longest in (
+        ("--name", order.name, _LONGEST_NAME),
+        ("--namespace", order.namespace, NAMESPACE.longest),
+    ):
+        if not NAMESPACE.allows(text) or len(text) > longest:
+            hint = f"{NAMESPACE.advice} It can have {longest} characters."
+            yield Problem(f"{flag} {text!r} is not a valid name", hint)
+    if not re.fullmatch(r"\w[\w.:/@\[\]-]*", order.image, re.ASCII):
+        hint = "Give one such as registry.example.org/fleetdeploy:1."
+        yield Problem(f"--image {order.image!r} is not an image's name", hint)
+    if not re.fullmatch(r"\w[\w.:-]*", order.cluster_role, re.ASCII):
+        hint = "`kubectl get clusterroles` lists them."
+        yield Problem(f"--cluster-role {order.cluster_role!r} is not a role's name", hint)
+    if order.shards and order.shards > clusters:
+        cause = f"--shards {order.shards} is more than the {counted(clusters, 'cluster')}"
+        yield Problem(cause, "A shard takes whole clusters, so use fewer.")
+
+
+def _unknown_waves(inventory: Inventory, approved: list[str]) -> Iterator[Problem]:
+    gated = [wave.name for wave in inventory.rollout.waves if wave.approve]
+    for name in approved:
+        if name not in gated:
+            hint = f"Those that do: {listed(gated) or 'none'}."
+            yield Problem(f"--approve {name!r} names no wave that needs approval", hint)
+
+
+def _warnings(inventory: Inventory, order: "Order", approved: list[str]) -> Iterator[str]:
+    yield from inventory.warnings
+    in_cluster = InClusterAccess() in (cluster.access for cluster in inventory.clusters)
+    if in_cluster and order.cluster_role == "cluster-admin":
+        yield (
+            f"the service account is bound to cluster-admin, and so is anyone who can start a pod "
+            f"in the namespace {order.namespace}. --cluster-role names a narrower role."
+        )
+    for wave in inventory.rollout.waves:
+        if wave.approve and wave.name not in approved:
+            yield f"a Job fails with exit code 5 at the wave {wave.name}, unless it has --approve."
+    if any(cluster.windows for cluster in inventory.clusters):
+        yield "a Job does not wait for a window: it fails with exit code 5 if one is closed."
