@@ -11,10 +11,10 @@ from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
-from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, ObjectRef
+from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId, Revision, Stored
-from fleetdeploy.rules import contents, manifests, stamps
+from fleetdeploy.rules import contents, deletions, manifests, release_state, stamps
 
 _WORTH_ONE_LIST = 4
 _MOST_NAMES_IN_A_SELECTOR = 20
@@ -42,6 +42,10 @@ class Releases:
             if error.status == 403:
                 return None
             raise
+
+    async def named(self, name: str, namespace: str | None) -> dict[ReleaseId, History]:
+        """With no namespace, across the cluster."""
+        return await self._list(namespace, f"name={name}")
 
     async def of_inventory(self, inventory: str, namespace: str | None = None) -> list[ReleaseId]:
         """Releases of which any revision bears this inventory's name."""
@@ -75,6 +79,15 @@ class Releases:
             raise FailureError(
                 Failure(Reason.RELEASE_UNREADABLE, f"Helm's record, the {name}, is damaged", hint)
             ) from None
+
+    async def strays(self, release: ReleaseId, history: History, known: Stored) -> list[Manifest]:
+        """Objects that may be standing, though `known` does not list them and Helm forgets them."""
+        found: list[Manifest] = []
+        for revision in reversed(release_state.standing(history)):
+            if revision.number != known.revision.number:
+                objects = (await self.read(release, revision.number)).contents.objects
+                found += deletions.leaving(objects, (*known.contents.objects, *found))
+        return found
 
     async def label(
         self, release: ReleaseId, revision: Revision, labels: Mapping[str, str]

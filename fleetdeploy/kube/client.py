@@ -238,8 +238,9 @@ class Kube:
     async def allowed(
         self, verb: str, resource: Resource, namespace: str | None = None, name: str | None = None
     ) -> bool:
-        asked = _query(verb=verb, group=resource.group, resource=resource.plural, name=name)
-        asked |= _query(namespace=resource.namespaced and namespace)
+        plural, _, subresource = resource.plural.partition("/")
+        asked = _query(verb=verb, group=resource.group, resource=plural, subresource=subresource)
+        asked |= _query(name=name, namespace=resource.namespaced and namespace)
         review = {"spec": {"resourceAttributes": asked}}
         answer = await self._fetch(Request("POST", _ACCESS_REVIEWS, body=review))
         return bool(answer["status"].get("allowed"))

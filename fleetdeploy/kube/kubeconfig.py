@@ -33,6 +33,14 @@ def contexts(files: Sequence[Path] = ()) -> list[str]:
     return Kubeconfig(files).names("context")
 
 
+def current() -> KubeconfigAccess:
+    return KubeconfigAccess(Kubeconfig().current_context())
+
+
+def default_namespace(access: KubeconfigAccess) -> str | None:
+    return Kubeconfig(access.files).find("context", access.context).get("namespace", str) or None
+
+
 def _direct(access: DirectAccess) -> Endpoint:
     ca: Material | None = access.ca_file
     if access.ca_data:

@@ -18,6 +18,7 @@ from fleetdeploy.rules import helm_yaml
 from fleetdeploy.rules.text import listed
 
 _KINDS = ("cluster", "context", "user")
+_CURRENT = "current-context"
 _TYPE_NAMES = {str: "text", bool: "true or false", list: "a list", dict: "a mapping"}
 _CHECK_HINT = "Correct the kubeconfig; `kubectl config view` shows how it is read."
 
@@ -93,6 +94,12 @@ class Kubeconfig:
     def names(self, kind: str) -> list[str]:
         return sorted(name for its_kind, name in self._entries if its_kind == kind)
 
+    def current_context(self) -> str:
+        if entry := self._entries.get((_CURRENT, "")):
+            return entry.get(_CURRENT, str)
+        hint = "Choose one with `kubectl config use-context`, or name an inventory."
+        raise InputError(Problem("the kubeconfig has no current context", hint))
+
     def find(self, kind: str, name: str) -> Entry:
         if entry := self._entries.get((kind, name)):
             return entry
@@ -134,6 +141,8 @@ def _entries(path: Path, content: bytes) -> dict[tuple[str, str], Entry]:
     if not isinstance(document, dict):
         raise InputError(Problem("this is not a kubeconfig", _CHECK_HINT, str(path)))
     entries: dict[tuple[str, str], Entry] = {}
+    if document.get(_CURRENT):
+        entries[_CURRENT, ""] = Entry(path, "kubeconfig", document)
     for kind in _KINDS:
         for item in Entry(path, "kubeconfig", document).parts(f"{kind}s"):
             name = item.get("name", str)

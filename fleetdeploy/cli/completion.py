@@ -1,0 +1,28 @@
+"""`fleetdeploy completion`: for a named shell, as kubectl and Helm have it."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Shell(StrEnum):
+    BASH = "bash"
+    ZSH = "zsh"
+    FISH = "fish"
+
+
+def completion(
+    shell: Annotated[Shell, typer.Argument(metavar="SHELL", help="The shell that will load it.")],
+) -> None:
+    """Print a completion script for your shell.
+
+    \b
+    bash:  eval "$(fleetdeploy completion bash)"
+    zsh:   eval "$(fleetdeploy completion zsh)"
+    fish:  fleetdeploy completion fish | source
+    """
+    from typer.completion import get_completion_script  # type: ignore[attr-defined]
+
+    variable = "_FLEETDEPLOY_COMPLETE"
+    typer.echo(get_completion_script(prog_name="fleetdeploy", complete_var=variable, shell=shell))

@@ -1,0 +1,95 @@
+"""Guesses which of a release's values are secrets, by their keys and by their shape."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fleetdeploy.model.objects import Json
+from fleetdeploy.rules.masking import Masker
+from fleetdeploy.rules.values import looks_secret
+
+Place = tuple[str | int, ...]
+"""The keys and list positions that lead to one value."""
+
+_ALSO_SECRET = re.compile(r"(^|[_.-])(pass|pwd|salt|authorization)$|dockerconfigjson$", re.I)
+_PASSWORD = re.compile(r"passw(or)?d$", re.I)
+_HOLDS_SECRETS = re.compile(r"(secrets?|credentials|passwords|tokens|api_?keys|stringData)$", re.I)
+# These say where a secret is, or merely end in "key".
+_POINTER = re.compile(r"^existing|(topology|public)_?key$|(secret|configmap)KeyRef$", re.I)
+_ABOUT_A_SECRET = {"name", "namespace", "secretName", "type", "mountPath", "path"}
+
+_SHAPES = [
+    re.compile(pattern)
+    for pattern in (
+        r"://[^\s/@:]*:([^\s/]+)@",
+        r"://([\w-]{20,})@",
+        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----()",
+        r"^LS0tLS1CRUdJTi(?!BDRVJU)()",  # PEM in base64, unless it is a certificate.
+        r"(?i)(?:passw(?:or)?d|pwd|secret|token|(?:api|access|account|secret)[_-]?key)"
+        r"""["']?[ \t]*[=:][ \t]*["']?([^\s"'&;,${/][^\s"'&;,]*)""",
+        r"\b(?:Bearer|Basic) ([\w.~+/=-]{16,})",
+        r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)",
+        r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|AKIA|AIza)[\w-]{12,})",
+        r"(\$(?:2[aby]|apr1|argon2\w*|[56])\$\S{16,})",
+        r"hooks\.slack\.com/(\S+)",
+    )
+]
+_WORTH_FOLLOWING = 6
+
+
+def find(documents: Sequence[Json]) -> list[dict[Place, str | int]]:
+    """For each document, its secrets. One that is spotted anywhere is also found in other text."""
+    leaves = [list(_leaves(document)) for document in documents]
+    spotted = Masker(
+        secret
+        for each in leaves
+        for _, value, named in each
+        for secret in ([str(value)] if named else _embedded(str(value)))
+        if len(secret) >= _WORTH_FOLLOWING
+    )
+
+    def gives_away(value: str | int) -> bool:
+        return isinstance(value, str) and (bool(_embedded(value)) or spotted.text(value) != value)
+
+    return [
+        {place: value for place, value, named in each if named or gives_away(value)}
+        for each in leaves
+    ]
+
+
+def _embedded(text: str) -> list[str]:
+    return [secret for shape in _SHAPES for secret in shape.findall(text)]
+
+
+def _leaves(
+    value: Any, place: Place = (), name: str = "", enclosed: bool = False
+) -> Iterator[tuple[Place, str | int, bool]]:
+    """Each with whether its key, or a key above it, marks it as a secret."""
+    if isinstance(value, dict):
+        inside = (enclosed or bool(_HOLDS_SECRETS.search(name))) and not _POINTER.search(name)
+        for key, item in value.items():
+            yield from _leaves(item, (*place, key), _name_of(key, value, name), inside)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _leaves(item, (*place, index), name, enclosed)
+    elif isinstance(value, str) and value.strip():
+        yield place, value, _marks_a_secret(name, enclosed)
+    elif type(value) is int and _PASSWORD.search(name):
+        yield place, value, True
+
+
+def _name_of(key: str, mapping: Json, parent: str) -> str:
+    """What says most about a value: in a container's `env`, that is its neighbour."""
+    if key == "value":
+        return str(mapping.get("name", parent))
+    selects = "operator" in mapping or "effect" in mapping or _POINTER.search(parent)
+    return "name" if key == "key" and selects else key
+
+
+def _marks_a_secret(name: str, enclosed: bool) -> bool:
+    if name in _ABOUT_A_SECRET or _POINTER.search(name) or name.endswith("ullSecrets"):
+        return False
+    singular = name.removesuffix("s")
+    return (
+        enclosed or looks_secret(name) or looks_secret(singular) or bool(_ALSO_SECRET.search(name))
+    )

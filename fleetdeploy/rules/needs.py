@@ -1,0 +1,148 @@
+"""The rights that fleetdeploy itself uses, and what the lack of each costs.
+
+The rights for a chart's own objects depend on its render, so the plan checks those.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from fleetdeploy.model.checkup import Check, MissingRight
+from fleetdeploy.model.objects import (
+    CONFIG_MAPS,
+    EVENTS,
+    JOBS,
+    LEASES,
+    NAMESPACES,
+    PODS,
+    VOLUME_CLAIMS,
+    Resource,
+)
+from fleetdeploy.rules.text import listed
+
+_POD_LOGS = Resource("", "v1", "Pod", "pods/log", True)
+_REPLICA_SETS, *_WORKLOADS = (
+    Resource("apps", "v1", kind, f"{kind.lower()}s", True)
+    for kind in ("ReplicaSet", "Deployment", "StatefulSet", "DaemonSet")
+)
+_KEEPING = ("get", "list", "create", "update", "patch", "delete")
+_LOCKING = {LEASES: ("get", "create", "update", "delete")}
+_GRANT = "Ask for these rights; the manual's page on security has roles for them."
+_OLDEST = (1, 27)
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    topic: str
+    verbs: Mapping[Resource, Sequence[str]]
+    namespaces: Sequence[str | None]
+    """None stands for the cluster itself."""
+    cost: str
+    essential: bool = False
+
+
+def in_targets(records: Resource, namespaces: Sequence[str]) -> list[Need]:
+    return [
+        Need(
+            "release records",
+            {records: _KEEPING},
+            namespaces,
+            "Helm cannot keep its releases there, so those targets cannot be deployed.",
+            essential=True,
+        ),
+        Need(
+            "release locks",
+            _LOCKING,
+            namespaces,
+            "A run that cannot use this state namespace could change a release at the same time.",
+        ),
+        Need(
+            "watches",
+            dict.fromkeys((*_WORKLOADS, JOBS), ("list", "watch")),
+            namespaces,
+            "If the chart has such objects, they are read every two seconds instead.",
+        ),
+        Need(
+            "volume claims",
+            {VOLUME_CLAIMS: ("list",)},
+            namespaces,
+            "A chart with a StatefulSet that has volume claims cannot be installed.",
+        ),
+        Need(
+            "diagnosis",
+            {
+                **dict.fromkeys((PODS, _REPLICA_SETS, EVENTS), ("list", "watch")),
+                _POD_LOGS: ("get",),
+            },
+            namespaces,
+            "Failures are explained less, and a crash loop may take the whole timeout to fail.",
+        ),
+    ]
+
+
+def shared_locks(state_namespace: str) -> Need:
+    cost = "Two runs at the same time could both claim one cluster-scoped object."
+    return Need("shared locks", _LOCKING, [state_namespace], cost)
+
+
+def rollout_records(state_namespace: str) -> Need:
+    verbs = {CONFIG_MAPS: _KEEPING}
+    cost = "Records go to each target's own namespace, and shards cannot report to each other."
+    return Need("rollout records", verbs, [state_namespace], cost)
+
+
+def records_beside_releases(namespaces: Sequence[str]) -> Need:
+    verbs = {CONFIG_MAPS: ("get", "create", "update")}
+    cost = "No record is kept, so `fleetdeploy rollback` has nothing to undo there."
+    return Need("fallback records", verbs, namespaces, cost)
+
+
+def finding_orphans(records: Resource) -> Need:
+    cost = "`uninstall --orphans` cannot find the releases that the inventory no longer lists."
+    return Need("orphans", {records: ("list",)}, [None], cost)
+
+
+def to_create(topic: str, absent: Sequence[str], *, essential: bool) -> Need:
+    cost = "those targets are blocked" if essential else "locks and records go beside the releases"
+    cost = f"Until someone creates {listed(absent)}, {cost}."
+    return Need(topic, {NAMESPACES: ("create",)}, [None], cost, essential)
+
+
+def judge(
+    cluster: str, need: Need, lacking: Mapping[tuple[Resource, str | None], set[str]]
+) -> Check:
+    """`lacking` has the verbs that were refused, by resource and namespace."""
+    places: dict[tuple[Resource, tuple[str, ...]], list[str]] = {}
+    for resource, verbs in need.verbs.items():
+        for namespace in need.namespaces:
+            if refused := tuple(v for v in verbs if v in lacking.get((resource, namespace), ())):
+                places.setdefault((resource, refused), []).extend(filter(None, [namespace]))
+    if not places:
+        return Check(cluster, need.topic, "ok", "allowed")
+    missing = tuple(
+        MissingRight(resource.group, resource.plural, verbs, tuple(namespaces))
+        for (resource, verbs), namespaces in places.items()
+    )
+    return Check(
+        cluster,
+        need.topic,
+        "failed" if need.essential else "warning",
+        "rights are missing",
+        need.cost,
+        _GRANT,
+        missing,
+    )
+
+
+def judge_version(cluster: str, version: str) -> Check:
+    found = re.match(r"v?(\d+)\.(\d+)", version)
+    if not found or (int(found[1]), int(found[2])) >= _OLDEST:
+        return Check(cluster, "version", "ok", f"Kubernetes {version}")
+    return Check(
+        cluster,
+        "version",
+        "warning",
+        f"Kubernetes {version} is older than {_OLDEST[0]}.{_OLDEST[1]}",
+        "fleetdeploy leaves it to the server to notice a misspelled field, and this one may not.",
+        "Upgrade the cluster.",
+    )
