@@ -6,6 +6,7 @@
 | api.py | none: the `Cluster` helper that east, west and solo are |
 | charts.py | write_chart |
 | cli.py | fleet |
+| cases.py | cases |
 | isolation.py | isolated_environment (automatic) |
 """
 
@@ -17,6 +18,7 @@ pytest_plugins = [
     "tests.support.lab",
     "tests.support.charts",
     "tests.support.cli",
+    "tests.support.cases",
 ]
 
 settings.register_profile(

@@ -16,6 +16,7 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from fleetdeploy.cli import prompts
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
+from fleetdeploy.cli.signals import Signalled, raising_on_signals
 from fleetdeploy.engine.bus import EventBus, Subscription
 from fleetdeploy.engine.console import Console
 from fleetdeploy.engine.operation import Operation
@@ -72,7 +73,13 @@ class _Session:
         self._bus, self._console = EventBus(), Console()
         self._on_screen = anyio.CancelScope()
         run = _run_id()
-        problems = self._prepare(shard)
+        problems: list[Problem] = []
+        try:
+            with raising_on_signals():
+                problems = self._prepare(shard)
+        except Signalled as signalled:
+            self._source, self._screen = None, False
+            self._console.send(Abort(signalled.code))
         async with anyio.create_task_group() as listeners:
             await listeners.start(self._listen_for_signals)
             async with anyio.create_task_group() as readers:
@@ -82,7 +89,7 @@ class _Session:
                     operation = Operation(self._request, run, self._bus, self._console)
                     code = await operation.perform(self._source)
                 else:
-                    code = ExitCode.BAD_INPUT
+                    code = self._console.aborted or ExitCode.BAD_INPUT
                     self._bus.emit(RunFinished(code, tuple(problems)))
                 self._bus.close()
                 self._finished = True

@@ -27,6 +27,7 @@ async def apply(turn: Turn, wanted: Wanted) -> Stored:
     hooks = contents.hooks_for(pre, post)
     number = (work.revision or 0) + 1
     labels = stamps.stamp(fleet.name, fleet.run, number, wanted.fingerprint)
+    labels |= {stamps.INSTALLED: str(number)} if install else {}
     waits = fleet.inventory.rollout.hooks == "after-ready" and bool(contents.hooks_for(post))
 
     turn.step(Step.APPLYING, f"{wanted.inputs.chart.name} {wanted.inputs.chart.version}")
@@ -40,7 +41,7 @@ async def apply(turn: Turn, wanted: Wanted) -> Stored:
     async with turn.holding(turn.abroad((*contents.objects, *hooks))):
         await _check_owners(turn, hooks)
         await _guard_deletions(turn)
-        await jobs.clear_the_way(site, contents, work.held, hooks)
+        await jobs.clear_the_way(turn, contents, work.held, hooks)
         if install and not work.server_side:
             await _undo_failed_fields(work)
         manner = Manner(turn.time_left, bool(hooks), work.server_side, waits)
@@ -57,7 +58,7 @@ async def apply(turn: Turn, wanted: Wanted) -> Stored:
 
 async def absent_data(work: Work) -> set[ObjectRef]:
     """The volumes that this run is about to make, which alone a cleanup may delete."""
-    holders = [m for m in work.contents.objects if deletions.holds_data(m)]
+    holders = [m for m in work.contents.objects if deletions.holds_data(m) and _starts_empty(m)]
     found = await work.site.read(holders)
     absent = {m.ref for m in holders} - found.objects.keys() - found.forbidden
     for ref in [ref for ref in absent if ref.kind == "StatefulSet"]:
@@ -66,6 +67,14 @@ async def absent_data(work: Work) -> set[ObjectRef]:
         if any(f"-{ref.name}-" in each["metadata"]["name"] for each in existing):
             absent.remove(ref)
     return absent
+
+
+def _starts_empty(holder: Manifest) -> bool:
+    """A volume, or a claim that picks one, can be new while the data behind it is not."""
+    spec = holder.body.get("spec") or {}
+    if holder.ref.group_kind == VOLUME_CLAIMS.group_kind:
+        return not (spec.get("volumeName") or spec.get("selector"))
+    return holder.ref.kind != "PersistentVolume"
 
 
 async def _check_owners(turn: Turn, hooks: tuple[Manifest, ...]) -> None:
@@ -85,18 +94,21 @@ async def _check_owners(turn: Turn, hooks: tuple[Manifest, ...]) -> None:
 async def _guard_deletions(turn: Turn) -> None:
     work, site = turn.work, turn.site
     leaving = doomed(work)
-    fates = deletions.classify(leaving, (await site.read(leaving)).objects, work.release)
+    live = (await site.read(leaving)).objects
+    fates = deletions.classify(leaving, live, work.release)
     if not turn.fleet.request.allow_data_loss and (loss := deletions.data_loss(fates.data)):
         raise FailureError(loss)
     if work.current is None:
         return
+    # An upgrade knows only the revision in service, and an install over a failed one none.
+    forgotten = leaving
     if work.action is not Action.INSTALL:
         await site.releases.amend(work.release, work.current.revision.number, drop=fates.spared)
-        return
-    # An install over a failed one does not know what that one left.
-    for manifest in leaving:
-        if manifest.ref in (*fates.ordinary, *fates.data) and (kind := site.resource(manifest)):
-            await site.kube.delete(kind, manifest.ref.name, manifest.ref.namespace)
+        forgotten = deletions.leaving(leaving, work.held.objects)
+    for manifest in forgotten:
+        ref, kind = manifest.ref, site.resource(manifest)
+        if kind and ref in (*fates.ordinary, *fates.data) and stamps.owner(live[ref]):
+            await site.kube.delete(kind, ref.name, ref.namespace, uid=live[ref]["metadata"]["uid"])
 
 
 async def _undo_failed_fields(work: Work) -> None:

@@ -10,8 +10,9 @@ from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.record import Change
 from fleetdeploy.model.release import History
-from fleetdeploy.rules import records, stamps
+from fleetdeploy.rules import records, release_state, stamps
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,7 @@ class Attempt:
     """How things stood just before this run applied the target."""
 
     history: History
+    changes: tuple[Change, ...]
     fingerprint: str
     first_install: bool
     new_data: Collection[ObjectRef]
@@ -48,37 +50,35 @@ async def clean_up(turn: Turn, attempt: Attempt, failure: Failure) -> Outcome:
 
 
 async def _undo(turn: Turn, attempt: Attempt, failure: Failure) -> tuple[State, list[str]]:
-    work = turn.work
+    work, run = turn.work, turn.fleet.run
     await turn.look()
     if not work.history or work.history[-1].uid in {r.uid for r in attempt.history}:
         version = work.current.chart_version if work.current else ""
         await holdings.claim(turn, work.held, version, leading=False)
         await holdings.release(turn, work.contents.shared, work.held)
-        await _mark_undone(turn)
+        await turn.site.records.update(work.release, lambda r: replace(r, changes=attempt.changes))
         return State.FAILED, ["Helm made no revision, so there is nothing to undo"]
+    if not stamps.is_of_run(work.history[-1], run):
+        return State.FAILED, [f"left alone, as someone else has made revision {work.revision}"]
     if work.target.on_failure == "keep":
         return State.FAILED, ["left in place, as `onFailure` is keep"]
 
     await undo.settle_pending(turn)
     expendable = attempt.new_data.__contains__
-    goal = records.newest_healthy(work.record, work.history[:-1])
+    goal = records.newest_healthy(work.record, release_state.since_install(work.history)[:-1])
     # A failed install that someone else made may well be in use all the same.
     if attempt.first_install and all(
         stamps.is_ours(r) or r.status == "uninstalled" for r in attempt.history[-1:]
     ):
         turn.step(Step.UNDOING, f"removing the failed install: {failure.message}")
-        kept, note = await undo.remove(turn, expendable), "the failed install was removed"
+        keep_history = release_state.has_earlier_life(work.history)
+        kept = await undo.remove(turn, expendable, keep_history=keep_history)
+        note = "the failed install was removed"
     elif goal and not attempt.first_install:
         turn.step(Step.UNDOING, f"rolling back to revision {goal.number}: {failure.message}")
-        kept = await undo.roll_back(turn, goal, expendable)
+        kept = await undo.roll_back(turn, run, goal, expendable)
         note = f"rolled back to revision {goal.number}, which is healthy again"
-        restored = work.history[-1]
-        await turn.site.records.update(work.release, lambda r: records.seen_healthy(r, restored))
     else:
         return State.FAILED, ["left in place, as no earlier revision is known to have been healthy"]
-    await _mark_undone(turn)
-    return State.ROLLED_BACK, [note, *(f"{ref} is older than this run, and stays" for ref in kept)]
-
-
-async def _mark_undone(turn: Turn) -> None:
-    await turn.site.records.update(turn.release, lambda r: records.undone(r, turn.fleet.run))
+    await turn.site.records.update(work.release, lambda record: records.undone(record, run))
+    return State.ROLLED_BACK, [note, *(f"{ref} may hold older data, and stays" for ref in kept)]

@@ -19,6 +19,8 @@ class Console:
     def send(self, command: Command) -> None:
         match command:
             case Abort(code):
+                if self.rollout and not self.aborted:
+                    self.rollout.announce_abort()
                 self.aborted = self.aborted or code
                 self.scope.cancel()
             case Stop() if self.rollout is None:

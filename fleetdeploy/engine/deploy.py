@@ -123,7 +123,7 @@ class Deployer:
         return await self._change(turn, wanted)
 
     async def _decide_afresh(self, work: Work) -> None:
-        work.blocked, work.verdict, work.warnings = None, None, []
+        work.blocked, work.verdict, work.warnings, work.strays = None, None, [], []
         await work.site.records.refresh(work.release)
         await Planner(self._fleet, quiet=True).assess([work])
 
@@ -187,5 +187,6 @@ class Deployer:
             record = records.seen_healthy(record, serving) if serving and healthy else record
             return records.intending(record, change, secret_keys)
 
+        new_data, earlier = await absent_data(work), work.record.changes
         await site.records.update(work.release, intend)
-        return Attempt(work.history, wanted.fingerprint, first, await absent_data(work))
+        return Attempt(work.history, earlier, wanted.fingerprint, first, new_data)

@@ -12,6 +12,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import Change
 from fleetdeploy.model.release import Contents, Revision
 from fleetdeploy.rules import stamps
+from fleetdeploy.rules.release_state import ReleaseState, state_of
 from fleetdeploy.rules.text import listed
 
 
@@ -69,8 +70,15 @@ def _reversed_waves(works: list[Work], changes: dict[str, Change]) -> tuple[Wave
     return tuple(WavePlan(f"wave-{i + 1}", tuple(waves[i])) for i in sorted(waves, reverse=True))
 
 
+def _is_result(last: Revision, change: Change) -> bool:
+    """The run's own revision, a copy of it, or that of an undo which did not finish."""
+    restored = last.number == change.after and stamps.is_ours(last)
+    return restored or stamps.is_of_run(last, change.run)
+
+
 async def _decide(fleet: Fleet, undoing: Undoing, work: Work, change: Change) -> None:
-    run, last = undoing.run, work.history[-1] if work.history else None
+    run = undoing.run
+    last = None if state_of(work.history) is ReleaseState.ABSENT else work.history[-1]
     if change.action is Action.UNINSTALL:
         message = f"run {run} uninstalled the release, and Helm keeps nothing to return to"
         work.block(Failure(Reason.REVISION_GONE, message, "Use `run` to install it again."))
@@ -78,10 +86,10 @@ async def _decide(fleet: Fleet, undoing: Undoing, work: Work, change: Change) ->
         work.why = f"run {run} has been undone here already"
     elif last and last.number + 1 == change.after:
         work.why = f"run {run} did not get as far as changing it"
-    elif last is None or last.number != change.after or not stamps.is_ours(last):
-        now = f"it is at revision {last.number}" if last else "it has been uninstalled"
-        message = f"run {run} left revision {change.after}, and {now}"
-        work.block(Failure(Reason.CHANGED_SINCE, message, "Undo the later change first."))
+    elif last is None or not _is_result(last, change):
+        now = f"someone has made revision {last.number}" if last else "it has been uninstalled"
+        hint = "Undo the later change first, or run the inventory that you want."
+        work.block(Failure(Reason.CHANGED_SINCE, f"left alone: since run {run}, {now}", hint))
     elif change.before is None:
         work.action, work.why = Action.UNINSTALL, f"run {run} installed it"
         await withdrawal.check(fleet, work, Contents())

@@ -12,7 +12,7 @@ from anyio.abc import TaskGroup
 from fleetdeploy.engine.peers import Peers
 from fleetdeploy.model.commands import Command
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.events import Event
+from fleetdeploy.model.events import Event, PaceChanged
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Plan
 from fleetdeploy.rules.pacing import (
@@ -85,6 +85,11 @@ class Rollout:
     def send(self, command: Command) -> None:
         """To abort, cancel `run` instead."""
         self._post(command)
+
+    def announce_abort(self) -> None:
+        """Stopping Helm can take some seconds."""
+        if not self._scheduler.done:
+            self._emit(PaceChanged("aborting", "stopping Helm"))
 
     async def run(self) -> None:
         """Gives every target an outcome, even when cancelled. Call it again after a `Retry`."""

@@ -50,6 +50,8 @@ async def _observe(works: list[Work]) -> None:
             work.history = histories.get(work.release, ())
         serving = release_state.in_service(work.history)
         work.current = await site.releases.read(work.release, serving.number) if serving else None
+        if work.current:
+            work.strays = await site.releases.strays(work.release, work.history, work.current)
 
     await each(works, read)
 

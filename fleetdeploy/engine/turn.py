@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 
 import anyio
@@ -16,7 +16,7 @@ from fleetdeploy.kube.errors import Unreachable
 from fleetdeploy.kube.leases import Held
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Step, TargetOutput, TargetStepped, TargetWaiting
-from fleetdeploy.model.objects import Manifest, ObjectRef
+from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, Stored
@@ -58,7 +58,8 @@ async def take_turn(
         fleet.emit(TargetStepped(work.id, Step.LOCKING))
         await groundwork.make_state_namespace(site, state_namespace)
         async with (
-            locking.holding(site, keys, work.target.timeout, tell) as held,
+            # The holder may need one timeout for its change, and another for the cleanup.
+            locking.holding(site, keys, 2 * work.target.timeout, tell) as held,
             site.health.follow(work.id, work.subject(work.contents)) as follower,
         ):
             return await act(Turn(fleet, work, held, follower, tell))
@@ -90,6 +91,12 @@ class Turn:
         self.fleet.emit(TargetStepped(self.work.id, step, detail))
 
     @property
+    def locked(self) -> bool:
+        """False when we may make none of the target's Leases."""
+        keys = locking.release_keys(self.release, self.fleet.inventory.state_namespace)
+        return any(key not in self._held.unavailable for key in keys)
+
+    @property
     def time_left(self) -> float:
         return min(self._clock.deadline - anyio.current_time(), self.work.target.timeout)
 
@@ -98,9 +105,14 @@ class Turn:
         """A fresh timeout. When it runs out, the failure says what was being waited for."""
         timeout = self.work.target.timeout
         self._follower.holdup = None
-        with anyio.move_on_after(timeout) as self._clock:
-            yield
-        if not self._clock.cancelled_caught:
+        outer = self._clock
+        try:
+            with anyio.move_on_after(timeout) as clock:
+                self._clock = clock
+                yield
+        finally:
+            self._clock = outer
+        if not clock.cancelled_caught:
             return
         if not self._follower.in_contact:
             raise Unreachable("contact with the cluster was lost while waiting")
@@ -112,23 +124,31 @@ class Turn:
             holdup = replace(holdup, reason=Reason.TIMEOUT, hint=hint)
         raise FailureError(replace(holdup, message=f"{holdup.message} ({late})"))
 
+    @contextmanager
+    def untimed(self) -> Iterator[None]:
+        """Stops the clock while we wait for others."""
+        left, self._clock.deadline = self._clock.deadline - anyio.current_time(), math.inf
+        try:
+            yield
+        finally:
+            self._clock.deadline = anyio.current_time() + left
+
     @asynccontextmanager
     async def holding(self, manifests: Iterable[Manifest]) -> AsyncIterator[None]:
-        """Locks objects that others could claim too. Waiting for them does not use up our time."""
+        """Locks objects that others could claim too."""
         keys = locking.object_keys((m.ref for m in manifests), self.fleet.inventory.state_namespace)
-        left, self._clock.deadline = self._clock.deadline - anyio.current_time(), math.inf
         # Every target in flight may be ahead of us in the queue.
         patience = self.work.target.timeout * self.fleet.inventory.rollout.per_cluster
-        async with locking.holding(self.site, keys, patience, self._tell):
-            self._clock.deadline = anyio.current_time() + left
+        lock = locking.holding(self.site, keys, patience, self._tell)
+        async with AsyncExitStack() as stack:
+            with self.untimed():
+                await stack.enter_async_context(lock)
             yield
 
     def abroad(self, manifests: Iterable[Manifest]) -> list[Manifest]:
         return [m for m in manifests if m.ref.namespace != self.release.namespace]
 
-    def waiting_for_deletion(self, ref: ObjectRef) -> None:
-        hint = "See which finalizer holds it, and whether that finalizer's controller runs."
-        holdup = Failure(Reason.TERMINATING, f"{ref}: still being deleted", hint, ref)
+    def waiting_for(self, holdup: Failure | None) -> None:
         if holdup != self._follower.holdup:
             self._follower.holdup = holdup
             self._tell(holdup)
@@ -160,9 +180,20 @@ class Turn:
             return
         if refusals.lost_contact(result.error):
             raise Unreachable(f"Helm lost contact with the cluster: {result.error}")
-        failure, seen = refusals.of_helm(result.error), self._follower.holdup
-        explains = seen and failure.reason is Reason.HOOK_FAILED and seen.reason not in _NO_CAUSE
-        raise FailureError(seen if seen and explains else failure)
+        raise FailureError(await self._explain(result.error, contents))
+
+    async def _explain(self, error: str, contents: Contents) -> Failure:
+        failure, seen = refusals.of_helm(error), self._follower.holdup
+        if failure.reason is Reason.HOOK_FAILED and seen and seen.reason not in _NO_CAUSE:
+            return seen
+        ref = refusals.named_in(error, (m.ref for m in (*contents.objects, *contents.hooks)))
+        if ref is None and failure.reason is Reason.REJECTED:
+            # A webhook's refusal to create names nothing, but Helm creates objects in order.
+            with suppress(FailureError):
+                found = await self.site.read(contents.objects)
+                there = {*found.objects, *found.forbidden}
+                ref = next((m.ref for m in contents.objects if m.ref not in there), None)
+        return refusals.about(ref, failure) if ref else failure
 
     async def written(self, number: int) -> Stored:
         """Helm can exit 0 when its last write failed, so its record has the last word."""

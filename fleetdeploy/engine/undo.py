@@ -9,8 +9,10 @@ from fleetdeploy.engine import holdings, jobs
 from fleetdeploy.engine.turn import Turn
 from fleetdeploy.engine.work import Work
 from fleetdeploy.helm.commands import Manner
+from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import Manifest, ObjectRef
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, Revision, Stored
 from fleetdeploy.rules import deletions, records, release_state, sharing, stamps
 from fleetdeploy.rules.release_state import ReleaseState
@@ -25,13 +27,21 @@ async def settle_pending(turn: Turn) -> None:
     history = turn.work.history
     if release_state.state_of(history) is ReleaseState.PENDING:
         last = history[-1]
-        turn.step(Step.RECOVERING, f"revision {last.number} was left {last.status}")
+        left = f"revision {last.number} was left {last.status}"
+        certain = turn.locked or turn.fleet.request.recover_pending
+        if not (certain or stamps.is_of_run(last, turn.fleet.run)):
+            message = f"{left}, and with no lock there is no telling whether its run has ended"
+            hint = "If it has, run again with --recover-pending."
+            raise FailureError(Failure(Reason.RELEASE_PENDING, message, hint))
+        turn.step(Step.RECOVERING, left)
         await turn.site.releases.mark_failed(turn.release, last.number, "Abandoned while pending")
         turn.work.history = release_state.settled(history)
 
 
-async def roll_back(turn: Turn, revision: Revision, expendable: Expendable) -> list[ObjectRef]:
-    """Returns, once the release is healthy again, the volumes that it left in place."""
+async def roll_back(
+    turn: Turn, run: str, revision: Revision, expendable: Expendable
+) -> list[ObjectRef]:
+    """Undoes `run`. Returns, once the release is healthy again, the volumes left in place."""
     site, release, work = turn.site, turn.release, turn.work
     last, standing = await _last_revision(work)
     goal = await site.releases.read(release, revision.number)
@@ -52,24 +62,27 @@ async def roll_back(turn: Turn, revision: Revision, expendable: Expendable) -> l
     # A rollback copies its labels from the goal, and takes none on the command line.
     number = last.revision.number + 1
     inputs = stamps.inputs_of(goal.revision) or ""
-    stamp = stamps.stamp(turn.fleet.name, turn.fleet.run, number, inputs)
+    stamp = stamps.stamp(turn.fleet.name, run, number, inputs)
+    del stamp[stamps.INVENTORY]  # A takeover that is undone must be asked for again.
     await site.releases.label(release, revision, stamp)
 
     await holdings.claim(turn, goal.contents, goal.chart_version, leading=False)
     hooks = goal.contents.hooks_for("pre-rollback", "post-rollback")
     async with turn.holding(turn.abroad((*goal.contents.objects, *hooks))):
-        await jobs.clear_the_way(site, goal.contents, last.contents, hooks)
+        await jobs.clear_the_way(turn, goal.contents, last.contents, hooks)
         manner = Manner(turn.time_left, bool(hooks), goal.server_side)
         command = partial(site.helm.rollback, release, revision.number, manner)
         await turn.helm("rollback", goal.contents, command)
     stored = await turn.written(number)
-    await site.records.update(release, lambda r: records.restored(r, revision, stored.revision))
     await holdings.release(turn, (*last.contents.shared, *work.contents.shared), stored.contents)
     await turn.until_healthy(stored.contents)
+    await site.records.update(release, lambda r: records.restored(r, revision, stored.revision))
     return kept
 
 
-async def remove(turn: Turn, expendable: Expendable, *, hooks: bool = True) -> list[ObjectRef]:
+async def remove(
+    turn: Turn, expendable: Expendable, *, hooks: bool = True, keep_history: bool = False
+) -> list[ObjectRef]:
     """Returns, once the objects have gone, the volumes that it left in place."""
     site, release, work = turn.site, turn.release, turn.work
     last, standing = await _last_revision(work)
@@ -81,17 +94,20 @@ async def remove(turn: Turn, expendable: Expendable, *, hooks: bool = True) -> l
     # A chart's delete hooks may well wipe the data that we have just spared.
     running = last.contents.hooks_for("pre-delete", "post-delete") if hooks and not kept else ()
     async with turn.holding(turn.abroad(running)):
-        await jobs.clear_the_way(site, Contents(), Contents(), running)
+        await jobs.clear_the_way(turn, Contents(), Contents(), running)
         manner = Manner(turn.time_left, bool(running), False, no_hooks=not running)
-        await turn.helm("delete", last.contents, partial(site.helm.uninstall, release, manner))
-    work.history, work.current = (), None
+        command = partial(site.helm.uninstall, release, manner, keep_history=keep_history)
+        await turn.helm("delete", last.contents, command)
+    work.history, work.current, work.strays = (), None, []
     await holdings.release(turn, (*last.contents.shared, *work.contents.shared), Contents())
 
     # An install that follows would adopt an object that is about to vanish.
     deleted = {*fates.ordinary, *fates.data} - {*kept}
     going = [m for m in standing if m.ref in deleted]
     while going := [m for m in going if await _is_there(turn, m, live[m.ref]["metadata"]["uid"])]:
-        turn.waiting_for_deletion(going[0].ref)
+        ref = going[0].ref
+        hint = "See which finalizer holds it, and whether that finalizer's controller runs."
+        turn.waiting_for(Failure(Reason.TERMINATING, f"{ref}: still being deleted", hint, ref))
         await anyio.sleep(_POLL)
     return kept
 
@@ -106,17 +122,12 @@ async def standing_objects(work: Work) -> list[Manifest]:
 
 
 async def _last_revision(work: Work) -> tuple[Stored, list[Manifest]]:
-    """With all that may be standing: a failed upgrade deletes nothing of the revision before."""
+    """With all the objects that may be standing."""
     releases = work.site.releases
     last = await releases.read(work.release, work.history[-1].number)
-    serving = release_state.in_service(work.history)
-    if serving is None:
+    if not release_state.standing(work.history):
         return last, []
-    objects = list(last.contents.objects)
-    if serving.number != last.revision.number:
-        before = await releases.read(work.release, serving.number)
-        objects += deletions.leaving(before.contents.objects, objects)
-    return last, objects
+    return last, [*last.contents.objects, *await releases.strays(work.release, work.history, last)]
 
 
 async def _set_manifest(

@@ -42,6 +42,8 @@ class Work:
     history: History = ()
     current: Stored | None = None
     """The revision in service."""
+    strays: list[Manifest] = field(default_factory=list)
+    """What other, failed revisions may have left beside it."""
     verdict: Verdict | None = None
     """Its health, if it is up to date."""
     seen_at: float = 0

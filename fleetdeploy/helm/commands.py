@@ -96,7 +96,7 @@ class HelmCommands:
     ) -> Result:
         flags = [
             *self._write_flags(manner),
-            *self._force_flags(manner),
+            *self._force_flags(manner, wanted=self._options.force_conflicts),
             "--labels=" + ",".join(f"{key}={value}" for key, value in labels.items()),
             # We make CRDs ourselves: Helm 4 would write over newer ones.
             "--skip-crds",
@@ -115,13 +115,15 @@ class HelmCommands:
         return await self._with_chart(verb, inputs, flags, contents, may_wait=manner.has_hooks)
 
     async def rollback(self, release: ReleaseId, revision: int, manner: Manner) -> Result:
-        flags = [*self._write_flags(manner), *self._force_flags(manner)]
+        # As Helm 3 does. A rollback that stops halfway leaves no revision in service.
+        flags = [*self._write_flags(manner), *self._force_flags(manner, wanted=True)]
         flags.append(f"--history-max={self._options.history_max}")
         args = ["rollback", *flags, "--", release.name, str(revision)]
         return await self._run(release, args, may_wait=manner.has_hooks)
 
-    async def uninstall(self, release: ReleaseId, manner: Manner) -> Result:
-        args = ["uninstall", *self._write_flags(manner), "--", release.name]
+    async def uninstall(self, release: ReleaseId, manner: Manner, *, keep_history: bool) -> Result:
+        flags = [*self._write_flags(manner), *(["--keep-history"] if keep_history else [])]
+        args = ["uninstall", *flags, "--", release.name]
         return await self._run(release, args, may_wait=manner.has_hooks)
 
     def _render_flags(self, upgrade: bool) -> list[str]:
@@ -136,9 +138,9 @@ class HelmCommands:
         flags = [f"--timeout={math.ceil(manner.timeout) + _TIMEOUT_MARGIN}s"]
         return [*flags, "--no-hooks"] if self._options.no_hooks or manner.no_hooks else flags
 
-    def _force_flags(self, manner: Manner) -> list[str]:
+    def _force_flags(self, manner: Manner, *, wanted: bool) -> list[str]:
         # Helm rejects the flag unless it applies this release on the server's side.
-        force = self._options.force_conflicts and manner.server_side and self.applies_server_side
+        force = wanted and manner.server_side and self.applies_server_side
         return ["--force-conflicts"] if force else []
 
     async def _with_chart(

@@ -81,7 +81,9 @@ def _with_last_crash(failed: Finding, troubles: Sequence[Finding]) -> Finding:
     if crash is None:
         return replace(failed, failure=replace(failed.failure, hint=_FAILED_HINT))
     hint = crash.failure.hint if crash.failure.reason is Reason.OUT_OF_MEMORY else _FAILED_HINT
-    failure = replace(failed.failure, hint=hint, evidence=crash.failure.evidence)
+    how = crash.failure.message.removeprefix(f"{crash.failure.object}: ")
+    message = f"{failed.failure.message}; {how}"
+    failure = replace(failed.failure, message=message, hint=hint, evidence=crash.failure.evidence)
     return replace(failed, failure=failure, log=crash.log)
 
 

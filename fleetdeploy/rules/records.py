@@ -94,10 +94,16 @@ def intending(record: Record, change: Change, secret_keys: Collection[str] = ())
     # A retry within one run still starts from where the run found the target.
     if earlier and earlier[-1].run == change.run and not (first := earlier.pop()).undone:
         change = replace(change, before=first.before, action=first.action)
+    # Its number is given out anew, so that revision was never made, or has been uninstalled.
+    earlier = [replace(c, after=None) if _reaches(c, change) else c for c in earlier]
     keys = list(dict.fromkeys([*record.secret_keys, *sorted(secret_keys)]))
     return replace(
         record, changes=(*earlier, change)[-_KEPT:], secret_keys=tuple(keys[-_MOST_SECRET_KEYS:])
     )
+
+
+def _reaches(earlier: Change, later: Change) -> bool:
+    return bool(earlier.after and later.after and earlier.after >= later.after)
 
 
 def undone(record: Record, run: str) -> Record:
@@ -106,10 +112,10 @@ def undone(record: Record, run: str) -> Record:
 
 
 def restored(record: Record, goal: Revision, copy: Revision) -> Record:
-    """A rollback makes a new revision, which stands for the old one from then on."""
+    """A rollback has made a healthy revision, which stands for the old one from then on."""
     changes = (
         replace(c, after=copy.number) if c.after == goal.number and not c.undone else c
         for c in record.changes
     )
     soaked = copy.uid if record.soaked == goal.uid else record.soaked
-    return replace(record, changes=tuple(changes), soaked=soaked)
+    return seen_healthy(replace(record, changes=tuple(changes), soaked=soaked), copy)

@@ -1,6 +1,8 @@
 """Turns what the API server or Helm says into a failure with a next step."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import ObjectRef
@@ -60,6 +62,27 @@ def of_helm(message: str) -> Failure:
     return _told(Reason.HELM_FAILED, message, "Correct what Helm reports, and run again.")
 
 
+def named_in(message: str, refs: Iterable[ObjectRef]) -> ObjectRef | None:
+    """The first of these that Helm, or the server through it, speaks of."""
+    places = {}
+    for ref in refs:
+        name, kind = re.escape(ref.name), re.escape(ref.kind)
+        # The server has the kind or its plural, as in `networkpolicies.networking.k8s.io "x"`.
+        stem = re.escape(ref.kind.removesuffix("y"))
+        forms = (
+            rf'\b{stem}(y|ies|e?s)?(\.[\w.-]+)? "{name}"',
+            rf'"{name}" with kind {kind}\b',
+            rf"/{name} \S+, Kind={kind}\b",
+        )
+        if found := re.search("|".join(forms), message, re.I):
+            places[ref] = found.start()
+    return min(places, key=places.__getitem__, default=None)
+
+
+def about(ref: ObjectRef, failure: Failure) -> Failure:
+    return replace(failure, message=f"{ref}: {failure.message}", object=ref)
+
+
 def of_render(message: str) -> Failure:
     hint = "Correct the values or the chart. `fleetdeploy validate --show-values` shows the values."
     return _told(Reason.RENDER_FAILED, message, hint)
@@ -77,6 +100,9 @@ def lost_contact(message: str) -> bool:
     pattern = (
         r"cluster unreachable|connection (refused|reset|lost)|i/o timeout|unexpected EOF"
         r"|\": EOF|TLS handshake timeout|no route to host|server is currently unable"
+        r"|no such host|network is unreachable|broken pipe|sent GOAWAY|apiserver is shutting down"
+        r"|etcdserver: (request timed out|leader changed|no leader)|received too many requests"
+        r"|asked for the client to provide credentials|: Unauthorized\b"
     )
     return bool(re.search(pattern, message)) and "failed calling webhook" not in message
 

@@ -46,10 +46,24 @@ def state_of(history: History) -> ReleaseState:
         case "deployed":
             return ReleaseState.DEPLOYED
         case "failed" | "superseded":
-            served = any(r.status in ("deployed", "superseded") for r in history)
+            served = any(r.status in ("deployed", "superseded") for r in since_install(history))
             return ReleaseState.FAILED if served else ReleaseState.NEVER_DEPLOYED
         case _:
             return ReleaseState.PENDING
+
+
+def since_install(history: History) -> History:
+    """Without what an uninstall kept: an install marks that `superseded`, as if it had served."""
+    first = history[-1].labels.get(stamps.INSTALLED, "") if history else ""
+    if not first.isdecimal() or int(first) > history[-1].number:
+        return history
+    return tuple(revision for revision in history if revision.number >= int(first))
+
+
+def has_earlier_life(history: History) -> bool:
+    """Whether it holds revisions that `helm uninstall --keep-history` kept."""
+    earlier = history[: -len(since_install(history))]
+    return any(revision.status != "failed" for revision in earlier)
 
 
 def settled(history: History) -> History:
@@ -64,6 +78,18 @@ def in_service(history: History) -> Revision | None:
     if state_of(history) is ReleaseState.ABSENT:
         return None
     return next((r for r in reversed(history) if r.status == "deployed"), history[-1])
+
+
+def standing(history: History) -> History:
+    """The revisions whose objects may be there, as one that fails deletes nothing."""
+    if state_of(history) is ReleaseState.ABSENT:
+        return ()
+    life = since_install(history)
+    # A failed rollback leaves no revision `deployed`.
+    for status in ("deployed", "superseded"):
+        if found := [index for index, each in enumerate(life) if each.status == status]:
+            return life[found[-1] :]
+    return life
 
 
 def decide(history: History, *, same_inputs: bool, reapply: bool = False) -> Decision:

@@ -20,6 +20,9 @@ INVENTORY = "fleetdeploy.io/inventory"
 INPUTS = "fleetdeploy.io/inputs"
 REVISION = "fleetdeploy.io/revision"
 RUN = "fleetdeploy.io/run"
+"""The run that made the revision, or whose undoing made it."""
+INSTALLED = "fleetdeploy.io/installed"
+"""The number of the revision that last installed the release. Upgrades are meant to inherit it."""
 
 OWNER_NAME = "meta.helm.sh/release-name"
 OWNER_NAMESPACE = "meta.helm.sh/release-namespace"
@@ -62,6 +65,10 @@ def stamp(inventory: str, run: str, revision: int, inputs: str) -> dict[str, str
 
 def is_ours(revision: Revision) -> bool:
     return revision.labels.get(REVISION) == str(revision.number)
+
+
+def is_of_run(revision: Revision, run: str) -> bool:
+    return is_ours(revision) and revision.labels.get(RUN) == label_value(run)
 
 
 def inputs_of(revision: Revision) -> str | None:

@@ -1,0 +1,27 @@
+"""Signals while the event loop is blocked, as it is by a command that prints a secret."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fleetdeploy.model.outcome import ExitCode
+
+_CODES = {signal.SIGINT: ExitCode.INTERRUPTED, signal.SIGTERM: ExitCode.TERMINATED}
+
+
+class Signalled(BaseException):
+    def __init__(self, code: ExitCode) -> None:
+        self.code = code
+
+
+@contextmanager
+def raising_on_signals() -> Iterator[None]:
+    def interrupt(number: int, _: object) -> None:
+        raise Signalled(_CODES[signal.Signals(number)])
+
+    before = {number: signal.signal(number, interrupt) for number in _CODES}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

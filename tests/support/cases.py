@@ -1,0 +1,112 @@
+"""The `cases` fixture: many situations in one run, each in a namespace of its own on `east`.
+
+    cases.write({"ok": [workload()], "kept": [BROKEN, KEEP]}, timeout="1m")     # `rollout` keys
+    targets = cases.run("run", code=1)                      # the JSON targets, by case
+    endings(targets) == {"ok": "deployed", "kept": "failed InvalidImageName"}
+    cases.get("ok", "Deployment", "web"), cases.statuses("ok"), cases.helm("ok", "install", ...)
+
+A case lists the objects of its release `app`, and any settings of its namespace.
+"""
+
+import json
+
+import pytest
+
+from fleetdeploy.helm import record
+from tests.support.workloads import job, thing, workload
+
+BROKEN = workload(image="Not An Image")
+KEEP = {"rollout": {"onFailure": "keep"}}
+GATED = {"needs-job": "gate"}
+"""The fate of a pod that waits for `cases.open_gate`."""
+
+
+def config_map(name, **data):
+    return thing("v1", "ConfigMap", name, data=data)
+
+
+def hook(event, image="app:1", **pod):
+    notes = {"helm.sh/hook": event}
+    return job("hook", {"backoffLimit": 0}, notes, image=image, **pod)
+
+
+def endings(targets):
+    return {case: f"{t['state']} {t['reason'] or ''}".strip() for case, t in targets.items()}
+
+
+class Cases:
+    def __init__(self, fleet, chart, cluster, unique, helm):
+        self.chart = chart
+        self._fleet, self._cluster, self._unique, self._helm = fleet, cluster, unique, helm
+
+    def namespace(self, case):
+        return f"{self._unique}-{case}"
+
+    def write(self, cases, name=None, file="inventory.yaml", **rollout):
+        namespaces = []
+        for case, parts in cases.items():
+            values = {"objects": [part for part in parts if "kind" in part]}
+            settings = {key: part[key] for part in parts if "kind" not in part for key in part}
+            namespaces.append({"name": self.namespace(case), "values": values, **settings})
+        # No test lasts an hour, so a target with this timeout must end by itself.
+        limits = {"parallel": 32, "perCluster": 32, "maxFailures": 32, "timeout": "1h"}
+        inventory = {
+            "name": name or self._unique,
+            "chart": self.chart,
+            "clusters": [{"name": "east", "namespaces": namespaces}],
+            "rollout": {**limits, "grace": "1s", **rollout},
+        }
+        return self._fleet.write(inventory, file)
+
+    def run(self, *args, code=0, **options):
+        return self.targets(self._fleet.json(*args, **options).expect(code))
+
+    def deploy(self, cases, *args, code=0, **rollout):
+        self.write(cases, **rollout)
+        return self.run("run", *args, code=code)
+
+    def targets(self, result):
+        prefix = self.namespace("")
+        return {t["namespace"].removeprefix(prefix): t for t in result.json["targets"]}
+
+    def helm(self, case, verb, *objects, flags=()):
+        """Plain Helm, of the test's major version."""
+        args = [verb, "app", "-n", self.namespace(case), *flags]
+        if objects:
+            args += [self.chart, "--set-json", f"objects={json.dumps(objects)}"]
+        args += ["--create-namespace"] if verb == "install" else []
+        self._cluster.helm(*args, major=self._helm)
+
+    def get(self, case, kind, name):
+        return self._cluster.get(kind, name, self.namespace(case))
+
+    def image(self, case, kind="Deployment", name="web"):
+        return self.get(case, kind, name)["spec"]["template"]["spec"]["containers"][0]["image"]
+
+    def revisions(self, case):
+        found = self._cluster.list("Secret", self.namespace(case), "owner=helm")
+        return sorted(found, key=lambda each: int(each["metadata"]["labels"]["version"]))
+
+    def statuses(self, case):
+        return [each["metadata"]["labels"]["status"] for each in self.revisions(case)]
+
+    def leave(self, case, status):
+        """Makes the last revision what a Helm that was killed would have left."""
+        holder = {**self.revisions(case)[-1], "kind": "Secret"}
+        stored = record.decode(holder)
+        stored["info"]["status"] = status
+        name = holder["metadata"]["name"]
+        self._cluster.patch(
+            "Secret", name, self.namespace(case), record.with_record(holder, stored)
+        )
+
+    def open_gate(self, case):
+        self._cluster.apply(job("gate"), self.namespace(case))
+
+
+@pytest.fixture
+def cases(request, fleet, write_chart, lab, east, unique):
+    chart = write_chart({"all.yaml": "{{ range .Values.objects }}\n---\n{{ toYaml . }}\n{{ end }}"})
+    both_majors = "helm_major" in request.fixturenames
+    helm = request.getfixturevalue("helm_major") if both_majors else 4
+    return Cases(fleet, chart, east, unique, helm)
