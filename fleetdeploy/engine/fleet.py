@@ -141,6 +141,7 @@ def _pool_identities(greetings: Sequence[Greeting]) -> None:
 
 async def _greet(greetings: Sequence[Greeting], done: anyio.Event) -> None:
     await for_each((each for each in greetings if not each.failure), Greeting.ask)
+    _pool_identities(greetings)
     done.set()
 
 

@@ -15,11 +15,12 @@ async def claim(turn: Turn, contents: Contents, chart_version: str, *, leading: 
     if not contents.shared:
         return
     ours, stale = turn.fleet.listed_at(turn.site), turn.work.stale_claimants
+    inventory = None if turn.fleet.request.adopt else turn.fleet.name
     for manifest in contents.shared:
         holder = Holder(turn.release, chart_version, manifest)
         async with turn.holding([manifest]):
             shared = SharedObject(turn.site, manifest)
-            await shared.claim(holder, ours=ours, stale=stale, leading=leading)
+            await shared.claim(holder, ours=ours, inventory=inventory, stale=stale, leading=leading)
         await groundwork.until_served(turn.site, [manifest])
 
 

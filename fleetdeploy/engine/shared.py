@@ -1,6 +1,7 @@
 """Writes the objects that several releases hold. The caller holds each object's lock."""
 
 from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
 from datetime import datetime
 
 from fleetdeploy.engine.locking import release_key
@@ -10,7 +11,7 @@ from fleetdeploy.kube.leases import Timing
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import LEASES, Json, Manifest, Resource
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.release import ReleaseId
+from fleetdeploy.model.release import History, ReleaseId
 from fleetdeploy.rules import contents, deletions, release_state, sharing, stamps
 from fleetdeploy.rules.sharing import Holder, Share
 
@@ -44,13 +45,17 @@ class SharedObject:
         holder: Holder,
         *,
         ours: Collection[ReleaseId] = (),
+        inventory: str | None = None,
         stale: Collection[ReleaseId] = (),
         leading: bool = True,
     ) -> None:
-        """A claim that is not `leading` gives way to the content that other claimants want."""
+        """A claim that is not `leading` gives way to the content that other claimants want.
+
+        An owner must be one of `ours`, and not belong to an inventory other than `inventory`.
+        """
 
         async def attempt(live: Json | None) -> None:
-            shares = await self._shares(live, {*ours, holder.release})
+            shares = await self._shares(live, {*ours, holder.release}, inventory)
             for release in stale:
                 if release in shares and await has_gone(self._site, release):
                     del shares[release]
@@ -107,19 +112,24 @@ class SharedObject:
                     raise
         return None
 
-    async def _shares(self, live: Json | None, ours: set[ReleaseId]) -> dict[ReleaseId, Share]:
+    async def _shares(
+        self, live: Json | None, ours: set[ReleaseId], inventory: str | None
+    ) -> dict[ReleaseId, Share]:
         if live is None or sharing.is_shared(live):
             return sharing.shares_of(live or {})
         owner = stamps.owner(live)
         if owner not in ours or owner is None:
             message = f"{self._ref}: owned by {owner or 'no release'}, so it cannot be shared"
             raise FailureError(Failure(Reason.CONFLICT, message, "Run `plan`.", self._ref))
-        return await self._take_from(owner)
+        history = await self._site.releases.history(owner)
+        if inventory and (foreign := release_state.other_inventory(history, inventory)):
+            message = f"{self._ref}: owned by {owner}, and {foreign.message}"
+            raise FailureError(replace(foreign, message=message, object=self._ref))
+        return await self._take_from(owner, history)
 
-    async def _take_from(self, owner: ReleaseId) -> dict[ReleaseId, Share]:
+    async def _take_from(self, owner: ReleaseId, history: History) -> dict[ReleaseId, Share]:
         """Out of every revision, so that no uninstall, upgrade or rollback deletes the object."""
         releases, shares = self._site.releases, {}
-        history = await releases.history(owner)
         for revision in history:
             stored = await releases.read(owner, revision.number)
             after = contents.withholding(stored.contents, {self._ref}, owner)

@@ -1,5 +1,7 @@
 """Plans `uninstall`."""
 
+from dataclasses import replace
+
 from fleetdeploy.engine import survey, withdrawal
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.site import Site
@@ -11,7 +13,9 @@ from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.model.request import Request
 from fleetdeploy.rules import release_state, stamps
+from fleetdeploy.rules.text import listed
 
 _NEVER_OURS = Failure(
     Reason.ADOPTION_REQUIRED,
@@ -66,10 +70,7 @@ async def _orphans(fleet: Fleet) -> list[Work]:
 
     await for_each(fleet.sites.values(), search)
     works = withdrawal.unlisted_works(fleet, found)
-    request = fleet.request
-    if works and (request.selector or request.globs):
-        chosen = select([work.target for work in works], request.selector, request.globs)
-        works = [work for work in works if work.target in chosen]
+    works = _selected(works, fleet.request)
     silent = [name for name, site in fleet.sites.items() if site.greeting.failure]
     unsure = {fleet.release_of(t): t for t in fleet.inventory.targets if t.cluster in silent}
     for work in works:
@@ -77,3 +78,14 @@ async def _orphans(fleet: Fleet) -> list[Work]:
             message = f"it may be {twin.id} by another name, and {twin.cluster} does not answer"
             work.block(Failure(Reason.UNREACHABLE, message, "Run again when it does."))
     return [*works, *(fleet.work(Target(name, ANY_NAMESPACE, "*")) for name in silent)]
+
+
+def _selected(orphans: list[Work], request: Request) -> list[Work]:
+    if not orphans:
+        return []
+    try:
+        chosen = select([work.target for work in orphans], request.selector, request.globs)
+    except InputError as error:
+        hint = f"The selection chooses among the orphans: {listed([w.id for w in orphans])}."
+        raise InputError(*(replace(problem, hint=hint) for problem in error.problems)) from None
+    return [work for work in orphans if work.target in chosen]

@@ -147,8 +147,12 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
             return (f"shared by {owner}, and not listed under `shared`", ()) if others else None
         return _against_other_shares(claim, others, found)
     if release is not None:
-        becomes_shared = claim.hold is Hold.SHARED and release in live.ours
-        return None if release in releases or becomes_shared else (taken, ())
+        if release in releases:
+            return None
+        if claim.hold is not Hold.SHARED or release not in live.ours:
+            return taken, ()
+        fields = _unmet_fields(sharing.content(claim.manifest.body), found)
+        return (f"{taken}, where it has other content", fields) if fields else None
     if claim.hold in (Hold.SOLE, Hold.SHARED) or hook_of(found) is None:
         return None if had_it and claim.hold in (Hold.SOLE, Hold.SHARED) else (taken, ())
     # Helm marks no owner on a hook, so only its place and its content tell whose it is.
