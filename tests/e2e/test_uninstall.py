@@ -1,0 +1,84 @@
+"""`uninstall`, of listed targets and of orphans."""
+
+from tests.support.proxy import DROP, FaultProxy
+from tests.support.tenants import CONFIG, VOLUME, by_tenant, tenants, when
+
+
+def installed(cluster, unique):
+    records = cluster.list("Secret", selector=f"owner=helm,name={unique}")
+    return {record["metadata"]["namespace"].rpartition("-")[2] for record in records}
+
+
+def test_volumes_and_releases_of_others_are_removed_only_when_asked_and_namespaces_never(
+    fleet, write_chart, east, unique, helm_major
+):
+    home = "{apiVersion: v1, kind: Namespace, metadata: {name: {{ .Release.Namespace }}}}\n"
+    templates = {
+        "config.yaml": CONFIG,
+        "volume.yaml": when(".Values.data", VOLUME),
+        "home.yaml": when(".Values.data", home),
+    }
+    chart = write_chart(templates)
+    east.helm("install", unique, chart, "-n", f"{unique}-theirs", "--create-namespace")
+    entries = ("plain", {"name": "data", "values": {"data": True}})
+    fleet.write(tenants(chart, unique, *entries))
+    fleet.run("run").expect(0)
+    fleet.write(tenants(chart, unique, *entries, "theirs", "absent"))
+
+    refused = fleet.json("uninstall", "--yes").expect(3)
+    reasons = by_tenant(refused, "reason")
+    assert (reasons["data"], reasons["theirs"]) == ("DataLoss", "AdoptionRequired")
+    assert installed(east, unique) == {"plain", "data", "theirs"}
+
+    done = fleet.json("uninstall", "--yes", "--allow-data-loss", "--adopt").expect(0)
+    removed = dict.fromkeys(("plain", "data", "theirs"), "removed")
+    assert by_tenant(done) == {**removed, "absent": "unchanged"}
+    assert installed(east, unique) == set()
+    assert east.get("PersistentVolumeClaim", f"{unique}-data", f"{unique}-data") is None
+    assert east.get("Namespace", f"{unique}-data")["status"]["phase"] == "Active"
+
+
+def test_orphans_are_what_the_whole_inventory_no_longer_lists(fleet, write_chart, east, unique):
+    chart = write_chart({"config.yaml": CONFIG})
+    east.helm("install", unique, chart, "-n", f"{unique}-theirs", "--create-namespace")
+    fleet.write(tenants(chart, unique, "kept", "one", "two"))
+    fleet.run("run").expect(0)
+    fleet.write(tenants(chart, unique, "kept"))
+    fleet.run("run").expect(0)
+    listed = fleet.run("uninstall", "--orphans", "--yes", "-t", "*-kept").expect(2).output
+    assert f"among the orphans: east/{unique}-one, east/{unique}-two" in listed
+    assert installed(east, unique) == {"kept", "one", "two", "theirs"}
+
+    first = fleet.json("uninstall", "--orphans", "--yes", "-t", "*-one").expect(0)
+    assert by_tenant(first) == {"one": "removed"}
+    assert by_tenant(fleet.json("uninstall", "--orphans", "--yes").expect(0)) == {"two": "removed"}
+
+    assert installed(east, unique) == {"kept", "theirs"}
+    records = east.list("ConfigMap", f"{unique}-state", "fleetdeploy.io/record")
+    assert [record["metadata"]["name"] for record in records] == [
+        f"fleetdeploy.{unique}-{name}.{unique}" for name in ("kept", "two")
+    ]
+
+
+def test_orphans_need_an_inventory_with_a_name(lab, fleet, write_chart, unique):
+    inventory = tenants(write_chart({"config.yaml": CONFIG}), unique, "a")
+    del inventory["name"]
+    fleet.write(inventory)
+    assert "needs a `name`" in fleet.run("uninstall", "--orphans", "--yes").expect(2).output
+
+
+def test_a_target_of_a_silent_cluster_is_no_orphan_under_that_clusters_other_name(
+    lab, fleet, write_chart, east, unique, tmp_path
+):
+    with FaultProxy(lab, "east") as proxy:
+        detour = str(proxy.kubeconfig(tmp_path / "config"))
+        clusters = [
+            {"name": "vpn", "context": "east", "kubeconfig": detour, "namespaces": [f"{unique}-a"]},
+            {"name": "east", "namespaces": [f"{unique}-b"]},
+        ]
+        fleet.write(tenants(write_chart({"config.yaml": CONFIG}), unique, clusters=clusters))
+        fleet.run("run").expect(0)
+        proxy.inject(DROP, times=None)
+        result = fleet.json("uninstall", "--orphans", "--yes", "--skip-blocked").expect(1)
+    assert f"may be vpn/{unique}-a" in result.targets[f"east/{unique}-a"]["message"]
+    assert installed(east, unique) == {"a", "b"}
