@@ -57,7 +57,8 @@ class Scheduler:
         self._cleanups, self._retries, self._checks, self._changes = (Lane() for _ in range(4))
 
         self._elsewhere = Elsewhere()
-        self._paused = self._stopped = self._interrupted = False
+        self._paused = self._stopped = False
+        self._interrupted: Hold | None = None
         self._pace = "running"
         self._awaited: Hold | None = None
         self._effects: list[Effect] = []
@@ -72,7 +73,7 @@ class Scheduler:
             self._advance(now)
             self._dispatch(now)
             self._announce_pace(now)
-        self.done = self._interrupted or not self._expects_more()
+        self.done = bool(self._interrupted) or not self._expects_more()
         if self.done:
             self._conclude(now)
         due = [self._retries.reopens, self._changes.reopens, self._wave and self._wave.soak_until]
@@ -115,7 +116,8 @@ class Scheduler:
             case Stop():
                 self._stopped = True
             case Interrupted():
-                self._interrupted = True
+                # Settled now: the targets that the abort itself fails are not why the rest stay.
+                self._interrupted = self._hold_on_all() or holds.STOPPED
 
     def _settle(self, finished: Finished, now: datetime) -> None:
         target = finished.outcome.target
@@ -259,9 +261,8 @@ class Scheduler:
                 self._report(outcome, now)
 
     def _hold_on_all(self) -> Hold | None:
-        if halt := self._halt():
-            return Hold(halt, State.SKIPPED)
-        return holds.STOPPED if self._interrupted else None
+        halt = self._halt()
+        return self._interrupted or (Hold(halt, State.SKIPPED) if halt else None)
 
     def _hold_on(self, member: TargetPlan) -> Hold:
         if hold := self._hold_on_all():

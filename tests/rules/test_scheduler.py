@@ -111,6 +111,7 @@ def test_an_abort_fails_those_in_flight_and_skips_the_rest():
     run = Simulation(plan_of(STAGED), parallel=1).send(5, Interrupted()).play()
     assert run.states == {"a/1": "failed", "a/2": "skipped", "b/1": "skipped", "b/2": "skipped"}
     assert run.reasons["a/1"] is Reason.INTERRUPTED
+    assert run.reasons["a/2"] is run.reasons["b/1"] is Reason.NOT_STARTED
 
 
 def test_a_pause_holds_new_starts_until_resumed():
