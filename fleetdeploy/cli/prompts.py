@@ -2,6 +2,7 @@
 
 import os
 import sys
+import termios
 from collections.abc import AsyncIterable, Callable, Sequence
 
 import anyio
@@ -11,6 +12,7 @@ from fleetdeploy.model.events import ApprovalRequested, ConfirmationRequested, E
 from fleetdeploy.output.layout import as_text
 from fleetdeploy.output.pipe import put_now
 from fleetdeploy.output.plan import plan_lines
+from fleetdeploy.rules.text import printable
 
 # Another reader prints the plan, and the question belongs below it.
 _COURTESY = 0.2
@@ -26,11 +28,13 @@ async def ask(
 ) -> None:
     async def question(text: str, yes: Command) -> None:
         await anyio.sleep(_COURTESY)
-        put_now(sys.stderr, f"{text} [y/N] ")
         try:
+            # What was typed before the question is no answer to it.
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+            put_now(sys.stderr, printable(f"{text} [y/N] "))
             await anyio.wait_readable(sys.stdin.fileno())
             answer = os.read(sys.stdin.fileno(), 1024)
-        except OSError:
+        except (OSError, termios.error):
             answer = b""
         send(yes if answer.strip().lower() in (b"y", b"yes") else Stop())
 
@@ -43,5 +47,5 @@ async def ask(
                     case ConfirmationRequested():
                         questions.start_soon(question, "Start?", Start())
                     case ApprovalRequested(wave):
-                        questions.start_soon(question, f"Approve the wave {wave}?", Approve(wave))
+                        questions.start_soon(question, f"Approve wave {wave}?", Approve(wave))
         questions.cancel_scope.cancel()

@@ -48,6 +48,7 @@ class Timeline:
         self._due: OrderedDict[str, datetime] = OrderedDict()
         self._gates: dict[str, str] = {}
         self._planning = ""
+        self._asking = False
 
     def lines(self, event: ev.Event) -> Lines:
         text = self._of_target(event) or self._of_wave(event) or self._of_run(event)
@@ -67,6 +68,8 @@ class Timeline:
         record, clock = self._record, self._clock(now)
         if record.plan is None:
             return [f"{clock}  still planning{self._planning}"]
+        if self._asking:
+            return []  # a line must not land in the middle of the question
         parts = [f"{len(record.outcomes)} of {len(self._plan.targets)} done"]
         parts += [f"{len(record.in_flight)} in flight"] if record.in_flight else []
         lines = [f"{clock}  still running: {', '.join([*parts, *self._gates.values()])}"]
@@ -107,14 +110,15 @@ class Timeline:
     def _of_wave(self, event: ev.Event) -> str | None:
         match event:
             case ev.ApprovalRequested(name):
-                self._gates["wave"] = f"wave {name} waits for approval"
-                return self._gates["wave"]
+                self._asking = True
+                return f"wave {name} waits for approval"
             case ev.WaveSoaking(name, until):
                 self._gates["wave"] = f"wave {name} soaks until {self._clock(until).strip()}"
                 return f"wave {name} soaks for {duration((until - event.at).total_seconds())}"
             case ev.WaveFinished():
                 self._gates.pop("wave", None)
             case ev.WaveOpened(name):
+                self._asking = False
                 self._gates.pop("wave", None)
                 waves = self._plan.waves
                 for number, wave in enumerate(waves, 1):

@@ -178,6 +178,7 @@ def test_the_heartbeat_names_planning_and_soaks_and_keeps_out_of_a_question():
     assert "still planning: rendering, 1 of 3" in heartbeat(streams.success()[:2], 30)
     assert "wave canary soaks until 10:08, paused" in heartbeat(streams.waves()[:8], 30)
     assert heartbeat(streams.declined()[:-1], 30) == ""
+    assert heartbeat([*streams.waves()[:8], ev.ApprovalRequested("rest")], 30) == ""
     assert heartbeat(streams.success(), 30) == ""
 
 

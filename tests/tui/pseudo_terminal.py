@@ -18,6 +18,7 @@ class PseudoTerminal:
         termios.tcsetwinsize(self.slave, size[::-1])
         self.modes = termios.tcgetattr(self.slave)
         self.output = b""
+        self._answered = 0
         environment = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
         self.process = subprocess.Popen(
             [sys.executable, "-m", module, *map(str, args)],
@@ -61,11 +62,22 @@ class PseudoTerminal:
     def expect(self, text):
         self.until(lambda: text.encode() in self.output)
 
+    def answer(self, text, keys):
+        """Types once the text appears, if it is newer than the last answer."""
+        self.until(lambda: text.encode() in self.output[self._answered :])
+        self._answered = len(self.output)
+        self.type(keys)
+
     def wait(self):
         self.until(lambda: self.process.poll() is not None)
         while self.read(0):
             pass
         return self.process.returncode
+
+    @property
+    def scrollback(self):
+        """What was written after the full screen closed."""
+        return self.output.rpartition(b"[?1049l")[2].decode()
 
     @property
     def restored(self):

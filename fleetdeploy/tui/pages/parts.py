@@ -36,7 +36,7 @@ def change(what: ObjectChange, where: str = "") -> Page:
 def explanation(failure: Failure, evidence: Iterable[str]) -> Page:
     yield indented(failure.message)
     for line in evidence:
-        yield Paragraph(line, DIM, [span("  │ ", DIM)], verbatim=True)
+        yield Paragraph(line, DIM, [span("  │ ", DIM)])
     if failure.hint:
         yield Paragraph(failure.hint, PLAIN, [span("  → ", KEY)])
 

@@ -42,7 +42,7 @@ def objects(target: TargetState) -> Page:
 
 def events(target: TargetState) -> Page:
     for line in dict.fromkeys(target.output.get("events", ())):
-        yield Paragraph(line, WARN if line.startswith("Warning") else PLAIN)
+        yield signed("•", line, WARN, PLAIN)
 
 
 def logs(target: TargetState) -> Page:

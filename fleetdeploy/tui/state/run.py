@@ -45,6 +45,8 @@ class RunState:
         self.started: ev.RunStarted | None = None
         self.planning: ev.PlanProgress | None = None
         self.plan: Plan | None = None
+        self.common_warnings: set[str] = set()
+        """Those of every target, which tell no target from another."""
         self.asks_confirmation = False
         self.rolling_since: datetime | None = None
         self.pace = ev.PaceChanged("running")
@@ -118,6 +120,9 @@ class RunState:
 
     def _load(self, plan: Plan) -> None:
         self.plan = plan
+        if len(plan.targets) > 1:
+            first, *others = (target.warnings for target in plan.targets)
+            self.common_warnings = set(first).intersection(*others)
         self.waves = {wave.name: WaveState(wave) for wave in plan.waves}
         wave_of = {
             target: (wave.name, turn)

@@ -106,7 +106,9 @@ class TargetState:
             return "; ".join(
                 filter(None, [f"revision {revision}" if revision else "", *self.outcome.notes])
             )
-        return self.step_detail or self.plan.why
+        if self.started or self.action is Action.NONE:
+            return self.step_detail
+        return f"to {self.action} ({self.plan.why})" if self.plan.why else f"to {self.action}"
 
     @property
     def words(self) -> str:

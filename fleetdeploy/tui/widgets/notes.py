@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.model.plan import Plan
+from fleetdeploy.model.plan import Action, Plan
 from fleetdeploy.rules.grouping import action_counts
 from fleetdeploy.rules.text import counted
 from fleetdeploy.tui.lines import Line, Paragraph, bar, joined, rule, span
@@ -97,7 +97,9 @@ class PlanSummary(Canvas):
 
     def _summarise(self, plan: Plan) -> Iterator[Line]:
         clusters = counted(len({target.cluster for target in plan.targets}), "cluster")
-        yield [span(f" {action_counts(plan)}", BOLD), span(f"  on {clusters}", DIM)]
+        removes = any(target.action is Action.UNINSTALL for target in plan.targets)
+        counts = span(f" {action_counts(plan)}", BAD + BOLD if removes else BOLD)
+        yield [counts, span(f"  on {clusters}", DIM)]
         waves = self.session.run.waves.values()
         if len(waves) > 1 or any(wave.gates() for wave in waves):
             parts = [
@@ -110,8 +112,8 @@ class PlanSummary(Canvas):
             yield [span(" "), *joined(parts, span(" → ", DIM))]
         if plan.conflicts:
             yield [span(f" ⊘ {counted(len(plan.conflicts), 'conflict')}", BAD + BOLD)]
-        warnings = [*(w for target in plan.targets for w in target.warnings), *plan.warnings]
-        if warnings:
+        of_targets = (warning for target in plan.targets for warning in target.warnings)
+        if warnings := list(dict.fromkeys([*of_targets, *plan.warnings])):
             total = counted(len(warnings), "warning")
             yield [span(f" ▲ {total}: ", WARN + BOLD), span(warnings[0], WARN)]
 

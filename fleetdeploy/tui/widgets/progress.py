@@ -93,7 +93,7 @@ class Progress(Canvas):
                 return Look(
                     "◔", HELD
                 ), f"soaking, {countdown(wave.soak_until, self.session.now)} left"
-            if wave.phase == "open":
+            if wave.phase == "open" or wave.counts[Status.RUNNING] or wave.counts[Status.STUCK]:
                 return Look("●", BUSY), wave.gates(approved=True)
         if failed := sum(n for status, n in wave.counts.items() if status.failed):
             return Look("✗", BAD), f"{failed} failed"

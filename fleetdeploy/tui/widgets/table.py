@@ -123,6 +123,7 @@ class PlanTable(Table):
         return 0 if plan.blocked else 1 if plan.warnings else 3 if plan.action is Action.NONE else 2
 
     def columns(self, width: int) -> list[Column]:
+        common = self.session.run.common_warnings
         columns = [
             Column("ACTION", 11, lambda row: _action(row.plan)),
             self.measured("TARGET", lambda row: row.plan.id, width // 3),
@@ -130,7 +131,7 @@ class PlanTable(Table):
         ]
         if len(self.session.run.waves) > 1:
             columns.append(self.measured("WAVE", lambda row: row.wave, width // 8))
-        return [*columns, Column("WHY", 0, lambda row: _why(row.plan))]
+        return [*columns, Column("WHY", 0, lambda row: _why(row.plan, common))]
 
 
 def versions(plan: TargetPlan) -> str:
@@ -143,12 +144,13 @@ def _action(plan: TargetPlan) -> Segment:
     return span(f"{sign} {word}", style)
 
 
-def _why(plan: TargetPlan) -> Segment:
+def _why(plan: TargetPlan, common: set[str]) -> Segment:
     if plan.blocked:
         return span(f"{plan.blocked.reason}: {plan.blocked.message}", BAD)
-    if len(plan.warnings) > 1:
-        return span(f"▲ {counted(len(plan.warnings), 'warning')}: {plan.warnings[0]}", WARN)
-    return span(f"▲ {plan.warnings[0]}", WARN) if plan.warnings else span(plan.why, DIM)
+    own = [warning for warning in plan.warnings if warning not in common]
+    if len(own) > 1:
+        return span(f"▲ {counted(len(own), 'warning')}: {own[0]}", WARN)
+    return span(f"▲ {own[0]}", WARN) if own else span(plan.why, DIM)
 
 
 class RolloutTable(Table):
@@ -183,7 +185,9 @@ class RolloutTable(Table):
             return span(f"opens in {wait}; {target.reason}")
         if target.status.fault:
             return span(_gist(target.reason, room), WARN if target.status is Status.STUCK else BAD)
-        return span(target.reason, PLAIN if target.status is Status.RUNNING else DIM)
+        if target.status is Status.RUNNING:
+            return span(_gist(target.reason, room))
+        return span(target.reason, DIM)
 
 
 def _gist(reason: str, room: int) -> str:
