@@ -21,4 +21,6 @@ rollout:
   parallel: 6
   perCluster: 3
   grace: 10s
-  maxFailures: 25%
+  maxFailures: 3
+  waves:
+    - {name: canary, selector: "namespace in (singapore, portugal)"}
