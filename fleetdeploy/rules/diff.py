@@ -84,7 +84,7 @@ def drift(manifest: Manifest, live: Json, mask: Mask) -> Iterator[str]:
 def _changed_lines(left: list[str], right: list[str]) -> Iterator[str]:
     """Under the keys that lead to them. Neighbouring lines would set equal changes apart."""
     parents: list[str] = []
-    matcher = difflib.SequenceMatcher(None, left, right, autojunk=False)
+    matcher = difflib.SequenceMatcher(None, left, right)
     for tag, start, end, new_start, new_end in matcher.get_opcodes():
         if tag == "equal":
             for line in filter(str.strip, left[start:end]):

@@ -16,7 +16,7 @@ spec: {ports: [{port: {{ .Values.port | default 80 }}}]}
 
 
 def test_each_obstacle_blocks_only_its_own_target_and_names_its_cause(
-    fleet, write_chart, east, unique
+    fleet, write_chart, east, unique, eventually
 ):
     templates = {
         "config.yaml": CONFIG + '{{ if .Values.fail }}{{ fail "set a domain" }}{{ end }}',
@@ -28,6 +28,9 @@ def test_each_obstacle_blocks_only_its_own_target_and_names_its_cause(
     schema = '{"properties": {"note": {"type": "string"}}}'
     chart = write_chart(templates, files={"values.schema.json": schema})
     east.create_namespace(f"{unique}-refused")
+    east.create_namespace(full := f"{unique}-quota")
+    east.apply(thing("v1", "ResourceQuota", "none", spec={"hard": {"services": "0"}}), full)
+    eventually(lambda: east.get("ResourceQuota", "none", full)["status"]["used"])
     held = thing("v1", "Namespace", f"{unique}-leaving")
     held["metadata"]["finalizers"] = ["example.com/hold"]
     east.apply(held)
@@ -39,6 +42,7 @@ def test_each_obstacle_blocks_only_its_own_target_and_names_its_cause(
         "elsewhere": {"serviceIn": f"{unique}-nowhere"},
         "unserved": {"old": True},
         "refused": {"serviceIn": f"{unique}-refused", "port": 70000},
+        "quota": {"serviceIn": full},
         "leaving": {},
     }
     fleet.write(tenants(chart, unique, *({"name": n, "values": v} for n, v in values.items())))
@@ -52,6 +56,7 @@ def test_each_obstacle_blocks_only_its_own_target_and_names_its_cause(
         "elsewhere": "NamespaceMissing",
         "unserved": "ApiNotServed",
         "refused": "Rejected",
+        "quota": "Rejected",
         "leaving": "NamespaceTerminating",
     }
     messages = by_tenant(result, "message")
@@ -59,6 +64,7 @@ def test_each_obstacle_blocks_only_its_own_target_and_names_its_cause(
     assert "note" in messages["schema"]
     assert messages["elsewhere"] == f"Service/web: the namespace {unique}-nowhere does not exist"
     assert "spec.ports[0].port" in messages["refused"]
+    assert "exceeded quota" in messages["quota"]
     assert "batch/v1:" in by_tenant(result, "hint")["unserved"]
     assert by_tenant(result, "warnings")["fine"][0].startswith("not checked yet")
     assert not east.get("Namespace", f"{unique}-fine") and not east.get(

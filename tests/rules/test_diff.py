@@ -48,6 +48,12 @@ def test_a_change_stands_under_the_keys_that_lead_to_it():
     ]
 
 
+def test_a_file_in_a_config_map_is_compared_line_by_line():
+    old, new = (config(file=f"first\nlevel={level}\nlast\n") for level in (1, 2))
+    lines = changes([old], [new])[0].diff.splitlines()
+    assert lines == [" data:", "   file: |", "-    level=1", "+    level=2"]
+
+
 def test_the_same_change_reads_the_same_beside_values_of_each_targets_own():
     def upgrade(release, team):
         old, new = (config(team=team, url=f"{release.namespace}.{d}") for d in ("org", "net"))
