@@ -11,6 +11,9 @@
     with ConnectProxy(password="s3cret") as proxy:  # what `proxy-url` and HTTPS_PROXY name
         proxy.url, proxy.tunnels                    # each `host:port` that was asked for
 
+    with DelayProxy(lab, "east", round_trip=0.05) as proxy:     # a distant cluster, to benchmark
+        proxy.server
+
 The faults are `Reply(...)`, `DROP` (close the connection), `HANG` (never answer), `LOSE_ANSWER`
 (let the server act, then close) and `Reword(headers)` (change the request on its way).
 `ConnectProxy` dials 127.0.0.1, whatever host it is asked for.
@@ -22,7 +25,7 @@ import math
 import ssl
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 import aiohttp
@@ -48,6 +51,7 @@ class Reply:
         if self.text is not None:
             return web.Response(status=self.status, text=self.text, headers=headers)
         status = {"kind": "Status", "code": self.status, "message": self.message}
+        status |= {"apiVersion": "v1", "status": "Failure"}  # Or Helm ignores the message.
         return web.json_response(status, status=self.status, headers=headers)
 
 
@@ -219,6 +223,38 @@ class ConnectProxy(_Threaded):
                 await asyncio.gather(_pipe(reader, far_writer), _pipe(far_reader, writer))
         finally:
             writer.close()
+
+
+class DelayProxy(_Threaded):
+    """Delays bytes unread, so handshakes pay too, HTTP/2 stays, and it costs next to no CPU."""
+
+    def __init__(self, lab, cluster, round_trip):
+        self.cluster, self.round_trip = cluster, round_trip
+        self._far_port = URL(lab.server(cluster)).port
+
+    @property
+    def server(self):
+        return f"https://127.0.0.1:{self.port}"
+
+    async def _listen(self):
+        return await asyncio.start_server(self._relay, "127.0.0.1", 0)
+
+    async def _relay(self, reader, writer):
+        with suppress(OSError, asyncio.CancelledError), closing(writer):
+            await asyncio.sleep(self.round_trip)  # TCP's own handshake
+            far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._far_port)
+            await asyncio.gather(self._delay(reader, far_writer), self._delay(far_reader, writer))
+
+    async def _delay(self, reader, writer):
+        def deliver(chunk):
+            if not writer.is_closing():
+                writer.write(chunk)
+
+        try:
+            while chunk := await reader.read(65536):
+                self._loop.call_later(self.round_trip / 2, deliver, chunk)
+        finally:
+            self._loop.call_later(self.round_trip / 2, writer.close)
 
 
 async def _pipe(reader, writer):

@@ -1,0 +1,130 @@
+"""Each contender writes its files into the arena's folder, and returns the command to time."""
+
+import json
+import subprocess
+import sys
+
+import yaml
+
+from fleetdeploy.lab import programs
+from tests.benchmark.work import CLUSTERS, RELEASE, NotDoneError
+from tests.support.charts import write_file
+
+FLEETDEPLOY, LOOP, HELMFILE, TERRAFORM, FLOOR = (
+    "fleetdeploy",
+    "loop",
+    "helmfile",
+    "terraform",
+    "floor",
+)
+
+OURS = [sys.executable, "-m", "fleetdeploy"]
+_TIMEOUT = 900
+
+
+def write_inventory(folder, work, revision):
+    clusters = [{"name": name, "namespaces": work.namespaces(name)} for name in CLUSTERS]
+    inventory = {
+        "chart": "./chart",
+        "release": RELEASE,
+        "values": work.values("${{ namespace }}", revision),
+        "rollout": {"parallel": work.parallel, "perCluster": work.parallel, "timeout": _TIMEOUT},
+        "clusters": clusters,
+    }
+    return write_file(folder / "inventory.yaml", inventory)
+
+
+def _fleetdeploy(arena, work, revision):
+    return [*OURS, "run", write_inventory(arena.folder, work, revision)]
+
+
+def _loop(arena, work, revision):
+    lines = [
+        f"--kube-context {cluster} -n {namespace} -f {_values(arena, work, namespace, revision)}\n"
+        for cluster, namespace in work.targets
+    ]
+    write_file(arena.folder / "targets", "".join(lines))
+    helm = [arena.helm, "upgrade", "--install", "--wait", "--create-namespace", RELEASE, "./chart"]
+    return ["xargs", "-a", "targets", "-L1", f"-P{work.parallel}", *helm, f"--timeout={_TIMEOUT}s"]
+
+
+def _helmfile(arena, work, revision):
+    releases = [
+        {
+            "name": RELEASE,
+            "chart": "./chart",
+            "kubeContext": cluster,
+            "namespace": namespace,
+            "values": [_values(arena, work, namespace, revision)],
+        }
+        for cluster, namespace in work.targets
+    ]
+    defaults = {"wait": True, "createNamespace": True, "timeout": _TIMEOUT}
+    write_file(arena.folder / "helmfile.yaml", {"helmDefaults": defaults, "releases": releases})
+    program = programs.installed("helmfile", "helmfile") / "helmfile"
+    # Left to itself it would build the chart's dependencies, of which there are none.
+    flags = [f"--helm-binary={arena.helm}", f"--concurrency={work.parallel}", "--skip-deps"]
+    return [program, "sync", *flags]
+
+
+def _terraform(arena, work, revision):
+    providers = [
+        {"alias": name, "kubernetes": {"config_path": "kubeconfig", "config_context": name}}
+        for name in CLUSTERS
+    ]
+    releases = {
+        namespace: {
+            "provider": f"helm.{cluster}",
+            "name": RELEASE,
+            "chart": "./chart",
+            "namespace": namespace,
+            "create_namespace": True,
+            "timeout": _TIMEOUT,
+            "values": [json.dumps(work.values(namespace, revision))],
+        }
+        for cluster, namespace in work.targets
+    }
+    module = {"provider": {"helm": providers}, "resource": {"helm_release": releases}}
+    write_file(arena.folder / "main.tf.json", json.dumps(module))
+    binaries = programs.installed("terraform", "terraform", "terraform-provider-helm")
+    program = binaries / "terraform"
+    _prepare(arena, program, "init", "-no-color", f"-plugin-dir={binaries.parent / 'plugins'}")
+    return [program, "apply", "-no-color", "-auto-approve", f"-parallelism={work.parallel}"]
+
+
+def _floor(arena, work, revision):
+    """The chart is rendered before the clock starts, once, for a namespace that stands for all."""
+    blank = "blank-namespace"
+    values = _values(arena, work, blank, revision)
+    template = ["template", RELEASE, "./chart", "--no-hooks", "-n", blank, "-f", values]
+    rendered = yaml.safe_load_all(_prepare(arena, arena.helm, *template))
+    objects = json.dumps([each for each in rendered if each])
+    targets = [
+        [cluster, namespace, json.loads(objects.replace(blank, namespace))]
+        for cluster, namespace in work.targets
+    ]
+    orders = {"servers": arena.servers, "parallel": work.parallel, "targets": targets}
+    path = write_file(arena.folder / "floor.json", json.dumps(orders))
+    return [sys.executable, "-m", "tests.benchmark.floor", path, arena.authority, arena.identity]
+
+
+def _values(arena, work, namespace, revision):
+    name = f"values/{namespace}.yaml"
+    write_file(arena.folder / name, work.values(namespace, revision))
+    return name
+
+
+def _prepare(arena, *command):
+    done = subprocess.run(command, cwd=arena.folder, env=arena.env, capture_output=True, text=True)
+    if done.returncode:
+        raise NotDoneError(f"{command[0].name} {command[1]} failed: {done.stderr}")
+    return done.stdout
+
+
+CONTENDERS = {
+    FLEETDEPLOY: _fleetdeploy,
+    LOOP: _loop,
+    HELMFILE: _helmfile,
+    TERRAFORM: _terraform,
+    FLOOR: _floor,
+}

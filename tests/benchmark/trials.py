@@ -1,0 +1,38 @@
+"""One contender's turn at one piece of work. Each yields (step, Measure) as it goes."""
+
+import re
+from functools import partial
+
+from tests.benchmark.arena import arena_for, workplace
+from tests.benchmark.contenders import CONTENDERS, FLOOR, OURS, write_inventory
+from tests.benchmark.meter import OUTPUT, measure
+from tests.benchmark.work import RERUN, NotDoneError
+
+VALIDATE = "validate"
+
+
+def deploy(contender, work, steps):
+    with arena_for(work) as arena:
+        revision = 0
+        for step in steps:
+            revision += step != RERUN
+            command = CONTENDERS[contender](arena, work, revision)
+            check = partial(work.check, revision=revision, by_helm=contender != FLOOR)
+            yield step, arena.measure(command, check)
+
+
+def validate(work):
+    with workplace(work) as (folder, env):
+        result = measure([*OURS, VALIDATE, write_inventory(folder, work, 1)], folder, env)
+        listed = set(re.findall(r"[\w-]+/[\w-]+", (folder / OUTPUT).read_text()))
+        if not listed.issuperset(map("/".join, work.targets)):
+            raise NotDoneError("it did not list every target")
+        yield VALIDATE, result
+
+
+def imports_of(word, work):
+    """The top-level packages that `fleetdeploy --help` or `fleetdeploy validate` loads."""
+    with workplace(work) as (folder, env):
+        words = [word, write_inventory(folder, work, 1)] if word == VALIDATE else [word]
+        measure([*OURS, *words], folder, {**env, "PYTHONPROFILEIMPORTTIME": "1"})
+        return set(re.findall(r"^import time:.*\| +(\w+)", (folder / OUTPUT).read_text(), re.M))
