@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fleetdeploy.inventory import names
-from fleetdeploy.inventory.draft_values import Owed, layers, literal, unused
+from fleetdeploy.inventory.draft_values import Owed, layers, literal, unused, uses_secret
 from fleetdeploy.model.installation import Installation
 from fleetdeploy.model.objects import Json
 from fleetdeploy.rules import helm_yaml
@@ -73,7 +73,7 @@ def from_release(
 ) -> tuple[str, list[Owed]]:
     """All of `found` have one chart and one driver."""
     whole, owed = layers(release, found)
-    top, rests = factor(whole)
+    top, rests = factor(whole, uses_secret)
     by_context: dict[str, dict[str, Json]] = {}
     for installation, rest in zip(found, rests, strict=True):
         by_context.setdefault(installation.context, {})[installation.namespace] = rest
@@ -92,7 +92,7 @@ def from_release(
 
 
 def _with_namespaces(layer_of: Mapping[str, Json]) -> Json:
-    common, rests = factor(list(layer_of.values()))
+    common, rests = factor(list(layer_of.values()), uses_secret)
     pairs = zip(layer_of, rests, strict=True)
     return {**common, "namespaces": [{"name": ns, **rest} if rest else ns for ns, rest in pairs]}
 

@@ -13,6 +13,7 @@ from fleetdeploy.rules import likely_secrets
 from fleetdeploy.rules.likely_secrets import Place
 
 _LONGEST_NAME = 200
+_REFERENCE = f"{OPENING} secrets."
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,11 @@ def literal(text: str) -> str:
     return text.replace(OPENING, f"${OPENING}")
 
 
+def uses_secret(value: Any) -> bool:
+    """Every target below such a value must define the secret, even one that replaces the value."""
+    return _REFERENCE in str(value)
+
+
 def unused(name: str, taken: Collection[str]) -> str:
     candidate, number = name, 1
     while candidate in taken:
@@ -74,7 +80,7 @@ def _word(*parts: str | int) -> str:
 
 def _written(value: Any, place: Place, secrets: dict[Place, str]) -> Any:
     if place in secrets:
-        return f"{OPENING} secrets.{secrets[place]} }}}}"
+        return f"{_REFERENCE}{secrets[place]} }}}}"
     if isinstance(value, dict):
         return {literal(k): _written(item, (*place, k), secrets) for k, item in value.items()}
     if isinstance(value, list):

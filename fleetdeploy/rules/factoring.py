@@ -2,16 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from fleetdeploy.model.objects import Json
 
 
-def factor(documents: Sequence[Json]) -> tuple[Json, list[Json]]:
+def factor(
+    documents: Sequence[Json], needs_all: Callable[[Any], bool] = lambda _: False
+) -> tuple[Json, list[Json]]:
     """Merging a document's rest over the common part gives exactly that document.
 
     A later layer can replace a key but never remove it, so only keys that all have can move up.
+    A value that most have moves up too, unless `needs_all` holds for it.
     """
     common: Json = {}
     rests = [dict(document) for document in documents]
@@ -20,7 +23,7 @@ def factor(documents: Sequence[Json]) -> tuple[Json, list[Json]]:
             continue
         values = [document[key] for document in documents]
         if any(values) and all(isinstance(value, dict) for value in values):
-            shared, own = factor(values)
+            shared, own = factor(values, needs_all)
             if not shared:
                 continue
             inherits = [not each for each in own]
@@ -29,7 +32,8 @@ def factor(documents: Sequence[Json]) -> tuple[Json, list[Json]]:
             usual, count = Counter(spellings).most_common(1)[0]
             shared, own = values[spellings.index(usual)], values
             # A mapping cannot be a default for some: a later one would be merged into it.
-            if count <= len(values) / 2 or (isinstance(shared, dict) and count < len(values)):
+            unanimous = isinstance(shared, dict) or needs_all(shared)
+            if count <= len(values) / 2 or (unanimous and count < len(values)):
                 continue
             inherits = [spelling == usual for spelling in spellings]
         common[key] = shared

@@ -1,0 +1,103 @@
+"""`doctor`, and the roles that the manual recommends."""
+
+import re
+from pathlib import Path
+
+import yaml
+
+from tests.support.charts import DEPLOYMENT, write_file
+
+SECURITY = Path(__file__).parents[2] / "docs/security.md"
+RBAC = "rbac.authorization.k8s.io"
+
+
+def levels(result, cluster):
+    return {c["topic"]: c["level"] for c in result.json["checks"] if c["cluster"] == cluster}
+
+
+def test_without_an_inventory_helm_and_the_current_context_are_checked(lab, fleet):
+    result = fleet.json("doctor").expect(0)
+    assert {check["cluster"] for check in result.json["checks"]} == {None, "east"}
+    assert {check["level"] for check in result.json["checks"]} == {"ok"}
+
+
+def test_having_neither_helm_nor_a_kubeconfig_is_explained(fleet):
+    result = fleet.run("doctor", helm=None, env={"FLEETDEPLOY_HELM": "no-helm"}).expect(1)
+    assert "failed   helm: cannot find the program 'no-helm'" in result.stdout
+    assert "failed   kubeconfig: there is no kubeconfig" in result.stdout
+    assert fleet.json("doctor", inventory="absent.yaml").expect(2).json["errors"]
+
+
+def test_each_lack_is_named_with_its_cost_and_one_bad_cluster_hides_no_other(
+    fleet, west, unique, limited_user
+):
+    kubeconfig = limited_user([unique])
+    stranger = {"name": "stranger", "server": west.server, "caData": west.ca_data}
+    clusters = [
+        {"name": "east", "namespaces": [unique, f"{unique}-not-mine"]},
+        {"name": "west", "namespacesFrom": {"selector": "team=ml"}},
+        {"name": "typo", "namespaces": [unique]},
+        {**stranger, "token": "not-the-right-token", "namespaces": ["other"]},
+    ]
+    fleet.write({"chart": "acme/web", "clusters": clusters})
+    result = fleet.json("doctor", env={"KUBECONFIG": kubeconfig}).expect(1)
+
+    assert levels(result, "typo") == levels(result, "stranger") == {"access": "failed"}
+    assert levels(result, "west")["namespacesFrom"] == "failed"
+    east = {c["topic"]: c for c in result.json["checks"] if c["cluster"] == "east"}
+    assert [topic for topic in east if east[topic]["level"] == "failed"] == ["release records"]
+    assert east["release records"]["missing"] == [
+        {
+            "group": "",
+            "resource": "secrets",
+            "verbs": ["get", "list", "create", "update", "patch", "delete"],
+            "namespaces": [f"{unique}-not-mine"],
+        }
+    ]
+    assert "pods/log" in [right["resource"] for right in east["diagnosis"]["missing"]]
+    assert east["shared locks"]["missing"][0]["namespaces"] == ["fleetdeploy"]
+    assert all(c["cost"] and c["hint"] for c in result.json["checks"] if c["level"] != "ok")
+    assert "not-the-right-token" not in result.output
+
+
+def test_the_documented_roles_are_enough_for_a_whole_life_cycle(
+    lab, fleet, east, unique, write_chart, eventually, helm_major
+):
+    state = f"{unique}-state"
+    places = {"fleetdeploy-target": unique, "fleetdeploy-state": state, "fleetdeploy-cluster": None}
+    east.create_namespace(unique)
+    east.create_namespace(state)
+    block = re.search(r"```yaml\n(apiVersion: rbac.*?)```", SECURITY.read_text(), re.S)[1]
+    for role in yaml.safe_load_all(block):
+        namespace = places[role["metadata"]["name"]]
+        role["metadata"]["name"] = name = f"{unique}-{role['metadata']['name']}"
+        east.apply(role)
+        binding = {
+            "apiVersion": f"{RBAC}/v1",
+            "kind": "RoleBinding" if namespace else "ClusterRoleBinding",
+            "metadata": {"name": name},
+            "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": name},
+            "subjects": [{"apiGroup": RBAC, "kind": "User", "name": unique}],
+        }
+        east.apply(binding, namespace)
+    config = write_file(fleet.folder / "config", lab.kubeconfig_for(lab.certificate_user(unique)))
+    chart = write_chart({"web.yaml": DEPLOYMENT})
+
+    def write(image):
+        cluster = {"name": "east", "kubeconfig": config, "namespaces": [unique]}
+        top = {"chart": chart, "stateNamespace": state, "rollout": {"grace": "1s"}}
+        fleet.write({**top, "values": {"image": image}, "clusters": [cluster]})
+
+    def outcome(code, *words):
+        result = fleet.json(*words).expect(code)
+        assert result.json["warnings"] == []
+        return result.targets[f"east/{unique}"]
+
+    write("app:1")
+    eventually(lambda: set(levels(fleet.json("doctor"), "east").values()) == {"ok"})
+    assert outcome(0, "run")["state"] == "deployed"
+    write("crash:1")
+    failed = outcome(1, "run")
+    assert (failed["state"], failed["reason"]) == ("rolled-back", "CrashLoopBackOff")
+    assert east.list("ConfigMap", state, "fleetdeploy.io/record")
+    assert outcome(0, "uninstall", "--yes")["state"] == "removed"
