@@ -41,7 +41,7 @@ def export(
     target: opt.Targets = None,
     approve: opt.Approve = None,
 ) -> None:
-    """Print manifests that run the rollout in Kubernetes, as a Job or a CronJob."""
+    """Print a Job or a CronJob that runs the rollout in Kubernetes."""
     from fleetdeploy.cli.bundling import bundle_of
     from fleetdeploy.inventory.needs import read_needs
     from fleetdeploy.inventory.selection import select

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def history(
     run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run's id, or the start of it.")
+        str | None, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")
     ] = None,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many to list.")] = 20,
     diff: Diff = False,

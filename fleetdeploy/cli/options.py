@@ -79,11 +79,11 @@ JUnit = Annotated[
     Path | None, typer.Option("--junit", metavar="FILE", help="Also write a JUnit report.")
 ]
 
-LogLevel = Annotated[Level, typer.Option("--log-level", rich_help_panel="Logs")]
-LogFormat = Annotated[LogStyle, typer.Option("--log-format", rich_help_panel="Logs")]
+LogLevel = Annotated[Level, typer.Option("--log-level", help="The least that is logged.")]
+LogFormat = Annotated[LogStyle, typer.Option("--log-format", help="The form of the logs.")]
 LogFile = Annotated[
     Path | None,
-    typer.Option("--log-file", help="Instead of standard error.", rich_help_panel="Logs"),
+    typer.Option("--log-file", metavar="FILE", help="Log there, and not to standard error."),
 ]
 
 

@@ -27,7 +27,7 @@ def rollback(
     log_format: opt.LogFormat = opt.LogStyle.CONSOLE,
     log_file: opt.LogFile = None,
 ) -> None:
-    """Undo one run: upgrades return to their earlier revision, and installs are removed."""
+    """Undo one run. Upgrades return to their earlier revision, and installs are removed."""
     from fleetdeploy.cli.session import Presentation, execute
 
     request = Request(

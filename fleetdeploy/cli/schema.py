@@ -6,7 +6,7 @@ import typer
 
 
 def schema() -> None:
-    """Print the JSON Schema of an inventory, for completion and checks in an editor."""
+    """Print the JSON Schema of an inventory, for editors."""
     from fleetdeploy.inventory.json_schema import json_schema
 
     typer.echo(json.dumps(json_schema(), indent=2))
