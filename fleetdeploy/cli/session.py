@@ -16,7 +16,7 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from fleetdeploy.cli import prompts
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
-from fleetdeploy.cli.signals import Signalled, raising_on_signals
+from fleetdeploy.cli.signals import Signalled, raising_on_signals, stop_signals
 from fleetdeploy.engine.bus import EventBus, Subscription
 from fleetdeploy.engine.console import Console
 from fleetdeploy.engine.operation import Operation
@@ -152,9 +152,7 @@ class _Session:
         put_now(sys.stdout, summarise(seen))
 
     async def _listen_for_signals(self, *, task_status: TaskStatus[None]) -> None:
-        # Under nohup the user has asked us to outlive the terminal.
-        hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as received:
+        with anyio.open_signal_receiver(*stop_signals()) as received:
             task_status.started()
             async for number in received:
                 if number == signal.SIGTERM:

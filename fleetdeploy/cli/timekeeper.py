@@ -16,6 +16,7 @@ import anyio
 import structlog
 from anyio.abc import Process, TaskStatus
 
+from fleetdeploy.cli.signals import stop_signals
 from fleetdeploy.inventory.timetable import read_timetable
 from fleetdeploy.journal.schedules import Busy, ScheduleState
 from fleetdeploy.model.codec import decode
@@ -130,8 +131,7 @@ class Timekeeper:
             return await self._child.wait()
 
     async def _forward_signals(self, *, task_status: TaskStatus[None]) -> None:
-        hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as received:
+        with anyio.open_signal_receiver(*stop_signals()) as received:
             task_status.started()
             async for number in received:
                 terminated = number == signal.SIGTERM

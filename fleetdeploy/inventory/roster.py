@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from fleetdeploy.inventory import namespace_files
+from fleetdeploy.inventory import namespace_files, settings
 from fleetdeploy.inventory.access import cluster_access
 from fleetdeploy.inventory.report import Mistake, Report
 from fleetdeploy.inventory.resolver import Resolver
 from fleetdeploy.inventory.scope import Scope
 from fleetdeploy.inventory.spec import ClusterSpec, InventorySpec, NamespaceOwner, NamespaceSpec
 from fleetdeploy.model.fleet import Cluster
-from fleetdeploy.model.rollout import Window
 
 
 @dataclass(slots=True)
@@ -44,9 +43,8 @@ def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member
     report = resolver.report
     member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
     with report.catching(spec.line, spec.name):
-        windows = tuple(Window(w.cron, w.duration, w.timezone) for w in spec.windows)
         access = cluster_access(spec, resolver, member.scope)
-        member.cluster = Cluster(spec.name, access, windows, spec.labels)
+        member.cluster = Cluster(spec.name, access, settings.windows(spec), spec.labels)
     owner: NamespaceOwner = spec if spec.names_namespaces else top
     if not owner.names_namespaces:
         hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."

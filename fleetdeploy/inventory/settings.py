@@ -7,9 +7,16 @@ from fleetdeploy.inventory.expressions import Template
 from fleetdeploy.inventory.report import Mistake, Report
 from fleetdeploy.inventory.resolver import Resolver
 from fleetdeploy.inventory.scope import Scope
-from fleetdeploy.inventory.spec import HelmSpec, RolloutSpec, ScheduleSpec, WaveSpec, WebhookSpec
+from fleetdeploy.inventory.spec import (
+    ClusterSpec,
+    HelmSpec,
+    RolloutSpec,
+    ScheduleSpec,
+    WaveSpec,
+    WebhookSpec,
+)
 from fleetdeploy.model.fleet import HelmOptions, Webhook
-from fleetdeploy.model.rollout import Freeze, Rollout, Schedule, Wave
+from fleetdeploy.model.rollout import Freeze, Rollout, Schedule, Wave, Window
 
 
 def rollout(spec: RolloutSpec | None, report: Report) -> Rollout:
@@ -32,6 +39,10 @@ def schedule(spec: ScheduleSpec | None) -> Schedule:
         return Schedule()
     freezes = tuple(Freeze(freeze.first, freeze.last, freeze.reason) for freeze in spec.freezes)
     return Schedule(spec.cron, spec.timezone, freezes)
+
+
+def windows(spec: ClusterSpec) -> tuple[Window, ...]:
+    return tuple(Window(each.cron, each.duration, each.timezone) for each in spec.windows)
 
 
 def webhooks(specs: Sequence[WebhookSpec], resolver: Resolver, scope: Scope) -> Iterator[Webhook]:

@@ -5,7 +5,6 @@ from pathlib import Path
 from fleetdeploy.inventory import document, settings
 from fleetdeploy.inventory.report import Report
 from fleetdeploy.inventory.spec import InventorySpec
-from fleetdeploy.model.rollout import Window
 from fleetdeploy.rules.firings import Timetable
 
 
@@ -15,9 +14,6 @@ def read_timetable(path: Path) -> Timetable:
     with report.catching():
         spec = InventorySpec.model_validate(document.load(path), context=report)
         if not report.failed:
-            windows = {
-                cluster.name: tuple(Window(w.cron, w.duration, w.timezone) for w in cluster.windows)
-                for cluster in spec.clusters
-            }
+            windows = {cluster.name: settings.windows(cluster) for cluster in spec.clusters}
             return Timetable(settings.schedule(spec.schedule), windows)
     raise report.error()

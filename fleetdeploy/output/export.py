@@ -32,12 +32,13 @@ def as_yaml(objects: Sequence[Json], bundle: Bundle, layout: Layout, order: Orde
     lines = printable("\n".join(_instructions(bundle, layout, order))).splitlines()
     comment = "".join(f"# {line}".rstrip() + "\n" for line in lines)
     return comment + yaml.dump_all(
-        objects, Dumper=_Dumper, explicit_start=True, sort_keys=False, allow_unicode=True, width=999
+        objects, None, _Dumper, explicit_start=True, sort_keys=False, allow_unicode=True, width=999
     )
 
 
 def _instructions(bundle: Bundle, layout: Layout, order: Order) -> Iterator[str]:
-    yield f"Made by `fleetdeploy export` from {bundle.inventory.removeprefix('./')}. To use it, in bash:"
+    source = bundle.inventory.removeprefix("./")
+    yield f"Made by `fleetdeploy export` from {source}. To use it, in bash:"
     yield ""
     yield f"  kubectl create namespace {order.namespace}"
     if sources := list(_secret_sources(bundle, layout)):
