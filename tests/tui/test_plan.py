@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from fleetdeploy.model import events as ev
@@ -5,7 +7,7 @@ from fleetdeploy.model.commands import Start, Stop
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.outcome import ExitCode
 from tests.tui.seat import operating
-from tests.tui.story import Story, plan_of, removal
+from tests.tui.story import Story, fleet_of, plan_of, removal
 
 pytestmark = pytest.mark.anyio
 
@@ -100,3 +102,11 @@ async def test_a_plan_without_targets_finishes():
         await ui.press("down", "enter", "m", "m")
         assert "Finished" in ui.text
         assert "No targets." in ui.text
+
+
+async def test_a_warning_of_every_target_is_told_once_and_leaves_the_rows_their_reasons():
+    plan = fleet_of(1, 3)
+    warned = tuple(replace(target, warnings=("mind the gap",)) for target in plan.targets)
+    async with operating(Story().add(ev.Planned(replace(plan, targets=warned)))) as ui:
+        assert "1 warning: mind the gap" in ui.text
+        assert ui.text.count("mind the gap") == 1

@@ -134,8 +134,11 @@ class Preview(Canvas):
         title = [span(f"{sign} ", style), span(target.plan.id, BOLD)]
         cause = target.cause
         text = [Paragraph(cause.message if cause else target.reason, PLAIN, [span(" ")])]
-        if cause and cause.hint:
+        if cause and cause.hint and target.status is not Status.RUNNING:
             text.append(Paragraph(cause.hint, PLAIN, [span(" → ", KEY)]))
-        lines = list(islice((line for p in text for line in p.wrapped(width - 1)), room))
+        lines = list(islice((line for p in text for line in p.wrapped(width - 1)), room + 1))
+        if len(lines) > room:
+            del lines[room:]
+            lines[-1].append(span("…", DIM))
         note = cause.reason if cause and target.status is not Status.QUEUED else target.action
         return [rule(title, note, width), *lines, *[[]] * (room - len(lines))]

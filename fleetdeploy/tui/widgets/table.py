@@ -186,7 +186,10 @@ class RolloutTable(Table):
         if target.status.fault:
             return span(_gist(target.reason, room), WARN if target.status is Status.STUCK else BAD)
         if target.status is Status.RUNNING:
-            return span(_gist(target.reason, room))
+            # Not the gist, which would make `0 of 2 replicas available` read as good news.
+            if target.cause and len(target.reason) > room:
+                return span(target.reason.removeprefix(f"{target.cause.object}: "))
+            return span(target.reason)
         return span(target.reason, DIM)
 
 
