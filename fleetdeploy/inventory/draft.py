@@ -1,8 +1,9 @@
 """Writes the text of a first inventory."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from fleetdeploy.inventory import names
 from fleetdeploy.inventory.draft_values import Owed, layers, literal, unused, uses_secret
@@ -73,11 +74,17 @@ def from_release(
 ) -> tuple[str, list[Owed]]:
     """All of `found` have one chart and one driver."""
     whole, owed = layers(release, found)
-    top, rests = factor(whole, uses_secret)
+    variables = {each.variable for each in owed}
+
+    def needs_all(value: Any) -> bool:
+        """One target's secret must not become the default of the next that is added."""
+        return uses_secret(value) or str(value) in variables
+
+    top, rests = factor(whole, needs_all)
     by_context: dict[str, dict[str, Json]] = {}
     for installation, rest in zip(found, rests, strict=True):
         by_context.setdefault(installation.context, {})[installation.namespace] = rest
-    entries = {context: _with_namespaces(own) for context, own in by_context.items()}
+    entries = {context: _with_namespaces(own, needs_all) for context, own in by_context.items()}
 
     first = found[0]
     document: Json = {"chart": _chart(given, first.chart_name), "release": release}
@@ -91,8 +98,8 @@ def from_release(
     return _text(document, wanted, [notes, _OPTIONAL]), owed
 
 
-def _with_namespaces(layer_of: Mapping[str, Json]) -> Json:
-    common, rests = factor(list(layer_of.values()), uses_secret)
+def _with_namespaces(layer_of: Mapping[str, Json], needs_all: Callable[[Any], bool]) -> Json:
+    common, rests = factor(list(layer_of.values()), needs_all)
     pairs = zip(layer_of, rests, strict=True)
     return {**common, "namespaces": [{"name": ns, **rest} if rest else ns for ns, rest in pairs]}
 

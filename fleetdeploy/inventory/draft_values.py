@@ -31,8 +31,8 @@ def layers(release: str, found: Sequence[Installation]) -> tuple[list[Json], lis
     """One complete layer for each installation."""
     secrets = likely_secrets.find([each.values for each in found])
     holders: dict[Place, dict[str | int, list[Installation]]] = defaultdict(dict)
-    for installation, own in zip(found, secrets, strict=True):
-        for place, value in own.items():
+    for installation, held in zip(found, secrets, strict=True):
+        for place, value in held.items():
             holders[place].setdefault(value, []).append(installation)
 
     names: dict[Place, str] = {}
@@ -40,8 +40,9 @@ def layers(release: str, found: Sequence[Installation]) -> tuple[list[Json], lis
     owed: dict[str, Owed] = {}
     for place, by_value in holders.items():
         names[place] = unused(_word(*place) or "secret", names.values())
-        for value, (first, *_) in by_value.items():
-            whose = (first.context, first.namespace) if len(by_value) > 1 else ()
+        for value, (first, *others) in by_value.items():
+            own = (first.context,) if others else (first.context, first.namespace)
+            whose = own if len(by_value) > 1 else ()
             wanted = re.sub(r"^(?=\d)", "_", _word(release, *place, *whose).upper())
             variables[place, value] = variable = unused(wanted, owed)
             newline = str(value).endswith("\n")

@@ -7,6 +7,9 @@ from typing import Any
 
 from fleetdeploy.model.objects import Json
 
+# A bare majority is often chance, and would make a poor default.
+_MOST = 3 / 4
+
 
 def factor(
     documents: Sequence[Json], needs_all: Callable[[Any], bool] = lambda _: False
@@ -33,7 +36,7 @@ def factor(
             shared, own = values[spellings.index(usual)], values
             # A mapping cannot be a default for some: a later one would be merged into it.
             unanimous = isinstance(shared, dict) or needs_all(shared)
-            if count <= len(values) / 2 or (unanimous and count < len(values)):
+            if count < len(values) * (1 if unanimous else _MOST):
                 continue
             inherits = [spelling == usual for spelling in spellings]
         common[key] = shared

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from fleetdeploy.inventory import draft
 from fleetdeploy.inventory.source import read
 from fleetdeploy.model.installation import Installation
+from fleetdeploy.rules.helm_yaml import load as parse
 from fleetdeploy.rules.helm_yaml import merged_values
 
 GIVEN = draft.Given("acme/web")
@@ -42,7 +43,7 @@ def fleets(draw):
             return draw(VALUES)
         return {k: vary(v) for k, v in value.items()} if isinstance(value, dict) else value
 
-    count = draw(st.integers(1, 6))
+    count = draw(st.integers(1, 8))
     return [
         {k: vary(v) for k, v in usual.items() if draw(st.integers(0, 9)) < 9} for _ in range(count)
     ]
@@ -68,9 +69,9 @@ def load(folder, text, owed=()):
         return read(path).inventory()
 
 
-@settings(max_examples=100, suppress_health_check=list(HealthCheck))
+@settings(max_examples=200, suppress_health_check=list(HealthCheck))
 @given(fleets())
-@example([{"password": "x"}, {"password": "x"}, {"password": None}])
+@example([{"password": "x"}] * 3 + [{"password": None}])
 @example([{"a": {"b": 1}}, {"a": {}}, {"a": None}, {"a": {"b": 1}}])
 @example([{"a": "text\n\n"}, {"a": "text\n\n", "b": "\n"}])
 def test_each_target_gets_exactly_the_values_and_version_of_its_release(tmp_path, fleet_values):
@@ -103,6 +104,12 @@ def test_equal_secrets_share_a_variable_and_similar_keys_do_not():
         "MY_WEB_KEY_C1_N1": "own-1",
     }
     assert not any(held(each) in text for each in owed)
+
+
+def test_a_secret_that_only_most_releases_have_is_nobody_s_default():
+    found = [installed(n, {"password": "usual" if n else "other"}, "c") for n in range(5)]
+    written = parse(draft.from_release(GIVEN, "web", found)[0])
+    assert "secrets" not in {*written, *written["clusters"][0]}
 
 
 def test_a_context_whose_name_no_cluster_may_have_gets_another(tmp_path):

@@ -12,7 +12,7 @@ from fleetdeploy.rules.factoring import factor
             {"m": {"a": 1}},
             [{"m": {"b": 2}}, {"m": {"b": 3}}],
         ),
-        ([{"a": 1}, {"a": 1}, {"a": None}], {"a": 1}, [{}, {}, {"a": None}]),
+        ([{"a": 1}] * 3 + [{"a": None}], {"a": 1}, [{}, {}, {}, {"a": None}]),
         ([{"m": {}}, {"m": {}}], {"m": {}}, [{}, {}]),
     ],
     ids=["alone", "inside a mapping", "what most have", "empty mappings"],
@@ -24,11 +24,11 @@ def test_what_documents_share_moves_up(documents, common, rests):
 @pytest.mark.parametrize(
     "documents",
     [
-        [{"a": 1}, {"a": 1}, {}],
+        [{"a": 1}] * 3 + [{}],
         [{"a": 1}, {"a": True}],
         [{"a": [1, 2]}, {"a": [1, 3]}],
         [{"m": {"a": 1}}, {"m": {"a": 1}}, {"m": {}}],
-        [{"m": {"a": 1}}, {"m": {"a": 1}}, {"m": {"b": 1}}, {"m": {"a": 1}}, {"m": None}],
+        [{"m": {"a": 1}}] * 6 + [{"m": {"b": 1}}, {"m": None}],
     ],
     ids=["one lacks it", "types differ", "lists", "one is empty", "a mapping is no default"],
 )
