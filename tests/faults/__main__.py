@@ -20,7 +20,7 @@ def main():
     parser = argparse.ArgumentParser("python -m tests.faults", description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0, help="of the first round")
-    parser.add_argument("--lanes", type=int, default=4, help="rounds that overlap")
+    parser.add_argument("--lanes", type=int, default=3, help="rounds that overlap")
     options = parser.parse_args()
     if min(options.rounds, options.lanes) < 1:
         parser.error("--rounds and --lanes must be at least 1")

@@ -22,6 +22,8 @@ from tests.support.waiting import eventually
 TARGETS = 20
 _STEADY = "steady"
 _PATIENCE = 900
+# With more, the lanes' Helm processes can starve the lab on two cores until locks are lost.
+_PARALLEL = 4
 
 
 @dataclass
@@ -74,22 +76,24 @@ class _Lane:
         (folder / "tmp").mkdir(parents=True)
         fleet = Fleet(folder, folder, strike.helm)
         fresh = self._name_targets(f"s{strike.seed}")
+        old = self._installed or self._name_targets(f"s{strike.seed}-old")
         try:
-            old = self._installed or self._prepare(fleet, strike)
-            self._write(fleet, old + fresh, f"seed-{strike.seed}", strike.hook)
-            played.problems += self._fault_and_rerun(fleet, played, old + fresh)
-            played.problems += _leftovers(folder / "tmp")
+            if not self._installed:
+                played.problems += self._prepare(fleet, old, strike)
+            if not played.problems:
+                self._write(fleet, old + fresh, f"seed-{strike.seed}", strike.hook)
+                played.problems += self._fault_and_rerun(fleet, played, old + fresh)
+                played.problems += _leftovers(folder / "tmp")
         finally:
             for process in fleet.started:
                 process.end()
         self._installed = [] if played.problems else fresh
         return played
 
-    def _prepare(self, fleet, strike):
-        targets = self._name_targets(f"s{strike.seed}-old")
+    def _prepare(self, fleet, targets, strike):
         self._write(fleet, targets, "first", strike.hook)
-        self._start(fleet).finish(_PATIENCE).expect(0)
-        return targets
+        if (result := self._start(fleet).finish(_PATIENCE)).code:
+            yield f"first install, before any fault: exit {result.code}: {result.stderr[-500:]}"
 
     def _fault_and_rerun(self, fleet, played, targets):
         strike, before = played.strike, self._look()
@@ -135,7 +139,7 @@ class _Lane:
                 "name": self._name,
                 "chart": self._chart,
                 "values": {"lane": self._name, "edition": edition, "hook": hook},
-                "rollout": {"parallel": 8},
+                "rollout": {"parallel": _PARALLEL},
                 "clusters": clusters,
             }
         )
