@@ -184,7 +184,12 @@ class Turn:
 
     async def _explain(self, error: str, contents: Contents) -> Failure:
         failure, seen = refusals.of_helm(error), self._follower.holdup
-        if failure.reason is Reason.HOOK_FAILED and seen and seen.reason not in _NO_CAUSE:
+        # For a rollback or an uninstall, Helm's message does not say that it was a hook.
+        if (
+            seen
+            and seen.reason not in _NO_CAUSE
+            and Reason.HOOK_FAILED in (seen.reason, failure.reason)
+        ):
             return seen
         ref = refusals.named_in(error, (m.ref for m in (*contents.objects, *contents.hooks)))
         if ref is None and failure.reason is Reason.REJECTED:

@@ -92,13 +92,17 @@ class Cases:
 
     def leave(self, case, status):
         """Makes the last revision what a Helm that was killed would have left."""
-        holder = {**self.revisions(case)[-1], "kind": "Secret"}
+        *earlier, last = self.revisions(case)
+        self._set_status(last, status)
+        if status == "pending-upgrade":
+            self._set_status(earlier[-1], "deployed")
+
+    def _set_status(self, secret, status):
+        holder, meta = {**secret, "kind": "Secret"}, secret["metadata"]
         stored = record.decode(holder)
         stored["info"]["status"] = status
-        name = holder["metadata"]["name"]
-        self._cluster.patch(
-            "Secret", name, self.namespace(case), record.with_record(holder, stored)
-        )
+        changed = record.with_record(holder, stored)
+        self._cluster.patch("Secret", meta["name"], meta["namespace"], changed)
 
     def open_gate(self, case):
         self._cluster.apply(job("gate"), self.namespace(case))
