@@ -44,7 +44,7 @@ async def apply(turn: Turn, wanted: Wanted) -> Stored:
         await jobs.clear_the_way(turn, contents, work.held, hooks)
         if install and not work.server_side:
             await _undo_failed_fields(work)
-        manner = Manner(turn.time_left, bool(hooks), work.server_side, waits)
+        manner = Manner(turn.time_left, bool(hooks), work.server_side, waits, queueing=turn.untimed)
         await turn.helm(
             "install" if install else "upgrade",
             contents,
@@ -63,9 +63,11 @@ async def absent_data(work: Work) -> set[ObjectRef]:
     absent = {m.ref for m in holders} - found.objects.keys() - found.forbidden
     for ref in [ref for ref in absent if ref.kind == "StatefulSet"]:
         # A new StatefulSet takes over the claims that an earlier one of its name left.
-        existing = await work.site.kube.list(VOLUME_CLAIMS, ref.namespace, metadata_only=True)
-        if any(f"-{ref.name}-" in each["metadata"]["name"] for each in existing):
-            absent.remove(ref)
+        absent.remove(ref)
+        with suppress(ApiError):
+            existing = await work.site.kube.list(VOLUME_CLAIMS, ref.namespace, metadata_only=True)
+            if not any(f"-{ref.name}-" in each["metadata"]["name"] for each in existing):
+                absent.add(ref)
     return absent
 
 

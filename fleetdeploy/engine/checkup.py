@@ -112,7 +112,7 @@ class _Exam:
         if namespaces:
             if not (state_exists and keeps_records):
                 await self._ask(needs.records_beside_releases(namespaces))
-            records = Releases(kube, subject.helm.driver, lambda: greeting.served).resource
+            records = Releases(kube, subject.helm, lambda: greeting.served).resource
             for need in needs.in_targets(records, namespaces):
                 await self._ask(need)
             if subject.named:

@@ -19,7 +19,7 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import Change, Record
-from fleetdeploy.rules import records, stamps, values
+from fleetdeploy.rules import records, stamps
 from fleetdeploy.rules.release_state import ReleaseState, state_of
 
 # For so many seconds, the plan's own look at an unchanged target's health is recent enough.
@@ -181,7 +181,7 @@ class Deployer:
             before=serving.number if serving else None,
             after=(work.revision or 0) + 1,
         )
-        secret_keys = values.secret_keys(wanted.values, fleet.bus.masker.text)
+        secret_keys = fleet.secret_keys(wanted)
 
         def intend(record: Record) -> Record:
             record = records.seen_healthy(record, serving) if serving and healthy else record

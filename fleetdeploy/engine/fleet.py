@@ -16,7 +16,7 @@ from fleetdeploy.helm.charts import ChartStore
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
-from fleetdeploy.inventory.selection import select
+from fleetdeploy.inventory.selection import could_match, select
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.kube.client import Kube, connect
 from fleetdeploy.kube.tasks import background, for_each
@@ -27,7 +27,8 @@ from fleetdeploy.model.fleet import Cluster, Inventory, Target
 from fleetdeploy.model.objects import NAMESPACES
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.model.request import Request
-from fleetdeploy.rules import helm_yaml, shards, stamps
+from fleetdeploy.rules import helm_yaml, shards, stamps, values
+from fleetdeploy.rules.masking import Masker
 
 ANY_NAMESPACE = "*"
 """Stands for the namespaces of a cluster that could not be asked for them."""
@@ -46,6 +47,7 @@ class Fleet:
     name: str
     sites: dict[str, Site] = field(default_factory=dict)
     """The clusters that this process works on."""
+    _given_secrets: Masker | None = None
 
     def emit(self, event: Event) -> None:
         self.bus.emit(event)
@@ -58,9 +60,16 @@ class Fleet:
 
     def wanted(self, target: Target) -> Wanted:
         inputs, inventory = self.inputs(target), self.inventory
-        values = helm_yaml.merged_values(layer.content for layer in target.values)
-        fingerprint = stamps.inputs(inputs.chart, values, inventory.helm, inventory.shared)
-        return Wanted(inputs, values, fingerprint)
+        merged = helm_yaml.merged_values(layer.content for layer in target.values)
+        fingerprint = stamps.inputs(inputs.chart, merged, inventory.helm, inventory.shared)
+        return Wanted(inputs, merged, fingerprint)
+
+    def secret_keys(self, wanted: Wanted) -> set[str]:
+        if not self.inventory.secrets:
+            return set()
+        # Not the bus's masker, which also hides what only looks like a secret.
+        self._given_secrets = self._given_secrets or Masker(self.inventory.secrets)
+        return values.secret_keys(wanted.values, self._given_secrets.text)
 
     def work(self, target: Target, target_id: str | None = None) -> Work:
         site = self.sites[target.cluster]
@@ -133,9 +142,9 @@ async def open_fleet(
 
 def _pool_identities(greetings: Sequence[Greeting]) -> None:
     """A user who may not read kube-system knows only the address. Another may know more."""
-    known = {g.kube.server: g.identity for g in greetings if g.identity not in ("", g.kube.server)}
+    known = {g.address: g.identity for g in greetings if g.identity not in ("", g.address)}
     for greeting in greetings:
-        if greeting.identity == greeting.kube.server:
+        if greeting.identity == greeting.address:
             greeting.identity = known.get(greeting.identity, greeting.identity)
 
 
@@ -173,14 +182,20 @@ def _selection(
     inventory: Inventory, request: Request, greetings: dict[str, Greeting]
 ) -> tuple[list[Target], frozenset[str]]:
     """The selected targets, and the clusters to reach."""
-    # A cluster that could not list its namespaces must not pass for one with nothing to do.
-    silent = [Target(name, ANY_NAMESPACE) for name, each in greetings.items() if each.failure]
     everywhere = frozenset(cluster.name for cluster in inventory.clusters)
     if request.orphans:
         return list(inventory.targets), everywhere
+    # A cluster that could not list its namespaces must not pass for one with nothing to do.
+    silent = [
+        Target(cluster.name, ANY_NAMESPACE)
+        for cluster in inventory.clusters
+        if cluster.name in greetings
+        and greetings[cluster.name].failure
+        and could_match(cluster, request.selector, request.globs)
+    ]
     if not inventory.targets and not silent:
         raise InputError(Problem("the inventory has no targets", "List a namespace."))
-    chosen = select(inventory.targets, request.selector, request.globs) if inventory.targets else ()
+    chosen = select(inventory.targets, request.selector, request.globs, may_be_empty=bool(silent))
     selected = [*chosen, *silent]
     if request.command == "rollback" and not (request.selector or request.globs):
         return selected, everywhere

@@ -7,7 +7,6 @@ import anyio
 from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import CRDS, NAMESPACES, Json, Manifest
 from fleetdeploy.rules import stamps
 
@@ -57,8 +56,7 @@ async def make_crds(site: Site, manifests: Iterable[Manifest]) -> None:
 async def until_served(site: Site, manifests: Iterable[Manifest]) -> None:
     """Discovery lists a kind once its CRD is Established, and that is what Helm goes by."""
     crds = [m.body for m in manifests if m.ref.group_kind == CRDS.group_kind]
-    kinds = {resource.group_kind for resource in Discovery(()).with_crds(crds).resources}
-    while not all(site.served.preferred(*kind) for kind in kinds):
+    while site.served.lacks(crds):
         await anyio.sleep(_POLL)
         await site.greeting.rediscover()
         site.helm.forget_discovery()

@@ -77,7 +77,7 @@ class Planner:
             await self._render(work)
             work.block(oversize(wanted.inputs.chart, wanted.values, work.contents))
             if not work.blocked:
-                survey.keep_if_it_matches(fleet, work, wanted)
+                await survey.keep_if_it_matches(fleet, work, wanted)
         finally:
             self._done += 1
             self._progress()

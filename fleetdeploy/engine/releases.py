@@ -11,6 +11,7 @@ from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.fleet import HelmOptions
 from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId, Revision, Stored
@@ -22,8 +23,9 @@ _EDIT_ATTEMPTS = 5
 
 
 class Releases:
-    def __init__(self, kube: Kube, driver: str, served: Callable[[], Discovery]) -> None:
-        self.resource = CONFIG_MAPS if driver == "configmap" else SECRETS
+    def __init__(self, kube: Kube, options: HelmOptions, served: Callable[[], Discovery]) -> None:
+        self.resource = CONFIG_MAPS if options.driver == "configmap" else SECRETS
+        self._options = options
         self._kube = kube
         self._served = served
 
@@ -64,6 +66,8 @@ class Releases:
         try:
             record = helm_record.decode(holder)
             chart = record["chart"]
+            if self._options.no_hooks:
+                record["hooks"] = None  # Helm records them even when it runs none.
             return Stored(
                 helm_record.revision_of(holder)[1],
                 chart["metadata"]["name"],

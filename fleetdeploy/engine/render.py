@@ -1,7 +1,8 @@
 """Renders a target as Helm will, by the cheapest way that gives the same result."""
 
 import re
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import lru_cache, partial
 
 import yaml
 
@@ -12,6 +13,7 @@ from fleetdeploy.kube.errors import Unreachable
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
+from fleetdeploy.model.objects import Json
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents
 from fleetdeploy.rules import contents, refusals
@@ -19,25 +21,37 @@ from fleetdeploy.rules import contents, refusals
 # Values count too, since charts pass them to `tpl`.
 _ASKS_THE_CLUSTER = re.compile(rb"\blookup\b|APIVersions|\.Capabilities(?!\.(Kube|Helm)Version)")
 _UNKNOWN_KIND = re.compile(r"no matches for kind|resource mapping not found")
-_BLIND = "rendered without `lookup`, as the cluster does not serve all of the chart's kinds yet"
+_BLIND = "not checked yet: `lookup`, as the cluster does not serve all of the chart's kinds"
 
 
 async def render(work: Work, inputs: Inputs, warnings: list[str]) -> Contents:
     """Raises FailureError."""
     site, upgrade = work.site, work.action is not Action.INSTALL
-    version = site.greeting.version
+    offline = partial(site.helm.render_offline, inputs, upgrade, site.greeting.version)
     if not _asks_the_cluster(inputs):
-        result = await site.helm.render_offline(inputs, upgrade=upgrade, version=version)
-        return _read(result, work, inputs)
+        return _read(await offline(), work, inputs)
 
-    result = await site.helm.render_live(inputs, upgrade=upgrade)
+    # Helm installs `crds/` before it renders, but we may not until the target starts.
+    async def with_crds(crds: Iterable[Json]) -> Contents:
+        return _read(await offline(_api_versions(site.served.with_crds(crds))), work, inputs)
+
+    if site.served.lacks(_crds(work, inputs)):
+        guess = await with_crds(_crds(work, inputs))
+        # Those of a subchart that is turned off will not come.
+        if site.served.lacks(coming := [m.body for m in guess.crds]):
+            warnings.append(_BLIND)
+            return guess if len(coming) == len(_crds(work, inputs)) else await with_crds(coming)
+
+    result = await site.helm.render_live(inputs, upgrade)
+    # The preflight names a kind that is not served better than Helm does.
     if result.code and _UNKNOWN_KIND.search(result.stderr):
-        # Helm's live render needs every kind, but `crds/` is not installed until a target starts.
-        served = site.served.with_crds(contents.crds_of(inputs.chart))
-        apis = _api_versions(served)
-        result = await site.helm.render_offline(inputs, upgrade=upgrade, version=version, apis=apis)
-        warnings.append(f"not checked yet: {_BLIND}")
+        warnings.append(_BLIND)
+        return await with_crds(())
     return _read(result, work, inputs)
+
+
+def _crds(work: Work, inputs: Inputs) -> tuple[Json, ...]:
+    return () if work.site.helm.options.skip_crds else contents.crds_of(inputs.chart)
 
 
 def _read(result: Result, work: Work, inputs: Inputs) -> Contents:
@@ -47,7 +61,9 @@ def _read(result: Result, work: Work, inputs: Inputs) -> Contents:
         raise FailureError(refusals.of_render(result.error))
     try:
         text = result.stdout.decode(errors="replace")
-        return contents.of_render(text, inputs.chart, inputs.release.namespace, work.site.served)
+        return contents.of_render(
+            text, _crds(work, inputs), work.release.namespace, work.site.served
+        )
     except yaml.YAMLError as error:
         problem = getattr(error, "problem", None) or "it cannot be read"
         raise FailureError(refusals.of_render(f"the chart renders bad YAML: {problem}")) from None

@@ -12,7 +12,7 @@ from fleetdeploy.kube.client import connect
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError, InputError, Problem
-from fleetdeploy.model.fleet import Cluster
+from fleetdeploy.model.fleet import Cluster, HelmOptions
 from fleetdeploy.model.installation import Installation
 from fleetdeploy.model.release import History, ReleaseId
 from fleetdeploy.rules import release_state, stamps
@@ -101,8 +101,9 @@ class _Search:
 
     async def _look_in(self, greeting: Greeting, namespace: str | None) -> None:
         refused, answered = False, False
-        for driver in (_USUAL_DRIVER, "configmap"):
-            releases = Releases(greeting.kube, driver, lambda: greeting.served)
+        for options in (HelmOptions(), HelmOptions(driver="configmap")):
+            driver = options.driver
+            releases = Releases(greeting.kube, options, lambda: greeting.served)
             try:
                 histories = await releases.named(self._release, namespace)
             except ApiError as error:

@@ -21,6 +21,7 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event, Notice
 from fleetdeploy.model.fleet import Inventory
 from fleetdeploy.model.objects import NAMESPACES, Manifest, Resource
+from fleetdeploy.rules import stamps
 
 
 @dataclass(slots=True)
@@ -34,8 +35,12 @@ class Greeting:
     identity: str = ""
     """The same for two names, or two addresses, of one cluster."""
 
+    @property
+    def address(self) -> str:
+        return stamps.digest(self.kube.route)
+
     async def ask(self) -> None:
-        self.identity = self.kube.server
+        self.identity = self.address
         try:
             self.version = await self.kube.version()
             await for_each((self.rediscover, self._identify), lambda step: step())
@@ -66,7 +71,7 @@ class Site:
         self.greeting = greeting
         self.kube = kube = greeting.kube
         self.helm = HelmCommands(helm, inventory.helm, kube.helm_kubeconfig, inventory.path.parent)
-        self.releases = Releases(kube, inventory.helm.driver, lambda: self.served)
+        self.releases = Releases(kube, inventory.helm, lambda: self.served)
         self.records = Records(kube, inventory.state_namespace, inventory_name, self.warn)
         self.locks = Locks(kube, holder)
         self.health = Health(kube, lambda: self.served, inventory.rollout.grace, emit)

@@ -25,7 +25,7 @@ async def inspect(fleet: Fleet, works: list[Work]) -> list[Outcome]:
         survey.decide(fleet, work, wanted)
         if survey.may_match(work, wanted):
             await survey.render_wanted(fleet, work)
-            survey.keep_if_it_matches(fleet, work, wanted)
+            await survey.keep_if_it_matches(fleet, work, wanted)
 
     async def compare(work: Work) -> None:
         survey.mask_former_secrets(fleet, work, work.current)

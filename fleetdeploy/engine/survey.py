@@ -12,8 +12,9 @@ from fleetdeploy.helm.record import files_digest_of
 from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.plan import Action
-from fleetdeploy.model.release import Stored
+from fleetdeploy.model.release import Contents, Stored
 from fleetdeploy.rules import contents, release_state, stamps, values
+from fleetdeploy.rules.contents import changed_fields
 from fleetdeploy.rules.fields import differing, dotted
 from fleetdeploy.rules.text import listed
 
@@ -65,9 +66,7 @@ def decide(fleet: Fleet, work: Work, wanted: Wanted) -> None:
     if work.action is Action.NONE:
         work.contents = work.held
     if work.current and work.action is not Action.NONE:
-        mask_former_secrets(
-            fleet, work, work.current, values.secret_keys(wanted.values, fleet.bus.masker.text)
-        )
+        mask_former_secrets(fleet, work, work.current, fleet.secret_keys(wanted))
         if decision.why == release_state.INPUTS_CHANGED:
             work.why = _what_changed(work.current, wanted)
 
@@ -94,6 +93,7 @@ def check_takeover(fleet: Fleet, work: Work, wanted: Wanted) -> None:
         return
     if not request.adopt:
         work.block(release_state.other_inventory(work.history, fleet.name))
+        work.block(release_state.other_chart(work.current, wanted.inputs.chart.name))
         work.block(release_state.lossy_takeover(work.history, work.current.values, wanted.values))
     foreign = not stamps.is_ours(work.current.revision) and not work.blocked
     if foreign and (dropped := values.dropped_keys(work.current.values, wanted.values)):
@@ -108,31 +108,26 @@ def may_match(work: Work, wanted: Wanted) -> bool:
         and release_state.state_of(work.history) is release_state.ReleaseState.DEPLOYED
         and stamps.inputs_of(current.revision) is None
         and (current.chart_name, current.chart_version) == (chart.name, chart.version)
-        and not any(differing(current.values, wanted.values))
+        and stamps.digest(current.values) == stamps.digest(wanted.values)
     )
 
 
-def keep_if_it_matches(fleet: Fleet, work: Work, wanted: Wanted) -> None:
+async def keep_if_it_matches(fleet: Fleet, work: Work, wanted: Wanted) -> None:
     """With the render in `work.contents`."""
-    if not fleet.request.reapply and may_match(work, wanted) and _matches(fleet, work, wanted):
-        work.action, work.why = Action.NONE, "up to date, though not made by fleetdeploy"
-        work.contents = work.held
-
-
-def _matches(fleet: Fleet, work: Work, wanted: Wanted) -> bool:
-    assert work.current
-    old, new = (
-        {m.ref: m.body for m in (*c.objects, *c.shared)} for c in (work.held, work.contents)
-    )
-    changed = {ref for ref in {*old, *new} if old.get(ref) != new.get(ref)}
+    if fleet.request.reapply or work.current is None or not may_match(work, wanted):
+        return
+    first, held = work.contents, work.held
+    if changed := changed_fields(held, first):
+        # Only what also differs between two renders can be put down to chance.
+        await render_wanted(fleet, work)
+        if changed - changed_fields(first, work.contents):
+            return
+    # Hooks may render in one way for an install, and in another for an upgrade.
     same_files = work.current.chart_files == files_digest_of(wanted.inputs.chart)
-    if not changed:
-        hooks = [{m.ref: m.body for m in c.hooks} for c in (work.held, work.contents)]
-        return same_files or hooks[0] == hooks[1]
-    # With the same templates and values, what differs is random. Subcharts are not stored.
-    own = {m.ref for m in work.contents.objects if "/charts/" not in m.source}
-    plain = not fleet.inventory.helm.post_renderer
-    return same_files and plain and old.keys() == new.keys() and changed <= own
+    hooks = (Contents(objects=side.hooks) for side in (held, first))
+    if same_files or not (changed or changed_fields(*hooks)):
+        work.action, work.why = Action.NONE, "up to date, though not made by fleetdeploy"
+        work.contents = held
 
 
 async def check_health(works: list[Work]) -> None:

@@ -70,7 +70,7 @@ async def roll_back(
     hooks = goal.contents.hooks_for("pre-rollback", "post-rollback")
     async with turn.holding(turn.abroad((*goal.contents.objects, *hooks))):
         await jobs.clear_the_way(turn, goal.contents, last.contents, hooks)
-        manner = Manner(turn.time_left, bool(hooks), goal.server_side)
+        manner = Manner(turn.time_left, bool(hooks), goal.server_side, queueing=turn.untimed)
         command = partial(site.helm.rollback, release, revision.number, manner)
         await turn.helm("rollback", goal.contents, command)
     stored = await turn.written(number)
@@ -95,7 +95,9 @@ async def remove(
     running = last.contents.hooks_for("pre-delete", "post-delete") if hooks and not kept else ()
     async with turn.holding(turn.abroad(running)):
         await jobs.clear_the_way(turn, Contents(), Contents(), running)
-        manner = Manner(turn.time_left, bool(running), False, no_hooks=not running)
+        manner = Manner(
+            turn.time_left, bool(running), False, no_hooks=not running, queueing=turn.untimed
+        )
         command = partial(site.helm.uninstall, release, manner, keep_history=keep_history)
         await turn.helm("delete", last.contents, command)
     work.history, work.current, work.strays = (), None, []

@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -28,6 +29,7 @@ _PLUGIN = {
 
 # Our own deadline must come first, since only we can say what Helm was waiting for.
 _TIMEOUT_MARGIN = 30
+_RENDER_LIMIT = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,8 @@ class Manner:
     server_side: bool
     wait: bool = False
     no_hooks: bool = False
+    queueing: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Entered while Helm waits for its share of the machine."""
 
 
 class HelmCommands:
@@ -59,7 +63,7 @@ class HelmCommands:
         inventory_folder: Path,
     ) -> None:
         self._helm = helm
-        self._options = options
+        self.options = options
         self._kubeconfig = kubeconfig
         self._inventory_folder = inventory_folder
         self._cache = helm.workdir.folder("discovery")
@@ -73,12 +77,12 @@ class HelmCommands:
         self._cache = self._helm.workdir.folder("discovery")
 
     async def render_offline(
-        self, inputs: Inputs, *, upgrade: bool, version: str, apis: Sequence[str] = ()
+        self, inputs: Inputs, upgrade: bool, version: str, apis: Sequence[str] = ()
     ) -> Result:
         flags = [f"--kube-version={version}", *(f"--api-versions={api}" for api in apis)]
         return await self._with_chart("template", inputs, [*self._render_flags(upgrade), *flags])
 
-    async def render_live(self, inputs: Inputs, *, upgrade: bool) -> Result:
+    async def render_live(self, inputs: Inputs, upgrade: bool) -> Result:
         """With `lookup` and the cluster's own capabilities. It writes nothing."""
         flags = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"]
         if self._helm.major == 3:
@@ -96,7 +100,7 @@ class HelmCommands:
     ) -> Result:
         flags = [
             *self._write_flags(manner),
-            *self._force_flags(manner, wanted=self._options.force_conflicts),
+            *self._force_flags(manner, wanted=self.options.force_conflicts),
             "--labels=" + ",".join(f"{key}={value}" for key, value in labels.items()),
             # We make CRDs ourselves: Helm 4 would write over newer ones.
             "--skip-crds",
@@ -110,33 +114,33 @@ class HelmCommands:
         if install:
             flags.append("--replace")
         else:
-            flags += ["--reset-values", f"--history-max={self._options.history_max}"]
+            flags += ["--reset-values", f"--history-max={self.options.history_max}"]
         verb = "install" if install else "upgrade"
-        return await self._with_chart(verb, inputs, flags, contents, may_wait=manner.has_hooks)
+        return await self._with_chart(verb, inputs, flags, contents, manner)
 
     async def rollback(self, release: ReleaseId, revision: int, manner: Manner) -> Result:
         # As Helm 3 does. A rollback that stops halfway leaves no revision in service.
         flags = [*self._write_flags(manner), *self._force_flags(manner, wanted=True)]
-        flags.append(f"--history-max={self._options.history_max}")
+        flags.append(f"--history-max={self.options.history_max}")
         args = ["rollback", *flags, "--", release.name, str(revision)]
-        return await self._run(release, args, may_wait=manner.has_hooks)
+        return await self._run(release, args, manner)
 
     async def uninstall(self, release: ReleaseId, manner: Manner, *, keep_history: bool) -> Result:
         flags = [*self._write_flags(manner), *(["--keep-history"] if keep_history else [])]
         args = ["uninstall", *flags, "--", release.name]
-        return await self._run(release, args, may_wait=manner.has_hooks)
+        return await self._run(release, args, manner)
 
     def _render_flags(self, upgrade: bool) -> list[str]:
         wanted = {
             "--is-upgrade": upgrade,
-            "--include-crds": not self._options.skip_crds,
-            "--no-hooks": self._options.no_hooks,
+            "--include-crds": not self.options.skip_crds,
+            "--no-hooks": self.options.no_hooks,
         }
         return [flag for flag, on in wanted.items() if on]
 
     def _write_flags(self, manner: Manner) -> list[str]:
         flags = [f"--timeout={math.ceil(manner.timeout) + _TIMEOUT_MARGIN}s"]
-        return [*flags, "--no-hooks"] if self._options.no_hooks or manner.no_hooks else flags
+        return [*flags, "--no-hooks"] if self.options.no_hooks or manner.no_hooks else flags
 
     def _force_flags(self, manner: Manner, *, wanted: bool) -> list[str]:
         # Helm rejects the flag unless it applies this release on the server's side.
@@ -149,27 +153,27 @@ class HelmCommands:
         inputs: Inputs,
         flags: Sequence[str],
         contents: Contents | None = None,
-        *,
-        may_wait: bool = False,
+        manner: Manner | None = None,
     ) -> Result:
         with self._helm.workdir.scratch() as folder:
             args = [verb, *flags]
             env: dict[str, str] = {}
             for index, layer in enumerate(inputs.values):
-                # A relative name, since Helm splits this flag at commas.
-                (folder / f"values-{index}.yaml").write_bytes(layer.content)
-                args.append(f"--values=values-{index}.yaml")
-            if self._options.post_renderer or (contents and contents.shared):
+                file = folder / f"values-{index}.yaml"
+                file.write_bytes(layer.content)
+                # Helm reads this flag as CSV, and the temporary folder's name is not ours.
+                args.append('--values="{}"'.format(str(file).replace('"', '""')))
+            if self.options.post_renderer or (contents and contents.shared):
                 extra, env = self._post_renderer(folder, inputs.release, contents or Contents())
                 args += extra
             args += ["--", inputs.release.name, str(inputs.chart.archive)]
-            return await self._run(inputs.release, args, env, folder, may_wait=may_wait)
+            return await self._run(inputs.release, args, manner, env)
 
     def _post_renderer(
         self, folder: Path, release: ReleaseId, contents: Contents
     ) -> tuple[list[str], dict[str, str]]:
         instructions = {
-            "command": self._options.post_renderer,
+            "command": self.options.post_renderer,
             "cwd": str(self._inventory_folder),
             "namespace": release.namespace,
             "drop": [astuple(m.ref) for m in contents.shared],
@@ -189,17 +193,18 @@ class HelmCommands:
         self,
         release: ReleaseId,
         args: Sequence[str],
+        manner: Manner | None,
         env: Mapping[str, str] | None = None,
-        cwd: Path | None = None,
-        *,
-        may_wait: bool,
     ) -> Result:
         pointed = {
             "KUBECONFIG": str(await self._kubeconfig()),
             "KUBECACHEDIR": str(self._cache),
             "HELM_NAMESPACE": release.namespace,
-            "HELM_DRIVER": self._options.driver,
+            "HELM_DRIVER": self.options.driver,
         }
+        env = {**pointed, **(env or {})}
+        if manner is None:
+            return await self._helm.run(args, env=env, limit=_RENDER_LIMIT)
         return await self._helm.run(
-            args, env={**pointed, **(env or {})}, cwd=cwd, may_wait=may_wait
+            args, env=env, may_wait=manner.has_hooks, queueing=manner.queueing
         )

@@ -5,8 +5,8 @@ import re
 import shutil
 import signal
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +14,10 @@ import anyio
 import structlog
 from anyio.abc import Process
 
+from fleetdeploy.helm import capacity
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.rules.text import duration
 
 log = structlog.get_logger()
 
@@ -27,13 +29,6 @@ _INSTALL_HINT = "Install Helm 3.17 or later, or Helm 4, or name one in FLEETDEPL
 _OVERRIDING = re.compile(
     r"HELM_KUBE.*|HELM_(NAMESPACE|DRIVER.*|DEBUG|MAX_HISTORY)|KUBE(RNETES_.*|CONFIG)"
 )
-
-# Helm lives for a fraction of a second, so collecting its garbage is wasted up to this limit.
-_GO_TUNING = {"GOGC": "off", "GOMEMLIMIT": "256MiB"}
-
-# Helm spends most of its life waiting for a remote API server, so each core can serve several.
-_PROCESSES_PER_CORE = 4
-_MOST_PROCESSES = 32
 
 _STOP_PATIENCE = 10
 _IDLE_INTERVAL = 0.5
@@ -61,10 +56,10 @@ class Helm:
         self.workdir = workdir
         self.version = ""
         self.major = 0
-        self._environment = _GO_TUNING | {
+        self._environment = capacity.GO_TUNING | {
             name: value for name, value in os.environ.items() if not _OVERRIDING.fullmatch(name)
         }
-        self._slots = anyio.CapacityLimiter(min(_cores() * _PROCESSES_PER_CORE, _MOST_PROCESSES))
+        self._slots = anyio.CapacityLimiter(capacity.processes())
 
     @classmethod
     async def locate(cls, binary: str | None, workdir: Workdir) -> "Helm":
@@ -100,11 +95,17 @@ class Helm:
         env: Mapping[str, str] | None = None,
         stdin: bytes = b"",
         cwd: Path | None = None,
+        limit: float | None = None,
         may_wait: bool = False,
+        queueing: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> Result:
-        """`may_wait` says that Helm can sit idle on a hook, when it gives its slot to another."""
+        """`limit` counts from the start of the process, however long it has queued for a slot.
+
+        `may_wait` says that Helm can sit idle on a hook, when it gives its slot to another.
+        """
         ticket = object()
-        await self._slots.acquire_on_behalf_of(ticket)
+        with queueing():
+            await self._slots.acquire_on_behalf_of(ticket)
         holding = True
         try:
             # Unlinked files, not pipes: Helm must be able to record a failure after we have died.
@@ -133,9 +134,13 @@ class Helm:
                             await _until_idle(process)
                             self._slots.release_on_behalf_of(ticket)
                             holding = False
-                        code = await process.wait()
+                        with anyio.move_on_after(limit):
+                            await process.wait()
+                        code = process.returncode
                     finally:
                         await _stop(process)
+                if code is None:
+                    return Result(-1, b"", f"Helm did not finish in {duration(limit or 0)}")
                 out.seek(0)
                 err.seek(0)
                 return Result(code, out.read(), err.read().decode(errors="replace"))
@@ -165,12 +170,6 @@ async def _stop(process: Process) -> None:
                 os.killpg(process.pid, number)
             with anyio.move_on_after(_STOP_PATIENCE, shield=True):
                 await process.wait()
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _is_script(program: Path) -> bool:

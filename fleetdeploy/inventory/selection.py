@@ -1,17 +1,22 @@
 """`--selector` and `--target`."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from fleetdeploy.inventory.report import quoted, suggest
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.model.fleet import Target
+from fleetdeploy.model.fleet import Cluster, Target
 from fleetdeploy.rules import selectors
 from fleetdeploy.rules.text import listed
 
 
 def select(
-    targets: Sequence[Target], selector: str | None, globs: Sequence[str]
+    targets: Sequence[Target],
+    selector: str | None,
+    globs: Sequence[str],
+    *,
+    may_be_empty: bool = False,
 ) -> tuple[Target, ...]:
     """The targets that match the selector and any of the globs, in their order.
 
@@ -34,9 +39,23 @@ def select(
             scope = " among those of --target" if globs else ""
             cause = f"no target matches the selector {quoted(selector)}{scope}"
             problems.append(Problem(cause, _labels_hint(parsed, targets)))
-    if problems:
+    if problems and not may_be_empty:
         raise InputError(*problems)
     return tuple(chosen)
+
+
+def could_match(cluster: Cluster, selector: str | None, globs: Sequence[str]) -> bool:
+    """Whether the selection could take a target of this cluster, whose namespaces are unknown."""
+    prefix = f"{cluster.name}/"
+    starts = (re.split(r"[*?[]", glob)[0] for glob in globs)
+    if globs and not any(prefix.startswith(start) or start.startswith(prefix) for start in starts):
+        return False
+    labels = {**cluster.labels, "cluster": cluster.name}
+    try:
+        terms = selectors.parse(selector).requirements if selector is not None else ()
+    except selectors.SelectorError:
+        return True  # `select` reports it.
+    return all(term.matches(labels) for term in terms if term.key != "namespace")
 
 
 def _no_such_target(glob: str, targets: Sequence[Target]) -> Problem:

@@ -75,6 +75,8 @@ async def connect(
 class Kube:
     def __init__(self, session: Session, files: PrivateFiles, *, urgent: bool = False) -> None:
         self.server = session.endpoint.server
+        self.route = (self.server, session.endpoint.proxy, session.endpoint.tls_server_name)
+        """One address can lead to several clusters, through different proxies."""
         self._session = session
         self._files = files
         self._urgent = urgent

@@ -9,7 +9,7 @@ from fleetdeploy.model.reasons import Reason
 _REASONS = {401: Reason.UNAUTHORIZED, 403: Reason.FORBIDDEN}
 _HINTS = {
     401: "Log in to the cluster again, or renew its token or certificate.",
-    403: "Ask for this right; `fleetdeploy doctor` lists those that are missing.",
+    403: "Ask for this right; `fleetdeploy doctor` and `plan` name others that are missing.",
 }
 
 

@@ -35,3 +35,7 @@ class Discovery:
             if version.get("served")
         ]
         return Discovery([*self.resources, *added]) if added else self
+
+    def lacks(self, crds: Iterable[Json]) -> bool:
+        defined = Discovery(()).with_crds(crds).resources
+        return any(self.preferred(*resource.group_kind) is None for resource in defined)

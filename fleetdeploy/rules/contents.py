@@ -16,18 +16,23 @@ from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.objects import SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.rules.fields import Path, differing
 from fleetdeploy.rules.manifests import Document, documents, group_kind, identify
 
 _CLAIMS_TYPE = "fleetdeploy.io/shared.v1"
 _TEST_EVENTS = {"test", "test-success", "test-failure"}
 
 
-def of_render(text: str, chart: Chart, namespace: str, served: Discovery) -> Contents:
+def of_render(text: str, chart_crds: Iterable[Json], namespace: str, served: Discovery) -> Contents:
     # By name, since a post-renderer may drop the comments that say where an object came from.
-    in_crds = {(*group_kind(b), (b.get("metadata") or {}).get("name")) for b in crds_of(chart)}
+    names = {(*group_kind(b), (b.get("metadata") or {}).get("name")) for b in chart_crds}
+
+    def is_from_crds(m: Manifest) -> bool:
+        return (*m.ref.group_kind, m.ref.name) in names and "/templates/" not in m.source
+
     found = identify(documents(text), namespace, served)
-    crds = [m for m in found if (*m.ref.group_kind, m.ref.name) in in_crds]
-    rest = [m for m in found if (*m.ref.group_kind, m.ref.name) not in in_crds]
+    crds = [m for m in found if is_from_crds(m)]
+    rest = [m for m in found if not is_from_crds(m)]
     return Contents(
         objects=tuple(m for m in rest if not m.hook), hooks=_hooks(rest), crds=tuple(crds)
     )
@@ -70,6 +75,12 @@ def withholding(contents: Contents, refs: Collection[ObjectRef], release: Releas
     claims = _claims_secret(shared, release)
     kept = (m for m in contents.objects if m.ref not in refs and m.ref != claims.ref)
     return replace(contents, objects=(*kept, claims), shared=shared)
+
+
+def changed_fields(old: Contents, new: Contents) -> set[tuple[ObjectRef, Path]]:
+    before, after = ({m.ref: m.body for m in (*c.objects, *c.shared)} for c in (old, new))
+    refs = {*before, *after}
+    return {(ref, path) for ref in refs for path in differing(before.get(ref), after.get(ref))}
 
 
 def claims_ref(release: ReleaseId) -> ObjectRef:

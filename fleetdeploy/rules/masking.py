@@ -28,16 +28,16 @@ class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._spellings: set[str] = set()
         self._short: re.Pattern[str] | None = None
-        self._long: dict[str, list[str]] = {}
+        self._long: dict[str, set[int]] = {}
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
         new = {spelling for secret in secrets for spelling in _spellings(secret)} - self._spellings
         self._spellings |= new
-        # Indexed by their start, as a fleet can have a secret for each of thousands of targets.
+        # Lengths by start, as each of thousands of targets can have a secret, and all start alike.
         for spelling in new:
             if len(spelling) >= _DISTINCTIVE:
-                self._long.setdefault(spelling[:_DISTINCTIVE], []).append(spelling)
+                self._long.setdefault(spelling[:_DISTINCTIVE], set()).add(len(spelling))
         if any(len(spelling) < _DISTINCTIVE for spelling in new):
             short = sorted((s for s in self._spellings if len(s) < _DISTINCTIVE), key=len)
             choices = "|".join(map(re.escape, reversed(short)))
@@ -56,11 +56,11 @@ class Masker:
         pieces: list[str] = []
         shown_from = 0
         for start in range(len(text) - _DISTINCTIVE + 1):
-            for spelling in self._long.get(text[start : start + _DISTINCTIVE], ()):
-                if text.startswith(spelling, start):
+            for length in self._long.get(text[start : start + _DISTINCTIVE], ()):
+                if text[start : start + length] in self._spellings:
                     if start >= shown_from:
                         pieces += [text[shown_from:start], MASK]
-                    shown_from = max(shown_from, start + len(spelling))
+                    shown_from = max(shown_from, start + length)
         return "".join([*pieces, text[shown_from:]])
 
     def _walk(self, value: Any, seen: dict[str, str]) -> Any:

@@ -104,7 +104,8 @@ def lost_contact(message: str) -> bool:
         r"|etcdserver: (request timed out|leader changed|no leader)|received too many requests"
         r"|asked for the client to provide credentials|: Unauthorized\b"
     )
-    return bool(re.search(pattern, message)) and "failed calling webhook" not in message
+    someone_elses = r"failed calling webhook|conversion webhook|(parse|execution) error (at|in)"
+    return bool(re.search(pattern, message)) and not re.search(someone_elses, message)
 
 
 def _told(reason: Reason, text: str, hint: str, ref: ObjectRef | None = None) -> Failure:

@@ -8,7 +8,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.release import History, Revision
+from fleetdeploy.model.release import History, Revision, Stored
 from fleetdeploy.rules import stamps
 from fleetdeploy.rules.text import duration, listed
 from fleetdeploy.rules.values import dropped_keys
@@ -133,6 +133,17 @@ def other_inventory(history: History, inventory: str) -> Failure | None:
         Reason.ADOPTION_REQUIRED,
         f"the release belongs to the inventory named {holder!r}",
         f"Pass --adopt to move it to {inventory!r}.",
+    )
+
+
+def other_chart(current: Stored, chart_name: str) -> Failure | None:
+    """A stranger's release may just happen to have our release's name."""
+    if stamps.INVENTORY in current.revision.labels or current.chart_name == chart_name:
+        return None
+    return Failure(
+        Reason.ADOPTION_REQUIRED,
+        f"a release of this name exists, of the chart {current.chart_name!r}",
+        f"Choose another `release`, or pass --adopt to replace it with {chart_name!r}.",
     )
 
 

@@ -11,9 +11,12 @@ import yaml
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.objects import Json
 from fleetdeploy.rules import helm_yaml
-from fleetdeploy.rules.fields import dotted, leaves
+from fleetdeploy.rules.fields import Path, dotted, leaves
 
 _SECRET_NAME = re.compile(r"(passw(or)?d|passphrase|token|secret|key|credentials?|dsn)$", re.I)
+_NAMES_A_SECRET = re.compile(
+    r"^(existing.*|key|topologyKey|.*(Password|Token|Pull|tls)(Key|Secret))$"
+)
 
 
 @lru_cache(maxsize=16)
@@ -65,18 +68,17 @@ def looks_secret(key: str) -> bool:
 
 
 def secret_keys(values: Json, mask: Callable[[str], str]) -> set[str]:
-    return {
-        dotted(path)
-        for path, value in leaves(values)
-        if any(mask(text) != text for text in _texts(value))
-    }
+    return {dotted(path) for path, text in _texts(values) if mask(text) != text}
 
 
 def former_secrets(today: Json, keys: Collection[str]) -> Iterator[str]:
     """What a release holds where secrets go. After a rotation, only this knows the old ones."""
-    for path, value in leaves(today):
-        if dotted(path) in keys or (path and looks_secret(path[-1]) and len(str(value)) >= 8):
-            yield from _texts(value)
+    for path, text in _texts(today):
+        # The `value` of a variable goes by the variable's name.
+        name = path[-2].strip("[]") if path[-1] == "value" and len(path) > 1 else path[-1]
+        likely = looks_secret(name) and not _NAMES_A_SECRET.search(name) and len(text) >= 8
+        if likely or dotted(path) in keys:
+            yield text
 
 
 @lru_cache(maxsize=256)
@@ -85,12 +87,16 @@ def _used_by_templates(chart: Chart, key: str) -> bool:
     return any(use.search(content) for content in chart.files.values())
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _texts(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
     if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+        yield path, value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _texts(item, (*path, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            place = item.get("name", index) if isinstance(item, dict) else index
+            yield from _texts(item, (*path, f"[{place}]"))
 
 
 def _fill(place: Json, fallback: Json) -> None:

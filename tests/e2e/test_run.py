@@ -11,6 +11,7 @@ kind: ConfigMap
 metadata: {name: settings}
 data: {greeting: {{ .Values.greeting | quote }}}
 """
+GREETING = "{{ .Values.greeting | quote }}"
 RANDOM = """\
 apiVersion: v1
 kind: Secret
@@ -22,6 +23,14 @@ TEMPLATES = {"web.yaml": DEPLOYMENT, "settings.yaml": SETTINGS}
 
 def on_east(chart, *namespaces, **more):
     return {"chart": chart, "clusters": [{"name": "east", "namespaces": namespaces}], **more}
+
+
+def widget_crd(group):
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"widgets.{group}"},
+    }
 
 
 def greeting(cluster, namespace):
@@ -187,11 +196,7 @@ def test_the_helm_options_work(fleet, east, write_chart, unique, helm_major, tmp
         "metadata": {"name": "hook", "annotations": {"helm.sh/hook": "pre-install,pre-upgrade"}},
     }
     group = f"{unique}.example.com"
-    crd = {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"widgets.{group}"},
-    }
+    crd = widget_crd(group)
     chart = write_chart({"settings.yaml": SETTINGS, "hook.yaml": hook}, files={"crds/w.yaml": crd})
     write_file(tmp_path / "shout", "#!/bin/sh\nsed s/quiet/LOUD/\n").chmod(0o755)
     options = {
@@ -210,6 +215,7 @@ def test_the_helm_options_work(fleet, east, write_chart, unique, helm_major, tmp
         assert greeting(east, unique) == f"LOUD {round_}"
         east.patch("ConfigMap", "settings", unique, {"data": {"greeting": "another manager's"}})
 
+    assert "hook" not in fleet.run("plan", "--reapply", "--diff").expect(0).stdout
     records = east.list("ConfigMap", unique, selector="owner=helm")
     assert [record["metadata"]["labels"]["version"] for record in records] == ["2", "3"]
     assert east.list("Secret", unique) == []
@@ -247,3 +253,57 @@ def test_bad_input_is_exit_2_with_one_document_and_nothing_written(
         assert "Traceback" not in result.stderr
 
     assert east.get("Namespace", unique) is None
+
+
+def test_a_plain_helm_release_that_only_resembles_the_inventory_is_not_up_to_date(
+    fleet, east, write_chart, unique
+):
+    told = "{{ .Values.greeting | default .Chart.AppVersion | quote }}"
+    templates = {"random.yaml": RANDOM, "settings.yaml": SETTINGS.replace(GREETING, told)}
+    older, nulled, stranger = (f"{unique}-{name}" for name in ("older", "nulled", "stranger"))
+    for namespace, name, app_version in (
+        (stranger, "db", "2"),
+        (older, "app", "1"),
+        (nulled, "app", "2"),
+    ):
+        chart = write_chart(templates, name=name, chart={"appVersion": app_version})
+        east.helm("install", "app", chart, "-n", namespace, "--create-namespace")
+    fleet.write(on_east(chart, older, {"name": nulled, "values": {"probe": None}}, stranger))
+
+    targets = list(fleet.json("plan").expect(3).targets.values())
+
+    assert [target["action"] for target in targets[:2]] == ["upgrade", "upgrade"]
+    assert (targets[2]["reason"], "'db'" in targets[2]["message"]) == ("AdoptionRequired", True)
+
+
+def test_a_render_sees_the_crds_that_are_to_come_and_a_typo_is_no_outage(
+    fleet, east, write_chart, unique, helm_major
+):
+    group = f"{unique}.example.com"
+    schema = {"openAPIV3Schema": {"type": "object"}}
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": "Widget", "plural": "widgets"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    needs = f'{{{{ if not (.Capabilities.APIVersions.Has "{group}/v1") }}}}{{{{ fail "no CRD" }}}}'
+    files = {"crds/w.yaml": {**widget_crd(group), "spec": spec}}
+
+    fleet.write(on_east(write_chart({"a.yaml": needs + SETTINGS}, files=files), unique))
+    assert fleet.json("plan").expect(3).targets[f"east/{unique}"]["reason"] == "RenderFailed"
+
+    write_chart({"a.yaml": f"{needs}{{{{ end }}}}\n{SETTINGS}"}, files=files)
+    fleet.run("run").expect(0)
+
+
+def test_a_silent_cluster_with_a_live_selector_blocks_only_when_it_could_be_selected(
+    fleet, east, write_chart, unique
+):
+    down = {"name": "down", "server": east.server, "token": "wrong", "caData": east.ca_data}
+    inventory = on_east(write_chart({"settings.yaml": SETTINGS}), unique)
+    inventory["clusters"].append({**down, "namespacesFrom": {"selector": "team=a"}})
+    fleet.write(inventory)
+
+    assert fleet.json("plan", "-t", "down/*").expect(3).states == {"down/*": "blocked"}
+    assert list(fleet.json("plan", "-t", "east/*").expect(0).targets) == [f"east/{unique}"]

@@ -6,7 +6,7 @@ from pathlib import Path
 import anyio
 import pytest
 
-from fleetdeploy.helm import runner
+from fleetdeploy.helm import capacity
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.errors import InputError
@@ -36,7 +36,7 @@ async def test_an_unfit_program_is_refused_with_the_next_step(tmp_path, version,
 
 
 async def test_a_process_that_waits_on_a_hook_gives_its_slot_to_another(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "_MOST_PROCESSES", 1)
+    monkeypatch.setattr(capacity, "processes", lambda: 1)
     body = 'touch "$1"; while [ ! -e second ]; do sleep 0.1; done'
     with Workdir() as workdir, anyio.fail_after(60):
         helm = await Helm.locate(program(tmp_path, body=body), workdir)
@@ -66,3 +66,21 @@ async def test_a_run_sweeps_the_folders_of_dead_runs_and_not_of_living_ones():
             assert (living.path.exists(), dead.exists()) == (True, False)
 
     assert not living.path.exists()
+
+
+async def test_a_process_that_hangs_past_its_limit_is_stopped_and_reported(tmp_path):
+    with Workdir() as workdir:
+        helm = await Helm.locate(program(tmp_path, body="exec sleep 600"), workdir)
+
+        assert "did not finish" in (await helm.run(["template"], limit=0.1)).error
+
+
+@pytest.mark.parametrize(
+    ("cpu", "memory", "processes"),
+    [("50000 100000", "max", 2), ("max 100000", str(2**30), 3), ("max 100000", "1000", 1)],
+)
+async def test_a_containers_limits_bound_the_processes(tmp_path, cpu, memory, processes):
+    write_file(tmp_path / "cpu.max", cpu)
+    write_file(tmp_path / "memory.max", memory)
+
+    assert capacity.processes(tmp_path) == processes

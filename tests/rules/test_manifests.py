@@ -34,7 +34,7 @@ def test_a_render_is_sorted_into_objects_hooks_and_crds_and_its_crds_give_scope(
     chart = Chart("app", "1", Path(), "crd", {"charts/db/crds/w.yaml": yaml.dump(CRD).encode()})
     test = config("test", {"helm.sh/hook": "test"})
     bodies = [CRD, thing("example.com/v1", "Widget", "w"), config("hook", hook()), test]
-    found = contents.of_render(yaml.dump_all(bodies), chart, "blue", SERVED)
+    found = contents.of_render(yaml.dump_all(bodies), contents.crds_of(chart), "blue", SERVED)
     assert [m.ref for m in found.objects] == [ObjectRef("example.com", "Widget", None, "w")]
     assert [m.ref.name for m in (*found.hooks, *found.crds)] == ["hook", "widgets.example.com"]
 
