@@ -166,7 +166,7 @@ def _plan(fleet: Fleet, works: Sequence[Work], in_waves: Sequence[WavePlan] = ()
     charts = sorted({(chart.name, chart.version) for chart in fleet.charts.values()})
     return Plan(
         fleet.name,
-        f"{charts[0][0]} {', '.join(version for _, version in charts)}" if charts else fleet.name,
+        f"{charts[0][0]} {', '.join(version for _, version in charts)}" if charts else "",
         tuple(work.plan(wave_of[work.id]) for work in works),
         tuple(in_waves),
         warnings=fleet.inventory.warnings,

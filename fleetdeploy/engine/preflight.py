@@ -18,6 +18,10 @@ from fleetdeploy.rules import deletions, sharing
 from fleetdeploy.rules.fields import dotted, unmet
 from fleetdeploy.rules.text import listed
 
+_NO_NAMESPACE = (
+    "not checked yet: the namespace does not exist, so the cluster could not try the objects out"
+)
+
 
 def hook_events(action: Action) -> tuple[str, str]:
     operation = "install" if action is Action.INSTALL else "upgrade"
@@ -169,7 +173,7 @@ class Preflight:
         for manifest in self._applied(work):
             ref, exists = manifest.ref, manifest.ref in self._found.objects
             if ref.namespace and self._is_missing(ref.namespace):
-                work.warnings.append("not checked yet: admission in a namespace still to be made")
+                work.warnings.append(_NO_NAMESPACE)
             elif self._site.served.exact(manifest.api_version, ref.kind) is None:
                 work.warnings.append(f"not checked yet: {ref.kind}, whose CRD is still to be made")
             elif exists and (ref in shared or sharing.is_shared(self._found.objects[ref])):

@@ -95,7 +95,7 @@ class Plan:
     name: str
     """The inventory's name."""
     chart: str
-    """Such as `web 1.2.0`."""
+    """Such as `web 1.2.0`. Empty when the command did not need the chart."""
     targets: tuple[TargetPlan, ...]
     waves: tuple[WavePlan, ...] = ()
     """In order, none empty. Every target is in exactly one."""

@@ -7,7 +7,7 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Amount:
-    """A count, or a percentage of the fleet."""
+    """A count, or a percentage: of the targets, or of those that a wave's selector matches."""
 
     value: float
     percent: bool = False

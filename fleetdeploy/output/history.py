@@ -39,7 +39,13 @@ def _row(run: PastRun) -> tuple[str, ...]:
         duration((run.finished - run.started).total_seconds()) if run.finished else "-",
         run.command,
         run.name,
-        run.chart,
+        run.chart or "-",
         verdict(run.exit_code),
-        state_counts(run.counts),
+        _targets(run),
     )
+
+
+def _targets(run: PastRun) -> str:
+    """Until its turn comes, the journal counts a target as skipped."""
+    counts = state_counts(run.counts)
+    return counts if run.finished else counts.replace(State.SKIPPED, "not started")

@@ -11,6 +11,7 @@ from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.output.document import FORMAT_VERSION
 from fleetdeploy.output.layout import one_line
+from fleetdeploy.output.plan import plan_title
 from fleetdeploy.output.record import RunRecord
 from fleetdeploy.output.summary import headline, troubles
 from fleetdeploy.rules.text import listed
@@ -106,7 +107,7 @@ def _body(record: RunRecord, result: str) -> Json:
 
 
 def _text(record: RunRecord, failures: Sequence[Json]) -> str:
-    subject = f"{record.plan.name} ({record.plan.chart})" if record.plan else "fleetdeploy"
+    subject = plan_title(record.plan) if record.plan else "fleetdeploy"
     details = [error.cause for error in record.errors]
     details += [f"{listed(f['targets'], 3)} {f['state']}: {f['message']}" for f in failures]
     lines = [f"{subject}: {headline(record)}", *(f"• {line}" for line in details[:_MOST_LINES])]

@@ -29,10 +29,13 @@ def plan_lines(plan: Plan, *, diffs: bool) -> Lines:
     )
 
 
+def plan_title(plan: Plan) -> str:
+    return f"{plan.name} ({plan.chart})" if plan.chart else plan.name
+
+
 def scope(plan: Plan) -> str:
     clusters = counted(len({target.cluster for target in plan.targets}), "cluster")
-    subject = f"{plan.name} ({plan.chart})" if plan.chart else plan.name
-    return f"{subject}: {counted(len(plan.targets), 'target')} on {clusters}"
+    return f"{plan_title(plan)}: {counted(len(plan.targets), 'target')} on {clusters}"
 
 
 def warning_lines(plan: Plan) -> Lines:
