@@ -1,6 +1,5 @@
 """`fleetdeploy doctor`: checks Helm, and the access and rights on each cluster."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -12,8 +11,6 @@ from fleetdeploy.cli.failing import clear_errors
 from fleetdeploy.model.checkup import Check
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.outcome import ExitCode
-
-_AS_JSON = (opt.OutputFormat.JSON, opt.OutputFormat.JSONL)
 
 
 def doctor(
@@ -45,11 +42,11 @@ def doctor(
             source = read(inventory) if inventory else None
             checks = masker.deep(anyio.run(examine, source, masker.add))
         except InputError as error:
-            if output in _AS_JSON:
+            if output.is_json:
                 _print_document(output, ExitCode.BAD_INPUT, errors=error.problems)
             raise
     code = ExitCode.FAILED if any(check.level == "failed" for check in checks) else ExitCode.OK
-    if output in _AS_JSON:
+    if output.is_json:
         _print_document(output, code, checks)
     else:
         typer.echo(checkup.report(checks), nl=False)
@@ -70,4 +67,4 @@ def _print_document(
         "exitCode": int(code),
         "checks": [checkup.describe(check) for check in checks],
     }
-    typer.echo(json.dumps(body, indent=2 if output is opt.OutputFormat.JSON else None))
+    typer.echo(document.as_text(body, one_line=output is opt.OutputFormat.JSONL), nl=False)

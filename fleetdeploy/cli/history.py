@@ -1,6 +1,5 @@
 """`fleetdeploy history`: the runs that this machine has made, or one of them in detail."""
 
-import json
 import sys
 from collections.abc import AsyncIterator, Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -36,11 +35,9 @@ def _listing(limit: int, output: OutputFormat) -> str:
     from fleetdeploy.output.history import describe_run, history_lines
 
     runs = past_runs()[:limit]
-    if output is OutputFormat.JSON:
-        return document.as_text({**document.envelope(), "runs": list(map(describe_run, runs))})
-    if output is OutputFormat.JSONL:
-        version = {"formatVersion": document.FORMAT_VERSION}
-        return "".join(json.dumps(version | describe_run(run)) + "\n" for run in runs)
+    if output.is_json:
+        entries = map(describe_run, runs)
+        return document.listing("runs", entries, line_each=output is OutputFormat.JSONL)
     return layout.as_text(history_lines(runs))
 
 

@@ -13,6 +13,10 @@ class OutputFormat(StrEnum):
     JSON = "json"
     JSONL = "jsonl"
 
+    @property
+    def is_json(self) -> bool:
+        return self in (OutputFormat.JSON, OutputFormat.JSONL)
+
 
 class Level(StrEnum):
     DEBUG = "debug"

@@ -1,6 +1,5 @@
 """`fleetdeploy schedule`."""
 
-import json
 import sys
 from datetime import UTC, datetime
 from itertools import islice
@@ -18,8 +17,6 @@ Next = Annotated[
     int | None,
     typer.Option("--next", metavar="N", min=1, max=1000, help="Print the coming times, and exit."),
 ]
-
-_AS_JSON = (opt.OutputFormat.JSON, opt.OutputFormat.JSONL)
 
 
 def schedule(
@@ -56,15 +53,16 @@ def schedule(
                 return
             _check(inventory, selector, target or [])
         except InputError as error:
-            if output in _AS_JSON:
-                put_now(sys.stdout, json.dumps(document.envelope(errors=error.problems)) + "\n")
+            if output.is_json:
+                refusal = document.envelope(errors=error.problems)
+                put_now(sys.stdout, document.as_text(refusal, one_line=True))
             raise
 
     log = structlog.get_logger()
 
     def say(message: str) -> None:
         log.info(message)
-        if output not in _AS_JSON:
+        if not output.is_json:
             put_now(sys.stdout, f"{message}\n")
 
     selection = opt.as_flags(selector=selector, target=sorted(target or ()))
@@ -92,13 +90,10 @@ def _coming_times(schedule: Schedule, count: int, output: opt.OutputFormat) -> s
     assert schedule.cron
     moments = islice(firings.times(schedule.cron, schedule.timezone, datetime.now(UTC)), count)
     frozen = {at: windows.next_open((), schedule, at) != at for at in moments}
-    if output not in _AS_JSON:
+    if not output.is_json:
         return "".join(
             f"{local_time(at, schedule.timezone)}{'  frozen' if frozen[at] else ''}\n"
             for at in frozen
         )
     entries = [{"at": at.isoformat(), "frozen": frozen[at]} for at in frozen]
-    if output is opt.OutputFormat.JSON:
-        return document.as_text({**document.envelope(), "firings": entries})
-    version = {"formatVersion": document.FORMAT_VERSION}
-    return "".join(json.dumps(version | entry) + "\n" for entry in entries)
+    return document.listing("firings", entries, line_each=output is opt.OutputFormat.JSONL)

@@ -1,6 +1,5 @@
 """`validate`: checks an inventory and lists its targets, without asking a cluster."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster, Inventory, Target
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.output.layout import Lines, table
 from fleetdeploy.rules import helm_yaml
 from fleetdeploy.rules.masking import MASK, Masker
 from fleetdeploy.rules.text import counted, printable
@@ -23,8 +23,6 @@ ShowValues = Annotated[
     str | None,
     typer.Option(metavar="TARGET", help="Print one target's merged values, with secrets masked."),
 ]
-
-_AS_JSON = (OutputFormat.JSON, OutputFormat.JSONL)
 
 
 def validate(
@@ -50,7 +48,7 @@ def validate(
             if show_values is not None:
                 targets = _only_one(select(targets, None, [show_values]))
         except InputError as error:
-            if output in _AS_JSON:
+            if output.is_json:
                 _print_document(output, errors=error.problems)
             raise
 
@@ -60,7 +58,7 @@ def validate(
     if show_values is not None:
         merged = helm_yaml.merged_values(layer.content for layer in targets[0].values)
         entries[0]["values"] = _masked(merged, masker.text)
-    if output in _AS_JSON:
+    if output.is_json:
         _print_document(output, entries, warnings)
         return
     for warning in warnings:
@@ -122,14 +120,12 @@ def _masked(value: Any, mask: Callable[[str], str]) -> Any:
     return value if mask(str(value)) == str(value) else MASK
 
 
-def _table(entries: Sequence[Json]) -> Iterator[str]:
+def _table(entries: Sequence[Json]) -> Lines:
     rows = [("TARGET", "RELEASE", "VERSION", "LABELS")]
     for entry in entries:
         labels = ",".join(f"{key}={value}" for key, value in entry["labels"].items())
         rows.append((entry["id"], entry["release"] or "-", entry["chartVersion"] or "-", labels))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+    return table(rows)
 
 
 def _print_document(
@@ -138,7 +134,7 @@ def _print_document(
     warnings: Sequence[str] = (),
     errors: Sequence[Problem] = (),
 ) -> None:
-    from fleetdeploy.output.document import envelope
+    from fleetdeploy.output.document import as_text, envelope
 
     document = {
         **envelope(targets=entries, errors=errors),
@@ -146,4 +142,4 @@ def _print_document(
         "exitCode": int(ExitCode.BAD_INPUT) if errors else 0,
         "warnings": list(warnings),
     }
-    typer.echo(json.dumps(document, indent=2 if output is OutputFormat.JSON else None))
+    typer.echo(as_text(document, one_line=output is OutputFormat.JSONL), nl=False)

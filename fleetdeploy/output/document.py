@@ -38,8 +38,15 @@ def envelope(
     }
 
 
-def as_text(document: Json) -> str:
-    return json.dumps(document, indent=2) + "\n"
+def as_text(document: Json, *, one_line: bool = False) -> str:
+    return json.dumps(document, indent=None if one_line else 2) + "\n"
+
+
+def listing(key: str, entries: Iterable[Json], *, line_each: bool) -> str:
+    if line_each:
+        version = {"formatVersion": FORMAT_VERSION}
+        return "".join(as_text(version | entry, one_line=True) for entry in entries)
+    return as_text({**envelope(), key: list(entries)})
 
 
 def describe(record: RunRecord) -> Json:

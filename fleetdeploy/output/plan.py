@@ -40,8 +40,7 @@ def scope(plan: Plan) -> str:
 
 def warning_lines(plan: Plan) -> Lines:
     lines = [f"warning: {warning}" for warning in dict.fromkeys(plan.warnings)]
-    remarks = ((target.id, warning) for target in plan.targets for warning in target.warnings)
-    for warning, ids in grouping.group_remarks(remarks):
+    for warning, ids in grouping.group_warnings(plan.targets):
         everywhere = len(ids) == len(plan.targets) > 1
         lines += [f"warning: {warning}", *(["  on every target"] if everywhere else _on(ids))]
     return lines

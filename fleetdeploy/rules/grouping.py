@@ -53,6 +53,10 @@ def group_remarks(remarks: Iterable[tuple[str, str]]) -> list[tuple[str, tuple[s
     return result
 
 
+def group_warnings(targets: Iterable[TargetPlan]) -> list[tuple[str, tuple[str, ...]]]:
+    return group_remarks((target.id, warning) for target in targets for warning in target.warnings)
+
+
 def _gather(entries: Iterable[tuple[T, Hashable, str, str]]) -> list[list[T]]:
     """Groups items of one kind whose texts differ only in the names of their targets."""
     groups: list[list[T]] = []

@@ -3,7 +3,7 @@
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Conflict, Fix, Plan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.grouping import fix_lines, group_changes, group_remarks
+from fleetdeploy.rules.grouping import fix_lines, group_changes, group_warnings
 from fleetdeploy.rules.text import counted, listed
 from fleetdeploy.tui.lines import BLANK, Page, Paragraph, indented, signed, span
 from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, PLAIN, WARN
@@ -22,8 +22,7 @@ def problems(plan: Plan) -> Page:
         if target.blocked and not (plan.conflicts and target.blocked.reason is Reason.CONFLICT)
     )
     yield from parts.failures(blocked, Status.BLOCKED)
-    remarks = ((target.id, warning) for target in plan.targets for warning in target.warnings)
-    for warning, ids in group_remarks(remarks):
+    for warning, ids in group_warnings(plan.targets):
         yield signed("▲", warning, WARN + BOLD, WARN)
         yield indented(_where(ids), DIM)
     for warning in plan.warnings:
