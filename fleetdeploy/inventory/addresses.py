@@ -1,18 +1,14 @@
 """URLs in an inventory. They can hold credentials, so no message repeats one."""
 
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult
 
 from fleetdeploy.inventory.report import Mistake
+from fleetdeploy.rules import urls
 
 
 def parse_url(text: str, what: str, line: int, schemes: tuple[str, ...]) -> SplitResult:
-    try:
-        url = urlsplit(text)
-        is_clean = text.isprintable() and " " not in text
-        if is_clean and url.scheme in schemes and url.hostname and url.port != 0:
-            return url
-    except ValueError:
-        pass
+    if (url := urls.split(text)) and url.scheme in schemes:
+        return url
     starts = " or ".join(f"{scheme}://" for scheme in schemes)
     raise Mistake(
         f"{what} is not a valid URL",

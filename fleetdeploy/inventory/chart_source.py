@@ -4,7 +4,6 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
 
 from fleetdeploy.inventory import names
 from fleetdeploy.inventory.addresses import parse_url
@@ -14,6 +13,7 @@ from fleetdeploy.inventory.resolver import Resolver
 from fleetdeploy.inventory.scope import Scope
 from fleetdeploy.inventory.spec import ChartSpec
 from fleetdeploy.model.fleet import ChartSource
+from fleetdeploy.rules import urls
 
 _SCHEMES = ("https", "http", "oci")
 _ALIAS = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.tgz)(?<!\.tar\.gz)")
@@ -73,12 +73,13 @@ def _location(spec: ChartSpec, resolver: Resolver, scope: Scope) -> ChartSource:
 
 def _remote(address: str, what: str, line: int) -> ChartSource:
     url = parse_url(address, what, line, _SCHEMES)
+    username, password = urls.login(url)
     # Left in the address, credentials would show in messages and on Helm's command line.
     source = ChartSource(
         "oci" if url.scheme == "oci" else "url",
         url._replace(netloc=url.netloc.rpartition("@")[2]).geturl(),
-        username=url.username and unquote(url.username),
-        password=url.password and unquote(url.password),
+        username=username,
+        password=password,
     )
     if source.kind == "oci" and not url.path.strip("/"):
         raise Mistake("the address names no chart", "Write oci://registry/path/chart.", line=line)

@@ -109,10 +109,7 @@ class _Notary(Resolver):
         return path
 
     def public(self, template: Template, scope: Scope) -> str:
-        for lookup in template.lookups:
-            if lookup.root == "env" and self._is_secret_variable(lookup.name, scope):
-                # It refuses, and says why.
-                return super().public(template, scope)
+        self.refuse_secrets(template, scope)
         parts = tuple(self._pinned(part, scope) for part in template.parts)
         return super().text(Template(parts, template.line), scope)
 
@@ -152,15 +149,15 @@ class _Notary(Resolver):
             self._note_command(spec.command or (), scope)
         return f"secret {id(spec)} of {scope.labels.get('cluster')}"
 
-    def _value(self, part: str | Lookup, scope: Scope) -> Any:
+    def value(self, part: str | Lookup, scope: Scope) -> Any:
         if isinstance(part, Lookup) and part.root == "env":
             self.needs.secret_variables.add(part.name)
             return str(part)
-        return super()._value(part, scope)
+        return super().value(part, scope)
 
     def _pinned(self, part: str | Lookup, scope: Scope) -> str | Lookup:
         if isinstance(part, Lookup) and part.root == "env":
-            self.needs.variables[part.name] = super()._value(part, scope)
+            self.needs.variables[part.name] = super().value(part, scope)
             return os.environ[part.name]
         return part
 

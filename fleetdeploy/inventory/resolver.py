@@ -39,11 +39,27 @@ class Resolver:
             raise result.with_traceback(None)
         return cast(T, result)
 
+    def value(self, part: str | Lookup, scope: Scope) -> Any:
+        if isinstance(part, str):
+            return part
+        value = scope.find(part)
+        if value is None:
+            if part.name in self.report.unread_keys:
+                raise Consequence
+            raise scope.unknown(part)
+        if part.root == "env" and value.encode(errors="replace").decode() != value:
+            raise Mistake(f"`{part}` is not valid UTF-8", "Encode binary data in base64.")
+        return self.secret(value, scope) if part.root == "secrets" else value
+
     def text(self, template: Template, scope: Scope) -> str:
         return "".join(map(_as_text, self._values(template, scope)))
 
     def public(self, template: Template, scope: Scope) -> str:
         """For a name, a path or a command line, which anyone on the machine may see."""
+        self.refuse_secrets(template, scope)
+        return self.text(template, scope)
+
+    def refuse_secrets(self, template: Template, scope: Scope) -> None:
         for lookup in template.lookups:
             if lookup.root == "env" and self._is_secret_variable(lookup.name, scope):
                 raise Mistake(
@@ -51,7 +67,6 @@ class Resolver:
                     "A command can read it from its environment.",
                     line=template.line,
                 )
-        return self.text(template, scope)
 
     def credential(self, template: Template, scope: Scope) -> str:
         """Text whose parts from the environment are masked."""
@@ -86,7 +101,7 @@ class Resolver:
                 if gap.is_key or len(gap.template.parts) > 1:
                     literals.append(literal(self.text(gap.template, scope)))
                 else:
-                    literals.append(literal(self._value(gap.template.parts[0], scope)))
+                    literals.append(literal(self.value(gap.template.parts[0], scope)))
         if len(literals) < len(values.gaps):
             raise Consequence
         return self.once(
@@ -116,7 +131,7 @@ class Resolver:
         values = []
         for part in template.parts:
             with self.report.catching(template.line, scope.subject):
-                if isinstance(value := self._value(part, scope), list | dict):
+                if isinstance(value := self.value(part, scope), list | dict):
                     raise Mistake(
                         f"`{part}` is a list or a mapping, and text is needed here",
                         "It can only stand alone, as a whole inline value.",
@@ -126,18 +141,6 @@ class Resolver:
         if len(values) < len(template.parts):
             raise Consequence
         return values
-
-    def _value(self, part: str | Lookup, scope: Scope) -> Any:
-        if isinstance(part, str):
-            return part
-        value = scope.find(part)
-        if value is None:
-            if part.name in self.report.unread_keys:
-                raise Consequence
-            raise scope.unknown(part)
-        if part.root == "env" and value.encode(errors="replace").decode() != value:
-            raise Mistake(f"`{part}` is not valid UTF-8", "Encode binary data in base64.")
-        return self.secret(value, scope) if part.root == "secrets" else value
 
     def _is_secret_variable(self, name: str, scope: Scope) -> bool:
         return any(spec.env and spec.env.parts == (name,) for spec in scope.secrets().values())
@@ -151,7 +154,7 @@ class Resolver:
                     "Set it before running fleetdeploy.",
                     topic="unset",
                 )
-            return f"the environment variable {name}", self._value(Lookup("env", name), scope)
+            return f"the environment variable {name}", self.value(Lookup("env", name), scope)
         if spec.file:
             path, name = self.locate(self.word(spec.file, scope))
             raw = self.once(("bytes", name), lambda: files.read_bytes(path, name))

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 import yaml
 
@@ -17,7 +17,7 @@ from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import ChartSource
-from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules import helm_yaml, urls
 from fleetdeploy.rules.text import listed
 
 _Entry = dict[str, Any]
@@ -129,21 +129,17 @@ def _by_address(added: list[_Entry], source: ChartSource) -> _Entry:
 
 def _with_login_apart(source: ChartSource) -> ChartSource:
     """Moves a user and a password out of the address."""
-    try:
-        url = urlsplit(source.location)
-        valid = url.scheme and url.hostname and url.port != 0 and source.location.isprintable()
-    except ValueError:
-        valid = False
-    if not valid or " " in source.location:
+    if (url := urls.split(source.location)) is None:
         hint = "Write it as scheme://host/path, and percent-encode a password in it."
         where = shown(re.sub(r"^(\w+://)?.*@", r"\1", source.location, flags=re.S))
         raise InputError(Problem(f"{where!r} is not the address of a chart server", hint))
+    username, password = urls.login(url)
     login, at, _ = url.netloc.rpartition("@")
     return replace(
         source,
         location=source.location.replace(login + at, "", 1),
-        username=source.username or unquote(url.username or "") or None,
-        password=source.password or unquote(url.password or "") or None,
+        username=source.username or username or None,
+        password=source.password or password or None,
     )
 
 
