@@ -13,7 +13,8 @@ from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.kube import kubeconfig
 from fleetdeploy.kube.bulk import read_many
-from fleetdeploy.kube.client import Kube, connect
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.checkup import Check
 from fleetdeploy.model.errors import FailureError, InputError

@@ -18,7 +18,8 @@ from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.selection import could_match, select
 from fleetdeploy.inventory.source import Source
-from fleetdeploy.kube.client import Kube, connect
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.tasks import background, for_each
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.errors import FailureError, InputError, Problem

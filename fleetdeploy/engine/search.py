@@ -8,7 +8,7 @@ from pathlib import Path
 from fleetdeploy.engine.releases import Releases
 from fleetdeploy.engine.site import Greeting
 from fleetdeploy.helm.workdir import Workdir
-from fleetdeploy.kube.client import connect
+from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError, InputError, Problem

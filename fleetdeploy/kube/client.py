@@ -7,32 +7,23 @@ import builtins
 import json
 import random
 import re
-import shutil
-import tempfile
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import anyio
-
 from fleetdeploy.kube import discovery, paths, repeats
-from fleetdeploy.kube.credentials import Credentials
 from fleetdeploy.kube.errors import ApiError, Unreachable
-from fleetdeploy.kube.kubeconfig import resolve
-from fleetdeploy.kube.limits import Limits
 from fleetdeploy.kube.messages import JSON, Request, Response, Stream
 from fleetdeploy.kube.private_files import PrivateFiles
 from fleetdeploy.kube.session import Session
-from fleetdeploy.kube.tasks import background
-from fleetdeploy.kube.transport import Transport
 from fleetdeploy.model.discovery import Discovery
-from fleetdeploy.model.fleet import Cluster
 from fleetdeploy.model.objects import PODS, Json, Resource
 
 _METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 _METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+_MERGE_PATCH = "application/merge-patch+json"
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _LOG_BYTES = 256 * 1024
 
@@ -48,28 +39,6 @@ class Page:
     resource_version: str
     remaining: int | None = 0
     """How many objects the later pages hold, or None if the server does not say."""
-
-
-@asynccontextmanager
-async def connect(
-    cluster: Cluster,
-    folder: Path,
-    on_secret: Callable[[Iterable[str]], None],
-    limits: Limits = Limits(),  # noqa: B008 (it is frozen)
-) -> AsyncIterator["Kube"]:
-    """Dials nothing and runs no plugin until the first call. Raises InputError."""
-    endpoint = resolve(cluster.access)
-    files = PrivateFiles(endpoint, Path(tempfile.mkdtemp(prefix="access-", dir=folder)).absolute())
-    credentials = Credentials(endpoint, files, on_secret, limits)
-    transport = Transport(endpoint, files, limits)
-    try:
-        async with background() as tasks:
-            tasks.start_soon(credentials.keep_fresh)
-            yield Kube(Session(endpoint, transport, credentials, limits), files)
-    finally:
-        shutil.rmtree(files.folder, ignore_errors=True)
-        with anyio.move_on_after(limits.connect, shield=True):
-            await transport.close()
 
 
 class Kube:
@@ -172,13 +141,11 @@ class Kube:
                 return live
         return self._json(response)
 
-    async def replace(
-        self, resource: Resource, body: Json, namespace: str | None = None, *, dry_run: bool = False
-    ) -> Json:
+    async def replace(self, resource: Resource, body: Json, namespace: str | None = None) -> Json:
         name, namespace = _identity(body, namespace)
         path = paths.single(resource, name, namespace)
-        response = await self._send(Request("PUT", path, _query(dryRun=dry_run and "All"), body))
-        if response.code == 409 and response.repeated and not dry_run:
+        response = await self._send(Request("PUT", path, body=body))
+        if response.code == 409 and response.repeated:
             live = await self.get(resource, name, namespace)
             if live and repeats.replaced_by(body, live):
                 return live
@@ -191,14 +158,12 @@ class Kube:
         namespace: str | None,
         patch: Json,
         *,
-        strategic: bool = False,
         dry_run: bool = False,
         metadata_only: bool = False,
     ) -> Json:
         path = paths.single(resource, name, namespace)
-        kind = f"application/{'strategic-' if strategic else ''}merge-patch+json"
         query = _query(dryRun=dry_run and "All")
-        request = Request("PATCH", path, query, patch, kind, _accept(metadata_only))
+        request = Request("PATCH", path, query, patch, _MERGE_PATCH, _accept(metadata_only))
         return _typed(await self._fetch(request), resource)
 
     async def apply(
@@ -225,11 +190,10 @@ class Kube:
         *,
         uid: str | None = None,
         resource_version: str | None = None,
-        propagation: str = "Background",
     ) -> bool:
         """False if it was gone. A precondition that does not hold is an ApiError 409."""
         preconditions = _query(uid=uid, resourceVersion=resource_version)
-        options = {"propagationPolicy": propagation, "preconditions": preconditions}
+        options = {"propagationPolicy": "Background", "preconditions": preconditions}
         path = paths.single(resource, name, namespace)
         response = await self._send(Request("DELETE", path, body=options))
         if response.code == 404:

@@ -16,19 +16,15 @@ _HINTS = {
 class ApiError(FailureError):
     """The API server refused, and asking again would not change that."""
 
-    def __init__(
-        self, status: int, message: str, causes: Sequence[Json] = (), hint: str | None = None
-    ) -> None:
+    def __init__(self, status: int, message: str, hint: str | None = None) -> None:
         reason = _REASONS.get(status, Reason.API_ERROR)
         super().__init__(Failure(reason, " ".join(message.split()), hint or _HINTS.get(status)))
         self.status = status
         self.message = message
-        self.causes = list(causes)
 
     @classmethod
     def from_status(cls, code: int, status: Json) -> "ApiError":
-        causes = (status.get("details") or {}).get("causes") or ()
-        return cls(code, status.get("message") or f"HTTP {code}", causes)
+        return cls(code, status.get("message") or f"HTTP {code}")
 
 
 class Unreachable(FailureError):

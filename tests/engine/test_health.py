@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from fleetdeploy.engine.health import Health
-from fleetdeploy.kube.client import connect
+from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.limits import Limits
 from fleetdeploy.kube.session import Session
 from fleetdeploy.model.errors import FailureError

@@ -4,7 +4,7 @@ import anyio
 import pytest
 
 from fleetdeploy.engine.peers import Peers
-from fleetdeploy.kube.client import connect
+from fleetdeploy.kube.connection import connect
 from fleetdeploy.model.fleet import Cluster, KubeconfigAccess
 from fleetdeploy.model.outcome import State
 from fleetdeploy.model.plan import WavePlan

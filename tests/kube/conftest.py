@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from fleetdeploy.kube.client import connect
+from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.limits import Limits
 from fleetdeploy.model.fleet import Cluster, DirectAccess, KubeconfigAccess
 from tests.support.proxy import FaultProxy

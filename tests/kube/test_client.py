@@ -28,7 +28,7 @@ async def test_an_object_is_created_changed_and_deleted_under_preconditions(reac
         await kube.create(CONFIG_MAPS, named("a"), space, dry_run=True)
         assert await kube.get(CONFIG_MAPS, "a", space) is None
         first = await kube.create(CONFIG_MAPS, named("a", data={"k": "1"}), space)
-        patched = await kube.patch(CONFIG_MAPS, "a", space, {"data": {"l": "2"}}, strategic=True)
+        patched = await kube.patch(CONFIG_MAPS, "a", space, {"data": {"l": "2"}})
         assert patched["data"] == {"k": "1", "l": "2"}
         for stale in (
             kube.replace(CONFIG_MAPS, first),
@@ -51,7 +51,7 @@ async def test_apply_carries_any_text_and_names_conflicts(reach, space):
         other = named("a", data={"k": "v"})
         with pytest.raises(ApiError) as raised:
             await kube.apply(CONFIG_MAPS, other, space, manager="two")
-        assert raised.value.causes[0]["field"] == ".data.k"
+        assert raised.value.message.endswith(": .data.k")
         forced = await kube.apply(CONFIG_MAPS, other, space, manager="two", force=True)
         assert forced["data"] == {"k": "v"}
 

@@ -1,0 +1,41 @@
+"""Puts together what one cluster's client stands on, and takes it down again."""
+
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.credentials import Credentials
+from fleetdeploy.kube.kubeconfig import resolve
+from fleetdeploy.kube.limits import Limits
+from fleetdeploy.kube.private_files import PrivateFiles
+from fleetdeploy.kube.session import Session
+from fleetdeploy.kube.tasks import background
+from fleetdeploy.kube.transport import Transport
+from fleetdeploy.model.fleet import Cluster
+
+
+@asynccontextmanager
+async def connect(
+    cluster: Cluster,
+    folder: Path,
+    on_secret: Callable[[Iterable[str]], None],
+    limits: Limits = Limits(),  # noqa: B008 (it is frozen)
+) -> AsyncIterator[Kube]:
+    """Dials nothing and runs no plugin until the first call. Raises InputError."""
+    endpoint = resolve(cluster.access)
+    files = PrivateFiles(endpoint, Path(tempfile.mkdtemp(prefix="access-", dir=folder)).absolute())
+    credentials = Credentials(endpoint, files, on_secret, limits)
+    transport = Transport(endpoint, files, limits)
+    try:
+        async with background() as tasks:
+            tasks.start_soon(credentials.keep_fresh)
+            yield Kube(Session(endpoint, transport, credentials, limits), files)
+    finally:
+        shutil.rmtree(files.folder, ignore_errors=True)
+        with anyio.move_on_after(limits.connect, shield=True):
+            await transport.close()
