@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fleetdeploy.engine.greeting import Greeting, greeted
 from fleetdeploy.engine.releases import Releases
 from fleetdeploy.engine.rights import Rights
-from fleetdeploy.engine.site import Greeting
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.kube import kubeconfig
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
-from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.checkup import Check
 from fleetdeploy.model.errors import FailureError, InputError
@@ -91,11 +90,8 @@ class _Exam:
 
     async def run(self, folder: Path, on_secret: OnSecret) -> None:
         try:
-            async with connect(self._subject.cluster, folder, on_secret) as kube:
-                await (greeting := Greeting(kube)).ask()
-                if greeting.failure:
-                    raise FailureError(greeting.failure)
-                self.checks.append(Check(self._name, "access", "ok", kube.server))
+            async with greeted(self._subject.cluster, folder, on_secret) as greeting:
+                self.checks.append(Check(self._name, "access", "ok", greeting.kube.server))
                 self.checks.append(needs.judge_version(self._name, greeting.version))
                 await self._check_rights(greeting)
         except InputError as error:

@@ -1,6 +1,6 @@
 """Asks the API server whether it would take an object. Helm's own dry run never does."""
 
-from fleetdeploy.engine.rights import Answers
+from fleetdeploy.engine.answers import Answers
 from fleetdeploy.engine.shared import HELM, MANAGER
 from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fleetdeploy.engine import claims
+from fleetdeploy.engine.answers import Answers
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.render import render
-from fleetdeploy.engine.rights import Answers
 from fleetdeploy.engine.work import Work, every
 from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError

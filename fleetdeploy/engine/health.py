@@ -8,8 +8,9 @@ from typing import Self
 
 import anyio
 
-from fleetdeploy.engine.evidence import Claims, Evidence
+from fleetdeploy.engine.evidence import Evidence
 from fleetdeploy.engine.follower import Follower
+from fleetdeploy.engine.idle_claims import Claims
 from fleetdeploy.engine.lookout import Neighbourhood, Vantage, refresh, served
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube

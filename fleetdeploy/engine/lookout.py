@@ -6,7 +6,7 @@ from typing import Self
 
 import anyio
 
-from fleetdeploy.engine.evidence import Claims
+from fleetdeploy.engine.idle_claims import Claims
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.tasks import for_each

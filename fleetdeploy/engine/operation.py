@@ -1,20 +1,19 @@
 """One command from start to finish: plan, confirm, roll out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import structlog
 
-from fleetdeploy.engine import fixes, rollback, status, survey, uninstall
+from fleetdeploy.engine import rollback, status, uninstall
 from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.engine.console import Console
 from fleetdeploy.engine.deploy import Deployer
-from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet, open_fleet
+from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
+from fleetdeploy.engine.opening import open_fleet
 from fleetdeploy.engine.peers import Peers
-from fleetdeploy.engine.planner import Planner
-from fleetdeploy.engine.rollout import Driver, Pacing, Rollout
-from fleetdeploy.engine.withdrawal import Withdrawer
-from fleetdeploy.engine.work import Work
+from fleetdeploy.engine.proposal import as_plan, propose
+from fleetdeploy.engine.rollout import Driver, Rollout
+from fleetdeploy.engine.withdrawer import Withdrawer
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure, InputError, Problem
@@ -22,10 +21,9 @@ from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.model.plan import Action, Plan, WavePlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.request import Request
-from fleetdeploy.model.rollout import Wave
 from fleetdeploy.rules import exits, stamps, waves
+from fleetdeploy.rules.pacing import Pacing
 from fleetdeploy.rules.refusals import of_bug
-from fleetdeploy.rules.text import listed
 
 log = structlog.get_logger()
 
@@ -69,40 +67,25 @@ class Operation:
         match self._request.command:
             case "status":
                 outcomes = await status.inspect(fleet, works := fleet.works())
-                fleet.emit(ev.Planned(_plan(fleet, works)))
+                fleet.emit(ev.Planned(as_plan(fleet, works)))
                 for outcome in outcomes:
                     fleet.emit(ev.TargetFinished(outcome))
                 return status.exit_code(outcomes, self._request.exit_code)
             case "uninstall":
                 works = await uninstall.plan(fleet)
-                return await self._roll_out(fleet, _plan(fleet, works), Withdrawer(fleet, works))
+                return await self._roll_out(fleet, as_plan(fleet, works), Withdrawer(fleet, works))
             case "rollback":
                 undoing = await rollback.plan(fleet)
                 driver = Withdrawer(fleet, undoing.works, undoing.goals, undoing.run)
                 return await self._roll_out(
-                    fleet, _plan(fleet, undoing.works, undoing.waves), driver
+                    fleet, as_plan(fleet, undoing.works, undoing.waves), driver
                 )
             case _:
                 return await self._deploy(fleet)
 
     async def _deploy(self, fleet: Fleet) -> ExitCode:
-        request, works, planner = self._request, fleet.works(), Planner(fleet)
-        silent = [target for target in fleet.selected if target.namespace == ANY_NAMESPACE]
-        every_wave = waves.assign(
-            [*fleet.inventory.targets, *silent], fleet.inventory.rollout.waves
-        )
-        _check_approvals(request, [*fleet.inventory.rollout.waves, *every_wave])
-
-        await survey.load_records(works)
-        await planner.assess(works)
-        if request.diffs:
-            planner.describe_changes(works)
-        clashes = sorted(planner.findings.clashes, key=lambda each: each[0])
-        plan = replace(
-            _plan(fleet, works, waves.restrict(every_wave, {work.id for work in works})),
-            conflicts=await fixes.explain(fleet, works, clashes),
-            shared=tuple(sorted(planner.findings.shared, key=lambda each: each.cluster)),
-        )
+        request, proposed = self._request, await propose(fleet)
+        plan, every_wave = proposed.plan, proposed.every_wave
         if request.command == "plan":
             fleet.emit(ev.Planned(plan))
             if any(target.blocked for target in plan.targets):
@@ -112,7 +95,7 @@ class Operation:
 
         wave_of = {target: i for i, wave in enumerate(every_wave) for target in wave.targets}
         return await self._roll_out(
-            fleet, plan, Deployer(fleet, works, wave_of), _peers(fleet, every_wave)
+            fleet, plan, Deployer(fleet, proposed.works, wave_of), _peers(fleet, every_wave)
         )
 
     async def _roll_out(
@@ -159,29 +142,8 @@ class Operation:
             self._bus.emit(ev.TargetFinished(outcome))
 
 
-def _plan(fleet: Fleet, works: Sequence[Work], in_waves: Sequence[WavePlan] = ()) -> Plan:
-    if works and not in_waves:
-        in_waves = [WavePlan("all", tuple(work.id for work in works))]
-    wave_of = {target: wave.name for wave in in_waves for target in wave.targets}
-    charts = sorted({(chart.name, chart.version) for chart in fleet.charts.values()})
-    return Plan(
-        fleet.name,
-        f"{charts[0][0]} {', '.join(version for _, version in charts)}" if charts else "",
-        tuple(work.plan(wave_of[work.id]) for work in works),
-        tuple(in_waves),
-        warnings=fleet.inventory.warnings,
-    )
-
-
 def _changes_something(plan: Plan) -> bool:
     return any(t.action is not Action.NONE and not t.blocked for t in plan.targets)
-
-
-def _check_approvals(request: Request, known: Sequence[Wave | WavePlan]) -> None:
-    names = list(dict.fromkeys(wave.name for wave in known))
-    if unknown := sorted(request.approved - set(names)):
-        cause = f"--approve names no wave of the inventory: {listed(unknown)}"
-        raise InputError(Problem(cause, f"Its waves are {listed(names, 20)}."))
 
 
 def _pacing(fleet: Fleet) -> Pacing:

@@ -1,33 +1,10 @@
 """What we may do on a cluster, asked as seldom as possible."""
 
-from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass, field
-from typing import Generic, TypeVar
-
-import anyio
-
+from fleetdeploy.engine.answers import Answers
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.model.objects import ObjectRef, Resource
 
-T = TypeVar("T")
-
 _ANYTHING = Resource("*", "", "", "*", False)
-
-
-@dataclass(slots=True)
-class Answers(Generic[T]):
-    """Lets targets that have the same question share one request."""
-
-    _known: dict[Hashable, T] = field(default_factory=dict)
-    _turns: dict[Hashable, anyio.Lock] = field(default_factory=dict)
-
-    async def get(self, question: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
-        if question not in self._known:
-            async with self._turns.setdefault(question, anyio.Lock()):
-                if question not in self._known:
-                    self._known[question] = await ask()
-            self._turns.pop(question, None)
-        return self._known[question]
 
 
 class Rights:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import anyio
 import anyio.lowlevel
@@ -10,6 +10,7 @@ import structlog
 from anyio.abc import TaskGroup
 
 from fleetdeploy.engine.peers import Peers
+from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.commands import Command
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event, PaceChanged
@@ -32,8 +33,6 @@ from fleetdeploy.rules.pacing import (
 from fleetdeploy.rules.refusals import of_bug
 from fleetdeploy.rules.scheduler import Scheduler
 
-__all__ = ["Driver", "Pacing", "Rollout"]
-
 log = structlog.get_logger()
 
 _LONGEST_SLEEP = 30
@@ -45,6 +44,11 @@ class Driver(Protocol):
 
     async def drive(self, target: str) -> Outcome:
         """Also for an unchanged target, and again for a retry. Stops Helm cleanly if cancelled."""
+
+
+@runtime_checkable
+class SoakingDriver(Driver, Protocol):
+    """What a plan with a soak asks of its driver as well."""
 
     async def guard(self, target: str) -> Failure:
         """Returns only when the target goes bad. Cancelled when the soak ends."""
@@ -97,6 +101,11 @@ class Rollout:
         # A `Retry` can arrive while the last tasks wind down.
         while any(not isinstance(signal, Elsewhere) for signal in self._inbox):
             await self._roll()
+
+    @property
+    def _soaker(self) -> SoakingDriver:
+        assert isinstance(self._driver, SoakingDriver)
+        return self._driver
 
     async def _roll(self) -> None:
         concluded = False
@@ -164,13 +173,13 @@ class Rollout:
     async def _drive(self, target: str) -> Finished:
         outcome = await self._driver.drive(target)
         matters = outcome.state.succeeded and target in self._soaking
-        return Finished(outcome, soaked=matters and self._driver.soaked(target))
+        return Finished(outcome, soaked=matters and self._soaker.soaked(target))
 
     async def _condemn(self, target: str, failure: Failure) -> Finished:
-        return Finished(await self._driver.condemn(target, failure))
+        return Finished(await self._soaker.condemn(target, failure))
 
     async def _guard(self, target: str) -> WentBad:
-        return WentBad(target, await self._driver.guard(target))
+        return WentBad(target, await self._soaker.guard(target))
 
     async def _guard_all(self, targets: tuple[str, ...], scope: anyio.CancelScope) -> None:
         with scope:
@@ -179,17 +188,12 @@ class Rollout:
                     guards.start_soon(self._isolated, target, self._guard)
 
     async def _record_soak(self, targets: tuple[str, ...]) -> None:
-        remaining = iter(targets)
+        async def record(target: str) -> None:
+            try:
+                await self._soaker.record_soak(target)
+            except Exception:
+                # The price is only that the next run soaks again.
+                log.exception("internal error", target=target)
 
-        async def record() -> None:
-            for target in remaining:
-                try:
-                    await self._driver.record_soak(target)
-                except Exception:
-                    # The price is only that the next run soaks again.
-                    log.exception("internal error", target=target)
-
-        async with anyio.create_task_group() as recorders:
-            for _ in range(min(self._parallel, len(targets))):
-                recorders.start_soon(record)
+        await for_each(targets, record, self._parallel)
         self._post(SoakRecorded())

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fleetdeploy.engine.greeting import Greeting, greeted
 from fleetdeploy.engine.releases import Releases
-from fleetdeploy.engine.site import Greeting
 from fleetdeploy.helm.workdir import Workdir
-from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError, InputError, Problem
@@ -88,10 +87,7 @@ class _Search:
 
     async def run(self, folder: Path, on_secret: Callable[[Iterable[str]], None]) -> None:
         try:
-            async with connect(self._cluster, folder, on_secret) as kube:
-                await (greeting := Greeting(kube)).ask()
-                if greeting.failure:
-                    raise FailureError(greeting.failure)
+            async with greeted(self._cluster, folder, on_secret) as greeting:
                 await for_each(self._places, lambda place: self._look_in(greeting, place))
         except InputError as error:
             for problem in error.problems:

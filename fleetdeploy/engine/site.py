@@ -1,59 +1,22 @@
 """Everything that the engine holds for one cluster."""
 
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import asynccontextmanager
 
 import anyio
 
+from fleetdeploy.engine.greeting import Greeting
 from fleetdeploy.engine.health import Health
 from fleetdeploy.engine.records import Records
 from fleetdeploy.engine.releases import Releases
 from fleetdeploy.helm.commands import HelmCommands
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.kube.bulk import Found, read_many
-from fleetdeploy.kube.client import Kube
-from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.leases import Locks
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.discovery import Discovery
-from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event, Notice
 from fleetdeploy.model.fleet import Inventory
-from fleetdeploy.model.objects import NAMESPACES, Manifest, Resource
-from fleetdeploy.rules import stamps
-
-
-@dataclass(slots=True)
-class Greeting:
-    """What a cluster told us about itself."""
-
-    kube: Kube
-    failure: Failure | None = None
-    version: str = ""
-    served: Discovery = field(default_factory=lambda: Discovery(()))
-    identity: str = ""
-    """The same for two names, or two addresses, of one cluster."""
-
-    @property
-    def address(self) -> str:
-        return stamps.digest(self.kube.route)
-
-    async def ask(self) -> None:
-        self.identity = self.address
-        try:
-            self.version = await self.kube.version()
-            await for_each((self.rediscover, self._identify), lambda step: step())
-        except FailureError as error:
-            self.failure = error.failure
-
-    async def rediscover(self) -> None:
-        self.served = await self.kube.discover()
-
-    async def _identify(self) -> None:
-        with suppress(ApiError):
-            if system := await self.kube.get(NAMESPACES, "kube-system", metadata_only=True):
-                self.identity = system["metadata"]["uid"]
+from fleetdeploy.model.objects import Manifest, Resource
 
 
 class Site:

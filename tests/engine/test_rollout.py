@@ -4,12 +4,13 @@ import anyio
 import pytest
 from structlog.testing import capture_logs
 
-from fleetdeploy.engine.rollout import Pacing, Rollout
+from fleetdeploy.engine.rollout import Rollout
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.commands import Retry, Stop
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.pacing import Pacing
 from tests.support.simulation import CRASH, plan_of
 
 pytestmark = pytest.mark.anyio

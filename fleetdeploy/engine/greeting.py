@@ -1,0 +1,68 @@
+"""The first questions to a cluster: its version, what it serves, and which cluster it is."""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.connection import connect
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.tasks import for_each
+from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.fleet import Cluster
+from fleetdeploy.model.objects import NAMESPACES
+from fleetdeploy.rules import stamps
+
+
+@dataclass(slots=True)
+class Greeting:
+    """What a cluster told us about itself."""
+
+    kube: Kube
+    failure: Failure | None = None
+    version: str = ""
+    served: Discovery = field(default_factory=lambda: Discovery(()))
+    identity: str = ""
+    """The same for two names, or two addresses, of one cluster."""
+
+    @property
+    def address(self) -> str:
+        return stamps.digest(self.kube.route)
+
+    async def ask(self) -> None:
+        self.identity = self.address
+        try:
+            self.version = await self.kube.version()
+            await for_each((self.rediscover, self._identify), lambda step: step())
+        except FailureError as error:
+            self.failure = error.failure
+
+    async def rediscover(self) -> None:
+        self.served = await self.kube.discover()
+
+    async def _identify(self) -> None:
+        with suppress(ApiError):
+            if system := await self.kube.get(NAMESPACES, "kube-system", metadata_only=True):
+                self.identity = system["metadata"]["uid"]
+
+
+@asynccontextmanager
+async def greeted(
+    cluster: Cluster, folder: Path, on_secret: Callable[[Iterable[str]], None]
+) -> AsyncIterator[Greeting]:
+    """A connection to a cluster that has answered. Raises InputError or FailureError."""
+    async with connect(cluster, folder, on_secret) as kube:
+        await (greeting := Greeting(kube)).ask()
+        if greeting.failure:
+            raise FailureError(greeting.failure)
+        yield greeting
+
+
+def pool_identities(greetings: Sequence[Greeting]) -> None:
+    """A user who may not read kube-system knows only the address. Another may know more."""
+    known = {g.address: g.identity for g in greetings if g.identity not in ("", g.address)}
+    for greeting in greetings:
+        if greeting.identity == greeting.address:
+            greeting.identity = known.get(greeting.identity, greeting.identity)
