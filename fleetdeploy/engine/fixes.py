@@ -138,7 +138,7 @@ class _Search:
         working: list[Candidate] = []
         for start in range(0, len(singles), _SWITCHES_AT_ONCE):
             batch = singles[start : start + _SWITCHES_AT_ONCE]
-            await for_each(batch, lambda candidate: self._warm(candidate, work))
+            await for_each(batch, lambda candidate: self._rendered(candidate, work))
             working += [candidate for candidate in batch if await removes(candidate)]
             harms = [await self._harm(candidate, clash, work) for candidate in working]
             if any(harm and not harm.stranded for harm in harms):
@@ -175,7 +175,7 @@ class _Search:
         if candidate.release and any(candidate.applied_to(t) is None for t in targets):
             return None
         at_stake = self._with_data[:_MOST_CLAIMANTS_RENDERED]
-        await for_each({*works, *at_stake}, lambda work: self._warm(candidate, work))
+        await for_each({*works, *at_stake}, lambda work: self._rendered(candidate, work))
         trial = [each for work in works if (each := await self._rendered(candidate, work))]
         if len(trial) < len(works):
             return None
@@ -208,9 +208,6 @@ class _Search:
         site = self._works[trial[0].id].site
         result = await claims.contest(site, trial, self._fleet.listed_at(site))
         return {clash.ref for clash in result.clashes}
-
-    async def _warm(self, candidate: Candidate, work: Work) -> None:
-        await self._rendered(candidate, work)
 
     async def _rendered(self, candidate: Candidate, work: Work) -> Claimant | None:
         async def ask() -> Claimant | None:

@@ -1,16 +1,18 @@
 """What must exist before Helm starts. Nothing that is made here is ever changed or deleted."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import anyio
 
 from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work
+from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.objects import CRDS, NAMESPACES, Json, Manifest
+from fleetdeploy.model.objects import CRDS, NAMESPACES, Json, Manifest, Resource
 from fleetdeploy.rules import stamps
 
 _POLL = 0.1
+_EXISTS = (409,)
 
 
 async def make_state_namespace(site: Site, name: str) -> None:
@@ -19,7 +21,8 @@ async def make_state_namespace(site: Site, name: str) -> None:
         return
     async with site.preparing:
         if name not in site.namespaces:
-            await _make_namespace(site, {"metadata": {"name": name}}, unless=(403, 409))
+            await create_namespace(site.kube, {"metadata": {"name": name}}, unless=(403, 409))
+            site.namespaces.add(name)
 
 
 async def make_namespace(work: Work) -> None:
@@ -31,7 +34,8 @@ async def make_namespace(work: Work) -> None:
     for manifest in work.contents.objects:
         if manifest.ref == NAMESPACES.ref(name):
             body = stamps.owned(manifest.body, work.release)
-    await _make_namespace(work.site, body, unless=(409,))
+    await create_namespace(work.site.kube, body)
+    work.site.namespaces.add(name)
 
 
 async def make_crds(site: Site, manifests: Iterable[Manifest]) -> None:
@@ -44,11 +48,7 @@ async def make_crds(site: Site, manifests: Iterable[Manifest]) -> None:
         visible = [m for m in wanted if m.ref not in found.forbidden]
         for manifest in visible:
             if manifest.ref not in found.objects and (resource := site.resource(manifest)):
-                try:
-                    await site.kube.create(resource, manifest.body, manifest.ref.namespace)
-                except ApiError as error:
-                    if error.status != 409:
-                        raise
+                await _create(site.kube, resource, manifest.body, manifest.ref.namespace)
         await until_served(site, visible)
         site.crds |= {m.ref.name for m in wanted}
 
@@ -62,10 +62,19 @@ async def until_served(site: Site, manifests: Iterable[Manifest]) -> None:
         site.helm.forget_discovery()
 
 
-async def _make_namespace(site: Site, body: Json, unless: tuple[int, ...]) -> None:
+async def create_namespace(kube: Kube, body: Json, unless: Container[int] = _EXISTS) -> None:
+    await _create(kube, NAMESPACES, {"apiVersion": "v1", "kind": "Namespace", **body}, None, unless)
+
+
+async def _create(
+    kube: Kube,
+    resource: Resource,
+    body: Json,
+    namespace: str | None,
+    unless: Container[int] = _EXISTS,
+) -> None:
     try:
-        await site.kube.create(NAMESPACES, {"apiVersion": "v1", "kind": "Namespace", **body})
+        await kube.create(resource, body, namespace)
     except ApiError as error:
         if error.status not in unless:
             raise
-    site.namespaces.add(body["metadata"]["name"])

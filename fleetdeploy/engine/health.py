@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from types import TracebackType
 from typing import Self
 
-import anyio
-
 from fleetdeploy.engine.evidence import Evidence
 from fleetdeploy.engine.follower import Follower
 from fleetdeploy.engine.idle_claims import Claims
@@ -19,11 +17,9 @@ from fleetdeploy.kube.watches import Watches
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event, ObjectStatus
-from fleetdeploy.model.objects import Json, ObjectRef
+from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.rules.judgement import Judgement, Sight, Subject, judge
 from fleetdeploy.rules.patience import Patience
-
-__all__ = ["Follower", "Health", "Subject", "Verdict"]
 
 _DIAGNOSES_AT_ONCE = 4
 
@@ -37,8 +33,6 @@ class Verdict:
     missing: tuple[ObjectRef, ...] = ()
     """Absent, and not gone by design."""
     objects: tuple[ObjectStatus, ...] = ()
-    unchecked: tuple[ObjectRef, ...] = ()
-    """These only have to exist, but we have no right to look."""
 
 
 class Health:
@@ -75,45 +69,34 @@ class Health:
     async def follow(self, target: str, subject: Subject) -> AsyncIterator[Follower]:
         yield Follower(self._vantage, self._tasks, self._grace, self._emit, target, subject)
 
-    async def check(
-        self, subjects: Mapping[str, Subject], known: Mapping[ObjectRef, Json] | None = None
-    ) -> dict[str, Verdict]:
-        """`known` holds objects that have been read already. Their metadata shows presence."""
-        sight = await self._survey(subjects, known or {})
+    async def check(self, subjects: Mapping[str, Subject]) -> dict[str, Verdict]:
+        sight = await self._survey(subjects)
         judgements = {target: judge(subject, sight) for target, subject in subjects.items()}
         verdicts = {
-            target: Verdict(None, objects=each.objects, unchecked=each.unchecked)
-            for target, each in judgements.items()
+            target: Verdict(None, objects=each.objects) for target, each in judgements.items()
         }
-        limit = anyio.CapacityLimiter(_DIAGNOSES_AT_ONCE)
 
         async def explain(target: str) -> None:
-            async with limit:
-                verdicts[target] = await self._diagnose(subjects[target], sight, judgements[target])
+            verdicts[target] = await self._diagnose(subjects[target], sight, judgements[target])
 
-        await for_each((target for target, each in judgements.items() if each.findings), explain)
+        troubled = (target for target, each in judgements.items() if each.findings)
+        await for_each(troubled, explain, _DIAGNOSES_AT_ONCE)
         return verdicts
 
-    async def _survey(
-        self, subjects: Mapping[str, Subject], known: Mapping[ObjectRef, Json]
-    ) -> Sight:
+    async def _survey(self, subjects: Mapping[str, Subject]) -> Sight:
         discovery = self._discovery()
         every = [(subject, each) for subject in subjects.values() for each in subject.objects]
         awaited = served((each for subject, each in every if subject.awaits(each)), discovery)
-        rest = served(
-            (each for _, each in every if each.ref not in awaited and each.ref not in known),
-            discovery,
-        )
+        rest = served((each for _, each in every if each.ref not in awaited), discovery)
         whole, bare = [
             await read_many(
                 self._kube, [(kind, ref) for ref, kind in wanted.items()], metadata_only=brief
             )
             for wanted, brief in ((awaited, False), (rest, True))
         ]
-        present = {ref: obj for ref, obj in known.items() if ref not in awaited}
         return Sight(
             self._kube.now(),
-            {**present, **bare.objects, **whole.objects},
+            {**bare.objects, **whole.objects},
             forbidden=whole.forbidden | bare.forbidden,
             idle_claims=await self._vantage.claims.idle(whole.objects),
         )
@@ -127,6 +110,4 @@ class Health:
         judgement = judge(subject, replace(sight, surroundings=surroundings))
         hopeless = Patience(self._grace, changed=False).exhausted_by(judgement.findings, 0)
         holdup = await Evidence(self._kube).complete(hopeless or judgement.findings[0])
-        return Verdict(
-            holdup, hopeless is not None, judgement.missing, judgement.objects, judgement.unchecked
-        )
+        return Verdict(holdup, hopeless is not None, judgement.missing, judgement.objects)

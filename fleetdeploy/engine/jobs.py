@@ -14,7 +14,13 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents
-from fleetdeploy.rules.conditions import condition, container_statuses, moment, section
+from fleetdeploy.rules.conditions import (
+    condition,
+    container_statuses,
+    created,
+    job_failure,
+    section,
+)
 from fleetdeploy.rules.deletions import is_precious
 from fleetdeploy.rules.hook_progress import takes_time
 from fleetdeploy.rules.manifests import HOOK, metadata
@@ -30,7 +36,7 @@ async def in_the_way(site: Site, new: Contents, old: Contents) -> list[tuple[Man
     found = []
     for job in (job for job in jobs if job.ref in live):
         before = next((m for m in old.objects if m.ref == job.ref), None)
-        if _has_failed(live[job.ref]) or await must_be_replaced(site, job, before):
+        if job_failure(live[job.ref]) or await must_be_replaced(site, job, before):
             if await _is_running(site, live[job.ref]):
                 message = f"{job.ref}: its template has changed, but it is still running"
                 hint = "Run again when it has finished, or delete it."
@@ -58,7 +64,7 @@ async def _let_finish(turn: Turn, hook: Manifest) -> None:
     site, timeout = turn.site, timedelta(seconds=turn.work.target.timeout)
     with turn.untimed():
         while (live := await _read(site, hook)) and await _is_running(site, live):
-            if site.kube.now() > moment(live["metadata"]["creationTimestamp"]) + timeout:
+            if site.kube.now() > created(live) + timeout:
                 break
             message = f"{hook.ref}: the hook of an earlier run is still running"
             hint = "It is replaced when it ends or reaches the timeout. Delete it to go on at once."
@@ -85,16 +91,12 @@ async def _delete(site: Site, manifest: Manifest, live: Json) -> None:
     await site.kube.delete(resource, ref.name, ref.namespace, uid=live["metadata"]["uid"])
 
 
-def _has_failed(job: Json) -> bool:
-    return any(condition(job, each, "True") for each in ("Failed", "FailureTarget"))
-
-
 async def _is_running(site: Site, live: Json) -> bool:
     """For a Job or a Pod. One that has never got its image has done no work that could be lost."""
     status, meta = section(live, "status"), live["metadata"]
     if "template" not in live["spec"]:
         return status.get("phase") not in ("Succeeded", "Failed") and not _lacks_image(live)
-    if _has_failed(live) or condition(live, "Complete", "True"):
+    if job_failure(live) or condition(live, "Complete", "True"):
         return False
     pods = []
     with suppress(ApiError):

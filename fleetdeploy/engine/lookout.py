@@ -14,12 +14,19 @@ from fleetdeploy.kube.views import View
 from fleetdeploy.kube.watches import Watches
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
-from fleetdeploy.model.objects import EVENTS, PODS, Json, Manifest, ObjectRef, Resource
+from fleetdeploy.model.objects import (
+    EVENTS,
+    PODS,
+    REPLICA_SETS,
+    Json,
+    Manifest,
+    ObjectRef,
+    Resource,
+)
 from fleetdeploy.rules.conditions import terminating
 from fleetdeploy.rules.findings import Surroundings
 from fleetdeploy.rules.judgement import Sight
 
-_REPLICA_SETS = Resource("apps", "v1", "ReplicaSet", "replicasets", True)
 # Looks are at least this far apart, however busy the namespace, and at most a tick.
 _BREATH, _TICK = 0.05, 0.5
 _PRESENCE_POLL = 2.0
@@ -41,7 +48,7 @@ class Neighbourhood:
     def __init__(self, namespace: str, changed: Callable[[], None]) -> None:
         self.views = (
             View(PODS, namespace, changed),
-            View(_REPLICA_SETS, namespace, changed),
+            View(REPLICA_SETS, namespace, changed),
             View(EVENTS, namespace, changed, fields="type=Warning"),
         )
 
@@ -51,14 +58,7 @@ class Neighbourhood:
 
 def served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRef, Resource]:
     """Leaves out kinds that the cluster does not serve: no such object can exist."""
-    return {
-        each.ref: resource
-        for each in manifests
-        if (
-            resource := discovery.exact(each.api_version, each.ref.kind)
-            or discovery.preferred(*each.ref.group_kind)
-        )
-    }
+    return {each.ref: resource for each in manifests if (resource := discovery.resource_of(each))}
 
 
 async def refresh(kube: Kube, views: Iterable[View]) -> None:

@@ -10,17 +10,19 @@ import anyio
 from anyio.abc import TaskStatus
 from pydantic import ValidationError
 
+from fleetdeploy.engine.groundwork import create_namespace
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import Event, Notice
-from fleetdeploy.model.objects import CONFIG_MAPS, NAMESPACES, Json
+from fleetdeploy.model.objects import CONFIG_MAPS, Json
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.rollout import Shard
 from fleetdeploy.rules.pacing import Elsewhere, Standing
 from fleetdeploy.rules.reports import Ledger, Report, Sighting
 from fleetdeploy.rules.shards import clusters_of
+from fleetdeploy.rules.stamps import MANAGED_BY
 
 _COPIES = 3
 """On how many of its clusters a shard reports, so that an offline cluster does not silence it."""
@@ -165,12 +167,7 @@ class Peers:
         except ApiError as error:
             if error.status != 404:
                 raise
-        namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self._namespace}}
-        try:
-            await kube.create(NAMESPACES, namespace)
-        except ApiError as error:
-            if error.status != 409:
-                raise
+        await create_namespace(kube, {"metadata": {"name": self._namespace}})
         return await apply()
 
     def _config_map(self, now: datetime) -> Json:
@@ -187,7 +184,7 @@ class Peers:
             ending=self._standing.ending,
             why=self._standing.why[:_LONGEST_TEXT],
         )
-        labels = {"app.kubernetes.io/managed-by": "fleetdeploy"}
+        labels = {MANAGED_BY: "fleetdeploy"}
         return {
             "apiVersion": "v1",
             "kind": "ConfigMap",
@@ -201,6 +198,7 @@ def _describe(wave: WavePlan) -> list[str]:
 
 
 def _digest(*texts: str) -> str:
+    """Part of the stored format: shards find and recognise each other's reports by it."""
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:20]
 
 

@@ -15,6 +15,7 @@ from fleetdeploy.model.objects import CRDS, NAMESPACES, Manifest, ObjectRef, Res
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules import deletions, sharing
+from fleetdeploy.rules.conditions import terminating
 from fleetdeploy.rules.fields import dotted, unmet
 from fleetdeploy.rules.text import listed
 
@@ -80,7 +81,7 @@ class Preflight:
         for name, user in {**users, home: None}.items():
             live = self._namespaces.objects.get(NAMESPACES.ref(name))
             about = f"{user}: the namespace {name}" if user else f"the namespace {name}"
-            if live and live["metadata"].get("deletionTimestamp"):
+            if live and terminating(live):
                 hint = "Run again when it has gone."
                 yield Failure(Reason.NAMESPACE_TERMINATING, f"{about} is being deleted", hint, user)
             elif self._is_missing(name) and name not in brought:

@@ -30,7 +30,7 @@ class Releases:
         self._served = served
 
     async def history(self, release: ReleaseId) -> History:
-        return (await self._list(release.namespace, f"name={release.name}")).get(release, ())
+        return (await self.named(release.name, release.namespace)).get(release, ())
 
     async def histories(self, releases: Collection[ReleaseId]) -> dict[ReleaseId, History] | None:
         """All at once, or None when it is better, or only allowed, to ask one by one."""
@@ -49,10 +49,10 @@ class Releases:
         """With no namespace, across the cluster."""
         return await self._list(namespace, f"name={name}")
 
-    async def of_inventory(self, inventory: str, namespace: str | None = None) -> list[ReleaseId]:
+    async def of_inventory(self, inventory: str) -> list[ReleaseId]:
         """Releases of which any revision bears this inventory's name."""
         selector = f"{stamps.INVENTORY}={stamps.label_value(inventory)}"
-        return list(await self._list(namespace, selector))
+        return list(await self._list(None, selector))
 
     async def read(self, release: ReleaseId, number: int) -> Stored:
         if stored := await self.find(release, number):

@@ -56,9 +56,7 @@ class Site:
         return self.greeting.served
 
     def resource(self, manifest: Manifest) -> Resource | None:
-        """In the manifest's own version where that is served, so that their fields compare."""
-        exact = self.served.exact(manifest.api_version, manifest.ref.kind)
-        return exact or self.served.preferred(*manifest.ref.group_kind)
+        return self.served.resource_of(manifest)
 
     async def read(self, manifests: Iterable[Manifest], *, metadata_only: bool = True) -> Found:
         wanted = [(kind, m.ref) for m in manifests if m.ref.name and (kind := self.resource(m))]

@@ -9,7 +9,7 @@ import anyio
 
 from fleetdeploy.engine import groundwork, locking
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.health import Follower
+from fleetdeploy.engine.follower import Follower
 from fleetdeploy.engine.work import Work
 from fleetdeploy.helm.runner import Result
 from fleetdeploy.kube.errors import Unreachable
@@ -21,6 +21,7 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, Stored
 from fleetdeploy.rules import refusals, stamps
+from fleetdeploy.rules.holdups import PROGRESS
 from fleetdeploy.rules.release_state import ReleaseState, state_of
 from fleetdeploy.rules.text import duration
 
@@ -29,7 +30,6 @@ CHANGED = Failure(
 )
 
 _MENDING_TIME = 10
-_NO_CAUSE = (Reason.PROGRESSING, Reason.HOOK_RUNNING)
 _NO_VERDICT = (Reason.UNREACHABLE, Reason.LOCK_LOST, Reason.UNAUTHORIZED)
 
 
@@ -120,7 +120,7 @@ class Turn:
         hint = "If it only needs longer, raise `rollout.timeout`."
         if (holdup := self._follower.holdup) is None:
             raise FailureError(Failure(Reason.TIMEOUT, f"{late} while {self._doing}", hint))
-        if holdup.reason in _NO_CAUSE:
+        if holdup.reason in PROGRESS:
             holdup = replace(holdup, reason=Reason.TIMEOUT, hint=hint)
         raise FailureError(replace(holdup, message=f"{holdup.message} ({late})"))
 
@@ -187,7 +187,7 @@ class Turn:
         # For a rollback or an uninstall, Helm's message does not say that it was a hook.
         if (
             seen
-            and seen.reason not in _NO_CAUSE
+            and seen.reason not in PROGRESS
             and Reason.HOOK_FAILED in (seen.reason, failure.reason)
         ):
             return seen

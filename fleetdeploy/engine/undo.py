@@ -14,7 +14,7 @@ from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, Revision, Stored
-from fleetdeploy.rules import deletions, records, release_state, sharing, stamps
+from fleetdeploy.rules import deletions, records, release_state, stamps
 from fleetdeploy.rules.release_state import ReleaseState
 
 Expendable = Callable[[ObjectRef], bool]
@@ -47,10 +47,8 @@ async def roll_back(
     goal = await site.releases.read(release, revision.number)
     live = (await site.read((*standing, *goal.contents.objects))).objects
 
-    def is_theirs(ref: ObjectRef) -> bool:
-        return sharing.is_shared(live[ref]) or stamps.owner(live[ref]) not in (None, release)
-
-    if theirs := {m.ref for m in goal.contents.objects if m.ref in live and is_theirs(m.ref)}:
+    taken = {ref for ref, found in live.items() if deletions.is_theirs(found, release)}
+    if theirs := taken & {m.ref for m in goal.contents.objects}:
         await site.releases.amend(release, revision.number, drop=theirs)
         goal = await site.releases.read(release, revision.number)
     fates = deletions.classify(deletions.leaving(standing, goal.contents.objects), live, release)

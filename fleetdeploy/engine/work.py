@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from fleetdeploy.engine.health import Subject, Verdict
+from fleetdeploy.engine.health import Verdict
 from fleetdeploy.engine.site import Site
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.kube.tasks import for_each
@@ -16,6 +16,7 @@ from fleetdeploy.model.plan import Action, ObjectChange, TargetPlan
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import Contents, History, ReleaseId, Stored
 from fleetdeploy.rules.conflicts import Claimant
+from fleetdeploy.rules.judgement import Subject
 from fleetdeploy.rules.refusals import of_bug
 
 log = structlog.get_logger()

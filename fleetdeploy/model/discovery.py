@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fleetdeploy.model.objects import Json, Resource
+from fleetdeploy.model.objects import Json, Manifest, Resource
 
 
 class Discovery:
@@ -18,6 +18,11 @@ class Discovery:
 
     def preferred(self, group: str, kind: str) -> Resource | None:
         return self._preferred.get((group, kind))
+
+    def resource_of(self, manifest: Manifest) -> Resource | None:
+        """In the manifest's own version where that is served, so that their fields compare."""
+        exact = self.exact(manifest.api_version, manifest.ref.kind)
+        return exact or self.preferred(*manifest.ref.group_kind)
 
     def with_crds(self, crds: Iterable[Json]) -> "Discovery":
         """What the server will serve once these definitions are installed."""

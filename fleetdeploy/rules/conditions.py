@@ -22,6 +22,11 @@ def condition(obj: Json, type_: str, status: str | None = None) -> Json:
     return {}
 
 
+def job_failure(job: Json) -> Json:
+    """The condition that says that the Job has failed, or is about to. Otherwise empty."""
+    return condition(job, "Failed", "True") or condition(job, "FailureTarget", "True")
+
+
 def explanation(remark: Json) -> str:
     """What a condition, an event or a container's state says, on one line."""
     return " ".join(str(remark.get("message") or remark.get("reason") or "no reason given").split())

@@ -43,7 +43,7 @@ def classify(
         # Helm reads the policy from the manifest when it uninstalls, and otherwise from the object.
         if not manifest.hook and _kept(manifest.body if uninstall else found):
             continue
-        theirs = stamps.owner(found) not in (None, release) or sharing.is_shared(found)
+        theirs = is_theirs(found, release)
         if theirs or _is_permanent(manifest.ref) or (not manifest.hook and _kept(found)):
             spared.append(manifest.ref)
         elif holds_data(manifest):
@@ -51,6 +51,11 @@ def classify(
         else:
             ordinary.append(manifest.ref)
     return Deletions(tuple(spared), tuple(data), tuple(ordinary))
+
+
+def is_theirs(live: Json, release: ReleaseId) -> bool:
+    """Whether another release owns the object, or it is shared."""
+    return stamps.owner(live) not in (None, release) or sharing.is_shared(live)
 
 
 def is_precious(manifest: Manifest) -> bool:

@@ -54,7 +54,6 @@ class Judgement:
     findings: tuple[Finding, ...]
     """The most telling first. Empty when the release is healthy."""
     objects: tuple[ObjectStatus, ...]
-    unchecked: tuple[ObjectRef, ...]
 
     @property
     def missing(self) -> tuple[ObjectRef, ...]:
@@ -71,11 +70,10 @@ class Judgement:
 
 def judge(subject: Subject, sight: Sight) -> Judgement:
     findings: list[Finding] = []
-    objects, unchecked = [], []
+    objects = []
     for manifest in subject.objects:
         ref, awaited = manifest.ref, subject.awaits(manifest)
         if ref in sight.forbidden and not awaited:
-            unchecked.append(ref)
             objects.append(ObjectStatus(ref, True, "not checked: no right to read it"))
             continue
         summary, troubles = _examine(manifest, awaited, sight)
@@ -83,7 +81,7 @@ def judge(subject: Subject, sight: Sight) -> Judgement:
         objects.append(ObjectStatus(ref, not troubles, summary))
     # At equal rank a claim's own finding says more than that of the pod which waits for it.
     findings.sort(key=lambda each: (each.rank, not _about_claim(each)))
-    return Judgement(tuple(findings), tuple(objects), tuple(unchecked))
+    return Judgement(tuple(findings), tuple(objects))
 
 
 def _examine(manifest: Manifest, awaited: bool, sight: Sight) -> tuple[str, list[Finding]]:

@@ -15,15 +15,16 @@ from fleetdeploy.model.objects import (
     LEASES,
     NAMESPACES,
     PODS,
+    REPLICA_SETS,
     VOLUME_CLAIMS,
     Resource,
 )
 from fleetdeploy.rules.text import listed
 
 _POD_LOGS = Resource("", "v1", "Pod", "pods/log", True)
-_REPLICA_SETS, *_WORKLOADS = (
+_WORKLOADS = tuple(
     Resource("apps", "v1", kind, f"{kind.lower()}s", True)
-    for kind in ("ReplicaSet", "Deployment", "StatefulSet", "DaemonSet")
+    for kind in ("Deployment", "StatefulSet", "DaemonSet")
 )
 _KEEPING = ("get", "list", "create", "update", "patch", "delete")
 _LOCKING = {LEASES: ("get", "create", "update", "delete")}
@@ -71,7 +72,7 @@ def in_targets(records: Resource, namespaces: Sequence[str]) -> list[Need]:
         Need(
             "diagnosis",
             {
-                **dict.fromkeys((PODS, _REPLICA_SETS, EVENTS), ("list", "watch")),
+                **dict.fromkeys((PODS, REPLICA_SETS, EVENTS), ("list", "watch")),
                 _POD_LOGS: ("get",),
             },
             namespaces,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fleetdeploy.model.objects import JOBS, Json, Manifest
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.conditions import condition, explanation, section, terminating
+from fleetdeploy.rules.conditions import condition, explanation, job_failure, section, terminating
 
 # A kind outside these groups is a custom resource, and may report conditions.
 _BUILT_IN = {"", "apps", "autoscaling", "batch", "extensions", "policy"} | {
@@ -158,7 +158,7 @@ def _replica_set(live: Json, _chart: Json) -> Readiness:
 
 
 def _job(live: Json, chart: Json) -> Readiness:
-    if failed := condition(live, "Failed", "True") or condition(live, "FailureTarget", "True"):
+    if failed := job_failure(live):
         return Readiness(f"failed: {explanation(failed)}", Reason.JOB_FAILED, final=True)
     if condition(live, "Complete", "True"):
         return Readiness("complete")

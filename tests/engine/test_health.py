@@ -139,7 +139,8 @@ async def test_every_kind_of_workload_turns_healthy_with_rights_to_one_namespace
         elsewhere = subject("default", workload())
         verdicts = await seen.health.check({"here": release, "elsewhere": elsewhere})
     assert verdicts["here"].holdup is None
-    assert list(map(str, verdicts["here"].unchecked)) == ["Secret/hidden"]
+    unchecked = [each for each in verdicts["here"].objects if "not checked" in each.summary]
+    assert [str(each.object) for each in unchecked] == ["Secret/hidden"]
     assert verdicts["elsewhere"].holdup.reason is Reason.FORBIDDEN
     assert verdicts["elsewhere"].missing == ()
 

@@ -211,7 +211,10 @@ def test_an_object_that_is_not_waited_for_must_still_exist(policy):
     assert judge(relaxed, Sight(NOW, {ref: live(workload())})).findings == ()
     assert judge(relaxed, Sight(NOW, {})).missing == (ref,)
     unreadable = judge(relaxed, Sight(NOW, {}, forbidden={ref}))
-    assert (unreadable.findings, unreadable.unchecked) == ((), (ref,))
+    assert unreadable.findings == ()
+    assert [(each.object, each.summary) for each in unreadable.objects] == [
+        (ref, "not checked: no right to read it")
+    ]
 
 
 def test_a_hook_pod_is_running_until_it_ends_even_when_it_is_ready():
