@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fleetdeploy.journal.reader import PastRun
 from fleetdeploy.model.objects import Json
+from fleetdeploy.model.outcome import State
 from fleetdeploy.output.layout import Lines, moment, table
 from fleetdeploy.output.summary import state_counts, verdict
 from fleetdeploy.rules.text import duration

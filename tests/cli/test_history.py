@@ -1,9 +1,11 @@
 import json
+from itertools import takewhile
 
 import anyio
 import pytest
 
 from fleetdeploy.journal import writer
+from fleetdeploy.model.events import TargetStarted
 from tests.support import streams
 
 
@@ -37,6 +39,14 @@ def test_runs_are_listed_newest_first(fleet, recorded):
             "counts": {"rolled-back": 2, "skipped": 1},
         }
     ]
+
+
+def test_targets_that_an_unfinished_run_has_not_reached_are_not_called_skipped(
+    fleet, isolated_environment
+):
+    planned = takewhile(lambda event: not isinstance(event, TargetStarted), streams.success())
+    anyio.run(writer.record, streams.batches(list(planned)), pytest.fail)
+    assert fleet.run("history").expect(0).stdout.endswith("unfinished  3 not started\n")
 
 
 def test_a_prefix_shows_one_run_with_its_evidence_in_every_format(fleet, recorded):
