@@ -24,6 +24,7 @@ from fleetdeploy.model.objects import (
     Resource,
 )
 from fleetdeploy.rules.conditions import terminating
+from fleetdeploy.rules.diagnosis import failed_attempt
 from fleetdeploy.rules.findings import Surroundings
 from fleetdeploy.rules.judgement import Sight
 
@@ -51,9 +52,14 @@ class Neighbourhood:
             View(REPLICA_SETS, namespace, changed),
             View(EVENTS, namespace, changed, fields="type=Warning"),
         )
+        self._failed_attempts: dict[str, Json] = {}
 
     def surroundings(self) -> Surroundings:
-        return Surroundings(*(list(view.objects.values()) for view in self.views))
+        pods, replica_sets, warnings = (view.objects for view in self.views)
+        # A Job can be deleted the moment it fails, and only its pods say how they ended.
+        self._failed_attempts |= {name: pod for name, pod in pods.items() if failed_attempt(pod)}
+        known = (self._failed_attempts | pods, replica_sets, warnings)
+        return Surroundings(*(list(objects.values()) for objects in known))
 
 
 def served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRef, Resource]:

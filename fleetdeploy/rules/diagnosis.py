@@ -35,6 +35,13 @@ def runs_pods(ref: ObjectRef) -> bool:
     return ref.group_kind in _REPLICATED or ref.group_kind in (JOBS.group_kind, PODS.group_kind)
 
 
+def failed_attempt(pod: Json) -> bool:
+    """Whether this is a Job's pod that has failed."""
+    owners = pod["metadata"].get("ownerReferences", ())
+    failed = section(pod, "status").get("phase") == "Failed"
+    return failed and any(owner["kind"] == JOBS.kind for owner in owners)
+
+
 def diagnose(
     ref: ObjectRef, live: Json, readiness: Readiness, around: Surroundings, now: datetime
 ) -> list[Finding]:
