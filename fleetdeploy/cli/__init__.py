@@ -16,4 +16,5 @@ def main() -> None:
 
     from fleetdeploy.cli.app import app
 
+    gc.freeze()
     app(prog_name="fleetdeploy")

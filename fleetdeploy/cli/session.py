@@ -1,5 +1,6 @@
 """Wires one command: the engine, the readers of its events, the terminal and the signals."""
 
+import gc
 import os
 import re
 import secrets
@@ -49,6 +50,7 @@ class Presentation:
 
 
 def execute(request: Request, how: Presentation, shard: str | None = None) -> ExitCode:
+    gc.freeze()  # The engine's imports, like the earlier ones, hold no garbage.
     return anyio.run(_Session(request, how).run, shard)
 
 

@@ -16,10 +16,9 @@ from fleetdeploy.kube.tasks import background, for_each
 from fleetdeploy.kube.watches import Watches
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
-from fleetdeploy.model.events import Event, ObjectStatus
+from fleetdeploy.model.events import Event
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.rules.judgement import Judgement, Sight, Subject, judge
-from fleetdeploy.rules.patience import Patience
 
 _DIAGNOSES_AT_ONCE = 4
 
@@ -28,11 +27,8 @@ _DIAGNOSES_AT_ONCE = 4
 class Verdict:
     holdup: Failure | None
     """None when the target is healthy."""
-    fatal: bool = False
-    """Waiting would not help, or has evidently not helped for longer than the grace."""
     missing: tuple[ObjectRef, ...] = ()
     """Absent, and not gone by design."""
-    objects: tuple[ObjectStatus, ...] = ()
 
 
 class Health:
@@ -72,9 +68,7 @@ class Health:
     async def check(self, subjects: Mapping[str, Subject]) -> dict[str, Verdict]:
         sight = await self._survey(subjects)
         judgements = {target: judge(subject, sight) for target, subject in subjects.items()}
-        verdicts = {
-            target: Verdict(None, objects=each.objects) for target, each in judgements.items()
-        }
+        verdicts = dict.fromkeys(subjects, Verdict(None))
 
         async def explain(target: str) -> None:
             verdicts[target] = await self._diagnose(subjects[target], sight, judgements[target])
@@ -108,6 +102,5 @@ class Health:
             await refresh(self._kube, (view for each in near.values() for view in each.views))
         surroundings = {namespace: each.surroundings() for namespace, each in near.items()}
         judgement = judge(subject, replace(sight, surroundings=surroundings))
-        hopeless = Patience(self._grace, changed=False).exhausted_by(judgement.findings, 0)
-        holdup = await Evidence(self._kube).complete(hopeless or judgement.findings[0])
-        return Verdict(holdup, hopeless is not None, judgement.missing, judgement.objects)
+        holdup = await Evidence(self._kube).complete(judgement.findings[0])
+        return Verdict(holdup, judgement.missing)

@@ -1,5 +1,6 @@
 """Looks at releases as they are, and decides what each one needs."""
 
+import math
 from collections.abc import Collection, Iterable
 
 import anyio
@@ -17,6 +18,8 @@ from fleetdeploy.rules import contents, release_state, stamps, values
 from fleetdeploy.rules.contents import changed_fields
 from fleetdeploy.rules.fields import differing, dotted
 from fleetdeploy.rules.text import listed
+
+_FEWEST_READERS = 6
 
 
 async def load_records(works: list[Work], also: Iterable[Site] = ()) -> None:
@@ -54,7 +57,8 @@ async def _observe(works: list[Work]) -> None:
         if work.current:
             work.strays = await site.releases.strays(work.release, work.history, work.current)
 
-    await each(works, read)
+    # A new connection costs more than a read, so a small fleet is quicker over few of them.
+    await each(works, read, at_once=max(_FEWEST_READERS, math.isqrt(len(works))))
 
 
 def decide(fleet: Fleet, work: Work, wanted: Wanted) -> None:

@@ -121,13 +121,15 @@ def by_site(works: Iterable[Work]) -> list[list[Work]]:
     return list(groups.values())
 
 
-async def each(works: Iterable[Work], step: Callable[[Work], Awaitable[None]]) -> None:
+async def each(
+    works: Iterable[Work], step: Callable[[Work], Awaitable[None]], at_once: int = _AT_ONCE
+) -> None:
     """A planning step for each target that is not blocked. What goes wrong blocks only that."""
 
     async def isolated(work: Work) -> None:
         await together([work], lambda _: step(work))
 
-    await for_each([work for work in works if not work.blocked], isolated, _AT_ONCE)
+    await for_each([work for work in works if not work.blocked], isolated, at_once)
 
 
 async def together(works: list[Work], step: Callable[[list[Work]], Awaitable[None]]) -> None:

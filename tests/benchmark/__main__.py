@@ -45,7 +45,7 @@ def _run(name, options):
     contenders = [each for each in scenario.steps if each in options.only]
 
     results, failures = {}, []
-    for _, work, who in product(range(options.repeats or scenario.repeats), works, contenders):
+    for _, work, who in product(range(options.repeats), works, contenders):
         steps = scenario.steps[who]
         trial = trials.validate(work) if name == "validate" else trials.deploy(who, work, steps)
         try:
@@ -74,7 +74,7 @@ def _options():
     )
     add = parser.add_argument
     add("scenarios", nargs="*", metavar="SCENARIO", help=f"default: {' '.join(SCENARIOS)}")
-    add("--repeats", type=int, help="default: 3 for main and validate, 1 for the others")
+    add("--repeats", type=int, default=3, help="default: 3")
     add("--only", type=lambda text: text.split(","), default=CONTENDERS, help=",".join(CONTENDERS))
     add("--targets", type=int, help="in place of each scenario's own number")
     add("--jupyterhub", type=Path, metavar="PATH", help="the folder of JupyterHub's chart")

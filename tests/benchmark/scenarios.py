@@ -27,7 +27,6 @@ class Scenario:
     steps: dict
     """By contender."""
     judge: Callable
-    repeats: int = 1
     work: dict = field(default_factory=dict)
     multiples: tuple = (1,)
     """Of `targets`: each is a piece of work."""
@@ -92,14 +91,12 @@ SCENARIOS = {
             FLOOR: (INSTALL, UPGRADE),
         },
         _judge_main,
-        repeats=3,
     ),
     "validate": Scenario(
         "`validate`, with ten times the targets",
         1000,
         {FLEETDEPLOY: (VALIDATE,)},
         _judge_validate,
-        repeats=3,
         multiples=(1, _GROWTH),
     ),
     "helm3": Scenario("Helm 3", 20, _AGAINST_THE_LOOP, _judge_beside_the_loop, work={"helm": 3}),

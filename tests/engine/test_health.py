@@ -106,8 +106,8 @@ async def test_one_look_tells_missing_from_broken_and_from_gone_by_design(east, 
         "unserved": subject(unique, thing("nowhere.example/v1", "Widget", "w")),
         "tidy": subject(unique, SETTINGS, job(spec={"ttlSecondsAfterFinished": 0})),
     }
-    async with watch_over(east, grace=0) as seen:
-        while not (verdicts := await seen.health.check(releases))["broken"].fatal:
+    async with watch_over(east) as seen:
+        while not (verdicts := await seen.health.check(releases))["broken"].holdup.evidence:
             await anyio.sleep(0.2)
     assert verdicts["broken"].holdup.reason is Reason.CRASH_LOOP
     assert "no database" in verdicts["broken"].holdup.evidence
@@ -139,8 +139,6 @@ async def test_every_kind_of_workload_turns_healthy_with_rights_to_one_namespace
         elsewhere = subject("default", workload())
         verdicts = await seen.health.check({"here": release, "elsewhere": elsewhere})
     assert verdicts["here"].holdup is None
-    unchecked = [each for each in verdicts["here"].objects if "not checked" in each.summary]
-    assert [str(each.object) for each in unchecked] == ["Secret/hidden"]
     assert verdicts["elsewhere"].holdup.reason is Reason.FORBIDDEN
     assert verdicts["elsewhere"].missing == ()
 
