@@ -10,13 +10,8 @@ from fleetdeploy.lab import programs
 from tests.benchmark.work import CLUSTERS, RELEASE, NotDoneError
 from tests.support.charts import write_file
 
-FLEETDEPLOY, LOOP, HELMFILE, TERRAFORM, FLOOR = (
-    "fleetdeploy",
-    "loop",
-    "helmfile",
-    "terraform",
-    "floor",
-)
+FLEETDEPLOY, LOOP, TERRAFORM, FLOOR = "fleetdeploy", "loop", "terraform", "floor"
+HELMFILE, TUNED_HELMFILE = "helmfile", "helmfile-skip-deps"
 
 OURS = [sys.executable, "-m", "fleetdeploy"]
 _TIMEOUT = 900
@@ -62,9 +57,12 @@ def _helmfile(arena, work, revision):
     defaults = {"wait": True, "createNamespace": True, "timeout": _TIMEOUT}
     write_file(arena.folder / "helmfile.yaml", {"helmDefaults": defaults, "releases": releases})
     program = programs.installed("helmfile", "helmfile") / "helmfile"
-    # Left to itself it would build the chart's dependencies, of which there are none.
-    flags = [f"--helm-binary={arena.helm}", f"--concurrency={work.parallel}", "--skip-deps"]
-    return [program, "sync", *flags]
+    return [program, "sync", f"--helm-binary={arena.helm}", f"--concurrency={work.parallel}"]
+
+
+def _tuned_helmfile(arena, work, revision):
+    """Left to itself it builds the chart's dependencies, of which there are none."""
+    return [*_helmfile(arena, work, revision), "--skip-deps"]
 
 
 def _terraform(arena, work, revision):
@@ -125,6 +123,7 @@ CONTENDERS = {
     FLEETDEPLOY: _fleetdeploy,
     LOOP: _loop,
     HELMFILE: _helmfile,
+    TUNED_HELMFILE: _tuned_helmfile,
     TERRAFORM: _terraform,
     FLOOR: _floor,
 }

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tests.benchmark.contenders import FLEETDEPLOY, FLOOR, HELMFILE, LOOP, TERRAFORM
+from tests.benchmark.contenders import FLEETDEPLOY, FLOOR, HELMFILE, LOOP, TERRAFORM, TUNED_HELMFILE
 from tests.benchmark.limits import ceiling, light_imports, ratio
 from tests.benchmark.trials import VALIDATE
 from tests.benchmark.work import CLUSTERS, INSTALL, RERUN, UPGRADE, Work
@@ -46,6 +46,7 @@ def _growth(results, size, step):
 def _judge_main(results, size):
     yield _against(results, size, INSTALL, LOOP, 0.70)
     yield _against(results, size, INSTALL, HELMFILE, 0.45)
+    yield _against(results, size, INSTALL, TUNED_HELMFILE)
     yield _against(results, size, INSTALL, TERRAFORM)
     yield _against(results, size, INSTALL, FLOOR)
     yield _against(results, size, UPGRADE, LOOP, 0.70)
@@ -87,6 +88,7 @@ SCENARIOS = {
         {
             **_AGAINST_THE_LOOP,
             HELMFILE: (INSTALL,),
+            TUNED_HELMFILE: (INSTALL,),
             TERRAFORM: (INSTALL, RERUN),
             FLOOR: (INSTALL, UPGRADE),
         },
