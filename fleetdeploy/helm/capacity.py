@@ -9,6 +9,11 @@ _HEAP = 256 * 1024 * 1024
 # Helm lives for a fraction of a second, so collecting its garbage is wasted up to this limit.
 GO_TUNING = {"GOGC": "off", "GOMEMLIMIT": str(_HEAP)}
 
+# For a Helm that starts no other program. It spends a quarter of its start compressing kubectl's
+# help texts, which it never prints, and the French ones are few. No system has this codeset, so
+# a wrapper script stays in English. A second thread would mostly spin.
+QUICK_START = {"LANG": "fr_FR.none", "LC_ALL": "", "LC_MESSAGES": "", "GOMAXPROCS": "1"}
+
 # Helm spends most of its life waiting for a remote API server, so each core can serve several.
 _PER_CORE = 4
 _MOST = 32

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from fleetdeploy.helm import postrender
+from fleetdeploy.helm import capacity, postrender
 from fleetdeploy.helm.runner import Helm, Result
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.fleet import HelmOptions, ValuesLayer
@@ -157,7 +157,7 @@ class HelmCommands:
     ) -> Result:
         with self._helm.workdir.scratch() as folder:
             args = [verb, *flags]
-            env: dict[str, str] = {}
+            env = capacity.QUICK_START
             for index, layer in enumerate(inputs.values):
                 file = folder / f"values-{index}.yaml"
                 file.write_bytes(layer.content)
@@ -194,7 +194,7 @@ class HelmCommands:
         release: ReleaseId,
         args: Sequence[str],
         manner: Manner | None,
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, str] = capacity.QUICK_START,
     ) -> Result:
         pointed = {
             "KUBECONFIG": str(await self._kubeconfig()),
@@ -202,7 +202,7 @@ class HelmCommands:
             "HELM_NAMESPACE": release.namespace,
             "HELM_DRIVER": self.options.driver,
         }
-        env = {**pointed, **(env or {})}
+        env = {**pointed, **env}
         if manner is None:
             return await self._helm.run(args, env=env, limit=_RENDER_LIMIT)
         return await self._helm.run(

@@ -166,14 +166,17 @@ def test_a_lost_object_is_repaired_and_a_change_that_it_cannot_take_blocks_the_p
     assert set(by_tenant(fleet.json("plan").expect(3), "reason").values()) == {"ImmutableField"}
 
 
-def test_the_users_post_renderer_sees_shared_objects_too(
+def test_the_users_post_renderer_sees_shared_objects_and_the_users_locale(
     write, fleet, east, reader, unique, tmp_path, helm_major
 ):
-    script = "import sys; print(sys.stdin.read().replace('pods', 'nodes').replace('none', 'seen'))"
+    script = (
+        "import os, sys\n"
+        "print(sys.stdin.read().replace('pods', 'nodes').replace('none', os.environ['LANG']))"
+    )
     write_file(tmp_path / "render.py", script)
     write("a", "b", helm={"postRenderer": [sys.executable, "render.py"]})
 
-    fleet.run("run").expect(0)
+    fleet.run("run", env={"LANG": "C.UTF-8"}).expect(0)
 
     assert (reader.reads, reader.tenants) == (["nodes"], ["a", "b"])
-    assert east.get("ConfigMap", unique, f"{unique}-a")["data"] == {"note": "seen"}
+    assert east.get("ConfigMap", unique, f"{unique}-a")["data"] == {"note": "C.UTF-8"}
