@@ -9,6 +9,9 @@ _HEAP = 256 * 1024 * 1024
 # Helm lives for a fraction of a second, so collecting its garbage is wasted up to this limit.
 GO_TUNING = {"GOGC": "off", "GOMEMLIMIT": str(_HEAP)}
 
+# For hooks it parses the server's OpenAPI documents, and reusing that memory is the cheaper way.
+GO_TUNING_FOR_HOOKS = {"GOGC": "400"}
+
 # For a Helm that starts no other program. It spends a quarter of its start compressing kubectl's
 # help texts, which it never prints, and the French ones are few. No system has this codeset, so
 # a wrapper script stays in English. A second thread would mostly spin.

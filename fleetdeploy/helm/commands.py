@@ -205,6 +205,8 @@ class HelmCommands:
         env = {**pointed, **env}
         if manner is None:
             return await self._helm.run(args, env=env, limit=_RENDER_LIMIT)
+        if manner.has_hooks:
+            env |= capacity.GO_TUNING_FOR_HOOKS
         return await self._helm.run(
             args, env=env, may_wait=manner.has_hooks, queueing=manner.queueing
         )

@@ -1,9 +1,11 @@
 """What is measured, who takes part, and the limits that apply."""
 
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from fleetdeploy.kube.watches import Timing
 from tests.benchmark.contenders import FLEETDEPLOY, FLOOR, HELMFILE, LOOP, TERRAFORM, TUNED_HELMFILE
 from tests.benchmark.limits import ceiling, light_imports, ratio
 from tests.benchmark.trials import VALIDATE
@@ -17,7 +19,8 @@ _GROWTH = 10
 # What "none per target", "bounded by the cores" and "by clusters and kinds" are taken to mean.
 _HELM_IN_A_RERUN = 3
 _HELM_PER_CORE = 4
-_WATCHES_PER_CLUSTER = 10
+# Deployments, and for a diagnosis ReplicaSets, Pods and Events.
+_WATCHED_KINDS = 4
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,10 @@ def _judge_scale(results, size):
 def _judge_slow(results, size):
     key, cores = (INSTALL, size, FLEETDEPLOY), len(os.sched_getaffinity(0))
     yield ceiling(results, "Helm processes at once", key, "helm_at_once", cores * _HELM_PER_CORE)
-    yield ceiling(results, "watches", key, "watches", len(CLUSTERS) * _WATCHES_PER_CLUSTER)
+    # Watches are counted as they open, and a quiet one is opened again.
+    longest = max((each.wall for each in results.get(key, ())), default=0)
+    most = len(CLUSTERS) * _WATCHED_KINDS * math.ceil(longest / Timing().silence)
+    yield ceiling(results, "watches opened", key, "watches", most)
 
 
 def _judge_validate(results, size):
