@@ -4,17 +4,13 @@ Command modules import what is slow (the engine, Textual) inside their functions
 `--help` and `validate` start quickly.
 """
 
-import atexit
-import gc
+from fleetdeploy.cli import garbage
 
 
 def main() -> None:
-    # Imports make many objects and no garbage. At the default threshold, and again on the way
-    # out, the collector would walk them all, for a fifth of the time of a short command.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    garbage.collect_seldom()
 
     from fleetdeploy.cli.app import app
 
-    gc.freeze()
+    garbage.exempt_imports()
     app(prog_name="fleetdeploy")

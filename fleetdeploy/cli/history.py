@@ -60,9 +60,11 @@ def _one_run(prefix: str, output: OutputFormat, diffs: bool) -> str:
 def _replay(events: Sequence["Event"]) -> None:
     import anyio
 
+    from fleetdeploy.cli import garbage
     from fleetdeploy.tui.app import show
 
     async def batches() -> AsyncIterator[Sequence["Event"]]:
         yield events
 
+    garbage.keep_pauses_short()
     anyio.run(lambda: show(batches(), lambda _: None, close_when_done=False, replay=True))

@@ -1,6 +1,5 @@
 """Wires one command: the engine, the readers of its events, the terminal and the signals."""
 
-import gc
 import os
 import re
 import secrets
@@ -15,7 +14,7 @@ import anyio
 import structlog
 from anyio.abc import TaskGroup, TaskStatus
 
-from fleetdeploy.cli import prompts
+from fleetdeploy.cli import garbage, prompts
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
 from fleetdeploy.cli.signals import Signalled, raising_on_signals, stop_signals
 from fleetdeploy.engine.bus import EventBus, Subscription
@@ -50,7 +49,7 @@ class Presentation:
 
 
 def execute(request: Request, how: Presentation, shard: str | None = None) -> ExitCode:
-    gc.freeze()  # The engine's imports, like the earlier ones, hold no garbage.
+    garbage.exempt_imports()
     return anyio.run(_Session(request, how).run, shard)
 
 
@@ -143,6 +142,7 @@ class _Session:
     async def _show_screen(self, events: Subscription, for_summary: Subscription) -> None:
         from fleetdeploy.tui.app import show
 
+        garbage.keep_pauses_short()
         try:
             with self._on_screen:
                 await show(events, self._console.send, close_when_done=self._how.yes)

@@ -22,6 +22,7 @@ from pathlib import Path
 import anyio
 import psutil
 
+from fleetdeploy.cli import garbage
 from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.lab import temporary_lab
 from fleetdeploy.model import events as ev
@@ -173,6 +174,7 @@ def main():
     parser.add_argument("--rollout", type=int, metavar="TARGETS")
     options = parser.parse_args()
     if options.serve:
+        garbage.keep_pauses_short()  # As the command does.
         anyio.run(serve, options.serve)
     elif options.rollout:
         if compare(options.rollout) > MOST_SLOWDOWN:
