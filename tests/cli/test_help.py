@@ -7,20 +7,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 from typer.testing import CliRunner
 
 from fleetdeploy.cli.app import app
+from tests.support.commands import commands
 
 
 def invoke(*args, **env):
     return CliRunner().invoke(app, args, env=env, prog_name="fleetdeploy", catch_exceptions=False)
-
-
-def commands(group, path=()):
-    for name, command in getattr(group, "commands", {}).items():
-        yield (*path, name), command
-        yield from commands(command, (*path, name))
 
 
 def test_the_version_is_that_of_the_package():
@@ -28,7 +22,7 @@ def test_the_version_is_that_of_the_package():
 
 
 def test_every_command_and_flag_is_explained():
-    for path, command in commands(get_command(app)):
+    for path, command in commands():
         assert invoke(*path, "--help").exit_code == 0
         assert command.help, path
         assert [each.name for each in command.params if not (each.help or each.hidden)] == [], path
