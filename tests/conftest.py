@@ -7,7 +7,7 @@
 | charts.py | write_chart |
 | cli.py | fleet |
 | cases.py | cases |
-| isolation.py | isolated_environment (automatic) |
+| isolation.py | isolated_environment, isolated_logging (both automatic) |
 """
 
 import pytest

@@ -17,25 +17,15 @@ SECRET = "hunter2'\"\\-é-s3cret"
 @pytest.fixture
 def written(capsys):
     """Call it for all that has reached the terminal. It ends the logging."""
-    root = logging.getLogger()
-    handlers, level = root.handlers[:], root.level
 
     def finish():
-        for handler in root.handlers:
+        for handler in logging.getLogger().handlers:
             handler.close()
         out, err = capsys.readouterr()
         assert out == ""
         return err
 
-    root.handlers = []
-    yield finish
-    for handler in root.handlers:
-        handler.close()
-    root.handlers = handlers
-    root.setLevel(level)
-    logging.getLogger("fleetdeploy").setLevel(logging.NOTSET)
-    logging.captureWarnings(False)
-    structlog.reset_defaults()
+    return finish
 
 
 def log_the_secret_in_every_way():

@@ -6,11 +6,13 @@ a lab (the private one, if it uses both), and otherwise a file that does not exi
 programs are shared with the user's cache.
 """
 
+import logging
 import os
 import tempfile
 from pathlib import Path
 
 import pytest
+import structlog
 
 from fleetdeploy.lab.programs import programs_dir
 
@@ -52,3 +54,18 @@ def isolated_environment(request, monkeypatch, tmp_path_factory):
     _PROGRAMS.mkdir(parents=True, exist_ok=True)
     programs_dir().symlink_to(_PROGRAMS)
     return root
+
+
+@pytest.fixture(autouse=True)
+def isolated_logging():
+    """A command that runs inside the test's process sets up logging for the whole process."""
+    root = logging.getLogger()
+    handlers, level = root.handlers[:], root.level
+    yield
+    for handler in set(root.handlers) - set(handlers):
+        root.removeHandler(handler)
+        handler.close()
+    root.setLevel(level)
+    logging.getLogger("fleetdeploy").setLevel(logging.NOTSET)
+    logging.captureWarnings(False)
+    structlog.reset_defaults()
