@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fleetdeploy.engine.greeting import Greeting, greeted
-from fleetdeploy.engine.releases import Releases
+from fleetdeploy.engine.greeting import greeted
 from fleetdeploy.engine.rights import Rights
+from fleetdeploy.helm.record import kept_in
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.source import Source
@@ -93,14 +93,14 @@ class _Exam:
             async with greeted(self._subject.cluster, folder, on_secret) as greeting:
                 self.checks.append(Check(self._name, "access", "ok", greeting.kube.server))
                 self.checks.append(needs.judge_version(self._name, greeting.version))
-                await self._check_rights(greeting)
+                await self._check_rights(greeting.kube)
         except InputError as error:
             self.checks += _failed(self._name, "access", error, _NO_ACCESS)
         except FailureError as error:
             self._fail("access", error, _NO_ACCESS)
 
-    async def _check_rights(self, greeting: Greeting) -> None:
-        subject, kube = self._subject, greeting.kube
+    async def _check_rights(self, kube: Kube) -> None:
+        subject = self._subject
         self._rights = Rights(kube)
         namespaces = list(dict.fromkeys([*subject.namespaces, *await self._selected(kube)]))
         state_exists = await self._check_namespaces(kube, namespaces)
@@ -109,7 +109,7 @@ class _Exam:
         if namespaces:
             if not (state_exists and keeps_records):
                 await self._ask(needs.records_beside_releases(namespaces))
-            records = Releases(kube, subject.helm, lambda: greeting.served).resource
+            records = kept_in(subject.helm)
             for need in needs.in_targets(records, namespaces):
                 await self._ask(need)
             if subject.named:

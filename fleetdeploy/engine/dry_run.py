@@ -1,9 +1,9 @@
 """Asks the API server whether it would take an object. Helm's own dry run never does."""
 
-from fleetdeploy.engine.answers import Answers
 from fleetdeploy.engine.shared import HELM, MANAGER
 from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work
+from fleetdeploy.helm.once import Once
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, Resource
 from fleetdeploy.rules import refusals, sharing, stamps
@@ -16,7 +16,7 @@ class DryRuns:
     def __init__(self, site: Site, force_conflicts: bool) -> None:
         self._site = site
         self._force = force_conflicts
-        self._answers = Answers[ApiError | None]()
+        self._answers = Once[ApiError | None]()
 
     async def check(self, work: Work, manifest: Manifest, *, exists: bool) -> None:
         resource = self._site.resource(manifest)

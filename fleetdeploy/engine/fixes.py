@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fleetdeploy.engine import claims
-from fleetdeploy.engine.answers import Answers
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.render import render
 from fleetdeploy.engine.work import Work, every
+from fleetdeploy.helm.once import Once
 from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import PlanProgress
@@ -72,8 +72,8 @@ class _Search:
         self._known = {clash.ref for _, clash in clashes}
         claimants = {claim.claimant.id for _, clash in clashes for claim in clash.claims}
         self._own = {each: fixes.own_settings(self._works[each].target) for each in claimants}
-        self._renders = Answers[Claimant | None]()
-        self._trials = Answers[set[ObjectRef]]()
+        self._renders = Once[Claimant | None]()
+        self._trials = Once[set[ObjectRef]]()
         self._proven_switches: set[Candidate] = set()
         # A fix at the top level reaches every target, so any installed volume is at stake.
         self._with_data = [w for w in works if any(map(deletions.holds_data, w.held.objects))]

@@ -12,7 +12,7 @@ from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import HelmOptions
-from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId, Revision, Stored
 from fleetdeploy.rules import contents, deletions, manifests, release_state, stamps
@@ -24,7 +24,7 @@ _EDIT_ATTEMPTS = 5
 
 class Releases:
     def __init__(self, kube: Kube, options: HelmOptions, served: Callable[[], Discovery]) -> None:
-        self.resource = CONFIG_MAPS if options.driver == "configmap" else SECRETS
+        self.resource = helm_record.kept_in(options)
         self._options = options
         self._kube = kube
         self._served = served

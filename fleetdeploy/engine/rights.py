@@ -1,6 +1,6 @@
 """What we may do on a cluster, asked as seldom as possible."""
 
-from fleetdeploy.engine.answers import Answers
+from fleetdeploy.helm.once import Once
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.model.objects import ObjectRef, Resource
 
@@ -10,7 +10,7 @@ _ANYTHING = Resource("*", "", "", "*", False)
 class Rights:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        self._answers = Answers[bool]()
+        self._answers = Once[bool]()
 
     async def may(self, verb: str, resource: Resource, ref: ObjectRef) -> bool:
         """From the widest question to the narrowest, as most users pass the first."""

@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import Json
+from fleetdeploy.model.fleet import HelmOptions
+from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, ReleaseId, Revision
 from fleetdeploy.rules import helm_yaml, stamps
@@ -17,6 +18,10 @@ _LIMIT = 1024 * 1024
 
 # Helm keeps these in fields of their own, or not at all.
 _NOT_FILES = {"Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json"}
+
+
+def kept_in(options: HelmOptions) -> Resource:
+    return CONFIG_MAPS if options.driver == "configmap" else SECRETS
 
 
 def name_of(release: ReleaseId, number: int) -> str:

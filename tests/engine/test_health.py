@@ -35,14 +35,14 @@ def watch_over(tmp_path, monkeypatch):
     monkeypatch.setattr(Session, "send", recording)
 
     @asynccontextmanager
-    async def open_health(cluster, kubeconfig=None, grace=600, **limits):
+    async def open_health(cluster, kubeconfig=None, **limits):
         access = KubeconfigAccess(cluster.name, (kubeconfig or cluster.lab.kubeconfig,))
         described = Cluster(cluster.name, access)
         async with connect(described, tmp_path, lambda _: None, Limits(**limits)) as kube:
             discovery, events = await kube.discover(), []
             requests.clear()
             with anyio.fail_after(120):
-                async with Health(kube, lambda: discovery, grace, events.append) as health:
+                async with Health(kube, lambda: discovery, grace=600, emit=events.append) as health:
                     yield SimpleNamespace(health=health, events=events, requests=requests)
 
     return open_health

@@ -10,8 +10,8 @@ from anyio import to_thread
 from fleetdeploy.helm.charts.archive import unpack
 from fleetdeploy.helm.charts.client import Client, verifying
 from fleetdeploy.helm.charts.contents import metadata
-from fleetdeploy.helm.charts.once import Once
 from fleetdeploy.helm.charts.versions import Range
+from fleetdeploy.helm.once import Once
 from fleetdeploy.model.fleet import ChartSource
 
 # Logins for Docker Hub are kept under a name from its past.

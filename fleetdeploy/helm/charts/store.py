@@ -9,9 +9,9 @@ from fleetdeploy.helm.charts import contents
 from fleetdeploy.helm.charts.archive import MOST_BYTES, Files, pack, sizes_of, too_large, unpack
 from fleetdeploy.helm.charts.client import shown, unverified
 from fleetdeploy.helm.charts.dependencies import Builder
-from fleetdeploy.helm.charts.once import Once
 from fleetdeploy.helm.charts.remote import Remote
 from fleetdeploy.helm.charts.versions import Range
+from fleetdeploy.helm.once import Once
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.chart import Chart
