@@ -13,7 +13,7 @@ import typer
 
 from fleetdeploy.cli import options as opt
 from fleetdeploy.cli.failing import clear_errors, report_errors
-from fleetdeploy.cli.signals import Signalled, raising_on_signals
+from fleetdeploy.concurrency.signals import Signalled, raising_on_signals
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.request import Request

@@ -13,7 +13,7 @@ from fleetdeploy.engine.search import search
 from fleetdeploy.inventory import draft, names
 from fleetdeploy.inventory.draft_values import Owed
 from fleetdeploy.inventory.report import Mistake
-from fleetdeploy.kube.kubeconfig import contexts, default_namespace, resolve
+from fleetdeploy.kube.auth.kubeconfig import contexts, default_namespace, resolve
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster, KubeconfigAccess
 from fleetdeploy.model.outcome import ExitCode

@@ -16,7 +16,7 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from fleetdeploy.cli import garbage, prompts
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
-from fleetdeploy.cli.signals import Signalled, raising_on_signals, stop_signals
+from fleetdeploy.concurrency.signals import Signalled, raising_on_signals, stop_signals
 from fleetdeploy.engine.bus import EventBus, Subscription
 from fleetdeploy.engine.console import Console
 from fleetdeploy.engine.operation import Operation

@@ -16,7 +16,7 @@ import anyio
 import structlog
 from anyio.abc import Process, TaskStatus
 
-from fleetdeploy.cli.signals import stop_signals
+from fleetdeploy.concurrency.signals import stop_signals
 from fleetdeploy.inventory.timetable import read_timetable
 from fleetdeploy.journal.schedules import Busy, ScheduleState
 from fleetdeploy.model.codec import decode

@@ -82,7 +82,7 @@ def _load(path: Path) -> Inventory:
 
 
 def _servers(clusters: Sequence[Cluster]) -> Iterator[tuple[str, str]]:
-    from fleetdeploy.kube.kubeconfig import resolve
+    from fleetdeploy.kube.auth.kubeconfig import resolve
 
     for cluster in clusters:
         # An inventory is also checked where there is no kubeconfig, as in a pull request.

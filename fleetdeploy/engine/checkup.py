@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.greeting import greeted
 from fleetdeploy.engine.rights import Rights
 from fleetdeploy.helm.record import kept_in
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.source import Source
-from fleetdeploy.kube import kubeconfig
+from fleetdeploy.kube.auth import kubeconfig
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.checkup import Check
 from fleetdeploy.model.errors import FailureError, InputError
 from fleetdeploy.model.fleet import Cluster, HelmOptions

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.shared import has_gone
 from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work
 from fleetdeploy.kube.bulk import Found
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.plan import SharedPlan

@@ -1,9 +1,9 @@
 """Asks the API server whether it would take an object. Helm's own dry run never does."""
 
+from fleetdeploy.concurrency.once import Once
 from fleetdeploy.engine.shared import HELM, MANAGER
 from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work
-from fleetdeploy.helm.once import Once
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, Resource
 from fleetdeploy.rules import refusals, sharing, stamps

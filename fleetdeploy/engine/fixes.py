@@ -4,12 +4,12 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from fleetdeploy.concurrency.once import Once
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine import claims
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.render import render
 from fleetdeploy.engine.work import Work, every
-from fleetdeploy.helm.once import Once
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import PlanProgress
 from fleetdeploy.model.fleet import ObjectPattern

@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Cluster

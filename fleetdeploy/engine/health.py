@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from types import TracebackType
 from typing import Self
 
+from fleetdeploy.concurrency.tasks import background, for_each
 from fleetdeploy.engine.evidence import Evidence
 from fleetdeploy.engine.follower import Follower
 from fleetdeploy.engine.idle_claims import Claims
 from fleetdeploy.engine.lookout import Neighbourhood, Vantage, refresh, served
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
-from fleetdeploy.kube.tasks import background, for_each
-from fleetdeploy.kube.watches import Watches
+from fleetdeploy.kube.watch.watches import Watches
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event

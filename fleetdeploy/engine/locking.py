@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import anyio
 
 from fleetdeploy.engine.site import Site
-from fleetdeploy.kube.leases import Held, LockKey, Timing
+from fleetdeploy.kube.locks.leases import Held, LockKey, Timing
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.reasons import Reason

@@ -6,12 +6,12 @@ from typing import Self
 
 import anyio
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.idle_claims import Claims
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
-from fleetdeploy.kube.tasks import for_each
-from fleetdeploy.kube.views import View
-from fleetdeploy.kube.watches import Watches
+from fleetdeploy.kube.watch.views import View
+from fleetdeploy.kube.watch.watches import Watches
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import (

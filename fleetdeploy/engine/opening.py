@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import anyio
 
+from fleetdeploy.concurrency.tasks import background, for_each
 from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.greeting import Greeting, pool_identities
@@ -18,7 +19,6 @@ from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.selection import could_match, select
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.kube.connection import connect
-from fleetdeploy.kube.tasks import background, for_each
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.errors import FailureError, InputError, Problem
 from fleetdeploy.model.events import PlanProgress

@@ -10,10 +10,10 @@ import anyio
 from anyio.abc import TaskStatus
 from pydantic import ValidationError
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.groundwork import create_namespace
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import Event, Notice
 from fleetdeploy.model.objects import CONFIG_MAPS, Json

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine import claims, survey
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.preflight import Preflight, doomed
 from fleetdeploy.engine.work import Work, by_site, each, together
 from fleetdeploy.helm.record import oversize
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.events import PlanProgress
 from fleetdeploy.model.plan import Action, SharedPlan
 from fleetdeploy.rules import sharing, values

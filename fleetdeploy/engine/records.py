@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.rights import Rights
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import CONFIG_MAPS, Json
 from fleetdeploy.model.record import Record

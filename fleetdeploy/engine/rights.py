@@ -1,6 +1,6 @@
 """What we may do on a cluster, asked as seldom as possible."""
 
-from fleetdeploy.helm.once import Once
+from fleetdeploy.concurrency.once import Once
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.model.objects import ObjectRef, Resource
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine import survey, withdrawal
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.work import Work, by_site, each
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import Failure, InputError, Problem
 from fleetdeploy.model.plan import Action, WavePlan
 from fleetdeploy.model.reasons import Reason

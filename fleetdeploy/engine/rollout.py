@@ -9,8 +9,8 @@ import anyio.lowlevel
 import structlog
 from anyio.abc import TaskGroup
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.peers import Peers
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.commands import Command
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event, PaceChanged

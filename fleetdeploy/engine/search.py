@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.greeting import Greeting, greeted
 from fleetdeploy.engine.releases import Releases
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError, InputError, Problem
 from fleetdeploy.model.fleet import Cluster, HelmOptions
 from fleetdeploy.model.installation import Installation

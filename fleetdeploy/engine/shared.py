@@ -7,7 +7,7 @@ from datetime import datetime
 from fleetdeploy.engine.locking import release_key
 from fleetdeploy.engine.site import Site
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.leases import Timing
+from fleetdeploy.kube.locks.leases import Timing
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import LEASES, Json, Manifest, Resource
 from fleetdeploy.model.reasons import Reason

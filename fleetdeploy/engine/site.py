@@ -12,7 +12,7 @@ from fleetdeploy.engine.releases import Releases
 from fleetdeploy.helm.commands import HelmCommands
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.kube.bulk import Found, read_many
-from fleetdeploy.kube.leases import Locks
+from fleetdeploy.kube.locks.leases import Locks
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.events import Event, Notice
 from fleetdeploy.model.fleet import Inventory

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine import survey
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.turn import outcome
 from fleetdeploy.engine.work import Work, by_site, each, together
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.model.plan import Action

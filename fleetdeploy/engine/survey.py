@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable
 
 import anyio
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.render import render
 from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Wanted, Work, by_site, each, together
 from fleetdeploy.helm.record import files_digest_of
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents, Stored

@@ -13,7 +13,7 @@ from fleetdeploy.engine.follower import Follower
 from fleetdeploy.engine.work import Work
 from fleetdeploy.helm.runner import Result
 from fleetdeploy.kube.errors import Unreachable
-from fleetdeploy.kube.leases import Held
+from fleetdeploy.kube.locks.leases import Held
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Step, TargetOutput, TargetStepped, TargetWaiting
 from fleetdeploy.model.objects import Manifest

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine import survey, withdrawal
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work, by_site, each
 from fleetdeploy.inventory.selection import select
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import Failure, FailureError, InputError, Problem
 from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.plan import Action

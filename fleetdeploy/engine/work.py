@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import structlog
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.health import Verdict
 from fleetdeploy.engine.site import Site
 from fleetdeploy.helm.commands import Inputs
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.objects import Json, Manifest

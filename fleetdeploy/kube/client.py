@@ -13,11 +13,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from fleetdeploy.kube import discovery, paths, repeats
+from fleetdeploy.kube import discovery
+from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.errors import ApiError, Unreachable
-from fleetdeploy.kube.messages import JSON, Request, Response, Stream
-from fleetdeploy.kube.private_files import PrivateFiles
-from fleetdeploy.kube.session import Session
+from fleetdeploy.kube.http import paths, repeats
+from fleetdeploy.kube.http.messages import JSON, Request, Response, Stream
+from fleetdeploy.kube.http.session import Session
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import PODS, Json, Resource
 

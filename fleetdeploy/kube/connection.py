@@ -8,14 +8,14 @@ from pathlib import Path
 
 import anyio
 
+from fleetdeploy.concurrency.tasks import background
+from fleetdeploy.kube.auth.credentials import Credentials
+from fleetdeploy.kube.auth.kubeconfig import resolve
+from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.client import Kube
-from fleetdeploy.kube.credentials import Credentials
-from fleetdeploy.kube.kubeconfig import resolve
+from fleetdeploy.kube.http.session import Session
+from fleetdeploy.kube.http.transport import Transport
 from fleetdeploy.kube.limits import Limits
-from fleetdeploy.kube.private_files import PrivateFiles
-from fleetdeploy.kube.session import Session
-from fleetdeploy.kube.tasks import background
-from fleetdeploy.kube.transport import Transport
 from fleetdeploy.model.fleet import Cluster
 
 

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 import structlog
 
-from fleetdeploy.kube import paths
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.kube.errors import ApiError, Unreachable
-from fleetdeploy.kube.messages import JSON, Request
-from fleetdeploy.kube.tasks import for_each
+from fleetdeploy.kube.http import paths
+from fleetdeploy.kube.http.messages import JSON, Request
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import Json, Resource
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from fleetdeploy.kube.watches import Timing
+from fleetdeploy.kube.watch.watches import Timing
 from tests.benchmark.contenders import FLEETDEPLOY, FLOOR, HELMFILE, LOOP, TERRAFORM, TUNED_HELMFILE
 from tests.benchmark.limits import ceiling, light_imports, ratio
 from tests.benchmark.trials import VALIDATE

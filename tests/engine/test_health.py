@@ -9,8 +9,8 @@ import pytest
 
 from fleetdeploy.engine.health import Health
 from fleetdeploy.kube.connection import connect
+from fleetdeploy.kube.http.session import Session
 from fleetdeploy.kube.limits import Limits
-from fleetdeploy.kube.session import Session
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import TargetOutput, TargetWaiting
 from fleetdeploy.model.fleet import Cluster, KubeconfigAccess

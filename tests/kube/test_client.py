@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.fleet import KubeconfigAccess
 from fleetdeploy.model.objects import CONFIG_MAPS, NAMESPACES, SECRETS, Resource
 from fleetdeploy.model.reasons import Reason

@@ -7,11 +7,11 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
+from fleetdeploy.concurrency.once import Once
 from fleetdeploy.helm.charts.archive import unpack
 from fleetdeploy.helm.charts.client import Client, verifying
 from fleetdeploy.helm.charts.contents import metadata
 from fleetdeploy.helm.charts.versions import Range
-from fleetdeploy.helm.once import Once
 from fleetdeploy.model.fleet import ChartSource
 
 # Logins for Docker Hub are kept under a name from its past.

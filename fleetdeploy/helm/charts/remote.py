@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 import yaml
 
+from fleetdeploy.concurrency.once import Once
 from fleetdeploy.helm.charts.client import Client, shown
 from fleetdeploy.helm.charts.registry import Registry
 from fleetdeploy.helm.charts.repository import Repository
 from fleetdeploy.helm.charts.versions import Range
-from fleetdeploy.helm.once import Once
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.errors import InputError, Problem

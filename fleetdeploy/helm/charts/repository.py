@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from fleetdeploy.concurrency.once import Once
 from fleetdeploy.helm.charts.client import Client, shown, verifying
 from fleetdeploy.helm.charts.versions import Range, newest_first
-from fleetdeploy.helm.once import Once
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.rules import helm_yaml
 from fleetdeploy.rules.text import listed

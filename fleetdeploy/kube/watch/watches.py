@@ -16,7 +16,7 @@ from anyio.abc import TaskGroup
 
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.views import View
+from fleetdeploy.kube.watch.views import View
 from fleetdeploy.model.objects import Resource
 
 log = structlog.get_logger()

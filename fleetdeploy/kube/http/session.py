@@ -9,12 +9,12 @@ from dataclasses import replace
 import anyio
 import structlog
 
-from fleetdeploy.kube.credentials import Credential, Credentials
-from fleetdeploy.kube.endpoint import Endpoint
+from fleetdeploy.kube.auth.credentials import Credential, Credentials
+from fleetdeploy.kube.auth.endpoint import Endpoint
 from fleetdeploy.kube.errors import ApiError, Unreachable
+from fleetdeploy.kube.http.messages import NoAnswer, Request, Response
+from fleetdeploy.kube.http.transport import Transport
 from fleetdeploy.kube.limits import Limits
-from fleetdeploy.kube.messages import NoAnswer, Request, Response
-from fleetdeploy.kube.transport import Transport
 
 log = structlog.get_logger()
 

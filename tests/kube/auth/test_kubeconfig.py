@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from fleetdeploy.kube.addresses import normalised, proxy_for
-from fleetdeploy.kube.endpoint import Login
-from fleetdeploy.kube.kubeconfig import contexts, resolve
+from fleetdeploy.kube.auth.addresses import normalised, proxy_for
+from fleetdeploy.kube.auth.endpoint import Login
+from fleetdeploy.kube.auth.kubeconfig import contexts, resolve
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.model.fleet import DirectAccess, InClusterAccess, KubeconfigAccess
 from tests.support.charts import write_file

@@ -9,12 +9,12 @@ from urllib.parse import unquote, urlsplit
 
 import anyio
 
-from fleetdeploy.kube import plugin
-from fleetdeploy.kube.endpoint import Endpoint
+from fleetdeploy.kube.auth import plugin
+from fleetdeploy.kube.auth.endpoint import Endpoint
+from fleetdeploy.kube.auth.kubeconfig_files import read
+from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.errors import NoCredentials
-from fleetdeploy.kube.kubeconfig_files import read
 from fleetdeploy.kube.limits import Limits
-from fleetdeploy.kube.private_files import PrivateFiles
 from fleetdeploy.model.errors import InputError
 
 # A running Helm rereads its token once a minute, so the next one must be there well before.

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fleetdeploy.kube.leases import LockKey, Locks, Timing
-from fleetdeploy.kube.tasks import background, for_each
+from fleetdeploy.concurrency.tasks import background, for_each
+from fleetdeploy.kube.locks.leases import LockKey, Locks, Timing
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.fleet import KubeconfigAccess
 from fleetdeploy.model.objects import CONFIG_MAPS

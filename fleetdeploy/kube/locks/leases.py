@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import anyio
 
+from fleetdeploy.concurrency.tasks import background, for_each
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.lease import Holder, Lease, LockKey, Timing
-from fleetdeploy.kube.tasks import background, for_each
+from fleetdeploy.kube.locks.lease import Holder, Lease, LockKey, Timing
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.reasons import Reason
 

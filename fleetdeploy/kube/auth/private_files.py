@@ -9,7 +9,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from fleetdeploy.kube.endpoint import Endpoint
+from fleetdeploy.kube.auth.endpoint import Endpoint
 from fleetdeploy.model.objects import Json
 
 

@@ -12,7 +12,7 @@ import anyio
 
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.session import pauses
+from fleetdeploy.kube.http.session import pauses
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import LEASES, Json
 from fleetdeploy.rules.text import duration

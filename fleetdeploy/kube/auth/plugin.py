@@ -14,7 +14,7 @@ from typing import IO
 
 import anyio
 
-from fleetdeploy.kube.endpoint import Plugin
+from fleetdeploy.kube.auth.endpoint import Plugin
 from fleetdeploy.kube.errors import NoCredentials
 from fleetdeploy.rules.text import duration
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from fleetdeploy.kube.endpoint import Material
+from fleetdeploy.kube.auth.endpoint import Material
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.objects import Json
 from fleetdeploy.rules import helm_yaml

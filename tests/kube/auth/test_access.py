@@ -10,9 +10,9 @@ import psutil
 import pytest
 import trustme
 
-from fleetdeploy.kube import kubeconfig
+from fleetdeploy.concurrency.tasks import for_each
+from fleetdeploy.kube.auth import kubeconfig
 from fleetdeploy.kube.errors import ApiError, NoCredentials, Unreachable
-from fleetdeploy.kube.tasks import for_each
 from fleetdeploy.model.fleet import DirectAccess, InClusterAccess
 from fleetdeploy.model.objects import Resource
 from fleetdeploy.model.reasons import Reason

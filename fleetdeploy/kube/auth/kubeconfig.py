@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fleetdeploy.kube import addresses
-from fleetdeploy.kube.endpoint import Endpoint, Impersonation, Login, Material, Plugin
-from fleetdeploy.kube.kubeconfig_files import Entry, Kubeconfig, read
+from fleetdeploy.kube.auth import addresses
+from fleetdeploy.kube.auth.endpoint import Endpoint, Impersonation, Login, Material, Plugin
+from fleetdeploy.kube.auth.kubeconfig_files import Entry, Kubeconfig, read
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Access, DirectAccess, KubeconfigAccess
 from fleetdeploy.model.objects import Json

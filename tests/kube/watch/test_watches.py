@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 import anyio
 import pytest
 
+from fleetdeploy.concurrency.tasks import background
 from fleetdeploy.kube.client import Page
 from fleetdeploy.kube.errors import ApiError, Unreachable
-from fleetdeploy.kube.tasks import background
-from fleetdeploy.kube.views import View
-from fleetdeploy.kube.watches import Timing, Watches
+from fleetdeploy.kube.watch.views import View
+from fleetdeploy.kube.watch.watches import Timing, Watches
 from fleetdeploy.model.objects import PODS
 
 pytestmark = pytest.mark.anyio

@@ -4,8 +4,8 @@ from contextlib import suppress
 import anyio
 import pytest
 
+from fleetdeploy.concurrency.tasks import background, for_each
 from fleetdeploy.kube.errors import ApiError, Unreachable
-from fleetdeploy.kube.tasks import background, for_each
 from fleetdeploy.model.fleet import DirectAccess
 from fleetdeploy.model.objects import CONFIG_MAPS, NAMESPACES, Resource
 from tests.support.proxy import DROP, HANG, LOSE_ANSWER, Reply

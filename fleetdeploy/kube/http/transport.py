@@ -16,12 +16,12 @@ import aiohttp
 import anyio
 from multidict import CIMultiDict
 
-from fleetdeploy.kube.credentials import Credential
-from fleetdeploy.kube.endpoint import Endpoint
+from fleetdeploy.kube.auth.credentials import Credential
+from fleetdeploy.kube.auth.endpoint import Endpoint
+from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.errors import NoCredentials
+from fleetdeploy.kube.http.messages import NoAnswer, Request, Response
 from fleetdeploy.kube.limits import Limits
-from fleetdeploy.kube.messages import NoAnswer, Request, Response
-from fleetdeploy.kube.private_files import PrivateFiles
 
 _LIBRARY = "kubernetes_asyncio"
 _BROKEN = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError.

@@ -1,0 +1,1 @@
+"""General tools for tasks and signals. Nothing here knows Helm or Kubernetes."""

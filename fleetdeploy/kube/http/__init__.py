@@ -1,0 +1,1 @@
+"""Gets one request answered: the transport, retries, and the API's paths."""

@@ -1,0 +1,1 @@
+"""Locks that hold across machines, made of Leases."""

@@ -1,0 +1,1 @@
+"""Local copies of live objects, kept fresh by watches that they share."""
