@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fleetdeploy.helm.charts.contents import metadata
 from fleetdeploy.helm.charts.folder import read_folder
-from fleetdeploy.inventory.needs import Needs
+from fleetdeploy.inventory.requirements import Needs
 from fleetdeploy.model.bundle import Bundle, Cargo
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import InClusterAccess, Inventory, KubeconfigAccess

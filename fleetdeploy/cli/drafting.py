@@ -10,9 +10,10 @@ import anyio
 import typer
 
 from fleetdeploy.engine.search import search
-from fleetdeploy.inventory import draft, names
-from fleetdeploy.inventory.draft_values import Owed
-from fleetdeploy.inventory.report import Mistake
+from fleetdeploy.inventory.parse import names
+from fleetdeploy.inventory.parse.report import Mistake
+from fleetdeploy.inventory.scaffold import draft
+from fleetdeploy.inventory.scaffold.draft_values import Owed
 from fleetdeploy.kube.auth.kubeconfig import contexts, default_namespace, resolve
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster, KubeconfigAccess

@@ -43,7 +43,7 @@ def export(
 ) -> None:
     """Print a Job or a CronJob that runs the rollout in Kubernetes."""
     from fleetdeploy.cli.bundling import bundle_of
-    from fleetdeploy.inventory.needs import read_needs
+    from fleetdeploy.inventory.requirements import read_needs
     from fleetdeploy.inventory.selection import select
     from fleetdeploy.output.export import as_yaml
     from fleetdeploy.rules.job_manifests import Order, manifests
@@ -80,7 +80,7 @@ def _default_name(inventory: Inventory) -> str:
 
 
 def _problems(order: "Order", clusters: int) -> Iterator[Problem]:
-    from fleetdeploy.inventory.names import NAMESPACE
+    from fleetdeploy.inventory.parse.names import NAMESPACE
 
     for flag, text, longest in (
         ("--name", order.name, _LONGEST_NAME),

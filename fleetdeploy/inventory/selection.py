@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from fleetdeploy.inventory.report import quoted, suggest
+from fleetdeploy.inventory.parse.report import quoted, suggest
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster, Target
 from fleetdeploy.rules import selectors

@@ -4,18 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetdeploy.inventory import document, namespace_files, roster, settings
-from fleetdeploy.inventory.access import identity
-from fleetdeploy.inventory.chart_source import chart_source
-from fleetdeploy.inventory.report import Mistake, Report
-from fleetdeploy.inventory.resolver import Resolver
-from fleetdeploy.inventory.scope import Scope
-from fleetdeploy.inventory.spec import InventorySpec, NamespaceSpec
-from fleetdeploy.inventory.targets import TargetBuilder, patterns
+from fleetdeploy.inventory.assemble import namespace_files, roster, settings
+from fleetdeploy.inventory.assemble.access import identity
+from fleetdeploy.inventory.assemble.chart_source import chart_source
+from fleetdeploy.inventory.assemble.duplicate_targets import listed_twice
+from fleetdeploy.inventory.assemble.targets import TargetBuilder, patterns
+from fleetdeploy.inventory.parse import document
+from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.inventory.resolve.resolver import Resolver
+from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.spec import InventorySpec, NamespaceSpec
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.fleet import ChartSource, Cluster, Inventory, Target, Webhook
 from fleetdeploy.rules import selectors
-from fleetdeploy.rules.twins import listed_twice
 
 
 def read(path: Path) -> "Source":

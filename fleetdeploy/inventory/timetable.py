@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from fleetdeploy.inventory import document, settings
-from fleetdeploy.inventory.report import Report
-from fleetdeploy.inventory.spec import InventorySpec
+from fleetdeploy.inventory.assemble import settings
+from fleetdeploy.inventory.parse import document
+from fleetdeploy.inventory.parse.report import Report
+from fleetdeploy.inventory.schema.spec import InventorySpec
 from fleetdeploy.rules.firings import Timetable
 
 

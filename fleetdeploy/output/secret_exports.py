@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from fleetdeploy.inventory.draft_values import Owed
+from fleetdeploy.inventory.scaffold.draft_values import Owed
 
 
 def export_line(owed: Owed, release: str, helm: str, kubeconfig: Path | None) -> str:

@@ -6,8 +6,8 @@ import json
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fleetdeploy.inventory import expressions
-from fleetdeploy.inventory.report import Mistake
+from fleetdeploy.inventory.parse import expressions
+from fleetdeploy.inventory.parse.report import Mistake
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.rules.helm_yaml import merged_values
 

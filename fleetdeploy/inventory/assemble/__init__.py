@@ -1,0 +1,1 @@
+"""Applies the layers, and makes the model's clusters, charts and targets."""

@@ -1,0 +1,110 @@
+"""Works out where the chart comes from."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from fleetdeploy.inventory.parse import names
+from fleetdeploy.inventory.parse.addresses import parse_url
+from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.parse.report import Mistake, quoted
+from fleetdeploy.inventory.resolve.resolver import Resolver
+from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.spec import ChartSpec
+from fleetdeploy.model.fleet import ChartSource
+from fleetdeploy.rules import urls
+
+_SCHEMES = ("https", "http", "oci")
+_ALIAS = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.tgz)(?<!\.tar\.gz)")
+_TAGGED = re.compile(r"(?P<location>oci://[^/]+/[^:@]+):(?P<tag>[^:@/]+)")
+
+
+def chart_source(spec: ChartSpec, resolver: Resolver, scope: Scope) -> ChartSource:
+    """Mistakes go to the report, and leave the result incomplete."""
+    report = resolver.report
+
+    def credential(template: Template | None) -> str | None:
+        with report.catching():
+            return resolver.credential(template, scope) if template else None
+        return None
+
+    def file(template: Template | None) -> Path | None:
+        with report.catching():
+            return resolver.existing_file(template, scope) if template else None
+        return None
+
+    source = ChartSource("folder", "")
+    with report.catching(spec.name.line):
+        source = _location(spec, resolver, scope)
+    if spec.version:
+        with report.catching(spec.version.line):
+            version = names.VERSION.check(resolver.public(spec.version, scope))
+            if source.version not in (None, version):
+                raise Mistake("`version` differs from the tag in the address", "Give only one.")
+            source = replace(source, version=version)
+    source = replace(
+        source,
+        username=credential(spec.username) or source.username,
+        password=credential(spec.password) or source.password,
+        ca_file=file(spec.ca_file),
+        cert_file=file(spec.cert_file),
+        key_file=file(spec.key_file),
+        keyring=file(spec.keyring),
+        plain_http=spec.plain_http,
+    )
+    if source.password:
+        resolver.secrets.add(source.password)
+    return source
+
+
+def _location(spec: ChartSpec, resolver: Resolver, scope: Scope) -> ChartSource:
+    name = resolver.public(spec.name, scope)
+    if not spec.repo:
+        if "://" in name:
+            return _remote(name, "the chart's address", spec.name.line)
+        return _local_or_alias(name, resolver)
+    names.CHART.check(name)
+    repo = resolver.public(spec.repo, scope)
+    if repo.startswith("oci://"):
+        return _remote(f"{repo.rstrip('/')}/{name}", "`repo`", spec.repo.line)
+    return replace(_remote(repo, "`repo`", spec.repo.line), kind="repo", name=name)
+
+
+def _remote(address: str, what: str, line: int) -> ChartSource:
+    url = parse_url(address, what, line, _SCHEMES)
+    username, password = urls.login(url)
+    # Left in the address, credentials would show in messages and on Helm's command line.
+    source = ChartSource(
+        "oci" if url.scheme == "oci" else "url",
+        url._replace(netloc=url.netloc.rpartition("@")[2]).geturl(),
+        username=username,
+        password=password,
+    )
+    if source.kind == "oci" and not url.path.strip("/"):
+        raise Mistake("the address names no chart", "Write oci://registry/path/chart.", line=line)
+    if tagged := _TAGGED.fullmatch(source.location):
+        # A tag cannot hold a plus sign, so Helm writes it as an underscore.
+        version = names.VERSION.check(tagged["tag"].replace("_", "+"), line)
+        return replace(source, location=tagged["location"], version=version)
+    return source
+
+
+def _local_or_alias(name: str, resolver: Resolver) -> ChartSource:
+    path, shown = resolver.locate(name)
+    # Unlike Path's methods, these take any name, however long.
+    if os.path.isfile(path / "Chart.yaml"):  # noqa: PTH113
+        return ChartSource("folder", str(path.resolve()))
+    if os.path.isdir(path):  # noqa: PTH112
+        raise Mistake(f"{quoted(shown)} has no Chart.yaml", "Name the chart's own folder.")
+    if os.path.isfile(path):  # noqa: PTH113
+        if path.name == "Chart.yaml":
+            raise Mistake("a chart is named by its folder", "Remove `/Chart.yaml`.")
+        return ChartSource("archive", str(path.resolve()))
+    if _ALIAS.fullmatch(name):
+        return ChartSource("alias", name)
+    raise Mistake(
+        f"there is no chart at {quoted(shown)}",
+        "Give a folder or a .tgz, relative to the inventory; a URL; oci://...; alias/name; "
+        "or `repo` with `name`.",
+    )

@@ -1,0 +1,95 @@
+"""`namespacesFrom: {file: ...}`. The file is data: it can name namespaces and give them vars."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from fleetdeploy.inventory.parse import files, names, spreadsheet
+from fleetdeploy.inventory.parse.document import entries
+from fleetdeploy.inventory.parse.report import Mistake, Report, quoted
+from fleetdeploy.inventory.parse.variables import Variables, value_of
+from fleetdeploy.inventory.schema.spec import NamespaceSpec
+from fleetdeploy.rules.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
+
+MAX_TARGETS = 50_000
+
+_TERRAFORM_WRAPPER = {"sensitive", "type", "value"}
+_SHAPES = "Write a list of namespaces, or a map from each namespace to its vars."
+
+Entry = tuple[str, int, Variables]
+
+
+def read(path: Path, name: str, report: Report) -> list[NamespaceSpec]:
+    raw = files.read_bytes(path, name)
+    if path.suffix.lower() in (".csv", ".tsv"):
+        found = spreadsheet.read(raw, name, report)
+    else:
+        found = _structured(raw, name, report)
+    blank = NamespaceSpec.model_construct(name="")
+    namespaces = []
+    count = 0
+    for count, (namespace, line, variables) in enumerate(found, 1):
+        if count > MAX_TARGETS:
+            raise too_many_targets(name, line)
+        with report.catching():
+            fields = {"name": names.NAMESPACE.check(namespace, line, name), "vars": variables}
+            namespaces.append(blank.model_copy(update={**fields, "line": line}))
+    if not count and not report.mentions(name):
+        raise Mistake(
+            f"{quoted(name)} lists no namespace",
+            "An empty list is never taken to mean that nothing should run. Check what writes it.",
+            topic="empty",
+        )
+    return namespaces
+
+
+def too_many_targets(file: str | None, line: int) -> Mistake:
+    return Mistake(
+        f"there are more than {MAX_TARGETS:,} targets",
+        "Split the fleet into several inventories.",
+        file=file,
+        line=line,
+    )
+
+
+def _structured(raw: bytes, name: str, report: Report) -> Iterator[Entry]:
+    root = files.parse_document(files.json_as_yaml(files.decode(raw, name)), name)
+    if isinstance(root, Scalar):
+        hint = f"{_SHAPES} The name of a CSV file must end in .csv."
+        raise Mistake("expected a list or a mapping", hint, file=name, line=root.line)
+    if isinstance(root, Items):
+        for item in root.items:
+            with report.catching():
+                yield _list_entry(item, name, report)
+    elif root is not None:
+        for key, value in entries(root, report, name).values():
+            with report.catching():
+                yield _map_entry(key, value, name, report)
+
+
+def _list_entry(item: Node, name: str, report: Report) -> Entry:
+    if isinstance(item, Scalar):
+        if not is_empty(item):
+            return item.text, item.line, Variables()
+    elif isinstance(item, Pairs):
+        values = value_of(item, report, name)
+        if isinstance(namespace := values.pop("namespace", None), str | int):
+            return str(namespace), item.line, Variables(values, imported=True)
+    raise Mistake(
+        "this item names no namespace",
+        "Give a name, or a mapping with a `namespace` key, whose other keys become vars.",
+        file=name,
+        line=item.line,
+    )
+
+
+def _map_entry(key: Scalar, node: Node, name: str, report: Report) -> Entry:
+    value = value_of(node, report, name)
+    if isinstance(value, dict) and value.keys() == _TERRAFORM_WRAPPER:
+        hint = f"Name the one to use: terraform output -json {key.text}"
+        raise Mistake("this lists all of Terraform's outputs", hint, file=name, line=key.line)
+    if key.text == "namespaces" and not isinstance(node, Scalar):
+        hint = f"Remove this key. {_SHAPES}"
+        raise Mistake("`namespaces` would be a namespace's name", hint, file=name, line=key.line)
+    if not isinstance(value, dict):
+        value = {"value": value}
+    return key.text, key.line, Variables(value, imported=True)

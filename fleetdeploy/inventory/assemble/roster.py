@@ -1,0 +1,78 @@
+"""Which clusters an inventory has, and which namespaces in each, before any layer is applied."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from fleetdeploy.inventory.assemble import namespace_files, settings
+from fleetdeploy.inventory.assemble.access import cluster_access
+from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.inventory.resolve.resolver import Resolver
+from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.spec import (
+    ClusterSpec,
+    InventorySpec,
+    NamespaceOwner,
+    NamespaceSpec,
+)
+from fleetdeploy.model.fleet import Cluster
+
+
+@dataclass(slots=True)
+class Member:
+    spec: ClusterSpec
+    scope: Scope
+    cluster: Cluster | None = None
+    """None if the way to reach it has a mistake."""
+    namespaces: dict[str, NamespaceSpec] = field(default_factory=dict)
+    live_selector: str | None = None
+
+
+def members(spec: InventorySpec, resolver: Resolver) -> list[Member]:
+    """Mistakes go to the report. Only too many targets raise one, to stop the work."""
+    found: dict[str, Member] = {}
+    count = 0
+    for cluster in spec.clusters:
+        if cluster.name in found:
+            hint = f"It is also on line {found[cluster.name].spec.line}. Join the two entries."
+            mistake = Mistake(f"the cluster `{cluster.name}` is listed twice", hint)
+            resolver.report.add(mistake, cluster.line)
+            continue
+        found[cluster.name] = member = _member(cluster, spec, resolver)
+        if (count := count + len(member.namespaces)) > namespace_files.MAX_TARGETS:
+            raise namespace_files.too_many_targets(None, cluster.line)
+    return list(found.values())
+
+
+def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member:
+    report = resolver.report
+    member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
+    with report.catching(spec.line, spec.name):
+        access = cluster_access(spec, resolver, member.scope)
+        member.cluster = Cluster(spec.name, access, settings.windows(spec), spec.labels)
+    owner: NamespaceOwner = spec if spec.names_namespaces else top
+    if not owner.names_namespaces:
+        hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."
+        report.add(Mistake(f"the cluster `{spec.name}` has no namespaces", hint), spec.line)
+    listed = [(report.file, namespace) for namespace in owner.namespaces]
+    if source := owner.namespaces_from:
+        member.live_selector = source.selector
+        if source.file:
+            with report.catching(source.line, spec.name):
+                path, name = resolver.locate(resolver.word(source.file, member.scope))
+                read = partial(namespace_files.read, path, name, report)
+                listed += ((name, entry) for entry in resolver.once(("namespaces", name), read))
+    member.namespaces = {namespace.name: namespace for namespace in _unique(listed, report)}
+    return member
+
+
+def _unique(listed: Sequence[tuple[str, NamespaceSpec]], report: Report) -> Iterator[NamespaceSpec]:
+    places: dict[str, tuple[str, int]] = {}
+    for file, namespace in listed:
+        if first := places.get(namespace.name):
+            hint = f"It is also at {first[0]}:{first[1]}. A cluster has one target per namespace."
+            cause = f"the namespace `{namespace.name}` is listed twice"
+            report.add(Mistake(cause, hint, file=file, line=namespace.line))
+        else:
+            places[namespace.name] = file, namespace.line
+            yield namespace

@@ -1,0 +1,93 @@
+"""The parts of an inventory that hold for the whole run. Mistakes go to the report."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetdeploy.inventory.parse.addresses import parse_url
+from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.inventory.resolve.resolver import Resolver
+from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.spec import (
+    ClusterSpec,
+    HelmSpec,
+    RolloutSpec,
+    ScheduleSpec,
+    WaveSpec,
+    WebhookSpec,
+)
+from fleetdeploy.model.fleet import HelmOptions, Webhook
+from fleetdeploy.model.rollout import Freeze, Rollout, Schedule, Wave, Window
+
+
+def rollout(spec: RolloutSpec | None, report: Report) -> Rollout:
+    if spec is None:
+        return Rollout()
+    return Rollout(
+        parallel=spec.parallel,
+        per_cluster=spec.per_cluster,
+        grace=spec.grace,
+        on_blocked=spec.on_blocked,
+        max_failures=spec.max_failures,
+        hooks=spec.hooks,
+        waves=tuple(_waves(spec.waves, report)),
+        shard_timeout=spec.shard_timeout,
+    )
+
+
+def schedule(spec: ScheduleSpec | None) -> Schedule:
+    if spec is None:
+        return Schedule()
+    freezes = tuple(Freeze(freeze.first, freeze.last, freeze.reason) for freeze in spec.freezes)
+    return Schedule(spec.cron, spec.timezone, freezes)
+
+
+def windows(spec: ClusterSpec) -> tuple[Window, ...]:
+    return tuple(Window(each.cron, each.duration, each.timezone) for each in spec.windows)
+
+
+def webhooks(specs: Sequence[WebhookSpec], resolver: Resolver, scope: Scope) -> Iterator[Webhook]:
+    for spec in specs:
+        with resolver.report.catching():
+            url = resolver.credential(spec.url, scope).strip()
+            parse_url(url, "the webhook's `url`", spec.url.line, ("https", "http"))
+            resolver.secrets.add(url)
+            yield Webhook(url, frozenset(spec.when))
+
+
+def helm(spec: HelmSpec | None, resolver: Resolver, scope: Scope) -> HelmOptions:
+    if spec is None:
+        return HelmOptions()
+    binary = _command([spec.binary] if spec.binary else [], resolver, scope)
+    return HelmOptions(
+        binary=binary[0] if binary else None,
+        driver=spec.driver,
+        history_max=spec.history_max,
+        create_namespace=spec.create_namespace,
+        skip_crds=spec.skip_crds,
+        no_hooks=spec.no_hooks,
+        force_conflicts=spec.force_conflicts,
+        post_renderer=_command(spec.post_renderer, resolver, scope),
+    )
+
+
+def _waves(specs: Sequence[WaveSpec], report: Report) -> Iterator[Wave]:
+    lines: dict[str, int] = {}
+    for spec in specs:
+        if spec.name in lines:
+            hint = f"The other is on line {lines[spec.name]}. Rename one."
+            report.add(Mistake(f"two waves are named `{spec.name}`", hint), spec.line)
+        if spec is not specs[-1] and not spec.gives("selector", "size"):
+            cause = f"the wave `{spec.name}` takes every target, and leaves none for later waves"
+            report.add(Mistake(cause, "Give it a `selector` or a `size`."), spec.line)
+        lines[spec.name] = spec.line
+        yield Wave(spec.name, spec.selector, spec.size, spec.soak, spec.approve)
+
+
+def _command(templates: Sequence[Template], resolver: Resolver, scope: Scope) -> tuple[str, ...]:
+    with resolver.report.catching():
+        words = [resolver.word(template, scope) for template in templates]
+        # As in a shell, a program without a slash is looked up on PATH.
+        if words and "/" in words[0]:
+            words[0] = str(resolver.locate(words[0])[0])
+        return tuple(words)
+    return ()

@@ -1,0 +1,113 @@
+"""Applies the layers to make a target. What targets have in common is one shared object."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TypeVar
+
+from fleetdeploy.inventory.parse import names
+from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.resolve.resolver import Resolver
+from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.layer_spec import Layer, OneSource, PatternSpec
+from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec, NamespaceSpec
+from fleetdeploy.model.fleet import HealthPolicy, ObjectPattern, Target, ValuesLayer
+from fleetdeploy.rules import selectors
+
+T = TypeVar("T")
+
+_DEFAULT = Target("", "")
+
+
+class TargetBuilder:
+    """Mistakes go to the report, and leave the target incomplete."""
+
+    def __init__(self, spec: InventorySpec, resolver: Resolver) -> None:
+        self._spec = spec
+        self._resolver = resolver
+        self._catching = resolver.report.catching
+        self._overrides = [(selectors.parse(o.selector), o) for o in spec.overrides]
+
+    def build(self, cluster: ClusterSpec, namespace: NamespaceSpec) -> Target:
+        labels = {
+            **cluster.labels,
+            **namespace.labels,
+            "cluster": cluster.name,
+            "namespace": namespace.name,
+        }
+        overrides = (layer for selector, layer in self._overrides if selector.matches(labels))
+        layers: list[Layer] = [self._spec, *overrides, cluster, namespace]
+        scope = Scope(layers, labels, f"{cluster.name}/{namespace.name}")
+        self._resolve_fixed_secrets(scope)
+        rollouts = [layer.rollout for layer in layers if layer.rollout]
+        return Target(
+            cluster.name,
+            namespace.name,
+            release=self._name((layer.release for layer in layers), names.RELEASE, scope),
+            chart_version=self._name((x.chart_version for x in layers), names.VERSION, scope),
+            labels=labels,
+            values=self._values(scope),
+            health=self._health(layers),
+            timeout=_last(rollout.timeout for rollout in rollouts) or _DEFAULT.timeout,
+            on_failure=_last(rollout.on_failure for rollout in rollouts) or _DEFAULT.on_failure,
+            top_level_values=len(self._spec.values_files) + bool(self._spec.values),
+            own_release=any(layer.release for layer in layers[1:]),
+        )
+
+    def check_without_targets(self, scope: Scope) -> None:
+        """What can be checked of a cluster whose namespaces are not known yet."""
+        self._resolve_fixed_secrets(scope)
+        for layer in scope.layers:
+            for spec in filter(_is_fixed, layer.values_files):
+                with self._catching(spec.line, scope.subject, spec):
+                    self._resolver.values_file(spec, scope)
+
+    def _resolve_fixed_secrets(self, scope: Scope) -> None:
+        """Even if no expression uses them, since their text may also stand in a values file."""
+        for spec in scope.secrets().values():
+            if self._resolver.once(("is fixed", id(spec)), partial(_is_fixed, spec)):
+                with self._catching():
+                    self._resolver.secret(spec, scope)
+
+    def _name(
+        self, templates: Iterable[Template | None], rule: names.NameRule, scope: Scope
+    ) -> str | None:
+        if template := _last(templates):
+            with self._catching(template.line, scope.subject, template):
+                return rule.check(self._resolver.public(template, scope))
+        return None
+
+    def _values(self, scope: Scope) -> tuple[ValuesLayer, ...]:
+        found = []
+        for layer in scope.layers:
+            for spec in layer.values_files:
+                with self._catching(spec.line, scope.subject, spec):
+                    found.append(self._resolver.values_file(spec, scope))
+            if layer.values:
+                with self._catching():
+                    found.append(self._resolver.inline_values(layer.values, scope))
+        return tuple(found)
+
+    def _health(self, layers: Sequence[Layer]) -> HealthPolicy:
+        specs = [layer.health for layer in layers if layer.health]
+        return self._resolver.once(
+            ("health", *map(id, specs)),
+            lambda: HealthPolicy(
+                _last(spec.wait for spec in specs) is not False,
+                patterns(_last(spec.ignore for spec in specs) or ()),
+            ),
+        )
+
+
+def patterns(specs: Iterable[PatternSpec]) -> tuple[ObjectPattern, ...]:
+    return tuple(ObjectPattern(spec.kind, spec.name) for spec in specs)
+
+
+def _last(values: Iterable[T | None]) -> T | None:
+    return next((value for value in reversed(list(values)) if value is not None), None)
+
+
+def _is_fixed(source: OneSource) -> bool:
+    """Whether it is the same for every target."""
+    given = source.choice
+    templates = given if isinstance(given, tuple) else (given,)
+    return all(lookup.root == "env" for template in templates for lookup in template.lookups)

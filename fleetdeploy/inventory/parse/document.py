@@ -1,0 +1,89 @@
+"""The inventory file as a tree of nodes, and the reading of its mappings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from fleetdeploy.inventory.parse import expressions, files
+from fleetdeploy.inventory.parse.report import Mistake, Report, quoted
+from fleetdeploy.rules.yaml_nodes import (
+    Items,
+    Node,
+    Pairs,
+    Scalar,
+    YamlError,
+    is_merge_key,
+    merge_sources,
+)
+
+FORMAT_VERSION = 1
+
+
+def load(path: Path) -> Pairs:
+    name = str(path)
+    text = files.json_as_yaml(files.decode(files.read_bytes(path, name), name))
+    root = files.parse_document(expressions.hide_braces(text), name)
+    if not isinstance(root, Pairs):
+        raise Mistake(
+            "the inventory is empty" if root is None else "the inventory is not a YAML mapping",
+            "It needs `chart` and `clusters`. `fleetdeploy init` writes one to start from.",
+            line=root.line if root else 1,
+        )
+    for scalar in scalars(root):
+        scalar.text = expressions.restore_braces(scalar.text)
+    _check_version(root)
+    return root
+
+
+def scalars(root: Node) -> Iterator[Scalar]:
+    """Every key and value below a node."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, Scalar):
+            yield node
+        elif isinstance(node, Items):
+            waiting += node.items
+        else:
+            for pair in node.pairs:
+                waiting += pair
+
+
+def entries(node: Pairs, report: Report, file: str | None = None) -> dict[str, tuple[Scalar, Node]]:
+    """By key, with `<<` applied. Duplicate keys are reported."""
+    merged: dict[str, tuple[Scalar, Node]] = {}
+    own: dict[str, tuple[Scalar, Node]] = {}
+    for key, value in node.pairs:
+        if is_merge_key(key):
+            try:
+                for source in merge_sources(value):
+                    merged |= entries(source, report, file)
+            except YamlError as error:
+                report.add(Mistake(error.cause, "Write `<<: *name`.", file=file, line=key.line))
+        elif key.text in own:
+            report.add(duplicate(key, own[key.text][0], file))
+            report.unread_keys.update(scalar.text for scalar in scalars(value))
+        else:
+            own[key.text] = key, value
+    return merged | own
+
+
+def duplicate(key: Scalar, first: Scalar, file: str | None = None) -> Mistake:
+    return Mistake(
+        f"duplicate key {quoted(key.text)}",
+        f"It is also on line {first.line}. Join the two, or remove one.",
+        file=file,
+        line=key.line,
+    )
+
+
+def _check_version(root: Pairs) -> None:
+    """Before all else, as a newer format would give a list of misleading errors."""
+    for key, value in root.pairs:
+        if key.text == "formatVersion" and isinstance(value, Scalar):
+            if value.text != str(FORMAT_VERSION):
+                raise Mistake(
+                    f"this fleetdeploy cannot read formatVersion {quoted(value.text)}",
+                    f"It reads version {FORMAT_VERSION}. Upgrade it to read a newer one.",
+                    line=value.line,
+                )
+            return

@@ -1,0 +1,108 @@
+"""Text and YAML from files as people save them."""
+
+import codecs
+import json
+import re
+from pathlib import Path
+
+from fleetdeploy.inventory.parse.report import Mistake, quoted
+from fleetdeploy.rules.yaml_nodes import Node, YamlError, compose
+
+MAX_BYTES = 16 * 2**20
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_JSON_ESCAPE = re.compile(r"\\ud[89ab]\w\w\\ud[c-f]\w\w|\\/|(?P<kept>\\.)", re.IGNORECASE)
+_SYNTAX_HINTS = (
+    (r"^ *\t|^ *-\t", "YAML is indented with spaces. Replace the tabs."),
+    (r"(?<![$\"'])\{\{", 'Quote a value that starts with braces: "{{ .Release.Name }}".'),
+    (r"^(<{7}|={7}|>{7})", "Resolve the merge conflict."),
+    ("[\xa0\u2018\u2019\u201c\u201d]", "Replace the curly quotes or non-breaking spaces."),
+    (r"[:,\[-]\s*[*@%`]", "Quote a value that starts with *, @, % or `."),
+)
+
+
+def read_bytes(path: Path, name: str) -> bytes:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "not a valid file name"
+        raise Mistake(
+            f"cannot read {quoted(name)}: {reason.lower()}",
+            "Check the name. Paths in an inventory are relative to the inventory's folder.",
+            topic="unreadable",
+        ) from None
+    if len(raw) > MAX_BYTES:
+        raise Mistake(
+            f"{quoted(name)} is larger than {MAX_BYTES >> 20} MiB",
+            "Check that it is the right file, or split it.",
+            topic="too large",
+        )
+    return raw
+
+
+def decode(raw: bytes, name: str) -> str:
+    encoding = _encoding(raw)
+    try:
+        return raw.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        raise Mistake(
+            f"the text is not valid {encoding.upper()}",
+            "Save the file as UTF-8.",
+            file=name,
+            line=raw.count(b"\n", 0, error.start) + 1,
+        ) from None
+
+
+def json_as_yaml(text: str) -> str:
+    """Spell out the escapes that only JSON has: `\\/`, and the two halves of an emoji."""
+    if "\\" not in text or not text.lstrip().startswith(("{", "[")):
+        return text
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    return _JSON_ESCAPE.sub(lambda found: found["kept"] or json.loads(f'"{found[0]}"'), text)
+
+
+def parse_document(text: str, name: str) -> Node | None:
+    """The file's one document, or None if it is empty."""
+    try:
+        documents = compose(text)
+    except YamlError as error:
+        hint = _syntax_hint(text, error)
+        raise Mistake(f"not valid YAML: {error.cause}", hint, file=name, line=error.line) from None
+    if len(documents) > 1:
+        raise Mistake(
+            "a second YAML document starts here",
+            "Remove the `---` above it, or put each document in a file of its own.",
+            file=name,
+            line=documents[1].line,
+        )
+    return documents[0] if documents else None
+
+
+def _encoding(raw: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if raw.startswith(mark):
+            return encoding
+    if raw[:1] == b"\0":
+        return "utf-16-be"
+    return "utf-16-le" if raw[1:2] == b"\0" else "utf-8"
+
+
+def _syntax_hint(text: str, error: YamlError) -> str:
+    if re.search("more than|maximum", error.cause):
+        return "That is the limit for one file. Simplify it, or split it."
+    # The parser often notices a mistake only on the next line.
+    last = error.line or 1
+    near = "\n".join(line[:1000] for line in text.split("\n")[max(0, last - 2) : last])
+    return next(
+        (hint for pattern, hint in _SYNTAX_HINTS if re.search(pattern, near, re.MULTILINE)),
+        "Check the indentation, quotes and brackets here and just above.",
+    )

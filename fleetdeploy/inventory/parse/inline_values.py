@@ -1,0 +1,121 @@
+"""Turns `values:` into a values file with gaps, once, so that a target only fills the gaps.
+
+A bare word is passed on as it was typed, so it is Helm that decides whether it is a number or a
+boolean. Everything else, and all that is substituted, is written as JSON, which is also YAML.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from fleetdeploy.inventory.parse import expressions
+from fleetdeploy.inventory.parse.document import duplicate
+from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules.yaml_nodes import (
+    Items,
+    Node,
+    Pairs,
+    Scalar,
+    YamlError,
+    is_merge_key,
+    merge_sources,
+)
+
+_BARE_WORD = re.compile(r"[-+]?[A-Za-z0-9_.][A-Za-z0-9_.+-]*")
+# JSON may hold these as they are. YAML refuses them, or takes them for line breaks.
+_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    template: Template
+    is_key: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class InlineValues:
+    line: int
+    pieces: tuple[str | Gap, ...] = field(repr=False)
+    gaps: tuple[Gap, ...]
+
+    def filled(self, literals: Sequence[str]) -> bytes:
+        """`literals` has a result of `literal` for each gap."""
+        fillings = iter(literals)
+        text = "".join(p if isinstance(p, str) else next(fillings) for p in self.pieces)
+        return f"{text}\n".encode()
+
+
+def literal(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def compile_values(node: Pairs, report: Report) -> InlineValues:
+    pieces: list[str | Gap] = []
+    for is_text, run in groupby(_pieces(node, report), lambda piece: isinstance(piece, str)):
+        alike = list(run)
+        pieces += ["".join(map(str, alike))] if is_text else alike
+    return InlineValues(node.line, tuple(pieces), tuple(p for p in pieces if isinstance(p, Gap)))
+
+
+def _pieces(node: Node, report: Report) -> Iterator[str | Gap]:
+    if isinstance(node, Scalar):
+        yield _scalar(node, report, is_key=False)
+    elif isinstance(node, Items):
+        yield "["
+        for item in node.items:
+            yield from _pieces(item, report)
+            yield ", "
+        yield "]"
+    else:
+        _check_keys(node, report)
+        yield "{"
+        for key, value in node.pairs:
+            # Without the `?`, a key could be no longer than 1,024 characters.
+            yield "? "
+            yield "<<" if is_merge_key(key) else _scalar(key, report, is_key=True)
+            yield " : "
+            yield from _pieces(value, report)
+            yield ", "
+        yield "}"
+
+
+def _scalar(node: Scalar, report: Report, *, is_key: bool) -> str | Gap:
+    try:
+        value = helm_yaml.key_text(node) if is_key else helm_yaml.scalar_value(node)
+        if expressions.OPENING in node.text:
+            return Gap(expressions.parse(node.text, node.line), is_key)
+    except YamlError as error:
+        report.add(Mistake(error.cause, "Quote it if it is text."), node.line)
+        return "null"
+    except Mistake as mistake:
+        report.add(mistake)
+        return "null"
+    if not (node.plain and _BARE_WORD.fullmatch(node.text)):
+        return literal(value)
+    read_as = value if isinstance(value, str) else literal(value)
+    if read_as not in (node.text, node.text.lower()):
+        report.warn(f"Helm reads {node.text} as {read_as}. Quote it if it is text.", node.line)
+    return node.text
+
+
+def _check_keys(node: Pairs, report: Report) -> None:
+    seen: dict[str, Scalar] = {}
+    for key, value in node.pairs:
+        if not is_merge_key(key):
+            if key.text in seen:
+                report.add(duplicate(key, seen[key.text]))
+            seen[key.text] = key
+            continue
+        try:
+            merged = {name.text for source in merge_sources(value) for name, _ in source.pairs}
+        except YamlError as error:
+            report.add(Mistake(error.cause, "Write `<<: *name`."), key.line)
+            continue
+        for name in sorted(merged & seen.keys()):
+            report.warn(f"Helm lets this `<<` replace `{name}` above it. Put it first.", key.line)

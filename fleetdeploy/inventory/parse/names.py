@@ -1,0 +1,78 @@
+"""What each kind of name may look like. None can pass for a flag or climb out of a folder."""
+
+import re
+from dataclasses import dataclass
+
+from fleetdeploy.inventory.parse.report import Mistake, quoted
+from fleetdeploy.rules import selectors
+
+_DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
+_LABEL_VALUE = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]*[A-Za-z0-9])?"
+_NO_PARENT = r"(?!.*\.\.)"
+
+
+@dataclass(frozen=True, slots=True)
+class NameRule:
+    noun: str
+    pattern: str
+    longest: int
+    advice: str
+
+    def allows(self, text: str) -> bool:
+        return len(text) <= self.longest and re.fullmatch(self.pattern, text) is not None
+
+    def check(self, text: str, line: int | None = None, file: str | None = None) -> str:
+        if self.allows(text):
+            return text
+        if not text:
+            cause, hint = f"the {self.noun} is empty", self.advice
+        elif len(text) > self.longest:
+            cause = f"{quoted(text)} is too long for a {self.noun}: {len(text)} characters"
+            hint = f"Use at most {self.longest}."
+        else:
+            cause, hint = f"{quoted(text)} is not a valid {self.noun}", self.advice
+        # A name that an expression makes can be wrong for many targets, through one mistake.
+        raise Mistake(cause, hint, file=file, line=line, topic=None if file else self.noun)
+
+
+_ENDS = "with a letter or a digit at each end."
+
+NAMESPACE = NameRule("namespace", _DNS_LABEL, 63, f"Use lower-case letters, digits and -, {_ENDS}")
+RELEASE = NameRule(
+    "release name",
+    rf"{_DNS_LABEL}(?:\.{_DNS_LABEL})*",
+    53,
+    f"Use lower-case letters, digits, - and dots, {_ENDS}",
+)
+CLUSTER = NameRule(
+    "cluster name",
+    rf"{_NO_PARENT}[A-Za-z0-9][A-Za-z0-9_.:/@+-]*",
+    253,
+    "Start with a letter or a digit, and go on with those and _ . : / @ + -. "
+    "The kubeconfig's own name for the cluster can go in `context`.",
+)
+IDENTIFIER = NameRule("name", _LABEL_VALUE, 63, f"Use letters, digits, - _ and dots, {_ENDS}")
+LABEL_KEY = NameRule("label key", selectors.KEY, 317, f"Use letters, digits and _ . / -, {_ENDS}")
+LABEL_VALUE = NameRule(
+    "label value", selectors.VALUE, 253, "Use letters, digits and _ . : / @ + -."
+)
+VARIABLE = NameRule("name to look up", r"[\w./-]+", 253, "Use letters, digits and _ . / -.")
+CHART = NameRule(
+    "chart name",
+    rf"{_NO_PARENT}[A-Za-z0-9][A-Za-z0-9_./-]*",
+    250,
+    "Give the chart's name as its repository lists it.",
+)
+VERSION = NameRule(
+    "chart version",
+    rf"{_NO_PARENT}[A-Za-z0-9^~<>=!*][A-Za-z0-9^~<>=!*.,+|_ -]*",
+    128,
+    'Give a version such as 4.3.2, or a range such as "~4.3".',
+)
+IMPORTED_WORD = NameRule(
+    "word for a file name or a command",
+    rf"{_NO_PARENT}\w[\w.@:+=,/-]*",
+    253,
+    "There, a value from a namespacesFrom file must start with a letter or a digit, "
+    "and hold only those and _ . @ : + = , / -, without `..`.",
+)

@@ -1,0 +1,137 @@
+"""CSV as spreadsheets export it and as people type it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from fleetdeploy.inventory.parse import files
+from fleetdeploy.inventory.parse.report import Mistake, Report, quoted
+from fleetdeploy.inventory.parse.variables import Variables, folded, typed
+from fleetdeploy.rules.text import counted
+
+_KEY = "namespace"
+_DELIMITERS = ",;\t|"
+_MOST_TITLE_ROWS = 20
+_FAILED_FORMULA = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!)")
+_REFORMATTED_INTEGER = re.compile(r"-?[0-9]+(\.0+|[.,][0-9]+E\+[0-9]+)")
+
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class _Header:
+    line: int
+    cells: list[str]
+    delimiter: str
+
+
+def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Variables]]:
+    """Each row's namespace, line and vars."""
+    text = _decode(raw, name, report)
+    header = _find_header(text, name)
+    columns = _columns(header, name)
+    rows = []
+    for line, cells in _rows(text, header.delimiter, name):
+        with report.catching():
+            if line > header.line and _is_data(cells, header, name, line):
+                _check_width(cells, header, name, line)
+                row = dict(zip(header.cells, cells, strict=False))
+                namespace = row.pop(columns[_KEY])
+                values = {key: typed(cell) if cell else None for key, cell in row.items() if key}
+                rows.append((line, values))
+                yield namespace, line, Variables(values, imported=True, columns=columns)
+    for heading in columns.values():
+        _warn_of_mixed_numbers([(line, row.get(heading)) for line, row in rows], name, report)
+
+
+def _decode(raw: bytes, name: str, report: Report) -> str:
+    try:
+        return files.decode(raw, name)
+    except Mistake as mistake:
+        with suppress(UnicodeDecodeError):
+            if "\0" not in (text := raw.decode("cp1252")):
+                warning = "this is not UTF-8, so it is read as Windows-1252, as Excel saves it."
+                report.warn(warning, mistake.problem.line, name)
+                return text
+        raise
+
+
+def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
+    """Those that are not empty, with the line that each starts on."""
+    lines = [*io.StringIO(text, newline=None), "\n"]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            # Only an open quote can draw in the empty line that was added.
+            if cells and reader.line_num == len(lines):
+                raise csv.Error("a quote is never closed")
+            if any(stripped := [cell.strip() for cell in cells]):
+                yield line, stripped
+            line = reader.line_num + 1
+    except csv.Error as error:
+        hint = 'Check the quotes in this row. Inside a quoted cell, write "" for a quote.'
+        raise Mistake(f"not valid CSV: {error}", hint, file=name, line=line) from None
+
+
+def _find_header(text: str, name: str) -> _Header:
+    found = []
+    for delimiter in _DELIMITERS:
+        with suppress(Mistake):
+            for line, cells in islice(_rows(text, delimiter, name), _MOST_TITLE_ROWS + 1):
+                if _KEY in map(folded, cells):
+                    found.append(_Header(line, cells, delimiter))
+                    break
+    if not found:
+        hint = f"Start the file with a row of headings, one of them `{_KEY}`."
+        raise Mistake(f"there is no `{_KEY}` column", hint, file=name, line=1)
+    return max(found, key=lambda header: len(header.cells))
+
+
+def _columns(header: _Header, name: str) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for heading in filter(None, header.cells):
+        if folded(heading) in columns:
+            raise Mistake(
+                f"two columns are named {quoted(heading)}",
+                "Rename one. Case, spaces, - and _ make no difference.",
+                file=name,
+                line=header.line,
+            )
+        columns[folded(heading)] = heading
+    return columns
+
+
+def _is_data(cells: list[str], header: _Header, name: str, line: int) -> bool:
+    if failed := next(filter(_FAILED_FORMULA.fullmatch, cells), None):
+        hint = "Repair the formula, and export the sheet again."
+        raise Mistake(f"a cell holds the error {failed}", hint, file=name, line=line)
+    if not cells[0].startswith("#"):
+        return cells != header.cells
+    if folded(header.cells[0]) != _KEY and len(cells) >= len(header.cells):
+        hint = f"Remove the row, or make `{_KEY}` the first column."
+        raise Mistake("this row could be data or a comment", hint, file=name, line=line)
+    return False
+
+
+def _warn_of_mixed_numbers(column: list[tuple[int, object]], name: str, report: Report) -> None:
+    if any(type(value) is int for _, value in column):
+        for line, value in column:
+            if isinstance(value, str) and _REFORMATTED_INTEGER.fullmatch(value):
+                report.warn(f"{value} stays text, in a column of whole numbers.", line, name)
+                return
+
+
+def _check_width(cells: list[str], header: _Header, name: str, line: int) -> None:
+    width = max(index for index, heading in enumerate(header.cells, 1) if heading)
+    if len(cells) < width or any(cells[width:]):
+        raise Mistake(
+            f"the row has {counted(len(cells), 'cell')}, for {counted(width, 'heading')}",
+            f"Give each column a cell, and quote cells that hold {header.delimiter!r}.",
+            file=name,
+            line=line,
+        )

@@ -1,0 +1,181 @@
+"""Finds out which files, variables and programs an inventory uses, without resolving a secret.
+
+It is read by the ordinary rules, through a resolver that takes notes and gives stand-ins.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fleetdeploy.inventory.parse import document
+from fleetdeploy.inventory.parse.expressions import Lookup, Template
+from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.inventory.resolve.resolver import Resolver
+from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.layer_spec import SecretSpec, ValuesFileSpec
+from fleetdeploy.inventory.schema.spec import InventorySpec
+from fleetdeploy.inventory.source import Source
+from fleetdeploy.model.fleet import Inventory, KubeconfigAccess, ValuesLayer
+
+_SOME_NAMESPACE = "any-live-namespace"
+_REFER = "Write ${{ secrets.NAME }} or ${{ env.NAME }}; the pod then gets it from a Secret."
+
+
+@dataclass(slots=True)
+class Needs:
+    """Files are keyed by their names in the inventory."""
+
+    files: dict[str, Path] = field(default_factory=dict)
+    secret_files: dict[str, Path] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    secret_variables: set[str] = field(default_factory=set)
+    programs: set[str] = field(default_factory=set)
+    live: bool = False
+    """Some namespaces come from a cluster, so the inventory has a stand-in target there."""
+
+
+def read_needs(path: Path) -> tuple[Inventory, Needs]:
+    """The inventory's values and credentials are not the real ones. Raises InputError."""
+    report = Report(str(path))
+    with report.catching():
+        spec = InventorySpec.model_validate(document.load(path), context=report)
+        notary = _Notary(path, report, spec)
+        source = Source(path, spec, notary)
+        live = {cluster.name: [_SOME_NAMESPACE] for cluster, _ in source.live_queries}
+        for mistake in _written_credentials(spec):
+            report.add(mistake)
+        inventory = source.inventory(live)
+        if spec.chart and inventory.chart.password and not spec.chart.password:
+            hint = "Move them to `username` and `password`. " + _REFER
+            raise Mistake("the chart's address holds credentials", hint, line=spec.chart.line)
+        notary.needs.live = bool(live)
+        return inventory, notary.conclude(inventory)
+    raise report.error()
+
+
+def _written_credentials(spec: InventorySpec) -> Iterator[Mistake]:
+    credentials = [("token", cluster.token) for cluster in spec.clusters]
+    credentials += [("url", webhook.url) for webhook in spec.notify]
+    credentials += [("password", spec.chart.password if spec.chart else None)]
+    for key, template in credentials:
+        if template and not _is_private(template):
+            cause = f"`{key}` is written in the inventory, which would put it in a ConfigMap"
+            yield Mistake(cause, _REFER, line=template.line)
+
+
+def _is_private(template: Template) -> bool:
+    return any(lookup.root in ("secrets", "env") for lookup in template.lookups)
+
+
+class _Notary(Resolver):
+    def __init__(self, inventory: Path, report: Report, spec: InventorySpec) -> None:
+        super().__init__(inventory, report)
+        self.needs = Needs()
+        self._key_file = spec.chart and spec.chart.key_file
+        self._certificates = {cluster.ca_data for cluster in spec.clusters}
+
+    def conclude(self, inventory: Inventory) -> Needs:
+        needs, helm = self.needs, inventory.helm
+        ways = [c.access for c in inventory.clusters if isinstance(c.access, KubeconfigAccess)]
+        kubeconfigs = {file for access in ways for file in access.files}
+        programs = {*helm.post_renderer[:1], *filter(None, [helm.binary])}
+        needs.programs |= {program for program in programs if "/" not in program}
+        for name, path in list(needs.files.items()):
+            if path in kubeconfigs:
+                needs.secret_files[name] = path
+            elif str(path) in programs and Path(name).is_absolute():
+                needs.programs.add(name)
+                del needs.files[name]
+        secret = set(needs.secret_files.values())
+        needs.files = {name: path for name, path in needs.files.items() if path not in secret}
+        for name in needs.secret_variables:
+            needs.variables.pop(name, None)
+        return needs
+
+    def locate(self, name: str) -> tuple[Path, str]:
+        path, shown = super().locate(name)
+        self.needs.files[name] = path
+        return path, shown
+
+    def existing_file(self, template: Template, scope: Scope) -> Path:
+        if template is self._key_file:
+            return self._secret_file(self.word(template, scope))
+        path = super().existing_file(template, scope)
+        # A certificate and its key are often kept in one file.
+        if path.is_file() and b"PRIVATE KEY-----" in path.read_bytes():
+            self._secret_file(self.word(template, scope))
+        return path
+
+    def public(self, template: Template, scope: Scope) -> str:
+        self.refuse_secrets(template, scope)
+        parts = tuple(self._pinned(part, scope) for part in template.parts)
+        return super().text(Template(parts, template.line), scope)
+
+    def word(self, template: Template, scope: Scope) -> str:
+        if _SOME_NAMESPACE in (word := super().word(template, scope)):
+            raise Mistake(
+                "this name depends on namespaces that only the cluster can list",
+                "To export it, list the namespaces in the inventory or in a file.",
+                line=template.line,
+            )
+        return word
+
+    def text(self, template: Template, scope: Scope) -> str:
+        text = super().text(template, scope)
+        if not _is_private(template):
+            return text
+        # What passes the check of its field, and makes no two servers look alike.
+        if template in self._certificates:
+            return "-----BEGIN CERTIFICATE-----"
+        return f"https://stand-in-{abs(hash(text))}.invalid"
+
+    def credential(self, template: Template, scope: Scope) -> str:
+        return self.text(template, scope)
+
+    def values_file(self, spec: ValuesFileSpec, scope: Scope) -> ValuesLayer:
+        if spec.file:
+            return super().values_file(spec, scope)
+        self._note_command(spec.command or (), scope)
+        return ValuesLayer("a command", b"{}\n")
+
+    def secret(self, spec: SecretSpec, scope: Scope) -> str:
+        if spec.env:
+            self.needs.secret_variables.add(self.public(spec.env, scope))
+        elif spec.file:
+            self._secret_file(self.word(spec.file, scope))
+        else:
+            self._note_command(spec.command or (), scope)
+        return f"secret {id(spec)} of {scope.labels.get('cluster')}"
+
+    def value(self, part: str | Lookup, scope: Scope) -> Any:
+        if isinstance(part, Lookup) and part.root == "env":
+            self.needs.secret_variables.add(part.name)
+            return str(part)
+        return super().value(part, scope)
+
+    def _pinned(self, part: str | Lookup, scope: Scope) -> str | Lookup:
+        if isinstance(part, Lookup) and part.root == "env":
+            self.needs.variables[part.name] = super().value(part, scope)
+            return os.environ[part.name]
+        return part
+
+    def _secret_file(self, name: str) -> Path:
+        self.needs.secret_files[name] = path = super().locate(name)[0]
+        return path
+
+    def _note_command(self, command: Sequence[Template], scope: Scope) -> None:
+        program = self.word(command[0], scope)
+        if "/" in program and not Path(program).is_absolute():
+            self.locate(program)
+        else:
+            self.needs.programs.add(program)
+        for argument in command[1:]:
+            if _is_private(argument):
+                self.text(argument, scope)
+                continue
+            name = self.word(argument, scope)
+            # The command's output is secret, so what it reads may be too.
+            if os.path.isfile(super().locate(name)[0]):  # noqa: PTH113
+                self._secret_file(name)

@@ -1,0 +1,1 @@
+"""Gives expressions their values: variables, files, secrets and commands."""

@@ -1,0 +1,201 @@
+"""Gives expressions their values. Each file is read once, and each command is run once."""
+
+import os
+import shlex
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from fleetdeploy.inventory.parse import files, names, values_files
+from fleetdeploy.inventory.parse.expressions import Lookup, Template
+from fleetdeploy.inventory.parse.inline_values import InlineValues, literal
+from fleetdeploy.inventory.parse.report import Consequence, Mistake, Report, quoted
+from fleetdeploy.inventory.resolve import commands
+from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.layer_spec import SecretSpec, ValuesFileSpec
+from fleetdeploy.model.fleet import ValuesLayer
+
+T = TypeVar("T")
+
+
+class Resolver:
+    """Its methods raise Mistake or Consequence."""
+
+    def __init__(self, inventory: Path, report: Report) -> None:
+        self.report = report
+        self.folder = inventory.absolute().parent
+        self.secrets: set[str] = set()
+        self._folder_as_given = inventory.parent
+        self._results: dict[Hashable, Any] = {}
+        self._failed_commands: set[int] = set()
+
+    def once(self, key: Hashable, produce: Callable[[], T]) -> T:
+        if key not in self._results:
+            try:
+                self._results[key] = produce()
+            except Mistake as mistake:
+                self._results[key] = mistake
+        if isinstance(result := self._results[key], Mistake):
+            raise result.with_traceback(None)
+        return cast(T, result)
+
+    def value(self, part: str | Lookup, scope: Scope) -> Any:
+        if isinstance(part, str):
+            return part
+        value = scope.find(part)
+        if value is None:
+            if part.name in self.report.unread_keys:
+                raise Consequence
+            raise scope.unknown(part)
+        if part.root == "env" and value.encode(errors="replace").decode() != value:
+            raise Mistake(f"`{part}` is not valid UTF-8", "Encode binary data in base64.")
+        return self.secret(value, scope) if part.root == "secrets" else value
+
+    def text(self, template: Template, scope: Scope) -> str:
+        return "".join(map(_as_text, self._values(template, scope)))
+
+    def public(self, template: Template, scope: Scope) -> str:
+        """For a name, a path or a command line, which anyone on the machine may see."""
+        self.refuse_secrets(template, scope)
+        return self.text(template, scope)
+
+    def refuse_secrets(self, template: Template, scope: Scope) -> None:
+        for lookup in template.lookups:
+            if lookup.root == "env" and self._is_secret_variable(lookup.name, scope):
+                raise Mistake(
+                    f"`{lookup}` is a secret, and would be exposed here",
+                    "A command can read it from its environment.",
+                    line=template.line,
+                )
+
+    def credential(self, template: Template, scope: Scope) -> str:
+        """Text whose parts from the environment are masked."""
+        text = self.text(template, scope)
+        self.secrets.update(os.environ[x.name] for x in template.lookups if x.root == "env")
+        return text
+
+    def word(self, template: Template, scope: Scope) -> str:
+        """A file name, or one word of a command."""
+        for lookup in template.lookups:
+            if scope.is_imported(lookup):
+                word = self.text(Template((lookup,), template.line), scope)
+                names.IMPORTED_WORD.check(word, template.line)
+        return self.public(template, scope)
+
+    def existing_file(self, template: Template, scope: Scope) -> Path:
+        path, name = self.locate(self.word(template, scope))
+        with self.report.catching(template.line, entry=template):
+            self.once(("bytes", name), lambda: files.read_bytes(path, name))
+        return path
+
+    def locate(self, name: str) -> tuple[Path, str]:
+        """The absolute path, and the name that leads to it from the working folder."""
+        # Path.expanduser raises for an unknown user; this leaves it to "no such file".
+        expanded = os.path.expanduser(name) if name.isprintable() else name  # noqa: PTH111
+        return self.folder / expanded, str(self._folder_as_given / expanded)
+
+    def inline_values(self, values: InlineValues, scope: Scope) -> ValuesLayer:
+        literals = []
+        for gap in values.gaps:
+            with self.report.catching(gap.template.line, scope.subject):
+                if gap.is_key or len(gap.template.parts) > 1:
+                    literals.append(literal(self.text(gap.template, scope)))
+                else:
+                    literals.append(literal(self.value(gap.template.parts[0], scope)))
+        if len(literals) < len(values.gaps):
+            raise Consequence
+        return self.once(
+            (values, *literals),
+            lambda: ValuesLayer(f"{self.report.file}:{values.line}", values.filled(literals)),
+        )
+
+    def values_file(self, spec: ValuesFileSpec, scope: Scope) -> ValuesLayer:
+        if spec.file:
+            name = self.word(spec.file, scope)
+            return self.once(("values", name), partial(self._read_values, name))
+        words, output = self._run(spec.command or (), scope)
+        return self.once(("values", words), partial(self._secret_values, words, output))
+
+    def secret(self, spec: SecretSpec, scope: Scope) -> str:
+        try:
+            origin, value = self._fetch_secret(spec, scope)
+            if not value.strip():
+                raise Mistake(f"{origin} is empty", "A secret needs a value.", topic="empty")
+        except Mistake as mistake:
+            self.report.add(mistake, spec.line, scope.subject, spec)
+            raise Consequence from None
+        self.secrets.add(value)
+        return value
+
+    def _values(self, template: Template, scope: Scope) -> list[Any]:
+        values = []
+        for part in template.parts:
+            with self.report.catching(template.line, scope.subject):
+                if isinstance(value := self.value(part, scope), list | dict):
+                    raise Mistake(
+                        f"`{part}` is a list or a mapping, and text is needed here",
+                        "It can only stand alone, as a whole inline value.",
+                        topic=str(part),
+                    )
+                values.append(value)
+        if len(values) < len(template.parts):
+            raise Consequence
+        return values
+
+    def _is_secret_variable(self, name: str, scope: Scope) -> bool:
+        return any(spec.env and spec.env.parts == (name,) for spec in scope.secrets().values())
+
+    def _fetch_secret(self, spec: SecretSpec, scope: Scope) -> tuple[str, str]:
+        if spec.env:
+            name = self.public(spec.env, scope)
+            if name not in os.environ:
+                raise Mistake(
+                    f"the environment variable {quoted(name)} is not set",
+                    "Set it before running fleetdeploy.",
+                    topic="unset",
+                )
+            return f"the environment variable {name}", self.value(Lookup("env", name), scope)
+        if spec.file:
+            path, name = self.locate(self.word(spec.file, scope))
+            raw = self.once(("bytes", name), lambda: files.read_bytes(path, name))
+        else:
+            words, raw = self._run(spec.command or (), scope)
+            name = _output_name(words)
+        text = files.decode(raw, name)
+        # An editor or `echo` ends a password with a newline. A key in PEM needs its own.
+        line = text.rstrip("\r\n")
+        return name, text if "\n" in line else line
+
+    def _run(self, command: Sequence[Template], scope: Scope) -> tuple[tuple[str, ...], bytes]:
+        # Once is enough: a command that hangs must not do so for each of a thousand targets.
+        if id(command) in self._failed_commands:
+            raise Consequence
+        words = tuple(self.word(template, scope) for template in command)
+        try:
+            return words, self.once(("run", words), lambda: commands.output_of(words, self.folder))
+        except Mistake:
+            self._failed_commands.add(id(command))
+            raise
+
+    def _read_values(self, name: str) -> ValuesLayer:
+        path, shown = self.locate(name)
+        content, _ = values_files.prepare(files.read_bytes(path, shown), shown)
+        values_files.warn_of_expressions(content, shown, self.report)
+        return ValuesLayer(shown, content)
+
+    def _secret_values(self, words: Sequence[str], output: bytes) -> ValuesLayer:
+        name = _output_name(words)
+        content, root = values_files.prepare(output, name)
+        if root is None:
+            raise Mistake(f"{name} is empty", "To give no values, print {}.", topic="empty")
+        self.secrets.update(values_files.secret_leaves(root))
+        return ValuesLayer(name, content)
+
+
+def _output_name(words: Sequence[str]) -> str:
+    return f"the output of {quoted(shlex.join(words))}"
+
+
+def _as_text(value: str | int | bool) -> str:
+    return value if isinstance(value, str) else literal(value)

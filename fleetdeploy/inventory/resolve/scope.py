@@ -1,0 +1,80 @@
+"""The names that an expression can see at one place in the inventory."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from fleetdeploy.inventory.parse.expressions import Lookup
+from fleetdeploy.inventory.parse.report import Mistake, suggest
+from fleetdeploy.inventory.schema.layer_spec import BUILT_IN_LABELS, Layer, SecretSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    layers: Sequence[Layer]
+    """The weakest first."""
+    labels: Mapping[str, str]
+    subject: str | None = None
+    """The target or the cluster, for messages."""
+
+    def find(self, lookup: Lookup) -> Any:
+        """None if there is no such name. A secret is given as its source."""
+        match lookup.root:
+            case "vars":
+                return self._variable(lookup.name)[0]
+            case "secrets":
+                return self.secrets().get(lookup.name)
+            case "env":
+                return os.environ.get(lookup.name)
+        return self.labels.get(lookup.name or lookup.root)
+
+    def secrets(self) -> dict[str, SecretSpec]:
+        return {name: spec for layer in self.layers for name, spec in layer.secrets.items()}
+
+    def is_imported(self, lookup: Lookup) -> bool:
+        return lookup.root == "vars" and self._variable(lookup.name)[1]
+
+    def unknown(self, lookup: Lookup) -> Mistake:
+        if lookup.root in BUILT_IN_LABELS:
+            cause = f"`{lookup}` has no value here"
+            hint = f"This field does not belong to one {lookup.root}."
+        elif lookup.root == "env":
+            cause = f"the environment variable {lookup.name} is not set"
+            hint = "Set it before running fleetdeploy."
+        else:
+            cause = f"`{lookup}` is not defined"
+            hint = _hint(lookup, tuple(self._names(lookup.root)))
+        return Mistake(cause, hint, topic=str(lookup))
+
+    def _variable(self, name: str) -> tuple[Any, bool]:
+        first, *path = name.split(".")
+        for layer in reversed(self.layers):
+            if (value := layer.vars.get(name)) is not None:
+                return value, layer.vars.imported
+            if path and (value := layer.vars.get(first)) is not None:
+                for key in path:
+                    value = value.get(key) if isinstance(value, dict) else None
+                return value, layer.vars.imported
+        return None, False
+
+    def _names(self, root: str) -> Iterable[str]:
+        if root == "vars":
+            return (name for layer in self.layers for name in _paths(layer.vars.values))
+        return self.secrets() if root == "secrets" else self.labels
+
+
+def _paths(values: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in values.items():
+        yield name
+        if isinstance(value, dict):
+            yield from (f"{name}.{key}" for key in value)
+
+
+# One typo can hit every target, and the search for a similar name is slow.
+@lru_cache(maxsize=64)
+def _hint(lookup: Lookup, known: tuple[str, ...]) -> str:
+    if lookup.name in known:
+        return "Its cell in the namespacesFrom file is empty. Fill it, or give a default in `vars`."
+    return suggest(lookup.name, known, f"Define `{lookup.name}` under `{lookup.root}`.")

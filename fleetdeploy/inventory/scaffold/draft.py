@@ -1,0 +1,139 @@
+"""Writes the text of a first inventory."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fleetdeploy.inventory.parse import names
+from fleetdeploy.inventory.scaffold.draft_values import Owed, layers, literal, unused, uses_secret
+from fleetdeploy.inventory.scaffold.factoring import factor
+from fleetdeploy.model.installation import Installation
+from fleetdeploy.model.objects import Json
+from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules.text import printable
+
+PLACEHOLDER = "./chart"
+
+_HEAD = """\
+# A fleetdeploy inventory: one chart, and the places where it goes.
+# `fleetdeploy validate FILE` checks it, and `fleetdeploy plan FILE` shows what a run would do.
+"""
+_CHART = """\
+# A folder or a .tgz relative to this file, a URL, oci://registry/path/name, alias/name, or
+# {repo: https://example.org/charts, name: web}.
+"""
+_OPTIONAL = """\
+# rollout:
+#   parallel: 16          # targets in flight
+#   timeout: 5m           # for one target, until it is healthy
+#   onFailure: rollback   # or keep
+#   waves:
+#     - {name: canary, size: 1, soak: 10m}
+"""
+_EXAMPLE_VALUES = """\
+# release: web            # the default is the chart's name
+# valuesFiles: [values.yaml]
+# secrets:
+#   apiKey: {env: API_KEY}
+# values:
+#   host: ${{ namespace }}.example.org
+#   apiKey: ${{ secrets.apiKey }}
+"""
+_COMMENTS = {
+    "name": "# The releases already bear this name.\n",
+    "secrets": """\
+# Values that looked like secrets, as `helm get values` shows them. Set these variables, or change
+# each source to {file: PATH} or {command: [...]}. Look for missed ones before you commit this.
+""",
+    "values": "# What the releases have in common. A cluster, then a namespace, can add to it.\n",
+    "clusters": """\
+# `name` is also the kubeconfig context, unless `context` is given. Remove those you do not want.
+# A cluster or a namespace ({name: blue, values: {...}}) can have its own labels and values.
+""",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """What the user told `init`. Paths are relative to the inventory."""
+
+    chart: str | None = None
+    repo: str | None = None
+    kubeconfig: str | None = None
+
+
+def from_contexts(given: Given, namespaces: Mapping[str, Sequence[str]]) -> str:
+    entries: dict[str, Json] = {key: {"namespaces": list(each)} for key, each in namespaces.items()}
+    document = {"chart": _chart(given, None), "clusters": _clusters(given, entries)}
+    return _text(document, "the chart to install", [_EXAMPLE_VALUES, _OPTIONAL])
+
+
+def from_release(
+    given: Given, release: str, found: Sequence[Installation], remarks: Sequence[str] = ()
+) -> tuple[str, list[Owed]]:
+    """All of `found` have one chart and one driver."""
+    whole, owed = layers(release, found)
+    variables = {each.variable for each in owed}
+
+    def needs_all(value: Any) -> bool:
+        """One target's secret must not become the default of the next that is added."""
+        return uses_secret(value) or str(value) in variables
+
+    top, rests = factor(whole, needs_all)
+    by_context: dict[str, dict[str, Json]] = {}
+    for installation, rest in zip(found, rests, strict=True):
+        by_context.setdefault(installation.context, {})[installation.namespace] = rest
+    entries = {context: _with_namespaces(own, needs_all) for context, own in by_context.items()}
+
+    first = found[0]
+    document: Json = {"chart": _chart(given, first.chart_name), "release": release}
+    if len(inventories := {each.inventory for each in found if each.inventory}) == 1:
+        document["name"] = inventories.pop()
+    if first.driver != "secret":
+        document["helm"] = {"driver": first.driver}
+    document |= {**top, "clusters": _clusters(given, entries)}
+    notes = "".join(f"# {line}\n" for each in remarks for line in printable(each).splitlines())
+    wanted = f"the source of the chart {first.chart_name!a}, which Helm does not record"
+    return _text(document, wanted, [notes, _OPTIONAL]), owed
+
+
+def _with_namespaces(layer_of: Mapping[str, Json], needs_all: Callable[[Any], bool]) -> Json:
+    common, rests = factor(list(layer_of.values()), needs_all)
+    pairs = zip(layer_of, rests, strict=True)
+    return {**common, "namespaces": [{"name": ns, **rest} if rest else ns for ns, rest in pairs]}
+
+
+def _chart(given: Given, recorded_name: str | None) -> str | Json:
+    if given.repo:
+        return {"repo": literal(given.repo), "name": literal(given.chart or recorded_name or "")}
+    return literal(given.chart or PLACEHOLDER)
+
+
+def _clusters(given: Given, entries: Mapping[str, Json]) -> list[Json]:
+    clusters, taken = [], set(entries)
+    for context, entry in entries.items():
+        way_in: Json = {"name": context}
+        if not names.CLUSTER.allows(context):
+            name = unused("-".join(re.findall("[A-Za-z0-9]+", context))[:200] or "cluster", taken)
+            taken.add(name)
+            way_in = {"name": name, "context": literal(context)}
+        if given.kubeconfig:
+            way_in["kubeconfig"] = literal(given.kubeconfig)
+        clusters.append(way_in | entry)
+    return clusters
+
+
+def _text(document: Json, chart_wanted: str, notes: Sequence[str]) -> str:
+    todo = f"# CHANGE THIS placeholder to {chart_wanted}.\n"
+    comments = {**_COMMENTS, "chart": (todo if document["chart"] == PLACEHOLDER else "") + _CHART}
+    dumped = helm_yaml.dump(document)
+    # An empty line after text in `|+` style would become part of that text.
+    gap = "#\n" if re.search(r"\|\d?\+\d?$", dumped, re.M) else "\n"
+    first_layer_key = next(key for key in document if key in ("secrets", "values", "clusters"))
+
+    def introduce(key: re.Match[str]) -> str:
+        blocks = [*(notes if key[1] == first_layer_key else ()), comments.get(key[1], "")]
+        return "".join(gap + block for block in blocks if block) + key[0]
+
+    return _HEAD + re.sub(r"^(\w+):", introduce, dumped, flags=re.M)

@@ -1,0 +1,1 @@
+"""Every key of an inventory, with its type. A new key starts here."""

@@ -1,0 +1,165 @@
+"""The keys that the top level, an override, a cluster and a namespace have in common."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator, ValidationInfo, WithJsonSchema, WrapValidator
+
+from fleetdeploy.inventory.parse import names
+from fleetdeploy.inventory.parse.document import entries, scalars
+from fleetdeploy.inventory.parse.expressions import OPENING
+from fleetdeploy.inventory.parse.inline_values import InlineValues, compile_values
+from fleetdeploy.inventory.parse.report import Consequence, Mistake
+from fleetdeploy.inventory.parse.variables import Variables, value_of
+from fleetdeploy.inventory.schema import fields
+from fleetdeploy.inventory.schema.fields import Flag, PositiveDuration, Public, Text, one_of
+from fleetdeploy.inventory.schema.sections import (
+    UNREADABLE,
+    Handler,
+    Many,
+    Section,
+    mapping,
+    report_of,
+)
+from fleetdeploy.rules.yaml_nodes import Items, Node, Pairs
+
+BUILT_IN_LABELS = ("cluster", "namespace")
+
+
+def _command(node: Node, handler: Handler) -> Any:
+    if not isinstance(node, Items) or not node.items:
+        raise Mistake(
+            "a command is a list of words, as no shell is involved",
+            "Write it as [sops, -d, values/secret.yaml].",
+        )
+    if len(words := handler(node)) < len(node.items):
+        raise Consequence
+    return words
+
+
+Command = Annotated[Many[Public], WrapValidator(_command)]
+
+
+class OneSource(Section):
+    """A mapping with exactly one of its keys."""
+
+    @property
+    def choice(self) -> Any:
+        (name,) = self.model_fields_set - {"line"}
+        return getattr(self, name)
+
+    def check(self) -> None:
+        choices = [name for name in type(self).model_fields if name != "line"]
+        if len(self.gives(*choices)) != 1:
+            raise Mistake("expected exactly one source", f"Give one of: {', '.join(choices)}.")
+        if self.choice is None:
+            raise Consequence
+
+
+class SecretSpec(OneSource):
+    env: Public | None = Field(None, description="The name of an environment variable.")
+    file: Public | None = Field(None, description="A file that holds the secret.")
+    command: Command | None = Field(None, description="A program that prints the secret.")
+
+
+class ValuesFileSpec(OneSource):
+    shorthand = "file"
+
+    file: Public | None = Field(None, description="A Helm values file.")
+    command: Command | None = Field(None, description="A program that prints secret values.")
+
+
+class PatternSpec(Section):
+    kind: Text = Field(description="A kind, or a glob.")
+    name: Text = Field("*", description="A name, or a glob.")
+
+
+class HealthSpec(Section):
+    wait: Flag | None = Field(None, description="Whether to wait for health. Default: true.")
+    ignore: Many[PatternSpec] | None = Field(None, description="Objects not to wait for.")
+
+
+class TargetRolloutSpec(Section):
+    timeout: PositiveDuration | None = Field(None, description="For one target. Default: 5m.")
+    on_failure: Annotated[Literal["rollback", "keep"], one_of("rollback", "keep")] | None = Field(
+        None, description="What becomes of a failed target. Default: rollback."
+    )
+
+
+def _by_name(node: Node, rule: names.NameRule, info: ValidationInfo) -> dict[str, Node]:
+    report = report_of(info)
+    found = {}
+    for name, (key, value) in entries(mapping(node), report).items():
+        with report.catching(key.line, entry=key):
+            found[rule.check(name)] = value
+    return found
+
+
+def _variables(node: Node, info: ValidationInfo) -> Variables:
+    report = report_of(info)
+    for scalar in scalars(node):
+        if OPENING in scalar.text:
+            report.warn("vars are data: the expression in this one is kept as text.", scalar.line)
+    found = _by_name(node, names.VARIABLE, info)
+    return Variables({name: value_of(value, report) for name, value in found.items()})
+
+
+def _secrets(node: Node, handler: Handler, info: ValidationInfo) -> dict[str, SecretSpec]:
+    report = report_of(info)
+    found = {}
+    for name, value in _by_name(node, names.VARIABLE, info).items():
+        found[name] = UNREADABLE
+        with report.catching(value.line):
+            if not isinstance(value, Pairs):
+                raise Mistake(
+                    f"the secret `{name}` needs a source",
+                    "Write {env: NAME}, {file: path} or {command: [program, argument]}.",
+                )
+            found |= handler({name: value})
+    report.unread_keys.update(name for name, spec in found.items() if spec is UNREADABLE)
+    return {name: spec for name, spec in found.items() if spec is not UNREADABLE}
+
+
+def _labels(node: Node, info: ValidationInfo) -> dict[str, str]:
+    report = report_of(info)
+    labels = {}
+    for name, value in _by_name(node, names.LABEL_KEY, info).items():
+        with report.catching(value.line, entry=value):
+            if name in BUILT_IN_LABELS:
+                raise Mistake(f"the label `{name}` is set by fleetdeploy", "Use another key.")
+            labels[name] = names.LABEL_VALUE.check(fields.text(value))
+        if name not in labels:
+            report.unread_keys.add(name)
+    return labels
+
+
+def _values(node: Node, info: ValidationInfo) -> InlineValues | None:
+    values = mapping(node)
+    return compile_values(values, report_of(info)) if values.pairs else None
+
+
+_ANY_MAPPING = WithJsonSchema({"type": "object"})
+_NO_VARIABLES = Variables()
+
+Labels = Annotated[
+    Mapping[str, str],
+    PlainValidator(_labels),
+    WithJsonSchema({"type": "object", "additionalProperties": fields.TEXT_SCHEMA}),
+]
+
+
+class Layer(Section):
+    release: Public | None = Field(None, description="The release's name. Default: the chart's.")
+    chart_version: Public | None = Field(None, description="Replaces the chart's version.")
+    vars: Annotated[Variables, PlainValidator(_variables), _ANY_MAPPING] = Field(
+        default_factory=lambda: _NO_VARIABLES, description="Values for ${{ vars.NAME }}."
+    )
+    secrets: Annotated[dict[str, SecretSpec], WrapValidator(_secrets)] = Field(
+        default_factory=dict, description="Where each ${{ secrets.NAME }} comes from."
+    )
+    values_files: Many[ValuesFileSpec] = Field((), description="Helm values files, in order.")
+    values: Annotated[InlineValues | None, PlainValidator(_values), _ANY_MAPPING] = Field(
+        None, description="Helm values, applied after this layer's files."
+    )
+    health: HealthSpec | None = Field(None, description="What counts as healthy.")
+    rollout: TargetRolloutSpec | None = Field(None, description="Timeout and failure handling.")

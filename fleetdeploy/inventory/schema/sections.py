@@ -1,0 +1,155 @@
+"""Reads mappings and lists of nodes into pydantic models, and goes on after a mistake.
+
+A field that is wrong keeps its default and an item that is wrong is left out, so that the rest of
+the file can still be checked in the same pass. The validation context is the Report.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    GetJsonSchemaHandler,
+    ValidationInfo,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import CoreSchema, PydanticUndefined
+
+from fleetdeploy.inventory.parse.document import entries, scalars
+from fleetdeploy.inventory.parse.report import Consequence, Mistake, Report, closest, quoted
+from fleetdeploy.inventory.schema.fields import TEXT_SCHEMA
+from fleetdeploy.model.objects import Json
+from fleetdeploy.rules.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
+
+T = TypeVar("T")
+Handler = Callable[[Any], Any]
+UNREADABLE: Any = PydanticUndefined
+
+
+def report_of(info: ValidationInfo) -> Report:
+    assert isinstance(info.context, Report)
+    return info.context
+
+
+def mapping(node: Node) -> Pairs:
+    if is_empty(node):
+        return Pairs(node.line, [])
+    if not isinstance(node, Pairs):
+        raise Mistake("expected a mapping", "Write `key: value` lines, with no dash before them.")
+    return node
+
+
+def _give_up(node: Node, report: Report) -> None:
+    report.unread_keys.update(scalar.text for scalar in scalars(node))
+
+
+def _items(node: Node, handler: Handler, info: ValidationInfo) -> Any:
+    if not isinstance(node, Items) and not is_empty(node):
+        raise Mistake("expected a list", "Start each item with a dash, or write [one, two].")
+    items = handler(node.items if isinstance(node, Items) else ())
+    return tuple(item for item in items if item is not UNREADABLE)
+
+
+def _attempt(node: Node, handler: Handler, info: ValidationInfo, key: str | None = None) -> Any:
+    """The result, or UNREADABLE once the mistake is in the report."""
+    try:
+        return handler(node)
+    except Mistake as mistake:
+        cause = f"{key or to_camel(str(info.field_name))}: {mistake.problem.cause}"
+        report_of(info).add(Mistake(cause, mistake.problem.hint), node.line)
+    except Consequence:
+        pass
+    _give_up(node, report_of(info))
+    return UNREADABLE
+
+
+def _item(node: Node, handler: Handler, info: ValidationInfo) -> Any:
+    return _attempt(node, handler, info)
+
+
+Many = Annotated[tuple[Annotated[T, WrapValidator(_item)], ...], WrapValidator(_items)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", defer_build=True)
+
+    shorthand: ClassVar[str | None] = None
+    """The key that a single value stands for, where one may replace the mapping."""
+    ignored_prefix: ClassVar[str | None] = None
+
+    line: SkipJsonSchema[int] = 0
+
+    def check(self) -> None:
+        """Raises a Mistake if the fields do not go together."""
+
+    def gives(self, *fields: str) -> list[str]:
+        """The keys of those fields that the file has, even if they could not be read."""
+        return [to_camel(field) for field in fields if field in self.model_fields_set]
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read(cls, node: Node, handler: Handler, info: ValidationInfo) -> Self:
+        report = report_of(info)
+        given = cls._given(node, report)
+        required = _required(cls)
+        for key in sorted(required.keys() - given.keys()):
+            report.add(Mistake(f"`{key}` is missing", f"Add `{key}: ...` here."), node.line)
+            given[key] = UNREADABLE
+        section: Self = handler({**given, "line": node.line})
+        if any(getattr(section, field) is UNREADABLE for field in required.values()):
+            raise Consequence
+        section.check()
+        return section
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _read_field(cls, node: Any, handler: Handler, info: ValidationInfo) -> Any:
+        if not isinstance(node, Node):
+            return node
+        field = cls.model_fields[str(info.field_name)]
+        value = _attempt(node, handler, info, field.alias)
+        return field.get_default(call_default_factory=True) if value is UNREADABLE else value
+
+    @classmethod
+    def _given(cls, node: Node, report: Report) -> dict[str, Node]:
+        if cls.shorthand and isinstance(node, Scalar):
+            return {cls.shorthand: node}
+        found = entries(mapping(node), report)
+        known = _keys(cls)
+        given = {name: value for name, (_, value) in found.items() if name in known}
+        for name, (key, value) in found.items():
+            if name in known or (cls.ignored_prefix and name.startswith(cls.ignored_prefix)):
+                continue
+            meant = closest(name, (other for other in known if other not in given))
+            hint = f"Did you mean `{meant}`?" if meant else f"The keys here: {', '.join(known)}."
+            report.add(Mistake(f"unknown key {quoted(name)}", hint), key.line)
+            _give_up(value, report)
+            if meant:
+                given[meant] = value
+        return given
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> Json:
+        schema = handler(core)
+        own = handler.resolve_ref_schema(schema)
+        if cls.shorthand:
+            own["type"] = ["object", *TEXT_SCHEMA["type"]]
+        if cls.ignored_prefix:
+            own["patternProperties"] = {f"^{cls.ignored_prefix}": {}}
+        return schema
+
+
+@cache
+def _keys(section: type[Section]) -> tuple[str, ...]:
+    return tuple(str(f.alias) for name, f in section.model_fields.items() if name != "line")
+
+
+@cache
+def _required(section: type[Section]) -> dict[str, str]:
+    return {str(f.alias): name for name, f in section.model_fields.items() if f.is_required()}
