@@ -16,7 +16,7 @@ from fleetdeploy.model.fleet import InClusterAccess, Inventory
 from fleetdeploy.rules.text import counted, listed, printable
 
 if TYPE_CHECKING:
-    from fleetdeploy.rules.job_manifests import Order
+    from fleetdeploy.export.job_manifests import Order
 
 # A run id is the Job's name and as much of its uid as fits in 63 characters.
 _LONGEST_NAME = 40
@@ -42,12 +42,12 @@ def export(
     approve: opt.Approve = None,
 ) -> None:
     """Print a Job or a CronJob that runs the rollout in Kubernetes."""
-    from fleetdeploy.cli.bundling import bundle_of
+    from fleetdeploy.export.bundling import bundle_of
+    from fleetdeploy.export.job_manifests import Order, manifests
+    from fleetdeploy.export.pod_files import lay_out
+    from fleetdeploy.export.printing import as_yaml
     from fleetdeploy.inventory.requirements import read_needs
     from fleetdeploy.inventory.selection import select
-    from fleetdeploy.output.export import as_yaml
-    from fleetdeploy.rules.job_manifests import Order, manifests
-    from fleetdeploy.rules.pod_files import lay_out
 
     with clear_errors():
         inventory, needs = read_needs(path)

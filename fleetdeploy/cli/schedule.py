@@ -35,11 +35,11 @@ def schedule(
     import anyio
     import structlog
 
-    from fleetdeploy.cli.timekeeper import Timekeeper
     from fleetdeploy.inventory.timetable import read_timetable
     from fleetdeploy.journal.schedules import ScheduleState
     from fleetdeploy.output import document, logs
     from fleetdeploy.output.pipe import put_now
+    from fleetdeploy.schedule.daemon import Timekeeper
 
     with clear_errors():
         try:
@@ -83,12 +83,12 @@ def _check(path: Path, selector: str | None, globs: list[str]) -> None:
 
 
 def _coming_times(schedule: Schedule, count: int, output: opt.OutputFormat) -> str:
-    from fleetdeploy.cli.timekeeper import local_time
     from fleetdeploy.output import document
-    from fleetdeploy.rules import firings, windows
+    from fleetdeploy.rules.schedule import next_run, windows
+    from fleetdeploy.schedule.daemon import local_time
 
     assert schedule.cron
-    moments = islice(firings.times(schedule.cron, schedule.timezone, datetime.now(UTC)), count)
+    moments = islice(next_run.times(schedule.cron, schedule.timezone, datetime.now(UTC)), count)
     frozen = {at: windows.next_open((), schedule, at) != at for at in moments}
     if not output.is_json:
         return "".join(

@@ -30,7 +30,7 @@ from fleetdeploy.model.request import Request
 from fleetdeploy.output import document, jsonl, junit, logs, notify, plain
 from fleetdeploy.output.pipe import put_now
 from fleetdeploy.output.summary import summarise
-from fleetdeploy.rules import shards
+from fleetdeploy.rules.rollout import shards
 from fleetdeploy.rules.text import printable
 
 log = structlog.get_logger()

@@ -15,8 +15,8 @@ from fleetdeploy.model.fleet import Cluster, Inventory, Target
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.output.layout import Lines, table
-from fleetdeploy.rules import helm_yaml
 from fleetdeploy.rules.masking import MASK, Masker
+from fleetdeploy.rules.objects import helm_yaml
 from fleetdeploy.rules.text import counted, printable
 
 ShowValues = Annotated[

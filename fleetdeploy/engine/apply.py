@@ -15,8 +15,9 @@ from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import VOLUME_CLAIMS, Manifest, ObjectRef
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents, Stored
-from fleetdeploy.rules import deletions, sharing, stamps
-from fleetdeploy.rules.fields import merge_patch
+from fleetdeploy.rules.objects.fields import merge_patch
+from fleetdeploy.rules.ownership import prune, sharing
+from fleetdeploy.rules.release import labels
 
 
 async def apply(turn: Turn, wanted: Wanted) -> Stored:
@@ -26,8 +27,8 @@ async def apply(turn: Turn, wanted: Wanted) -> Stored:
     pre, post = hook_events(work.action)
     hooks = contents.hooks_for(pre, post)
     number = (work.revision or 0) + 1
-    labels = stamps.stamp(fleet.name, fleet.run, number, wanted.fingerprint)
-    labels |= {stamps.INSTALLED: str(number)} if install else {}
+    stamp = labels.stamp(fleet.name, fleet.run, number, wanted.fingerprint)
+    stamp |= {labels.INSTALLED: str(number)} if install else {}
     waits = fleet.inventory.rollout.hooks == "after-ready" and bool(contents.hooks_for(post))
 
     turn.step(Step.APPLYING, f"{wanted.inputs.chart.name} {wanted.inputs.chart.version}")
@@ -48,7 +49,7 @@ async def apply(turn: Turn, wanted: Wanted) -> Stored:
         await turn.helm(
             "install" if install else "upgrade",
             contents,
-            lambda: site.helm.apply(wanted.inputs, contents, labels, manner, install=install),
+            lambda: site.helm.apply(wanted.inputs, contents, stamp, manner, install=install),
             waits=waits,
         )
     stored = await turn.written(number)
@@ -58,7 +59,7 @@ async def apply(turn: Turn, wanted: Wanted) -> Stored:
 
 async def absent_data(work: Work) -> set[ObjectRef]:
     """The volumes that this run is about to make, which alone a cleanup may delete."""
-    holders = [m for m in work.contents.objects if deletions.holds_data(m) and _starts_empty(m)]
+    holders = [m for m in work.contents.objects if prune.holds_data(m) and _starts_empty(m)]
     found = await work.site.read(holders)
     absent = {m.ref for m in holders} - found.objects.keys() - found.forbidden
     for ref in [ref for ref in absent if ref.kind == "StatefulSet"]:
@@ -97,8 +98,8 @@ async def _guard_deletions(turn: Turn) -> None:
     work, site = turn.work, turn.site
     leaving = doomed(work)
     live = (await site.read(leaving)).objects
-    fates = deletions.classify(leaving, live, work.release)
-    if not turn.fleet.request.allow_data_loss and (loss := deletions.data_loss(fates.data)):
+    fates = prune.classify(leaving, live, work.release)
+    if not turn.fleet.request.allow_data_loss and (loss := prune.data_loss(fates.data)):
         raise FailureError(loss)
     if work.current is None:
         return
@@ -106,10 +107,10 @@ async def _guard_deletions(turn: Turn) -> None:
     forgotten = leaving
     if work.action is not Action.INSTALL:
         await site.releases.amend(work.release, work.current.revision.number, drop=fates.spared)
-        forgotten = deletions.leaving(leaving, work.held.objects)
+        forgotten = prune.leaving(leaving, work.held.objects)
     for manifest in forgotten:
         ref, kind = manifest.ref, site.resource(manifest)
-        if kind and ref in (*fates.ordinary, *fates.data) and stamps.owner(live[ref]):
+        if kind and ref in (*fates.ordinary, *fates.data) and labels.owner(live[ref]):
             await site.kube.delete(kind, ref.name, ref.namespace, uid=live[ref]["metadata"]["uid"])
 
 
@@ -119,6 +120,6 @@ async def _undo_failed_fields(work: Work) -> None:
     for manifest in work.contents.objects:
         ref, resource = manifest.ref, work.site.resource(manifest)
         if resource and old.get(ref, manifest.body) != manifest.body:
-            patch = merge_patch(*(stamps.owned(b, work.release) for b in (old[ref], manifest.body)))
+            patch = merge_patch(*(labels.owned(b, work.release) for b in (old[ref], manifest.body)))
             with suppress(ApiError):  # It was never made, or Helm will report the same.
                 await work.site.kube.patch(resource, ref.name, ref.namespace, patch)

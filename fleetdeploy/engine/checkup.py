@@ -19,7 +19,7 @@ from fleetdeploy.model.checkup import Check
 from fleetdeploy.model.errors import FailureError, InputError
 from fleetdeploy.model.fleet import Cluster, HelmOptions
 from fleetdeploy.model.objects import NAMESPACES, Resource
-from fleetdeploy.rules import needs
+from fleetdeploy.rules import required_rights
 from fleetdeploy.rules.text import listed
 
 OnSecret = Callable[[Iterable[str]], None]
@@ -92,7 +92,7 @@ class _Exam:
         try:
             async with greeted(self._subject.cluster, folder, on_secret) as greeting:
                 self.checks.append(Check(self._name, "access", "ok", greeting.kube.server))
-                self.checks.append(needs.judge_version(self._name, greeting.version))
+                self.checks.append(required_rights.judge_version(self._name, greeting.version))
                 await self._check_rights(greeting.kube)
         except InputError as error:
             self.checks += _failed(self._name, "access", error, _NO_ACCESS)
@@ -104,16 +104,16 @@ class _Exam:
         self._rights = Rights(kube)
         namespaces = list(dict.fromkeys([*subject.namespaces, *await self._selected(kube)]))
         state_exists = await self._check_namespaces(kube, namespaces)
-        await self._ask(needs.shared_locks(subject.state_namespace))
-        keeps_records = await self._ask(needs.rollout_records(subject.state_namespace))
+        await self._ask(required_rights.shared_locks(subject.state_namespace))
+        keeps_records = await self._ask(required_rights.rollout_records(subject.state_namespace))
         if namespaces:
             if not (state_exists and keeps_records):
-                await self._ask(needs.records_beside_releases(namespaces))
+                await self._ask(required_rights.records_beside_releases(namespaces))
             records = kept_in(subject.helm)
-            for need in needs.in_targets(records, namespaces):
+            for need in required_rights.in_targets(records, namespaces):
                 await self._ask(need)
             if subject.named:
-                await self._ask(needs.finding_orphans(records))
+                await self._ask(required_rights.finding_orphans(records))
 
     async def _selected(self, kube: Kube) -> list[str]:
         if not (selector := self._subject.selector):
@@ -137,12 +137,14 @@ class _Exam:
         absent = {r.name for r in refs if r not in found.objects and r not in found.forbidden}
         if hidden := [name for name in namespaces if NAMESPACES.ref(name) in found.forbidden]:
             cost = f"These must exist already, as fleetdeploy cannot tell: {listed(hidden)}."
-            await self._ask(needs.Need("namespaces", {NAMESPACES: ("get",)}, [None], cost))
+            await self._ask(
+                required_rights.Need("namespaces", {NAMESPACES: ("get",)}, [None], cost)
+            )
         elif not (wanted := [name for name in namespaces if name in absent]):
             if namespaces:
                 self.checks.append(Check(self._name, "namespaces", "ok", "all exist"))
         elif self._subject.helm.create_namespace:
-            await self._ask(needs.to_create("namespaces", wanted, essential=True))
+            await self._ask(required_rights.to_create("namespaces", wanted, essential=True))
         else:
             cause, hint = (
                 f"missing: {listed(wanted)}",
@@ -151,10 +153,10 @@ class _Exam:
             cost = "Those targets are blocked."
             self.checks.append(Check(self._name, "namespaces", "failed", cause, cost, hint))
         return state not in absent or await self._ask(
-            needs.to_create("state namespace", [state], essential=False)
+            required_rights.to_create("state namespace", [state], essential=False)
         )
 
-    async def _ask(self, need: needs.Need) -> bool:
+    async def _ask(self, need: required_rights.Need) -> bool:
         lacking: dict[tuple[Resource, str | None], set[str]] = defaultdict(set)
 
         async def ask(question: tuple[str, Resource, str | None]) -> None:
@@ -169,7 +171,7 @@ class _Exam:
             for namespace in need.namespaces
         )
         await for_each(questions, ask, _AT_ONCE)
-        self.checks.append(needs.judge(self._name, need, lacking))
+        self.checks.append(required_rights.judge(self._name, need, lacking))
         return not lacking
 
     def _fail(self, topic: str, error: FailureError, cost: str, hint: str | None = None) -> None:

@@ -13,8 +13,8 @@ from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.plan import SharedPlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import ReleaseId
-from fleetdeploy.rules import conflicts, sharing
-from fleetdeploy.rules.conflicts import Claimant, Clash, Hold, Live
+from fleetdeploy.rules.ownership import conflicts, sharing
+from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Hold, Live
 from fleetdeploy.rules.text import listed
 
 

@@ -12,7 +12,7 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import Change
 from fleetdeploy.model.release import History
-from fleetdeploy.rules import records, release_state, stamps
+from fleetdeploy.rules.release import labels, records, release_state
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ async def _undo(turn: Turn, attempt: Attempt, failure: Failure) -> tuple[State, 
         await holdings.release(turn, work.contents.shared, work.held)
         await turn.site.records.update(work.release, lambda r: replace(r, changes=attempt.changes))
         return State.FAILED, ["Helm made no revision, so there is nothing to undo"]
-    if not stamps.is_of_run(work.history[-1], run):
+    if not labels.is_of_run(work.history[-1], run):
         return State.FAILED, [f"left alone, as someone else has made revision {work.revision}"]
     if work.target.on_failure == "keep":
         return State.FAILED, ["left in place, as `onFailure` is keep"]
@@ -68,7 +68,7 @@ async def _undo(turn: Turn, attempt: Attempt, failure: Failure) -> tuple[State, 
     goal = records.newest_healthy(work.record, release_state.since_install(work.history)[:-1])
     # A failed install that someone else made may well be in use all the same.
     if attempt.first_install and all(
-        stamps.is_ours(r) or r.status == "uninstalled" for r in attempt.history[-1:]
+        labels.is_ours(r) or r.status == "uninstalled" for r in attempt.history[-1:]
     ):
         turn.step(Step.UNDOING, f"removing the failed install: {failure.message}")
         keep_history = release_state.has_earlier_life(work.history)

@@ -19,8 +19,8 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import Change, Record
-from fleetdeploy.rules import records, stamps
-from fleetdeploy.rules.release_state import ReleaseState, state_of
+from fleetdeploy.rules.release import labels, records
+from fleetdeploy.rules.release.release_state import ReleaseState, state_of
 
 # For so many seconds, the plan's own look at an unchanged target's health is recent enough.
 _FRESH = 15
@@ -103,8 +103,8 @@ class Deployer:
 
     def _is_stamped(self, work: Work) -> bool:
         last = work.history[-1]
-        ours = last.labels.get(stamps.INVENTORY) == stamps.label_value(self._fleet.name)
-        return ours and stamps.inputs_of(last) is not None
+        ours = last.labels.get(labels.INVENTORY) == labels.label_value(self._fleet.name)
+        return ours and labels.inputs_of(last) is not None
 
     async def _converge(self, turn: Turn, *, again: bool) -> Outcome:
         work = turn.work
@@ -132,7 +132,7 @@ class Deployer:
         work, fleet, last = turn.work, self._fleet, turn.work.history[-1]
         with turn.timed():
             if not self._is_stamped(work):
-                stamp = stamps.stamp(fleet.name, fleet.run, last.number, wanted.fingerprint)
+                stamp = labels.stamp(fleet.name, fleet.run, last.number, wanted.fingerprint)
                 await work.site.releases.label(work.release, last, stamp)
             if work.stale_claimants:
                 await holdings.claim(turn, work.held, wanted.inputs.chart.version, leading=False)

@@ -6,8 +6,9 @@ from fleetdeploy.engine.site import Site
 from fleetdeploy.engine.work import Work
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, Resource
-from fleetdeploy.rules import refusals, sharing, stamps
-from fleetdeploy.rules.fields import merge_patch
+from fleetdeploy.rules.objects.fields import merge_patch
+from fleetdeploy.rules.ownership import sharing
+from fleetdeploy.rules.release import digests, error_classes, labels
 
 
 class DryRuns:
@@ -44,7 +45,7 @@ class DryRuns:
                 return error
             return None
 
-        question = (ref, stamps.digest(sharing.content(manifest.body)))
+        question = (ref, digests.digest(sharing.content(manifest.body)))
         _judge(work, manifest, await self._answers.get(question, ask))
 
     async def _create(self, work: Work, manifest: Manifest, resource: Resource) -> ApiError | None:
@@ -69,7 +70,7 @@ class DryRuns:
                 patch = merge_patch(_as_sent(work, manifest, old), _as_sent(work, manifest))
                 await kube.patch(resource, ref.name, ref.namespace, patch, dry_run=True)
         except ApiError as error:
-            if work.server_side or error.status != 422 or refusals.is_immutable(error.message):
+            if work.server_side or error.status != 422 or error_classes.is_immutable(error.message):
                 return error
             # Helm's patch clears defaults that ours leaves. The object alone shows who is at fault.
             alone = await self._create(work, manifest, resource)
@@ -83,24 +84,24 @@ async def must_be_replaced(site: Site, job: Manifest, old: Manifest | None) -> b
     try:
         await site.kube.patch(JOBS, job.ref.name, job.ref.namespace, {"spec": spec}, dry_run=True)
     except ApiError as error:
-        return refusals.is_immutable(error.message)
+        return error_classes.is_immutable(error.message)
     return False
 
 
 def _judge(work: Work, manifest: Manifest, refusal: ApiError | None) -> None:
     if refusal is None:
         return
-    if refusals.is_unknown_field(refusal.message) and not work.server_side:
+    if error_classes.is_unknown_field(refusal.message) and not work.server_side:
         work.warnings.append(f"{manifest.ref} has a field that is ignored: {refusal.message}")
-    elif refusals.is_premature(refusal.message):
+    elif error_classes.is_premature(refusal.message):
         work.warnings.append(f"not checked yet: {manifest.ref} needs what is not there yet")
     else:
-        work.block(refusals.of_dry_run(manifest.ref, refusal.message))
+        work.block(error_classes.of_dry_run(manifest.ref, refusal.message))
 
 
 def _as_sent(work: Work, manifest: Manifest, body: Json | None = None) -> Json:
     body = manifest.body if body is None else body
-    sent = {**body} if manifest.hook else stamps.owned(body, work.release)
+    sent = {**body} if manifest.hook else labels.owned(body, work.release)
     sent["metadata"] = {**sent["metadata"], "namespace": manifest.ref.namespace}
     if manifest.ref.namespace is None:
         del sent["metadata"]["namespace"]

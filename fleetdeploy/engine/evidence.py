@@ -9,7 +9,7 @@ import anyio
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import ObjectRef
-from fleetdeploy.rules.findings import Finding, LogSource
+from fleetdeploy.rules.health.findings import Finding, LogSource
 
 _LOG_DEADLINE = 3.0
 _LONGEST_LINE = 2000

@@ -15,9 +15,10 @@ from fleetdeploy.model.events import PlanProgress
 from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.plan import Action, Conflict, Fix
-from fleetdeploy.rules import contents, deletions, fixes
-from fleetdeploy.rules.conflicts import Claimant, Clash, Hold
-from fleetdeploy.rules.fixes import Candidate, Harm
+from fleetdeploy.rules.ownership import fixes, prune
+from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Hold
+from fleetdeploy.rules.ownership.fixes import Candidate, Harm
+from fleetdeploy.rules.release import contents
 from fleetdeploy.rules.text import counted, listed
 
 _MOST_CONFLICTS_SEARCHED = 8
@@ -76,7 +77,7 @@ class _Search:
         self._trials = Once[set[ObjectRef]]()
         self._proven_switches: set[Candidate] = set()
         # A fix at the top level reaches every target, so any installed volume is at stake.
-        self._with_data = [w for w in works if any(map(deletions.holds_data, w.held.objects))]
+        self._with_data = [w for w in works if any(map(prune.holds_data, w.held.objects))]
 
     def likeness(self, clash: Clash) -> Hashable:
         """Equal for conflicts that the same fixes clear."""
@@ -115,7 +116,7 @@ class _Search:
         return {key: [Fix("Let the targets share it", {"shared": entries})] for key in sound}
 
     async def _can_share(self, clash: Clash) -> bool:
-        if any(c.hold is not Hold.SOLE or deletions.holds_data(c.manifest) for c in clash.claims):
+        if any(c.hold is not Hold.SOLE or prune.holds_data(c.manifest) for c in clash.claims):
             return False
         trial = [
             replace(each, contents=contents.withholding(each.contents, {clash.ref}, each.release))
@@ -189,8 +190,8 @@ class _Search:
         return Fix(candidate.summary, candidate.patch, self._notes(candidate, works[-1], trial[-1]))
 
     def _loses_data(self, work: Work, after: Claimant) -> bool:
-        dropped = deletions.leaving(work.held.objects, every(after.contents))
-        return after.release == work.release and any(map(deletions.holds_data, dropped))
+        dropped = prune.leaving(work.held.objects, every(after.contents))
+        return after.release == work.release and any(map(prune.holds_data, dropped))
 
     def _notes(self, candidate: Candidate, work: Work, after: Claimant) -> tuple[str, ...]:
         installed = [w.id for w in self._works.values() if w.current and not w.target.own_release]

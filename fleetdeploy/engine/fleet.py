@@ -13,8 +13,9 @@ from fleetdeploy.model.events import Event
 from fleetdeploy.model.fleet import Inventory, Target
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.model.request import Request
-from fleetdeploy.rules import helm_yaml, stamps, values
 from fleetdeploy.rules.masking import Masker
+from fleetdeploy.rules.objects import helm_yaml
+from fleetdeploy.rules.release import digests, values
 
 ANY_NAMESPACE = "*"
 """Stands for the namespaces of a cluster that could not be asked for them."""
@@ -47,7 +48,7 @@ class Fleet:
     def wanted(self, target: Target) -> Wanted:
         inputs, inventory = self.inputs(target), self.inventory
         merged = helm_yaml.merged_values(layer.content for layer in target.values)
-        fingerprint = stamps.inputs(inputs.chart, merged, inventory.helm, inventory.shared)
+        fingerprint = digests.inputs(inputs.chart, merged, inventory.helm, inventory.shared)
         return Wanted(inputs, merged, fingerprint)
 
     def secret_keys(self, wanted: Wanted) -> set[str]:

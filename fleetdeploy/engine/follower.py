@@ -14,10 +14,10 @@ from fleetdeploy.engine.lookout import Lookout, Vantage
 from fleetdeploy.engine.narrator import Narrator
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event, ObjectStatus, TargetOutput, TargetWaiting
-from fleetdeploy.rules.findings import Finding, LogSource
-from fleetdeploy.rules.judgement import Judgement, Sight, Subject, judge
-from fleetdeploy.rules.patience import Patience, Vigilance
-from fleetdeploy.rules.readiness import vanishes
+from fleetdeploy.rules.health.aggregate import Judgement, Sight, Subject, judge
+from fleetdeploy.rules.health.fail_fast import Patience, Vigilance
+from fleetdeploy.rules.health.findings import Finding, LogSource
+from fleetdeploy.rules.health.readiness import vanishes
 
 log = structlog.get_logger()
 

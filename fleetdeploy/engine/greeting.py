@@ -13,7 +13,7 @@ from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Cluster
 from fleetdeploy.model.objects import NAMESPACES
-from fleetdeploy.rules import stamps
+from fleetdeploy.rules.release import digests
 
 
 @dataclass(slots=True)
@@ -29,7 +29,7 @@ class Greeting:
 
     @property
     def address(self) -> str:
-        return stamps.digest(self.kube.route)
+        return digests.digest(self.kube.route)
 
     async def ask(self) -> None:
         self.identity = self.address

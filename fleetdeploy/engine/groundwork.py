@@ -9,7 +9,7 @@ from fleetdeploy.engine.work import Work
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import CRDS, NAMESPACES, Json, Manifest, Resource
-from fleetdeploy.rules import stamps
+from fleetdeploy.rules.release import labels
 
 _POLL = 0.1
 _EXISTS = (409,)
@@ -33,7 +33,7 @@ async def make_namespace(work: Work) -> None:
     # Helm accepts a namespace that the chart also renders only if it bears the release's marks.
     for manifest in work.contents.objects:
         if manifest.ref == NAMESPACES.ref(name):
-            body = stamps.owned(manifest.body, work.release)
+            body = labels.owned(manifest.body, work.release)
     await create_namespace(work.site.kube, body)
     work.site.namespaces.add(name)
 

@@ -18,7 +18,7 @@ from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.objects import ObjectRef
-from fleetdeploy.rules.judgement import Judgement, Sight, Subject, judge
+from fleetdeploy.rules.health.aggregate import Judgement, Sight, Subject, judge
 
 _DIAGNOSES_AT_ONCE = 4
 

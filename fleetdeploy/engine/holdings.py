@@ -7,8 +7,8 @@ from fleetdeploy.engine.shared import SharedObject
 from fleetdeploy.engine.turn import Turn
 from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.release import Contents
-from fleetdeploy.rules import deletions
-from fleetdeploy.rules.sharing import Holder
+from fleetdeploy.rules.ownership import prune
+from fleetdeploy.rules.ownership.sharing import Holder
 
 
 async def claim(turn: Turn, contents: Contents, chart_version: str, *, leading: bool) -> None:
@@ -26,7 +26,7 @@ async def claim(turn: Turn, contents: Contents, chart_version: str, *, leading: 
 
 async def release(turn: Turn, held: Iterable[Manifest], keeping: Contents) -> None:
     distinct = {manifest.ref: manifest for manifest in held}.values()
-    for manifest in deletions.leaving(distinct, keeping.shared):
+    for manifest in prune.leaving(distinct, keeping.shared):
         if turn.site.resource(manifest):
             async with turn.holding([manifest]):
                 await SharedObject(turn.site, manifest).release(turn.release)

@@ -8,7 +8,7 @@ import anyio
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import EVENTS, VOLUME_CLAIMS, Json, ObjectRef, Resource
-from fleetdeploy.rules.conditions import section
+from fleetdeploy.rules.objects.conditions import section
 
 _STORAGE_CLASSES = Resource("storage.k8s.io", "v1", "StorageClass", "storageclasses", False)
 _LATE = "WaitForFirstConsumer"

@@ -14,16 +14,16 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents
-from fleetdeploy.rules.conditions import (
+from fleetdeploy.rules.health.hook_progress import takes_time
+from fleetdeploy.rules.objects.conditions import (
     condition,
     container_statuses,
     created,
     job_failure,
     section,
 )
-from fleetdeploy.rules.deletions import is_precious
-from fleetdeploy.rules.hook_progress import takes_time
-from fleetdeploy.rules.manifests import HOOK, metadata
+from fleetdeploy.rules.objects.manifests import HOOK, metadata
+from fleetdeploy.rules.ownership.prune import is_precious
 
 _POLL = 0.5
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")

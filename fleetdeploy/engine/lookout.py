@@ -23,10 +23,10 @@ from fleetdeploy.model.objects import (
     ObjectRef,
     Resource,
 )
-from fleetdeploy.rules.conditions import terminating
-from fleetdeploy.rules.diagnosis import failed_attempt
-from fleetdeploy.rules.findings import Surroundings
-from fleetdeploy.rules.judgement import Sight
+from fleetdeploy.rules.health.aggregate import Sight
+from fleetdeploy.rules.health.diagnosis import failed_attempt
+from fleetdeploy.rules.health.findings import Surroundings
+from fleetdeploy.rules.objects.conditions import terminating
 
 # Looks are at least this far apart, however busy the namespace, and at most a tick.
 _BREATH, _TICK = 0.05, 0.5

@@ -7,9 +7,9 @@ import anyio
 
 from fleetdeploy.engine.lookout import Lookout, Vantage
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
-from fleetdeploy.rules.findings import Finding
-from fleetdeploy.rules.hook_progress import as_deadlock, hook_finding, hooks_at, takes_time
-from fleetdeploy.rules.judgement import Sight, Subject, judge
+from fleetdeploy.rules.health.aggregate import Sight, Subject, judge
+from fleetdeploy.rules.health.findings import Finding
+from fleetdeploy.rules.health.hook_progress import as_deadlock, hook_finding, hooks_at, takes_time
 
 _OPERATIONS = ("install", "upgrade", "rollback", "delete")
 # Seconds for which workloads may be unready before that is explained, and before it is a stall.

@@ -25,8 +25,8 @@ from fleetdeploy.model.events import PlanProgress
 from fleetdeploy.model.fleet import Cluster, Inventory, Target
 from fleetdeploy.model.objects import NAMESPACES
 from fleetdeploy.model.request import Request
-from fleetdeploy.rules import shards
-from fleetdeploy.rules.conditions import terminating
+from fleetdeploy.rules.objects.conditions import terminating
+from fleetdeploy.rules.rollout import shards
 
 
 @asynccontextmanager

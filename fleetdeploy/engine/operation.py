@@ -21,9 +21,10 @@ from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.model.plan import Action, Plan, WavePlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.request import Request
-from fleetdeploy.rules import exits, stamps, waves
-from fleetdeploy.rules.pacing import Pacing
-from fleetdeploy.rules.refusals import of_bug
+from fleetdeploy.rules.release import digests
+from fleetdeploy.rules.release.error_classes import of_bug
+from fleetdeploy.rules.rollout import exits, waves
+from fleetdeploy.rules.rollout.pacing import Pacing
 
 log = structlog.get_logger()
 
@@ -174,7 +175,7 @@ def _peers(fleet: Fleet, every_wave: Sequence[WavePlan]) -> Peers | None:
         fleet.inventory.state_namespace,
         fleet.name,
         fleet.run,
-        stamps.digest({target.id: fleet.wanted(target).fingerprint for target in known}),
+        digests.digest({target.id: fleet.wanted(target).fingerprint for target in known}),
         waves.restrict(every_wave, cluster_of),
         cluster_of,
         fleet.inventory.rollout.shard_timeout,

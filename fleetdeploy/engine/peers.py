@@ -19,10 +19,10 @@ from fleetdeploy.model.events import Event, Notice
 from fleetdeploy.model.objects import CONFIG_MAPS, Json
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.rollout import Shard
-from fleetdeploy.rules.pacing import Elsewhere, Standing
-from fleetdeploy.rules.reports import Ledger, Report, Sighting
-from fleetdeploy.rules.shards import clusters_of
-from fleetdeploy.rules.stamps import MANAGED_BY
+from fleetdeploy.rules.release.labels import MANAGED_BY
+from fleetdeploy.rules.rollout.pacing import Elsewhere, Standing
+from fleetdeploy.rules.rollout.shard_reports import Ledger, Report, Sighting
+from fleetdeploy.rules.rollout.shards import clusters_of
 
 _COPIES = 3
 """On how many of its clusters a shard reports, so that an offline cluster does not silence it."""

@@ -13,9 +13,10 @@ from fleetdeploy.engine.work import Work, by_site, each, together
 from fleetdeploy.helm.record import oversize
 from fleetdeploy.model.events import PlanProgress
 from fleetdeploy.model.plan import Action, SharedPlan
-from fleetdeploy.rules import sharing, values
-from fleetdeploy.rules.conflicts import Clash
-from fleetdeploy.rules.diff import Differ
+from fleetdeploy.rules.ownership import sharing
+from fleetdeploy.rules.ownership.conflicts import Clash
+from fleetdeploy.rules.release import values
+from fleetdeploy.rules.release.diff import Differ
 
 
 @dataclass(slots=True)

@@ -14,9 +14,9 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import CRDS, NAMESPACES, Manifest, ObjectRef, Resource
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules import deletions, sharing
-from fleetdeploy.rules.conditions import terminating
-from fleetdeploy.rules.fields import dotted, unmet
+from fleetdeploy.rules.objects.conditions import terminating
+from fleetdeploy.rules.objects.fields import dotted, unmet
+from fleetdeploy.rules.ownership import prune, sharing
 from fleetdeploy.rules.text import listed
 
 _NO_NAMESPACE = (
@@ -33,8 +33,8 @@ def doomed(work: Work) -> list[Manifest]:
     """What applying would delete: objects that the chart drops, and hooks that it makes anew."""
     hooks = work.contents.hooks_for(*hook_events(work.action))
     standing = (*work.held.objects, *work.strays)
-    dropped = deletions.leaving(standing, (*work.contents.objects, *work.contents.shared))
-    return [*dropped, *(hook for hook in hooks if deletions.holds_data(hook))]
+    dropped = prune.leaving(standing, (*work.contents.objects, *work.contents.shared))
+    return [*dropped, *(hook for hook in hooks if prune.holds_data(hook))]
 
 
 class Preflight:
@@ -110,11 +110,11 @@ class Preflight:
                 )
 
     def _check_deletions(self, work: Work) -> None:
-        fates = deletions.classify(doomed(work), self._found.objects, work.release)
-        work.warnings += deletions.remarks(fates, self._fleet.request.allow_data_loss)
+        fates = prune.classify(doomed(work), self._found.objects, work.release)
+        work.warnings += prune.remarks(fates, self._fleet.request.allow_data_loss)
         if not self._fleet.request.allow_data_loss:
-            work.block(deletions.data_loss(fates.data))
-            work.block(deletions.scaled_away(work.held.objects, work.contents.objects))
+            work.block(prune.data_loss(fates.data))
+            work.block(prune.scaled_away(work.held.objects, work.contents.objects))
 
     def _remarks(self, work: Work) -> Iterator[str]:
         for crd in work.contents.crds:

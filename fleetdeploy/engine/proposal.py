@@ -11,7 +11,7 @@ from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.plan import Plan, WavePlan
 from fleetdeploy.model.request import Request
 from fleetdeploy.model.rollout import Wave
-from fleetdeploy.rules import waves
+from fleetdeploy.rules.rollout import waves
 from fleetdeploy.rules.text import listed
 
 

@@ -11,7 +11,7 @@ from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import CONFIG_MAPS, Json
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import ReleaseId
-from fleetdeploy.rules import records, stamps
+from fleetdeploy.rules.release import labels, records
 
 _LABEL = "fleetdeploy.io/record"
 _KEY = "record.json"
@@ -27,7 +27,7 @@ class Records:
     ) -> None:
         self._kube = kube
         self._state_namespace = state_namespace
-        self._labels = {_LABEL: "target", stamps.INVENTORY: stamps.label_value(inventory)}
+        self._labels = {_LABEL: "target", labels.INVENTORY: labels.label_value(inventory)}
         self._warn = warn
         self._at_home = False
         """We have no rights in the state namespace, so records are kept beside their releases."""

@@ -15,7 +15,9 @@ from fleetdeploy.model.fleet import HelmOptions
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId, Revision, Stored
-from fleetdeploy.rules import contents, deletions, manifests, release_state, stamps
+from fleetdeploy.rules.objects import manifests
+from fleetdeploy.rules.ownership import prune
+from fleetdeploy.rules.release import contents, labels, release_state
 
 _WORTH_ONE_LIST = 4
 _MOST_NAMES_IN_A_SELECTOR = 20
@@ -51,7 +53,7 @@ class Releases:
 
     async def of_inventory(self, inventory: str) -> list[ReleaseId]:
         """Releases of which any revision bears this inventory's name."""
-        selector = f"{stamps.INVENTORY}={stamps.label_value(inventory)}"
+        selector = f"{labels.INVENTORY}={labels.label_value(inventory)}"
         return list(await self._list(None, selector))
 
     async def read(self, release: ReleaseId, number: int) -> Stored:
@@ -90,7 +92,7 @@ class Releases:
         for revision in reversed(release_state.standing(history)):
             if revision.number != known.revision.number:
                 objects = (await self.read(release, revision.number)).contents.objects
-                found += deletions.leaving(objects, (*known.contents.objects, *found))
+                found += prune.leaving(objects, (*known.contents.objects, *found))
         return found
 
     async def label(

@@ -16,7 +16,7 @@ from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents
-from fleetdeploy.rules import contents, refusals
+from fleetdeploy.rules.release import contents, error_classes
 
 # Values count too, since charts pass them to `tpl`.
 _ASKS_THE_CLUSTER = re.compile(rb"\blookup\b|APIVersions|\.Capabilities(?!\.(Kube|Helm)Version)")
@@ -55,10 +55,10 @@ def _crds(work: Work, inputs: Inputs) -> tuple[Json, ...]:
 
 
 def _read(result: Result, work: Work, inputs: Inputs) -> Contents:
-    if result.code and refusals.lost_contact(result.error):
+    if result.code and error_classes.lost_contact(result.error):
         raise Unreachable(result.error)
     if result.code:
-        raise FailureError(refusals.of_render(result.error))
+        raise FailureError(error_classes.of_render(result.error))
     try:
         text = result.stdout.decode(errors="replace")
         return contents.of_render(
@@ -66,7 +66,9 @@ def _read(result: Result, work: Work, inputs: Inputs) -> Contents:
         )
     except yaml.YAMLError as error:
         problem = getattr(error, "problem", None) or "it cannot be read"
-        raise FailureError(refusals.of_render(f"the chart renders bad YAML: {problem}")) from None
+        raise FailureError(
+            error_classes.of_render(f"the chart renders bad YAML: {problem}")
+        ) from None
 
 
 def _asks_the_cluster(inputs: Inputs) -> bool:

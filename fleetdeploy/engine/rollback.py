@@ -11,8 +11,8 @@ from fleetdeploy.model.plan import Action, WavePlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import Change
 from fleetdeploy.model.release import Contents, Revision
-from fleetdeploy.rules import stamps
-from fleetdeploy.rules.release_state import ReleaseState, state_of
+from fleetdeploy.rules.release import labels
+from fleetdeploy.rules.release.release_state import ReleaseState, state_of
 from fleetdeploy.rules.text import listed
 
 
@@ -72,8 +72,8 @@ def _reversed_waves(works: list[Work], changes: dict[str, Change]) -> tuple[Wave
 
 def _is_result(last: Revision, change: Change) -> bool:
     """The run's own revision, a copy of it, or that of an undo which did not finish."""
-    restored = last.number == change.after and stamps.is_ours(last)
-    return restored or stamps.is_of_run(last, change.run)
+    restored = last.number == change.after and labels.is_ours(last)
+    return restored or labels.is_of_run(last, change.run)
 
 
 async def _decide(fleet: Fleet, undoing: Undoing, work: Work, change: Change) -> None:

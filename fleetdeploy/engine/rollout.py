@@ -16,7 +16,8 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event, PaceChanged
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Plan
-from fleetdeploy.rules.pacing import (
+from fleetdeploy.rules.release.error_classes import of_bug
+from fleetdeploy.rules.rollout.pacing import (
     Condemn,
     Drive,
     Elsewhere,
@@ -30,8 +31,7 @@ from fleetdeploy.rules.pacing import (
     Unguard,
     WentBad,
 )
-from fleetdeploy.rules.refusals import of_bug
-from fleetdeploy.rules.scheduler import Scheduler
+from fleetdeploy.rules.rollout.scheduler import Scheduler
 
 log = structlog.get_logger()
 

@@ -14,7 +14,7 @@ from fleetdeploy.model.errors import FailureError, InputError, Problem
 from fleetdeploy.model.fleet import Cluster, HelmOptions
 from fleetdeploy.model.installation import Installation
 from fleetdeploy.model.release import History, ReleaseId
-from fleetdeploy.rules import release_state, stamps
+from fleetdeploy.rules.release import labels, release_state
 from fleetdeploy.rules.text import listed
 
 _USUAL_DRIVER = "secret"
@@ -135,7 +135,7 @@ class _Search:
                 stored.chart_name,
                 stored.chart_version,
                 stored.values,
-                history[-1].labels.get(stamps.INVENTORY),
+                history[-1].labels.get(labels.INVENTORY),
             )
             if (last := history[-1]).status != "deployed":
                 self.remarks.append(

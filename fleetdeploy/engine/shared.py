@@ -12,8 +12,9 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import LEASES, Json, Manifest, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId
-from fleetdeploy.rules import contents, deletions, release_state, sharing, stamps
-from fleetdeploy.rules.sharing import Holder, Share
+from fleetdeploy.rules.ownership import prune, sharing
+from fleetdeploy.rules.ownership.sharing import Holder, Share
+from fleetdeploy.rules.release import contents, labels, release_state
 
 MANAGER = "fleetdeploy"
 HELM = "helm"
@@ -79,7 +80,7 @@ class SharedObject:
                 if not await has_gone(self._site, other):
                     break
                 del shares[other]
-            if shares or deletions.is_precious(self._manifest):
+            if shares or prune.is_precious(self._manifest):
                 await self._update(live, shares)
             else:
                 version = live["metadata"]["resourceVersion"]
@@ -117,7 +118,7 @@ class SharedObject:
     ) -> dict[ReleaseId, Share]:
         if live is None or sharing.is_shared(live):
             return sharing.shares_of(live or {})
-        owner = stamps.owner(live)
+        owner = labels.owner(live)
         if owner not in ours or owner is None:
             message = f"{self._ref}: owned by {owner or 'no release'}, so it cannot be shared"
             raise FailureError(Failure(Reason.CONFLICT, message, "Run `plan`.", self._ref))
@@ -156,8 +157,8 @@ class SharedObject:
         # Fields that Helm, or the create above, still manages would never be pruned.
         entries = live["metadata"].get("managedFields") or []
         kept = [e for e in entries if e.get("manager") != HELM and not _made_by_create(e)]
-        if stamps.owner(live) or kept != entries:
-            marks = dict.fromkeys((stamps.OWNER_NAME, stamps.OWNER_NAMESPACE))
+        if labels.owner(live) or kept != entries:
+            marks = dict.fromkeys((labels.OWNER_NAME, labels.OWNER_NAMESPACE))
             await self._patch({"metadata": {"annotations": marks, "managedFields": kept}})
 
     async def _update(self, live: Json, shares: sharing.Shares) -> None:
@@ -181,7 +182,7 @@ def _resource(site: Site, manifest: Manifest) -> Resource:
 
 
 async def _apply_as_helm(site: Site, manifest: Manifest, release: ReleaseId) -> Json:
-    body, namespace = stamps.owned(manifest.body, release), manifest.ref.namespace
+    body, namespace = labels.owned(manifest.body, release), manifest.ref.namespace
     body["metadata"].pop("namespace", None)
     resource = _resource(site, manifest)
     return await site.kube.apply(resource, body, namespace, manager=HELM, force=True)

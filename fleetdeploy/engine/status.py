@@ -11,8 +11,8 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.diff import drift
-from fleetdeploy.rules.release_state import ReleaseState, state_of
+from fleetdeploy.rules.release.diff import drift
+from fleetdeploy.rules.release.release_state import ReleaseState, state_of
 
 _NOT_INSTALLED = Failure(Reason.NOT_INSTALLED, "not installed", "`fleetdeploy run` installs it.")
 

@@ -14,9 +14,9 @@ from fleetdeploy.helm.record import files_digest_of
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents, Stored
-from fleetdeploy.rules import contents, release_state, stamps, values
-from fleetdeploy.rules.contents import changed_fields
-from fleetdeploy.rules.fields import differing, dotted
+from fleetdeploy.rules.objects.fields import differing, dotted
+from fleetdeploy.rules.release import contents, digests, labels, release_state, values
+from fleetdeploy.rules.release.contents import changed_fields
 from fleetdeploy.rules.text import listed
 
 _FEWEST_READERS = 6
@@ -63,7 +63,7 @@ async def _observe(works: list[Work]) -> None:
 
 def decide(fleet: Fleet, work: Work, wanted: Wanted) -> None:
     """By the records alone. A render may yet show that a revision made by others needs nothing."""
-    same = bool(work.history) and stamps.inputs_of(work.history[-1]) == wanted.fingerprint
+    same = bool(work.history) and labels.inputs_of(work.history[-1]) == wanted.fingerprint
     decision = release_state.decide(work.history, same_inputs=same, reapply=fleet.request.reapply)
     work.action, work.why = decision.action, decision.why
     work.chart_version = wanted.inputs.chart.version
@@ -99,7 +99,7 @@ def check_takeover(fleet: Fleet, work: Work, wanted: Wanted) -> None:
         work.block(release_state.other_inventory(work.history, fleet.name))
         work.block(release_state.other_chart(work.current, wanted.inputs.chart.name))
         work.block(release_state.lossy_takeover(work.history, work.current.values, wanted.values))
-    foreign = not stamps.is_ours(work.current.revision) and not work.blocked
+    foreign = not labels.is_ours(work.current.revision) and not work.blocked
     if foreign and (dropped := values.dropped_keys(work.current.values, wanted.values)):
         work.warnings.append(f"values that were set outside the inventory go: {listed(dropped)}")
 
@@ -110,9 +110,9 @@ def may_match(work: Work, wanted: Wanted) -> bool:
     return (
         current is not None
         and release_state.state_of(work.history) is release_state.ReleaseState.DEPLOYED
-        and stamps.inputs_of(current.revision) is None
+        and labels.inputs_of(current.revision) is None
         and (current.chart_name, current.chart_version) == (chart.name, chart.version)
-        and stamps.digest(current.values) == stamps.digest(wanted.values)
+        and digests.digest(current.values) == digests.digest(wanted.values)
     )
 
 
@@ -152,6 +152,6 @@ def _what_changed(current: Stored, wanted: Wanted) -> str:
         causes.append(f"chart {current.chart_version} -> {chart.version}")
     if keys := [dotted(path) for path in differing(current.values, wanted.values)]:
         causes.append(f"values changed: {listed(sorted(keys), 3)}")
-    if not stamps.is_ours(current.revision):
+    if not labels.is_ours(current.revision):
         causes.append(f"revision {current.revision.number} was not made by fleetdeploy")
     return "; ".join(causes) or "the chart's files or the options changed"

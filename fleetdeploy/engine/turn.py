@@ -20,9 +20,9 @@ from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, Stored
-from fleetdeploy.rules import refusals, stamps
-from fleetdeploy.rules.holdups import PROGRESS
-from fleetdeploy.rules.release_state import ReleaseState, state_of
+from fleetdeploy.rules.health.wait_reasons import PROGRESS
+from fleetdeploy.rules.release import error_classes, labels
+from fleetdeploy.rules.release.release_state import ReleaseState, state_of
 from fleetdeploy.rules.text import duration
 
 CHANGED = Failure(
@@ -178,12 +178,12 @@ class Turn:
         self.fleet.emit(TargetOutput(self.work.id, "helm", tuple(filter(None, printed))))
         if not result.code:
             return
-        if refusals.lost_contact(result.error):
+        if error_classes.lost_contact(result.error):
             raise Unreachable(f"Helm lost contact with the cluster: {result.error}")
         raise FailureError(await self._explain(result.error, contents))
 
     async def _explain(self, error: str, contents: Contents) -> Failure:
-        failure, seen = refusals.of_helm(error), self._follower.holdup
+        failure, seen = error_classes.of_helm(error), self._follower.holdup
         # For a rollback or an uninstall, Helm's message does not say that it was a hook.
         if (
             seen
@@ -191,14 +191,14 @@ class Turn:
             and Reason.HOOK_FAILED in (seen.reason, failure.reason)
         ):
             return seen
-        ref = refusals.named_in(error, (m.ref for m in (*contents.objects, *contents.hooks)))
+        ref = error_classes.named_in(error, (m.ref for m in (*contents.objects, *contents.hooks)))
         if ref is None and failure.reason is Reason.REJECTED:
             # A webhook's refusal to create names nothing, but Helm creates objects in order.
             with suppress(FailureError):
                 found = await self.site.read(contents.objects)
                 there = {*found.objects, *found.forbidden}
                 ref = next((m.ref for m in contents.objects if m.ref not in there), None)
-        return refusals.about(ref, failure) if ref else failure
+        return error_classes.about(ref, failure) if ref else failure
 
     async def written(self, number: int) -> Stored:
         """Helm can exit 0 when its last write failed, so its record has the last word."""
@@ -230,7 +230,7 @@ class Turn:
         with anyio.move_on_after(_MENDING_TIME, shield=True), suppress(FailureError):
             await self.look()
             history = self.work.history
-            if state_of(history) is ReleaseState.PENDING and stamps.is_ours(history[-1]):
+            if state_of(history) is ReleaseState.PENDING and labels.is_ours(history[-1]):
                 await self.site.releases.mark_failed(
                     self.release, history[-1].number, "Interrupted"
                 )

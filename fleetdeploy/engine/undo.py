@@ -14,8 +14,9 @@ from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, Revision, Stored
-from fleetdeploy.rules import deletions, records, release_state, stamps
-from fleetdeploy.rules.release_state import ReleaseState
+from fleetdeploy.rules.ownership import prune
+from fleetdeploy.rules.release import labels, records, release_state
+from fleetdeploy.rules.release.release_state import ReleaseState
 
 Expendable = Callable[[ObjectRef], bool]
 """Whether the data in this object may be deleted."""
@@ -29,7 +30,7 @@ async def settle_pending(turn: Turn) -> None:
         last = history[-1]
         left = f"revision {last.number} was left {last.status}"
         certain = turn.locked or turn.fleet.request.recover_pending
-        if not (certain or stamps.is_of_run(last, turn.fleet.run)):
+        if not (certain or labels.is_of_run(last, turn.fleet.run)):
             message = f"{left}, and with no lock there is no telling whether its run has ended"
             hint = "If it has, run again with --recover-pending."
             raise FailureError(Failure(Reason.RELEASE_PENDING, message, hint))
@@ -47,11 +48,11 @@ async def roll_back(
     goal = await site.releases.read(release, revision.number)
     live = (await site.read((*standing, *goal.contents.objects))).objects
 
-    taken = {ref for ref, found in live.items() if deletions.is_theirs(found, release)}
+    taken = {ref for ref, found in live.items() if prune.is_theirs(found, release)}
     if theirs := taken & {m.ref for m in goal.contents.objects}:
         await site.releases.amend(release, revision.number, drop=theirs)
         goal = await site.releases.read(release, revision.number)
-    fates = deletions.classify(deletions.leaving(standing, goal.contents.objects), live, release)
+    fates = prune.classify(prune.leaving(standing, goal.contents.objects), live, release)
     kept = [ref for ref in fates.data if not expendable(ref)]
     # Helm 3 refuses to roll back to an object that exists, unless the last revision has it too.
     existing = [m for m in (*standing, *goal.contents.objects) if m.ref in live]
@@ -59,9 +60,9 @@ async def roll_back(
 
     # A rollback copies its labels from the goal, and takes none on the command line.
     number = last.revision.number + 1
-    inputs = stamps.inputs_of(goal.revision) or ""
-    stamp = stamps.stamp(turn.fleet.name, run, number, inputs)
-    del stamp[stamps.INVENTORY]  # A takeover that is undone must be asked for again.
+    inputs = labels.inputs_of(goal.revision) or ""
+    stamp = labels.stamp(turn.fleet.name, run, number, inputs)
+    del stamp[labels.INVENTORY]  # A takeover that is undone must be asked for again.
     await site.releases.label(release, revision, stamp)
 
     await holdings.claim(turn, goal.contents, goal.chart_version, leading=False)
@@ -85,7 +86,7 @@ async def remove(
     site, release, work = turn.site, turn.release, turn.work
     last, standing = await _last_revision(work)
     live = (await site.read(standing)).objects
-    fates = deletions.classify(standing, live, release, uninstall=True)
+    fates = prune.classify(standing, live, release, uninstall=True)
     kept = [ref for ref in fates.data if not expendable(ref)]
     await _set_manifest(turn, last, [m for m in standing if m.ref in live], {*fates.spared, *kept})
 
@@ -133,6 +134,6 @@ async def _last_revision(work: Work) -> tuple[Stored, list[Manifest]]:
 async def _set_manifest(
     turn: Turn, last: Stored, existing: Iterable[Manifest], spared: set[ObjectRef]
 ) -> None:
-    unlisted = {m.ref: m.body for m in deletions.leaving(existing, last.contents.objects)}
+    unlisted = {m.ref: m.body for m in prune.leaving(existing, last.contents.objects)}
     add = [body for ref, body in unlisted.items() if ref not in spared]
     await turn.site.releases.amend(turn.release, last.revision.number, drop=spared, add=add)

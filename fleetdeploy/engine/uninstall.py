@@ -14,7 +14,7 @@ from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.model.request import Request
-from fleetdeploy.rules import release_state, stamps
+from fleetdeploy.rules.release import labels, release_state
 from fleetdeploy.rules.text import listed
 
 _NEVER_OURS = Failure(
@@ -39,7 +39,7 @@ async def plan(fleet: Fleet) -> list[Work]:
             return
         work.action = Action.UNINSTALL
         work.why = "no longer in the inventory" if orphans else "selected"
-        if stamps.INVENTORY not in work.history[-1].labels and not fleet.request.adopt:
+        if labels.INVENTORY not in work.history[-1].labels and not fleet.request.adopt:
             work.block(_NEVER_OURS)
         await withdrawal.check(fleet, work, Contents())
 

@@ -10,22 +10,23 @@ from fleetdeploy.engine.work import Work
 from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents, ReleaseId
-from fleetdeploy.rules import deletions, release_state
-from fleetdeploy.rules.diff import Differ
+from fleetdeploy.rules.ownership import prune
+from fleetdeploy.rules.release import release_state
+from fleetdeploy.rules.release.diff import Differ
 
 
 def unlisted_works(
     fleet: Fleet, found: Iterable[tuple[Site, ReleaseId]], beside: Sequence[Work] = ()
 ) -> list[Work]:
     """For releases that the inventory does not list. They have their cluster's labels."""
-    labels = {cluster.name: cluster.labels for cluster in fleet.inventory.clusters}
+    inherited = {cluster.name: cluster.labels for cluster in fleet.inventory.clusters}
     distinct = {(site.greeting.identity, release): site for site, release in found}
     targets = [
         Target(
             site.name,
             release.namespace,
             release.name,
-            labels={**labels[site.name], "cluster": site.name, "namespace": release.namespace},
+            labels={**inherited[site.name], "cluster": site.name, "namespace": release.namespace},
         )
         for (_, release), site in distinct.items()
     ]
@@ -42,18 +43,18 @@ async def check(fleet: Fleet, work: Work, goal: Contents) -> None:
     if not request.adopt:
         work.block(release_state.other_inventory(work.history, fleet.name))
     standing = await undo.standing_objects(work)
-    leaving = deletions.leaving(standing, goal.objects)
+    leaving = prune.leaving(standing, goal.objects)
     live = (await work.site.read(leaving)).objects
     uninstall = work.action is Action.UNINSTALL
-    fates = deletions.classify(leaving, live, work.release, uninstall=uninstall)
-    work.warnings += deletions.remarks(fates, request.allow_data_loss)
+    fates = prune.classify(leaving, live, work.release, uninstall=uninstall)
+    work.warnings += prune.remarks(fates, request.allow_data_loss)
     work.warnings += (
         f"{manifest.ref} is shared, and stays for as long as another release holds it"
-        for manifest in deletions.leaving(work.held.shared, goal.shared)
+        for manifest in prune.leaving(work.held.shared, goal.shared)
     )
     if not request.allow_data_loss:
-        work.block(deletions.data_loss(fates.data))
-        work.block(deletions.scaled_away(work.held.objects, goal.objects))
+        work.block(prune.data_loss(fates.data))
+        work.block(prune.scaled_away(work.held.objects, goal.objects))
     if request.diffs:
         survey.mask_former_secrets(fleet, work, work.current)
         work.changes = Differ(fleet.bus.masker.text).changes(work.held, goal, work.release)

@@ -11,7 +11,7 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.record import Change, Record
 from fleetdeploy.model.release import Revision
-from fleetdeploy.rules import records
+from fleetdeploy.rules.release import records
 
 
 class Withdrawer:

@@ -15,9 +15,9 @@ from fleetdeploy.model.objects import Json, Manifest
 from fleetdeploy.model.plan import Action, ObjectChange, TargetPlan
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import Contents, History, ReleaseId, Stored
-from fleetdeploy.rules.conflicts import Claimant
-from fleetdeploy.rules.judgement import Subject
-from fleetdeploy.rules.refusals import of_bug
+from fleetdeploy.rules.health.aggregate import Subject
+from fleetdeploy.rules.ownership.conflicts import Claimant
+from fleetdeploy.rules.release.error_classes import of_bug
 
 log = structlog.get_logger()
 

@@ -13,7 +13,7 @@ from fleetdeploy.helm.runner import Helm, Result
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.fleet import HelmOptions, ValuesLayer
 from fleetdeploy.model.release import Contents, ReleaseId
-from fleetdeploy.rules.contents import claims_ref
+from fleetdeploy.rules.release.contents import claims_ref
 
 _POST_RENDERER = [sys.executable, "-P", "-m", postrender.__name__]
 _PLUGIN = {

@@ -12,7 +12,8 @@ from fleetdeploy.model.fleet import HelmOptions
 from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, ReleaseId, Revision
-from fleetdeploy.rules import helm_yaml, stamps
+from fleetdeploy.rules.objects import helm_yaml
+from fleetdeploy.rules.release import digests
 
 _LIMIT = 1024 * 1024
 
@@ -30,10 +31,10 @@ def name_of(release: ReleaseId, number: int) -> str:
 
 def revision_of(holder: Json) -> tuple[ReleaseId, Revision]:
     meta = holder["metadata"]
-    labels = meta["labels"]
+    found = meta["labels"]
     created = datetime.fromisoformat(meta["creationTimestamp"])
-    revision = Revision(int(labels["version"]), labels["status"], meta["uid"], created, labels)
-    return ReleaseId(meta["namespace"], labels["name"]), revision
+    revision = Revision(int(found["version"]), found["status"], meta["uid"], created, found)
+    return ReleaseId(meta["namespace"], found["name"]), revision
 
 
 def decode(holder: Json) -> Json:
@@ -49,15 +50,15 @@ def with_record(holder: Json, record: Json) -> Json:
     data = base64.b64encode(gzip.compress(json.dumps(record, separators=(",", ":")).encode()))
     if holder["kind"] == "Secret":
         data = base64.b64encode(data)
-    labels = {**holder["metadata"]["labels"], "status": record["info"]["status"]}
-    meta = {**holder["metadata"], "labels": labels}
+    relabelled = {**holder["metadata"]["labels"], "status": record["info"]["status"]}
+    meta = {**holder["metadata"], "labels": relabelled}
     return {**holder, "metadata": meta, "data": {"release": data.decode()}}
 
 
 def files_digest(stored_chart: Json) -> str:
     entries = [*(stored_chart.get("templates") or ()), *(stored_chart.get("files") or ())]
     files = {entry["name"]: entry.get("data") or "" for entry in entries}
-    return stamps.digest([files, stored_chart.get("values") or {}])
+    return digests.digest([files, stored_chart.get("values") or {}])
 
 
 @lru_cache(maxsize=16)

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from fleetdeploy.inventory.parse.report import quoted, suggest
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster, Target
-from fleetdeploy.rules import selectors
+from fleetdeploy.rules.objects import selectors
 from fleetdeploy.rules.text import listed
 
 

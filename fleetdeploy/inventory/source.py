@@ -16,7 +16,7 @@ from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import InventorySpec, NamespaceSpec
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.fleet import ChartSource, Cluster, Inventory, Target, Webhook
-from fleetdeploy.rules import selectors
+from fleetdeploy.rules.objects import selectors
 
 
 def read(path: Path) -> "Source":

@@ -6,7 +6,7 @@ from fleetdeploy.inventory.assemble import settings
 from fleetdeploy.inventory.parse import document
 from fleetdeploy.inventory.parse.report import Report
 from fleetdeploy.inventory.schema.spec import InventorySpec
-from fleetdeploy.rules.firings import Timetable
+from fleetdeploy.rules.schedule.next_run import Timetable
 
 
 def read_timetable(path: Path) -> Timetable:

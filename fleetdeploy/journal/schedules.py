@@ -15,7 +15,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from fleetdeploy.model.folders import state_dir
-from fleetdeploy.rules.firings import Memory
+from fleetdeploy.rules.schedule.next_run import Memory
 
 
 class Busy(Exception):

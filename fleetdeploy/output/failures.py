@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.output.layout import Lines, labelled, names, quoted
-from fleetdeploy.rules.grouping import group_remarks
+from fleetdeploy.rules.report.grouping import group_remarks
 from fleetdeploy.rules.text import counted, listed
 
 _TITLES = {State.ROLLED_BACK: "Failed and rolled back", State.SKIPPED: "Not started"}

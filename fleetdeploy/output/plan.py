@@ -7,8 +7,8 @@ from fleetdeploy.model.plan import Action, Conflict, Fix, Plan, SharedPlan, Targ
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.failures import failure_lines
 from fleetdeploy.output.layout import Lines, labelled, names, paragraphs, quoted, table
-from fleetdeploy.rules import grouping
-from fleetdeploy.rules.conflicts import ADVICE
+from fleetdeploy.rules.ownership.conflicts import ADVICE
+from fleetdeploy.rules.report import grouping
 from fleetdeploy.rules.text import counted, duration, listed
 
 _MOST_ROWS = 24

@@ -7,7 +7,7 @@ from fleetdeploy.output.failures import failure_lines
 from fleetdeploy.output.layout import Lines, names, paragraphs, table
 from fleetdeploy.output.plan import scope, warning_lines
 from fleetdeploy.output.record import RunRecord
-from fleetdeploy.rules.grouping import group_failures, group_remarks
+from fleetdeploy.rules.report.grouping import group_failures, group_remarks
 
 _HEADER = "TARGET", "RELEASE", "VERSION", "REVISION", "HEALTH", "PENDING"
 _HEALTHS = "healthy", "unhealthy", "not installed", "unknown"

@@ -8,7 +8,7 @@ from fleetdeploy.output.failures import failure_lines
 from fleetdeploy.output.layout import Lines, as_text, error_lines, names, paragraphs
 from fleetdeploy.output.plan import obstacle_lines
 from fleetdeploy.output.record import RunRecord
-from fleetdeploy.rules.grouping import group_failures, group_remarks
+from fleetdeploy.rules.report.grouping import group_failures, group_remarks
 from fleetdeploy.rules.text import duration
 
 _VERDICTS = {

@@ -11,8 +11,8 @@ from fleetdeploy.model.plan import Action, Plan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.layout import Lines
 from fleetdeploy.output.record import RunRecord
-from fleetdeploy.rules.grouping import group_failures
-from fleetdeploy.rules.holdups import PROGRESS, USUAL_AT_FIRST
+from fleetdeploy.rules.health.wait_reasons import PROGRESS, USUAL_AT_FIRST
+from fleetdeploy.rules.report.grouping import group_failures
 from fleetdeploy.rules.text import counted, duration, listed
 
 _STARTS = {

@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 from typer.testing import CliRunner
 
 from fleetdeploy.cli.app import app
-from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules.objects import helm_yaml
 
 EXAMPLES = Path(__file__).parents[2] / "inventories"
 SMALLEST = "chart: a/b\nclusters: [{name: a, namespaces: [b]}]\n"

@@ -10,7 +10,7 @@ from fleetdeploy.model.outcome import State
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Shard
-from fleetdeploy.rules.pacing import Elsewhere, Standing
+from fleetdeploy.rules.rollout.pacing import Elsewhere, Standing
 
 pytestmark = pytest.mark.anyio
 

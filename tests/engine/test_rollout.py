@@ -10,7 +10,7 @@ from fleetdeploy.model.commands import Retry, Stop
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.pacing import Pacing
+from fleetdeploy.rules.rollout.pacing import Pacing
 from tests.support.simulation import CRASH, plan_of
 
 pytestmark = pytest.mark.anyio

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fleetdeploy.inventory.parse import expressions
 from fleetdeploy.inventory.parse.report import Mistake
 from fleetdeploy.model.errors import InputError
-from fleetdeploy.rules.helm_yaml import merged_values
+from fleetdeploy.rules.objects.helm_yaml import merged_values
 
 # No `command`: a fuzzer must not choose what runs.
 FULL = {

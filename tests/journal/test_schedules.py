@@ -6,7 +6,7 @@ import pytest
 
 from fleetdeploy.journal.schedules import Busy, ScheduleState
 from fleetdeploy.model.folders import state_dir
-from fleetdeploy.rules.firings import Memory
+from fleetdeploy.rules.schedule.next_run import Memory
 
 MEMORY = Memory("@daily", "UTC", datetime(2027, 1, 4, tzinfo=UTC), frozenset({"eu"}))
 

@@ -12,7 +12,7 @@ from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output import plain
 from fleetdeploy.output.summary import summarise
-from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules.objects import helm_yaml
 from tests.support import streams
 from tests.support.streams import at, batches
 

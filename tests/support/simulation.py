@@ -17,8 +17,8 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules import pacing as p
-from fleetdeploy.rules.scheduler import Scheduler
+from fleetdeploy.rules.rollout import pacing as p
+from fleetdeploy.rules.rollout.scheduler import Scheduler
 
 START = datetime(2027, 1, 5, 12, tzinfo=UTC)
 CRASH = Failure(Reason.CRASH_LOOP, "it crashes")

@@ -2,7 +2,7 @@
 
 from fleetdeploy.model.fleet import HealthPolicy
 from fleetdeploy.model.objects import Hook, Manifest, ObjectRef
-from fleetdeploy.rules.judgement import Subject
+from fleetdeploy.rules.health.aggregate import Subject
 
 
 def pod_spec(image="app:1", container=None, **spec):

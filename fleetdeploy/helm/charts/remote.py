@@ -17,7 +17,8 @@ from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import ChartSource
-from fleetdeploy.rules import helm_yaml, urls
+from fleetdeploy.rules import urls
+from fleetdeploy.rules.objects import helm_yaml
 from fleetdeploy.rules.text import listed
 
 _Entry = dict[str, Any]

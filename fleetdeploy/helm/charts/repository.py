@@ -10,7 +10,7 @@ from fleetdeploy.concurrency.once import Once
 from fleetdeploy.helm.charts.client import Client, shown, verifying
 from fleetdeploy.helm.charts.versions import Range, newest_first
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules.objects import helm_yaml
 from fleetdeploy.rules.text import listed
 
 _NAME = "source"

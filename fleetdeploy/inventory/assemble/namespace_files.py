@@ -8,7 +8,7 @@ from fleetdeploy.inventory.parse.document import entries
 from fleetdeploy.inventory.parse.report import Mistake, Report, quoted
 from fleetdeploy.inventory.parse.variables import Variables, value_of
 from fleetdeploy.inventory.schema.spec import NamespaceSpec
-from fleetdeploy.rules.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
+from fleetdeploy.rules.objects.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
 
 MAX_TARGETS = 50_000
 

@@ -11,7 +11,7 @@ from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.layer_spec import Layer, OneSource, PatternSpec
 from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec, NamespaceSpec
 from fleetdeploy.model.fleet import HealthPolicy, ObjectPattern, Target, ValuesLayer
-from fleetdeploy.rules import selectors
+from fleetdeploy.rules.objects import selectors
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fleetdeploy.inventory.parse import expressions, files
 from fleetdeploy.inventory.parse.report import Mistake, Report, quoted
-from fleetdeploy.rules.yaml_nodes import (
+from fleetdeploy.rules.objects.yaml_nodes import (
     Items,
     Node,
     Pairs,

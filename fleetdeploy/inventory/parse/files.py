@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from fleetdeploy.inventory.parse.report import Mistake, quoted
-from fleetdeploy.rules.yaml_nodes import Node, YamlError, compose
+from fleetdeploy.rules.objects.yaml_nodes import Node, YamlError, compose
 
 MAX_BYTES = 16 * 2**20
 

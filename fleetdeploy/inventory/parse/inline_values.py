@@ -15,8 +15,8 @@ from fleetdeploy.inventory.parse import expressions
 from fleetdeploy.inventory.parse.document import duplicate
 from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.parse.report import Mistake, Report
-from fleetdeploy.rules import helm_yaml
-from fleetdeploy.rules.yaml_nodes import (
+from fleetdeploy.rules.objects import helm_yaml
+from fleetdeploy.rules.objects.yaml_nodes import (
     Items,
     Node,
     Pairs,

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from fleetdeploy.inventory.parse.report import Mistake, quoted
-from fleetdeploy.rules import selectors
+from fleetdeploy.rules.objects import selectors
 
 _DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
 _LABEL_VALUE = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]*[A-Za-z0-9])?"

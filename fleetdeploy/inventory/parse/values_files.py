@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from fleetdeploy.inventory.parse import files
 from fleetdeploy.inventory.parse.report import Mistake, Report
-from fleetdeploy.rules import helm_yaml
-from fleetdeploy.rules.yaml_nodes import Items, Node, Pairs, Scalar, YamlError
+from fleetdeploy.rules.objects import helm_yaml
+from fleetdeploy.rules.objects.yaml_nodes import Items, Node, Pairs, Scalar, YamlError
 
 _EXPRESSION = re.compile(r"\$\{\{\s*(?:(?:vars|secrets|env|labels)\.|(?:cluster|namespace)\s*\})")
 _PREAMBLE = re.compile(r"(?:(?:%[^\n]*|(?:---|\.\.\.)?[ \t\r]*+(?:#[^\n]*)?)\n)*+(?:--- )?")

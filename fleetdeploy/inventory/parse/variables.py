@@ -7,7 +7,7 @@ from typing import Any
 
 from fleetdeploy.inventory.parse.document import entries
 from fleetdeploy.inventory.parse.report import Report
-from fleetdeploy.rules.yaml_nodes import Items, Node, Scalar, is_empty
+from fleetdeploy.rules.objects.yaml_nodes import Items, Node, Scalar, is_empty
 
 # Helm holds numbers as floats, which keep 15 digits.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")

@@ -10,7 +10,7 @@ from fleetdeploy.inventory.scaffold.draft_values import Owed, layers, literal, u
 from fleetdeploy.inventory.scaffold.factoring import factor
 from fleetdeploy.model.installation import Installation
 from fleetdeploy.model.objects import Json
-from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules.objects import helm_yaml
 from fleetdeploy.rules.text import printable
 
 PLACEHOLDER = "./chart"

@@ -14,8 +14,9 @@ from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.parse.report import Mistake, quoted, suggest
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.rollout import Amount
-from fleetdeploy.rules import cron, selectors
-from fleetdeploy.rules.yaml_nodes import Node, Scalar
+from fleetdeploy.rules.objects import selectors
+from fleetdeploy.rules.objects.yaml_nodes import Node, Scalar
+from fleetdeploy.rules.schedule import cron
 
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}

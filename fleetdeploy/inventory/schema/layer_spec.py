@@ -21,7 +21,7 @@ from fleetdeploy.inventory.schema.sections import (
     mapping,
     report_of,
 )
-from fleetdeploy.rules.yaml_nodes import Items, Node, Pairs
+from fleetdeploy.rules.objects.yaml_nodes import Items, Node, Pairs
 
 BUILT_IN_LABELS = ("cluster", "namespace")
 

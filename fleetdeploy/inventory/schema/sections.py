@@ -25,7 +25,7 @@ from fleetdeploy.inventory.parse.document import entries, scalars
 from fleetdeploy.inventory.parse.report import Consequence, Mistake, Report, closest, quoted
 from fleetdeploy.inventory.schema.fields import TEXT_SCHEMA
 from fleetdeploy.model.objects import Json
-from fleetdeploy.rules.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
+from fleetdeploy.rules.objects.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
 
 T = TypeVar("T")
 Handler = Callable[[Any], Any]

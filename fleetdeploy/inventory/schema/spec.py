@@ -37,7 +37,7 @@ from fleetdeploy.inventory.schema.layer_spec import (
 from fleetdeploy.inventory.schema.sections import Handler, Many, Section
 from fleetdeploy.model.fleet import HelmOptions
 from fleetdeploy.model.rollout import Rollout
-from fleetdeploy.rules.yaml_nodes import Items, Node, Scalar, is_empty
+from fleetdeploy.rules.objects.yaml_nodes import Items, Node, Scalar, is_empty
 
 _ROLLOUT = Rollout()
 _HELM = HelmOptions()

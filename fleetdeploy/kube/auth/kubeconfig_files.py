@@ -14,7 +14,7 @@ import yaml
 from fleetdeploy.kube.auth.endpoint import Material
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.objects import Json
-from fleetdeploy.rules import helm_yaml
+from fleetdeploy.rules.objects import helm_yaml
 from fleetdeploy.rules.text import listed
 
 _KINDS = ("cluster", "context", "user")

@@ -6,7 +6,7 @@ from itertools import islice
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome
 from fleetdeploy.model.plan import ObjectChange
-from fleetdeploy.rules.grouping import group_failures
+from fleetdeploy.rules.report.grouping import group_failures
 from fleetdeploy.rules.text import counted, listed
 from fleetdeploy.tui.lines import BLANK, Page, Paragraph, indented, signed, span
 from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, PLAIN, STATUS

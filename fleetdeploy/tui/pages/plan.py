@@ -3,7 +3,7 @@
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Conflict, Fix, Plan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.grouping import fix_lines, group_changes, group_warnings
+from fleetdeploy.rules.report.grouping import fix_lines, group_changes, group_warnings
 from fleetdeploy.rules.text import counted, listed
 from fleetdeploy.tui.lines import BLANK, Page, Paragraph, indented, signed, span
 from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, PLAIN, WARN

@@ -10,7 +10,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome
 from fleetdeploy.model.plan import Action, TargetPlan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.holdups import PROGRESS, USUAL_AT_FIRST
+from fleetdeploy.rules.health.wait_reasons import PROGRESS, USUAL_AT_FIRST
 
 MOST_MOMENTS = 60
 MOST_LINES = 200

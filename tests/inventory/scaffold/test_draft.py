@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from fleetdeploy.inventory.scaffold import draft
 from fleetdeploy.inventory.source import read
 from fleetdeploy.model.installation import Installation
-from fleetdeploy.rules.helm_yaml import load as parse
-from fleetdeploy.rules.helm_yaml import merged_values
+from fleetdeploy.rules.objects.helm_yaml import load as parse
+from fleetdeploy.rules.objects.helm_yaml import merged_values
 
 GIVEN = draft.Given("acme/web")
 AWKWARD = [

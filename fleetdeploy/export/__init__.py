@@ -1,0 +1,1 @@
+"""The `export` feature: packs an inventory into a Kubernetes Job or CronJob."""

@@ -1,0 +1,68 @@
+"""Gathers the files that an inventory names, for `export`."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from fleetdeploy.export.bundle import Bundle, Cargo
+from fleetdeploy.helm.charts.contents import metadata
+from fleetdeploy.helm.charts.folder import read_folder
+from fleetdeploy.inventory.requirements import Needs
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.fleet import InClusterAccess, Inventory, KubeconfigAccess
+
+
+def bundle_of(inventory: Inventory, needs: Needs) -> Bundle:
+    """Raises InputError."""
+    chart, accesses = inventory.chart, [cluster.access for cluster in inventory.clusters]
+    if chart.kind == "alias":
+        cause = f"a pod does not know the repository alias in {chart.location}"
+        raise InputError(Problem(cause, "Give the chart as `repo` with `name`."))
+    for name in sorted(needs.secret_variables | needs.variables.keys()):
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            cause = f"{name!r} is not a portable name for an environment variable"
+            raise InputError(Problem(cause, "Use letters, digits and _."))
+    own_name = f"./{inventory.path.name}"
+    cargo = {own_name: _file(inventory.path)}
+    for name, path in needs.files.items():
+        if chart.kind == "folder" and str(path.resolve()) == chart.location:
+            cargo |= _charts(name, path, ())
+        else:
+            cargo[name] = _file(path)
+    return Bundle(
+        own_name,
+        cargo,
+        needs.secret_files,
+        frozenset(needs.secret_variables),
+        needs.variables,
+        frozenset(needs.programs),
+        default_kubeconfig=any(isinstance(a, KubeconfigAccess) and not a.files for a in accesses),
+        in_cluster=InClusterAccess() in accesses,
+        schedule=inventory.schedule,
+    )
+
+
+def _file(path: Path) -> Cargo:
+    try:
+        return Cargo({"": path.read_bytes()}, os.access(path, os.X_OK))
+    except OSError as error:
+        hint = "Paths in an inventory are relative to the inventory's folder."
+        raise InputError(Problem(f"cannot read {path}: {error.strerror}", hint)) from None
+
+
+def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, Cargo]]:
+    """The chart, and those that it or its subcharts name with file://."""
+    files = read_folder(folder)
+    yield name, Cargo(files)
+    above = (*above, folder.resolve())
+    for chart in (path for path in files if re.fullmatch(r"(charts/[^/]+/)*Chart\.yaml", path)):
+        inside = chart.removesuffix("Chart.yaml")
+        own = {path.removeprefix(inside): files[path] for path in files if path.startswith(inside)}
+        for dependency in metadata(own, f"the chart {folder / inside}").dependencies:
+            if dependency.repository.startswith("file://"):
+                step = posixpath.join(inside, dependency.repository.removeprefix("file://"))
+                # One that is not there may have been vendored.
+                if (path := folder / step).is_dir() and path.resolve() not in above:
+                    yield from _charts(posixpath.normpath(posixpath.join(name, step)), path, above)

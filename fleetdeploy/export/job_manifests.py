@@ -1,0 +1,199 @@
+"""The Kubernetes objects that run a rollout: a Job or a CronJob, and what it stands on."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+
+from fleetdeploy.export.bundle import Bundle
+from fleetdeploy.export.pod_files import HOME, KUBECONFIG, MOUNT, Layout
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.objects import Json
+from fleetdeploy.model.outcome import ExitCode
+
+_USER = 65532
+_RETRIES = 2
+# Enough to stop Helm, mend its revision, report to the other shards and call the webhooks.
+_GRACE_SECONDS = 90
+# Answers that another attempt would only repeat.
+_VERDICTS = (ExitCode.FAILED, ExitCode.BAD_INPUT, ExitCode.BLOCKED, ExitCode.DEFERRED)
+_JOB = "batch.kubernetes.io"
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    name: str
+    namespace: str
+    image: str
+    shards: int | None
+    cluster_role: str
+    flags: tuple[str, ...]
+    """For `run`."""
+
+
+def manifests(bundle: Bundle, layout: Layout, order: Order) -> list[Json]:
+    """The Job or the CronJob comes last. Raises InputError."""
+    # New files get a new name, so that all the shards of a Job in progress keep reading the old.
+    files = f"{order.name}-{_digest(layout.contents)}"
+    objects = [
+        _object("v1", "ServiceAccount", order.name, order),
+        _object("v1", "ConfigMap", files, order, immutable=True, **layout.contents),
+    ]
+    if bundle.in_cluster:
+        objects.append(_binding(order))
+    job = _job(_pod(bundle, layout, order, files), order)
+    if bundle.schedule.cron is None:
+        # A Job cannot be changed, so applying a changed export has to make another.
+        name = f"{order.name}-{_digest(job)}"
+        return [*objects, _object("batch/v1", "Job", name, order, spec=job)]
+    spec = {
+        "schedule": _schedule(bundle.schedule.cron),
+        "timeZone": bundle.schedule.timezone,
+        "concurrencyPolicy": "Forbid",
+        "failedJobsHistoryLimit": 3,
+        "jobTemplate": {"metadata": {"labels": _labels(order)}, "spec": job},
+    }
+    return [*objects, _object("batch/v1", "CronJob", order.name, order, spec=spec)]
+
+
+def _job(pod: Json, order: Order) -> Json:
+    # Failing the whole Job would kill the other shards in flight. They halt by themselves.
+    verdict = {
+        "action": "FailIndex" if order.shards else "FailJob",
+        "onExitCodes": {"operator": "In", "values": [int(code) for code in _VERDICTS]},
+    }
+    evicted = {
+        "action": "Ignore",
+        "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}],
+    }
+    indexed = {
+        "completionMode": "Indexed",
+        "completions": order.shards,
+        "parallelism": order.shards,
+        "backoffLimitPerIndex": _RETRIES,
+    }
+    return {
+        **(indexed if order.shards else {"backoffLimit": _RETRIES}),
+        "podFailurePolicy": {"rules": [evicted, verdict]},
+        "template": {"metadata": {"labels": _labels(order)}, "spec": pod},
+    }
+
+
+def _pod(bundle: Bundle, layout: Layout, order: Order, files: str) -> Json:
+    sources = [{"configMap": {"name": files, "items": layout.items}}]
+    if layout.secret_items:
+        sources.append({"secret": {"name": order.name, "items": layout.secret_items}})
+    mounts: list[Json] = [
+        {"name": "files", "mountPath": MOUNT, "readOnly": True},
+        {"name": "home", "mountPath": HOME},
+        {"name": "tmp", "mountPath": "/tmp"},
+    ]
+    for path, place in layout.elsewhere.items():
+        mounts.append({"name": "files", "mountPath": path, "subPath": place, "readOnly": True})
+    container = {
+        "name": "fleetdeploy",
+        "image": order.image,
+        "command": ["fleetdeploy"],
+        "args": _arguments(bundle, layout, order),
+        "env": _environment(bundle, order),
+        "envFrom": [{"secretRef": {"name": f"{order.name}-env", "optional": True}}],
+        "volumeMounts": mounts,
+        "resources": {"requests": {"cpu": "1", "memory": "1Gi"}},
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+    }
+    return {
+        "serviceAccountName": order.name,
+        "automountServiceAccountToken": bundle.in_cluster,
+        "enableServiceLinks": False,
+        "restartPolicy": "Never",
+        "terminationGracePeriodSeconds": _GRACE_SECONDS,
+        "securityContext": {
+            "runAsNonRoot": True,
+            **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _USER),
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "containers": [container],
+        "volumes": [
+            {"name": "files", "projected": {"sources": sources}},
+            {"name": "home", "emptyDir": {}},
+            # Values and credentials are handed to Helm in files, which must not reach a disk.
+            {"name": "tmp", "emptyDir": {"medium": "Memory"}},
+        ],
+    }
+
+
+def _arguments(bundle: Bundle, layout: Layout, order: Order) -> list[str]:
+    words = [_verbatim(word) for word in ("run", layout.inventory, "--yes", *order.flags)]
+    if bundle.schedule.cron:
+        words.append("--skip-failed")
+    if order.shards:
+        words.append(f"--shard=$(FLEETDEPLOY_SHARD)/{order.shards}")
+    return words
+
+
+def _environment(bundle: Bundle, order: Order) -> list[Json]:
+    fields = {
+        "FLEETDEPLOY_JOB": f"metadata.labels['{_JOB}/job-name']",
+        "FLEETDEPLOY_JOB_UID": f"metadata.labels['{_JOB}/controller-uid']",
+    }
+    if order.shards:
+        fields["FLEETDEPLOY_SHARD"] = f"metadata.annotations['{_JOB}/job-completion-index']"
+    # With the uid, a Job that is created again does not take the old one's reports for its own.
+    own = {"FLEETDEPLOY_RUN_ID": "$(FLEETDEPLOY_JOB)-$(FLEETDEPLOY_JOB_UID)", "HOME": HOME}
+    if bundle.default_kubeconfig:
+        own["KUBECONFIG"] = f"{MOUNT}/{KUBECONFIG}"
+    used = {*bundle.variables, *bundle.secret_variables}
+    if clash := used & {*fields, *own, "KUBECONFIG", "PATH", "TMPDIR"}:
+        cause = f"the inventory reads ${min(clash)}, which means something else in a pod"
+        raise InputError(Problem(cause, "Use a variable of another name, or `~/` for $HOME."))
+    values = own | {name: _verbatim(value) for name, value in sorted(bundle.variables.items())}
+    return [
+        *({"name": n, "valueFrom": {"fieldRef": {"fieldPath": at}}} for n, at in fields.items()),
+        *({"name": name, "value": value} for name, value in values.items()),
+        *(
+            {"name": name, "valueFrom": {"secretKeyRef": {"name": order.name, "key": name}}}
+            for name in sorted(bundle.secret_variables)
+        ),
+    ]
+
+
+def _binding(order: Order) -> Json:
+    group = "rbac.authorization.k8s.io"
+    return {
+        "apiVersion": f"{group}/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": f"{order.namespace}:{order.name}", "labels": _labels(order)},
+        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": order.cluster_role},
+        "subjects": [{"kind": "ServiceAccount", "name": order.name, "namespace": order.namespace}],
+    }
+
+
+def _schedule(cron: str) -> str:
+    fields = cron.lower().split()
+    if len(fields) == 5 and ("l" in fields[2] or re.search("[l#]|(?<!/)7", fields[4])):
+        cause = f"a CronJob does not understand the schedule {cron!r}"
+        raise InputError(Problem(cause, "It has no L and no #, and its Sunday is 0."))
+    return " ".join(fields)
+
+
+def _object(api_version: str, kind: str, name: str, order: Order, **fields: object) -> Json:
+    metadata = {"name": name, "namespace": order.namespace, "labels": _labels(order)}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def _labels(order: Order) -> Json:
+    return {"app.kubernetes.io/name": "fleetdeploy", "app.kubernetes.io/instance": order.name}
+
+
+def _verbatim(text: str) -> str:
+    """Kubernetes expands `$(NAME)` in arguments and variables."""
+    return text.replace("$", "$$")
+
+
+def _digest(value: Json) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]

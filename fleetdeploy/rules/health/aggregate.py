@@ -1,0 +1,126 @@
+"""The health of a whole release, from what was seen of its objects."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from fleetdeploy.model.events import ObjectStatus
+from fleetdeploy.model.fleet import HealthPolicy
+from fleetdeploy.model.objects import Json, Manifest, ObjectRef
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.diagnosis import diagnose, failed_and_vanished
+from fleetdeploy.rules.health.findings import Finding, Surroundings, found, ignore_hint
+from fleetdeploy.rules.health.readiness import Readiness, assess, has_readiness, presence, vanishes
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """A revision of a release, and how its health is to be judged."""
+
+    namespace: str
+    release: str
+    objects: tuple[Manifest, ...]
+    hooks: tuple[Manifest, ...]
+    policy: HealthPolicy
+
+    def awaits(self, manifest: Manifest) -> bool:
+        """Whether the object has to be ready, and not only present."""
+        ignored = any(pattern.matches(manifest.ref) for pattern in self.policy.ignore)
+        return self.policy.wait and not ignored and has_readiness(manifest)
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """What has been seen of a cluster. An object that is in none of these does not exist."""
+
+    now: datetime
+    live: Mapping[ObjectRef, Json]
+    forbidden: Set[ObjectRef] = frozenset()
+    vouched: Set[ObjectRef] = frozenset()
+    """Not read, as Helm has just written them."""
+    departed: Mapping[ObjectRef, Json] = field(default_factory=dict)
+    """The last state of objects that were deleted while we watched."""
+    idle_claims: Set[ObjectRef] = frozenset()
+    """Volume claims that will be bound only when a pod uses them."""
+    surroundings: Mapping[str, Surroundings] = field(default_factory=dict)
+    applied_at: datetime | None = None
+
+    def around(self, ref: ObjectRef) -> Surroundings:
+        return self.surroundings.get(ref.namespace or "") or Surroundings()
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    findings: tuple[Finding, ...]
+    """The most telling first. Empty when the release is healthy."""
+    objects: tuple[ObjectStatus, ...]
+
+    @property
+    def missing(self) -> tuple[ObjectRef, ...]:
+        failures = (finding.failure for finding in self.findings)
+        return tuple(f.object for f in failures if f.object and f.reason is Reason.MISSING)
+
+    @property
+    def troubled(self) -> set[ObjectRef]:
+        """The objects about which their surroundings may tell more."""
+        plain = (Reason.MISSING, Reason.FORBIDDEN, Reason.TERMINATING)
+        failures = (finding.failure for finding in self.findings)
+        return {f.object for f in failures if f.object and f.reason not in plain}
+
+
+def judge(subject: Subject, sight: Sight) -> Judgement:
+    findings: list[Finding] = []
+    objects = []
+    for manifest in subject.objects:
+        ref, awaited = manifest.ref, subject.awaits(manifest)
+        if ref in sight.forbidden and not awaited:
+            objects.append(ObjectStatus(ref, True, "not checked: no right to read it"))
+            continue
+        summary, troubles = _examine(manifest, awaited, sight)
+        findings += troubles
+        objects.append(ObjectStatus(ref, not troubles, summary))
+    # At equal rank a claim's own finding says more than that of the pod which waits for it.
+    findings.sort(key=lambda each: (each.rank, not _about_claim(each)))
+    return Judgement(tuple(findings), tuple(objects))
+
+
+def _examine(manifest: Manifest, awaited: bool, sight: Sight) -> tuple[str, list[Finding]]:
+    ref = manifest.ref
+    if ref in sight.vouched:
+        return "present", []
+    if ref in sight.forbidden:
+        hint = f"Grant get, list and watch on it. {ignore_hint(ref)}"
+        what = "no right to read it, so its health is unknown"
+        return what, [found(ref, Reason.FORBIDDEN, what, hint)]
+    live = sight.live.get(ref)
+    if live is None:
+        return _absent(manifest, awaited, sight)
+    if not awaited:
+        readiness = presence(live)
+        if readiness.reason is None or vanishes(manifest):
+            return readiness.summary, []
+        return readiness.summary, [found(ref, readiness.reason, readiness.summary, readiness.hint)]
+    readiness = assess(manifest, live)
+    if readiness.reason is Reason.CLAIM_UNBOUND and ref in sight.idle_claims:
+        readiness = Readiness("will be bound when a pod uses it")
+    return readiness.summary, diagnose(ref, live, readiness, sight.around(ref), sight.now)
+
+
+def _absent(manifest: Manifest, awaited: bool, sight: Sight) -> tuple[str, list[Finding]]:
+    ref, around = manifest.ref, sight.around(manifest.ref)
+    last = sight.departed.get(ref)
+    if last and (readiness := assess(manifest, last)).final:
+        return readiness.summary, diagnose(ref, last, readiness, around, sight.now)
+    if not vanishes(manifest):
+        hint = "Something deleted it. Run again to restore it."
+        return "does not exist", [found(ref, Reason.MISSING, "does not exist", hint)]
+    since = sight.applied_at if awaited else None
+    if since and (failed := failed_and_vanished(ref, around, since)):
+        return "failed", [failed]
+    return "finished and removed", []
+
+
+def _about_claim(finding: Finding) -> bool:
+    return finding.failure.object is not None and (
+        finding.failure.object.kind == "PersistentVolumeClaim"
+    )

@@ -1,0 +1,51 @@
+"""When to stop waiting for a target, and when to stop trusting one. Times are in seconds."""
+
+from collections.abc import Sequence
+
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.findings import Finding
+
+_NEVER_A_BLIP = (Reason.MISSING, Reason.TERMINATING, Reason.MISSING_CONFIG)
+
+
+class Patience:
+    """Gives up at once on what cannot heal, and after `grace` on a back-off."""
+
+    def __init__(self, grace: float, *, changed: bool) -> None:
+        self._grace = grace
+        # The change just made may be the cure, so it earns an old back-off a whole new grace.
+        self._changed = changed
+        self._since: dict[tuple[str, str], float] = {}
+
+    def exhausted_by(self, findings: Sequence[Finding], now: float) -> Finding | None:
+        hopeless = [each for each in findings if each.final or self._overdue(each, now)]
+        return hopeless[0] if hopeless else None
+
+    def _overdue(self, finding: Finding, now: float) -> bool:
+        back_off = finding.back_off
+        if back_off is None:
+            return False
+        # Never forgotten, as a crash loop looks well for a moment at each restart.
+        key = (back_off.pod, back_off.container)
+        since = self._since.setdefault(key, now if self._changed else now - back_off.age)
+        return not back_off.retrying and now - since >= self._grace
+
+
+class Vigilance:
+    """For a soak. Scaling up or replacing a pod passes within `grace`; real trouble gets none."""
+
+    def __init__(self, grace: float) -> None:
+        self._grace = grace
+        self._since: float | None = None
+
+    def exhausted_by(self, findings: Sequence[Finding], now: float) -> Finding | None:
+        if not findings:
+            self._since = None
+            return None
+        if self._since is None:
+            self._since = now
+        for finding in findings:
+            looping = finding.back_off is not None and not finding.back_off.retrying
+            if finding.final or looping or finding.failure.reason in _NEVER_A_BLIP:
+                return finding
+        return findings[0] if now - self._since >= self._grace else None

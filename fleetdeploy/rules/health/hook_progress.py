@@ -1,0 +1,75 @@
+"""What Helm is waiting for while it runs hooks."""
+
+from collections.abc import Iterable, Set
+from dataclasses import replace
+
+from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.aggregate import Sight
+from fleetdeploy.rules.health.diagnosis import current_pods, diagnose
+from fleetdeploy.rules.health.findings import Finding, LogSource
+from fleetdeploy.rules.health.readiness import Readiness, assess
+from fleetdeploy.rules.objects.conditions import container_statuses, section
+
+# A hook can be what a pod waits for in these ways. It cannot supply an image or a node.
+_MAY_NEED_A_HOOK = (
+    Reason.PROGRESSING,
+    Reason.NOT_READY,
+    Reason.PROBE_FAILING,
+    Reason.CRASH_LOOP,
+    Reason.MISSING_CONFIG,
+)
+_LOG_SECONDS = 5
+
+
+def hooks_at(hooks: Iterable[Manifest], events: Set[str]) -> list[Manifest]:
+    return [each for each in hooks if each.hook and each.hook.events & events]
+
+
+def takes_time(hook: Manifest) -> bool:
+    """Helm waits for Jobs and Pods. Any other hook is done once it exists."""
+    return hook.ref.group_kind in (JOBS.group_kind, PODS.group_kind)
+
+
+def hook_finding(hook: Manifest, live: Json, sight: Sight) -> Finding | None:
+    """None once the hook has succeeded."""
+    ref, readiness = hook.ref, assess(hook, live)
+    if readiness.ready and ref.kind == "Pod" and section(live, "status")["phase"] != "Succeeded":
+        readiness = Readiness("is running", Reason.PROGRESSING)
+    if readiness.ready:
+        return None
+    finding = diagnose(ref, live, readiness, sight.around(ref), sight.now)[0]
+    failure = finding.failure
+    what = failure.message.removeprefix(f"{ref}: ")
+    if readiness.final:
+        return finding.reworded(Reason.HOOK_FAILED, f"{ref}: the hook {what}", failure.hint)
+    if failure.reason in (Reason.PROGRESSING, Reason.TERMINATING):
+        hint = "Helm waits for it. Raise rollout.timeout if it needs longer."
+        running = finding.reworded(Reason.HOOK_RUNNING, f"{ref}: the hook is still running", hint)
+        return replace(running, log=_running_log(ref, live, sight))
+    return finding.reworded(failure.reason, f"{ref} (hook): {what}", failure.hint)
+
+
+def as_deadlock(stall: Finding, post_hooks: Iterable[Manifest]) -> Finding:
+    """Names the hooks that Helm holds back until the stalled workload is ready."""
+    ordered = sorted(post_hooks, key=lambda hook: not takes_time(hook))
+    if not ordered or stall.final or stall.failure.reason not in _MAY_NEED_A_HOOK:
+        return stall
+    message = (
+        f"{stall.failure.message}; likely a deadlock, as the hook {ordered[0].ref} "
+        "starts only after it is ready"
+    )
+    hint = "If the pods need that hook, set `hooks: immediate` under `rollout`."
+    return stall.reworded(Reason.HOOK_DEADLOCK, message, hint)
+
+
+def _running_log(ref: ObjectRef, live: Json, sight: Sight) -> LogSource | None:
+    """Named anew every few seconds, so that it is read again. Helm may delete it at any moment."""
+    period = str(sight.now.timestamp() // _LOG_SECONDS)
+    for pod in current_pods(ref, live, sight.around(ref)):
+        metadata = pod["metadata"]
+        for container in container_statuses(pod):
+            if "running" in section(container, "state"):
+                where = (metadata["namespace"], metadata["name"], container["name"])
+                return LogSource(*where, previous=False, run=period)
+    return None

@@ -1,0 +1,1 @@
+"""Who may have an object and who may delete it: conflicts, sharing and pruning."""

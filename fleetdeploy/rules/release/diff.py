@@ -1,0 +1,139 @@
+"""How objects change between revisions, and how live objects have drifted from one."""
+
+import base64
+import difflib
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from fleetdeploy.model.objects import SECRETS, Json, Manifest
+from fleetdeploy.model.plan import ObjectChange
+from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.rules.masking import MASK
+from fleetdeploy.rules.objects import helm_yaml
+from fleetdeploy.rules.objects.fields import dotted, unmet
+from fleetdeploy.rules.release.contents import claims_ref
+
+Mask = Callable[[str], str]
+_SECRET_FIELDS = ("data", "stringData")
+
+
+class Differ:
+    """Remembers its results, since most targets of a fleet have the same change."""
+
+    def __init__(self, mask: Mask) -> None:
+        self._mask = mask
+        # The manifests are kept too, or their ids could be used again.
+        self._known: dict[tuple[int, int], tuple[str, Manifest | None, Manifest | None]] = {}
+        self._distinct: dict[ObjectChange, ObjectChange] = {}
+
+    def changes(self, old: Contents, new: Contents, release: ReleaseId) -> tuple[ObjectChange, ...]:
+        before, after = (
+            {m.ref: m for m in (*side.hooks, *side.objects, *side.shared)} for side in (old, new)
+        )
+        found = []
+        for ref in sorted({*before, *after} - {claims_ref(release)}, key=lambda ref: ref.sort_key):
+            was, will = before.get(ref), after.get(ref)
+            if was and will and was.body == will.body:
+                continue
+            place = f" in {ref.namespace}" if ref.namespace not in (None, release.namespace) else ""
+            role = " (hook)" if (will or before[ref]).hook else ""
+            change = ObjectChange(
+                _general(f"{ref}{place}{role}", release.namespace),
+                "add" if not was else "change" if will else "remove",
+                _general(self._diff(was, will), release.namespace),
+            )
+            found.append(self._distinct.setdefault(change, change))
+        return tuple(found)
+
+    def _diff(self, was: Manifest | None, will: Manifest | None) -> str:
+        key = (id(was and was.body), id(will and will.body))
+        if key not in self._known:
+            old, new = (m.body if m else {} for m in (was, will))
+            secret = any(m and m.ref.group_kind == SECRETS.group_kind for m in (was, will))
+            shown = (self._shown(old, None, secret), self._shown(new, old, secret))
+            left, right = (helm_yaml.dump(body).splitlines() if body else [] for body in shown)
+            self._known[key] = "\n".join(_changed_lines(left, right)), was, will
+        return self._known[key][0]
+
+    def _shown(self, body: Json, earlier: Json | None, secret: bool) -> Json:
+        shown = {}
+        for key in sorted(body):
+            mask = _hide_all if secret and _holds_secret_data(key) else self._mask
+            shown[key] = _masked(body[key], (earlier or {}).get(key), mask)
+        return shown
+
+
+def drift(manifest: Manifest, live: Json, mask: Mask) -> Iterator[str]:
+    wanted = {k: v for k, v in manifest.body.items() if k not in ("apiVersion", "status")}
+    wanted["metadata"] = {**wanted.get("metadata", {}), "namespace": None}
+    secret = manifest.ref.group_kind == SECRETS.group_kind
+    if secret:
+        plain = wanted.pop("stringData", None) or {}
+        coded = {k: base64.b64encode(str(v).encode()).decode() for k, v in plain.items()}
+        wanted["data"] = {**(wanted.get("data") or {}), **coded}
+    for path, expected, found in unmet(wanted, live):
+        if secret and _holds_secret_data(path[0]):
+            yield f"{manifest.ref}: {dotted(path)} differs"
+        else:
+            now, then = (_brief(_masked(value, None, mask)) for value in (found, expected))
+            yield f"{manifest.ref}: {dotted(path)} is {now}, the release has {then}"
+
+
+def _changed_lines(left: list[str], right: list[str]) -> Iterator[str]:
+    """Under the keys that lead to them. Neighbouring lines would set equal changes apart."""
+    parents: list[str] = []
+    matcher = difflib.SequenceMatcher(None, left, right)
+    for tag, start, end, new_start, new_end in matcher.get_opcodes():
+        if tag == "equal":
+            for line in filter(str.strip, left[start:end]):
+                parents = [*_above(line, parents), line]
+            continue
+        removed, added = left[start:end], right[new_start:new_end]
+        yield from (f" {line}" for line in _above([*removed, *added][0], parents))
+        yield from (f"-{line}" for line in removed)
+        yield from (f"+{line}" for line in added)
+        parents = []
+
+
+def _above(line: str, earlier: list[str]) -> list[str]:
+    def depth(text: str) -> tuple[int, bool]:
+        return len(text) - len(text.lstrip()), text.lstrip().startswith("- ")
+
+    return [each for each in earlier if depth(each) < depth(line)]
+
+
+def _holds_secret_data(field: str) -> bool:
+    return field in _SECRET_FIELDS
+
+
+def _hide_all(_: str) -> str:
+    return MASK
+
+
+def _masked(value: Any, earlier: Any, mask: Mask) -> Any:
+    """Mask before YAML can fold a secret. A change that masking would hide is marked."""
+    if isinstance(value, dict):
+        before = earlier if isinstance(earlier, dict) else {}
+        return {key: _masked(value[key], before.get(key), mask) for key in sorted(value)}
+    if isinstance(value, list):
+        items: Iterable[Any] = earlier if isinstance(earlier, list) else ()
+        olds = iter(items)
+        return [_masked(item, next(olds, None), mask) for item in value]
+    if value is None or (shown := mask(str(value))) == str(value):
+        return value
+    hidden_change = earlier not in (None, value) and mask(str(earlier)) == shown
+    return shown.replace(MASK, f"{MASK} (changed)") if hidden_change else shown
+
+
+def _brief(value: Any) -> str:
+    text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def _general(text: str, namespace: str) -> str:
+    """Without the target's own namespace, equal changes read the same."""
+    if namespace not in text:
+        return text
+    return re.sub(rf"(?<![A-Za-z0-9]){re.escape(namespace)}(?![A-Za-z0-9])", "<namespace>", text)

@@ -1,0 +1,69 @@
+"""The labels that we put on Helm's release records, and Helm's own marks on objects.
+
+Helm copies labels to later revisions, whoever makes them. So the labels describe a revision only
+while `REVISION` holds that revision's own number.
+"""
+
+import re
+
+from fleetdeploy.model.objects import Json
+from fleetdeploy.model.release import ReleaseId, Revision
+from fleetdeploy.rules.objects.manifests import metadata
+from fleetdeploy.rules.release.digests import digest
+
+INVENTORY = "fleetdeploy.io/inventory"
+INPUTS = "fleetdeploy.io/inputs"
+REVISION = "fleetdeploy.io/revision"
+RUN = "fleetdeploy.io/run"
+"""The run that made the revision, or whose undoing made it."""
+INSTALLED = "fleetdeploy.io/installed"
+"""The number of the revision that last installed the release. Upgrades are meant to inherit it."""
+
+OWNER_NAME = "meta.helm.sh/release-name"
+OWNER_NAMESPACE = "meta.helm.sh/release-namespace"
+MANAGED_BY = "app.kubernetes.io/managed-by"
+
+
+def label_value(text: str) -> str:
+    # Helm reads `null` as an order to remove the label.
+    if re.fullmatch(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", text, re.A) and text != "null":
+        return text
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', text)[:50]}-{digest(text, 10)}".lstrip("-")
+
+
+def stamp(inventory: str, run: str, revision: int, inputs: str) -> dict[str, str]:
+    return {
+        INVENTORY: label_value(inventory),
+        RUN: label_value(run),
+        REVISION: str(revision),
+        INPUTS: inputs,
+    }
+
+
+def is_ours(revision: Revision) -> bool:
+    return revision.labels.get(REVISION) == str(revision.number)
+
+
+def is_of_run(revision: Revision, run: str) -> bool:
+    return is_ours(revision) and revision.labels.get(RUN) == label_value(run)
+
+
+def inputs_of(revision: Revision) -> str | None:
+    return (revision.labels.get(INPUTS) or None) if is_ours(revision) else None
+
+
+def owner(live: Json) -> ReleaseId | None:
+    annotations = metadata(live, "annotations")
+    name, namespace = annotations.get(OWNER_NAME), annotations.get(OWNER_NAMESPACE)
+    return ReleaseId(namespace, name) if name and namespace else None
+
+
+def owned(body: Json, release: ReleaseId) -> Json:
+    """The object as Helm sends it."""
+    marks = {OWNER_NAME: release.name, OWNER_NAMESPACE: release.namespace}
+    meta = {
+        **(body.get("metadata") or {}),
+        "labels": {**metadata(body, "labels"), MANAGED_BY: "Helm"},
+        "annotations": {**metadata(body, "annotations"), **marks},
+    }
+    return {**body, "metadata": meta}

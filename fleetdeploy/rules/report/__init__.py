@@ -1,0 +1,1 @@
+"""What the events of a run add up to, for every kind of output."""

@@ -1,0 +1,94 @@
+"""Says once what many targets have in common, for the plain output and the terminal UI."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import TypeVar
+
+from fleetdeploy.model.outcome import Outcome
+from fleetdeploy.model.plan import Action, Fix, ObjectChange, Plan, TargetPlan
+from fleetdeploy.rules.objects import helm_yaml
+
+T = TypeVar("T")
+
+# Kubernetes draws generated names from these characters.
+_GENERATED = "[bcdfghjklmnpqrstvwxz24-9]"
+_INCIDENTAL = re.compile(
+    rf"(?:-{_GENERATED}{{6,10}})?-{_GENERATED}{{5}}(?![\w-])"
+    r"|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?"  # an address
+    r"|(?<= )(?:\d+[hms])+\b"  # a duration
+    r"|\b\d+ (?:restart|time)s?\b"
+)
+
+
+def group_changes(targets: Iterable[TargetPlan]) -> list[tuple[ObjectChange, tuple[str, ...]]]:
+    """Each distinct change with the ids of its targets, the most widespread first."""
+    groups: dict[ObjectChange, list[str]] = {}
+    for target in targets:
+        for change in dict.fromkeys(target.changes):
+            groups.setdefault(change, []).append(target.id)
+    return sorted(
+        ((change, tuple(ids)) for change, ids in groups.items()), key=lambda pair: -len(pair[1])
+    )
+
+
+def group_failures(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
+    """Outcomes with one state and one cause, largest group first. Successes are left out."""
+    return _gather(
+        (o, (o.state, o.failure.reason), o.target, _INCIDENTAL.sub("", o.failure.message))
+        for o in outcomes
+        if o.failure
+    )
+
+
+def group_remarks(remarks: Iterable[tuple[str, str]]) -> list[tuple[str, tuple[str, ...]]]:
+    """Turns (target id, text) into (text, target ids), with `*` where the targets' names differ."""
+    groups = _gather(((target, text), None, target, text) for target, text in remarks)
+    result = []
+    for group in groups:
+        first, text = group[0]
+        if any(other != text for _, other in group):
+            text = _without_place(text, first)
+        result.append((text, tuple(dict.fromkeys(target for target, _ in group))))
+    return result
+
+
+def group_warnings(targets: Iterable[TargetPlan]) -> list[tuple[str, tuple[str, ...]]]:
+    return group_remarks((target.id, warning) for target in targets for warning in target.warnings)
+
+
+def _gather(entries: Iterable[tuple[T, Hashable, str, str]]) -> list[list[T]]:
+    """Groups items of one kind whose texts differ only in the names of their targets."""
+    groups: list[list[T]] = []
+    known: dict[Hashable, list[T]] = {}
+    for item, kind, target, text in entries:
+        # The second key is for a namespace that happens to be named like an object of the chart.
+        keys = (kind, _without_place(text, target)), (kind, text)
+        group = next((known[key] for key in keys if key in known), None)
+        if group is None:
+            groups.append(group := [])
+        group.append(item)
+        for key in keys:
+            known.setdefault(key, group)
+    return sorted(groups, key=lambda group: -len(group))
+
+
+def _without_place(text: str, target: str) -> str:
+    for name in sorted(target.split("/"), key=len, reverse=True):
+        if name and name in text:
+            text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "*", text)
+    return text
+
+
+def action_counts(plan: Plan) -> str:
+    """Such as `2 to install, 40 to upgrade, 3 unchanged, 1 blocked`."""
+    counts = Counter(target.action for target in plan.targets if not target.blocked)
+    wording = {Action.ROLLBACK: "to roll back", Action.NONE: "unchanged"}
+    parts = [(counts[action], wording.get(action, f"to {action}")) for action in Action]
+    parts.append((len(plan.targets) - counts.total(), "blocked"))
+    return ", ".join(f"{count} {what}" for count, what in parts if count) or "no targets"
+
+
+def fix_lines(fix: Fix) -> str:
+    """YAML to paste into the inventory, with no newline at its end."""
+    return helm_yaml.dump(fix.patch).rstrip("\n") if fix.patch else ""

@@ -1,0 +1,1 @@
+"""Which target starts when: limits, waves, soaks, failure budgets and shards."""

@@ -1,0 +1,100 @@
+"""Queues of targets that share the two limits fairly between clusters.
+
+A free slot goes to the cluster with the fewest targets in flight. Merely taking turns would let a
+slow cluster collect every slot.
+"""
+
+from collections import Counter, OrderedDict, deque
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from fleetdeploy.model.plan import TargetPlan
+from fleetdeploy.rules.schedule.windows import Closure
+
+
+class Lane:
+    """Targets that wait for the same kind of work. A parked cluster is passed over."""
+
+    def __init__(self) -> None:
+        self.parked: dict[str, Closure] = {}
+        self.reopens: datetime | None = None
+        self._queues: dict[str, deque[TargetPlan]] = {}
+        self._turns: OrderedDict[str, None] = OrderedDict()
+
+    @property
+    def ready(self) -> bool:
+        return bool(self._turns)
+
+    def add(self, target: TargetPlan) -> None:
+        self._queues.setdefault(target.cluster, deque()).append(target)
+        self._turns[target.cluster] = None
+        if target.cluster in self.parked:
+            self._unpark([target.cluster])
+
+    def take(self, cluster: str) -> TargetPlan:
+        target = self._queues[cluster].popleft()
+        if self._queues[cluster]:
+            self._turns.move_to_end(cluster)
+        else:
+            del self._turns[cluster]
+        return target
+
+    def park(self, cluster: str, closure: Closure) -> Sequence[TargetPlan]:
+        """Returns the targets that now have to wait."""
+        del self._turns[cluster]
+        self.parked[cluster] = closure
+        self.reopens = earliest([self.reopens, closure.until])
+        return self._queues[cluster]
+
+    def reopen(self, now: datetime) -> None:
+        if self.reopens and self.reopens <= now:
+            self._unpark([name for name, c in self.parked.items() if c.until and c.until <= now])
+
+    def least_busy(self, load: Counter[str]) -> str | None:
+        # Few clusters can be busy at once, so an idle one soon ends the search.
+        best = None
+        for cluster in self._turns:
+            if not load[cluster]:
+                return cluster
+            if best is None or load[cluster] < load[best]:
+                best = cluster
+        return best
+
+    def _unpark(self, clusters: Iterable[str]) -> None:
+        for cluster in clusters:
+            del self.parked[cluster]
+            self._turns[cluster] = None
+        self.reopens = earliest(closure.until for closure in self.parked.values())
+
+
+class Slots:
+    """The targets in flight."""
+
+    def __init__(self, parallel: int, per_cluster: int) -> None:
+        self.taken: dict[str, TargetPlan] = {}
+        self._parallel = parallel
+        self._per_cluster = per_cluster
+        self._load: Counter[str] = Counter()
+
+    def offer(self, lanes: Sequence[Lane]) -> tuple[Lane, str] | None:
+        """The lane and cluster that the next slot goes to. Earlier lanes win a tie."""
+        if len(self.taken) >= self._parallel:
+            return None
+        bids = [
+            (lane, cluster)
+            for lane in lanes
+            if (cluster := lane.least_busy(self._load)) and self._load[cluster] < self._per_cluster
+        ]
+        return min(bids, key=lambda bid: self._load[bid[1]], default=None)
+
+    def occupy(self, target: TargetPlan) -> None:
+        self.taken[target.id] = target
+        self._load[target.cluster] += 1
+
+    def release(self, target: str) -> None:
+        if held := self.taken.pop(target, None):
+            self._load[held.cluster] -= 1
+
+
+def earliest(moments: Iterable[datetime | None]) -> datetime | None:
+    return min(filter(None, moments), default=None)

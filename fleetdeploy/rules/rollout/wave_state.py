@@ -1,0 +1,79 @@
+"""One wave's way through its two gates: the approval before it, and the soak after it."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.plan import Action, TargetPlan, WavePlan
+from fleetdeploy.rules.rollout.pacing import Effect, Finished, Guard, Pacing, RecordSoak, Unguard
+
+
+class CurrentWave:
+    def __init__(
+        self, plan: WavePlan, members: Sequence[TargetPlan], do: Callable[[Effect], None]
+    ) -> None:
+        """`members` leaves out the blocked ones, which neither hold a wave nor soak."""
+        self.name = plan.name
+        self.members = {target.id: target for target in members}
+        self.open = False
+        self.soak_until: datetime | None = None
+        self.recording = False
+        self._plan = plan
+        self._do = do
+        self._unsettled = set(self.members)
+        self._healthy: dict[str, bool] = {}
+        """Whether each has soaked."""
+
+    def arrive(self, pacing: Pacing, now: datetime) -> None:
+        changes = any(target.action is not Action.NONE for target in self.members.values())
+        if not (self._plan.approve and changes) or self.name in pacing.approved:
+            self.approve(now)
+        elif pacing.interactive:
+            self._do(ev.ApprovalRequested(self.name, at=now))
+        if not self.members:
+            message = f"every target of wave {self.name} is blocked, so it proves nothing"
+            self._do(ev.Notice(message, at=now))
+
+    def approve(self, now: datetime) -> None:
+        if not self.open:
+            self.open = True
+            self._do(ev.WaveOpened(self.name, at=now))
+
+    def settle(self, finished: Finished) -> None:
+        target = finished.outcome.target
+        if target in self.members:
+            self._unsettled.discard(target)
+            self._healthy.pop(target, None)
+            if finished.outcome.state.succeeded:
+                self._healthy[target] = finished.soaked
+
+    def unsettle(self, target: str) -> None:
+        if target in self.members:
+            self._unsettled.add(target)
+
+    def passes(self, now: datetime, *, may_soak: bool) -> bool:
+        """Starts or completes the soak when that is due."""
+        if self._unsettled or self.recording:
+            return False
+        if self.soak_until and may_soak and now < self.soak_until and self._healthy:
+            return False
+        if not self._plan.soak or all(self._healthy.values()):
+            self.end_soak()
+            return True
+        if not may_soak:
+            return False
+        if self.soak_until:
+            self.end_soak()
+            self.recording = True
+            self._do(RecordSoak(tuple(t for t, soaked in self._healthy.items() if not soaked)))
+            self._healthy = dict.fromkeys(self._healthy, True)
+        else:
+            self.soak_until = now + timedelta(seconds=self._plan.soak)
+            self._do(ev.WaveSoaking(self.name, self.soak_until, at=now))
+            self._do(Guard(tuple(self._healthy)))
+        return False
+
+    def end_soak(self) -> None:
+        if self.soak_until:
+            self.soak_until = None
+            self._do(Unguard())

@@ -1,0 +1,1 @@
+"""The calendar: cron times, maintenance windows and freezes."""

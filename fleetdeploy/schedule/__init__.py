@@ -1,0 +1,1 @@
+"""The `schedule` feature: a process that stays up, and starts runs on time."""

@@ -1,0 +1,174 @@
+"""The process behind `schedule`. Each firing is a child, so no run can leak into it or crash it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import anyio
+import structlog
+from anyio.abc import Process, TaskStatus
+
+from fleetdeploy.concurrency.signals import stop_signals
+from fleetdeploy.inventory.timetable import read_timetable
+from fleetdeploy.journal.schedules import Busy, ScheduleState
+from fleetdeploy.model.codec import decode
+from fleetdeploy.model.errors import InputError
+from fleetdeploy.model.events import Event
+from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.rules.schedule import next_run
+from fleetdeploy.rules.schedule.next_run import Firing, Timetable
+
+log = structlog.get_logger()
+
+# Timers stand still during a suspend, so the wall clock is read this often, and so is the file.
+_LONGEST_NAP = 2.0
+_LATE = timedelta(minutes=1)
+
+
+class Timekeeper:
+    def __init__(
+        self,
+        inventory: Path,
+        timetable: Timetable,
+        state: ScheduleState,
+        flags: Sequence[str],
+        say: Callable[[str], None],
+    ) -> None:
+        """`flags` are handed to each `run`."""
+        self._inventory = inventory
+        self._timetable = timetable
+        self._state = state
+        self._flags = flags
+        self._say = say
+        self._version: object = None
+        self._announced = ""
+        self._child: Process | None = None
+        self._ending: ExitCode | None = None
+
+    async def run(self) -> ExitCode:
+        """Returns after a signal, once the run in progress has stopped."""
+        self._nap = anyio.CancelScope()
+        async with anyio.create_task_group() as tasks:
+            await tasks.start(self._forward_signals)
+            while self._ending is None:
+                seconds = await self._take_turn()
+                with anyio.CancelScope() as self._nap:
+                    await anyio.sleep(0 if self._ending else seconds)
+            tasks.cancel_scope.cancel()
+        assert self._ending
+        return self._ending
+
+    async def _take_turn(self) -> float:
+        """Fires if it is time. Returns the seconds until the next look."""
+        self._reread()
+        try:
+            with self._state.turn() as lock:
+                now = datetime.now(UTC)
+                memory = next_run.align(self._state.recall(), self._timetable.schedule, now)
+                self._state.remember(memory)
+                firing = next_run.upcoming(memory, self._timetable, now)
+                if firing is None or firing.at > now:
+                    self._announce(self._prospect(firing))
+                    left = (firing.at - now).total_seconds() if firing else _LONGEST_NAP
+                    return min(left, _LONGEST_NAP)
+                self._announce(self._occasion(firing, now))
+                waiting = await self._fire(lock)
+                # A run that we cut short is still owed after a restart.
+                if self._ending is None:
+                    self._state.remember(next_run.after_run(memory, now, waiting))
+                return 0
+        except Busy:
+            self._announce("Waiting for another `schedule` of this inventory.")
+            return _LONGEST_NAP
+
+    def _reread(self) -> None:
+        version = None
+        with suppress(OSError):
+            status = self._inventory.stat()
+            version = status.st_ino, status.st_size, status.st_ctime_ns
+        if version != self._version:
+            self._version = version
+            try:
+                self._timetable = read_timetable(self._inventory)
+            except InputError as error:
+                log.warning(f"the inventory is broken, so the schedule stays as it was: {error}")
+
+    async def _fire(self, lock: Sequence[int]) -> frozenset[str]:
+        """Returns the clusters that the run found closed."""
+        try:
+            with tempfile.TemporaryFile() as events:
+                code = await self._run_child(events.fileno(), lock)
+                self._announce(f"The run ended with exit code {code if code >= 0 else 128 - code}.")
+                events.seek(0)
+                return next_run.closed_clusters(_decoded(events))
+        except OSError as error:
+            log.error(f"cannot start the run: {error}")
+            return frozenset()
+
+    async def _run_child(self, events: int, lock: Sequence[int]) -> int:
+        run = ["run", "--skip-failed", "--yes", f"--events-fd={events}", *self._flags]
+        async with await anyio.open_process(
+            [sys.executable, "-P", "-m", "fleetdeploy", *run, "--", self._inventory],
+            stdin=subprocess.DEVNULL,
+            stdout=None,
+            stderr=None,
+            # Each firing is a run of its own.
+            env={name: text for name, text in os.environ.items() if name != "FLEETDEPLOY_RUN_ID"},
+            pass_fds=(events, *lock),
+            # Or one Ctrl-C would reach it twice, from the terminal and from us.
+            start_new_session=True,
+        ) as self._child:
+            if self._ending:
+                self._child.terminate()
+            return await self._child.wait()
+
+    async def _forward_signals(self, *, task_status: TaskStatus[None]) -> None:
+        with anyio.open_signal_receiver(*stop_signals()) as received:
+            task_status.started()
+            async for number in received:
+                terminated = number == signal.SIGTERM
+                self._ending = ExitCode.TERMINATED if terminated else ExitCode.INTERRUPTED
+                if self._child and self._child.returncode is None:
+                    with suppress(ProcessLookupError):
+                        self._child.send_signal(number)
+                self._nap.cancel()
+
+    def _prospect(self, firing: Firing | None) -> str:
+        if firing is None:
+            return "Paused: the inventory has no `schedule.cron`."
+        what = "Next firing" if firing.kind == "cron" else "Deferred targets continue"
+        return f"{what}: {self._shown(firing.at)}."
+
+    def _occasion(self, firing: Firing, now: datetime) -> str:
+        if firing.kind == "continuation":
+            return "Continuing the deferred targets."
+        what = "Catching up on the firing" if now - firing.at > _LATE else "Starting the firing"
+        return f"{what} of {self._shown(firing.at)}."
+
+    def _shown(self, moment: datetime) -> str:
+        return local_time(moment, self._timetable.schedule.timezone)
+
+    def _announce(self, message: str) -> None:
+        if message != self._announced:
+            self._announced = message
+            self._say(message)
+
+
+def local_time(moment: datetime, timezone: str) -> str:
+    return f"{moment.astimezone(ZoneInfo(timezone)):%a %Y-%m-%d %H:%M %Z}"
+
+
+def _decoded(lines: Iterable[bytes]) -> Iterator[Event]:
+    for line in lines:
+        # A run that was killed can leave half a line.
+        with suppress(ValueError):
+            if event := decode(json.loads(line)):
+                yield event
