@@ -1,8 +1,4 @@
-"""The command line: wiring, signals and exit codes, one module per command.
-
-Command modules import what is slow (the engine, Textual) inside their functions, so that
-`--help` and `validate` start quickly.
-"""
+"""The command line: flags, wiring, signals and exit codes. No decision is made here."""
 
 from fleetdeploy.cli import garbage
 

@@ -2,22 +2,22 @@
 
 import typer
 
-from fleetdeploy.cli.completion import completion
-from fleetdeploy.cli.demo import demo
-from fleetdeploy.cli.doctor import doctor
-from fleetdeploy.cli.export import export
-from fleetdeploy.cli.history import history
-from fleetdeploy.cli.init import init
-from fleetdeploy.cli.lab import lab
-from fleetdeploy.cli.plan import plan
-from fleetdeploy.cli.rollback import rollback
-from fleetdeploy.cli.run import run
-from fleetdeploy.cli.schedule import schedule
-from fleetdeploy.cli.schema import schema
-from fleetdeploy.cli.status import status
-from fleetdeploy.cli.uninstall import uninstall
-from fleetdeploy.cli.validate import validate
-from fleetdeploy.cli.version import with_version
+from fleetdeploy.cli.commands.completion import completion
+from fleetdeploy.cli.commands.demo import demo
+from fleetdeploy.cli.commands.doctor import doctor
+from fleetdeploy.cli.commands.export import export
+from fleetdeploy.cli.commands.history import history
+from fleetdeploy.cli.commands.init import init
+from fleetdeploy.cli.commands.lab import lab
+from fleetdeploy.cli.commands.plan import plan
+from fleetdeploy.cli.commands.rollback import rollback
+from fleetdeploy.cli.commands.run import run
+from fleetdeploy.cli.commands.schedule import schedule
+from fleetdeploy.cli.commands.schema import schema
+from fleetdeploy.cli.commands.status import status
+from fleetdeploy.cli.commands.uninstall import uninstall
+from fleetdeploy.cli.commands.validate import validate
+from fleetdeploy.cli.commands.version import with_version
 
 app = typer.Typer(
     help="Install one Helm chart into many namespaces on many clusters.",

@@ -18,7 +18,7 @@ from fleetdeploy.cli import garbage, prompts
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
 from fleetdeploy.concurrency.signals import Signalled, raising_on_signals, stop_signals
 from fleetdeploy.engine.bus import EventBus, Subscription
-from fleetdeploy.engine.console import Console
+from fleetdeploy.engine.control import Console
 from fleetdeploy.engine.operation import Operation
 from fleetdeploy.inventory.source import Source, read
 from fleetdeploy.journal import writer as journal

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fleetdeploy.engine.bus import EventBus
-from fleetdeploy.engine.site import Site
+from fleetdeploy.engine.cluster.context import Site
 from fleetdeploy.engine.work import Wanted, Work
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.kube.client import Kube

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 import structlog
 
-from fleetdeploy.engine import rollback, status, uninstall
+from fleetdeploy.engine import status
 from fleetdeploy.engine.bus import EventBus
-from fleetdeploy.engine.console import Console
-from fleetdeploy.engine.deploy import Deployer
+from fleetdeploy.engine.control import Console
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
-from fleetdeploy.engine.opening import open_fleet
-from fleetdeploy.engine.peers import Peers
-from fleetdeploy.engine.proposal import as_plan, propose
-from fleetdeploy.engine.rollout import Driver, Rollout
-from fleetdeploy.engine.withdrawer import Withdrawer
+from fleetdeploy.engine.plan import rollback, uninstall
+from fleetdeploy.engine.plan.proposal import as_plan, propose
+from fleetdeploy.engine.reconcile.reconciler import Deployer
+from fleetdeploy.engine.reconcile.reverter import Withdrawer
+from fleetdeploy.engine.rollout.runner import Driver, Rollout
+from fleetdeploy.engine.rollout.shard_link import Peers
+from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure, InputError, Problem

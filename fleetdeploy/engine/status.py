@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine import survey
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.turn import outcome
+from fleetdeploy.engine.plan import observe
+from fleetdeploy.engine.reconcile.context import outcome
 from fleetdeploy.engine.work import Work, by_site, each, together
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
@@ -22,27 +22,27 @@ async def inspect(fleet: Fleet, works: list[Work]) -> list[Outcome]:
 
     async def decide(work: Work) -> None:
         wanted = fleet.wanted(work.target)
-        survey.decide(fleet, work, wanted)
-        if survey.may_match(work, wanted):
-            await survey.render_wanted(fleet, work)
-            await survey.keep_if_it_matches(fleet, work, wanted)
+        observe.decide(fleet, work, wanted)
+        if observe.may_match(work, wanted):
+            await observe.render_wanted(fleet, work)
+            await observe.keep_if_it_matches(fleet, work, wanted)
 
     async def compare(work: Work) -> None:
-        survey.mask_former_secrets(fleet, work, work.current)
+        observe.mask_former_secrets(fleet, work, work.current)
         live = (await work.site.read(work.held.objects, metadata_only=False)).objects
         present = [m for m in work.held.objects if m.ref in live]
         mask = fleet.bus.masker.text
         drifts[work.id] = tuple(line for m in present for line in drift(m, live[m.ref], mask))
 
     async def inspect_site(group: list[Work]) -> None:
-        await survey.observe(group)
+        await observe.observe(group)
         await each(group, decide)
         installed = [work for work in group if work.current and not work.blocked]
-        await together(installed, survey.check_health)
+        await together(installed, observe.check_health)
         if fleet.request.drift:
             await each(installed, compare)
 
-    await survey.load_records(works)
+    await observe.load_records(works)
     await for_each(by_site(works), inspect_site)
     return [replace(_outcome(work), drift=drifts.get(work.id, ())) for work in works]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import structlog
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.health import Verdict
-from fleetdeploy.engine.site import Site
+from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.health.monitor import Verdict
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Target

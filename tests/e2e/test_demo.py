@@ -7,7 +7,7 @@ import signal
 import psutil
 import pytest
 
-from fleetdeploy.cli.demo import Scenario
+from fleetdeploy.cli.commands.demo import Scenario
 from fleetdeploy.lab.demo import FOLDER, SCRIPTS
 
 

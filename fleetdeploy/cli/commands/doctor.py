@@ -1,0 +1,70 @@
+"""`fleetdeploy doctor`: checks Helm, and the access and rights on each cluster."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleetdeploy.cli import options as opt
+from fleetdeploy.cli.failing import clear_errors
+from fleetdeploy.model.checkup import Check
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.outcome import ExitCode
+
+
+def doctor(
+    inventory: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="INVENTORY",
+            help="Check its clusters and namespaces, and not the current context.",
+            readable=False,
+        ),
+    ] = None,
+    output: opt.Output = opt.OutputFormat.AUTO,
+    log_level: opt.LogLevel = opt.Level.WARNING,
+    log_format: opt.LogFormat = opt.LogStyle.CONSOLE,
+    log_file: opt.LogFile = None,
+) -> None:
+    """Check Helm, and your access and rights on each cluster."""
+    import anyio
+
+    from fleetdeploy.engine.doctor import examine
+    from fleetdeploy.inventory.source import read
+    from fleetdeploy.output import checkup, logs
+    from fleetdeploy.rules.masking import Masker
+
+    masker = Masker()
+    with clear_errors():
+        try:
+            logs.configure(log_level, log_format, log_file, masker.text)
+            source = read(inventory) if inventory else None
+            checks = masker.deep(anyio.run(examine, source, masker.add))
+        except InputError as error:
+            if output.is_json:
+                _print_document(output, ExitCode.BAD_INPUT, errors=error.problems)
+            raise
+    code = ExitCode.FAILED if any(check.level == "failed" for check in checks) else ExitCode.OK
+    if output.is_json:
+        _print_document(output, code, checks)
+    else:
+        typer.echo(checkup.report(checks), nl=False)
+    raise typer.Exit(code)
+
+
+def _print_document(
+    output: opt.OutputFormat,
+    code: ExitCode,
+    checks: Sequence[Check] = (),
+    errors: Sequence[Problem] = (),
+) -> None:
+    from fleetdeploy.output import checkup, document
+
+    body = {
+        **document.envelope(errors=errors),
+        "command": "doctor",
+        "exitCode": int(code),
+        "checks": [checkup.describe(check) for check in checks],
+    }
+    typer.echo(document.as_text(body, one_line=output is opt.OutputFormat.JSONL), nl=False)

@@ -1,0 +1,60 @@
+"""Which locks guard a target and an object, and how long one is waited for."""
+
+import math
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+
+import anyio
+
+from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.kube.locks.leases import Held, LockKey, Timing
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.release import ReleaseId
+
+
+def release_key(release: ReleaseId, namespace: str | None = None) -> LockKey:
+    return LockKey(namespace or release.namespace, f"release {release}")
+
+
+def release_keys(release: ReleaseId, state_namespace: str) -> list[LockKey]:
+    """The second meets runs that use another state namespace, or have no rights in ours."""
+    return [release_key(release, state_namespace), release_key(release)]
+
+
+def object_keys(refs: Iterable[ObjectRef], state_namespace: str) -> list[LockKey]:
+    names = ("/".join(filter(None, (r.kind, r.namespace, r.name, r.group))) for r in refs)
+    return [LockKey(state_namespace, name) for name in names]
+
+
+@asynccontextmanager
+async def holding(
+    site: Site,
+    keys: Sequence[LockKey],
+    patience: float,
+    tell: Callable[[Failure | None], None],
+) -> AsyncIterator[Held]:
+    """Waits at least long enough for a dead holder's lock to lapse. Raises FailureError."""
+    waits: list[Failure] = []
+
+    def on_wait(holder: str) -> None:
+        hint = "Wait for that run. The lock of one that has died lapses within 30 s."
+        waits.append(Failure(Reason.LOCKED, f"locked by {holder}", hint))
+        tell(waits[-1])
+
+    with anyio.move_on_after(patience + Timing().lapse + 5) as waiting:
+        async with site.locks.hold(keys, on_wait) as held:
+            waiting.deadline = math.inf
+            if waits:
+                tell(None)
+            taken = {key.subject for key in keys if key not in held.unavailable}
+            if unlocked := [key for key in held.unavailable if key.subject not in taken]:
+                site.warn(
+                    f"going on without some locks, so another run could race with this one: "
+                    f"no Lease can be made in {unlocked[0].namespace} for {unlocked[0].subject}"
+                )
+            yield held
+    if waiting.cancelled_caught:
+        silent = Failure(Reason.UNREACHABLE, "the cluster did not answer a request for a lock")
+        raise FailureError(waits[-1] if waits else silent)

@@ -1,0 +1,1 @@
+"""Watches live objects, waits until they are healthy, and says what they wait for."""

@@ -1,0 +1,110 @@
+"""Works out what a running Helm process is waiting for."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+import anyio
+
+from fleetdeploy.engine.health.status_watcher import Lookout, Vantage
+from fleetdeploy.model.objects import Json, Manifest, ObjectRef
+from fleetdeploy.rules.health.aggregate import Sight, Subject, judge
+from fleetdeploy.rules.health.findings import Finding
+from fleetdeploy.rules.health.hook_progress import as_deadlock, hook_finding, hooks_at, takes_time
+
+_OPERATIONS = ("install", "upgrade", "rollback", "delete")
+# Seconds for which workloads may be unready before that is explained, and before it is a stall.
+_HELD_UP, _STALLED = 1.0, 3.0
+
+
+class Narrator:
+    def __init__(
+        self, vantage: Vantage, subject: Subject, after_ready: bool, operation: str | None
+    ) -> None:
+        operations = [operation] if operation else _OPERATIONS
+        pre, post = ({f"{when}-{each}" for each in operations} for when in ("pre", "post"))
+        self._hooks = [hook for hook in hooks_at(subject.hooks, pre | post) if takes_time(hook)]
+        self._post_hooks = hooks_at(subject.hooks, post - {"post-delete"})
+        # Helm waits for every workload, whatever the inventory's health settings say.
+        subject = replace(subject, policy=replace(subject.policy, wait=True, ignore=()))
+        workloads = [each for each in subject.objects if after_ready and subject.awaits(each)]
+        self._workloads = replace(subject, objects=tuple(workloads))
+        self.needed = bool(self._hooks or workloads)
+        self.lookout = Lookout(vantage, [*self._hooks, *workloads])
+        self._earlier_runs: set[str] = set()
+        self._latest: dict[ObjectRef, Finding | None] = {}
+        self._unready_since: float | None = None
+        self._helm_ended = False
+
+    async def prepare(self) -> None:
+        """Before Helm starts: a hook object that exists now is left from an earlier run."""
+        sight = await self.lookout.start()
+        self._earlier_runs = {obj["metadata"]["uid"] for obj in sight.live.values()}
+
+    async def run(self, tell: Callable[[Finding | None], Awaitable[None]]) -> None:
+        last_look = False
+        while not last_look:
+            await self.lookout.pause()
+            if last_look := self._helm_ended:
+                self.lookout.doubt()
+            sight = await self.lookout.look()
+            if self.lookout.investigate(self._suspects(sight)):
+                sight = await self.lookout.look()
+            await tell(self._hook(sight) or self._workload(sight))
+
+    def finish(self) -> None:
+        """Has `run` take one last, fresh look."""
+        self._helm_ended = True
+        self.lookout.doubt()
+
+    def _suspects(self, sight: Sight) -> set[ObjectRef]:
+        # A hook's pods are followed from the start, as Helm may delete them the moment it fails.
+        hooks = {
+            hook.ref
+            for hook in self._hooks
+            if (live := self._of_this_run(sight.live.get(hook.ref)))
+            and hook_finding(hook, live, sight)
+        }
+        held_up = self._unready_for() >= _HELD_UP
+        return hooks | (judge(self._workloads, sight).troubled if held_up else set())
+
+    def _hook(self, sight: Sight) -> Finding | None:
+        for hook in self._hooks:
+            self._note(hook, sight)
+        findings = [
+            (ref, finding)
+            for ref, finding in self._latest.items()
+            if finding and (finding.final or ref in sight.live or self._helm_ended)
+        ]
+        if not findings:
+            return None
+        self._unready_since = None
+        return min(findings, key=lambda pair: (not pair[1].final, pair[0] not in sight.live))[1]
+
+    def _note(self, hook: Manifest, sight: Sight) -> None:
+        if live := self._of_this_run(sight.live.get(hook.ref)):
+            self._latest[hook.ref] = hook_finding(hook, live, sight)
+        elif last := self._of_this_run(sight.departed.get(hook.ref)):
+            finding = hook_finding(hook, last, sight)
+            # Of a hook that was deleted unfinished, we knew more while it had pods.
+            if finding is None or finding.final:
+                self._latest[hook.ref] = finding
+
+    def _workload(self, sight: Sight) -> Finding | None:
+        judgement = judge(self._workloads, sight)
+        # What is missing, Helm has yet to create.
+        troubled = judgement.troubled
+        finding = next((f for f in judgement.findings if f.failure.object in troubled), None)
+        if finding is None:
+            self._unready_since = None
+            return None
+        if self._unready_since is None:
+            self._unready_since = anyio.current_time()
+        if self._unready_for() < _STALLED:
+            return finding
+        return as_deadlock(finding, self._post_hooks)
+
+    def _unready_for(self) -> float:
+        return 0 if self._unready_since is None else anyio.current_time() - self._unready_since
+
+    def _of_this_run(self, obj: Json | None) -> Json | None:
+        return obj if obj and obj["metadata"]["uid"] not in self._earlier_runs else None

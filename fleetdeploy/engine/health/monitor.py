@@ -1,0 +1,106 @@
+"""The health of the targets on one cluster: one look at many, or a follower for each."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from types import TracebackType
+from typing import Self
+
+from fleetdeploy.concurrency.tasks import background, for_each
+from fleetdeploy.engine.health.pending_pvcs import Claims
+from fleetdeploy.engine.health.pod_logs import Evidence
+from fleetdeploy.engine.health.status_watcher import Neighbourhood, Vantage, refresh, served
+from fleetdeploy.engine.health.waiter import Follower
+from fleetdeploy.kube.bulk import read_many
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.watch.watches import Watches
+from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.events import Event
+from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.rules.health.aggregate import Judgement, Sight, Subject, judge
+
+_DIAGNOSES_AT_ONCE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    holdup: Failure | None
+    """None when the target is healthy."""
+    missing: tuple[ObjectRef, ...] = ()
+    """Absent, and not gone by design."""
+
+
+class Health:
+    """A context manager, which owns the cluster's shared watches."""
+
+    def __init__(
+        self,
+        kube: Kube,
+        discovery: Callable[[], Discovery],
+        grace: float,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._kube = kube
+        self._grace = grace
+        self._emit = emit
+        self._discovery = discovery
+        self._background = background()
+
+    async def __aenter__(self) -> Self:
+        self._tasks = await self._background.__aenter__()
+        watches = Watches(self._kube, self._tasks)
+        self._vantage = Vantage(self._kube, self._discovery, watches, Claims(self._kube))
+        return self
+
+    async def __aexit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> bool | None:
+        return await self._background.__aexit__(kind, error, traceback)
+
+    @asynccontextmanager
+    async def follow(self, target: str, subject: Subject) -> AsyncIterator[Follower]:
+        yield Follower(self._vantage, self._tasks, self._grace, self._emit, target, subject)
+
+    async def check(self, subjects: Mapping[str, Subject]) -> dict[str, Verdict]:
+        sight = await self._survey(subjects)
+        judgements = {target: judge(subject, sight) for target, subject in subjects.items()}
+        verdicts = dict.fromkeys(subjects, Verdict(None))
+
+        async def explain(target: str) -> None:
+            verdicts[target] = await self._diagnose(subjects[target], sight, judgements[target])
+
+        troubled = (target for target, each in judgements.items() if each.findings)
+        await for_each(troubled, explain, _DIAGNOSES_AT_ONCE)
+        return verdicts
+
+    async def _survey(self, subjects: Mapping[str, Subject]) -> Sight:
+        discovery = self._discovery()
+        every = [(subject, each) for subject in subjects.values() for each in subject.objects]
+        awaited = served((each for subject, each in every if subject.awaits(each)), discovery)
+        rest = served((each for _, each in every if each.ref not in awaited), discovery)
+        whole, bare = [
+            await read_many(
+                self._kube, [(kind, ref) for ref, kind in wanted.items()], metadata_only=brief
+            )
+            for wanted, brief in ((awaited, False), (rest, True))
+        ]
+        return Sight(
+            self._kube.now(),
+            {**bare.objects, **whole.objects},
+            forbidden=whole.forbidden | bare.forbidden,
+            idle_claims=await self._vantage.claims.idle(whole.objects),
+        )
+
+    async def _diagnose(self, subject: Subject, sight: Sight, first: Judgement) -> Verdict:
+        namespaces = {ref.namespace for ref in first.troubled if ref.namespace}
+        near = {namespace: Neighbourhood(namespace, lambda: None) for namespace in namespaces}
+        with suppress(FailureError):  # It only makes the diagnosis poorer.
+            await refresh(self._kube, (view for each in near.values() for view in each.views))
+        surroundings = {namespace: each.surroundings() for namespace, each in near.items()}
+        judgement = judge(subject, replace(sight, surroundings=surroundings))
+        holdup = await Evidence(self._kube).complete(judgement.findings[0])
+        return Verdict(holdup, judgement.missing)

@@ -1,0 +1,187 @@
+"""A live picture of some objects of one target, and on request of the pods and events near them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import anyio
+
+from fleetdeploy.concurrency.tasks import for_each
+from fleetdeploy.engine.health.pending_pvcs import Claims
+from fleetdeploy.kube.bulk import read_many
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.watch.views import View
+from fleetdeploy.kube.watch.watches import Watches
+from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.errors import FailureError
+from fleetdeploy.model.objects import (
+    EVENTS,
+    PODS,
+    REPLICA_SETS,
+    Json,
+    Manifest,
+    ObjectRef,
+    Resource,
+)
+from fleetdeploy.rules.health.aggregate import Sight
+from fleetdeploy.rules.health.diagnosis import failed_attempt
+from fleetdeploy.rules.health.findings import Surroundings
+from fleetdeploy.rules.objects.conditions import terminating
+
+# Looks are at least this far apart, however busy the namespace, and at most a tick.
+_BREATH, _TICK = 0.05, 0.5
+_PRESENCE_POLL = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Vantage:
+    """What all the lookouts on one cluster share."""
+
+    kube: Kube
+    discovery: Callable[[], Discovery]
+    watches: Watches
+    claims: Claims
+
+
+class Neighbourhood:
+    """The views behind one namespace's `Surroundings`."""
+
+    def __init__(self, namespace: str, changed: Callable[[], None]) -> None:
+        self.views = (
+            View(PODS, namespace, changed),
+            View(REPLICA_SETS, namespace, changed),
+            View(EVENTS, namespace, changed, fields="type=Warning"),
+        )
+        self._failed_attempts: dict[str, Json] = {}
+
+    def surroundings(self) -> Surroundings:
+        pods, replica_sets, warnings = (view.objects for view in self.views)
+        # A Job can be deleted the moment it fails, and only its pods say how they ended.
+        self._failed_attempts |= {name: pod for name, pod in pods.items() if failed_attempt(pod)}
+        known = (self._failed_attempts | pods, replica_sets, warnings)
+        return Surroundings(*(list(objects.values()) for objects in known))
+
+
+def served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRef, Resource]:
+    """Leaves out kinds that the cluster does not serve: no such object can exist."""
+    return {each.ref: resource for each in manifests if (resource := discovery.resource_of(each))}
+
+
+async def refresh(kube: Kube, views: Iterable[View]) -> None:
+    if stale := [view for view in views if view.stale]:
+        await for_each(stale, lambda view: view.refresh(kube))
+
+
+class Lookout:
+    """Follows `watched`. Reads only the metadata of `present`, until it has seen each of them."""
+
+    def __init__(
+        self, vantage: Vantage, watched: Sequence[Manifest], present: Sequence[Manifest] = ()
+    ) -> None:
+        self.error: FailureError | None = None
+        """Why the last look shows an old picture."""
+        self._vantage = vantage
+        self._watched, self._present = watched, present
+        self._views: dict[ObjectRef, View] = {}
+        self._near: dict[str, Neighbourhood] = {}
+        self._unseen: dict[ObjectRef, Resource] = {}
+        self._metadata: dict[ObjectRef, Json] = {}
+        self._forbidden: set[ObjectRef] = set()
+        self._idle_claims: set[ObjectRef] = set()
+        self._next_presence_read = 0.0
+        self._news = anyio.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for view in self._all_views():
+            self._vantage.watches.discard(view)
+
+    @property
+    def in_contact(self) -> bool:
+        return self.error is None and all(view.in_contact for view in self._views.values())
+
+    async def start(self) -> Sight:
+        """The first look, which raises if the cluster does not answer."""
+        manifests = [*self._watched, *self._present]
+        resources = served(manifests, self._vantage.discovery())
+        if any(each.ref not in resources for each in manifests):
+            resources = served(manifests, await self._vantage.kube.discover())
+        for ref in {each.ref for each in self._watched} & resources.keys():
+            self._views[ref] = View(resources[ref], ref.namespace, self._wake, name=ref.name)
+            self._vantage.watches.add(self._views[ref])
+        self._unseen = {ref: each for ref, each in resources.items() if ref not in self._views}
+        sight = await self.look()
+        if self.error:
+            raise self.error
+        return sight
+
+    async def look(self) -> Sight:
+        self._news = anyio.Event()
+        try:
+            await refresh(self._vantage.kube, self._all_views())
+            await self._read_presence()
+            self._idle_claims = await self._vantage.claims.idle(self._live())
+            self.error = None
+        except FailureError as error:
+            self.error = error
+        for near in self._near.values():
+            for view in near.views:
+                if view.forbidden:
+                    self._vantage.watches.discard(view)
+        views = self._views.items()
+        return Sight(
+            self._vantage.kube.now(),
+            {**self._metadata, **self._live()},
+            forbidden=self._forbidden | {ref for ref, view in views if view.forbidden},
+            departed={ref: view.departed for ref, view in views if view.departed},
+            idle_claims=self._idle_claims,
+            surroundings={name: near.surroundings() for name, near in self._near.items()},
+        )
+
+    async def pause(self) -> None:
+        """Returns when another look is worth while."""
+        await anyio.sleep(_BREATH)
+        with anyio.move_on_after(_TICK):
+            await self._news.wait()
+
+    def investigate(self, refs: Iterable[ObjectRef]) -> bool:
+        """Follows the surroundings of these objects too. True if the next look will show more."""
+        namespaces = {ref.namespace for ref in refs if ref.namespace} - self._near.keys()
+        for namespace in namespaces:
+            self._near[namespace] = Neighbourhood(namespace, self._wake)
+            for view in self._near[namespace].views:
+                self._vantage.watches.add(view)
+        return bool(namespaces)
+
+    def doubt(self) -> None:
+        """Makes the next look read everything afresh."""
+        self._next_presence_read = 0
+        for view in self._all_views():
+            view.doubt()
+
+    async def _read_presence(self) -> None:
+        if not self._unseen or anyio.current_time() < self._next_presence_read:
+            return
+        wanted = [(resource, ref) for ref, resource in self._unseen.items()]
+        found = await read_many(self._vantage.kube, wanted, metadata_only=True)
+        self._next_presence_read = anyio.current_time() + _PRESENCE_POLL
+        self._forbidden |= found.forbidden
+        for _, ref in wanted:
+            self._metadata.pop(ref, None)
+            if obj := found.objects.get(ref):
+                self._metadata[ref] = obj
+            if ref in found.forbidden or (obj and not terminating(obj)):
+                del self._unseen[ref]
+
+    def _live(self) -> Mapping[ObjectRef, Json]:
+        views = self._views.items()
+        return {ref: view.objects[ref.name] for ref, view in views if ref.name in view.objects}
+
+    def _all_views(self) -> list[View]:
+        near = [view for each in self._near.values() for view in each.views]
+        return [*self._views.values(), *near]
+
+    def _wake(self) -> None:
+        self._news.set()

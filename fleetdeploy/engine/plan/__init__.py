@@ -1,0 +1,1 @@
+"""Looks, renders and checks, to say what a command would do. Nothing here writes."""

@@ -1,0 +1,229 @@
+"""Searches for fixes to conflicts, and proves each by rendering again."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from fleetdeploy.concurrency.once import Once
+from fleetdeploy.concurrency.tasks import for_each
+from fleetdeploy.engine.fleet import Fleet
+from fleetdeploy.engine.plan import ownership
+from fleetdeploy.engine.plan.render import render
+from fleetdeploy.engine.work import Work, every
+from fleetdeploy.model.errors import FailureError
+from fleetdeploy.model.events import PlanProgress
+from fleetdeploy.model.fleet import ObjectPattern
+from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.model.plan import Action, Conflict, Fix
+from fleetdeploy.rules.ownership import fixes, prune
+from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Hold
+from fleetdeploy.rules.ownership.fixes import Candidate, Harm
+from fleetdeploy.rules.release import contents
+from fleetdeploy.rules.text import counted, listed
+
+_MOST_CONFLICTS_SEARCHED = 8
+_MOST_SWITCHES_TRIED = 24
+_MOST_CLAIMANTS_RENDERED = 12
+_SWITCHES_AT_ONCE = 6
+_CUT_OFF = f"values were tried only for the first {_MOST_CONFLICTS_SEARCHED} conflicts"
+
+
+async def explain(
+    fleet: Fleet, works: Sequence[Work], clashes: Sequence[tuple[str, Clash]]
+) -> tuple[Conflict, ...]:
+    """The same conflict on several clusters is searched once."""
+    search = _Search(fleet, works, clashes)
+    likenesses = [search.likeness(clash) for _, clash in clashes]
+    distinct: dict[Hashable, Clash] = {}
+    for likeness, (_, clash) in zip(likenesses, clashes, strict=True):
+        distinct.setdefault(likeness, clash)
+    searched = list(distinct)[:_MOST_CONFLICTS_SEARCHED]
+    found: dict[Hashable, list[Fix]] = {}
+
+    async def look(likeness: Hashable) -> None:
+        found[likeness] = await search.fixes(distinct[likeness], afresh=likeness in searched)
+        fleet.emit(PlanProgress("Looking for fixes", len(found), len(distinct)))
+
+    await for_each(searched, look)
+    await for_each(list(distinct)[len(searched) :], look, _MOST_CONFLICTS_SEARCHED)
+    sharing = await search.sharing()
+    conflicts = []
+    for likeness, (cluster, clash) in zip(likenesses, clashes, strict=True):
+        offered = (*found[likeness], *sharing.get((cluster, clash.ref), ()))
+        message = (
+            clash.message if offered or likeness in searched else f"{clash.message}; {_CUT_OFF}"
+        )
+        ids = tuple(claim.claimant.id for claim in clash.claims)
+        template = clash.claims[0].manifest.source
+        conflicts.append(
+            Conflict(
+                cluster, clash.ref, ids, message, template, clash.owner, clash.differences, offered
+            )
+        )
+    return tuple(conflicts)
+
+
+class _Search:
+    def __init__(
+        self, fleet: Fleet, works: Sequence[Work], clashes: Sequence[tuple[str, Clash]]
+    ) -> None:
+        self._fleet = fleet
+        self._works = {work.id: work for work in works}
+        self._clashes = clashes
+        self._known = {clash.ref for _, clash in clashes}
+        claimants = {claim.claimant.id for _, clash in clashes for claim in clash.claims}
+        self._own = {each: fixes.own_settings(self._works[each].target) for each in claimants}
+        self._renders = Once[Claimant | None]()
+        self._trials = Once[set[ObjectRef]]()
+        self._proven_switches: set[Candidate] = set()
+        # A fix at the top level reaches every target, so any installed volume is at stake.
+        self._with_data = [w for w in works if any(map(prune.holds_data, w.held.objects))]
+
+    def likeness(self, clash: Clash) -> Hashable:
+        """Equal for conflicts that the same fixes clear."""
+        claimants = frozenset(
+            (each.release.name, each.chart_version, self._own[each.id])
+            for each in (claim.claimant for claim in clash.claims)
+        )
+        return clash.ref, clash.claims[0].manifest.source, claimants, clash.owner
+
+    async def fixes(self, clash: Clash, *, afresh: bool) -> list[Fix]:
+        """Unless `afresh`, the only switches tried are those that cleared other conflicts."""
+        works = [self._works[claim.claimant.id] for claim in clash.claims]
+        # Targets with settings of their own are the likeliest to defeat a fix.
+        works.sort(key=lambda work: (not self._own[work.id], -len(work.target.values)))
+        plainest, works = works[-1], works[:_MOST_CLAIMANTS_RENDERED]
+        inputs = self._fleet.inputs(plainest.target)
+        found = []
+        # The conflict is worth reporting even when the cluster has stopped answering.
+        with suppress(FailureError):
+            for candidate in fixes.renamings(inputs.release.name, inputs.chart):
+                if fix := await self._proven(candidate, clash, works):
+                    found.append(fix)
+            switches = await self._switches(clash, plainest) if afresh else self._proven_switches
+            for candidate in await self._narrowest_first(switches, clash, plainest):
+                if fix := await self._proven(candidate, clash, works):
+                    self._proven_switches.add(candidate)
+                    return [*found, fix]
+        return found
+
+    async def sharing(self) -> dict[tuple[str, ObjectRef], list[Fix]]:
+        """One entry list for all that can be shared, since pasting replaces a list."""
+        sound = [(cluster, c.ref) for cluster, c in self._clashes if await self._can_share(c)]
+        patterns = [*self._fleet.inventory.shared]
+        patterns += (ObjectPattern(ref.kind, ref.name) for _, ref in sound)
+        entries = [{"kind": p.kind, "name": p.name} for p in dict.fromkeys(patterns)]
+        return {key: [Fix("Let the targets share it", {"shared": entries})] for key in sound}
+
+    async def _can_share(self, clash: Clash) -> bool:
+        if any(c.hold is not Hold.SOLE or prune.holds_data(c.manifest) for c in clash.claims):
+            return False
+        trial = [
+            replace(each, contents=contents.withholding(each.contents, {clash.ref}, each.release))
+            for each in (claim.claimant for claim in clash.claims)
+        ]
+        try:
+            return clash.ref not in await self._clashing(trial)
+        except FailureError:
+            return False
+
+    async def _switches(self, clash: Clash, work: Work) -> list[Candidate]:
+        wanted = self._fleet.wanted(work.target)
+        template = clash.claims[0].manifest.source
+        named, others = fixes.switches(wanted.inputs.chart, wanted.values, template)
+
+        async def removes(candidate: Candidate) -> bool:
+            return await self._harm(candidate, clash, work) is not None
+
+        singles = [fixes.switching([s]) for s in (*named, *others)[:_MOST_SWITCHES_TRIED]]
+        working: list[Candidate] = []
+        for start in range(0, len(singles), _SWITCHES_AT_ONCE):
+            batch = singles[start : start + _SWITCHES_AT_ONCE]
+            await for_each(batch, lambda candidate: self._rendered(candidate, work))
+            working += [candidate for candidate in batch if await removes(candidate)]
+            harms = [await self._harm(candidate, clash, work) for candidate in working]
+            if any(harm and not harm.stranded for harm in harms):
+                break
+        if working:
+            return working
+
+        # No single one does it: turn off all that the template names, then put back what we can.
+        needed = [switch for switch in named if not switch[1]][:_SWITCHES_AT_ONCE]
+        if len(needed) < 2 or not await removes(fixes.switching(needed)):
+            return []
+        for switch in list(needed):
+            fewer = [each for each in needed if each != switch]
+            if len(fewer) > 1 and await removes(fixes.switching(fewer)):
+                needed = fewer
+        return [fixes.switching(needed)]
+
+    async def _narrowest_first(
+        self, candidates: Iterable[Candidate], clash: Clash, work: Work
+    ) -> list[Candidate]:
+        ordered = sorted(candidates, key=lambda candidate: candidate.summary)
+        harms = {c: harm for c in ordered if (harm := await self._harm(c, clash, work))}
+        return sorted(harms, key=lambda c: (len(harms[c].stranded), len(harms[c].gone)))
+
+    async def _harm(self, candidate: Candidate, clash: Clash, work: Work) -> Harm | None:
+        """None unless the candidate does away with the object."""
+        after = await self._rendered(candidate, work)
+        if after is None or any(m.ref == clash.ref for m in every(after.contents)):
+            return None
+        return fixes.harm(every(work.contents), every(after.contents))
+
+    async def _proven(self, candidate: Candidate, clash: Clash, works: list[Work]) -> Fix | None:
+        targets = self._fleet.inventory.targets
+        if candidate.release and any(candidate.applied_to(t) is None for t in targets):
+            return None
+        at_stake = self._with_data[:_MOST_CLAIMANTS_RENDERED]
+        await for_each({*works, *at_stake}, lambda work: self._rendered(candidate, work))
+        trial = [each for work in works if (each := await self._rendered(candidate, work))]
+        if len(trial) < len(works):
+            return None
+        remaining = await self._trials.get((candidate, *works), lambda: self._clashing(trial))
+        if clash.ref in remaining or remaining - self._known:
+            return None
+        for work in at_stake:
+            after = await self._rendered(candidate, work)
+            if after is None or self._loses_data(work, after):
+                return None
+        return Fix(candidate.summary, candidate.patch, self._notes(candidate, works[-1], trial[-1]))
+
+    def _loses_data(self, work: Work, after: Claimant) -> bool:
+        dropped = prune.leaving(work.held.objects, every(after.contents))
+        return after.release == work.release and any(map(prune.holds_data, dropped))
+
+    def _notes(self, candidate: Candidate, work: Work, after: Claimant) -> tuple[str, ...]:
+        installed = [w.id for w in self._works.values() if w.current and not w.target.own_release]
+        if candidate.release:
+            left = f"leaves {counted(len(installed), 'installed release')} behind under the old "
+            left += f"name, with any volumes: {listed(installed, 3)}. See `uninstall --orphans`."
+            return (left,) if installed else ()
+        harm = fixes.harm(every(work.contents), every(after.contents))
+        if not all(isinstance(value, bool) for _, value in candidate.settings):
+            return (f"replaces {listed(harm.gone, 3)} where installed",) if installed else ()
+        rights = f"takes rights from {listed(harm.stranded, 3)}: grant them in another way"
+        return (f"turns off {listed(harm.gone, 8)}", *([rights] if harm.stranded else []))
+
+    async def _clashing(self, trial: list[Claimant]) -> set[ObjectRef]:
+        site = self._works[trial[0].id].site
+        result = await ownership.contest(site, trial, self._fleet.listed_at(site))
+        return {clash.ref for clash in result.clashes}
+
+    async def _rendered(self, candidate: Candidate, work: Work) -> Claimant | None:
+        async def ask() -> Claimant | None:
+            target = candidate.applied_to(work.target)
+            if target is None:
+                return None
+            inputs = self._fleet.inputs(target)
+            same = inputs.release == work.release
+            trial = work if same else replace(work, action=Action.INSTALL)
+            try:
+                rendered = await render(trial, inputs, [])
+            except FailureError:
+                return None
+            held = contents.sharing(rendered, self._fleet.inventory.shared, inputs.release)
+            claimant = replace(work.claimant(), release=inputs.release, contents=held)
+            return claimant if same else replace(claimant, had=())
+
+        return await self._renders.get((candidate, work.id), ask)

@@ -1,0 +1,85 @@
+"""Sets what targets claim against each other, and against what is in the cluster."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from fleetdeploy.concurrency.tasks import for_each
+from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.shared_objects import has_gone
+from fleetdeploy.engine.work import Work
+from fleetdeploy.kube.bulk import Found
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import Manifest
+from fleetdeploy.model.plan import SharedPlan
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.release import ReleaseId
+from fleetdeploy.rules.ownership import conflicts, sharing
+from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Hold, Live
+from fleetdeploy.rules.text import listed
+
+
+@dataclass(frozen=True, slots=True)
+class Contest:
+    clashes: list[Clash]
+    found: Found
+    live: Live
+
+
+async def contest(
+    site: Site,
+    claimants: Sequence[Claimant],
+    ours: Collection[ReleaseId],
+    also_read: Iterable[Manifest] = (),
+) -> Contest:
+    brief = list(also_read)
+    whole: list[Manifest] = []
+    for claimant in claimants:
+        for claim in conflicts.claims_of(claimant):
+            at_home = claim.manifest.ref.namespace == claimant.release.namespace
+            compared = claim.hold in (Hold.SHARED, Hold.CRD) or (
+                claim.hold is Hold.STAYING_HOOK and not at_home
+            )
+            (whole if compared else brief).append(claim.manifest)
+    found, rest = await site.read(brief), await site.read(whole, metadata_only=False)
+    found.objects |= rest.objects
+    found.forbidden |= rest.forbidden
+
+    gone: set[ReleaseId] = set()
+
+    async def look_for(release: ReleaseId) -> None:
+        if await has_gone(site, release):
+            gone.add(release)
+
+    holders = {holder for live in found.objects.values() for holder in sharing.holders_of(live)}
+    await for_each(holders - {claimant.release for claimant in claimants}, look_for)
+    live = Live(found.objects, ours, gone)
+    return Contest(conflicts.find(claimants, live), found, live)
+
+
+def failure_of(clash: Clash) -> Failure:
+    fields = f" ({listed(clash.differences, 3)})" if clash.differences else ""
+    hint = f"{conflicts.ADVICE} `fleetdeploy plan` lists any fix that it can prove."
+    return Failure(Reason.CONFLICT, f"{clash.ref}: {clash.message}{fields}", hint, clash.ref)
+
+
+def plan_sharing(works: Sequence[Work], result: Contest) -> list[SharedPlan]:
+    """Also tells each claimant which others have gone."""
+    by_id = {work.id: work for work in works}
+    in_conflict = {clash.ref for clash in result.clashes}
+    plans = []
+    for ref, claims in conflicts.by_object(work.claimant() for work in works).items():
+        if claims[0].hold is not Hold.SHARED or ref in in_conflict:
+            continue
+        today = sharing.shares_of(result.found.objects.get(ref, {}))
+        stale = {holder for holder in today if holder in result.live.gone}
+        for claim in claims:
+            by_id[claim.claimant.id].stale_claimants |= stale
+        shares = {holder: share for holder, share in today.items() if holder not in stale}
+        shares |= {claim.claimant.release: claim.holder.share for claim in claims}
+        details = [
+            *sharing.describe(claims[0].manifest.body, shares),
+            *(f"drops {holder}, which has been uninstalled" for holder in sorted(stale, key=str)),
+        ]
+        ids = tuple(claim.claimant.id for claim in claims)
+        plans.append(SharedPlan(works[0].site.name, ref, ids, tuple(details)))
+    return plans

@@ -1,0 +1,199 @@
+"""Carries out what the scheduler decides, and tells it what came of it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import UTC, datetime
+from typing import Protocol, runtime_checkable
+
+import anyio
+import anyio.lowlevel
+import structlog
+from anyio.abc import TaskGroup
+
+from fleetdeploy.concurrency.tasks import for_each
+from fleetdeploy.engine.rollout.shard_link import Peers
+from fleetdeploy.model.commands import Command
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.events import Event, PaceChanged
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.plan import Plan
+from fleetdeploy.rules.release.error_classes import of_bug
+from fleetdeploy.rules.rollout.pacing import (
+    Condemn,
+    Drive,
+    Elsewhere,
+    Finished,
+    Guard,
+    Interrupted,
+    Pacing,
+    RecordSoak,
+    Signal,
+    SoakRecorded,
+    Unguard,
+    WentBad,
+)
+from fleetdeploy.rules.rollout.scheduler import Scheduler
+
+log = structlog.get_logger()
+
+_LONGEST_SLEEP = 30
+"""Windows go by the wall clock, which can jump while we sleep."""
+
+
+class Driver(Protocol):
+    """The work on one target, for `run`, `rollback` or `uninstall`."""
+
+    async def drive(self, target: str) -> Outcome:
+        """Also for an unchanged target, and again for a retry. Stops Helm cleanly if cancelled."""
+
+
+@runtime_checkable
+class SoakingDriver(Driver, Protocol):
+    """What a plan with a soak asks of its driver as well."""
+
+    async def guard(self, target: str) -> Failure:
+        """Returns only when the target goes bad. Cancelled when the soak ends."""
+
+    async def condemn(self, target: str, failure: Failure) -> Outcome:
+        """Cleans up after `guard` has returned."""
+
+    def soaked(self, target: str) -> bool:
+        """Whether the revision that runs now has ever completed a soak."""
+
+    async def record_soak(self, target: str) -> None: ...
+
+
+class Rollout:
+    def __init__(
+        self,
+        plan: Plan,
+        driver: Driver,
+        pacing: Pacing,
+        emit: Callable[[Event], None],
+        peers: Peers | None = None,
+    ) -> None:
+        self._scheduler = Scheduler(plan, pacing)
+        self._actions = {target.id: target.action for target in plan.targets}
+        self._soaking = {target for wave in plan.waves if wave.soak for target in wave.targets}
+        self._driver = driver
+        self._parallel = pacing.parallel
+        self._emit = emit
+        self._peers = peers if plan.targets else None
+        self._inbox: list[Signal] = []
+        self._arrived = anyio.Event()
+        self._guards = anyio.CancelScope()
+
+    @property
+    def outcomes(self) -> Mapping[str, Outcome]:
+        return self._scheduler.outcomes
+
+    def send(self, command: Command) -> None:
+        """To abort, cancel `run` instead."""
+        self._post(command)
+
+    def announce_abort(self) -> None:
+        """Stopping Helm can take some seconds."""
+        if not self._scheduler.done:
+            self._emit(PaceChanged("aborting", "stopping Helm"))
+
+    async def run(self) -> None:
+        """Gives every target an outcome, even when cancelled. Call it again after a `Retry`."""
+        await self._roll()
+        # A `Retry` can arrive while the last tasks wind down.
+        while any(not isinstance(signal, Elsewhere) for signal in self._inbox):
+            await self._roll()
+
+    @property
+    def _soaker(self) -> SoakingDriver:
+        assert isinstance(self._driver, SoakingDriver)
+        return self._driver
+
+    async def _roll(self) -> None:
+        concluded = False
+        try:
+            async with anyio.create_task_group() as tasks:
+                if self._peers:
+                    await tasks.start(self._peers.exchange, self._post)
+                await anyio.lowlevel.checkpoint_if_cancelled()
+                while not (concluded := self._step(tasks)):
+                    await self._wait()
+                tasks.cancel_scope.cancel()
+        finally:
+            if not concluded:
+                self._post(Interrupted())
+                self._step(tasks)
+            if self._peers:
+                await self._peers.leave(self._scheduler.standing)
+
+    def _post(self, signal: Signal) -> None:
+        self._inbox.append(signal)
+        self._arrived.set()
+
+    def _step(self, tasks: TaskGroup) -> bool:
+        signals, self._inbox, self._arrived = self._inbox, [], anyio.Event()
+        for effect in self._scheduler.step(datetime.now(UTC), *signals):
+            match effect:
+                case Drive(target):
+                    tasks.start_soon(self._isolated, target, self._drive)
+                case Condemn(target, failure):
+                    tasks.start_soon(self._isolated, target, self._condemn, failure)
+                case Guard(targets):
+                    self._guards = anyio.CancelScope()
+                    tasks.start_soon(self._guard_all, targets, self._guards)
+                case Unguard():
+                    self._guards.cancel()
+                case RecordSoak(targets):
+                    tasks.start_soon(self._record_soak, targets)
+                case _:
+                    self._emit(effect)
+        if self._peers and not self._scheduler.done:
+            self._peers.report(self._scheduler.standing)
+        return self._scheduler.done
+
+    async def _wait(self) -> None:
+        delay = None
+        if wake_at := self._scheduler.wake_at:
+            delay = min(_LONGEST_SLEEP, (wake_at - datetime.now(UTC)).total_seconds())
+        with anyio.move_on_after(delay):
+            await self._arrived.wait()
+        await anyio.lowlevel.checkpoint_if_cancelled()
+
+    async def _isolated(
+        self, target: str, work: Callable[..., Awaitable[Signal]], *args: Failure
+    ) -> None:
+        """A bug that one target meets fails that target, and no other."""
+        try:
+            self._post(await work(target, *args))
+        except Exception as error:
+            log.exception("internal error", target=target)
+            failure = of_bug(error)
+            self._post(
+                Finished(Outcome(target, self._actions[target], State.FAILED, None, failure))
+            )
+
+    async def _drive(self, target: str) -> Finished:
+        outcome = await self._driver.drive(target)
+        matters = outcome.state.succeeded and target in self._soaking
+        return Finished(outcome, soaked=matters and self._soaker.soaked(target))
+
+    async def _condemn(self, target: str, failure: Failure) -> Finished:
+        return Finished(await self._soaker.condemn(target, failure))
+
+    async def _guard(self, target: str) -> WentBad:
+        return WentBad(target, await self._soaker.guard(target))
+
+    async def _guard_all(self, targets: tuple[str, ...], scope: anyio.CancelScope) -> None:
+        with scope:
+            async with anyio.create_task_group() as guards:
+                for target in targets:
+                    guards.start_soon(self._isolated, target, self._guard)
+
+    async def _record_soak(self, targets: tuple[str, ...]) -> None:
+        async def record(target: str) -> None:
+            try:
+                await self._soaker.record_soak(target)
+            except Exception:
+                # The price is only that the next run soaks again.
+                log.exception("internal error", target=target)
+
+        await for_each(targets, record, self._parallel)
+        self._post(SoakRecorded())

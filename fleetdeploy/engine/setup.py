@@ -1,0 +1,151 @@
+"""Opens what a command needs: the inventory, Helm, the charts and the clusters."""
+
+import getpass
+import os
+import socket
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import anyio
+
+from fleetdeploy.concurrency.tasks import background, for_each
+from fleetdeploy.engine.bus import EventBus
+from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.info import Greeting, pool_identities
+from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
+from fleetdeploy.helm.charts import ChartStore
+from fleetdeploy.helm.runner import Helm
+from fleetdeploy.helm.workdir import Workdir
+from fleetdeploy.inventory.selection import could_match, select
+from fleetdeploy.inventory.source import Source
+from fleetdeploy.kube.connection import connect
+from fleetdeploy.model.chart import Chart
+from fleetdeploy.model.errors import FailureError, InputError, Problem
+from fleetdeploy.model.events import PlanProgress
+from fleetdeploy.model.fleet import Cluster, Inventory, Target
+from fleetdeploy.model.objects import NAMESPACES
+from fleetdeploy.model.request import Request
+from fleetdeploy.rules.objects.conditions import terminating
+from fleetdeploy.rules.rollout import shards
+
+
+@asynccontextmanager
+async def open_fleet(
+    source: Source, request: Request, run: str, bus: EventBus
+) -> AsyncIterator[Fleet]:
+    """Raises InputError. A cluster that does not answer only blocks its own targets."""
+    async with AsyncExitStack() as stack:
+        workdir = stack.enter_context(Workdir())
+        greetings: dict[str, Greeting] = {}
+
+        async def prepare(clusters: Iterable[Cluster]) -> None:
+            problems: list[Problem] = []
+            for cluster in (each for each in clusters if each.name not in greetings):
+                try:
+                    access = connect(cluster, workdir.path, bus.masker.add)
+                    greetings[cluster.name] = Greeting(await stack.enter_async_context(access))
+                except InputError as error:
+                    problems += error.problems
+            if problems:
+                raise InputError(*dict.fromkeys(problems))
+
+        await prepare(cluster for cluster, _ in source.live_queries)
+        inventory = source.inventory(await _live_namespaces(source, greetings))
+        bus.masker.add(inventory.secrets)
+        selected, reached = _selection(inventory, request, greetings)
+        await prepare(cluster for cluster in inventory.clusters if cluster.name in reached)
+        ours = shards.clusters_of(request.shard, sorted(reached)) if request.shard else reached
+
+        bus.emit(PlanProgress("Fetching the chart, and reaching the clusters"))
+        async with background() as tasks:
+            # The clusters answer while Helm is busy with the chart.
+            greeted = anyio.Event()
+            tasks.start_soon(_greet, [greetings[name] for name in ours], greeted)
+            helm = await Helm.locate(inventory.helm.binary, workdir)
+            store = ChartStore(helm, workdir, inventory.chart)
+            charts = await _fetch(store, _versions(inventory, selected, request))
+            await greeted.wait()
+
+        name = inventory.name or (next(iter(charts.values())).name if charts else "")
+        kubes = {cluster: greetings[cluster].kube for cluster in reached}
+        fleet = Fleet(request, run, bus, inventory, selected, kubes, charts, name)
+        holder = f"run {run} of {name} ({_user()}@{socket.gethostname()}, process {os.getpid()})"
+        for cluster in sorted(ours):
+            site = Site(cluster, greetings[cluster], inventory, name, helm, holder, bus.emit)
+            await stack.enter_async_context(site.running())
+            fleet.sites[cluster] = site
+
+        identities = {n: s.greeting.identity or n for n, s in fleet.sites.items()}
+        here = [target for target in inventory.targets if target.cluster in identities]
+        if twins := source.listed_twice(here, identities):
+            raise InputError(*twins)
+        yield fleet
+
+
+async def _greet(greetings: Sequence[Greeting], done: anyio.Event) -> None:
+    await for_each((each for each in greetings if not each.failure), Greeting.ask)
+    pool_identities(greetings)
+    done.set()
+
+
+async def _fetch(store: ChartStore, versions: set[str | None]) -> dict[str | None, Chart]:
+    await for_each(versions, store.get)
+    return {version: await store.get(version) for version in versions}
+
+
+async def _live_namespaces(source: Source, greetings: dict[str, Greeting]) -> dict[str, list[str]]:
+    live: dict[str, list[str]] = {}
+
+    async def ask(query: tuple[Cluster, str]) -> None:
+        cluster, selector = query
+        greeting = greetings[cluster.name]
+        try:
+            await greeting.kube.version()
+            found = await greeting.kube.list(NAMESPACES, labels=selector, metadata_only=True)
+        except FailureError as error:
+            greeting.failure = error.failure
+        else:
+            live[cluster.name] = [ns["metadata"]["name"] for ns in found if not terminating(ns)]
+
+    await for_each(source.live_queries, ask)
+    return live
+
+
+def _selection(
+    inventory: Inventory, request: Request, greetings: dict[str, Greeting]
+) -> tuple[list[Target], frozenset[str]]:
+    """The selected targets, and the clusters to reach."""
+    everywhere = frozenset(cluster.name for cluster in inventory.clusters)
+    if request.orphans:
+        return list(inventory.targets), everywhere
+    # A cluster that could not list its namespaces must not pass for one with nothing to do.
+    silent = [
+        Target(cluster.name, ANY_NAMESPACE)
+        for cluster in inventory.clusters
+        if cluster.name in greetings
+        and greetings[cluster.name].failure
+        and could_match(cluster, request.selector, request.globs)
+    ]
+    if not inventory.targets and not silent:
+        raise InputError(Problem("the inventory has no targets", "List a namespace."))
+    chosen = select(inventory.targets, request.selector, request.globs, may_be_empty=bool(silent))
+    selected = [*chosen, *silent]
+    if request.command == "rollback" and not (request.selector or request.globs):
+        return selected, everywhere
+    return selected, frozenset(target.cluster for target in selected)
+
+
+def _versions(inventory: Inventory, targets: Sequence[Target], request: Request) -> set[str | None]:
+    versions = {t.chart_version for t in targets if t.namespace != ANY_NAMESPACE} or {None}
+    if request.command not in ("rollback", "uninstall"):
+        return versions
+    # These need the chart only for default names, so with names they work when it is gone.
+    named = inventory.name and all(target.release for target in (*inventory.targets, *targets))
+    return set() if named else {versions.pop()}
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return str(os.getuid())

@@ -1,0 +1,119 @@
+"""The tasks around the scheduler. The driver is a fake, since the lab cannot make it raise."""
+
+import anyio
+import pytest
+from structlog.testing import capture_logs
+
+from fleetdeploy.engine.rollout.runner import Rollout
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.commands import Retry, Stop
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.plan import Action
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.rollout.pacing import Pacing
+from tests.support.simulation import CRASH, plan_of
+
+pytestmark = pytest.mark.anyio
+
+STAGED = {"canary": ["a/1", "a/2"], "rest": ["b/1"]}
+
+
+class Scripted:
+    def __init__(self, raises=(), hangs=(), goes_bad=()):
+        self.raises, self.hangs, self.goes_bad = set(raises), hangs, goes_bad
+        self.recorded = []
+
+    async def drive(self, target):
+        if target in self.raises:
+            raise KeyError("a bug")
+        if target in self.hangs:
+            await anyio.sleep_forever()
+        return Outcome(target, Action.UPGRADE, State.DEPLOYED)
+
+    async def guard(self, target):
+        if target not in self.goes_bad:
+            await anyio.sleep_forever()
+        return CRASH
+
+    async def condemn(self, target, failure):
+        return Outcome(target, Action.UPGRADE, State.ROLLED_BACK, failure=failure)
+
+    def soaked(self, target):
+        return False
+
+    async def record_soak(self, target):
+        self.recorded.append(target)
+
+
+def staged(driver, emit=lambda event: None, soak=0):
+    return Rollout(plan_of(STAGED, soak={"canary": soak}), driver, Pacing(4, 4, 0), emit)
+
+
+def states(rollout):
+    return [rollout.outcomes[target].state for target in ("a/1", "a/2", "b/1")]
+
+
+async def test_an_exception_fails_only_its_target_and_a_retry_carries_on():
+    driver = Scripted(raises=["a/1"])
+    rollout = staged(driver)
+    with capture_logs() as logs:
+        await rollout.run()
+    assert states(rollout) == ["failed", "deployed", "skipped"]
+    assert rollout.outcomes["a/1"].failure.reason is Reason.INTERNAL_ERROR
+    assert [(entry["target"], entry["exc_info"]) for entry in logs] == [("a/1", True)]
+
+    driver.raises.clear()
+    rollout.send(Retry("a/1"))
+    await rollout.run()
+    assert states(rollout) == ["deployed"] * 3
+
+
+async def test_cancelling_first_gives_every_target_its_outcome():
+    finished = []
+
+    def emit(event):
+        if isinstance(event, ev.TargetFinished):
+            finished.append(event.outcome)
+            scope.cancel()
+
+    rollout = staged(Scripted(hangs=["a/2"]), emit)
+    with anyio.CancelScope() as scope:
+        await rollout.run()
+    assert scope.cancelled_caught
+    assert states(rollout) == ["deployed", "failed", "skipped"]
+    assert finished == list(rollout.outcomes.values())
+
+
+async def test_a_run_that_is_cancelled_beforehand_starts_nothing():
+    rollout = staged(Scripted())
+    with anyio.CancelScope() as scope:
+        scope.cancel()
+        await rollout.run()
+    assert states(rollout) == ["skipped"] * 3
+
+
+async def test_a_completed_soak_is_recorded_before_the_next_wave():
+    driver, opened = Scripted(), {}
+
+    def emit(event):
+        if isinstance(event, ev.WaveOpened):
+            opened[event.wave] = sorted(driver.recorded)
+
+    await staged(driver, emit, soak=0.01).run()
+    assert opened == {"canary": [], "rest": ["a/1", "a/2"]}
+
+
+async def test_a_target_that_goes_bad_ends_the_soak_and_the_other_guards():
+    rollout = staged(driver := Scripted(goes_bad=["a/2"]), soak=3600)
+    await rollout.run()
+    assert (states(rollout), driver.recorded) == (["deployed", "rolled-back", "skipped"], [])
+
+
+async def test_a_stop_wakes_a_run_that_is_soaking():
+    def emit(event):
+        if isinstance(event, ev.WaveSoaking):
+            rollout.send(Stop())
+
+    rollout = staged(driver := Scripted(), emit, soak=3600)
+    await rollout.run()
+    assert (states(rollout), driver.recorded) == (["deployed", "deployed", "skipped"], [])
