@@ -18,7 +18,7 @@ from fleetdeploy.cli import garbage, prompts
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
 from fleetdeploy.concurrency.signals import Signalled, raising_on_signals, stop_signals
 from fleetdeploy.engine.bus import EventBus, Subscription
-from fleetdeploy.engine.control import Console
+from fleetdeploy.engine.control import Control
 from fleetdeploy.engine.operation import Operation
 from fleetdeploy.inventory.source import Source, read
 from fleetdeploy.journal import writer as journal
@@ -71,7 +71,7 @@ class _Session:
         self._signalled = self._finished = False
 
     async def run(self, shard: str | None) -> ExitCode:
-        self._bus, self._console = EventBus(), Console()
+        self._bus, self._control = EventBus(), Control()
         self._on_screen = anyio.CancelScope()
         run = _run_id()
         problems: list[Problem] = []
@@ -80,17 +80,17 @@ class _Session:
                 problems = self._prepare(shard)
         except Signalled as signalled:
             self._source, self._screen = None, False
-            self._console.send(Abort(signalled.code))
+            self._control.send(Abort(signalled.code))
         async with anyio.create_task_group() as listeners:
             await listeners.start(self._listen_for_signals)
             async with anyio.create_task_group() as readers:
                 self._start_readers(readers, screen=self._screen and not problems)
                 self._bus.emit(RunStarted(run, self._request.command, str(self._request.inventory)))
                 if self._source and not problems:
-                    operation = Operation(self._request, run, self._bus, self._console)
+                    operation = Operation(self._request, run, self._bus, self._control)
                     code = await operation.perform(self._source)
                 else:
-                    code = self._console.aborted or ExitCode.BAD_INPUT
+                    code = self._control.aborted or ExitCode.BAD_INPUT
                     self._bus.emit(RunFinished(code, tuple(problems)))
                 self._bus.close()
                 self._finished = True
@@ -128,7 +128,7 @@ class _Session:
             write = document.write if how.output is OutputFormat.JSON else jsonl.write
             readers.start_soon(write, events(), sys.stdout)
         if self._terminal and not screen:
-            readers.start_soon(prompts.ask, events(), self._console.send, not as_text)
+            readers.start_soon(prompts.ask, events(), self._control.send, not as_text)
         readers.start_soon(partial(logs.record, events(), printed=as_text))
         if how.events_fd is not None:
             readers.start_soon(jsonl.write, events(), os.fdopen(how.events_fd, "w"))
@@ -145,11 +145,11 @@ class _Session:
         garbage.keep_pauses_short()
         try:
             with self._on_screen:
-                await show(events, self._console.send, close_when_done=self._how.yes)
+                await show(events, self._control.send, close_when_done=self._how.yes)
         except Exception as error:
             log.exception("the terminal UI failed")
             self._warn(f"the terminal UI failed ({error!r}); the targets in flight will finish")
-        self._console.send(Stop())
+        self._control.send(Stop())
         seen: list[Event] = [event async for batch in for_summary for event in batch]
         put_now(sys.stdout, summarise(seen))
 
@@ -158,11 +158,11 @@ class _Session:
             task_status.started()
             async for number in received:
                 if number == signal.SIGTERM:
-                    self._console.send(Abort(ExitCode.TERMINATED))
-                elif number == signal.SIGINT and self._console.stopped:
-                    self._console.send(Abort())
+                    self._control.send(Abort(ExitCode.TERMINATED))
+                elif number == signal.SIGINT and self._control.stopped:
+                    self._control.send(Abort())
                 else:
-                    self._console.send(Stop())
+                    self._control.send(Stop())
                 self._signalled = True
                 self._close_screen_if_abandoned()
 

@@ -2,16 +2,16 @@
 
 import anyio
 
-from fleetdeploy.engine.rollout.runner import Rollout
+from fleetdeploy.engine.rollout.runner import Runner
 from fleetdeploy.model.commands import Abort, Command, Retry, Start, Stop
 from fleetdeploy.model.outcome import ExitCode
 
 
-class Console:
+class Control:
     def __init__(self) -> None:
         self.scope = anyio.CancelScope()
         """Around the whole command."""
-        self.rollout: Rollout | None = None
+        self.rollout: Runner | None = None
         self.stopped = False
         self.aborted: ExitCode | None = None
         self._heard = anyio.Event()

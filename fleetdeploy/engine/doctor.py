@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.cluster.access_review import Rights
-from fleetdeploy.engine.cluster.info import greeted
+from fleetdeploy.engine.cluster.access_review import AccessReview
+from fleetdeploy.engine.cluster.info import connected
 from fleetdeploy.helm.record import kept_in
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
@@ -90,10 +90,10 @@ class _Exam:
 
     async def run(self, folder: Path, on_secret: OnSecret) -> None:
         try:
-            async with greeted(self._subject.cluster, folder, on_secret) as greeting:
-                self.checks.append(Check(self._name, "access", "ok", greeting.kube.server))
-                self.checks.append(required_rights.judge_version(self._name, greeting.version))
-                await self._check_rights(greeting.kube)
+            async with connected(self._subject.cluster, folder, on_secret) as info:
+                self.checks.append(Check(self._name, "access", "ok", info.kube.server))
+                self.checks.append(required_rights.judge_version(self._name, info.version))
+                await self._check_rights(info.kube)
         except InputError as error:
             self.checks += _failed(self._name, "access", error, _NO_ACCESS)
         except FailureError as error:
@@ -101,7 +101,7 @@ class _Exam:
 
     async def _check_rights(self, kube: Kube) -> None:
         subject = self._subject
-        self._rights = Rights(kube)
+        self._rights = AccessReview(kube)
         namespaces = list(dict.fromkeys([*subject.namespaces, *await self._selected(kube)]))
         state_exists = await self._check_namespaces(kube, namespaces)
         await self._ask(required_rights.shared_locks(subject.state_namespace))

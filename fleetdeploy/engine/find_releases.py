@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.cluster.helm_storage import Releases
-from fleetdeploy.engine.cluster.info import Greeting, greeted
+from fleetdeploy.engine.cluster.helm_storage import HelmStorage
+from fleetdeploy.engine.cluster.info import ClusterInfo, connected
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import FailureError, InputError, Problem
@@ -87,19 +87,19 @@ class _Search:
 
     async def run(self, folder: Path, on_secret: Callable[[Iterable[str]], None]) -> None:
         try:
-            async with greeted(self._cluster, folder, on_secret) as greeting:
-                await for_each(self._places, lambda place: self._look_in(greeting, place))
+            async with connected(self._cluster, folder, on_secret) as info:
+                await for_each(self._places, lambda place: self._look_in(info, place))
         except InputError as error:
             for problem in error.problems:
                 self._missed(self.context, problem.cause, problem.hint)
         except FailureError as error:
             self._missed(self.context, error.failure.message, error.failure.hint)
 
-    async def _look_in(self, greeting: Greeting, namespace: str | None) -> None:
+    async def _look_in(self, info: ClusterInfo, namespace: str | None) -> None:
         refused, answered = False, False
         for options in (HelmOptions(), HelmOptions(driver="configmap")):
             driver = options.driver
-            releases = Releases(greeting.kube, options, lambda: greeting.served)
+            releases = HelmStorage(info.kube, options, lambda: info.served)
             try:
                 histories = await releases.named(self._release, namespace)
             except ApiError as error:
@@ -116,7 +116,7 @@ class _Search:
             self._missed(place, f"you may not list Secrets {where}", hint)
 
     async def _read_all(
-        self, releases: Releases, driver: str, histories: dict[ReleaseId, History]
+        self, releases: HelmStorage, driver: str, histories: dict[ReleaseId, History]
     ) -> None:
         async def read(release: ReleaseId) -> None:
             history, place = histories[release], f"{self.context}/{release.namespace}"

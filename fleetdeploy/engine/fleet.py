@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fleetdeploy.engine.bus import EventBus
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.work import Wanted, Work
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.kube.client import Kube
@@ -32,7 +32,7 @@ class Fleet:
     kubes: dict[str, Kube]
     charts: dict[str | None, Chart]
     name: str
-    sites: dict[str, Site] = field(default_factory=dict)
+    sites: dict[str, ClusterContext] = field(default_factory=dict)
     """The clusters that this process works on."""
     _given_secrets: Masker | None = None
 
@@ -61,14 +61,14 @@ class Fleet:
     def work(self, target: Target, target_id: str | None = None) -> Work:
         site = self.sites[target.cluster]
         work = Work(target_id or target.id, target, site, self.release_of(target))
-        work.block(site.greeting.failure)
+        work.block(site.info.failure)
         return work
 
     def works(self) -> list[Work]:
         return [self.work(target) for target in self.selected if target.cluster in self.sites]
 
-    def listed_at(self, site: Site) -> set[ReleaseId]:
+    def listed_at(self, site: ClusterContext) -> set[ReleaseId]:
         """The inventory's releases on this cluster, under any of its names."""
-        identity = site.greeting.identity
-        names = {name for name, each in self.sites.items() if each.greeting.identity == identity}
+        identity = site.info.identity
+        names = {name for name, each in self.sites.items() if each.info.identity == identity}
         return {self.release_of(t) for t in self.inventory.targets if t.cluster in names}

@@ -6,14 +6,14 @@ import structlog
 
 from fleetdeploy.engine import status
 from fleetdeploy.engine.bus import EventBus
-from fleetdeploy.engine.control import Console
+from fleetdeploy.engine.control import Control
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.plan import rollback, uninstall
 from fleetdeploy.engine.plan.proposal import as_plan, propose
 from fleetdeploy.engine.reconcile.reconciler import Deployer
 from fleetdeploy.engine.reconcile.reverter import Withdrawer
-from fleetdeploy.engine.rollout.runner import Driver, Rollout
-from fleetdeploy.engine.rollout.shard_link import Peers
+from fleetdeploy.engine.rollout.runner import Driver, Runner
+from fleetdeploy.engine.rollout.shard_link import ShardLink
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.model import events as ev
@@ -36,11 +36,11 @@ _DECLINED = Failure(Reason.NOT_STARTED, "stopped before anything was written")
 
 
 class Operation:
-    def __init__(self, request: Request, run: str, bus: EventBus, console: Console) -> None:
+    def __init__(self, request: Request, run: str, bus: EventBus, control: Control) -> None:
         self._request = request
         self._run = run
         self._bus = bus
-        self._console = console
+        self._control = control
         self._unstarted: Plan | None = None
         self._announced: ExitCode | None = None
         """The code of a `RunFinished` that no retry has followed."""
@@ -49,7 +49,7 @@ class Operation:
         """Ends the event stream with `RunFinished`, whatever happens."""
         code, errors = ExitCode.INTERRUPTED, tuple[Problem, ...]()
         try:
-            with self._console.scope:
+            with self._control.scope:
                 async with open_fleet(source, self._request, self._run, self._bus) as fleet:
                     code = await self._dispatch(fleet)
         except InputError as error:
@@ -61,7 +61,7 @@ class Operation:
         if self._announced is not None and not errors:
             return self._announced
         self._skip_all(_DECLINED)
-        code = self._console.aborted or code
+        code = self._control.aborted or code
         self._bus.emit(ev.RunFinished(code, errors))
         return code
 
@@ -97,13 +97,13 @@ class Operation:
 
         wave_of = {target: i for i, wave in enumerate(every_wave) for target in wave.targets}
         return await self._roll_out(
-            fleet, plan, Deployer(fleet, proposed.works, wave_of), _peers(fleet, every_wave)
+            fleet, plan, Deployer(fleet, proposed.works, wave_of), _shard_link(fleet, every_wave)
         )
 
     async def _roll_out(
-        self, fleet: Fleet, plan: Plan, driver: Driver, peers: Peers | None = None
+        self, fleet: Fleet, plan: Plan, driver: Driver, shard_link: ShardLink | None = None
     ) -> ExitCode:
-        request, console = self._request, self._console
+        request, control = self._request, self._control
         fleet.emit(ev.Planned(plan))
         self._unstarted = plan
         skip = request.skip_blocked or fleet.inventory.rollout.on_blocked == "skip"
@@ -111,26 +111,26 @@ class Operation:
         expected = {Reason.CHANGED_SINCE} if request.command == "rollback" else set()
         if {t.blocked.reason for t in plan.targets if t.blocked} - expected and not skip:
             self._skip_all(_REFUSED)
-            if peers:
-                await peers.withdraw("its plan has blocked targets")
+            if shard_link:
+                await shard_link.withdraw("its plan has blocked targets")
             return ExitCode.BLOCKED
         if request.confirm and _changes_something(plan):
             fleet.emit(ev.ConfirmationRequested())
-            if not await console.answer():
+            if not await control.answer():
                 return ExitCode.INTERRUPTED
 
         self._unstarted = None
-        console.rollout = rollout = Rollout(plan, driver, _pacing(fleet), fleet.emit, peers)
+        control.rollout = rollout = Runner(plan, driver, _pacing(fleet), fleet.emit, shard_link)
         while True:
             await rollout.run()
             code = exits.exit_code(rollout.outcomes.values())
-            if console.stopped:
+            if control.stopped:
                 return code if code is ExitCode.DEFERRED else ExitCode.INTERRUPTED
             if not (request.linger and any(o.state.failed for o in rollout.outcomes.values())):
                 return code
             self._announced = code
             fleet.emit(ev.RunFinished(code, retryable=True))
-            if not await console.answer():
+            if not await control.answer():
                 return code
             self._announced = None
 
@@ -165,12 +165,12 @@ def _pacing(fleet: Fleet) -> Pacing:
     )
 
 
-def _peers(fleet: Fleet, every_wave: Sequence[WavePlan]) -> Peers | None:
+def _shard_link(fleet: Fleet, every_wave: Sequence[WavePlan]) -> ShardLink | None:
     if fleet.request.shard is None:
         return None
     known = [target for target in fleet.selected if target.namespace != ANY_NAMESPACE]
     cluster_of = {target.id: target.cluster for target in fleet.selected}
-    return Peers(
+    return ShardLink(
         fleet.request.shard,
         fleet.kubes,
         fleet.inventory.state_namespace,

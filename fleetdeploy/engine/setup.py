@@ -10,8 +10,8 @@ import anyio
 
 from fleetdeploy.concurrency.tasks import background, for_each
 from fleetdeploy.engine.bus import EventBus
-from fleetdeploy.engine.cluster.context import Site
-from fleetdeploy.engine.cluster.info import Greeting, pool_identities
+from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.engine.cluster.info import ClusterInfo, pool_identities
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.helm.charts import ChartStore
 from fleetdeploy.helm.runner import Helm
@@ -36,55 +36,55 @@ async def open_fleet(
     """Raises InputError. A cluster that does not answer only blocks its own targets."""
     async with AsyncExitStack() as stack:
         workdir = stack.enter_context(Workdir())
-        greetings: dict[str, Greeting] = {}
+        infos: dict[str, ClusterInfo] = {}
 
         async def prepare(clusters: Iterable[Cluster]) -> None:
             problems: list[Problem] = []
-            for cluster in (each for each in clusters if each.name not in greetings):
+            for cluster in (each for each in clusters if each.name not in infos):
                 try:
                     access = connect(cluster, workdir.path, bus.masker.add)
-                    greetings[cluster.name] = Greeting(await stack.enter_async_context(access))
+                    infos[cluster.name] = ClusterInfo(await stack.enter_async_context(access))
                 except InputError as error:
                     problems += error.problems
             if problems:
                 raise InputError(*dict.fromkeys(problems))
 
         await prepare(cluster for cluster, _ in source.live_queries)
-        inventory = source.inventory(await _live_namespaces(source, greetings))
+        inventory = source.inventory(await _live_namespaces(source, infos))
         bus.masker.add(inventory.secrets)
-        selected, reached = _selection(inventory, request, greetings)
+        selected, reached = _selection(inventory, request, infos)
         await prepare(cluster for cluster in inventory.clusters if cluster.name in reached)
         ours = shards.clusters_of(request.shard, sorted(reached)) if request.shard else reached
 
         bus.emit(PlanProgress("Fetching the chart, and reaching the clusters"))
         async with background() as tasks:
             # The clusters answer while Helm is busy with the chart.
-            greeted = anyio.Event()
-            tasks.start_soon(_greet, [greetings[name] for name in ours], greeted)
+            connected = anyio.Event()
+            tasks.start_soon(_ask_all, [infos[name] for name in ours], connected)
             helm = await Helm.locate(inventory.helm.binary, workdir)
             store = ChartStore(helm, workdir, inventory.chart)
             charts = await _fetch(store, _versions(inventory, selected, request))
-            await greeted.wait()
+            await connected.wait()
 
         name = inventory.name or (next(iter(charts.values())).name if charts else "")
-        kubes = {cluster: greetings[cluster].kube for cluster in reached}
+        kubes = {cluster: infos[cluster].kube for cluster in reached}
         fleet = Fleet(request, run, bus, inventory, selected, kubes, charts, name)
         holder = f"run {run} of {name} ({_user()}@{socket.gethostname()}, process {os.getpid()})"
         for cluster in sorted(ours):
-            site = Site(cluster, greetings[cluster], inventory, name, helm, holder, bus.emit)
+            site = ClusterContext(cluster, infos[cluster], inventory, name, helm, holder, bus.emit)
             await stack.enter_async_context(site.running())
             fleet.sites[cluster] = site
 
-        identities = {n: s.greeting.identity or n for n, s in fleet.sites.items()}
+        identities = {n: s.info.identity or n for n, s in fleet.sites.items()}
         here = [target for target in inventory.targets if target.cluster in identities]
         if twins := source.listed_twice(here, identities):
             raise InputError(*twins)
         yield fleet
 
 
-async def _greet(greetings: Sequence[Greeting], done: anyio.Event) -> None:
-    await for_each((each for each in greetings if not each.failure), Greeting.ask)
-    pool_identities(greetings)
+async def _ask_all(infos: Sequence[ClusterInfo], done: anyio.Event) -> None:
+    await for_each((each for each in infos if not each.failure), ClusterInfo.ask)
+    pool_identities(infos)
     done.set()
 
 
@@ -93,17 +93,17 @@ async def _fetch(store: ChartStore, versions: set[str | None]) -> dict[str | Non
     return {version: await store.get(version) for version in versions}
 
 
-async def _live_namespaces(source: Source, greetings: dict[str, Greeting]) -> dict[str, list[str]]:
+async def _live_namespaces(source: Source, infos: dict[str, ClusterInfo]) -> dict[str, list[str]]:
     live: dict[str, list[str]] = {}
 
     async def ask(query: tuple[Cluster, str]) -> None:
         cluster, selector = query
-        greeting = greetings[cluster.name]
+        info = infos[cluster.name]
         try:
-            await greeting.kube.version()
-            found = await greeting.kube.list(NAMESPACES, labels=selector, metadata_only=True)
+            await info.kube.version()
+            found = await info.kube.list(NAMESPACES, labels=selector, metadata_only=True)
         except FailureError as error:
-            greeting.failure = error.failure
+            info.failure = error.failure
         else:
             live[cluster.name] = [ns["metadata"]["name"] for ns in found if not terminating(ns)]
 
@@ -112,7 +112,7 @@ async def _live_namespaces(source: Source, greetings: dict[str, Greeting]) -> di
 
 
 def _selection(
-    inventory: Inventory, request: Request, greetings: dict[str, Greeting]
+    inventory: Inventory, request: Request, infos: dict[str, ClusterInfo]
 ) -> tuple[list[Target], frozenset[str]]:
     """The selected targets, and the clusters to reach."""
     everywhere = frozenset(cluster.name for cluster in inventory.clusters)
@@ -122,8 +122,8 @@ def _selection(
     silent = [
         Target(cluster.name, ANY_NAMESPACE)
         for cluster in inventory.clusters
-        if cluster.name in greetings
-        and greetings[cluster.name].failure
+        if cluster.name in infos
+        and infos[cluster.name].failure
         and could_match(cluster, request.selector, request.globs)
     ]
     if not inventory.targets and not silent:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import structlog
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.health.monitor import Verdict
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.model.errors import Failure, FailureError
@@ -37,7 +37,7 @@ class Wanted:
 class Work:
     id: str
     target: Target
-    site: Site
+    site: ClusterContext
     release: ReleaseId
 
     history: History = ()

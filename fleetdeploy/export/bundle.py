@@ -8,7 +8,7 @@ from fleetdeploy.model.rollout import Schedule
 
 
 @dataclass(frozen=True, slots=True)
-class Cargo:
+class Packed:
     """A file or a folder that travels in the manifests."""
 
     contents: Mapping[str, bytes] = field(repr=False)
@@ -21,8 +21,8 @@ class Bundle:
     """Files go by their names in the inventory: relative to it, absolute, or starting with `~/`."""
 
     inventory: str
-    """The name of its file, which is in `cargo` too."""
-    cargo: Mapping[str, Cargo]
+    """The name of its file, which is in `packed` too."""
+    packed: Mapping[str, Packed]
     secret_files: Mapping[str, Path]
     """Where each is on this machine, if anywhere. They have not been read."""
     secret_variables: frozenset[str]

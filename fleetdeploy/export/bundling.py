@@ -6,56 +6,56 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from fleetdeploy.export.bundle import Bundle, Cargo
+from fleetdeploy.export.bundle import Bundle, Packed
 from fleetdeploy.helm.charts.contents import metadata
 from fleetdeploy.helm.charts.folder import read_folder
-from fleetdeploy.inventory.requirements import Needs
+from fleetdeploy.inventory.requirements import Requirements
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import InClusterAccess, Inventory, KubeconfigAccess
 
 
-def bundle_of(inventory: Inventory, needs: Needs) -> Bundle:
+def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
     """Raises InputError."""
     chart, accesses = inventory.chart, [cluster.access for cluster in inventory.clusters]
     if chart.kind == "alias":
         cause = f"a pod does not know the repository alias in {chart.location}"
         raise InputError(Problem(cause, "Give the chart as `repo` with `name`."))
-    for name in sorted(needs.secret_variables | needs.variables.keys()):
+    for name in sorted(requirements.secret_variables | requirements.variables.keys()):
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             cause = f"{name!r} is not a portable name for an environment variable"
             raise InputError(Problem(cause, "Use letters, digits and _."))
     own_name = f"./{inventory.path.name}"
-    cargo = {own_name: _file(inventory.path)}
-    for name, path in needs.files.items():
+    packed = {own_name: _file(inventory.path)}
+    for name, path in requirements.files.items():
         if chart.kind == "folder" and str(path.resolve()) == chart.location:
-            cargo |= _charts(name, path, ())
+            packed |= _charts(name, path, ())
         else:
-            cargo[name] = _file(path)
+            packed[name] = _file(path)
     return Bundle(
         own_name,
-        cargo,
-        needs.secret_files,
-        frozenset(needs.secret_variables),
-        needs.variables,
-        frozenset(needs.programs),
+        packed,
+        requirements.secret_files,
+        frozenset(requirements.secret_variables),
+        requirements.variables,
+        frozenset(requirements.programs),
         default_kubeconfig=any(isinstance(a, KubeconfigAccess) and not a.files for a in accesses),
         in_cluster=InClusterAccess() in accesses,
         schedule=inventory.schedule,
     )
 
 
-def _file(path: Path) -> Cargo:
+def _file(path: Path) -> Packed:
     try:
-        return Cargo({"": path.read_bytes()}, os.access(path, os.X_OK))
+        return Packed({"": path.read_bytes()}, os.access(path, os.X_OK))
     except OSError as error:
         hint = "Paths in an inventory are relative to the inventory's folder."
         raise InputError(Problem(f"cannot read {path}: {error.strerror}", hint)) from None
 
 
-def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, Cargo]]:
+def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, Packed]]:
     """The chart, and those that it or its subcharts name with file://."""
     files = read_folder(folder)
-    yield name, Cargo(files)
+    yield name, Packed(files)
     above = (*above, folder.resolve())
     for chart in (path for path in files if re.fullmatch(r"(charts/[^/]+/)*Chart\.yaml", path)):
         inside = chart.removesuffix("Chart.yaml")

@@ -36,12 +36,12 @@ class Layout:
 
 def lay_out(bundle: Bundle, folder: PurePosixPath) -> Layout:
     """`folder` holds the inventory on this machine. Raises InputError."""
-    names = sorted({*bundle.cargo, *bundle.secret_files})
+    names = sorted({*bundle.packed, *bundle.secret_files})
     places, elsewhere = _places(names, folder)
     files = {
-        posixpath.normpath(f"{places[name]}/{below}"): (content, cargo.executable)
-        for name, cargo in bundle.cargo.items()
-        for below, content in cargo.contents.items()
+        posixpath.normpath(f"{places[name]}/{below}"): (content, packed.executable)
+        for name, packed in bundle.packed.items()
+        for below, content in packed.contents.items()
     }
     for name in bundle.secret_files:
         if places[name] in files:

@@ -40,7 +40,7 @@ class Inputs:
 
 
 @dataclass(frozen=True, slots=True)
-class Manner:
+class WriteOptions:
     """How Helm should go about one write."""
 
     timeout: float
@@ -94,13 +94,13 @@ class HelmCommands:
         inputs: Inputs,
         contents: Contents,
         labels: Mapping[str, str],
-        manner: Manner,
+        how: WriteOptions,
         *,
         install: bool,
     ) -> Result:
         flags = [
-            *self._write_flags(manner),
-            *self._force_flags(manner, wanted=self.options.force_conflicts),
+            *self._write_flags(how),
+            *self._force_flags(how, wanted=self.options.force_conflicts),
             "--labels=" + ",".join(f"{key}={value}" for key, value in labels.items()),
             # We make CRDs ourselves: Helm 4 would write over newer ones.
             "--skip-crds",
@@ -109,26 +109,28 @@ class HelmCommands:
             # Notes often print passwords that the chart made up.
             "--hide-notes",
         ]
-        if manner.wait:
+        if how.wait:
             flags.append("--wait" if self._helm.major == 3 else "--wait=legacy")
         if install:
             flags.append("--replace")
         else:
             flags += ["--reset-values", f"--history-max={self.options.history_max}"]
         verb = "install" if install else "upgrade"
-        return await self._with_chart(verb, inputs, flags, contents, manner)
+        return await self._with_chart(verb, inputs, flags, contents, how)
 
-    async def rollback(self, release: ReleaseId, revision: int, manner: Manner) -> Result:
+    async def rollback(self, release: ReleaseId, revision: int, how: WriteOptions) -> Result:
         # As Helm 3 does. A rollback that stops halfway leaves no revision in service.
-        flags = [*self._write_flags(manner), *self._force_flags(manner, wanted=True)]
+        flags = [*self._write_flags(how), *self._force_flags(how, wanted=True)]
         flags.append(f"--history-max={self.options.history_max}")
         args = ["rollback", *flags, "--", release.name, str(revision)]
-        return await self._run(release, args, manner)
+        return await self._run(release, args, how)
 
-    async def uninstall(self, release: ReleaseId, manner: Manner, *, keep_history: bool) -> Result:
-        flags = [*self._write_flags(manner), *(["--keep-history"] if keep_history else [])]
+    async def uninstall(
+        self, release: ReleaseId, how: WriteOptions, *, keep_history: bool
+    ) -> Result:
+        flags = [*self._write_flags(how), *(["--keep-history"] if keep_history else [])]
         args = ["uninstall", *flags, "--", release.name]
-        return await self._run(release, args, manner)
+        return await self._run(release, args, how)
 
     def _render_flags(self, upgrade: bool) -> list[str]:
         wanted = {
@@ -138,13 +140,13 @@ class HelmCommands:
         }
         return [flag for flag, on in wanted.items() if on]
 
-    def _write_flags(self, manner: Manner) -> list[str]:
-        flags = [f"--timeout={math.ceil(manner.timeout) + _TIMEOUT_MARGIN}s"]
-        return [*flags, "--no-hooks"] if self.options.no_hooks or manner.no_hooks else flags
+    def _write_flags(self, how: WriteOptions) -> list[str]:
+        flags = [f"--timeout={math.ceil(how.timeout) + _TIMEOUT_MARGIN}s"]
+        return [*flags, "--no-hooks"] if self.options.no_hooks or how.no_hooks else flags
 
-    def _force_flags(self, manner: Manner, *, wanted: bool) -> list[str]:
+    def _force_flags(self, how: WriteOptions, *, wanted: bool) -> list[str]:
         # Helm rejects the flag unless it applies this release on the server's side.
-        force = wanted and manner.server_side and self.applies_server_side
+        force = wanted and how.server_side and self.applies_server_side
         return ["--force-conflicts"] if force else []
 
     async def _with_chart(
@@ -153,7 +155,7 @@ class HelmCommands:
         inputs: Inputs,
         flags: Sequence[str],
         contents: Contents | None = None,
-        manner: Manner | None = None,
+        how: WriteOptions | None = None,
     ) -> Result:
         with self._helm.workdir.scratch() as folder:
             args = [verb, *flags]
@@ -167,7 +169,7 @@ class HelmCommands:
                 extra, env = self._post_renderer(folder, inputs.release, contents or Contents())
                 args += extra
             args += ["--", inputs.release.name, str(inputs.chart.archive)]
-            return await self._run(inputs.release, args, manner, env)
+            return await self._run(inputs.release, args, how, env)
 
     def _post_renderer(
         self, folder: Path, release: ReleaseId, contents: Contents
@@ -193,7 +195,7 @@ class HelmCommands:
         self,
         release: ReleaseId,
         args: Sequence[str],
-        manner: Manner | None,
+        how: WriteOptions | None,
         env: Mapping[str, str] = capacity.QUICK_START,
     ) -> Result:
         pointed = {
@@ -203,10 +205,8 @@ class HelmCommands:
             "HELM_DRIVER": self.options.driver,
         }
         env = {**pointed, **env}
-        if manner is None:
+        if how is None:
             return await self._helm.run(args, env=env, limit=_RENDER_LIMIT)
-        if manner.has_hooks:
+        if how.has_hooks:
             env |= capacity.GO_TUNING_FOR_HOOKS
-        return await self._helm.run(
-            args, env=env, may_wait=manner.has_hooks, queueing=manner.queueing
-        )
+        return await self._helm.run(args, env=env, may_wait=how.has_hooks, queueing=how.queueing)

@@ -24,7 +24,7 @@ _REFER = "Write ${{ secrets.NAME }} or ${{ env.NAME }}; the pod then gets it fro
 
 
 @dataclass(slots=True)
-class Needs:
+class Requirements:
     """Files are keyed by their names in the inventory."""
 
     files: dict[str, Path] = field(default_factory=dict)
@@ -36,12 +36,12 @@ class Needs:
     """Some namespaces come from a cluster, so the inventory has a stand-in target there."""
 
 
-def read_needs(path: Path) -> tuple[Inventory, Needs]:
+def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
     """The inventory's values and credentials are not the real ones. Raises InputError."""
     report = Report(str(path))
     with report.catching():
         spec = InventorySpec.model_validate(document.load(path), context=report)
-        notary = _Notary(path, report, spec)
+        notary = _RecordingResolver(path, report, spec)
         source = Source(path, spec, notary)
         live = {cluster.name: [_SOME_NAMESPACE] for cluster, _ in source.live_queries}
         for mistake in _written_credentials(spec):
@@ -50,7 +50,7 @@ def read_needs(path: Path) -> tuple[Inventory, Needs]:
         if spec.chart and inventory.chart.password and not spec.chart.password:
             hint = "Move them to `username` and `password`. " + _REFER
             raise Mistake("the chart's address holds credentials", hint, line=spec.chart.line)
-        notary.needs.live = bool(live)
+        notary.requirements.live = bool(live)
         return inventory, notary.conclude(inventory)
     raise report.error()
 
@@ -69,34 +69,36 @@ def _is_private(template: Template) -> bool:
     return any(lookup.root in ("secrets", "env") for lookup in template.lookups)
 
 
-class _Notary(Resolver):
+class _RecordingResolver(Resolver):
     def __init__(self, inventory: Path, report: Report, spec: InventorySpec) -> None:
         super().__init__(inventory, report)
-        self.needs = Needs()
+        self.requirements = Requirements()
         self._key_file = spec.chart and spec.chart.key_file
         self._certificates = {cluster.ca_data for cluster in spec.clusters}
 
-    def conclude(self, inventory: Inventory) -> Needs:
-        needs, helm = self.needs, inventory.helm
+    def conclude(self, inventory: Inventory) -> Requirements:
+        requirements, helm = self.requirements, inventory.helm
         ways = [c.access for c in inventory.clusters if isinstance(c.access, KubeconfigAccess)]
         kubeconfigs = {file for access in ways for file in access.files}
         programs = {*helm.post_renderer[:1], *filter(None, [helm.binary])}
-        needs.programs |= {program for program in programs if "/" not in program}
-        for name, path in list(needs.files.items()):
+        requirements.programs |= {program for program in programs if "/" not in program}
+        for name, path in list(requirements.files.items()):
             if path in kubeconfigs:
-                needs.secret_files[name] = path
+                requirements.secret_files[name] = path
             elif str(path) in programs and Path(name).is_absolute():
-                needs.programs.add(name)
-                del needs.files[name]
-        secret = set(needs.secret_files.values())
-        needs.files = {name: path for name, path in needs.files.items() if path not in secret}
-        for name in needs.secret_variables:
-            needs.variables.pop(name, None)
-        return needs
+                requirements.programs.add(name)
+                del requirements.files[name]
+        secret = set(requirements.secret_files.values())
+        requirements.files = {
+            name: path for name, path in requirements.files.items() if path not in secret
+        }
+        for name in requirements.secret_variables:
+            requirements.variables.pop(name, None)
+        return requirements
 
     def locate(self, name: str) -> tuple[Path, str]:
         path, shown = super().locate(name)
-        self.needs.files[name] = path
+        self.requirements.files[name] = path
         return path, shown
 
     def existing_file(self, template: Template, scope: Scope) -> Path:
@@ -142,7 +144,7 @@ class _Notary(Resolver):
 
     def secret(self, spec: SecretSpec, scope: Scope) -> str:
         if spec.env:
-            self.needs.secret_variables.add(self.public(spec.env, scope))
+            self.requirements.secret_variables.add(self.public(spec.env, scope))
         elif spec.file:
             self._secret_file(self.word(spec.file, scope))
         else:
@@ -151,18 +153,18 @@ class _Notary(Resolver):
 
     def value(self, part: str | Lookup, scope: Scope) -> Any:
         if isinstance(part, Lookup) and part.root == "env":
-            self.needs.secret_variables.add(part.name)
+            self.requirements.secret_variables.add(part.name)
             return str(part)
         return super().value(part, scope)
 
     def _pinned(self, part: str | Lookup, scope: Scope) -> str | Lookup:
         if isinstance(part, Lookup) and part.root == "env":
-            self.needs.variables[part.name] = super().value(part, scope)
+            self.requirements.variables[part.name] = super().value(part, scope)
             return os.environ[part.name]
         return part
 
     def _secret_file(self, name: str) -> Path:
-        self.needs.secret_files[name] = path = super().locate(name)[0]
+        self.requirements.secret_files[name] = path = super().locate(name)[0]
         return path
 
     def _note_command(self, command: Sequence[Template], scope: Scope) -> None:
@@ -170,7 +172,7 @@ class _Notary(Resolver):
         if "/" in program and not Path(program).is_absolute():
             self.locate(program)
         else:
-            self.needs.programs.add(program)
+            self.requirements.programs.add(program)
         for argument in command[1:]:
             if _is_private(argument):
                 self.text(argument, scope)

@@ -33,7 +33,7 @@ _LONGEST_NAP = 2.0
 _LATE = timedelta(minutes=1)
 
 
-class Timekeeper:
+class Daemon:
     def __init__(
         self,
         inventory: Path,

@@ -120,14 +120,14 @@ class Simulation:
                 state = State.UNCHANGED if self._actions[target] is Action.NONE else State.DEPLOYED
                 failed = self._attempts[target] <= self._fate(target).fails
                 self._finish(target, State.FAILED if failed else state, self._fate(target).soaked)
-            case p.Condemn(target):
+            case p.Remediate(target):
                 self._fates[target] = replace(self._fate(target), goes_bad=None)
                 self._finish(target, State.ROLLED_BACK)
-            case p.Guard(targets):
+            case p.WatchSoak(targets):
                 for target in targets:
                     if (delay := self._fate(target).goes_bad) is not None:
-                        self.send(self.now + delay, p.WentBad(target, CRASH))
-            case p.Unguard():
-                self._due = sorted(due for due in self._due if not isinstance(due[2], p.WentBad))
+                        self.send(self.now + delay, p.SoakFailed(target, CRASH))
+            case p.EndSoakWatch():
+                self._due = sorted(due for due in self._due if not isinstance(due[2], p.SoakFailed))
             case p.RecordSoak():
                 self.send(self.now + 1, p.SoakRecorded())

@@ -46,13 +46,15 @@ def export(
     from fleetdeploy.export.job_manifests import Order, manifests
     from fleetdeploy.export.pod_files import lay_out
     from fleetdeploy.export.printing import as_yaml
-    from fleetdeploy.inventory.requirements import read_needs
+    from fleetdeploy.inventory.requirements import read_requirements
     from fleetdeploy.inventory.selection import select
 
     with clear_errors():
-        inventory, needs = read_needs(path)
+        inventory, requirements = read_requirements(path)
         chosen = (
-            inventory.targets if needs.live else select(inventory.targets, selector, target or ())
+            inventory.targets
+            if requirements.live
+            else select(inventory.targets, selector, target or ())
         )
         order = Order(
             _default_name(inventory) if name is None else name,
@@ -65,7 +67,7 @@ def export(
         problems = list(_problems(order, len({each.cluster for each in chosen})))
         if problems := [*problems, *_unknown_waves(inventory, approve or [])]:
             raise InputError(*problems)
-        bundle = bundle_of(inventory, needs)
+        bundle = bundle_of(inventory, requirements)
         layout = lay_out(bundle, PurePosixPath(os.path.normpath(inventory.path.parent)))
         text = as_yaml(manifests(bundle, layout, order), bundle, layout, order)
     for warning in _warnings(inventory, order, approve or []):

@@ -39,7 +39,7 @@ def schedule(
     from fleetdeploy.journal.schedules import ScheduleState
     from fleetdeploy.output import document, logs
     from fleetdeploy.output.pipe import put_now
-    from fleetdeploy.schedule.daemon import Timekeeper
+    from fleetdeploy.schedule.daemon import Daemon
 
     with clear_errors():
         try:
@@ -69,7 +69,7 @@ def schedule(
     flags = opt.as_flags(output=output, diff=diff, junit=junit)
     flags += opt.as_flags(log_level=log_level, log_format=log_format, log_file=log_file)
     state = ScheduleState(inventory, selection, log.warning)
-    raise typer.Exit(anyio.run(Timekeeper(inventory, timetable, state, selection + flags, say).run))
+    raise typer.Exit(anyio.run(Daemon(inventory, timetable, state, selection + flags, say).run))
 
 
 def _check(path: Path, selector: str | None, globs: list[str]) -> None:

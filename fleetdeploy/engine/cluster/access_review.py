@@ -7,7 +7,7 @@ from fleetdeploy.model.objects import ObjectRef, Resource
 _ANYTHING = Resource("*", "", "", "*", False)
 
 
-class Rights:
+class AccessReview:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._answers = Once[bool]()

@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 
 import anyio
 
-from fleetdeploy.engine.cluster.helm_storage import Releases
-from fleetdeploy.engine.cluster.info import Greeting
-from fleetdeploy.engine.cluster.state_store import Records
-from fleetdeploy.engine.health.monitor import Health
+from fleetdeploy.engine.cluster.helm_storage import HelmStorage
+from fleetdeploy.engine.cluster.info import ClusterInfo
+from fleetdeploy.engine.cluster.state_store import StateStore
+from fleetdeploy.engine.health.monitor import HealthMonitor
 from fleetdeploy.helm.commands import HelmCommands
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.kube.bulk import Found, read_many
@@ -19,11 +19,11 @@ from fleetdeploy.model.fleet import Inventory
 from fleetdeploy.model.objects import Manifest, Resource
 
 
-class Site:
+class ClusterContext:
     def __init__(
         self,
         name: str,
-        greeting: Greeting,
+        info: ClusterInfo,
         inventory: Inventory,
         inventory_name: str,
         helm: Helm,
@@ -31,13 +31,13 @@ class Site:
         emit: Callable[[Event], None],
     ) -> None:
         self.name = name
-        self.greeting = greeting
-        self.kube = kube = greeting.kube
+        self.info = info
+        self.kube = kube = info.kube
         self.helm = HelmCommands(helm, inventory.helm, kube.helm_kubeconfig, inventory.path.parent)
-        self.releases = Releases(kube, inventory.helm, lambda: self.served)
-        self.records = Records(kube, inventory.state_namespace, inventory_name, self.warn)
+        self.releases = HelmStorage(kube, inventory.helm, lambda: self.served)
+        self.records = StateStore(kube, inventory.state_namespace, inventory_name, self.warn)
         self.locks = Locks(kube, holder)
-        self.health = Health(kube, lambda: self.served, inventory.rollout.grace, emit)
+        self.health = HealthMonitor(kube, lambda: self.served, inventory.rollout.grace, emit)
         self.namespaces: set[str] = set()
         """Known to exist, or not ours to make."""
         self.crds: set[str] = set()
@@ -53,7 +53,7 @@ class Site:
 
     @property
     def served(self) -> Discovery:
-        return self.greeting.served
+        return self.info.served
 
     def resource(self, manifest: Manifest) -> Resource | None:
         return self.served.resource_of(manifest)

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 
 import anyio
 
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.work import Work
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
@@ -15,7 +15,7 @@ _POLL = 0.1
 _EXISTS = (409,)
 
 
-async def make_state_namespace(site: Site, name: str) -> None:
+async def make_state_namespace(site: ClusterContext, name: str) -> None:
     """Without the right to, locks and records fall back to the targets' own namespaces."""
     if name in site.namespaces:
         return
@@ -38,7 +38,7 @@ async def make_namespace(work: Work) -> None:
     work.site.namespaces.add(name)
 
 
-async def make_crds(site: Site, manifests: Iterable[Manifest]) -> None:
+async def make_crds(site: ClusterContext, manifests: Iterable[Manifest]) -> None:
     wanted = [m for m in manifests if m.ref.name not in site.crds]
     if not wanted:
         return
@@ -53,12 +53,12 @@ async def make_crds(site: Site, manifests: Iterable[Manifest]) -> None:
         site.crds |= {m.ref.name for m in wanted}
 
 
-async def until_served(site: Site, manifests: Iterable[Manifest]) -> None:
+async def until_served(site: ClusterContext, manifests: Iterable[Manifest]) -> None:
     """Discovery lists a kind once its CRD is Established, and that is what Helm goes by."""
     crds = [m.body for m in manifests if m.ref.group_kind == CRDS.group_kind]
     while site.served.lacks(crds):
         await anyio.sleep(_POLL)
-        await site.greeting.rediscover()
+        await site.info.rediscover()
         site.helm.forget_discovery()
 
 

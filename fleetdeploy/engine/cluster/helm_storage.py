@@ -24,7 +24,7 @@ _MOST_NAMES_IN_A_SELECTOR = 20
 _EDIT_ATTEMPTS = 5
 
 
-class Releases:
+class HelmStorage:
     def __init__(self, kube: Kube, options: HelmOptions, served: Callable[[], Discovery]) -> None:
         self.resource = helm_record.kept_in(options)
         self._options = options

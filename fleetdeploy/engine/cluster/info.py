@@ -17,7 +17,7 @@ from fleetdeploy.rules.release import digests
 
 
 @dataclass(slots=True)
-class Greeting:
+class ClusterInfo:
     """What a cluster told us about itself."""
 
     kube: Kube
@@ -49,20 +49,20 @@ class Greeting:
 
 
 @asynccontextmanager
-async def greeted(
+async def connected(
     cluster: Cluster, folder: Path, on_secret: Callable[[Iterable[str]], None]
-) -> AsyncIterator[Greeting]:
+) -> AsyncIterator[ClusterInfo]:
     """A connection to a cluster that has answered. Raises InputError or FailureError."""
     async with connect(cluster, folder, on_secret) as kube:
-        await (greeting := Greeting(kube)).ask()
-        if greeting.failure:
-            raise FailureError(greeting.failure)
-        yield greeting
+        await (info := ClusterInfo(kube)).ask()
+        if info.failure:
+            raise FailureError(info.failure)
+        yield info
 
 
-def pool_identities(greetings: Sequence[Greeting]) -> None:
+def pool_identities(infos: Sequence[ClusterInfo]) -> None:
     """A user who may not read kube-system knows only the address. Another may know more."""
-    known = {g.address: g.identity for g in greetings if g.identity not in ("", g.address)}
-    for greeting in greetings:
-        if greeting.identity == greeting.address:
-            greeting.identity = known.get(greeting.identity, greeting.identity)
+    known = {g.address: g.identity for g in infos if g.identity not in ("", g.address)}
+    for info in infos:
+        if info.identity == info.address:
+            info.identity = known.get(info.identity, info.identity)

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 import anyio
 
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.kube.locks.leases import Held, LockKey, Timing
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import ObjectRef
@@ -30,7 +30,7 @@ def object_keys(refs: Iterable[ObjectRef], state_namespace: str) -> list[LockKey
 
 @asynccontextmanager
 async def holding(
-    site: Site,
+    site: ClusterContext,
     keys: Sequence[LockKey],
     patience: float,
     tell: Callable[[Failure | None], None],

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 from datetime import datetime
 
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.cluster.locks import release_key
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.locks.leases import Timing
@@ -21,7 +21,7 @@ HELM = "helm"
 _ATTEMPTS = 5
 
 
-async def has_gone(site: Site, release: ReleaseId) -> bool:
+async def has_gone(site: ClusterContext, release: ReleaseId) -> bool:
     """A first install makes its claims before Helm records it, but under its lock."""
     try:
         lease = await site.kube.get(LEASES, release_key(release).name, release.namespace)
@@ -36,7 +36,7 @@ async def has_gone(site: Site, release: ReleaseId) -> bool:
 
 
 class SharedObject:
-    def __init__(self, site: Site, manifest: Manifest) -> None:
+    def __init__(self, site: ClusterContext, manifest: Manifest) -> None:
         self._site = site
         self._manifest = manifest
         self._ref = manifest.ref
@@ -175,13 +175,13 @@ class SharedObject:
         await self._site.kube.patch(self._resource, self._ref.name, self._ref.namespace, patch)
 
 
-def _resource(site: Site, manifest: Manifest) -> Resource:
+def _resource(site: ClusterContext, manifest: Manifest) -> Resource:
     if resource := site.resource(manifest):
         return resource
     raise FailureError(Failure(Reason.API_NOT_SERVED, f"{manifest.ref}: its kind is not served"))
 
 
-async def _apply_as_helm(site: Site, manifest: Manifest, release: ReleaseId) -> Json:
+async def _apply_as_helm(site: ClusterContext, manifest: Manifest, release: ReleaseId) -> Json:
     body, namespace = labels.owned(manifest.body, release), manifest.ref.namespace
     body["metadata"].pop("namespace", None)
     resource = _resource(site, manifest)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.cluster.access_review import Rights
+from fleetdeploy.engine.cluster.access_review import AccessReview
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import FailureError
@@ -19,7 +19,7 @@ _ATTEMPTS = 3
 _AT_ONCE = 8
 
 
-class Records:
+class StateStore:
     """A record that cannot be written costs a warning, never the rollout."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Records:
             # Some may read every namespace, and write only their own.
             if self.known.keys().isdisjoint(releases):
                 place = CONFIG_MAPS.ref("", self._state_namespace)
-                self._at_home = not await Rights(self._kube).may("create", CONFIG_MAPS, place)
+                self._at_home = not await AccessReview(self._kube).may("create", CONFIG_MAPS, place)
         if self._at_home:
             await for_each(releases, self.refresh)
 

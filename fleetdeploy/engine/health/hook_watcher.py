@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import anyio
 
-from fleetdeploy.engine.health.status_watcher import Lookout, Vantage
+from fleetdeploy.engine.health.status_watcher import StatusWatcher, WatchContext
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
-from fleetdeploy.rules.health.aggregate import Sight, Subject, judge
+from fleetdeploy.rules.health.aggregate import Snapshot, Subject, judge
 from fleetdeploy.rules.health.findings import Finding
 from fleetdeploy.rules.health.hook_progress import as_deadlock, hook_finding, hooks_at, takes_time
 
@@ -16,9 +16,9 @@ _OPERATIONS = ("install", "upgrade", "rollback", "delete")
 _HELD_UP, _STALLED = 1.0, 3.0
 
 
-class Narrator:
+class HookWatcher:
     def __init__(
-        self, vantage: Vantage, subject: Subject, after_ready: bool, operation: str | None
+        self, context: WatchContext, subject: Subject, after_ready: bool, operation: str | None
     ) -> None:
         operations = [operation] if operation else _OPERATIONS
         pre, post = ({f"{when}-{each}" for each in operations} for when in ("pre", "post"))
@@ -29,7 +29,7 @@ class Narrator:
         workloads = [each for each in subject.objects if after_ready and subject.awaits(each)]
         self._workloads = replace(subject, objects=tuple(workloads))
         self.needed = bool(self._hooks or workloads)
-        self.lookout = Lookout(vantage, [*self._hooks, *workloads])
+        self.watcher = StatusWatcher(context, [*self._hooks, *workloads])
         self._earlier_runs: set[str] = set()
         self._latest: dict[ObjectRef, Finding | None] = {}
         self._unready_since: float | None = None
@@ -37,60 +37,60 @@ class Narrator:
 
     async def prepare(self) -> None:
         """Before Helm starts: a hook object that exists now is left from an earlier run."""
-        sight = await self.lookout.start()
-        self._earlier_runs = {obj["metadata"]["uid"] for obj in sight.live.values()}
+        snapshot = await self.watcher.start()
+        self._earlier_runs = {obj["metadata"]["uid"] for obj in snapshot.live.values()}
 
     async def run(self, tell: Callable[[Finding | None], Awaitable[None]]) -> None:
         last_look = False
         while not last_look:
-            await self.lookout.pause()
+            await self.watcher.pause()
             if last_look := self._helm_ended:
-                self.lookout.doubt()
-            sight = await self.lookout.look()
-            if self.lookout.investigate(self._suspects(sight)):
-                sight = await self.lookout.look()
-            await tell(self._hook(sight) or self._workload(sight))
+                self.watcher.doubt()
+            snapshot = await self.watcher.look()
+            if self.watcher.investigate(self._suspects(snapshot)):
+                snapshot = await self.watcher.look()
+            await tell(self._hook(snapshot) or self._workload(snapshot))
 
     def finish(self) -> None:
         """Has `run` take one last, fresh look."""
         self._helm_ended = True
-        self.lookout.doubt()
+        self.watcher.doubt()
 
-    def _suspects(self, sight: Sight) -> set[ObjectRef]:
+    def _suspects(self, snapshot: Snapshot) -> set[ObjectRef]:
         # A hook's pods are followed from the start, as Helm may delete them the moment it fails.
         hooks = {
             hook.ref
             for hook in self._hooks
-            if (live := self._of_this_run(sight.live.get(hook.ref)))
-            and hook_finding(hook, live, sight)
+            if (live := self._of_this_run(snapshot.live.get(hook.ref)))
+            and hook_finding(hook, live, snapshot)
         }
         held_up = self._unready_for() >= _HELD_UP
-        return hooks | (judge(self._workloads, sight).troubled if held_up else set())
+        return hooks | (judge(self._workloads, snapshot).troubled if held_up else set())
 
-    def _hook(self, sight: Sight) -> Finding | None:
+    def _hook(self, snapshot: Snapshot) -> Finding | None:
         for hook in self._hooks:
-            self._note(hook, sight)
+            self._note(hook, snapshot)
         findings = [
             (ref, finding)
             for ref, finding in self._latest.items()
-            if finding and (finding.final or ref in sight.live or self._helm_ended)
+            if finding and (finding.final or ref in snapshot.live or self._helm_ended)
         ]
         if not findings:
             return None
         self._unready_since = None
-        return min(findings, key=lambda pair: (not pair[1].final, pair[0] not in sight.live))[1]
+        return min(findings, key=lambda pair: (not pair[1].final, pair[0] not in snapshot.live))[1]
 
-    def _note(self, hook: Manifest, sight: Sight) -> None:
-        if live := self._of_this_run(sight.live.get(hook.ref)):
-            self._latest[hook.ref] = hook_finding(hook, live, sight)
-        elif last := self._of_this_run(sight.departed.get(hook.ref)):
-            finding = hook_finding(hook, last, sight)
+    def _note(self, hook: Manifest, snapshot: Snapshot) -> None:
+        if live := self._of_this_run(snapshot.live.get(hook.ref)):
+            self._latest[hook.ref] = hook_finding(hook, live, snapshot)
+        elif last := self._of_this_run(snapshot.departed.get(hook.ref)):
+            finding = hook_finding(hook, last, snapshot)
             # Of a hook that was deleted unfinished, we knew more while it had pods.
             if finding is None or finding.final:
                 self._latest[hook.ref] = finding
 
-    def _workload(self, sight: Sight) -> Finding | None:
-        judgement = judge(self._workloads, sight)
+    def _workload(self, snapshot: Snapshot) -> Finding | None:
+        judgement = judge(self._workloads, snapshot)
         # What is missing, Helm has yet to create.
         troubled = judgement.troubled
         finding = next((f for f in judgement.findings if f.failure.object in troubled), None)

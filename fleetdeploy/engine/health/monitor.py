@@ -7,10 +7,10 @@ from types import TracebackType
 from typing import Self
 
 from fleetdeploy.concurrency.tasks import background, for_each
-from fleetdeploy.engine.health.pending_pvcs import Claims
-from fleetdeploy.engine.health.pod_logs import Evidence
-from fleetdeploy.engine.health.status_watcher import Neighbourhood, Vantage, refresh, served
-from fleetdeploy.engine.health.waiter import Follower
+from fleetdeploy.engine.health.pending_pvcs import PendingPvcs
+from fleetdeploy.engine.health.pod_logs import PodLogs
+from fleetdeploy.engine.health.status_watcher import NamespaceViews, WatchContext, refresh, served
+from fleetdeploy.engine.health.waiter import Waiter
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.watch.watches import Watches
@@ -18,7 +18,7 @@ from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.objects import ObjectRef
-from fleetdeploy.rules.health.aggregate import Judgement, Sight, Subject, judge
+from fleetdeploy.rules.health.aggregate import Judgement, Snapshot, Subject, judge
 
 _DIAGNOSES_AT_ONCE = 4
 
@@ -31,7 +31,7 @@ class Verdict:
     """Absent, and not gone by design."""
 
 
-class Health:
+class HealthMonitor:
     """A context manager, which owns the cluster's shared watches."""
 
     def __init__(
@@ -50,7 +50,7 @@ class Health:
     async def __aenter__(self) -> Self:
         self._tasks = await self._background.__aenter__()
         watches = Watches(self._kube, self._tasks)
-        self._vantage = Vantage(self._kube, self._discovery, watches, Claims(self._kube))
+        self._context = WatchContext(self._kube, self._discovery, watches, PendingPvcs(self._kube))
         return self
 
     async def __aexit__(
@@ -62,22 +62,22 @@ class Health:
         return await self._background.__aexit__(kind, error, traceback)
 
     @asynccontextmanager
-    async def follow(self, target: str, subject: Subject) -> AsyncIterator[Follower]:
-        yield Follower(self._vantage, self._tasks, self._grace, self._emit, target, subject)
+    async def follow(self, target: str, subject: Subject) -> AsyncIterator[Waiter]:
+        yield Waiter(self._context, self._tasks, self._grace, self._emit, target, subject)
 
     async def check(self, subjects: Mapping[str, Subject]) -> dict[str, Verdict]:
-        sight = await self._survey(subjects)
-        judgements = {target: judge(subject, sight) for target, subject in subjects.items()}
+        snapshot = await self._survey(subjects)
+        judgements = {target: judge(subject, snapshot) for target, subject in subjects.items()}
         verdicts = dict.fromkeys(subjects, Verdict(None))
 
         async def explain(target: str) -> None:
-            verdicts[target] = await self._diagnose(subjects[target], sight, judgements[target])
+            verdicts[target] = await self._diagnose(subjects[target], snapshot, judgements[target])
 
         troubled = (target for target, each in judgements.items() if each.findings)
         await for_each(troubled, explain, _DIAGNOSES_AT_ONCE)
         return verdicts
 
-    async def _survey(self, subjects: Mapping[str, Subject]) -> Sight:
+    async def _survey(self, subjects: Mapping[str, Subject]) -> Snapshot:
         discovery = self._discovery()
         every = [(subject, each) for subject in subjects.values() for each in subject.objects]
         awaited = served((each for subject, each in every if subject.awaits(each)), discovery)
@@ -88,19 +88,19 @@ class Health:
             )
             for wanted, brief in ((awaited, False), (rest, True))
         ]
-        return Sight(
+        return Snapshot(
             self._kube.now(),
             {**bare.objects, **whole.objects},
             forbidden=whole.forbidden | bare.forbidden,
-            idle_claims=await self._vantage.claims.idle(whole.objects),
+            idle_pvcs=await self._context.pvcs.idle(whole.objects),
         )
 
-    async def _diagnose(self, subject: Subject, sight: Sight, first: Judgement) -> Verdict:
+    async def _diagnose(self, subject: Subject, snapshot: Snapshot, first: Judgement) -> Verdict:
         namespaces = {ref.namespace for ref in first.troubled if ref.namespace}
-        near = {namespace: Neighbourhood(namespace, lambda: None) for namespace in namespaces}
+        near = {namespace: NamespaceViews(namespace, lambda: None) for namespace in namespaces}
         with suppress(FailureError):  # It only makes the diagnosis poorer.
             await refresh(self._kube, (view for each in near.values() for view in each.views))
         surroundings = {namespace: each.surroundings() for namespace, each in near.items()}
-        judgement = judge(subject, replace(sight, surroundings=surroundings))
-        holdup = await Evidence(self._kube).complete(judgement.findings[0])
+        judgement = judge(subject, replace(snapshot, surroundings=surroundings))
+        holdup = await PodLogs(self._kube).complete(judgement.findings[0])
         return Verdict(holdup, judgement.missing)

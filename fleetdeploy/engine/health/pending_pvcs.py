@@ -16,7 +16,7 @@ _SELECTED_NODE = "volume.kubernetes.io/selected-node"
 _ASK_AGAIN = 1.0
 
 
-class Claims:
+class PendingPvcs:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._classes_readable = True

@@ -15,7 +15,7 @@ _LOG_DEADLINE = 3.0
 _LONGEST_LINE = 2000
 
 
-class Evidence:
+class PodLogs:
     """Turns one target's findings into failures, reading each log once."""
 
     def __init__(

@@ -7,7 +7,7 @@ from typing import Self
 import anyio
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.health.pending_pvcs import Claims
+from fleetdeploy.engine.health.pending_pvcs import PendingPvcs
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.watch.views import View
@@ -23,7 +23,7 @@ from fleetdeploy.model.objects import (
     ObjectRef,
     Resource,
 )
-from fleetdeploy.rules.health.aggregate import Sight
+from fleetdeploy.rules.health.aggregate import Snapshot
 from fleetdeploy.rules.health.diagnosis import failed_attempt
 from fleetdeploy.rules.health.findings import Surroundings
 from fleetdeploy.rules.objects.conditions import terminating
@@ -34,16 +34,16 @@ _PRESENCE_POLL = 2.0
 
 
 @dataclass(frozen=True, slots=True)
-class Vantage:
+class WatchContext:
     """What all the lookouts on one cluster share."""
 
     kube: Kube
     discovery: Callable[[], Discovery]
     watches: Watches
-    claims: Claims
+    pvcs: PendingPvcs
 
 
-class Neighbourhood:
+class NamespaceViews:
     """The views behind one namespace's `Surroundings`."""
 
     def __init__(self, namespace: str, changed: Callable[[], None]) -> None:
@@ -72,22 +72,22 @@ async def refresh(kube: Kube, views: Iterable[View]) -> None:
         await for_each(stale, lambda view: view.refresh(kube))
 
 
-class Lookout:
+class StatusWatcher:
     """Follows `watched`. Reads only the metadata of `present`, until it has seen each of them."""
 
     def __init__(
-        self, vantage: Vantage, watched: Sequence[Manifest], present: Sequence[Manifest] = ()
+        self, context: WatchContext, watched: Sequence[Manifest], present: Sequence[Manifest] = ()
     ) -> None:
         self.error: FailureError | None = None
         """Why the last look shows an old picture."""
-        self._vantage = vantage
+        self._context = context
         self._watched, self._present = watched, present
         self._views: dict[ObjectRef, View] = {}
-        self._near: dict[str, Neighbourhood] = {}
+        self._near: dict[str, NamespaceViews] = {}
         self._unseen: dict[ObjectRef, Resource] = {}
         self._metadata: dict[ObjectRef, Json] = {}
         self._forbidden: set[ObjectRef] = set()
-        self._idle_claims: set[ObjectRef] = set()
+        self._idle_pvcs: set[ObjectRef] = set()
         self._next_presence_read = 0.0
         self._news = anyio.Event()
 
@@ -96,47 +96,47 @@ class Lookout:
 
     def __exit__(self, *_: object) -> None:
         for view in self._all_views():
-            self._vantage.watches.discard(view)
+            self._context.watches.discard(view)
 
     @property
     def in_contact(self) -> bool:
         return self.error is None and all(view.in_contact for view in self._views.values())
 
-    async def start(self) -> Sight:
+    async def start(self) -> Snapshot:
         """The first look, which raises if the cluster does not answer."""
         manifests = [*self._watched, *self._present]
-        resources = served(manifests, self._vantage.discovery())
+        resources = served(manifests, self._context.discovery())
         if any(each.ref not in resources for each in manifests):
-            resources = served(manifests, await self._vantage.kube.discover())
+            resources = served(manifests, await self._context.kube.discover())
         for ref in {each.ref for each in self._watched} & resources.keys():
             self._views[ref] = View(resources[ref], ref.namespace, self._wake, name=ref.name)
-            self._vantage.watches.add(self._views[ref])
+            self._context.watches.add(self._views[ref])
         self._unseen = {ref: each for ref, each in resources.items() if ref not in self._views}
-        sight = await self.look()
+        snapshot = await self.look()
         if self.error:
             raise self.error
-        return sight
+        return snapshot
 
-    async def look(self) -> Sight:
+    async def look(self) -> Snapshot:
         self._news = anyio.Event()
         try:
-            await refresh(self._vantage.kube, self._all_views())
+            await refresh(self._context.kube, self._all_views())
             await self._read_presence()
-            self._idle_claims = await self._vantage.claims.idle(self._live())
+            self._idle_pvcs = await self._context.pvcs.idle(self._live())
             self.error = None
         except FailureError as error:
             self.error = error
         for near in self._near.values():
             for view in near.views:
                 if view.forbidden:
-                    self._vantage.watches.discard(view)
+                    self._context.watches.discard(view)
         views = self._views.items()
-        return Sight(
-            self._vantage.kube.now(),
+        return Snapshot(
+            self._context.kube.now(),
             {**self._metadata, **self._live()},
             forbidden=self._forbidden | {ref for ref, view in views if view.forbidden},
             departed={ref: view.departed for ref, view in views if view.departed},
-            idle_claims=self._idle_claims,
+            idle_pvcs=self._idle_pvcs,
             surroundings={name: near.surroundings() for name, near in self._near.items()},
         )
 
@@ -150,9 +150,9 @@ class Lookout:
         """Follows the surroundings of these objects too. True if the next look will show more."""
         namespaces = {ref.namespace for ref in refs if ref.namespace} - self._near.keys()
         for namespace in namespaces:
-            self._near[namespace] = Neighbourhood(namespace, self._wake)
+            self._near[namespace] = NamespaceViews(namespace, self._wake)
             for view in self._near[namespace].views:
-                self._vantage.watches.add(view)
+                self._context.watches.add(view)
         return bool(namespaces)
 
     def doubt(self) -> None:
@@ -165,7 +165,7 @@ class Lookout:
         if not self._unseen or anyio.current_time() < self._next_presence_read:
             return
         wanted = [(resource, ref) for ref, resource in self._unseen.items()]
-        found = await read_many(self._vantage.kube, wanted, metadata_only=True)
+        found = await read_many(self._context.kube, wanted, metadata_only=True)
         self._next_presence_read = anyio.current_time() + _PRESENCE_POLL
         self._forbidden |= found.forbidden
         for _, ref in wanted:

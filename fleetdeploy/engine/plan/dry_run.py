@@ -1,7 +1,7 @@
 """Asks the API server whether it would take an object. Helm's own dry run never does."""
 
 from fleetdeploy.concurrency.once import Once
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.cluster.shared_objects import HELM, MANAGER
 from fleetdeploy.engine.work import Work
 from fleetdeploy.kube.errors import ApiError
@@ -14,7 +14,7 @@ from fleetdeploy.rules.release import digests, error_classes, labels
 class DryRuns:
     """For one cluster."""
 
-    def __init__(self, site: Site, force_conflicts: bool) -> None:
+    def __init__(self, site: ClusterContext, force_conflicts: bool) -> None:
         self._site = site
         self._force = force_conflicts
         self._answers = Once[ApiError | None]()
@@ -78,7 +78,7 @@ class DryRuns:
         return None
 
 
-async def must_be_replaced(site: Site, job: Manifest, old: Manifest | None) -> bool:
+async def must_be_replaced(site: ClusterContext, job: Manifest, old: Manifest | None) -> bool:
     """Only the server knows whether a Job's template has changed, as it fills in defaults."""
     spec = merge_patch((old.body.get("spec") if old else None) or {}, job.body.get("spec") or {})
     try:

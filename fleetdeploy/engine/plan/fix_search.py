@@ -16,7 +16,7 @@ from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.plan import Action, Conflict, Fix
 from fleetdeploy.rules.ownership import fixes, prune
-from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Hold
+from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Ownership
 from fleetdeploy.rules.ownership.fixes import Candidate, Harm
 from fleetdeploy.rules.release import contents
 from fleetdeploy.rules.text import counted, listed
@@ -116,7 +116,9 @@ class _Search:
         return {key: [Fix("Let the targets share it", {"shared": entries})] for key in sound}
 
     async def _can_share(self, clash: Clash) -> bool:
-        if any(c.hold is not Hold.SOLE or prune.holds_data(c.manifest) for c in clash.claims):
+        if any(
+            c.ownership is not Ownership.SOLE or prune.holds_data(c.manifest) for c in clash.claims
+        ):
             return False
         trial = [
             replace(each, contents=contents.withholding(each.contents, {clash.ref}, each.release))

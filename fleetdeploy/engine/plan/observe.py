@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import anyio
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan.render import render
 from fleetdeploy.engine.work import Wanted, Work, by_site, each, together
@@ -22,13 +22,13 @@ from fleetdeploy.rules.text import listed
 _FEWEST_READERS = 6
 
 
-async def load_records(works: list[Work], also: Iterable[Site] = ()) -> None:
-    groups: dict[Site, list[Work]] = {site: [] for site in also}
+async def load_records(works: list[Work], also: Iterable[ClusterContext] = ()) -> None:
+    groups: dict[ClusterContext, list[Work]] = {site: [] for site in also}
     groups |= {group[0].site: group for group in by_site(works)}
 
-    async def load(site: Site) -> None:
+    async def load(site: ClusterContext) -> None:
         try:
-            if not site.greeting.failure:
+            if not site.info.failure:
                 await site.records.load([work.release for work in groups[site]])
         except FailureError as error:
             for work in groups[site]:

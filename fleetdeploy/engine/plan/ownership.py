@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.cluster.shared_objects import has_gone
 from fleetdeploy.engine.work import Work
 from fleetdeploy.kube.bulk import Found
@@ -14,7 +14,7 @@ from fleetdeploy.model.plan import SharedPlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.rules.ownership import conflicts, sharing
-from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Hold, Live
+from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Live, Ownership
 from fleetdeploy.rules.text import listed
 
 
@@ -26,7 +26,7 @@ class Contest:
 
 
 async def contest(
-    site: Site,
+    site: ClusterContext,
     claimants: Sequence[Claimant],
     ours: Collection[ReleaseId],
     also_read: Iterable[Manifest] = (),
@@ -36,8 +36,8 @@ async def contest(
     for claimant in claimants:
         for claim in conflicts.claims_of(claimant):
             at_home = claim.manifest.ref.namespace == claimant.release.namespace
-            compared = claim.hold in (Hold.SHARED, Hold.CRD) or (
-                claim.hold is Hold.STAYING_HOOK and not at_home
+            compared = claim.ownership in (Ownership.SHARED, Ownership.CRD) or (
+                claim.ownership is Ownership.STAYING_HOOK and not at_home
             )
             (whole if compared else brief).append(claim.manifest)
     found, rest = await site.read(brief), await site.read(whole, metadata_only=False)
@@ -68,7 +68,7 @@ def plan_sharing(works: Sequence[Work], result: Contest) -> list[SharedPlan]:
     in_conflict = {clash.ref for clash in result.clashes}
     plans = []
     for ref, claims in conflicts.by_object(work.claimant() for work in works).items():
-        if claims[0].hold is not Hold.SHARED or ref in in_conflict:
+        if claims[0].ownership is not Ownership.SHARED or ref in in_conflict:
             continue
         today = sharing.shares_of(result.found.objects.get(ref, {}))
         stale = {holder for holder in today if holder in result.live.gone}

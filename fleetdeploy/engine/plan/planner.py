@@ -43,7 +43,7 @@ class Planner:
         # Two names for one cluster are one place, as far as collisions go.
         places: dict[str, list[Work]] = defaultdict(list)
         for work in works:
-            places[work.site.greeting.identity or work.site.name].append(work)
+            places[work.site.info.identity or work.site.name].append(work)
         await for_each(places.values(), self._assess_place)
 
     def describe_changes(self, works: Sequence[Work]) -> None:

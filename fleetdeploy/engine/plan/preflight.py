@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from fleetdeploy.engine.cluster.access_review import Rights
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.access_review import AccessReview
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan.dry_run import DryRuns
 from fleetdeploy.engine.reconcile import stale_jobs
@@ -38,12 +38,12 @@ def doomed(work: Work) -> list[Manifest]:
 
 
 class Preflight:
-    def __init__(self, fleet: Fleet, site: Site, found: Found) -> None:
+    def __init__(self, fleet: Fleet, site: ClusterContext, found: Found) -> None:
         self._fleet = fleet
         self._site = site
         self._found = found
         self._namespaces = Found()
-        self._rights = Rights(site.kube)
+        self._rights = AccessReview(site.kube)
         self._dry_runs = DryRuns(site, fleet.inventory.helm.force_conflicts)
 
     async def check(self, works: list[Work]) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan import observe
 from fleetdeploy.engine.reconcile import undo
@@ -17,11 +17,11 @@ from fleetdeploy.rules.release.diff import Differ
 
 
 def unlisted_works(
-    fleet: Fleet, found: Iterable[tuple[Site, ReleaseId]], beside: Sequence[Work] = ()
+    fleet: Fleet, found: Iterable[tuple[ClusterContext, ReleaseId]], beside: Sequence[Work] = ()
 ) -> list[Work]:
     """For releases that the inventory does not list. They have their cluster's labels."""
     inherited = {cluster.name: cluster.labels for cluster in fleet.inventory.clusters}
-    distinct = {(site.greeting.identity, release): site for site, release in found}
+    distinct = {(site.info.identity, release): site for site, release in found}
     targets = [
         Target(
             site.name,

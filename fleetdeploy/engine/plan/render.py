@@ -27,7 +27,7 @@ _BLIND = "not checked yet: `lookup`, as the cluster does not serve all of the ch
 async def render(work: Work, inputs: Inputs, warnings: list[str]) -> Contents:
     """Raises FailureError."""
     site, upgrade = work.site, work.action is not Action.INSTALL
-    offline = partial(site.helm.render_offline, inputs, upgrade, site.greeting.version)
+    offline = partial(site.helm.render_offline, inputs, upgrade, site.info.version)
     if not _asks_the_cluster(inputs):
         return _read(await offline(), work, inputs)
 

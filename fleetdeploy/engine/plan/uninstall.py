@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.plan import observe, removal_checks
 from fleetdeploy.engine.work import Work, by_site, each
@@ -58,20 +58,20 @@ async def _orphans(fleet: Fleet) -> list[Work]:
                 str(fleet.request.inventory),
             )
         )
-    found: list[tuple[Site, ReleaseId]] = []
+    found: list[tuple[ClusterContext, ReleaseId]] = []
 
-    async def search(site: Site) -> None:
+    async def search(site: ClusterContext) -> None:
         try:
-            if not site.greeting.failure:
+            if not site.info.failure:
                 ours = set(await site.releases.of_inventory(fleet.name))
                 found.extend((site, release) for release in ours - fleet.listed_at(site))
         except FailureError as error:
-            site.greeting.failure = error.failure
+            site.info.failure = error.failure
 
     await for_each(fleet.sites.values(), search)
     works = removal_checks.unlisted_works(fleet, found)
     works = _selected(works, fleet.request)
-    silent = [name for name, site in fleet.sites.items() if site.greeting.failure]
+    silent = [name for name, site in fleet.sites.items() if site.info.failure]
     unsure = {fleet.release_of(t): t for t in fleet.inventory.targets if t.cluster in silent}
     for work in works:
         if twin := unsure.get(work.release):

@@ -10,7 +10,7 @@ from fleetdeploy.engine.plan.preflight import doomed, hook_events
 from fleetdeploy.engine.reconcile import shared_owners, stale_jobs
 from fleetdeploy.engine.reconcile.context import Turn
 from fleetdeploy.engine.work import Wanted, Work
-from fleetdeploy.helm.commands import Manner
+from fleetdeploy.helm.commands import WriteOptions
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import Step
@@ -47,11 +47,13 @@ async def apply(turn: Turn, wanted: Wanted) -> Stored:
         await stale_jobs.clear_the_way(turn, contents, work.held, hooks)
         if install and not work.server_side:
             await _undo_failed_fields(work)
-        manner = Manner(turn.time_left, bool(hooks), work.server_side, waits, queueing=turn.untimed)
+        how = WriteOptions(
+            turn.time_left, bool(hooks), work.server_side, waits, queueing=turn.untimed
+        )
         await turn.helm(
             "install" if install else "upgrade",
             contents,
-            lambda: site.helm.apply(wanted.inputs, contents, stamp, manner, install=install),
+            lambda: site.helm.apply(wanted.inputs, contents, stamp, how, install=install),
             waits=waits,
         )
     stored = await turn.written(number)

@@ -9,7 +9,7 @@ import anyio
 
 from fleetdeploy.engine.cluster import groundwork, locks
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.health.waiter import Follower
+from fleetdeploy.engine.health.waiter import Waiter
 from fleetdeploy.engine.work import Work
 from fleetdeploy.helm.runner import Result
 from fleetdeploy.kube.errors import Unreachable
@@ -60,9 +60,9 @@ async def take_turn(
         async with (
             # The holder may need one timeout for its change, and another for the cleanup.
             locks.holding(site, keys, 2 * work.target.timeout, tell) as held,
-            site.health.follow(work.id, work.subject(work.contents)) as follower,
+            site.health.follow(work.id, work.subject(work.contents)) as waiter,
         ):
-            return await act(Turn(fleet, work, held, follower, tell))
+            return await act(Turn(fleet, work, held, waiter, tell))
     except FailureError as error:
         return outcome(work, State.FAILED, error.failure)
 
@@ -73,7 +73,7 @@ class Turn:
         fleet: Fleet,
         work: Work,
         held: Held,
-        follower: Follower,
+        waiter: Waiter,
         tell: Callable[[Failure | None], None],
     ) -> None:
         self.fleet = fleet
@@ -81,7 +81,7 @@ class Turn:
         self.site = work.site
         self.release = work.release
         self._held = held
-        self._follower = follower
+        self._waiter = waiter
         self._tell = tell
         self._clock = anyio.CancelScope()
         self._doing = ""
@@ -104,7 +104,7 @@ class Turn:
     def timed(self) -> Iterator[None]:
         """A fresh timeout. When it runs out, the failure says what was being waited for."""
         timeout = self.work.target.timeout
-        self._follower.holdup = None
+        self._waiter.holdup = None
         outer = self._clock
         try:
             with anyio.move_on_after(timeout) as clock:
@@ -114,11 +114,11 @@ class Turn:
             self._clock = outer
         if not clock.cancelled_caught:
             return
-        if not self._follower.in_contact:
+        if not self._waiter.in_contact:
             raise Unreachable("contact with the cluster was lost while waiting")
         late = f"timed out after {duration(timeout)}"
         hint = "If it only needs longer, raise `rollout.timeout`."
-        if (holdup := self._follower.holdup) is None:
+        if (holdup := self._waiter.holdup) is None:
             raise FailureError(Failure(Reason.TIMEOUT, f"{late} while {self._doing}", hint))
         if holdup.reason in PROGRESS:
             holdup = replace(holdup, reason=Reason.TIMEOUT, hint=hint)
@@ -149,8 +149,8 @@ class Turn:
         return [m for m in manifests if m.ref.namespace != self.release.namespace]
 
     def waiting_for(self, holdup: Failure | None) -> None:
-        if holdup != self._follower.holdup:
-            self._follower.holdup = holdup
+        if holdup != self._waiter.holdup:
+            self._waiter.holdup = holdup
             self._tell(holdup)
 
     async def look(self) -> None:
@@ -165,11 +165,11 @@ class Turn:
         waits: bool = False,
     ) -> None:
         """Runs Helm while its hooks are explained. Raises FailureError."""
-        self._follower.expect(self.work.subject(contents))
+        self._waiter.expect(self.work.subject(contents))
         await self.fleet.bus.recorded()
         result = None
         try:
-            async with self._follower.narrating(waits, operation):
+            async with self._waiter.watching_hooks(waits, operation):
                 result = await command()
         finally:
             if result is None or result.code:
@@ -183,7 +183,7 @@ class Turn:
         raise FailureError(await self._explain(result.error, contents))
 
     async def _explain(self, error: str, contents: Contents) -> Failure:
-        failure, seen = error_classes.of_helm(error), self._follower.holdup
+        failure, seen = error_classes.of_helm(error), self._waiter.holdup
         # For a rollback or an uninstall, Helm's message does not say that it was a hook.
         if (
             seen
@@ -218,9 +218,9 @@ class Turn:
         """Raises FailureError as soon as waiting is pointless."""
         self.step(Step.WAITING)
         if any(self.site.resource(manifest) is None for manifest in contents.objects):
-            await self.site.greeting.rediscover()
-        self._follower.expect(self.work.subject(contents), applied=applied)
-        if failure := await self._follower.until_healthy():
+            await self.site.info.rediscover()
+        self._waiter.expect(self.work.subject(contents), applied=applied)
+        if failure := await self._waiter.until_healthy():
             raise FailureError(failure)
 
     async def _settle(self) -> None:

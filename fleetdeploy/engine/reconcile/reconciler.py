@@ -58,15 +58,15 @@ class Deployer:
             return outcome(work, State.FAILED, error.failure)
         return await take_turn(self._fleet, work, partial(self._converge, again=again))
 
-    async def guard(self, target: str) -> Failure:
+    async def watch_soak(self, target: str) -> Failure:
         work = self._works[target]
         try:
-            async with work.site.health.follow(target, work.subject(work.held)) as follower:
-                return await follower.until_unhealthy()
+            async with work.site.health.follow(target, work.subject(work.held)) as waiter:
+                return await waiter.until_unhealthy()
         except FailureError as error:
             return error.failure
 
-    async def condemn(self, target: str, failure: Failure) -> Outcome:
+    async def remediate(self, target: str, failure: Failure) -> Outcome:
         work, attempt = self._works[target], self._attempts.get(target)
         if attempt is None or is_unknown(failure):
             return outcome(work, State.FAILED, failure)
@@ -76,7 +76,7 @@ class Deployer:
             await turn.look()
             if not work.history or work.history[-1].uid != soaking.uid:
                 return outcome(work, State.FAILED, failure, "left alone, as it has changed since")
-            await work.site.records.update(work.release, lambda r: records.disgraced(r, soaking))
+            await work.site.records.update(work.release, lambda r: records.failed_soak(r, soaking))
             return await clean_up(turn, attempt, failure)
 
         return await take_turn(self._fleet, work, act)

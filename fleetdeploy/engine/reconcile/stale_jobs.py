@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import anyio
 
-from fleetdeploy.engine.cluster.context import Site
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.plan.dry_run import must_be_replaced
 from fleetdeploy.engine.reconcile.context import Turn
 from fleetdeploy.kube.errors import ApiError
@@ -29,7 +29,9 @@ _POLL = 0.5
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
 
 
-async def in_the_way(site: Site, new: Contents, old: Contents) -> list[tuple[Manifest, Json]]:
+async def in_the_way(
+    site: ClusterContext, new: Contents, old: Contents
+) -> list[tuple[Manifest, Json]]:
     """Finished Jobs that changed, or that failed. Raises FailureError for one that still runs."""
     jobs = [m for m in new.objects if m.ref.group_kind == JOBS.group_kind]
     live = (await site.read(jobs, metadata_only=False)).objects
@@ -73,7 +75,7 @@ async def _let_finish(turn: Turn, hook: Manifest) -> None:
     turn.waiting_for(None)
 
 
-async def _delete_leftover(site: Site, hook: Manifest) -> None:
+async def _delete_leftover(site: ClusterContext, hook: Manifest) -> None:
     while live := await _read(site, hook):
         if HOOK not in metadata(live, "annotations") or is_precious(hook):
             return
@@ -81,17 +83,17 @@ async def _delete_leftover(site: Site, hook: Manifest) -> None:
         await anyio.sleep(_POLL)
 
 
-async def _read(site: Site, manifest: Manifest) -> Json | None:
+async def _read(site: ClusterContext, manifest: Manifest) -> Json | None:
     return (await site.read([manifest], metadata_only=False)).objects.get(manifest.ref)
 
 
-async def _delete(site: Site, manifest: Manifest, live: Json) -> None:
+async def _delete(site: ClusterContext, manifest: Manifest, live: Json) -> None:
     resource, ref = site.resource(manifest), manifest.ref
     assert resource
     await site.kube.delete(resource, ref.name, ref.namespace, uid=live["metadata"]["uid"])
 
 
-async def _is_running(site: Site, live: Json) -> bool:
+async def _is_running(site: ClusterContext, live: Json) -> bool:
     """For a Job or a Pod. One that has never got its image has done no work that could be lost."""
     status, meta = section(live, "status"), live["metadata"]
     if "template" not in live["spec"]:

@@ -8,7 +8,7 @@ import anyio
 from fleetdeploy.engine.reconcile import shared_owners, stale_jobs
 from fleetdeploy.engine.reconcile.context import Turn
 from fleetdeploy.engine.work import Work
-from fleetdeploy.helm.commands import Manner
+from fleetdeploy.helm.commands import WriteOptions
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import Manifest, ObjectRef
@@ -69,8 +69,8 @@ async def roll_back(
     hooks = goal.contents.hooks_for("pre-rollback", "post-rollback")
     async with turn.holding(turn.abroad((*goal.contents.objects, *hooks))):
         await stale_jobs.clear_the_way(turn, goal.contents, last.contents, hooks)
-        manner = Manner(turn.time_left, bool(hooks), goal.server_side, queueing=turn.untimed)
-        command = partial(site.helm.rollback, release, revision.number, manner)
+        how = WriteOptions(turn.time_left, bool(hooks), goal.server_side, queueing=turn.untimed)
+        command = partial(site.helm.rollback, release, revision.number, how)
         await turn.helm("rollback", goal.contents, command)
     stored = await turn.written(number)
     await shared_owners.release(
@@ -96,10 +96,10 @@ async def remove(
     running = last.contents.hooks_for("pre-delete", "post-delete") if hooks and not kept else ()
     async with turn.holding(turn.abroad(running)):
         await stale_jobs.clear_the_way(turn, Contents(), Contents(), running)
-        manner = Manner(
+        how = WriteOptions(
             turn.time_left, bool(running), False, no_hooks=not running, queueing=turn.untimed
         )
-        command = partial(site.helm.uninstall, release, manner, keep_history=keep_history)
+        command = partial(site.helm.uninstall, release, how, keep_history=keep_history)
         await turn.helm("delete", last.contents, command)
     work.history, work.current, work.strays = (), None, []
     await shared_owners.release(turn, (*last.contents.shared, *work.contents.shared), Contents())

@@ -10,7 +10,7 @@ import structlog
 from anyio.abc import TaskGroup
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.rollout.shard_link import Peers
+from fleetdeploy.engine.rollout.shard_link import ShardLink
 from fleetdeploy.model.commands import Command
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event, PaceChanged
@@ -18,18 +18,18 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Plan
 from fleetdeploy.rules.release.error_classes import of_bug
 from fleetdeploy.rules.rollout.pacing import (
-    Condemn,
     Drive,
     Elsewhere,
+    EndSoakWatch,
     Finished,
-    Guard,
     Interrupted,
     Pacing,
     RecordSoak,
+    Remediate,
     Signal,
+    SoakFailed,
     SoakRecorded,
-    Unguard,
-    WentBad,
+    WatchSoak,
 )
 from fleetdeploy.rules.rollout.scheduler import Scheduler
 
@@ -50,11 +50,11 @@ class Driver(Protocol):
 class SoakingDriver(Driver, Protocol):
     """What a plan with a soak asks of its driver as well."""
 
-    async def guard(self, target: str) -> Failure:
+    async def watch_soak(self, target: str) -> Failure:
         """Returns only when the target goes bad. Cancelled when the soak ends."""
 
-    async def condemn(self, target: str, failure: Failure) -> Outcome:
-        """Cleans up after `guard` has returned."""
+    async def remediate(self, target: str, failure: Failure) -> Outcome:
+        """Cleans up after `watch_soak` has returned."""
 
     def soaked(self, target: str) -> bool:
         """Whether the revision that runs now has ever completed a soak."""
@@ -62,14 +62,14 @@ class SoakingDriver(Driver, Protocol):
     async def record_soak(self, target: str) -> None: ...
 
 
-class Rollout:
+class Runner:
     def __init__(
         self,
         plan: Plan,
         driver: Driver,
         pacing: Pacing,
         emit: Callable[[Event], None],
-        peers: Peers | None = None,
+        shard_link: ShardLink | None = None,
     ) -> None:
         self._scheduler = Scheduler(plan, pacing)
         self._actions = {target.id: target.action for target in plan.targets}
@@ -77,10 +77,10 @@ class Rollout:
         self._driver = driver
         self._parallel = pacing.parallel
         self._emit = emit
-        self._peers = peers if plan.targets else None
+        self._shard_link = shard_link if plan.targets else None
         self._inbox: list[Signal] = []
         self._arrived = anyio.Event()
-        self._guards = anyio.CancelScope()
+        self._soak_watch = anyio.CancelScope()
 
     @property
     def outcomes(self) -> Mapping[str, Outcome]:
@@ -111,8 +111,8 @@ class Rollout:
         concluded = False
         try:
             async with anyio.create_task_group() as tasks:
-                if self._peers:
-                    await tasks.start(self._peers.exchange, self._post)
+                if self._shard_link:
+                    await tasks.start(self._shard_link.exchange, self._post)
                 await anyio.lowlevel.checkpoint_if_cancelled()
                 while not (concluded := self._step(tasks)):
                     await self._wait()
@@ -121,8 +121,8 @@ class Rollout:
             if not concluded:
                 self._post(Interrupted())
                 self._step(tasks)
-            if self._peers:
-                await self._peers.leave(self._scheduler.standing)
+            if self._shard_link:
+                await self._shard_link.leave(self._scheduler.standing)
 
     def _post(self, signal: Signal) -> None:
         self._inbox.append(signal)
@@ -134,19 +134,19 @@ class Rollout:
             match effect:
                 case Drive(target):
                     tasks.start_soon(self._isolated, target, self._drive)
-                case Condemn(target, failure):
-                    tasks.start_soon(self._isolated, target, self._condemn, failure)
-                case Guard(targets):
-                    self._guards = anyio.CancelScope()
-                    tasks.start_soon(self._guard_all, targets, self._guards)
-                case Unguard():
-                    self._guards.cancel()
+                case Remediate(target, failure):
+                    tasks.start_soon(self._isolated, target, self._remediate, failure)
+                case WatchSoak(targets):
+                    self._soak_watch = anyio.CancelScope()
+                    tasks.start_soon(self._watch_all, targets, self._soak_watch)
+                case EndSoakWatch():
+                    self._soak_watch.cancel()
                 case RecordSoak(targets):
                     tasks.start_soon(self._record_soak, targets)
                 case _:
                     self._emit(effect)
-        if self._peers and not self._scheduler.done:
-            self._peers.report(self._scheduler.standing)
+        if self._shard_link and not self._scheduler.done:
+            self._shard_link.report(self._scheduler.standing)
         return self._scheduler.done
 
     async def _wait(self) -> None:
@@ -175,17 +175,17 @@ class Rollout:
         matters = outcome.state.succeeded and target in self._soaking
         return Finished(outcome, soaked=matters and self._soaker.soaked(target))
 
-    async def _condemn(self, target: str, failure: Failure) -> Finished:
-        return Finished(await self._soaker.condemn(target, failure))
+    async def _remediate(self, target: str, failure: Failure) -> Finished:
+        return Finished(await self._soaker.remediate(target, failure))
 
-    async def _guard(self, target: str) -> WentBad:
-        return WentBad(target, await self._soaker.guard(target))
+    async def _watch_soak(self, target: str) -> SoakFailed:
+        return SoakFailed(target, await self._soaker.watch_soak(target))
 
-    async def _guard_all(self, targets: tuple[str, ...], scope: anyio.CancelScope) -> None:
+    async def _watch_all(self, targets: tuple[str, ...], scope: anyio.CancelScope) -> None:
         with scope:
-            async with anyio.create_task_group() as guards:
+            async with anyio.create_task_group() as watches:
                 for target in targets:
-                    guards.start_soon(self._isolated, target, self._guard)
+                    watches.start_soon(self._isolated, target, self._watch_soak)
 
     async def _record_soak(self, targets: tuple[str, ...]) -> None:
         async def record(target: str) -> None:

@@ -33,7 +33,7 @@ _LONGEST_TEXT = 500
 _KEY = "report.json"
 
 
-class Peers:
+class ShardLink:
     def __init__(
         self,
         shard: Shard,

@@ -30,7 +30,7 @@ class Subject:
 
 
 @dataclass(frozen=True, slots=True)
-class Sight:
+class Snapshot:
     """What has been seen of a cluster. An object that is in none of these does not exist."""
 
     now: datetime
@@ -40,7 +40,7 @@ class Sight:
     """Not read, as Helm has just written them."""
     departed: Mapping[ObjectRef, Json] = field(default_factory=dict)
     """The last state of objects that were deleted while we watched."""
-    idle_claims: Set[ObjectRef] = frozenset()
+    idle_pvcs: Set[ObjectRef] = frozenset()
     """Volume claims that will be bound only when a pod uses them."""
     surroundings: Mapping[str, Surroundings] = field(default_factory=dict)
     applied_at: datetime | None = None
@@ -68,15 +68,15 @@ class Judgement:
         return {f.object for f in failures if f.object and f.reason not in plain}
 
 
-def judge(subject: Subject, sight: Sight) -> Judgement:
+def judge(subject: Subject, snapshot: Snapshot) -> Judgement:
     findings: list[Finding] = []
     objects = []
     for manifest in subject.objects:
         ref, awaited = manifest.ref, subject.awaits(manifest)
-        if ref in sight.forbidden and not awaited:
+        if ref in snapshot.forbidden and not awaited:
             objects.append(ObjectStatus(ref, True, "not checked: no right to read it"))
             continue
-        summary, troubles = _examine(manifest, awaited, sight)
+        summary, troubles = _examine(manifest, awaited, snapshot)
         findings += troubles
         objects.append(ObjectStatus(ref, not troubles, summary))
     # At equal rank a claim's own finding says more than that of the pod which waits for it.
@@ -84,37 +84,37 @@ def judge(subject: Subject, sight: Sight) -> Judgement:
     return Judgement(tuple(findings), tuple(objects))
 
 
-def _examine(manifest: Manifest, awaited: bool, sight: Sight) -> tuple[str, list[Finding]]:
+def _examine(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str, list[Finding]]:
     ref = manifest.ref
-    if ref in sight.vouched:
+    if ref in snapshot.vouched:
         return "present", []
-    if ref in sight.forbidden:
+    if ref in snapshot.forbidden:
         hint = f"Grant get, list and watch on it. {ignore_hint(ref)}"
         what = "no right to read it, so its health is unknown"
         return what, [found(ref, Reason.FORBIDDEN, what, hint)]
-    live = sight.live.get(ref)
+    live = snapshot.live.get(ref)
     if live is None:
-        return _absent(manifest, awaited, sight)
+        return _absent(manifest, awaited, snapshot)
     if not awaited:
         readiness = presence(live)
         if readiness.reason is None or vanishes(manifest):
             return readiness.summary, []
         return readiness.summary, [found(ref, readiness.reason, readiness.summary, readiness.hint)]
     readiness = assess(manifest, live)
-    if readiness.reason is Reason.CLAIM_UNBOUND and ref in sight.idle_claims:
+    if readiness.reason is Reason.CLAIM_UNBOUND and ref in snapshot.idle_pvcs:
         readiness = Readiness("will be bound when a pod uses it")
-    return readiness.summary, diagnose(ref, live, readiness, sight.around(ref), sight.now)
+    return readiness.summary, diagnose(ref, live, readiness, snapshot.around(ref), snapshot.now)
 
 
-def _absent(manifest: Manifest, awaited: bool, sight: Sight) -> tuple[str, list[Finding]]:
-    ref, around = manifest.ref, sight.around(manifest.ref)
-    last = sight.departed.get(ref)
+def _absent(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str, list[Finding]]:
+    ref, around = manifest.ref, snapshot.around(manifest.ref)
+    last = snapshot.departed.get(ref)
     if last and (readiness := assess(manifest, last)).final:
-        return readiness.summary, diagnose(ref, last, readiness, around, sight.now)
+        return readiness.summary, diagnose(ref, last, readiness, around, snapshot.now)
     if not vanishes(manifest):
         hint = "Something deleted it. Run again to restore it."
         return "does not exist", [found(ref, Reason.MISSING, "does not exist", hint)]
-    since = sight.applied_at if awaited else None
+    since = snapshot.applied_at if awaited else None
     if since and (failed := failed_and_vanished(ref, around, since)):
         return "failed", [failed]
     return "finished and removed", []

@@ -8,7 +8,7 @@ from fleetdeploy.rules.health.findings import Finding
 _NEVER_A_BLIP = (Reason.MISSING, Reason.TERMINATING, Reason.MISSING_CONFIG)
 
 
-class Patience:
+class StartupGrace:
     """Gives up at once on what cannot heal, and after `grace` on a back-off."""
 
     def __init__(self, grace: float, *, changed: bool) -> None:
@@ -31,7 +31,7 @@ class Patience:
         return not back_off.retrying and now - since >= self._grace
 
 
-class Vigilance:
+class SoakGrace:
     """For a soak. Scaling up or replacing a pod passes within `grace`; real trouble gets none."""
 
     def __init__(self, grace: float) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.health.aggregate import Sight
+from fleetdeploy.rules.health.aggregate import Snapshot
 from fleetdeploy.rules.health.diagnosis import current_pods, diagnose
 from fleetdeploy.rules.health.findings import Finding, LogSource
 from fleetdeploy.rules.health.readiness import Readiness, assess
@@ -31,14 +31,14 @@ def takes_time(hook: Manifest) -> bool:
     return hook.ref.group_kind in (JOBS.group_kind, PODS.group_kind)
 
 
-def hook_finding(hook: Manifest, live: Json, sight: Sight) -> Finding | None:
+def hook_finding(hook: Manifest, live: Json, snapshot: Snapshot) -> Finding | None:
     """None once the hook has succeeded."""
     ref, readiness = hook.ref, assess(hook, live)
     if readiness.ready and ref.kind == "Pod" and section(live, "status")["phase"] != "Succeeded":
         readiness = Readiness("is running", Reason.PROGRESSING)
     if readiness.ready:
         return None
-    finding = diagnose(ref, live, readiness, sight.around(ref), sight.now)[0]
+    finding = diagnose(ref, live, readiness, snapshot.around(ref), snapshot.now)[0]
     failure = finding.failure
     what = failure.message.removeprefix(f"{ref}: ")
     if readiness.final:
@@ -46,7 +46,7 @@ def hook_finding(hook: Manifest, live: Json, sight: Sight) -> Finding | None:
     if failure.reason in (Reason.PROGRESSING, Reason.TERMINATING):
         hint = "Helm waits for it. Raise rollout.timeout if it needs longer."
         running = finding.reworded(Reason.HOOK_RUNNING, f"{ref}: the hook is still running", hint)
-        return replace(running, log=_running_log(ref, live, sight))
+        return replace(running, log=_running_log(ref, live, snapshot))
     return finding.reworded(failure.reason, f"{ref} (hook): {what}", failure.hint)
 
 
@@ -63,10 +63,10 @@ def as_deadlock(stall: Finding, post_hooks: Iterable[Manifest]) -> Finding:
     return stall.reworded(Reason.HOOK_DEADLOCK, message, hint)
 
 
-def _running_log(ref: ObjectRef, live: Json, sight: Sight) -> LogSource | None:
+def _running_log(ref: ObjectRef, live: Json, snapshot: Snapshot) -> LogSource | None:
     """Named anew every few seconds, so that it is read again. Helm may delete it at any moment."""
-    period = str(sight.now.timestamp() // _LOG_SECONDS)
-    for pod in current_pods(ref, live, sight.around(ref)):
+    period = str(snapshot.now.timestamp() // _LOG_SECONDS)
+    for pod in current_pods(ref, live, snapshot.around(ref)):
         metadata = pod["metadata"]
         for container in container_statuses(pod):
             if "running" in section(container, "state"):

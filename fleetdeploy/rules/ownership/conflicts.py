@@ -18,7 +18,7 @@ UNMANAGED = "unmanaged"
 ADVICE = "Give the object a name of its own in each target, or leave it to one release."
 
 
-class Hold(Enum):
+class Ownership(Enum):
     SOLE = auto()
     SHARED = auto()
     PASSING_HOOK = auto()
@@ -42,7 +42,7 @@ class Claimant:
 class Claim:
     claimant: Claimant
     manifest: Manifest
-    hold: Hold
+    ownership: Ownership
 
     @property
     def holder(self) -> Holder:
@@ -63,7 +63,7 @@ class Clash:
         return [
             claim.claimant.id
             for claim in self.claims
-            if claim.hold is not Hold.SOLE or str(claim.claimant.release) != self.owner
+            if claim.ownership is not Ownership.SOLE or str(claim.claimant.release) != self.owner
         ]
 
 
@@ -79,12 +79,14 @@ class Live:
 
 def claims_of(claimant: Claimant) -> Iterator[Claim]:
     contents = claimant.contents
-    yield from (Claim(claimant, m, Hold.SOLE) for m in contents.objects)
-    yield from (Claim(claimant, m, Hold.SHARED) for m in contents.shared)
+    yield from (Claim(claimant, m, Ownership.SOLE) for m in contents.objects)
+    yield from (Claim(claimant, m, Ownership.SHARED) for m in contents.shared)
     for manifest in contents.hooks:
         passing = _passes(manifest.hook)
-        yield Claim(claimant, manifest, Hold.PASSING_HOOK if passing else Hold.STAYING_HOOK)
-    yield from (Claim(claimant, m, Hold.CRD) for m in contents.crds)
+        yield Claim(
+            claimant, manifest, Ownership.PASSING_HOOK if passing else Ownership.STAYING_HOOK
+        )
+    yield from (Claim(claimant, m, Ownership.CRD) for m in contents.crds)
 
 
 def by_object(claimants: Iterable[Claimant]) -> dict[ObjectRef, tuple[Claim, ...]]:
@@ -117,14 +119,14 @@ _Problem = tuple[str, Sequence[str]]
 
 
 def _among_claimants(claims: Sequence[Claim]) -> _Problem | None:
-    holds = {claim.hold for claim in claims}
-    if len(claims) == 1 or holds in ({Hold.PASSING_HOOK}, {Hold.CRD}):
+    ownerships = {claim.ownership for claim in claims}
+    if len(claims) == 1 or ownerships in ({Ownership.PASSING_HOOK}, {Ownership.CRD}):
         return None
     holders = [claim.holder for claim in claims]
-    if holds == {Hold.SHARED}:
+    if ownerships == {Ownership.SHARED}:
         fields = sharing.disagreements(holders)
         return ("shared, but its claimants want different content", fields) if fields else None
-    if holds == {Hold.STAYING_HOOK}:
+    if ownerships == {Ownership.STAYING_HOOK}:
         fields = sharing.disagreements(holders, merging=False)
         return ("a hook that stays, and each target would replace it", fields) if fields else None
     return f"claimed by {len(claims)} targets, and only one release can own it", ()
@@ -136,7 +138,7 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
     had_it = any(claim.manifest.ref in each.claimant.had for each in claims)
     taken = "exists, and no release owns it" if owner == UNMANAGED else f"owned by {owner}"
 
-    if claim.hold is Hold.CRD:
+    if claim.ownership is Ownership.CRD:
         return None
     if sharing.is_shared(found):
         others = {
@@ -144,23 +146,27 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
             for holder, share in sharing.shares_of(found).items()
             if holder not in releases and holder not in live.gone
         }
-        if claim.hold is not Hold.SHARED:
+        if claim.ownership is not Ownership.SHARED:
             return (f"shared by {owner}, and not listed under `shared`", ()) if others else None
         return _against_other_shares(claim, others, found)
     if release is not None:
         if release in releases:
             return None
-        if claim.hold is not Hold.SHARED or release not in live.ours:
+        if claim.ownership is not Ownership.SHARED or release not in live.ours:
             return taken, ()
         fields = _unmet_fields(sharing.content(claim.manifest.body), found)
         return (f"{taken}, where it has other content", fields) if fields else None
-    if claim.hold in (Hold.SOLE, Hold.SHARED) or hook_of(found) is None:
-        return None if had_it and claim.hold in (Hold.SOLE, Hold.SHARED) else (taken, ())
+    if claim.ownership in (Ownership.SOLE, Ownership.SHARED) or hook_of(found) is None:
+        return (
+            None
+            if had_it and claim.ownership in (Ownership.SOLE, Ownership.SHARED)
+            else (taken, ())
+        )
     # Helm marks no owner on a hook, so only its place and its content tell whose it is.
     at_home = claim.manifest.ref.namespace == claim.claimant.release.namespace
     if at_home or had_it:
         return None
-    if claim.hold is Hold.PASSING_HOOK:
+    if claim.ownership is Ownership.PASSING_HOOK:
         doomed = "another release's hook, which this one would delete"
         return None if _passes(hook_of(found)) else (doomed, ())
     fields = _unmet_fields({**claim.manifest.body, "metadata": None}, found)

@@ -84,7 +84,7 @@ def seen_healthy(record: Record, revision: Revision) -> Record:
     return replace(record, healthy=known[-_KEPT:], failed_inputs=None)
 
 
-def disgraced(record: Record, revision: Revision) -> Record:
+def failed_soak(record: Record, revision: Revision) -> Record:
     """For a revision that went bad in its soak."""
     return replace(record, healthy=tuple(uid for uid in record.healthy if uid != revision.uid))
 

@@ -27,7 +27,7 @@ class Pacing:
 
 
 @dataclass(frozen=True, slots=True)
-class Hold:
+class Obstacle:
     """Why targets do not start."""
 
     why: Failure
@@ -54,7 +54,7 @@ class Elsewhere:
     """What the other shards mean for this one."""
 
     failures: int = 0
-    holds: Mapping[str, Hold] = field(default_factory=dict)
+    obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
     """The waves that may not open yet."""
     halt: Failure | None = None
     """Why no further change may start, even in a wave that is open."""
@@ -68,7 +68,7 @@ class Finished:
 
 
 @dataclass(frozen=True, slots=True)
-class WentBad:
+class SoakFailed:
     target: str
     failure: Failure
 
@@ -83,7 +83,7 @@ class Interrupted:
     """All work has been cancelled, and nothing in flight will report back."""
 
 
-Signal = Command | Finished | WentBad | SoakRecorded | Elsewhere | Interrupted
+Signal = Command | Finished | SoakFailed | SoakRecorded | Elsewhere | Interrupted
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +94,7 @@ class Drive:
 
 
 @dataclass(frozen=True, slots=True)
-class Condemn:
+class Remediate:
     """Answered by `Finished`."""
 
     target: str
@@ -102,14 +102,14 @@ class Condemn:
 
 
 @dataclass(frozen=True, slots=True)
-class Guard:
-    """Answered by `WentBad` for each target that does, until `Unguard`."""
+class WatchSoak:
+    """Answered by `SoakFailed` for each target that does, until `EndSoakWatch`."""
 
     targets: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Unguard:
+class EndSoakWatch:
     pass
 
 
@@ -120,4 +120,4 @@ class RecordSoak:
     targets: tuple[str, ...]
 
 
-Effect = Drive | Condemn | Guard | Unguard | RecordSoak | Event
+Effect = Drive | Remediate | WatchSoak | EndSoakWatch | RecordSoak | Event

@@ -12,7 +12,7 @@ from fleetdeploy.model.plan import TargetPlan
 from fleetdeploy.rules.schedule.windows import Closure
 
 
-class Lane:
+class ClusterQueue:
     """Targets that wait for the same kind of work. A parked cluster is passed over."""
 
     def __init__(self) -> None:
@@ -76,14 +76,14 @@ class Slots:
         self._per_cluster = per_cluster
         self._load: Counter[str] = Counter()
 
-    def offer(self, lanes: Sequence[Lane]) -> tuple[Lane, str] | None:
+    def offer(self, queues: Sequence[ClusterQueue]) -> tuple[ClusterQueue, str] | None:
         """The lane and cluster that the next slot goes to. Earlier lanes win a tie."""
         if len(self.taken) >= self._parallel:
             return None
         bids = [
-            (lane, cluster)
-            for lane in lanes
-            if (cluster := lane.least_busy(self._load)) and self._load[cluster] < self._per_cluster
+            (queue, cluster)
+            for queue in queues
+            if (cluster := queue.least_busy(self._load)) and self._load[cluster] < self._per_cluster
         ]
         return min(bids, key=lambda bid: self._load[bid[1]], default=None)
 

@@ -13,21 +13,21 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.rules.rollout import skip_reasons
 from fleetdeploy.rules.rollout.pacing import (
-    Condemn,
     Drive,
     Effect,
     Elsewhere,
     Ending,
     Finished,
-    Hold,
     Interrupted,
+    Obstacle,
     Pacing,
+    Remediate,
     Signal,
+    SoakFailed,
     SoakRecorded,
     Standing,
-    WentBad,
 )
-from fleetdeploy.rules.rollout.queues import Lane, Slots, earliest
+from fleetdeploy.rules.rollout.queues import ClusterQueue, Slots, earliest
 from fleetdeploy.rules.rollout.wave_state import CurrentWave
 from fleetdeploy.rules.schedule.windows import closure
 
@@ -54,13 +54,15 @@ class Scheduler:
         self._waves = deque(plan.waves or whole)
         self._wave: CurrentWave | None = None
         self._slots = Slots(pacing.parallel, pacing.per_cluster)
-        self._cleanups, self._retries, self._checks, self._changes = (Lane() for _ in range(4))
+        self._cleanups, self._retries, self._checks, self._changes = (
+            ClusterQueue() for _ in range(4)
+        )
 
         self._elsewhere = Elsewhere()
         self._paused = self._stopped = False
-        self._interrupted: Hold | None = None
+        self._interrupted: Obstacle | None = None
         self._pace = "running"
-        self._awaited: Hold | None = None
+        self._awaited: Obstacle | None = None
         self._effects: list[Effect] = []
 
     def step(self, now: datetime, *signals: Signal) -> list[Effect]:
@@ -88,11 +90,11 @@ class Scheduler:
             return Standing(wave, failures)
         if wave is None:
             return Standing(wave, failures, "finished")
-        hold = self._hold_on_later_waves()
-        if hold is skip_reasons.STOPPED:
+        obstacle = self._hold_on_later_waves()
+        if obstacle is skip_reasons.STOPPED:
             return Standing(wave, failures, "stopped")
-        ending: Ending = "deferred" if hold.state is State.DEFERRED else "halted"
-        return Standing(wave, failures, ending, hold.why.message)
+        ending: Ending = "deferred" if obstacle.state is State.DEFERRED else "halted"
+        return Standing(wave, failures, ending, obstacle.why.message)
 
     def _do(self, effect: Effect) -> None:
         self._effects.append(effect)
@@ -101,8 +103,8 @@ class Scheduler:
         match signal:
             case Finished():
                 self._settle(signal, now)
-            case WentBad(target, failure):
-                self._condemn(target, failure)
+            case SoakFailed(target, failure):
+                self._remediate(target, failure)
             case SoakRecorded() if self._wave:
                 self._wave.recording = False
             case Elsewhere():
@@ -132,7 +134,7 @@ class Scheduler:
             self._wave.settle(finished)
         self._report(finished.outcome, now)
 
-    def _condemn(self, target: str, failure: Failure) -> None:
+    def _remediate(self, target: str, failure: Failure) -> None:
         self._failed.add(target)
         self._condemned[target] = failure
         self._cleanups.add(self._targets[target])
@@ -168,10 +170,10 @@ class Scheduler:
     def _enter(self, plan: WavePlan, now: datetime) -> CurrentWave | None:
         if self._stopped:
             return None
-        if hold := self._elsewhere.holds.get(plan.name):
-            if hold.state is None and hold != self._awaited:
-                self._do(ev.Notice(f"wave {plan.name} {hold.why.message}", "info", at=now))
-            self._awaited = hold
+        if obstacle := self._elsewhere.obstacles.get(plan.name):
+            if obstacle.state is None and obstacle != self._awaited:
+                self._do(ev.Notice(f"wave {plan.name} {obstacle.why.message}", "info", at=now))
+            self._awaited = obstacle
             return None
         members = [self._unstarted[name] for name in plan.targets if name in self._unstarted]
         for target in members:
@@ -184,22 +186,22 @@ class Scheduler:
         self._retries.reopen(now)
         self._changes.reopen(now)
         # Nothing holds a cleanup back. A check writes nothing, so only the operator holds it back.
-        lanes = [self._cleanups]
+        queues = [self._cleanups]
         if not (self._paused or self._stopped):
-            lanes += [self._retries, self._checks]
+            queues += [self._retries, self._checks]
             if self._wave and self._wave.open and not self._halt():
-                lanes.append(self._changes)
-        while offer := self._slots.offer(lanes):
-            lane, cluster = offer
-            if lane in (self._cleanups, self._checks) or self._in_window(lane, cluster, now):
-                self._start(lane.take(cluster), now)
+                queues.append(self._changes)
+        while offer := self._slots.offer(queues):
+            queue, cluster = offer
+            if queue in (self._cleanups, self._checks) or self._in_window(queue, cluster, now):
+                self._start(queue.take(cluster), now)
 
-    def _in_window(self, lane: Lane, cluster: str, now: datetime) -> bool:
+    def _in_window(self, queue: ClusterQueue, cluster: str, now: datetime) -> bool:
         if self._pacing.ignore_windows:
             return True
         closed = closure(cluster, self._pacing.windows.get(cluster, ()), self._pacing.schedule, now)
         if closed:
-            for target in lane.park(cluster, closed):
+            for target in queue.park(cluster, closed):
                 self._do(ev.TargetDeferred(target.id, closed.why, closed.until, at=now))
         return not closed
 
@@ -208,7 +210,7 @@ class Scheduler:
         self._unstarted.pop(target.id, None)
         self.outcomes.pop(target.id, None)
         if failure := self._condemned.get(target.id):
-            self._do(Condemn(target.id, failure))
+            self._do(Remediate(target.id, failure))
         else:
             self._do(ev.TargetStarted(target.id, target.action, at=now))
             self._do(Drive(target.id))
@@ -237,13 +239,13 @@ class Scheduler:
         if not self._waves or self._halt():
             return False
         if not self._wave:
-            return self._elsewhere.holds[self._waves[0].name].state is None
+            return self._elsewhere.obstacles[self._waves[0].name].state is None
         if not self._wave.open:
             return self._pacing.interactive
         return bool(self._wave.soak_until) or self._will_move(self._changes)
 
-    def _will_move(self, lane: Lane) -> bool:
-        return lane.ready or (self._pacing.interactive and lane.reopens is not None)
+    def _will_move(self, queue: ClusterQueue) -> bool:
+        return queue.ready or (self._pacing.interactive and queue.reopens is not None)
 
     def _conclude(self, now: datetime) -> None:
         for name in dict.fromkeys([*self._slots.taken, *self._condemned]):
@@ -256,30 +258,32 @@ class Scheduler:
         later = self._hold_on_later_waves()
         for target in self._unstarted.values():
             current = self._wave and target.id in self._wave.members
-            hold = self._hold_on(target) if current else later
-            if (outcome := skip_reasons.unstarted(target, hold)) != self.outcomes.get(target.id):
+            obstacle = self._hold_on(target) if current else later
+            if (outcome := skip_reasons.unstarted(target, obstacle)) != self.outcomes.get(
+                target.id
+            ):
                 self._report(outcome, now)
 
-    def _hold_on_all(self) -> Hold | None:
+    def _hold_on_all(self) -> Obstacle | None:
         halt = self._halt()
-        return self._interrupted or (Hold(halt, State.SKIPPED) if halt else None)
+        return self._interrupted or (Obstacle(halt, State.SKIPPED) if halt else None)
 
-    def _hold_on(self, member: TargetPlan) -> Hold:
-        if hold := self._hold_on_all():
-            return hold
+    def _hold_on(self, member: TargetPlan) -> Obstacle:
+        if obstacle := self._hold_on_all():
+            return obstacle
         if self._wave and member.action is not Action.NONE:
             if not self._wave.open:
                 return skip_reasons.awaiting_approval(self._wave.name)
             if closed := self._changes.parked.get(member.cluster):
-                return Hold(closed.why, State.DEFERRED)
+                return Obstacle(closed.why, State.DEFERRED)
         return skip_reasons.STOPPED
 
-    def _hold_on_later_waves(self) -> Hold:
-        if hold := self._hold_on_all():
-            return hold
+    def _hold_on_later_waves(self) -> Obstacle:
+        if obstacle := self._hold_on_all():
+            return obstacle
         if not self._wave:
-            hold = self._elsewhere.holds.get(self._waves[0].name) if self._waves else None
-            return hold if hold and hold.state else skip_reasons.STOPPED
+            obstacle = self._elsewhere.obstacles.get(self._waves[0].name) if self._waves else None
+            return obstacle if obstacle and obstacle.state else skip_reasons.STOPPED
         if not self._wave.open:
             return skip_reasons.behind(
                 self._wave.name, skip_reasons.awaiting_approval(self._wave.name).why

@@ -18,7 +18,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Shard
-from fleetdeploy.rules.rollout.pacing import Elsewhere, Ending, Hold
+from fleetdeploy.rules.rollout.pacing import Elsewhere, Ending, Obstacle
 from fleetdeploy.rules.text import duration
 
 _ALL_AGAIN = "Look at that shard's output, then run all shards again."
@@ -111,7 +111,7 @@ class Ledger:
         self._trouble[peer] = why
 
     def elsewhere(self, now: datetime) -> Elsewhere:
-        holds: dict[str, Hold] = {}
+        obstacles: dict[str, Obstacle] = {}
         halt = None
         severity = [None, State.DEFERRED, State.SKIPPED]
         for peer, first in self._first_waves.items():
@@ -121,11 +121,11 @@ class Ledger:
             if report and report.wave is None:
                 continue
             wave = report.wave if report and report.wave in self._waves else first
-            hold = self._hold(peer, wave, now)
+            obstacle = self._obstacle(peer, wave, now)
             for later in self._waves[self._waves.index(wave) + 1 :]:
-                both = holds.get(later, hold), hold
-                holds[later] = max(both, key=lambda each: severity.index(each.state))
-        return Elsewhere(sum(s.report.failures for s in self._counted.values()), holds, halt)
+                both = obstacles.get(later, obstacle), obstacle
+                obstacles[later] = max(both, key=lambda each: severity.index(each.state))
+        return Elsewhere(sum(s.report.failures for s in self._counted.values()), obstacles, halt)
 
     def _is_recent_attempt(self, sighting: Sighting) -> bool:
         """Whether a report from before our start can stand for that shard's part in this run."""
@@ -141,21 +141,21 @@ class Ledger:
         if not known or (new.round, new.serial) > (known.report.round, known.report.serial):
             self._counted[peer] = sighting
 
-    def _hold(self, peer: int, wave: str, now: datetime) -> Hold:
+    def _obstacle(self, peer: int, wave: str, now: datetime) -> Obstacle:
         name = f"shard {peer}/{self._shard.count}"
         known = self._counted.get(peer)
         if known and known.report.ending == "deferred":
             message = f"{name} is deferred, and {known.report.why}"
-            return Hold(Failure(Reason.EARLIER_WAVE, message, _ALL_AGAIN), State.DEFERRED)
+            return Obstacle(Failure(Reason.EARLIER_WAVE, message, _ALL_AGAIN), State.DEFERRED)
         if known and known.report.ending:
-            return Hold(self._gave_up(known.report), State.SKIPPED)
+            return Obstacle(self._gave_up(known.report), State.SKIPPED)
         heard = max(self._joined, known.written) if known else self._joined
         if now - heard < self._timeout:
-            return Hold(Failure(Reason.EARLIER_WAVE, f"waits for {name} to finish wave {wave}"))
+            return Obstacle(Failure(Reason.EARLIER_WAVE, f"waits for {name} to finish wave {wave}"))
         trouble = f": {self._trouble[peer]}" if peer in self._trouble else ""
         message = f"{name} gave no sign of life for {duration(self._timeout.total_seconds())}"
         hint = "Start every shard, with the same inventory and selection."
-        return Hold(Failure(Reason.SHARD_SILENT, message + trouble, hint), State.SKIPPED)
+        return Obstacle(Failure(Reason.SHARD_SILENT, message + trouble, hint), State.SKIPPED)
 
     @staticmethod
     def _gave_up(report: Report) -> Failure:

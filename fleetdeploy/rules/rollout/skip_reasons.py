@@ -6,12 +6,12 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action, TargetPlan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.rollout.pacing import Hold
+from fleetdeploy.rules.rollout.pacing import Obstacle
 from fleetdeploy.rules.text import counted
 
 _RUN_AGAIN = "Run again to carry on from here."
 
-STOPPED = Hold(
+STOPPED = Obstacle(
     Failure(Reason.NOT_STARTED, "the run was stopped before this target started", _RUN_AGAIN),
     State.SKIPPED,
 )
@@ -26,27 +26,27 @@ def budget_spent(failures: int, elsewhere: int, budget: int) -> Failure:
     )
 
 
-def awaiting_approval(wave: str) -> Hold:
+def awaiting_approval(wave: str) -> Obstacle:
     hint = f"Run again with --approve {shlex.quote(wave)}."
     why = Failure(Reason.AWAITING_APPROVAL, f"wave {wave} needs approval", hint)
-    return Hold(why, State.DEFERRED)
+    return Obstacle(why, State.DEFERRED)
 
 
-def behind(wave: str, cause: Failure) -> Hold:
+def behind(wave: str, cause: Failure) -> Obstacle:
     why = Failure(Reason.EARLIER_WAVE, f"waits for wave {wave}: {cause.message}", cause.hint)
-    return Hold(why, State.DEFERRED)
+    return Obstacle(why, State.DEFERRED)
 
 
-def unstarted(target: TargetPlan, hold: Hold) -> Outcome:
+def unstarted(target: TargetPlan, obstacle: Obstacle) -> Outcome:
     unchecked = ("needs no change, but its health was not checked",)
     notes = unchecked if target.action is Action.NONE else ()
-    state = hold.state or State.SKIPPED
-    return Outcome(target.id, target.action, state, target.revision, hold.why, notes)
+    state = obstacle.state or State.SKIPPED
+    return Outcome(target.id, target.action, state, target.revision, obstacle.why, notes)
 
 
-def interrupted(target: TargetPlan, went_bad: Failure | None) -> Outcome:
+def interrupted(target: TargetPlan, soak_failed: Failure | None) -> Outcome:
     message = "the run was aborted while this target was in flight"
-    if went_bad:
-        message = f"the run was aborted before the cleanup after: {went_bad.message}"
+    if soak_failed:
+        message = f"the run was aborted before the cleanup after: {soak_failed.message}"
     failure = Failure(Reason.INTERRUPTED, message, _RUN_AGAIN)
     return Outcome(target.id, target.action, State.FAILED, failure=failure)

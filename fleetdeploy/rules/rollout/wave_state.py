@@ -5,7 +5,14 @@ from datetime import datetime, timedelta
 
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.plan import Action, TargetPlan, WavePlan
-from fleetdeploy.rules.rollout.pacing import Effect, Finished, Guard, Pacing, RecordSoak, Unguard
+from fleetdeploy.rules.rollout.pacing import (
+    Effect,
+    EndSoakWatch,
+    Finished,
+    Pacing,
+    RecordSoak,
+    WatchSoak,
+)
 
 
 class CurrentWave:
@@ -70,10 +77,10 @@ class CurrentWave:
         else:
             self.soak_until = now + timedelta(seconds=self._plan.soak)
             self._do(ev.WaveSoaking(self.name, self.soak_until, at=now))
-            self._do(Guard(tuple(self._healthy)))
+            self._do(WatchSoak(tuple(self._healthy)))
         return False
 
     def end_soak(self) -> None:
         if self.soak_until:
             self.soak_until = None
-            self._do(Unguard())
+            self._do(EndSoakWatch())

@@ -1,4 +1,4 @@
-"""`Health` on the lab, with the test in Helm's place. tests/e2e/test_waiting.py has each cause."""
+"""Health on the lab, with objects applied directly: one look, a waiter, a soak and hooks."""
 
 from contextlib import asynccontextmanager
 from itertools import pairwise
@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import anyio
 import pytest
 
-from fleetdeploy.engine.health.monitor import Health
+from fleetdeploy.engine.health.monitor import HealthMonitor
 from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.http.session import Session
 from fleetdeploy.kube.limits import Limits
@@ -42,7 +42,9 @@ def watch_over(tmp_path, monkeypatch):
             discovery, events = await kube.discover(), []
             requests.clear()
             with anyio.fail_after(120):
-                async with Health(kube, lambda: discovery, grace=600, emit=events.append) as health:
+                async with HealthMonitor(
+                    kube, lambda: discovery, grace=600, emit=events.append
+                ) as health:
                     yield SimpleNamespace(health=health, events=events, requests=requests)
 
     return open_health
@@ -60,14 +62,14 @@ async def until(check):
         await anyio.sleep(0.05)
 
 
-def reason(follower):
-    return follower.holdup and follower.holdup.reason
+def reason(waiter):
+    return waiter.holdup and waiter.holdup.reason
 
 
 async def wait_for(health, release):
-    async with health.follow(release.namespace, release) as follower:
-        follower.expect(release, applied=True)
-        return await follower.until_healthy()
+    async with health.follow(release.namespace, release) as waiter:
+        waiter.expect(release, applied=True)
+        return await waiter.until_healthy()
 
 
 async def test_targets_share_watches_and_healthy_ones_cost_next_to_nothing(
@@ -85,10 +87,10 @@ async def test_targets_share_watches_and_healthy_ones_cost_next_to_nothing(
 
         seen.requests.clear()
         release = releases[f"{unique}-0"]
-        async with seen.health.follow("a", release) as follower:
-            async with follower.narrating(after_ready=False):
-                follower.expect(release, applied=True)
-            assert await follower.until_healthy() is None
+        async with seen.health.follow("a", release) as waiter:
+            async with waiter.watching_hooks(after_ready=False):
+                waiter.expect(release, applied=True)
+            assert await waiter.until_healthy() is None
         reads = [request.path for request in seen.requests if "/namespaces/" in request.path]
         assert reads == [f"/apis/apps/v1/namespaces/{unique}-0/deployments/web"]
 
@@ -153,30 +155,30 @@ async def test_the_right_to_get_a_workload_is_enough_to_wait_for_it(
     release = install(east, unique, workload(image="crash:1"))
     async with (
         watch_over(east, kubeconfig) as seen,
-        seen.health.follow("a", release) as follower,
+        seen.health.follow("a", release) as waiter,
         anyio.create_task_group() as tasks,
     ):
-        tasks.start_soon(follower.until_healthy)
+        tasks.start_soon(waiter.until_healthy)
         await until(lambda: any(each.path.endswith("/pods") for each in seen.requests))
-        assert reason(follower) is Reason.PROGRESSING
+        assert reason(waiter) is Reason.PROGRESSING
         east.apply(workload(), unique)
-    assert follower.holdup is None
+    assert waiter.holdup is None
 
 
 async def test_a_soak_sits_out_a_scale_up_and_catches_a_crash_loop(east, unique, watch_over):
     release = install(east, unique, workload(fate={"ready-after": 0.5}))
     failures = []
-    async with watch_over(east) as seen, seen.health.follow("a", release) as follower:
+    async with watch_over(east) as seen, seen.health.follow("a", release) as waiter:
 
         async def soak():
-            failures.append(await follower.until_unhealthy())
+            failures.append(await waiter.until_unhealthy())
 
-        assert await follower.until_healthy() is None
+        assert await waiter.until_healthy() is None
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(soak)
             east.patch("Deployment", "web", unique, {"spec": {"replicas": 2}})
-            await until(lambda: follower.holdup)
-            await until(lambda: not follower.holdup)
+            await until(lambda: waiter.holdup)
+            await until(lambda: not waiter.holdup)
             assert failures == []
             doom = {"metadata": {"annotations": {"lab.fleetdeploy.io/crash-after": "0"}}}
             east.patch("Pod", east.list("Pod", unique)[0]["metadata"]["name"], unique, doom)
@@ -192,16 +194,16 @@ async def test_a_hook_left_by_an_earlier_run_is_not_taken_for_this_one(east, uni
     await until(lambda: east.get("Job", "migrate", unique)["status"].get("conditions"))
     async with (
         watch_over(east) as seen,
-        seen.health.follow("a", release) as follower,
-        follower.narrating(after_ready=False),
+        seen.health.follow("a", release) as waiter,
+        waiter.watching_hooks(after_ready=False),
     ):
         # The second read shows that the old Job has been looked at since Helm "started".
         await until(lambda: sum(r.path.endswith("/migrate") for r in seen.requests) > 1)
         east.delete("Job", "migrate", unique)
         east.apply(job(fate={"needs-job": "go", "log": "step 1"}, annotations=HOOK), unique)
-        await until(lambda: follower.holdup and "step 1" in follower.holdup.evidence)
+        await until(lambda: waiter.holdup and "step 1" in waiter.holdup.evidence)
         east.apply(job("go"), unique)
-        await until(lambda: not follower.holdup)
+        await until(lambda: not waiter.holdup)
     told = [event.holdup for event in seen.events if isinstance(event, TargetWaiting)]
     assert {holdup.reason for holdup in told[:-1]} == {Reason.HOOK_RUNNING}
 
@@ -211,8 +213,8 @@ async def test_an_error_passes_through_narration_as_it_is(east, unique, watch_ov
     with pytest.raises(KeyError):
         async with (
             watch_over(east) as seen,
-            seen.health.follow("a", release) as follower,
-            follower.narrating(after_ready=False),
+            seen.health.follow("a", release) as waiter,
+            waiter.watching_hooks(after_ready=False),
         ):
             raise KeyError
 
@@ -236,25 +238,25 @@ async def test_a_custom_resource_is_followed_by_its_conditions(east, unique, wat
     async with watch_over(east) as seen:
         east.apply({**definition, "spec": spec})
         release = install(east, unique, widget("Ready", "False"))
-        async with seen.health.follow("a", release) as follower, anyio.create_task_group() as tasks:
-            tasks.start_soon(follower.until_healthy)
-            await until(lambda: reason(follower) is Reason.NOT_READY)
+        async with seen.health.follow("a", release) as waiter, anyio.create_task_group() as tasks:
+            tasks.start_soon(waiter.until_healthy)
+            await until(lambda: reason(waiter) is Reason.NOT_READY)
             east.apply(widget("Stalled", "True"), unique)
-    assert follower.holdup.message == "Widget/w: has stalled: no licence"
+    assert waiter.holdup.message == "Widget/w: has stalled: no licence"
 
 
 async def test_a_wait_outlasts_a_restart_of_the_api_server(private_lab, solo, watch_over):
     release = install(solo, "blue", workload(image="unready:1"))
     async with (
         watch_over(solo, patience=0.5) as seen,
-        seen.health.follow("a", release) as follower,
+        seen.health.follow("a", release) as waiter,
         anyio.create_task_group() as tasks,
     ):
-        tasks.start_soon(follower.until_healthy)
-        await until(lambda: reason(follower) is Reason.PROBE_FAILING)
+        tasks.start_soon(waiter.until_healthy)
+        await until(lambda: reason(waiter) is Reason.PROBE_FAILING)
         with private_lab.api_server_down("solo"):
-            await until(lambda: not follower.in_contact)
+            await until(lambda: not waiter.in_contact)
             with pytest.raises(FailureError, match=solo.server.rpartition("/")[2]):
                 await wait_for(seen.health, release)
         solo.apply(workload(), "blue")
-    assert (follower.holdup, follower.in_contact) == (None, True)
+    assert (waiter.holdup, waiter.in_contact) == (None, True)

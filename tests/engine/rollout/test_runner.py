@@ -4,7 +4,7 @@ import anyio
 import pytest
 from structlog.testing import capture_logs
 
-from fleetdeploy.engine.rollout.runner import Rollout
+from fleetdeploy.engine.rollout.runner import Runner
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.commands import Retry, Stop
 from fleetdeploy.model.outcome import Outcome, State
@@ -30,12 +30,12 @@ class Scripted:
             await anyio.sleep_forever()
         return Outcome(target, Action.UPGRADE, State.DEPLOYED)
 
-    async def guard(self, target):
+    async def watch_soak(self, target):
         if target not in self.goes_bad:
             await anyio.sleep_forever()
         return CRASH
 
-    async def condemn(self, target, failure):
+    async def remediate(self, target, failure):
         return Outcome(target, Action.UPGRADE, State.ROLLED_BACK, failure=failure)
 
     def soaked(self, target):
@@ -46,7 +46,7 @@ class Scripted:
 
 
 def staged(driver, emit=lambda event: None, soak=0):
-    return Rollout(plan_of(STAGED, soak={"canary": soak}), driver, Pacing(4, 4, 0), emit)
+    return Runner(plan_of(STAGED, soak={"canary": soak}), driver, Pacing(4, 4, 0), emit)
 
 
 def states(rollout):

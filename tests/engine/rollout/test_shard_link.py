@@ -3,7 +3,7 @@
 import anyio
 import pytest
 
-from fleetdeploy.engine.rollout.shard_link import Peers
+from fleetdeploy.engine.rollout.shard_link import ShardLink
 from fleetdeploy.kube.connection import connect
 from fleetdeploy.model.fleet import Cluster, KubeconfigAccess
 from fleetdeploy.model.outcome import State
@@ -26,17 +26,17 @@ async def shard(lab, unique, tmp_path):
     def make(index, run, timeout=120, namespace=unique, emit=pytest.fail):
         kubes = {"east": east, "west": west}
         where = Shard(index, 2), kubes, namespace, "app"
-        return Peers(*where, run, "inputs", WAVES, CLUSTER_OF, timeout, emit)
+        return ShardLink(*where, run, "inputs", WAVES, CLUSTER_OF, timeout, emit)
 
     async with kube("east") as east, kube("west") as west:
         yield make
 
 
-async def view_of(peers, when=lambda view: True, meanwhile=None):
+async def view_of(shard_link, when=lambda view: True, meanwhile=None):
     send, views = anyio.create_memory_object_stream(1000)
     with send, views, anyio.fail_after(60):
         async with anyio.create_task_group() as tasks:
-            await tasks.start(peers.exchange, send.send_nowait)
+            await tasks.start(shard_link.exchange, send.send_nowait)
             if meanwhile:
                 await meanwhile()
             while not when(view := await views.receive()):
@@ -54,12 +54,12 @@ async def test_a_failure_halts_its_own_attempt_but_not_the_retry(shard, east, un
 
     second = shard(1, "second-1")
     view = await view_of(second)
-    assert (view.failures, view.holds["rest"].state) == (0, None)
+    assert (view.failures, view.obstacles["rest"].state) == (0, None)
 
     async def succeed():
         await shard(0, "second-0").leave(Standing(None, 0, "finished"))
 
-    assert await view_of(second, lambda view: not view.holds, succeed) == Elsewhere()
+    assert await view_of(second, lambda view: not view.obstacles, succeed) == Elsewhere()
 
 
 async def test_a_shard_that_withdraws_says_why(shard):
@@ -72,15 +72,15 @@ async def test_a_damaged_report_counts_as_silence_and_is_named(shard, east, uniq
     await shard(0, "run").leave(Standing(None, 0, "finished"))
     (stored,) = (c for c in east.list("ConfigMap", unique) if "report.json" in c["data"])
     east.patch("ConfigMap", stored["metadata"]["name"], unique, {"data": {"report.json": "{"}})
-    view = await view_of(shard(1, "run", timeout=1), lambda view: view.holds["rest"].state)
-    hold = view.holds["rest"]
-    assert (hold.state, hold.why.reason) == (State.SKIPPED, Reason.SHARD_SILENT)
-    assert "on east is damaged" in hold.why.message
+    view = await view_of(shard(1, "run", timeout=1), lambda view: view.obstacles["rest"].state)
+    obstacle = view.obstacles["rest"]
+    assert (obstacle.state, obstacle.why.reason) == (State.SKIPPED, Reason.SHARD_SILENT)
+    assert "on east is damaged" in obstacle.why.message
 
 
 async def test_a_shard_that_cannot_report_warns_once(shard):
     events = []
-    peers = shard(0, "run", namespace="Not_A_Name", emit=events.append)
-    await peers.withdraw("first")
-    await peers.withdraw("second")
+    shard_link = shard(0, "run", namespace="Not_A_Name", emit=events.append)
+    await shard_link.withdraw("first")
+    await shard_link.withdraw("second")
     assert ["cannot report" in event.message for event in events] == [True]

@@ -6,8 +6,8 @@ import pytest
 
 from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.health.aggregate import Sight, judge
-from fleetdeploy.rules.health.fail_fast import Patience, Vigilance
+from fleetdeploy.rules.health.aggregate import Snapshot, judge
+from fleetdeploy.rules.health.fail_fast import SoakGrace, StartupGrace
 from fleetdeploy.rules.health.findings import Surroundings
 from fleetdeploy.rules.health.hook_progress import as_deadlock, hook_finding
 from tests.support.workloads import job, manifest, pod_spec, subject, thing, workload
@@ -73,8 +73,8 @@ def findings(body, obj, pods=(), warnings=()):
         for name, revision in (("old", "1"), ("new", "2"))
     ]
     around = {"blue": Surroundings(pods, sets, warnings)}
-    sight = Sight(NOW, {manifest(body).ref: obj}, surroundings=around)
-    return judge(subject("blue", body), sight).findings
+    snapshot = Snapshot(NOW, {manifest(body).ref: obj}, surroundings=around)
+    return judge(subject("blue", body), snapshot).findings
 
 
 def of_deployment(*pods, available=0, warnings=()):
@@ -152,7 +152,7 @@ def test_pods_that_cannot_be_created_are_explained_by_events():
 
 
 def test_grace_runs_through_the_restarts_of_a_crash_loop_but_never_ends_during_one():
-    patience = Patience(60, changed=True)
+    patience = StartupGrace(60, changed=True)
     down, up = of_deployment(pod(looping())), of_deployment(pod(running(1) | crashed()))
     assert patience.exhausted_by(down, now=0) is None
     assert patience.exhausted_by((), now=30) is None
@@ -165,26 +165,26 @@ def test_grace_runs_through_the_restarts_of_a_crash_loop_but_never_ends_during_o
     "old", [pod(waiting("ImagePullBackOff"), unready_for=90), pod(looping("2m40s"))]
 )
 def test_an_old_back_off_has_had_its_grace_unless_something_was_just_changed(old):
-    assert Patience(60, changed=False).exhausted_by(of_deployment(old), now=0)
-    assert not Patience(60, changed=True).exhausted_by(of_deployment(old), now=0)
-    assert not Patience(600, changed=False).exhausted_by(of_deployment(old), now=0)
+    assert StartupGrace(60, changed=False).exhausted_by(of_deployment(old), now=0)
+    assert not StartupGrace(60, changed=True).exhausted_by(of_deployment(old), now=0)
+    assert not StartupGrace(600, changed=False).exhausted_by(of_deployment(old), now=0)
 
 
 def test_a_job_that_may_still_retry_is_explained_but_not_cut_short():
     found = findings(job(), live(job()), [pod(looping("5m0s"), "migrate")])
     assert found[0].failure.reason is Reason.CRASH_LOOP
-    assert Patience(0, changed=False).exhausted_by(found, now=0) is None
+    assert StartupGrace(0, changed=False).exhausted_by(found, now=0) is None
 
 
 def test_a_soak_forgives_a_blip_but_not_a_loop_or_a_lasting_gap():
-    vigilance = Vigilance(60)
+    vigilance = SoakGrace(60)
     scaling = of_deployment(pod(waiting("ContainerCreating")))
     assert vigilance.exhausted_by(scaling, now=0) is None
     assert vigilance.exhausted_by((), now=50) is None
     assert vigilance.exhausted_by(of_deployment(pod(running(1) | crashed())), now=70) is None
     assert vigilance.exhausted_by(scaling, now=129) is None
     assert vigilance.exhausted_by(scaling, now=130)
-    assert Vigilance(60).exhausted_by(of_deployment(pod(looping())), now=0)
+    assert SoakGrace(60).exhausted_by(of_deployment(pod(looping())), now=0)
 
 
 def test_a_job_that_removes_itself_is_gone_by_design_unless_it_failed():
@@ -194,8 +194,10 @@ def test_a_job_that_removes_itself_is_gone_by_design_unless_it_failed():
     def reasons(chart=body, event_age=None, **seen):
         events = [warning("Job", "migrate", "BackoffLimitExceeded", "gave up", event_age or 0)]
         around = {"blue": Surroundings(warnings=events if event_age else [])}
-        sight = Sight(NOW, {}, surroundings=around, applied_at=NOW - timedelta(seconds=9), **seen)
-        return [each.failure.reason for each in judge(subject("blue", chart), sight).findings]
+        snapshot = Snapshot(
+            NOW, {}, surroundings=around, applied_at=NOW - timedelta(seconds=9), **seen
+        )
+        return [each.failure.reason for each in judge(subject("blue", chart), snapshot).findings]
 
     failed = live(body, conditions=[{"type": "Failed", "status": "True"}])
     assert reasons() == []
@@ -208,9 +210,9 @@ def test_a_job_that_removes_itself_is_gone_by_design_unless_it_failed():
 @pytest.mark.parametrize("policy", [{"wait": False}, {"ignore": (ObjectPattern("Deploy*", "w*"),)}])
 def test_an_object_that_is_not_waited_for_must_still_exist(policy):
     relaxed, ref = subject("blue", workload(), **policy), manifest(workload()).ref
-    assert judge(relaxed, Sight(NOW, {ref: live(workload())})).findings == ()
-    assert judge(relaxed, Sight(NOW, {})).missing == (ref,)
-    unreadable = judge(relaxed, Sight(NOW, {}, forbidden={ref}))
+    assert judge(relaxed, Snapshot(NOW, {ref: live(workload())})).findings == ()
+    assert judge(relaxed, Snapshot(NOW, {})).missing == (ref,)
+    unreadable = judge(relaxed, Snapshot(NOW, {}, forbidden={ref}))
     assert unreadable.findings == ()
     assert [(each.object, each.summary) for each in unreadable.objects] == [
         (ref, "not checked: no right to read it")
@@ -223,7 +225,7 @@ def test_a_hook_pod_is_running_until_it_ends_even_when_it_is_ready():
 
     def finding(phase):
         return hook_finding(
-            manifest(body), live(body, phase=phase, conditions=ready), Sight(NOW, {})
+            manifest(body), live(body, phase=phase, conditions=ready), Snapshot(NOW, {})
         )
 
     assert finding("Running").failure.reason is Reason.HOOK_RUNNING

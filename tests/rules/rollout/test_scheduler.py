@@ -8,7 +8,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Window
-from fleetdeploy.rules.rollout.pacing import Elsewhere, Hold, Interrupted, RecordSoak, Standing
+from fleetdeploy.rules.rollout.pacing import Elsewhere, Interrupted, Obstacle, RecordSoak, Standing
 from tests.support.simulation import START, Fate, Simulation, plan_of
 
 STAGED = {"canary": ["a/1", "a/2"], "rest": ["b/1", "b/2"]}
@@ -166,7 +166,9 @@ def test_an_operator_waits_for_the_window_or_ignores_it_or_leaves():
 
 
 def test_a_wave_waits_for_other_shards_and_shares_their_budget():
-    waiting = Elsewhere(holds={"rest": Hold(Failure(Reason.EARLIER_WAVE, "waits for shard 0/2"))})
+    waiting = Elsewhere(
+        obstacles={"rest": Obstacle(Failure(Reason.EARLIER_WAVE, "waits for shard 0/2"))}
+    )
 
     def until(view):
         run = Simulation(plan_of(STAGED), {"a/1": FAILS}, max_failures=1)

@@ -81,7 +81,7 @@ def test_the_limits_are_never_exceeded_and_no_target_runs_twice_at_once(run):
     busy = set()
     for _, entry in run.log:
         match entry:
-            case p.Drive(target) | p.Condemn(target):
+            case p.Drive(target) | p.Remediate(target):
                 assert target not in busy
                 busy.add(target)
                 assert len(busy) <= run.pacing.parallel
@@ -105,9 +105,9 @@ def test_no_wave_opens_early(run):
             case p.Finished(outcome, soaked):
                 healthy[outcome.target] = outcome.state.succeeded
                 proven = proven - {outcome.target} | ({outcome.target} if soaked else set())
-            case p.Guard(members):
+            case p.WatchSoak(members):
                 guarded = dict.fromkeys(members, now)
-            case p.Unguard():
+            case p.EndSoakWatch():
                 proven |= {target for target, since in guarded.items() if now - since >= 25}
             case p.RecordSoak(members):
                 assert all(healthy[target] and target in proven for target in members)
@@ -131,7 +131,7 @@ def test_a_change_starts_only_when_budget_window_approval_and_operator_allow(run
         match entry:
             case p.Finished(outcome):
                 (failed.discard if outcome.state.succeeded else failed.add)(outcome.target)
-            case p.WentBad(target):
+            case p.SoakFailed(target):
                 failed.add(target)
             case Pause() | Resume():
                 paused = entry == Pause()
