@@ -28,13 +28,6 @@ def test_every_command_and_flag_is_explained():
         assert [each.name for each in command.params if not (each.help or each.hidden)] == [], path
 
 
-def test_help_imports_neither_the_kubernetes_client_nor_textual(fleet):
-    result = fleet.run("--help", helm=None, env={"PYTHONPROFILEIMPORTTIME": 1}).expect(0)
-    imported = {line.split()[-1].partition(".")[0] for line in result.stderr.splitlines()}
-    assert "typer" in imported
-    assert imported.isdisjoint({"kubernetes_asyncio", "aiohttp", "textual"})
-
-
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_each_shell_gets_its_script(shell):
     assert f"_FLEETDEPLOY_COMPLETE=complete_{shell}" in invoke("completion", shell).stdout

@@ -1,19 +1,16 @@
 """Sends one request, once. This is the only module that knows kubernetes-asyncio."""
 
-import importlib.util
 import os
 import ssl
-import sys
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from functools import cache
-from typing import Any
 from urllib.parse import quote, urlsplit
 
 import aiohttp
 import anyio
+from kubernetes_asyncio.client import ApiClient, Configuration
 from multidict import CIMultiDict
 
 from fleetdeploy.kube.auth.credentials import Credential
@@ -23,30 +20,8 @@ from fleetdeploy.kube.errors import NoCredentials
 from fleetdeploy.kube.http.messages import NoAnswer, Request, Response
 from fleetdeploy.kube.limits import Limits
 
-_LIBRARY = "kubernetes_asyncio"
 _BROKEN = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError.
-
-
-@cache
-def _library() -> tuple[Any, Any]:
-    """Its Configuration and REST client, without the second that its generated models take.
-
-    The packages' `__init__` files import every model, so empty packages stand in for them while
-    the two modules load. Nothing stays in `sys.modules`: a later, ordinary import is complete.
-    """
-    borrowed = _LIBRARY not in sys.modules
-    try:
-        for package in (_LIBRARY, f"{_LIBRARY}.client") if borrowed else ():
-            if spec := importlib.util.find_spec(package):
-                sys.modules[package] = importlib.util.module_from_spec(spec)
-        from kubernetes_asyncio.client.configuration import Configuration
-        from kubernetes_asyncio.client.rest import RESTClientObject
-
-        return Configuration, RESTClientObject
-    finally:
-        for name in list(sys.modules) if borrowed else ():
-            if name.partition(".")[0] == _LIBRARY:
-                del sys.modules[name]
+_READ_BUFFER = 2 * 1024 * 1024  # Holds the largest object that etcd stores by default.
 
 
 class Transport:
@@ -55,8 +30,8 @@ class Transport:
         self._files = files
         self._limits = limits
         self._headers = CIMultiDict(_standing_headers(endpoint))
-        # A connection keeps the certificate that opened it, so each has a pool of its own.
-        self._pools: dict[bytes, Any] = {}
+        # A connection keeps the certificate that opened it, so each has a client of its own.
+        self._clients: dict[bytes, ApiClient] = {}
         self._date = ""
         self._clock: tuple[datetime, float] | None = None
 
@@ -70,7 +45,7 @@ class Transport:
     async def send(self, request: Request, credential: Credential, silence: float) -> Response:
         """`silence` is the longest wait for an answer to begin, or to go on. Raises NoAnswer."""
         limits = self._limits
-        pool = self._pool(credential)
+        client = await self._client(credential)
         headers = self._headers.copy()
         headers["Accept"], headers["Content-Type"] = request.accept, request.content_type
         if credential.authorization:
@@ -81,11 +56,12 @@ class Transport:
             timeout = aiohttp.ClientTimeout(limits.attempt, limits.connect, silence)
         try:
             with anyio.fail_after(limits.connect + silence if request.stream else None):
-                reply = await pool.request(
+                # Not `call_api`, which keeps only one of several `Impersonate-Group` headers.
+                reply = await client.request(
                     request.method,
                     self._endpoint.server + request.path,
                     query_params=request.query,
-                    headers=headers,
+                    headers=headers,  # type: ignore[arg-type]
                     body=request.body,
                     _preload_content=False,
                     _request_timeout=timeout,
@@ -98,31 +74,47 @@ class Transport:
             raise self._explain(error) from None
 
     async def close(self) -> None:
-        for pool in self._pools.values():
-            await pool.close()
+        for client in self._clients.values():
+            await client.close()
 
-    def _pool(self, credential: Credential) -> Any:
-        if pool := self._pools.get(credential.identity):
-            return pool
-        configuration, client = _library()
-        endpoint, settings = self._endpoint, configuration()
-        settings.ssl_ca_cert = str(self._files.authority) if endpoint.ca else None
-        settings.cert_file = str(self._files.identity) if credential.identity else None
-        settings.verify_ssl = not endpoint.insecure
-        settings.tls_server_name = endpoint.tls_server_name
-        settings.proxy = endpoint.proxy
-        settings.trust_env = False  # aiohttp has proxy rules of its own, and would read ~/.netrc.
-        settings.connection_pool_maxsize = 0  # The session has the bound, which watches bypass.
-        settings.disable_strict_ssl_verification = True  # Go accepts older clusters' authorities.
+    async def _client(self, credential: Credential) -> ApiClient:
+        if client := self._clients.get(credential.identity):
+            return client
+        endpoint = self._endpoint
+        authority = str(self._files.authority) if endpoint.ca else None
+        tls = self._tls(authority, credential)
+        configuration = Configuration(host=endpoint.server, ssl_ca_cert=authority)
+        configuration.tls_server_name = endpoint.tls_server_name
+        configuration.proxy = endpoint.proxy
+        client = self._clients[credential.identity] = ApiClient(configuration)
+        # A Configuration cannot take a TLS context, so the client gets a pool that has ours.
+        # It has no limit: our session has the bound, which watches bypass.
+        unused = client.rest_client.pool_manager
+        client.rest_client.pool_manager = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=tls),
+            trust_env=False,  # aiohttp has proxy rules of its own, and would read ~/.netrc.
+            read_bufsize=_READ_BUFFER,
+        )
+        await unused.close()
+        return client
+
+    def _tls(self, authority: str | None, credential: Credential) -> ssl.SSLContext:
+        """Trusts what Go trusts, so that we reach every cluster that Helm does."""
         try:
-            pool = self._pools[credential.identity] = client(settings)
+            context = ssl.create_default_context(cafile=authority)
+            if credential.identity:
+                context.load_cert_chain(self._files.identity)
         except ssl.SSLError as error:
-            cause = f"cannot load the certificates for {endpoint.server}: {error.reason or error}"
+            server = self._endpoint.server
+            cause = f"cannot load the certificates for {server}: {error.reason or error}"
             hint = "Check that they are PEM, and that the key belongs to the client certificate."
             raise NoCredentials(cause, hint) from None
-        # Go trusts an intermediate authority without its root. The library has no such setting.
-        pool.pool_manager.connector._ssl.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-        return pool
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Older clusters' authorities fail it.
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # An intermediate needs no root.
+        if self._endpoint.insecure:
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
+        return context
 
     def _set_clock(self, date: str) -> None:
         if date != self._date and (moment := _moment(date)):

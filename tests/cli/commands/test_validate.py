@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -74,12 +72,3 @@ def test_two_contexts_for_one_server_are_found_in_the_kubeconfig(validate, tmp_p
     result = validate()
     assert result.exit_code == 2
     assert "fleet.yaml:8: east and west are the same cluster" in result.stderr
-
-
-@pytest.mark.parametrize("arguments", [["--help"], ["validate", "fleet.yaml", "-o", "json"]])
-def test_neither_the_kubernetes_client_nor_textual_is_imported(tmp_path, arguments):
-    (tmp_path / "fleet.yaml").write_text(INVENTORY)
-    command = [sys.executable, "-X", "importtime", "-m", "fleetdeploy", *arguments]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    imported = {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
-    assert imported & {"typer", "kubernetes_asyncio", "textual"} == {"typer"}

@@ -1,7 +1,5 @@
 import base64
 import os
-import subprocess
-import sys
 
 import pytest
 
@@ -182,18 +180,3 @@ def test_the_environment_chooses_the_proxy_by_go_rules(server, no_proxy, proxied
     expected = "http://proxy.test:3128" if proxied else None
     assert proxy_for(f"https://{server}", "", environ) == expected
     assert proxy_for(f"https://{server}", "http://own.test", environ) == "http://own.test"
-
-
-def test_only_the_transport_of_the_client_library_is_loaded_and_it_stays_importable():
-    script = """if True:
-        import sys
-        import fleetdeploy.kube.kubeconfig
-        assert not {"aiohttp", "kubernetes_asyncio"} & set(sys.modules)
-        from fleetdeploy.kube.transport import _library
-        loaded = []
-        sys.addaudithook(lambda event, args: event == "import" and loaded.append(args[0]))
-        assert _library()[1].__name__ == "RESTClientObject"
-        assert loaded and not [name for name in loaded if ".models" in name], loaded
-        from kubernetes_asyncio.client import V1Pod
-    """
-    subprocess.run([sys.executable, "-c", script], check=True)
