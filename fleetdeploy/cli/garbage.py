@@ -1,4 +1,7 @@
-"""Keeps Python's collector from walking the imports, which hold many objects and no garbage."""
+"""All tuning of Python's garbage collector, which belongs to whoever owns the process.
+
+It keeps the collector from walking the imports, which hold many objects and no garbage.
+"""
 
 import atexit
 import gc

@@ -1,4 +1,7 @@
-"""How many Helm processes this machine, or this container, can run at once."""
+"""How many Helm processes this machine, or this container, can run at once.
+
+That depends on their memory, so the settings of Go's garbage collector are here too.
+"""
 
 import math
 import os
@@ -11,11 +14,6 @@ GO_TUNING = {"GOGC": "off", "GOMEMLIMIT": str(_HEAP)}
 
 # For hooks it parses the server's OpenAPI documents, and reusing that memory is the cheaper way.
 GO_TUNING_FOR_HOOKS = {"GOGC": "400"}
-
-# For a Helm that starts no other program. It spends a quarter of its start compressing kubectl's
-# help texts, which it never prints, and the French ones are few. No system has this codeset, so
-# a wrapper script stays in English. A second thread would mostly spin.
-QUICK_START = {"LANG": "fr_FR.none", "LC_ALL": "", "LC_MESSAGES": "", "GOMAXPROCS": "1"}
 
 # Helm spends most of its life waiting for a remote API server, so each core can serve several.
 _PER_CORE = 4

@@ -159,7 +159,7 @@ class HelmCommands:
     ) -> Result:
         with self._helm.workdir.scratch() as folder:
             args = [verb, *flags]
-            env = capacity.QUICK_START
+            env: dict[str, str] = {}
             for index, layer in enumerate(inputs.values):
                 file = folder / f"values-{index}.yaml"
                 file.write_bytes(layer.content)
@@ -196,7 +196,7 @@ class HelmCommands:
         release: ReleaseId,
         args: Sequence[str],
         how: WriteOptions | None,
-        env: Mapping[str, str] = capacity.QUICK_START,
+        env: Mapping[str, str] | None = None,
     ) -> Result:
         pointed = {
             "KUBECONFIG": str(await self._kubeconfig()),
@@ -204,7 +204,7 @@ class HelmCommands:
             "HELM_NAMESPACE": release.namespace,
             "HELM_DRIVER": self.options.driver,
         }
-        env = {**pointed, **env}
+        env = {**pointed, **(env or {})}
         if how is None:
             return await self._helm.run(args, env=env, limit=_RENDER_LIMIT)
         if how.has_hooks:

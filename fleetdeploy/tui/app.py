@@ -1,7 +1,6 @@
 """Runs the screens in the engine's event loop, and leaves the terminal as it was."""
 
 import asyncio
-import gc
 from collections.abc import AsyncIterable, Callable, Sequence
 from typing import Any, ClassVar
 
@@ -38,12 +37,7 @@ async def show(
     Whether it returns, raises or is cancelled, the terminal has been restored.
     """
     app = FleetApp(Session(send, close_when_done=close_when_done, replay=replay))
-    # Otherwise every full collection walks all imported code, and keys wait for it.
-    gc.freeze()
-    try:
-        await app.follow(events)
-    finally:
-        gc.unfreeze()
+    await app.follow(events)
 
 
 class FleetApp(App[None], inherit_bindings=False):
