@@ -1,7 +1,15 @@
 """Completes a folder's chart with the dependencies that it lacks, in memory.
 
-`helm dependency build` writes to the folder, fetches what is already there, skips nested
-dependencies, and wants the repositories of a lock to have been added first.
+Helm cannot do this for us, even in a private copy. Under both majors, `helm dependency build` and
+`update` give other contents, and so another digest, which would upgrade every target:
+
+- They replace a fitting chart in charts/ with the repository's, and need the network to do so.
+- They leave out the dependencies of a file:// dependency.
+- `update` ignores the lock. `build` refuses one whose checksum does not match Chart.yaml, or whose
+  repositories have not been added to Helm.
+
+They agree with this code only where none of that applies, so using them there would add a second
+way and remove nothing. Helm still does every download, through `Remote`.
 """
 
 import os
