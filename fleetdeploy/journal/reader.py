@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from heapq import merge
@@ -15,6 +15,7 @@ from fleetdeploy.model.codec import decode
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.outcome import ExitCode, State
 from fleetdeploy.model.plan import Plan, WavePlan
+from fleetdeploy.rules.report.run_state import RunState
 from fleetdeploy.rules.text import listed
 
 
@@ -30,28 +31,31 @@ class PastRun:
     """None while any part is still running, or was killed."""
     exit_code: ExitCode | None
     counts: Mapping[State, int]
+    not_started: int
+    """How many of the skipped targets had not had their turn, in parts that have not finished."""
 
 
-def past_runs() -> list[PastRun]:
+def past_runs(limit: int | None = None) -> list[PastRun]:
     """The newest first."""
     by_run: dict[str, list[sqlite3.Row]] = {}
     for row in _rows("SELECT * FROM parts ORDER BY started, id"):
         by_run.setdefault(row["run"], []).append(row)
     with _readable():
-        return [_past_run(parts) for parts in reversed(by_run.values())]
+        return [_past_run(parts) for parts in list(reversed(by_run.values()))[:limit]]
 
 
 def events_of(prefix: str) -> list[ev.Event]:
     """The stream of the one run whose id starts with `prefix`."""
-    run = _find(prefix)
-    parts: dict[int, list[ev.Event]] = {}
-    query = "SELECT part, body FROM events JOIN parts ON parts.id = part WHERE run = ?"
+    parts = _rows("SELECT id FROM parts WHERE run = ? ORDER BY id", _find(prefix))
     with _readable():
-        for part, body in _rows(f"{query} ORDER BY events.id", run):
-            if event := decode(json.loads(body)):
-                parts.setdefault(part, []).append(event)
-    streams = list(parts.values())
+        streams = [_events_of_part(part["id"]) for part in parts]
+    streams = [stream for stream in streams if stream]
     return streams[0] if len(streams) == 1 else _joined(streams)
+
+
+def _events_of_part(part: int) -> list[ev.Event]:
+    rows = _rows("SELECT body FROM events WHERE part = ? ORDER BY id", part)
+    return [event for (body,) in rows if (event := decode(json.loads(body)))]
 
 
 def _find(prefix: str) -> str:
@@ -66,7 +70,7 @@ def _find(prefix: str) -> str:
     return str(matches[0])
 
 
-def _rows(query: str, *parameters: str) -> list[sqlite3.Row]:
+def _rows(query: str, *parameters: str | int) -> list[sqlite3.Row]:
     with _readable(), explained():
         if not journal_path().exists():
             return []
@@ -89,8 +93,11 @@ def _readable() -> Iterator[None]:
 def _past_run(parts: Sequence[sqlite3.Row]) -> PastRun:
     first = parts[0]
     counts: Counter[State] = Counter()
+    not_started = 0
     for part in parts:
-        counts.update({State(state): n for state, n in json.loads(part["counts"]).items()})
+        its_counts, its_not_started = _counts(part)
+        counts.update(its_counts)
+        not_started += its_not_started
     done = all(part["finished"] for part in parts)
     return PastRun(
         first["run"],
@@ -102,7 +109,19 @@ def _past_run(parts: Sequence[sqlite3.Row]) -> PastRun:
         max(datetime.fromisoformat(part["finished"]) for part in parts) if done else None,
         _worst(ExitCode(part["exit_code"]) for part in parts) if done else None,
         counts,
+        not_started,
     )
+
+
+def _counts(part: sqlite3.Row) -> tuple[Mapping[State, int], int]:
+    """The stored counts call a target skipped until its turn comes. Only the events tell which."""
+    stored = {State(state): n for state, n in json.loads(part["counts"]).items()}
+    if not part["finished"] and State.SKIPPED in stored:
+        # One event that is not understood must not cost the whole list.
+        with suppress(ValueError):
+            run = RunState.of(_events_of_part(part["id"]))
+            return run.counts(), run.not_started
+    return stored, 0
 
 
 def _worst(codes: Iterable[ExitCode]) -> ExitCode:

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from collections import Counter
 from collections.abc import AsyncIterable, Callable, Hashable, Sequence
 
 import anyio
@@ -11,14 +10,14 @@ import anyio.to_thread
 from fleetdeploy.journal.database import JournalError, connect, explained, transaction
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.codec import encode
-from fleetdeploy.model.outcome import State
-from fleetdeploy.model.plan import Plan
+from fleetdeploy.rules.report.run_state import RunState
 from fleetdeploy.rules.text import printable
 
 MOST_RUNS = 200
 MOST_BYTES = 200_000_000
 
 _MOST_WAITS = 20
+_COMMANDS_THAT_WRITE = ("run", "rollback", "uninstall")
 
 
 async def record(events: AsyncIterable[Sequence[ev.Event]], warn: Callable[[str], None]) -> None:
@@ -45,21 +44,17 @@ class _Part:
     def __init__(self) -> None:
         self._db: sqlite3.Connection | None = None
         self._id: int | None = None
-        self._started: ev.RunStarted | None = None
-        self._plan: Plan | None = None
-        self._finished: ev.RunFinished | None = None
-        self._states: dict[str, State] = {}
-        self._counts: Counter[State] = Counter()
+        self._run = RunState()
         self._waits: dict[str, list[Hashable]] = {}
         self._unwritten: list[ev.Event] = []
 
     def take(self, batch: Sequence[ev.Event]) -> bool:
         """True when there is something to write. Bad input leaves no trace, as it has no plan."""
         for event in batch:
-            self._follow(event)
+            self._run.apply(event)
             if self._is_worth_keeping(event):
                 self._unwritten.append(event)
-        return bool(self._plan and self._unwritten)
+        return bool(self._run.plan and self._unwritten)
 
     def flush(self) -> None:
         bodies = [json.dumps(encode(event), separators=(",", ":")) for event in self._unwritten]
@@ -73,39 +68,19 @@ class _Part:
                 rows = [(self._id, body) for body in bodies]
                 db.executemany("INSERT INTO events (part, body) VALUES (?, ?)", rows)
                 self._update(db, sum(map(len, bodies)))
-                if first or self._finished:
+                if first or self._run.finished:
                     self._prune(db)
 
     def close(self) -> None:
         if self._db:
             self._db.close()
 
-    def _follow(self, event: ev.Event) -> None:
-        match event:
-            case ev.RunStarted(command="run" | "rollback" | "uninstall"):
-                self._started = event
-            case ev.Planned(plan) if self._started:
-                self._plan = plan
-                for planned in plan.targets:
-                    self._set(planned.id, State.BLOCKED if planned.blocked else State.SKIPPED)
-            case ev.TargetStarted(target):
-                self._set(target, State.UNKNOWN)
-                self._waits.pop(target, None)
-                self._finished = None
-            case ev.TargetFinished(outcome):
-                self._set(outcome.target, outcome.state)
-            case ev.RunFinished():
-                self._finished = event
-
-    def _set(self, target: str, state: State) -> None:
-        if target in self._states:
-            self._counts[self._states[target]] -= 1
-        self._states[target] = state
-        self._counts[state] += 1
-
     def _is_worth_keeping(self, event: ev.Event) -> bool:
-        if self._started is None or isinstance(event, ev.PlanProgress):
+        writes = self._run.started and self._run.command in _COMMANDS_THAT_WRITE
+        if not writes or isinstance(event, ev.PlanProgress):
             return False
+        if isinstance(event, ev.TargetStarted):
+            self._waits.pop(event.target, None)
         if not isinstance(event, ev.TargetWaiting):
             return True
         # Only a change of cause, and not for ever when two causes take turns.
@@ -117,7 +92,7 @@ class _Part:
         return True
 
     def _insert(self, db: sqlite3.Connection) -> int | None:
-        started, plan = self._started, self._plan
+        started, plan = self._run.started, self._run.plan
         assert started and plan
         # A path can hold bytes that are not UTF-8, which SQLite refuses.
         texts = started.run, started.command, started.inventory, plan.name, plan.chart
@@ -128,14 +103,14 @@ class _Part:
         ).lastrowid
 
     def _update(self, db: sqlite3.Connection, size: int) -> None:
-        end = self._finished
+        end = self._run.finished
         db.execute(
             "UPDATE parts SET finished = ?, exit_code = ?, counts = ?, bytes = bytes + ?"
             " WHERE id = ?",
             (
                 end.at.isoformat() if end else None,
                 int(end.exit_code) if end else None,
-                json.dumps(+self._counts),
+                json.dumps(self._run.counts()),
                 size,
                 self._id,
             ),

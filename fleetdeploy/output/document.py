@@ -10,13 +10,13 @@ from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.outcome import Outcome
 from fleetdeploy.model.plan import Conflict, Plan, TargetPlan
 from fleetdeploy.output.pipe import put
-from fleetdeploy.output.record import RunRecord
+from fleetdeploy.rules.report.run_state import RunState
 
 FORMAT_VERSION = 1
 
 
 async def write(events: AsyncIterable[Sequence[Event]], stream: TextIO) -> None:
-    await put(stream, as_text(describe(await RunRecord.gather(events))))
+    await put(stream, as_text(describe(await RunState.gather(events))))
 
 
 def envelope(
@@ -49,18 +49,18 @@ def listing(key: str, entries: Iterable[Json], *, line_each: bool) -> str:
     return as_text({**envelope(), key: list(entries)})
 
 
-def describe(record: RunRecord) -> Json:
-    plan = record.plan or Plan("", "", ())
+def describe(run: RunState) -> Json:
+    plan = run.plan or Plan("", "", ())
     return {
         **envelope(
-            record.started.run if record.started else None,
-            (_target(target, outcome) for target, outcome in record.results()),
+            run.started.run if run.started else None,
+            (_target(target, outcome) for target, outcome in run.results()),
             plan.conflicts,
-            record.errors,
+            run.errors,
         ),
-        "command": record.command,
-        "exitCode": record.exit_code,
-        "warnings": record.warnings,
+        "command": run.command,
+        "exitCode": run.exit_code,
+        "warnings": run.warnings,
         "waves": [
             {"name": w.name, "targets": list(w.targets), "soak": w.soak, "approve": w.approve}
             for w in plan.waves

@@ -1,5 +1,6 @@
 """The list of past runs, as a table and as JSON."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from fleetdeploy.journal.reader import PastRun
@@ -47,6 +48,7 @@ def _row(run: PastRun) -> tuple[str, ...]:
 
 
 def _targets(run: PastRun) -> str:
-    """Until its turn comes, the journal counts a target as skipped."""
-    counts = state_counts(run.counts)
-    return counts if run.finished else counts.replace(State.SKIPPED, "not started")
+    counts = Counter(run.counts) - Counter({State.SKIPPED: run.not_started})
+    parts = [state_counts(counts)] if counts or not run.not_started else []
+    parts += [f"{run.not_started} not started"] if run.not_started else []
+    return ", ".join(parts)

@@ -13,8 +13,8 @@ from fleetdeploy.model.events import Event
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.output.failures import failure_lines
 from fleetdeploy.output.layout import as_text, error_lines, one_line
-from fleetdeploy.output.record import RunRecord
 from fleetdeploy.output.summary import headline, verdict
+from fleetdeploy.rules.report.run_state import RunState
 
 _log = logging.getLogger(__name__)
 
@@ -36,27 +36,27 @@ async def write(
     path: Path,
     warn: Callable[[str], None] = _log.warning,
 ) -> None:
-    text = _report(await RunRecord.gather(events))
+    text = _report(await RunState.gather(events))
     try:
         await anyio.to_thread.run_sync(_save, path, text)
     except OSError as error:
         warn(f"cannot write the JUnit report {path}: {error.strerror}")
 
 
-def _report(record: RunRecord) -> str:
-    root = Element("testsuites", name=f"fleetdeploy {record.command}", time=f"{record.elapsed:.3f}")
+def _report(run: RunState) -> str:
+    root = Element("testsuites", name=f"fleetdeploy {run.command}", time=f"{run.elapsed:.3f}")
     suites: dict[str, Element] = {}
-    for target, outcome in record.results():
+    for target, outcome in run.results():
         if target.cluster not in suites:
             suites[target.cluster] = SubElement(root, "testsuite", name=one_line(target.cluster))
-        seconds = record.seconds.get(target.id, 0)
+        seconds = run.targets[target.id].seconds or 0
         _explain(_case(suites[target.cluster], target.id, seconds), outcome)
     red = root.findall(".//failure") + root.findall(".//error")
     # A run that was refused or interrupted must not look green.
-    if record.errors or (record.exit_code not in _GOOD_ENDS and not red):
-        case = _case(SubElement(root, "testsuite", name="fleetdeploy"), record.command, 0)
-        error = SubElement(case, "error", message=verdict(record.exit_code))
-        error.text = as_text(error_lines(record.errors) or [headline(record)])
+    if run.errors or (run.exit_code not in _GOOD_ENDS and not red):
+        case = _case(SubElement(root, "testsuite", name="fleetdeploy"), run.command, 0)
+        error = SubElement(case, "error", message=verdict(run.exit_code))
+        error.text = as_text(error_lines(run.errors) or [headline(run)])
     for element in (root, *root):
         _count(element)
     indent(root)

@@ -12,8 +12,8 @@ from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.output.document import FORMAT_VERSION
 from fleetdeploy.output.layout import one_line
 from fleetdeploy.output.plan import plan_title
-from fleetdeploy.output.record import RunRecord
 from fleetdeploy.output.summary import headline, troubles
+from fleetdeploy.rules.report.run_state import RunState
 from fleetdeploy.rules.text import listed
 
 DEADLINE_SECONDS = 5.0
@@ -29,27 +29,25 @@ async def send(
     warn: Callable[[str], None],
 ) -> None:
     """`webhooks` is asked when the run ends, as the inventory is read after the stream starts."""
-    record = RunRecord()
+    run = RunState()
     told = None
     async for batch in events:
         for event in batch:
-            record.add(event)
-            if not isinstance(event, RunFinished) or record.command in ("plan", "status"):
+            run.apply(event)
+            if not isinstance(event, RunFinished) or run.command in ("plan", "status"):
                 continue
             # After a retry from the final screen, a run finishes again.
-            ending = record.exit_code, dict(record.outcomes)
-            if ending != told and not record.unconfirmed:
+            ending = run.exit_code, run.results()
+            if ending != told and not run.unconfirmed:
                 told = ending
-                await _tell(webhooks(), record, warn)
+                await _tell(webhooks(), run, warn)
 
 
-async def _tell(
-    webhooks: Sequence[Webhook], record: RunRecord, warn: Callable[[str], None]
-) -> None:
-    result = _RESULTS.get(record.exit_code, "failed")
+async def _tell(webhooks: Sequence[Webhook], run: RunState, warn: Callable[[str], None]) -> None:
+    result = _RESULTS.get(run.exit_code, "failed")
 
     async def tell_one(number: int, url: str) -> None:
-        if problem := await _post(url, _body(record, result)):
+        if problem := await _post(url, _body(run, result)):
             warn(f"webhook {number} in `notify` was not delivered: {problem}")
 
     async with anyio.create_task_group() as tasks:
@@ -79,7 +77,7 @@ async def _post(url: str, body: Json) -> str | None:
         return "the connection failed"
 
 
-def _body(record: RunRecord, result: str) -> Json:
+def _body(run: RunState, result: str) -> Json:
     failures = [
         {
             "state": group[0].state.value,
@@ -88,29 +86,29 @@ def _body(record: RunRecord, result: str) -> Json:
             "hint": failure.hint,
             "targets": [outcome.target for outcome in group],
         }
-        for group in troubles(record)
+        for group in troubles(run)
         if (failure := group[0].failure)
     ]
     return {
-        "text": _text(record, failures),
+        "text": _text(run, failures),
         "formatVersion": FORMAT_VERSION,
-        "run": record.started.run if record.started else None,
-        "command": record.command,
-        "name": record.plan.name if record.plan else None,
-        "chart": record.plan.chart if record.plan else None,
+        "run": run.started.run if run.started else None,
+        "command": run.command,
+        "name": run.plan.name if run.plan else None,
+        "chart": run.plan.chart if run.plan else None,
         "result": result,
-        "exitCode": record.exit_code,
-        "counts": {state.value: count for state, count in record.counts().items()},
+        "exitCode": run.exit_code,
+        "counts": {state.value: count for state, count in run.counts().items()},
         "failures": failures,
-        "errors": [error.cause for error in record.errors],
+        "errors": [error.cause for error in run.errors],
     }
 
 
-def _text(record: RunRecord, failures: Sequence[Json]) -> str:
-    subject = plan_title(record.plan) if record.plan else "fleetdeploy"
-    details = [error.cause for error in record.errors]
+def _text(run: RunState, failures: Sequence[Json]) -> str:
+    subject = plan_title(run.plan) if run.plan else "fleetdeploy"
+    details = [error.cause for error in run.errors]
     details += [f"{listed(f['targets'], 3)} {f['state']}: {f['message']}" for f in failures]
-    lines = [f"{subject}: {headline(record)}", *(f"• {line}" for line in details[:_MOST_LINES])]
+    lines = [f"{subject}: {headline(run)}", *(f"• {line}" for line in details[:_MOST_LINES])]
     if len(details) > _MOST_LINES:
         lines.append(f"• and {len(details) - _MOST_LINES} more")
     # Slack reads <...> as a link or a mention.

@@ -11,10 +11,10 @@ from fleetdeploy.model import events as ev
 from fleetdeploy.output.layout import Lines, as_text, error_lines
 from fleetdeploy.output.pipe import put
 from fleetdeploy.output.plan import plan_lines
-from fleetdeploy.output.record import RunRecord
 from fleetdeploy.output.status import status_lines
 from fleetdeploy.output.summary import summary_lines
 from fleetdeploy.output.timeline import Timeline
+from fleetdeploy.rules.report.run_state import RunState
 
 HEARTBEAT_SECONDS = 30.0
 _OVERDUE_SECONDS = 1.0
@@ -46,8 +46,8 @@ class Printer:
 
     def __init__(self, *, diffs: bool) -> None:
         self._diffs = diffs
-        self._record = RunRecord()
-        self._timeline = Timeline(self._record)
+        self._run = RunState()
+        self._timeline = Timeline(self._run)
         self._errors: Lines = []
         self._said: set[str] = set()
         self._concluded = False
@@ -65,9 +65,9 @@ class Printer:
         return as_text(errors)
 
     def heartbeat(self, now: datetime) -> str:
-        record = self._record
+        run = self._run
         # A line must not land in the middle of a question.
-        if record.finished or record.unconfirmed or not self._is_rollout:
+        if run.finished or run.unconfirmed or not self._is_rollout:
             return ""
         return as_text(self._section("timeline", self._timeline.heartbeat(now)))
 
@@ -77,13 +77,13 @@ class Printer:
 
     @property
     def _is_rollout(self) -> bool:
-        return self._record.command not in ("plan", "status")
+        return self._run.command not in ("plan", "status")
 
     def _lines(self, event: ev.Event) -> Lines:
-        self._record.add(event)
+        self._run.apply(event)
         timeline = self._timeline.lines(event)
         match event:
-            case ev.Planned(plan) if self._record.command != "status":
+            case ev.Planned(plan) if self._run.command != "status":
                 return self._section("plan", plan_lines(plan, diffs=self._diffs))
             case ev.Notice(message, level) if message not in self._said:
                 self._said.add(message)
@@ -97,11 +97,11 @@ class Printer:
         return self._section("timeline", timeline) if self._is_rollout else []
 
     def _conclusion(self) -> Lines:
-        if self._concluded or self._record.command == "plan":
+        if self._concluded or self._run.command == "plan":
             return []
         self._concluded = True
         report = summary_lines if self._is_rollout else status_lines
-        return self._section("summary", report(self._record))
+        return self._section("summary", report(self._run))
 
     def _section(self, name: str, lines: Lines) -> Lines:
         """Sets the lines off from those of another section."""

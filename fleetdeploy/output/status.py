@@ -6,25 +6,25 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.failures import failure_lines
 from fleetdeploy.output.layout import Lines, names, paragraphs, table
 from fleetdeploy.output.plan import scope, warning_lines
-from fleetdeploy.output.record import RunRecord
 from fleetdeploy.rules.report.grouping import group_failures, group_remarks
+from fleetdeploy.rules.report.run_state import RunState
 
 _HEADER = "TARGET", "RELEASE", "VERSION", "REVISION", "HEALTH", "PENDING"
 _HEALTHS = "healthy", "unhealthy", "not installed", "unknown"
 
 
-def status_lines(record: RunRecord) -> Lines:
-    if record.plan is None:
+def status_lines(run: RunState) -> Lines:
+    if run.plan is None:
         return []
-    results = record.results()
+    results = run.results()
     outcomes = [outcome for _, outcome in results]
     troubled = group_failures(o for o in outcomes if _health(o) != "not installed")
     drift = group_remarks((o.target, field) for o in outcomes for field in o.drift)
     return paragraphs(
         [
-            [f"Status of {scope(record.plan)}"],
+            [f"Status of {scope(run.plan)}"],
             table([_HEADER, *(_row(target, outcome) for target, outcome in results)]),
-            warning_lines(record.plan),
+            warning_lines(run.plan),
             [line for field, ids in drift for line in (f"drift: {field}", *names(ids, "  on "))],
             *(failure_lines(group, _health(group[0]).capitalize()) for group in troubled),
             [_totals(results)],

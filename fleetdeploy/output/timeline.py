@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome, State
-from fleetdeploy.model.plan import Action, Plan
+from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.layout import Lines
-from fleetdeploy.output.record import RunRecord
 from fleetdeploy.rules.health.wait_reasons import PROGRESS, USUAL_AT_FIRST
 from fleetdeploy.rules.report.grouping import group_failures
+from fleetdeploy.rules.report.run_state import RunState
 from fleetdeploy.rules.text import counted, duration, listed
 
 _STARTS = {
@@ -36,19 +36,14 @@ _BRIEF = timedelta(seconds=5)
 
 
 class Timeline:
-    """Reads each event after `record` has taken it in."""
+    """Reads each event after `run` has taken it in."""
 
-    def __init__(self, record: RunRecord) -> None:
-        self._record = record
-        self._plan = Plan("", "", ())
-        self._clusters: dict[str, str] = {}
+    def __init__(self, run: RunState) -> None:
+        self._run = run
         self._width = 0
         self._doing: dict[str, Failure] = {}
         self._told: dict[str, set[Hashable]] = {}
         self._due: OrderedDict[str, datetime] = OrderedDict()
-        self._gates: dict[str, str] = {}
-        self._planning = ""
-        self._asking = False
 
     def lines(self, event: ev.Event) -> Lines:
         text = self._of_target(event) or self._of_wave(event) or self._of_run(event)
@@ -65,62 +60,59 @@ class Timeline:
 
     def heartbeat(self, now: datetime) -> Lines:
         """What the run is waiting for, the longest wait first."""
-        record, clock = self._record, self._clock(now)
-        if record.plan is None:
-            return [f"{clock}  still planning{self._planning}"]
-        if self._asking:
+        run, clock = self._run, self._clock(now)
+        if run.plan is None:
+            return [f"{clock}  still planning{_stage(run.planning)}"]
+        if run.awaited_wave:
             return []  # a line must not land in the middle of the question
-        parts = [f"{len(record.outcomes)} of {len(self._plan.targets)} done"]
-        parts += [f"{len(record.in_flight)} in flight"] if record.in_flight else []
-        lines = [f"{clock}  still running: {', '.join([*parts, *self._gates.values()])}"]
+        parts = [f"{run.done} of {len(run.targets)} done"]
+        parts += [f"{len(run.in_flight)} in flight"] if run.in_flight else []
+        lines = [f"{clock}  still running: {', '.join([*parts, *self._gates()])}"]
         waits = group_failures(
             Outcome(target, Action.NONE, State.PLANNED, failure=self._doing.get(target))
-            for target in record.in_flight
+            for target in run.in_flight
         )
-        waits.sort(key=lambda group: record.in_flight[group[0].target])
+        waits.sort(key=lambda group: run.in_flight[group[0].target])
         margin = " " * (len(clock) + 4)
         for group in waits[:_MOST_HOLDUPS]:
             first, ids = group[0].target, [outcome.target for outcome in group]
-            waited = duration((now - record.in_flight[first]).total_seconds())
+            waited = duration((now - run.in_flight[first]).total_seconds())
             lines.append(f"{margin}{listed(ids, 3)} ({waited}): {_cause(self._doing[first])}")
         if rest := sum(map(len, waits[_MOST_HOLDUPS:])):
             lines.append(f"{margin}and {rest} more")
         return lines
 
+    def _gates(self) -> list[str]:
+        """What keeps further targets from starting."""
+        soaks = [
+            f"wave {name} soaks until {self._clock(wave.soak_until).strip()}"
+            for name, wave in self._run.waves.items()
+            if wave.phase == "soaking" and wave.soak_until
+        ]
+        pace = self._run.pace.pace
+        return soaks if pace == "running" else [*soaks, pace]
+
     def _clock(self, at: datetime) -> str:
-        since = self._record.started.at if self._record.started else at
+        since = self._run.started.at if self._run.started else at
         minutes, seconds = divmod(max(0, int((at - since).total_seconds())), 60)
         return f"{minutes:3}:{seconds:02}"
 
     def _of_run(self, event: ev.Event) -> str | None:
         match event:
-            case ev.PlanProgress(stage, done, total):
-                self._planning = f": {stage}, {done} of {total}" if total else f": {stage}"
-            case ev.Planned(plan):
-                self._plan = plan
-                self._clusters = {target.id: target.cluster for target in plan.targets}
-                self._width = max(map(len, self._clusters), default=0)
+            case ev.Planned():
+                self._width = max(map(len, self._run.targets), default=0)
             case ev.PaceChanged(pace, why):
-                self._gates["pace"] = pace
-                if pace == "running":
-                    del self._gates["pace"]
                 return f"{_PACES[pace]} ({why})" if why else _PACES[pace]
         return None
 
     def _of_wave(self, event: ev.Event) -> str | None:
         match event:
             case ev.ApprovalRequested(name):
-                self._asking = True
                 return f"wave {name} waits for approval"
             case ev.WaveSoaking(name, until):
-                self._gates["wave"] = f"wave {name} soaks until {self._clock(until).strip()}"
                 return f"wave {name} soaks for {duration((until - event.at).total_seconds())}"
-            case ev.WaveFinished():
-                self._gates.pop("wave", None)
             case ev.WaveOpened(name):
-                self._asking = False
-                self._gates.pop("wave", None)
-                waves = self._plan.waves
+                waves = [wave.plan for wave in self._run.waves.values()]
                 for number, wave in enumerate(waves, 1):
                     if wave.name == name and len(waves) > 1:
                         size = counted(len(wave.targets), "target")
@@ -140,7 +132,7 @@ class Timeline:
             case ev.TargetWaiting(target):
                 self._note(target, "nothing holds it up")
             case ev.TargetDeferred(target, why, until):
-                cluster = self._clusters.get(target, target)
+                cluster = self._run.targets[target].plan.cluster
                 if self._is_news(cluster, (why.reason, until)):
                     wait = f" (in {duration((until - event.at).total_seconds())})" if until else ""
                     return self._row(f"{cluster}/*", "deferred", why.message + wait)
@@ -157,7 +149,7 @@ class Timeline:
         return None
 
     def _wait(self, target: str, holdup: Failure, at: datetime) -> str | None:
-        if target not in self._record.in_flight:
+        if target not in self._run.in_flight:
             return None
         self._doing[target] = holdup
         if holdup.reason in PROGRESS or holdup.reason in USUAL_AT_FIRST:
@@ -175,12 +167,12 @@ class Timeline:
         return None
 
     def _finish(self, outcome: Outcome) -> str:
-        record = self._record
+        run = self._run
         details = [f"revision {outcome.revision}"] if outcome.revision else []
-        if outcome.target in record.seconds:
-            details.append(duration(record.seconds[outcome.target]))
+        if (seconds := run.targets[outcome.target].seconds) is not None:
+            details.append(duration(seconds))
         detail = _cause(outcome.failure) if outcome.failure else ", ".join(details)
-        progress = f"[{len(record.outcomes)}/{len(self._plan.targets)}]"
+        progress = f"[{run.done}/{len(run.targets)}]"
         state = outcome.state.replace("-", " ")
         state = state.upper() if outcome.state.failed else state
         return self._row(outcome.target, state, f"{progress} {detail}")
@@ -197,6 +189,13 @@ class Timeline:
 
     def _row(self, target: str, state: str, detail: str = "") -> str:
         return f"{target:{self._width}}  {state:12}  {detail}"
+
+
+def _stage(planning: ev.PlanProgress | None) -> str:
+    if planning is None:
+        return ""
+    count = f", {planning.done} of {planning.total}" if planning.total else ""
+    return f": {planning.stage}{count}"
 
 
 def _cause(failure: Failure) -> str:

@@ -17,7 +17,7 @@ from fleetdeploy.tui.screens.dialogs import Confirm
 from fleetdeploy.tui.screens.frame import Changed, Frame, key
 from fleetdeploy.tui.screens.plan import PlanScreen
 from fleetdeploy.tui.screens.rollout import RolloutScreen
-from fleetdeploy.tui.state.run import WaveState
+from fleetdeploy.tui.state.run import WaveView
 from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.terminal import Terminal
 
@@ -52,7 +52,7 @@ class FleetApp(App[None], inherit_bindings=False):
         self.theme = "ansi-dark"
         self.animation_level = "none"
         self.session = session
-        self._prompted: WaveState | None = None
+        self._prompted: WaveView | None = None
         self._rollout_shown = False
         self._task_factory: Any = None
 

@@ -11,7 +11,7 @@ from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.model.outcome import ExitCode, State
 from fleetdeploy.model.plan import Action, WavePlan
-from fleetdeploy.output.record import RunRecord
+from fleetdeploy.rules.report.run_state import RunState
 from tests.support import streams
 from tests.support.streams import RUN, at
 
@@ -41,7 +41,7 @@ async def test_a_run_reads_back_as_it_happened(name):
     events = streams.STREAMS[name]()
     assert await record(events) == []
     assert lasting(events_of(RUN)) == lasting(events)
-    [run], expected = past_runs(), RunRecord.of(events)
+    [run], expected = past_runs(), RunState.of(events)
     assert (run.counts, run.exit_code) == (expected.counts(), expected.exit_code)
     assert journal_path().stat().st_mode & 0o777 == 0o600
 
@@ -98,7 +98,7 @@ async def test_the_shards_of_a_run_read_back_as_one():
     await record(shard("east/blue", State.FAILED, ExitCode.FAILED, 9))
     await record(shard("west/blue", State.DEFERRED, ExitCode.DEFERRED, 5))
     [run], events = past_runs(), events_of(RUN)
-    whole = RunRecord.of(events)
+    whole = RunState.of(events)
     assert run.counts == whole.counts() == {State.FAILED: 1, State.DEFERRED: 1}
     assert run.exit_code is whole.exit_code is ExitCode.FAILED
     assert whole.plan.waves == (WavePlan("all", ("east/blue", "west/blue")),)
@@ -109,7 +109,7 @@ async def test_a_run_is_unfinished_while_any_shard_is():
     await record(shard("east/blue", State.DEPLOYED, ExitCode.OK, 9))
     await record(shard("west/blue", State.DEPLOYED, ExitCode.OK, 5)[:-2])
     assert past_runs()[0].exit_code is None
-    assert RunRecord.of(events_of(RUN)).finished is None
+    assert RunState.of(events_of(RUN)).finished is None
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import get_args
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.output import document, jsonl
-from fleetdeploy.output.record import RunRecord
+from fleetdeploy.rules.report.run_state import RunState
 from tests.support import streams
 
 EVENT_FIELDS = {
@@ -31,7 +31,7 @@ EVENT_FIELDS = {
 
 
 def described(events):
-    return json.loads(document.as_text(document.describe(RunRecord.of(events))))
+    return json.loads(document.as_text(document.describe(RunState.of(events))))
 
 
 def lines(events):

@@ -8,13 +8,13 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.tui.state import target as limits
 from fleetdeploy.tui.state.estimate import Estimate, estimate
 from fleetdeploy.tui.state.map_layout import lay_out
-from fleetdeploy.tui.state.run import RunState
+from fleetdeploy.tui.state.run import RunView
 from fleetdeploy.tui.state.target import Status
 from tests.tui.story import PROGRESS, PULL, Story, fleet_of
 
 
 def folded(story):
-    run = RunState()
+    run = RunView()
     for event in story.events:
         run.apply(event)
     run.age(story.now)

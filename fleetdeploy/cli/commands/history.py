@@ -34,7 +34,7 @@ def _listing(limit: int, output: OutputFormat) -> str:
     from fleetdeploy.output import document, layout
     from fleetdeploy.output.history import describe_run, history_lines
 
-    runs = past_runs()[:limit]
+    runs = past_runs(limit)
     if output.is_json:
         entries = map(describe_run, runs)
         return document.listing("runs", entries, line_each=output is OutputFormat.JSONL)
@@ -43,11 +43,12 @@ def _listing(limit: int, output: OutputFormat) -> str:
 
 def _one_run(prefix: str, output: OutputFormat, diffs: bool) -> str:
     from fleetdeploy.journal.reader import events_of
-    from fleetdeploy.output import document, jsonl, plain, record, summary
+    from fleetdeploy.output import document, jsonl, plain, summary
+    from fleetdeploy.rules.report.run_state import RunState
 
     events = events_of(prefix)
     if output is OutputFormat.JSON:
-        return document.as_text(document.describe(record.RunRecord.of(events)))
+        return document.as_text(document.describe(RunState.of(events)))
     if output is OutputFormat.JSONL:
         return jsonl.as_text(events)
     if output is OutputFormat.AUTO and sys.stdin.isatty() and sys.stdout.isatty():

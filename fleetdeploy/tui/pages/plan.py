@@ -8,7 +8,7 @@ from fleetdeploy.rules.text import counted, listed
 from fleetdeploy.tui.lines import BLANK, Page, Paragraph, indented, signed, span
 from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, PLAIN, WARN
 from fleetdeploy.tui.pages import parts
-from fleetdeploy.tui.state.run import RunState
+from fleetdeploy.tui.state.run import RunView
 from fleetdeploy.tui.state.target import Status
 
 _MOST_CHANGES = 200
@@ -76,7 +76,7 @@ def changes(plan: Plan) -> Page:
         yield from map(indented, shared.details)
 
 
-def waves(run: RunState) -> Page:
+def waves(run: RunView) -> Page:
     for number, wave in enumerate(run.waves.values(), 1):
         lead = [span(f"{number}. ", DIM), span(f"{wave.plan.name}  ", BOLD)]
         yield Paragraph(wave.gates(), PLAIN, lead)

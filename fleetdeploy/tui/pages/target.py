@@ -6,17 +6,17 @@ from fleetdeploy.rules.text import duration
 from fleetdeploy.tui.lines import BLANK, Page, Paragraph, column, indented, signed, span
 from fleetdeploy.tui.look import BOLD, DIM, GOOD, PLAIN, STATUS, WARN
 from fleetdeploy.tui.pages import parts
-from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.state.target import TargetView
 
 
-def overview(target: TargetState) -> Page:
+def overview(target: TargetView) -> Page:
     if cause := target.cause:
         sign, style = STATUS[target.status]
         yield signed(sign, cause.reason, style, style + BOLD)
         yield from parts.explanation(cause, cause.evidence)
     else:
         yield Paragraph(target.plan.why)
-    outcome = target.outcome
+    outcome = target.state.outcome
     for note in (*outcome.notes, *outcome.drift) if outcome else ():
         yield indented(note)
     for warning in target.plan.warnings:
@@ -32,7 +32,7 @@ def overview(target: TargetState) -> Page:
             yield Paragraph(detail, PLAIN, lead)
 
 
-def objects(target: TargetState) -> Page:
+def objects(target: TargetView) -> Page:
     width = min(44, max((len(str(each.object)) for each in target.objects), default=0))
     for each in sorted(target.objects, key=lambda each: each.ready):
         state = span("✓ ready      ", GOOD) if each.ready else span("● not ready  ", WARN)
@@ -40,12 +40,12 @@ def objects(target: TargetState) -> Page:
         yield Paragraph(each.summary, DIM if each.ready else PLAIN, lead)
 
 
-def events(target: TargetState) -> Page:
+def events(target: TargetView) -> Page:
     for line in dict.fromkeys(target.output.get("events", ())):
         yield signed("•", line, WARN, PLAIN)
 
 
-def logs(target: TargetState) -> Page:
+def logs(target: TargetView) -> Page:
     for index, (title, lines) in enumerate(target.logs.items()):
         if index:
             yield BLANK
@@ -54,16 +54,16 @@ def logs(target: TargetState) -> Page:
             yield indented(line, verbatim=True)
 
 
-def helm(target: TargetState) -> Page:
+def helm(target: TargetView) -> Page:
     return [Paragraph(line, verbatim=True) for line in target.output.get("helm", ())]
 
 
-def diff(target: TargetState) -> Page:
+def diff(target: TargetView) -> Page:
     for change in target.plan.changes:
         yield from parts.change(change)
 
 
-TABS: dict[str, tuple[Callable[[TargetState], Page], str]] = {
+TABS: dict[str, tuple[Callable[[TargetView], Page], str]] = {
     "Overview": (overview, ""),
     "Objects": (objects, "No object has been waited for."),
     "Events": (events, "No Kubernetes events. They are collected for what is not ready."),

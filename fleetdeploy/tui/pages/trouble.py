@@ -4,19 +4,19 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.tui.lines import BLANK, Page, signed
 from fleetdeploy.tui.look import BAD, DIM, PLAIN, WARN
 from fleetdeploy.tui.pages import parts
-from fleetdeploy.tui.state.run import RunState
+from fleetdeploy.tui.state.run import RunView
 from fleetdeploy.tui.state.target import Status
 
 
-def trouble(run: RunState) -> Page:
-    for problem in run.finished.errors if run.finished else ():
+def trouble(run: RunView) -> Page:
+    for problem in run.state.finished.errors if run.state.finished else ():
         yield signed("✗", str(problem), BAD, PLAIN)
         yield BLANK
     for status in Status:
         if run.counts[status] and (status.fault or status in (Status.DEFERRED, Status.SKIPPED)):
             # A target in flight has no outcome yet; grouping needs only that they share a state.
             outcomes = [
-                Outcome(target.plan.id, target.action, State.FAILED, failure=target.cause)
+                Outcome(target.plan.id, target.state.action, State.FAILED, failure=target.cause)
                 for target in run.targets.values()
                 if target.status is status
             ]

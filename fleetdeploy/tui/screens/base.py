@@ -9,7 +9,7 @@ from fleetdeploy.model.commands import Abort, Approve, Command, Pause, Resume, R
 from fleetdeploy.rules.text import counted, listed
 from fleetdeploy.tui.screens.dialogs import Confirm, Help
 from fleetdeploy.tui.screens.frame import SCROLL_KEYS, Frame, key
-from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.state.target import TargetView
 
 _COMMANDS = ("start", "pause", "resume", "approve", "retry", "abort", "interrupt")
 _PLAYBACK = ("play", "speed", "skip")
@@ -32,7 +32,7 @@ class RunScreen(Frame):
     ]
 
     @property
-    def target(self) -> TargetState | None:
+    def target(self) -> TargetView | None:
         """The one that the keys are about."""
         return None
 
@@ -44,7 +44,7 @@ class RunScreen(Frame):
         session, replay = self.session, self.session.replay
         match action:
             case "pause" | "resume":
-                paused = session.run.pace.pace == "paused"
+                paused = session.run.state.pace.pace == "paused"
                 return session.can_steer and paused == (action == "resume")
             case "approve":
                 return session.wave_to_approve is not None

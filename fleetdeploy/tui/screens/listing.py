@@ -10,7 +10,7 @@ from fleetdeploy.tui.screens.base import RunScreen
 from fleetdeploy.tui.screens.frame import key
 from fleetdeploy.tui.screens.target import TargetScreen
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.state.target import TargetView
 from fleetdeploy.tui.widgets.table import Picked, Table
 
 
@@ -40,7 +40,7 @@ class ListingScreen(RunScreen):
         self.filter_bar = Horizontal(Static("/"), self._input, id="filter")
 
     @property
-    def target(self) -> TargetState | None:
+    def target(self) -> TargetView | None:
         return self.listing.selected if self.table.display else None
 
     def show_table(self) -> None:
@@ -64,7 +64,7 @@ class ListingScreen(RunScreen):
             case "open" | "inspect":
                 return self.target is not None
             case "filter" | "faults":
-                return self.session.run.plan is not None
+                return self.session.run.state.plan is not None
             case "back":
                 return self._narrowed or self.can_go_back
         return super().check_action(action, parameters)

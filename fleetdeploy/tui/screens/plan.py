@@ -52,7 +52,7 @@ class PlanScreen(ListingScreen):
         yield from (self.table, self._pager, self.filter_bar, Footer(session))
 
     def repaint(self) -> None:
-        if not self._names and (plan := self.session.run.plan):
+        if not self._names and (plan := self.session.run.state.plan):
             self._lay_out(plan)
         super().repaint()
 
@@ -63,14 +63,14 @@ class PlanScreen(ListingScreen):
         first = "Problems" if blocked else "Warnings"
         self._names = [first] * bool(blocked or warned) + ["Targets", "Changes"]
         self._names += ["Waves"] * (len(plan.waves) > 1)
-        undoing = self.session.run.command in ("rollback", "uninstall")
+        undoing = self.session.run.state.command in ("rollback", "uninstall")
         self._show(first if blocked or (warned and undoing) else "Targets")
 
     def _show(self, tab: str) -> None:
         run = self.session.run
         self._tabs.current = tab
         self.table.display, self._pager.display = tab == "Targets", tab != "Targets"
-        if plan := run.plan:
+        if plan := run.state.plan:
             if tab == "Changes":
                 self._pager.open(lambda: or_else(pages.changes(plan), "No object changes."))
             elif tab == "Waves":

@@ -14,7 +14,7 @@ from fleetdeploy.tui.screens.frame import key
 from fleetdeploy.tui.screens.listing import ListingScreen
 from fleetdeploy.tui.screens.plan import PlanScreen
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.state.target import TargetView
 from fleetdeploy.tui.widgets.canvas import Canvas
 from fleetdeploy.tui.widgets.chrome import Footer, Header
 from fleetdeploy.tui.widgets.fleet_map import FleetMap
@@ -42,7 +42,7 @@ class RolloutScreen(ListingScreen):
         return self._map if self._map.fills else self.table
 
     @property
-    def target(self) -> TargetState | None:
+    def target(self) -> TargetView | None:
         return self.listing.selected
 
     def compose(self) -> ComposeResult:

@@ -13,7 +13,7 @@ from fleetdeploy.tui.pages.target import TABS
 from fleetdeploy.tui.screens.base import RunScreen
 from fleetdeploy.tui.screens.frame import key
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.state.target import TargetView
 from fleetdeploy.tui.widgets.canvas import Canvas
 from fleetdeploy.tui.widgets.chrome import Footer, Header, Tabs
 from fleetdeploy.tui.widgets.pager import Pager
@@ -28,12 +28,12 @@ class _Title(Canvas):
     def draw(self, width: int) -> list[Line]:
         target = self.session.run.targets[self._target]
         sign, style = STATUS[target.status]
-        seconds = target.elapsed(self.session.now)
+        seconds = target.state.elapsed(self.session.now)
         state = [span(f"{sign} {target.label} ", style)]
         state += [] if seconds is None else [span(f" {duration(seconds)} ")]
-        revision = target.outcome.revision if target.outcome else target.plan.revision
+        revision = target.state.outcome.revision if target.state.outcome else target.plan.revision
         facts = [
-            f"{target.action} {versions(target.plan)}".strip(),
+            f"{target.state.action} {versions(target.plan)}".strip(),
             f"release {target.plan.release}",
             f"revision {revision}" if revision else "",
             f"wave {target.wave}" if len(self.session.run.waves) > 1 else "",
@@ -63,7 +63,7 @@ class TargetScreen(RunScreen):
         self._open(tab)
 
     @property
-    def target(self) -> TargetState:
+    def target(self) -> TargetView:
         return self.session.run.targets[self._target]
 
     @property

@@ -1,1 +1,1 @@
-"""What the events add up to, as plain data. Nothing here draws."""
+"""What the screens need beyond the run's state, as plain data. Nothing here draws."""

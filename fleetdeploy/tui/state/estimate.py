@@ -4,7 +4,7 @@ from datetime import datetime
 from math import ceil
 from typing import NamedTuple
 
-from fleetdeploy.tui.state.run import RunState
+from fleetdeploy.tui.state.run import RunView
 
 
 class Estimate(NamedTuple):
@@ -13,7 +13,7 @@ class Estimate(NamedTuple):
     """The waves so far were too small to show how many targets may run together."""
 
 
-def estimate(run: RunState, now: datetime) -> Estimate | None:
+def estimate(run: RunView, now: datetime) -> Estimate | None:
     """None until a target has been timed."""
     if not run.changes_timed:
         return None
@@ -21,19 +21,19 @@ def estimate(run: RunState, now: datetime) -> Estimate | None:
     together = run.most_in_flight
     waves = run.waves.values()
     limit_seen = any(
-        wave.phase != "ahead" and wave.changing - wave.unstarted > together for wave in waves
+        wave.state.phase != "ahead" and wave.changing - wave.unstarted > together for wave in waves
     )
-    limit_seen |= any(wave.phase == "open" and wave.unstarted for wave in waves)
+    limit_seen |= any(wave.state.phase == "open" and wave.unstarted for wave in waves)
 
-    owed = [max(0.0, each - (target.elapsed(now) or 0)) for target in run.in_flight]
+    owed = [max(0.0, each - (target.state.elapsed(now) or 0)) for target in run.in_flight]
     seconds, at_least = 0.0, False
     for wave in waves:
-        if wave.phase == "soaking" and wave.soak_until:
-            seconds += max(0.0, (wave.soak_until - now).total_seconds())
-        elif wave.phase == "open":
+        if wave.state.phase == "soaking" and wave.state.soak_until:
+            seconds += max(0.0, (wave.state.soak_until - now).total_seconds())
+        elif wave.state.phase == "open":
             shared_out = (sum(owed) + wave.unstarted * each) / together
             seconds += max(shared_out, *owed, each if wave.unstarted else 0) + wave.plan.soak
-        elif wave.phase != "finished" and wave.unstarted:
+        elif wave.state.phase != "finished" and wave.unstarted:
             rounds = ceil(wave.unstarted / together)
             at_least |= rounds > 1 and not limit_seen
             seconds += (rounds if limit_seen else 1) * each + wave.plan.soak

@@ -3,23 +3,23 @@
 from collections.abc import Callable, Hashable
 
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.state.target import TargetView
 
 
 class Listing:
     """Until the user picks a target, the selection rests on the first row, where trouble goes."""
 
-    def __init__(self, session: Session, order: Callable[[TargetState], float]) -> None:
+    def __init__(self, session: Session, order: Callable[[TargetView], float]) -> None:
         self.query = ""
         self.faults_only = False
         self.picked: str | None = None
         self._session = session
         self._order = order
-        self._rows: list[TargetState] = []
+        self._rows: list[TargetView] = []
         self._listed_for: Hashable = None
 
     @property
-    def rows(self) -> list[TargetState]:
+    def rows(self) -> list[TargetView]:
         run = self._session.run
         if self._listed_for != (now := (run, run.version, self.query, self.faults_only)):
             self._listed_for = now
@@ -38,10 +38,10 @@ class Listing:
         return self.rows.index(target) if target and target in self.rows else 0
 
     @property
-    def selected(self) -> TargetState | None:
+    def selected(self) -> TargetView | None:
         return self.rows[self.index] if self.rows else None
 
-    def pick(self, target: TargetState) -> None:
+    def pick(self, target: TargetView) -> None:
         if target not in self.rows:
             self.query, self.faults_only = "", False
         self.picked = target.plan.id

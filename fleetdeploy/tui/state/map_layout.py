@@ -5,10 +5,10 @@ from itertools import count
 from math import ceil
 from typing import NamedTuple
 
-from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.state.target import TargetView
 
-Cell = Sequence[TargetState]
-Clusters = Mapping[str, Sequence[TargetState]]
+Cell = Sequence[TargetView]
+Clusters = Mapping[str, Sequence[TargetView]]
 
 LONGEST_NAME = 18
 _GAP = 2
@@ -65,7 +65,7 @@ def _scales() -> Iterator[int]:
     return (step * 10**power for power in count() for step in (1, 2, 3, 5))
 
 
-def _chunks(targets: Sequence[TargetState], size: int) -> list[Cell]:
+def _chunks(targets: Sequence[TargetView], size: int) -> list[Cell]:
     return [targets[start : start + size] for start in range(0, len(targets), size)]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from fleetdeploy.model.events import Event
-from fleetdeploy.tui.state.run import RunState
+from fleetdeploy.tui.state.run import RunView
 
 _SPEEDS = (1, 2, 5, 10, 30, 60, 300, 1800)
 _WATCHABLE_SECONDS = 60
@@ -12,7 +12,7 @@ _WATCHABLE_SECONDS = 60
 
 class Replay:
     def __init__(self) -> None:
-        self.run = RunState()
+        self.run = RunView()
         self.now: datetime | None = None
         self.playing = False
         self.speed = 1
@@ -52,8 +52,8 @@ class Replay:
 
     def _rewind(self) -> None:
         """Go to the start of the rollout, at a speed that shows all of it within a minute."""
-        self.run, self._applied = RunState(), 0
-        while not self.at_end and not self.run.rolling_since:
+        self.run, self._applied = RunView(), 0
+        while not self.at_end and not self.run.state.rolling_since:
             self._step()
         if self.now:
             length = (self._events[-1].at - self.now).total_seconds()

@@ -7,8 +7,8 @@ from fleetdeploy.model.commands import Abort, Approve, Command, Resume, Retry, S
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.tui.state.replay import Replay
-from fleetdeploy.tui.state.run import RunState, WaveState
-from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.state.run import RunView, WaveView
+from fleetdeploy.tui.state.target import TargetView
 
 
 class Session:
@@ -28,18 +28,18 @@ class Session:
         self._close_when_done = close_when_done
         self._clock = clock
         self._last_tick = clock()
-        self._live = RunState()
+        self._live = RunView()
         self._start_sent = False
-        self._approved: WaveState | None = None
+        self._approved: WaveView | None = None
 
     @property
-    def run(self) -> RunState:
+    def run(self) -> RunView:
         return self.replay.run if self.replay else self._live
 
     @property
     def now(self) -> datetime:
-        if self.run.finished:
-            return self.run.finished.at
+        if self.run.state.finished:
+            return self.run.state.finished.at
         return (self.replay and self.replay.now) or self._last_tick
 
     def receive(self, events: Iterable[Event]) -> None:
@@ -67,19 +67,19 @@ class Session:
                 self.abort_sent = True
             case Approve(wave):
                 self._approved = self.run.waves[wave]
-            case Retry() if self.run.finished and self.run.pace.pace == "paused":
+            case Retry() if self.run.state.finished and self.run.state.pace.pace == "paused":
                 self._send(Resume())  # the final screen has no key to lift a leftover pause
         self._send(command)
 
     @property
     def rolling(self) -> bool:
-        return self._start_sent or self.run.rolling_since is not None
+        return self._start_sent or self.run.state.rolling_since is not None
 
     @property
     def over(self) -> bool:
         if self.replay and not self.replay.at_end:
-            return self.run.finished is not None
-        return self.run.finished is not None or self.stream_ended
+            return self.run.state.finished is not None
+        return self.run.state.finished is not None or self.stream_ended
 
     @property
     def live(self) -> bool:
@@ -92,27 +92,27 @@ class Session:
 
     @property
     def can_start(self) -> bool:
-        return self.live and self.run.asks_confirmation and not self.rolling
+        return self.live and self.run.state.unconfirmed and not self.rolling
 
     @property
     def can_steer(self) -> bool:
-        going_on = self.run.pace.pace in ("running", "paused")
+        going_on = self.run.state.pace.pace in ("running", "paused")
         return self.live and self.rolling and going_on and not self.leaving
 
     @property
-    def wave_to_approve(self) -> WaveState | None:
+    def wave_to_approve(self) -> WaveView | None:
         wave = self.run.awaited_wave
         return wave if self.can_steer and wave is not self._approved else None
 
-    def can_retry(self, target: TargetState) -> bool:
+    def can_retry(self, target: TargetView) -> bool:
         if self.replay or self.stream_ended or self.leaving or not target.status.failed:
             return False
-        return self.run.finished is None or self.run.finished.retryable
+        return self.run.state.finished is None or self.run.state.finished.retryable
 
     @property
     def should_close(self) -> bool:
         if self.replay or not self.over:
             return False
-        end = self.run.finished
+        end = self.run.state.finished
         signalled = end and end.exit_code in (ExitCode.INTERRUPTED, ExitCode.TERMINATED)
         return bool(self._close_when_done or self.leaving or signalled or (end and end.errors))

@@ -1,4 +1,4 @@
-"""One target, as far as the events have told."""
+"""What the screens show of one target, beyond its state."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.outcome import Outcome
 from fleetdeploy.model.plan import Action, TargetPlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.wait_reasons import PROGRESS, USUAL_AT_FIRST
+from fleetdeploy.rules.report.target_state import TargetState
 
 MOST_MOMENTS = 60
 MOST_LINES = 200
@@ -61,22 +61,18 @@ class Moment(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class TargetState:
-    plan: TargetPlan
+class TargetView:
+    state: TargetState
     wave: str
     turn: int
     """The position of its wave."""
     status: Status
-    action: Action
     cause: Failure | None
     """Why it is blocked, deferred, held up or failed."""
     cause_since: datetime | None = None
     step: ev.Step | None = None
     step_detail: str = ""
-    started: datetime | None = None
-    ended: datetime | None = None
     opens: datetime | None = None
-    outcome: Outcome | None = None
     objects: tuple[ev.ObjectStatus, ...] = ()
     timeline: list[Moment] = field(default_factory=list)
     output: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -87,12 +83,16 @@ class TargetState:
     _words: tuple[int, str] = (-1, "")
 
     @property
+    def plan(self) -> TargetPlan:
+        return self.state.plan
+
+    @property
     def label(self) -> str:
         if self.status is Status.STUCK and self.step is ev.Step.UNDOING:
             return self.step
         if self.status is not Status.RUNNING:
             return self.status.label
-        return self.step or ("checking" if self.action is Action.NONE else "starting")
+        return self.step or ("checking" if self.state.action is Action.NONE else "starting")
 
     @property
     def reason(self) -> str:
@@ -101,14 +101,13 @@ class TargetState:
             if cause.reason in PROGRESS:
                 return cause.message
             return f"{cause.reason}: {cause.message.removeprefix(f'{cause.object}: ')}"
-        if self.outcome:
-            revision = self.outcome.revision
-            return "; ".join(
-                filter(None, [f"revision {revision}" if revision else "", *self.outcome.notes])
-            )
-        if self.started or self.action is Action.NONE:
+        action = self.state.action
+        if outcome := self.state.outcome:
+            revision = f"revision {outcome.revision}" if outcome.revision else ""
+            return "; ".join(filter(None, [revision, *outcome.notes]))
+        if self.state.started or action is Action.NONE:
             return self.step_detail
-        return f"to {self.action} ({self.plan.why})" if self.plan.why else f"to {self.action}"
+        return f"to {action} ({self.plan.why})" if self.plan.why else f"to {action}"
 
     @property
     def words(self) -> str:
@@ -118,7 +117,7 @@ class TargetState:
             parts = (
                 self.plan.id,
                 self.wave,
-                self.action,
+                self.state.action,
                 self.status.label,
                 self.label,
                 self.reason,
@@ -126,9 +125,6 @@ class TargetState:
             )
             self._words = self.version, " ".join(parts).lower()
         return self._words[1]
-
-    def elapsed(self, now: datetime) -> float | None:
-        return ((self.ended or now) - self.started).total_seconds() if self.started else None
 
     def status_in_flight(self, now: datetime) -> Status:
         if self.cause is None or self.cause.reason in PROGRESS:
@@ -141,8 +137,7 @@ class TargetState:
         self._note(event.at, Status.DEFERRED, "deferred", event.why.message)
 
     def start(self, event: ev.TargetStarted) -> None:
-        self.action, self.started = event.action, event.at
-        self.cause = self.ended = self.opens = self.outcome = self.step = None
+        self.cause = self.opens = self.step = None
         self.step_detail, self.objects = "", ()
         what = "health check" if event.action is Action.NONE else event.action
         self._note(event.at, Status.RUNNING, "started", what)
@@ -172,9 +167,8 @@ class TargetState:
             self.output[event.source] = (self.output.get(event.source, ()) + lines)[-MOST_LINES:]
 
     def finish(self, event: ev.TargetFinished) -> Status:
-        self.outcome = outcome = event.outcome
-        self.action, self.cause = outcome.action, outcome.failure
-        self.ended = self.ended or event.at
+        outcome = event.outcome
+        self.cause = outcome.failure
         status = Status.__members__.get(outcome.state.name, Status.QUEUED)
         self._note(event.at, status, outcome.state, self.reason)
         return status

@@ -41,38 +41,38 @@ def ending_style(code: ExitCode) -> Style:
 class Header(Canvas):
     def draw(self, width: int) -> list[Line]:
         session, run = self.session, self.session.run
-        left = [span(" fleetdeploy ", KEY), span(run.command)]
-        if run.plan:
-            left += [span(f"  {run.plan.name}", BOLD), span(f"  {run.plan.chart}")]
-        elif run.started:
-            left.append(span(f"  {run.started.inventory}"))
+        left = [span(" fleetdeploy ", KEY), span(run.state.command)]
+        if run.state.plan:
+            left += [span(f"  {run.state.plan.name}", BOLD), span(f"  {run.state.plan.chart}")]
+        elif run.state.started:
+            left.append(span(f"  {run.state.started.inventory}"))
         right = []
         if replay := session.replay:
             motion = f" ▸ {replay.speed}x" if replay.playing else "" if replay.at_end else " paused"
             right.append(span(f"replay{motion}  ", HELD + BOLD))
-        if run.rolling_since:
-            right.append(span(f"{duration((session.now - run.rolling_since).total_seconds())}  "))
+        if since := run.state.rolling_since:
+            right.append(span(f"{duration((session.now - since).total_seconds())}  "))
         phase, style = _phase(session)
         right += [span(f" {phase} ", style + BOLD + REVERSE), span(" ")]
-        if run.started and length(left + right) + len(run.started.run) + 3 <= width:
-            left.append(span(f"  {run.started.run}", DIM))
+        if run.state.started and length(left + right) + len(run.state.started.run) + 3 <= width:
+            left.append(span(f"  {run.state.started.run}", DIM))
         return [spread(left, right, width)]
 
 
 def _phase(session: Session) -> tuple[str, Style]:
     run = session.run
-    if run.finished:
-        refused = run.finished.exit_code is ExitCode.BLOCKED
-        return "Refused" if refused else "Finished", ending_style(run.finished.exit_code)
+    if run.state.finished:
+        refused = run.state.finished.exit_code is ExitCode.BLOCKED
+        return "Refused" if refused else "Finished", ending_style(run.state.finished.exit_code)
     if session.over:
         return "Cut short", BAD
-    if session.abort_sent or run.pace.pace == "aborting":
+    if session.abort_sent or run.state.pace.pace == "aborting":
         return "Aborting", BAD
-    if session.stop_sent or run.pace.pace == "stopping":
+    if session.stop_sent or run.state.pace.pace == "stopping":
         return "Stopping", WARN
     if not session.rolling:
-        return "Plan" if run.plan else "Planning", BUSY
-    if run.pace.pace == "paused":
+        return "Plan" if run.state.plan else "Planning", BUSY
+    if run.state.pace.pace == "paused":
         return "Paused", WARN
     return ("Approval", HELD) if run.awaited_wave else ("Running", BUSY)
 

@@ -12,7 +12,7 @@ from fleetdeploy.tui.look import BOLD, PLAIN, REVERSE, STATUS
 from fleetdeploy.tui.state.listing import Listing
 from fleetdeploy.tui.state.map_layout import Block, MapLayout, lay_out
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.state.target import TargetState
+from fleetdeploy.tui.state.target import TargetView
 from fleetdeploy.tui.widgets.canvas import Canvas
 from fleetdeploy.tui.widgets.table import Picked
 
@@ -25,7 +25,7 @@ class FleetMap(Canvas):
     def __init__(self, session: Session, listing: Listing) -> None:
         super().__init__(session)
         self._listing = listing
-        self._clusters: dict[str, list[TargetState]] = {}
+        self._clusters: dict[str, list[TargetView]] = {}
         self._layout_for: Hashable = None
         self._map = MapLayout([], 0, 1, 1)
         self._drawn_for: Hashable = None
@@ -66,7 +66,7 @@ class FleetMap(Canvas):
             lines.append(line)
         return lines
 
-    def _block(self, block: Block, selected: TargetState | None) -> Line:
+    def _block(self, block: Block, selected: TargetView | None) -> Line:
         name_width, padding = self._map.name_width, " " * (self._map.pitch - 1)
         line = [column(block.name, name_width - 1, PLAIN), span(" ")] if name_width else []
         cells = ((min(map(_STATUS, cell)), selected in cell) for cell in block.cells)

@@ -40,7 +40,7 @@ class Banner(Canvas):
 
     def _lines(self) -> Iterator[Line]:
         session, run = self.session, self.session.run
-        if end := run.finished:
+        if end := run.state.finished:
             text = f"Finished: {_ENDINGS.get(end.exit_code, 'see below')}"
             yield [
                 span(text, ending_style(end.exit_code) + BOLD),
@@ -48,25 +48,27 @@ class Banner(Canvas):
             ]
         elif session.over:
             yield [span("The events end here, before the run did.", BAD + BOLD)]
-        elif session.abort_sent or run.pace.pace == "aborting":
+        elif session.abort_sent or run.state.pace.pace == "aborting":
             yield [span("Aborting: Helm is being stopped.", BAD + BOLD)]
         elif session.stop_sent:
             text = f"Stopping: {counted(len(run.in_flight), 'target')} still to finish."
             yield [span(text, WARN + BOLD), span("  ctrl+c aborts", DIM)]
-        elif run.pace.pace == "stopping":
-            yield [span(f"No further target starts: {run.pace.why}", WARN + BOLD)]
+        elif run.state.pace.pace == "stopping":
+            yield [span(f"No further target starts: {run.state.pace.why}", WARN + BOLD)]
         else:
             yield from self._waits()
 
     def _waits(self) -> Iterator[Line]:
         run, now = self.session.run, self.session.now
-        if run.pace.pace == "paused":
-            yield [span(f"Paused: {run.pace.why or 'no further target starts'}.", WARN + BOLD)]
+        if run.state.pace.pace == "paused":
+            yield [
+                span(f"Paused: {run.state.pace.why or 'no further target starts'}.", WARN + BOLD)
+            ]
         for wave in run.waves.values():
-            if wave.phase == "approval":
+            if wave.state.phase == "approval":
                 yield [span(f"◆ Wave {wave.plan.name} waits for approval.", HELD + BOLD)]
-            elif wave.phase == "soaking":
-                left = countdown(wave.soak_until, now)
+            elif wave.state.phase == "soaking":
+                left = countdown(wave.state.soak_until, now)
                 yield [span(f"◔ Wave {wave.plan.name} is soaking: {left} left.", HELD + BOLD)]
         if opens := [target.opens for target in run.deferred if target.opens]:
             text = f"◔ A window opens in {countdown(min(opens), now)}"
@@ -80,12 +82,12 @@ class PlanSummary(Canvas):
 
     def draw(self, width: int) -> list[Line]:
         run = self.session.run
-        if run.plan:
-            self._summary = self._summary or [[], *self._summarise(run.plan)]
+        if run.state.plan:
+            self._summary = self._summary or [[], *self._summarise(run.state.plan)]
             return self._summary
         if self.session.over:
             return [[]]
-        stage = run.planning
+        stage = run.state.planning
         lines = [
             [],
             [span(" ● ", BUSY), span(stage.stage if stage else "Reading the inventory", BOLD)],
@@ -140,5 +142,5 @@ class Preview(Canvas):
         if len(lines) > room:
             del lines[room:]
             lines[-1].append(span("…", DIM))
-        note = cause.reason if cause and target.status is not Status.QUEUED else target.action
+        note = cause.reason if cause and target.status is not Status.QUEUED else target.state.action
         return [rule(title, note, width), *lines, *[[]] * (room - len(lines))]

@@ -9,7 +9,7 @@ from fleetdeploy.rules.text import duration
 from fleetdeploy.tui.lines import Line, bar, column, joined, length, span
 from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, HELD, PLAIN, STATUS, Look
 from fleetdeploy.tui.state.estimate import estimate
-from fleetdeploy.tui.state.run import WaveState
+from fleetdeploy.tui.state.run import WaveView
 from fleetdeploy.tui.state.target import Status
 from fleetdeploy.tui.widgets.canvas import Canvas
 
@@ -42,7 +42,11 @@ class Progress(Canvas):
 
     def _time_left(self) -> str:
         run = self.session.run
-        if run.pace.pace != "running" or run.awaited_wave or (run.deferred and not run.in_flight):
+        if (
+            run.state.pace.pace != "running"
+            or run.awaited_wave
+            or (run.deferred and not run.in_flight)
+        ):
             return ""
         if (left := estimate(run, self.session.now)) is None:
             return "estimating"
@@ -52,7 +56,7 @@ class Progress(Canvas):
         step = 1 if left.seconds < 20 else 5 if left.seconds < 300 else 60
         return f"{'over ' if left.at_least else '~'}{duration(left.seconds // step * step)} left"
 
-    def _wave_line(self, waves: list[WaveState], width: int) -> Line:
+    def _wave_line(self, waves: list[WaveView], width: int) -> Line:
         parts = []
         for wave in waves:
             (sign, style), _ = self._describe(wave)
@@ -64,7 +68,7 @@ class Progress(Canvas):
             first += 1
         return [span(" … " if first else " ", DIM), *joined(parts[first:], arrow)]
 
-    def _wave_table(self, waves: list[WaveState], width: int) -> list[Line]:
+    def _wave_table(self, waves: list[WaveView], width: int) -> list[Line]:
         first = max(0, min(_current(waves) - 1, len(waves) - _MOST_WAVE_LINES))
         name_width = min(20, max(len(wave.plan.name) for wave in waves))
         digits = len(str(max(len(wave.plan.targets) for wave in waves)))
@@ -85,33 +89,35 @@ class Progress(Canvas):
             )
         return lines
 
-    def _describe(self, wave: WaveState) -> tuple[Look, str]:
+    def _describe(self, wave: WaveView) -> tuple[Look, str]:
+        phase = wave.state.phase
         if not self.session.over:
-            if wave.phase == "approval":
+            if phase == "approval":
                 return Look("◆", HELD), "waits for approval"
-            if wave.phase == "soaking":
-                return Look(
-                    "◔", HELD
-                ), f"soaking, {countdown(wave.soak_until, self.session.now)} left"
-            if wave.phase == "open" or wave.counts[Status.RUNNING] or wave.counts[Status.STUCK]:
+            if phase == "soaking":
+                left = countdown(wave.state.soak_until, self.session.now)
+                return Look("◔", HELD), f"soaking, {left} left"
+            if phase == "open" or wave.counts[Status.RUNNING] or wave.counts[Status.STUCK]:
                 return Look("●", BUSY), wave.gates(approved=True)
         if failed := sum(n for status, n in wave.counts.items() if status.failed):
             return Look("✗", BAD), f"{failed} failed"
         if _done(wave.counts) == len(wave.plan.targets):
             return STATUS[Status.DEPLOYED], ""
-        return STATUS[Status.QUEUED], wave.gates(approved=wave.phase not in ("ahead", "approval"))
+        return STATUS[Status.QUEUED], wave.gates(approved=phase not in ("ahead", "approval"))
 
 
 def countdown(until: datetime | None, now: datetime) -> str:
     return duration(((until or now) - now).total_seconds())
 
 
-def _current(waves: list[WaveState]) -> int:
-    return next((n for n, wave in enumerate(waves) if wave.phase != "finished"), len(waves) - 1)
+def _current(waves: list[WaveView]) -> int:
+    return next(
+        (n for n, wave in enumerate(waves) if wave.state.phase != "finished"), len(waves) - 1
+    )
 
 
-def _name_style(wave: WaveState) -> Style:
-    return PLAIN if wave.phase in ("ahead", "finished") else BOLD
+def _name_style(wave: WaveView) -> Style:
+    return PLAIN if wave.state.phase in ("ahead", "finished") else BOLD
 
 
 def _split(counts: Counter[Status]) -> tuple[int, int]:

@@ -13,7 +13,7 @@ from fleetdeploy.tui.lines import Line, column, fit, rule, span, spread
 from fleetdeploy.tui.look import ACTION, BAD, BOLD, DIM, KEY, PLAIN, REVERSE, STATUS, WARN
 from fleetdeploy.tui.state.listing import Listing
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.state.target import Status, TargetState
+from fleetdeploy.tui.state.target import Status, TargetView
 from fleetdeploy.tui.widgets.canvas import Canvas
 
 _WIDE = 100
@@ -23,7 +23,7 @@ _SHORTEST_GIST = 8
 class Picked(Message):
     """The mouse chose a target, and with a double click opened it."""
 
-    def __init__(self, target: TargetState, *, opened: bool) -> None:
+    def __init__(self, target: TargetView, *, opened: bool) -> None:
         super().__init__()
         self.target = target
         self.opened = opened
@@ -32,7 +32,7 @@ class Picked(Message):
 class Column(NamedTuple):
     title: str
     width: int
-    cell: Callable[[TargetState], Segment]
+    cell: Callable[[TargetView], Segment]
 
 
 class Table(Canvas):
@@ -43,17 +43,17 @@ class Table(Canvas):
         super().__init__(session)
         self.listing = Listing(session, self.order)
         self._top = 0
-        self._shown: list[TargetState] = []
+        self._shown: list[TargetView] = []
         self._widths: dict[str, int] = {}
 
-    def order(self, target: TargetState) -> float:
+    def order(self, target: TargetView) -> float:
         raise NotImplementedError
 
     def columns(self, width: int) -> list[Column]:
         """The last takes the room that is left."""
         raise NotImplementedError
 
-    def measured(self, title: str, text: Callable[[TargetState], str], most: int) -> Column:
+    def measured(self, title: str, text: Callable[[TargetView], str], most: int) -> Column:
         """A column for what the plan has fixed, as wide as its longest entry."""
         if title not in self._widths:
             texts = map(text, self.session.run.targets.values())
@@ -65,7 +65,7 @@ class Table(Canvas):
         self.listing.move(by)
 
     def draw(self, width: int) -> list[Line]:
-        if not self.size.height or not self.session.run.plan:
+        if not self.size.height or not self.session.run.state.plan:
             return []
         rows, index = self.listing.rows, self.listing.index
         *columns, last = self.columns(width)
@@ -118,7 +118,7 @@ class Table(Canvas):
 
 
 class PlanTable(Table):
-    def order(self, target: TargetState) -> float:
+    def order(self, target: TargetView) -> float:
         plan = target.plan
         return 0 if plan.blocked else 1 if plan.warnings else 3 if plan.action is Action.NONE else 2
 
@@ -156,10 +156,10 @@ def _why(plan: TargetPlan, common: set[str]) -> Segment:
 class RolloutTable(Table):
     titled = True
 
-    def order(self, target: TargetState) -> float:
+    def order(self, target: TargetView) -> float:
         """By status. Within one, whatever started first; before that, by wave."""
-        if target.started:
-            return target.status + target.started.timestamp() / 1e11
+        if target.state.started:
+            return target.status + target.state.started.timestamp() / 1e11
         return target.status + 0.5 + target.turn / 1e6
 
     def columns(self, width: int) -> list[Column]:
@@ -173,13 +173,14 @@ class RolloutTable(Table):
         room = width - 2 - sum(each.width + 2 for each in columns)
         return [*columns, Column("DETAIL", 0, lambda row: self._detail(row, room))]
 
-    def _time(self, target: TargetState) -> Segment:
-        seconds = target.elapsed(self.session.now)
+    def _time(self, target: TargetView) -> Segment:
+        seconds = target.state.elapsed(self.session.now)
         return span(
-            "" if seconds is None else f"{duration(seconds):>6}", DIM if target.ended else PLAIN
+            "" if seconds is None else f"{duration(seconds):>6}",
+            DIM if target.state.ended else PLAIN,
         )
 
-    def _detail(self, target: TargetState, room: int) -> Segment:
+    def _detail(self, target: TargetView, room: int) -> Segment:
         if target.status is Status.DEFERRED and target.opens:
             wait = duration((target.opens - self.session.now).total_seconds())
             return span(f"opens in {wait}; {target.reason}")
@@ -202,6 +203,6 @@ def _gist(reason: str, room: int) -> str:
     return f"{code}: …{message[-keep - 1 :].split(' ', 1)[-1][-keep:]}"
 
 
-def _state(target: TargetState) -> Segment:
+def _state(target: TargetView) -> Segment:
     sign, style = STATUS[target.status]
     return span(f"{sign} {target.label}", style)

@@ -6,6 +6,7 @@ import pytest
 
 from fleetdeploy.journal import writer
 from fleetdeploy.model.events import TargetStarted
+from fleetdeploy.model.outcome import State
 from tests.support import streams
 
 
@@ -47,6 +48,16 @@ def test_targets_that_an_unfinished_run_has_not_reached_are_not_called_skipped(
     planned = takewhile(lambda event: not isinstance(event, TargetStarted), streams.success())
     anyio.run(writer.record, streams.batches(list(planned)), pytest.fail)
     assert fleet.run("history").expect(0).stdout.endswith("unfinished  3 not started\n")
+
+
+def test_an_unfinished_run_counts_skipped_targets_apart_from_those_not_started(
+    fleet, isolated_environment
+):
+    planned = streams.opening(*map(streams.target, ("east/blue", "east/green", "west/blue")))
+    events = [*planned, streams.finished("east/blue", State.SKIPPED, 2)]
+    anyio.run(writer.record, streams.batches(events), pytest.fail)
+    assert fleet.run("history").expect(0).stdout.endswith("  1 skipped, 2 not started\n")
+    assert fleet.json("history").json["runs"][0]["counts"] == {"skipped": 3}
 
 
 def test_a_prefix_shows_one_run_with_its_evidence_in_every_format(fleet, recorded):

@@ -1,0 +1,61 @@
+"""One target of a run, as far as the events have told."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.plan import Action, TargetPlan
+from fleetdeploy.model.reasons import Reason
+
+_NO_OUTCOME = Failure(Reason.INTERRUPTED, "the run ended before this target had an outcome")
+_NEVER_STARTED = Failure(Reason.NOT_STARTED, "the run ended before this target started")
+
+
+@dataclass(slots=True)
+class TargetState:
+    """The times and the outcome are those of the last attempt."""
+
+    plan: TargetPlan
+    action: Action
+    attempts: int = 0
+    started: datetime | None = None
+    ended: datetime | None = None
+    outcome: Outcome | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        """How long the attempt took, once it has ended."""
+        return self.elapsed(self.ended) if self.ended else None
+
+    def elapsed(self, now: datetime) -> float | None:
+        return ((self.ended or now) - self.started).total_seconds() if self.started else None
+
+    def result(self, command: ev.CommandName) -> Outcome:
+        """The outcome, or what to presume if the stream ends without one."""
+        if self.outcome:
+            return self.outcome
+        plan = self.plan
+        failure: Failure | None
+        if self.started:
+            return Outcome(plan.id, plan.action, State.UNKNOWN, failure=_NO_OUTCOME)
+        if plan.blocked:
+            state, failure = State.BLOCKED, plan.blocked
+        elif command == "plan":
+            state, failure = State.PLANNED, None
+        elif command == "status":
+            state, failure = State.UNKNOWN, _NO_OUTCOME
+        else:
+            state, failure = State.SKIPPED, _NEVER_STARTED
+        return Outcome(plan.id, plan.action, state, plan.revision, failure)
+
+    def start(self, event: ev.TargetStarted) -> None:
+        self.attempts += 1
+        self.action, self.started = event.action, event.at
+        self.ended = self.outcome = None
+
+    def finish(self, event: ev.TargetFinished) -> None:
+        self.outcome, self.action = event.outcome, event.outcome.action
+        # A target that goes bad in a soak finishes again, and its attempt took no longer for that.
+        self.ended = self.ended or event.at
