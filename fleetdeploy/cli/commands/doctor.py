@@ -9,7 +9,6 @@ import typer
 from fleetdeploy.cli import options as opt
 from fleetdeploy.cli.failing import clear_errors
 from fleetdeploy.model.checkup import Check
-from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.outcome import ExitCode
 
 
@@ -36,15 +35,10 @@ def doctor(
     from fleetdeploy.rules.masking import Masker
 
     masker = Masker()
-    with clear_errors():
-        try:
-            logs.configure(log_level, log_format, log_file, masker.text)
-            source = read(inventory) if inventory else None
-            checks = masker.deep(anyio.run(examine, source, masker.add))
-        except InputError as error:
-            if output.is_json:
-                _print_document(output, ExitCode.BAD_INPUT, errors=error.problems)
-            raise
+    with clear_errors(output, "doctor", lists=["checks"]):
+        logs.configure(log_level, log_format, log_file, masker.text)
+        source = read(inventory) if inventory else None
+        checks = masker.deep(anyio.run(examine, source, masker.add))
     code = ExitCode.FAILED if any(check.level == "failed" for check in checks) else ExitCode.OK
     if output.is_json:
         _print_document(output, code, checks)
@@ -53,16 +47,11 @@ def doctor(
     raise typer.Exit(code)
 
 
-def _print_document(
-    output: opt.OutputFormat,
-    code: ExitCode,
-    checks: Sequence[Check] = (),
-    errors: Sequence[Problem] = (),
-) -> None:
+def _print_document(output: opt.OutputFormat, code: ExitCode, checks: Sequence[Check]) -> None:
     from fleetdeploy.output import checkup, document
 
     body = {
-        **document.envelope(errors=errors),
+        **document.envelope(),
         "command": "doctor",
         "exitCode": int(code),
         "checks": [checkup.describe(check) for check in checks],

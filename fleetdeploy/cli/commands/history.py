@@ -24,7 +24,7 @@ def history(
     """List past runs, or show one in detail."""
     from fleetdeploy.output.pipe import put_now
 
-    with clear_errors(output):
+    with clear_errors(output, "history"):
         text = _listing(limit, output) if run is None else _one_run(run, output, diff)
     put_now(sys.stdout, text)
 

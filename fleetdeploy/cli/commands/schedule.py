@@ -37,26 +37,21 @@ def schedule(
 
     from fleetdeploy.inventory.timetable import read_timetable
     from fleetdeploy.journal.schedules import ScheduleState
-    from fleetdeploy.output import document, logs
+    from fleetdeploy.output import logs
     from fleetdeploy.output.pipe import put_now
     from fleetdeploy.schedule.daemon import Daemon
 
-    with clear_errors():
-        try:
-            logs.configure(log_level, log_format, log_file)
-            timetable = read_timetable(inventory)
-            if timetable.schedule.cron is None:
-                hint = 'Add one, such as `schedule: {cron: "0 2 * * 1-5", timezone: UTC}`.'
-                raise InputError(Problem("there is no `schedule.cron`", hint, str(inventory)))
-            if coming:
-                put_now(sys.stdout, _coming_times(timetable.schedule, coming, output))
-                return
-            _check(inventory, selector, target or [])
-        except InputError as error:
-            if output.is_json:
-                refusal = document.envelope(errors=error.problems)
-                put_now(sys.stdout, document.as_text(refusal, one_line=True))
-            raise
+    # A program that follows a schedule reads it line by line, under `-o json` too.
+    with clear_errors(opt.OutputFormat.JSONL if output.is_json else output, "schedule"):
+        logs.configure(log_level, log_format, log_file)
+        timetable = read_timetable(inventory)
+        if timetable.schedule.cron is None:
+            hint = 'Add one, such as `schedule: {cron: "0 2 * * 1-5", timezone: UTC}`.'
+            raise InputError(Problem("there is no `schedule.cron`", hint, str(inventory)))
+        if coming:
+            put_now(sys.stdout, _coming_times(timetable.schedule, coming, output))
+            return
+        _check(inventory, selector, target or [])
 
     log = structlog.get_logger()
 

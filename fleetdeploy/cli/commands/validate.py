@@ -40,17 +40,12 @@ def validate(
     from fleetdeploy.output import logs
 
     masker = Masker()
-    with clear_errors():
-        try:
-            logs.configure(log_level, log_format, log_file, masker.text)
-            inventory = _load(path)
-            targets = select(inventory.targets, selector, globs or ())
-            if show_values is not None:
-                targets = _only_one(select(targets, None, [show_values]))
-        except InputError as error:
-            if output.is_json:
-                _print_document(output, errors=error.problems)
-            raise
+    with clear_errors(output, "validate", lists=["warnings"]):
+        logs.configure(log_level, log_format, log_file, masker.text)
+        inventory = _load(path)
+        targets = select(inventory.targets, selector, globs or ())
+        if show_values is not None:
+            targets = _only_one(select(targets, None, [show_values]))
 
     masker.add(inventory.secrets)
     warnings = [masker.text(warning) for warning in inventory.warnings]
@@ -128,18 +123,13 @@ def _table(entries: Sequence[Json]) -> Lines:
     return table(rows)
 
 
-def _print_document(
-    output: OutputFormat,
-    entries: Sequence[Json] = (),
-    warnings: Sequence[str] = (),
-    errors: Sequence[Problem] = (),
-) -> None:
+def _print_document(output: OutputFormat, entries: Sequence[Json], warnings: Sequence[str]) -> None:
     from fleetdeploy.output.document import as_text, envelope
 
     document = {
-        **envelope(targets=entries, errors=errors),
+        **envelope(targets=entries),
         "command": "validate",
-        "exitCode": int(ExitCode.BAD_INPUT) if errors else 0,
+        "exitCode": int(ExitCode.OK),
         "warnings": list(warnings),
     }
     typer.echo(as_text(document, one_line=output is OutputFormat.JSONL), nl=False)
