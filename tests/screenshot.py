@@ -18,7 +18,7 @@ from rich.terminal_theme import TerminalTheme
 
 from fleetdeploy.model.codec import decode
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.tui.state.run import RunState
+from fleetdeploy.tui.state.run import RunView
 from fleetdeploy.tui.state.target import Status
 from tests.tui.seat import operating
 
@@ -59,7 +59,7 @@ def record():
 
 def until_most_telling(events):
     """The last moment with the most targets stuck and the most other states beside them."""
-    run, moments = RunState(), []
+    run, moments = RunView(), []
     for count, event in enumerate(events, 1):
         run.apply(event)
         others = (Status.RUNNING, Status.QUEUED, Status.DEPLOYED)
