@@ -21,6 +21,7 @@ from fleetdeploy.kube.http.messages import JSON, Request, Response, Stream
 from fleetdeploy.kube.http.session import Session
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import PODS, Json, Resource
+from fleetdeploy.model.status import Status
 
 _METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 _METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
@@ -253,7 +254,7 @@ class Kube:
             async for line in lines:
                 event = self._json(Response(200, line))
                 if event["type"] == "ERROR":
-                    raise ApiError.from_status(event["object"].get("code", 500), event["object"])
+                    raise ApiError(Status.parse(event["object"].get("code", 500), event["object"]))
                 yield event["type"], event["object"]
 
     async def _send(self, request: Request, patience: float | None = None) -> Response:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from fleetdeploy.model.errors import Failure, FailureError
-from fleetdeploy.model.objects import Json
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.status import Status
 
 _REASONS = {401: Reason.UNAUTHORIZED, 403: Reason.FORBIDDEN}
 _HINTS = {
@@ -16,15 +16,14 @@ _HINTS = {
 class ApiError(FailureError):
     """The API server refused, and asking again would not change that."""
 
-    def __init__(self, status: int, message: str, hint: str | None = None) -> None:
-        reason = _REASONS.get(status, Reason.API_ERROR)
-        super().__init__(Failure(reason, " ".join(message.split()), hint or _HINTS.get(status)))
-        self.status = status
+    def __init__(self, api_status: Status, hint: str | None = None) -> None:
+        code, message = api_status.code, api_status.message
+        reason = _REASONS.get(code, Reason.API_ERROR)
+        super().__init__(Failure(reason, " ".join(message.split()), hint or _HINTS.get(code)))
+        self.api_status = api_status
+        self.status = code
+        """The HTTP code."""
         self.message = message
-
-    @classmethod
-    def from_status(cls, code: int, status: Json) -> "ApiError":
-        return cls(code, status.get("message") or f"HTTP {code}")
 
 
 class Unreachable(FailureError):

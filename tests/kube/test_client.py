@@ -179,3 +179,15 @@ async def test_what_may_not_be_listed_is_read_where_rights_allow(reach, limited_
         await fill(kube, CONFIG_MAPS, unique, "abcd")
         found = await read_many(kube, [(CONFIG_MAPS, r) for r in mine | theirs], metadata_only=True)
     assert (set(found.objects), found.forbidden) == (mine, theirs)
+
+
+async def test_a_refusal_keeps_the_servers_reason_and_causes(reach, space):
+    async with reach() as kube:
+        await kube.create(CONFIG_MAPS, named("a", immutable=True), space)
+        with pytest.raises(ApiError) as raised:
+            await kube.patch(CONFIG_MAPS, "a", space, {"data": {"k": "1"}})
+    status = raised.value.api_status
+    assert (status.code, status.reason) == (422, "Invalid")
+    assert (status.kind, status.name) == ("ConfigMap", "a")
+    assert [(each.type, each.field) for each in status.causes] == [("FieldValueForbidden", "data")]
+    assert status.causes[0].message in raised.value.message

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from fleetdeploy.model.objects import Json
+from fleetdeploy.model.status import Status
 
 JSON = "application/json"
 
-# A 500 is mostly final: a field that an apply cannot type, or a broken webhook. These are not.
+# A 500 is mostly final: a field that an apply cannot type, or a broken webhook. These are not,
+# and the server gives them no reason of their own.
 _STORAGE_TROUBLE = re.compile(r"etcd|rpc error|time(d )?out|deadline|connection re|try again", re.I)
 
 
@@ -49,33 +51,37 @@ class Response:
         return 200 <= self.code < 300
 
     @property
-    def status(self) -> Json:
-        """The server's Status object, or one made up for the error page of a gateway."""
-        try:
-            status = json.loads(self.body)
-        except ValueError:
-            status = None
-        if isinstance(status, dict) and status.get("kind") == "Status":
-            return status
+    def status(self) -> Status:
+        """The server's own, or one made up for the error page of a gateway."""
+        if sent := self._status_object():
+            return Status.parse(self.code, sent)
         text = " ".join(re.sub("<[^>]*>", " ", self.body[:2000].decode(errors="replace")).split())
-        return {"message": f"HTTP {self.code} {text[:200]}".strip()}
+        return Status(self.code, message=f"HTTP {self.code} {text[:200]}".strip())
 
     @property
     def transient(self) -> bool:
         if self.code != 500:
             return self.code in (408, 429) or self.code > 501
-        status = self.status
-        message = status.get("message", "")
-        if "kind" not in status or self.retry_after is not None:
+        if self.retry_after is not None or not self._status_object():
             return True
-        return "webhook" not in message and bool(_STORAGE_TROUBLE.search(message))
+        status = self.status
+        if status.reason == "ServerTimeout":
+            return True
+        return "webhook" not in status.message and bool(_STORAGE_TROUBLE.search(status.message))
 
     @property
-    def doubtful(self) -> bool:
+    def possible_at_startup(self) -> bool:
         """Could this refusal come from a server that has not loaded its roles or APIs yet?"""
         if self.code == 404:
-            return not (self.status.get("details") or {}).get("name")
+            return not self.status.name
         return self.code in (401, 403)
+
+    def _status_object(self) -> Json | None:
+        try:
+            body = json.loads(self.body)
+        except ValueError:
+            return None
+        return body if isinstance(body, dict) and body.get("kind") == "Status" else None
 
 
 class NoAnswer(Exception):

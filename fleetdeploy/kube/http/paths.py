@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import Resource
+from fleetdeploy.model.status import Status
 
 
 def group_version(group: str, version: str) -> str:
@@ -19,12 +20,16 @@ def collection(resource: Resource, namespace: str | None) -> str:
 
 def single(resource: Resource, name: str, namespace: str | None) -> str:
     if resource.namespaced and namespace is None:
-        raise ApiError(400, f"{resource.kind}/{name} has no namespace")
+        raise _bad_request(f"{resource.kind}/{name} has no namespace")
     return f"{collection(resource, namespace)}/{_segment(name)}"
 
 
 def _segment(name: str) -> str:
     """Names come from charts. An empty one, or `..`, would address a whole collection."""
     if name in ("", ".", "..") or "/" in name or "%" in name:
-        raise ApiError(400, f"{name!r} is not a valid name in Kubernetes")
+        raise _bad_request(f"{name!r} is not a valid name in Kubernetes")
     return quote(name, safe=":@", errors="replace")
+
+
+def _bad_request(message: str) -> ApiError:
+    return ApiError(Status(400, "BadRequest", message))

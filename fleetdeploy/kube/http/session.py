@@ -81,7 +81,7 @@ class Session:
                             return replace(response, repeated=True) if repeated else response
                         await anyio.sleep(next(waits) if self._warming_since else 0)
                         continue
-                    trouble = response.status.get("message") or f"HTTP {response.code}"
+                    trouble = response.status.message
                     pause = next(waits) + (response.retry_after or 0)
                     repeated |= response.code != 429
                 self._note_failure(trouble, began, pause)
@@ -93,8 +93,10 @@ class Session:
     def refusal(self, response: Response) -> ApiError:
         if response.code == 401:
             message = f"{self.endpoint.server} does not accept the credentials"
-            return ApiError(401, message, hint=self.endpoint.login.renewal_hint)
-        return ApiError.from_status(response.code, response.status)
+            return ApiError(
+                replace(response.status, message=message), self.endpoint.login.renewal_hint
+            )
+        return ApiError(response.status)
 
     async def _attempt(self, request: Request, silence: float) -> Response:
         credential = await self.credentials.valid()
@@ -133,7 +135,7 @@ class Session:
 
         Its refusals count only if it was known to be ready when the request left.
         """
-        if not response.doubtful or (response.code == 401 and not self._ever_accepted):
+        if not response.possible_at_startup or (response.code == 401 and not self._ever_accepted):
             return True
         if self._ready <= began < self._ready + _MEMORY:
             return True

@@ -12,6 +12,7 @@ from fleetdeploy.kube.errors import ApiError, Unreachable
 from fleetdeploy.kube.watch.views import View
 from fleetdeploy.kube.watch.watches import Timing, Watches
 from fleetdeploy.model.objects import PODS
+from fleetdeploy.model.status import Status
 
 pytestmark = pytest.mark.anyio
 
@@ -121,7 +122,7 @@ async def test_an_expired_watch_starts_from_the_present_and_has_its_views_read_a
         first = await server.connection(0)
         await view.refresh(server)
         server.version = 99
-        first.sender.send_nowait(ApiError(410, "too old"))
+        first.sender.send_nowait(ApiError(Status(410, "Expired")))
         assert (await server.connection(1)).version == "99"
         assert view.stale
         assert view.in_contact
@@ -148,7 +149,7 @@ async def test_a_view_is_out_of_contact_until_the_server_answers_again():
 
 async def test_without_cluster_rights_each_namespace_is_watched_for_as_long_as_it_is_needed():
     server = Server()
-    server.refusal = lambda namespace: None if namespace else ApiError(403, "no")
+    server.refusal = lambda namespace: None if namespace else ApiError(Status(403, "Forbidden"))
     async with watching(server, "blue", "green") as (watches, blue, _):
         await server.connection(1)
         watches.discard(blue)
@@ -157,7 +158,7 @@ async def test_without_cluster_rights_each_namespace_is_watched_for_as_long_as_i
 
 async def test_without_the_right_to_watch_views_are_polled():
     server = Server()
-    server.refusal = lambda namespace: ApiError(403, "no")
+    server.refusal = lambda namespace: ApiError(Status(403, "Forbidden"))
     async with watching(server, "blue") as (_, view):
         for server.version in range(11, 16):
             await until(lambda: view.stale)

@@ -1,0 +1,49 @@
+"""The API's `Status`: how a server says why it refused a request."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from fleetdeploy.model.objects import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    type: str = ""
+    """Such as `FieldValueInvalid`. The API's JSON calls it `reason`."""
+    field: str = ""
+    message: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """What the server left out is empty. Any message can quote the data of a Secret."""
+
+    code: int
+    reason: str = ""
+    """Such as `Invalid` or `AlreadyExists`."""
+    message: str = ""
+    causes: tuple[Cause, ...] = ()
+    kind: str = ""
+    """Of the object that it is about. For most reasons this is the plural, as in `pods`."""
+    name: str = ""
+
+    @classmethod
+    def parse(cls, code: int, body: Json) -> Self:
+        """Takes any shape, as an aggregated API or a gateway may have written it."""
+        details = _mapping(body.get("details"))
+        listed = details.get("causes")
+        causes = tuple(
+            Cause(_text(cause, "reason"), _text(cause, "field"), _text(cause, "message"))
+            for cause in map(_mapping, listed if isinstance(listed, list) else ())
+        )
+        reason, message = _text(body, "reason"), _text(body, "message") or f"HTTP {code}"
+        return cls(code, reason, message, causes, _text(details, "kind"), _text(details, "name"))
+
+
+def _mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(fields: Json, key: str) -> str:
+    value = fields.get(key)
+    return value if isinstance(value, str) else ""
