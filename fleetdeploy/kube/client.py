@@ -16,7 +16,7 @@ from pathlib import Path
 from fleetdeploy.kube import discovery
 from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.errors import ApiError, Unreachable
-from fleetdeploy.kube.http import paths, repeats
+from fleetdeploy.kube.http import paths, retried_writes
 from fleetdeploy.kube.http.messages import JSON, Request, Response, Stream
 from fleetdeploy.kube.http.session import Session
 from fleetdeploy.model.discovery import Discovery
@@ -64,7 +64,9 @@ class Kube:
         return self._session.transport.now()
 
     async def version(self) -> str:
-        answer = await self._fetch(Request("GET", "/version"), self._session.limits.greeting)
+        answer = await self._fetch(
+            Request("GET", "/version"), self._session.limits.first_retry_timeout
+        )
         if "gitVersion" not in answer:
             raise self._not_kubernetes()
         return str(answer["gitVersion"])
@@ -139,7 +141,7 @@ class Kube:
         response = await self._send(request)
         if response.code == 409 and response.repeated and not dry_run:
             live = await self.get(resource, name, namespace)
-            if live and repeats.created_from(body, live):
+            if live and retried_writes.created_from(body, live):
                 return live
         return self._json(response)
 
@@ -149,7 +151,7 @@ class Kube:
         response = await self._send(Request("PUT", path, body=body))
         if response.code == 409 and response.repeated:
             live = await self.get(resource, name, namespace)
-            if live and repeats.replaced_by(body, live):
+            if live and retried_writes.replaced_by(body, live):
                 return live
         return self._json(response)
 
@@ -257,11 +259,11 @@ class Kube:
                     raise ApiError(Status.parse(event["object"].get("code", 500), event["object"]))
                 yield event["type"], event["object"]
 
-    async def _send(self, request: Request, patience: float | None = None) -> Response:
-        return await self._session.send(request, urgent=self._urgent, patience=patience)
+    async def _send(self, request: Request, retry_timeout: float | None = None) -> Response:
+        return await self._session.send(request, urgent=self._urgent, retry_timeout=retry_timeout)
 
-    async def _fetch(self, request: Request, patience: float | None = None) -> Json:
-        return self._json(await self._send(request, patience))
+    async def _fetch(self, request: Request, retry_timeout: float | None = None) -> Json:
+        return self._json(await self._send(request, retry_timeout))
 
     def _check(self, response: Response) -> Response:
         if not response.ok:

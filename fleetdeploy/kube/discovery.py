@@ -14,7 +14,7 @@ from fleetdeploy.model.objects import Json, Resource
 log = structlog.get_logger()
 
 Fetch = Callable[[Request, float | None], Awaitable[Json]]
-"""Takes a request and its patience."""
+"""Takes a request and how long to retry it."""
 
 _AGGREGATED = ",".join(
     [f"{JSON};g=apidiscovery.k8s.io;v={v};as=APIGroupDiscoveryList" for v in ("v2", "v2beta1")]

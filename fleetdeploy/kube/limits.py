@@ -9,14 +9,14 @@ class Limits:
     """In flight at once. Watches and the renewal of locks do not count."""
     connect: float = 5
     """For DNS, the proxy and the TLS handshake together."""
-    silence: float = 20
+    read_timeout: float = 20
     """The longest that an attempt waits for the next byte of its answer."""
     attempt: float = 60
-    patience: float = 30
+    retry_timeout: float = 30
     """How long a call is retried: enough for an API server to restart."""
-    greeting: float = 3
+    first_retry_timeout: float = 3
     """The same for the first call, which is there to find out whether the cluster is up."""
-    warm_up: float = 10
+    startup: float = 10
     """How long a server that is not ready has its refusals doubted."""
     watch: float = 60
     """How long one watch lasts, and so how long a dead connection can go unnoticed."""

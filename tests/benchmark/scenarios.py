@@ -77,7 +77,7 @@ def _judge_slow(results, size):
     yield ceiling(results, "Helm processes at once", key, "helm_at_once", cores * _HELM_PER_CORE)
     # Watches are counted as they open, and a quiet one is opened again.
     longest = max((each.wall for each in results.get(key, ())), default=0)
-    most = len(CLUSTERS) * _WATCHED_KINDS * math.ceil(longest / Timing().silence)
+    most = len(CLUSTERS) * _WATCHED_KINDS * math.ceil(longest / Timing().idle)
     yield ceiling(results, "watches opened", key, "watches", most)
 
 

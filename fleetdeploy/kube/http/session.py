@@ -22,10 +22,10 @@ _VERSION = Request("GET", "/version")
 _READY = Request("GET", "/readyz", accept="*/*")
 
 # How long we rely on a probe's finding. No API server restarts as fast as that.
-_MEMORY = 1.0
+_PROBE_TTL = 1.0
 
 
-def pauses(first: float = 0.1, longest: float = 2.0) -> Iterator[float]:
+def backoff(first: float = 0.1, longest: float = 2.0) -> Iterator[float]:
     """Doubling, with jitter so that calls which failed together do not return together."""
     while True:
         yield random.uniform(first / 2, first)
@@ -45,41 +45,47 @@ class Session:
         self._down: str | None = None
         """Why the cluster counts as down, which it does until its next answer."""
         self._failing_since = self._failed = self._probed = self._ready = -math.inf
-        self._warming_since: float | None = None
+        self._starting_since: float | None = None
         self._ever_accepted = False
 
     async def send(
-        self, request: Request, *, urgent: bool = False, patience: float | None = None
+        self, request: Request, *, urgent: bool = False, retry_timeout: float | None = None
     ) -> Response:
         """The server's final answer, which may be a refusal. Raises Unreachable without one.
 
         An urgent request waits for no slot, and is tried even when the cluster seems down.
-        A `patience` of its own also shortens each attempt.
+        A `retry_timeout` of its own also shortens each attempt.
         """
         limits = self.limits
-        silence = limits.silence if patience is None else min(limits.silence, limits.connect)
-        waits, first, repeated = pauses(), None, False
+        read_timeout = (
+            limits.read_timeout
+            if retry_timeout is None
+            else min(limits.read_timeout, limits.connect)
+        )
+        waits, first, repeated = backoff(), None, False
         while True:
             async with nullcontext() if urgent or request.stream else self._slots:
                 if self._down and not urgent:
                     await self._probe()
-                await self.credentials.valid()  # A slow login must not use up our patience.
+                await self.credentials.valid()  # A slow login must not use up the time for retries.
                 began = anyio.current_time()
                 first = first or began
-                deadline = first + (limits.patience if patience is None else patience)
+                deadline = first + (
+                    limits.retry_timeout if retry_timeout is None else retry_timeout
+                )
                 try:
-                    response = await self._attempt(request, silence)
+                    response = await self._attempt(request, read_timeout)
                 except NoAnswer as error:
                     if error.remedy:
                         raise self._unreachable(str(error), error.remedy) from None
-                    self._ready, self._warming_since = -math.inf, None
+                    self._ready, self._starting_since = -math.inf, None
                     trouble, pause = str(error), next(waits)
                     repeated |= error.sent
                 else:
                     if not response.transient:
-                        if anyio.current_time() > deadline or await self._credible(response, began):
+                        if anyio.current_time() > deadline or await self._is_final(response, began):
                             return replace(response, repeated=True) if repeated else response
-                        await anyio.sleep(next(waits) if self._warming_since else 0)
+                        await anyio.sleep(next(waits) if self._starting_since else 0)
                         continue
                     trouble = response.status.message
                     pause = next(waits) + (response.retry_after or 0)
@@ -98,15 +104,17 @@ class Session:
             )
         return ApiError(response.status)
 
-    async def _attempt(self, request: Request, silence: float) -> Response:
+    async def _attempt(self, request: Request, read_timeout: float) -> Response:
         credential = await self.credentials.valid()
-        response = await self._exchange(request, credential, silence)
+        response = await self._exchange(request, credential, read_timeout)
         if response.code == 401 and await self.credentials.replace(credential):
-            return await self._exchange(request, await self.credentials.valid(), silence)
+            return await self._exchange(request, await self.credentials.valid(), read_timeout)
         return response
 
-    async def _exchange(self, request: Request, credential: Credential, silence: float) -> Response:
-        response = await self.transport.send(request, credential, silence)
+    async def _exchange(
+        self, request: Request, credential: Credential, read_timeout: float
+    ) -> Response:
+        response = await self.transport.send(request, credential, read_timeout)
         if not response.transient:
             self._down, self._failed = None, -math.inf
             self._ever_accepted |= response.code != 401
@@ -117,39 +125,39 @@ class Session:
         if began > self._failed + self.limits.connect:
             self._failing_since = began
         self._failed = anyio.current_time()
-        if self._failed + min(pause, _MEMORY) > self._failing_since + self.limits.patience:
+        if self._failed + min(pause, _PROBE_TTL) > self._failing_since + self.limits.retry_timeout:
             self._down = trouble
 
     async def _probe(self) -> None:
         """While the cluster is down, all callers share one quick look instead of retrying."""
         async with self._probing:
-            if self._down and anyio.current_time() > self._probed + _MEMORY:
+            if self._down and anyio.current_time() > self._probed + _PROBE_TTL:
                 with suppress(NoAnswer):
                     await self._attempt(_VERSION, self.limits.connect)
                 self._probed = anyio.current_time()
         if self._down:
             raise self._unreachable(self._down)
 
-    async def _credible(self, response: Response, began: float) -> bool:
+    async def _is_final(self, response: Response, began: float) -> bool:
         """A server that has just started listens before it has loaded its roles and APIs.
 
         Its refusals count only if it was known to be ready when the request left.
         """
         if not response.possible_at_startup or (response.code == 401 and not self._ever_accepted):
             return True
-        if self._ready <= began < self._ready + _MEMORY:
+        if self._ready <= began < self._ready + _PROBE_TTL:
             return True
         async with self._probing:
             now = anyio.current_time()
-            if self._warming_since and now > self._warming_since + self.limits.warm_up:
+            if self._starting_since and now > self._starting_since + self.limits.startup:
                 return True  # It is not starting: it is unwell, or hides its health from us.
-            if now >= self._ready + _MEMORY:
+            if now >= self._ready + _PROBE_TTL:
                 with suppress(NoAnswer):
                     answer = await self._attempt(_READY, self.limits.connect)
                     if answer.ok or answer.code == 404:
-                        self._ready, self._warming_since = anyio.current_time(), None
+                        self._ready, self._starting_since = anyio.current_time(), None
                     else:
-                        self._warming_since = self._warming_since or now
+                        self._starting_since = self._starting_since or now
         return False
 
     def _unreachable(self, cause: str, hint: str | None = None) -> Unreachable:

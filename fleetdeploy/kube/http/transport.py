@@ -42,8 +42,8 @@ class Transport:
         then, seen = self._clock
         return then + timedelta(seconds=anyio.current_time() - seen)
 
-    async def send(self, request: Request, credential: Credential, silence: float) -> Response:
-        """`silence` is the longest wait for an answer to begin, or to go on. Raises NoAnswer."""
+    async def send(self, request: Request, credential: Credential, read_timeout: float) -> Response:
+        """`read_timeout` bounds the wait for an answer to begin, or to go on. Raises NoAnswer."""
         limits = self._limits
         client = await self._client(credential)
         headers = self._headers.copy()
@@ -51,11 +51,11 @@ class Transport:
         if credential.authorization:
             headers["Authorization"] = credential.authorization
         if request.stream:
-            timeout = aiohttp.ClientTimeout(limits.watch + silence, limits.connect)
+            timeout = aiohttp.ClientTimeout(limits.watch + read_timeout, limits.connect)
         else:
-            timeout = aiohttp.ClientTimeout(limits.attempt, limits.connect, silence)
+            timeout = aiohttp.ClientTimeout(limits.attempt, limits.connect, read_timeout)
         try:
-            with anyio.fail_after(limits.connect + silence if request.stream else None):
+            with anyio.fail_after(limits.connect + read_timeout if request.stream else None):
                 # Not `call_api`, which keeps only one of several `Impersonate-Group` headers.
                 reply = await client.request(
                     request.method,

@@ -12,7 +12,7 @@ import anyio
 
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.http.session import pauses
+from fleetdeploy.kube.http.session import backoff
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import LEASES, Json
 from fleetdeploy.rules.text import duration
@@ -81,7 +81,7 @@ class Lease:
             else:
                 if announced != _described(seen):
                     on_wait(announced := _described(seen))
-                await anyio.sleep(next(pauses(self._timing.poll)))
+                await anyio.sleep(next(backoff(self._timing.poll)))
             before, seen = seen, await self._read(self._kube)
             if seen and (not before or seen.get("spec") != before.get("spec")):
                 since = anyio.current_time()

@@ -32,7 +32,7 @@ class View:
         """The copy is not to be trusted until `refresh` has run."""
         self._changed = changed
         self._version: int | None = None
-        self._held_back: list[tuple[str, Json]] | None = None
+        self._buffered: list[tuple[str, Json]] | None = None
 
     def doubt(self) -> None:
         self.stale = True
@@ -40,29 +40,29 @@ class View:
 
     async def refresh(self, kube: Kube) -> None:
         self.stale = False
-        held_back: list[tuple[str, Json]] = []
-        self._held_back = held_back
+        buffered: list[tuple[str, Json]] = []
+        self._buffered = buffered
         try:
             items, version = await self._read(kube)
         except BaseException:
             self.stale = True
             raise
         finally:
-            self._held_back = None
+            self._buffered = None
         if self.name in self.objects and not items:
             self.departed = self.objects[self.name]
         self.objects = {item["metadata"]["name"]: _slim(item) for item in items}
         self._version = _number(version)
         self.in_contact = True
-        for type_, obj in held_back:
+        for type_, obj in buffered:
             self.receive(type_, obj)
 
     def receive(self, type_: str, obj: Json) -> None:
         name = obj["metadata"]["name"]
         if self.name not in (None, name):
             return
-        if self._held_back is not None:
-            self._held_back.append((type_, obj))
+        if self._buffered is not None:
+            self._buffered.append((type_, obj))
             return
         if self.name and type_ == "DELETED":
             self.departed = _slim(obj)

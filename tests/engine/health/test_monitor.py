@@ -248,7 +248,7 @@ async def test_a_custom_resource_is_followed_by_its_conditions(east, unique, wat
 async def test_a_wait_outlasts_a_restart_of_the_api_server(private_lab, solo, watch_over):
     release = install(solo, "blue", workload(image="unready:1"))
     async with (
-        watch_over(solo, patience=0.5) as seen,
+        watch_over(solo, retry_timeout=0.5) as seen,
         seen.health.follow("a", release) as waiter,
         anyio.create_task_group() as tasks,
     ):

@@ -29,7 +29,7 @@ BODY = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "dat
 )
 async def test_a_passing_fault_is_ridden_out(reach, proxy, space, fault):
     proxy.inject(fault, times=2)
-    async with reach(proxy, silence=0.5) as kube:
+    async with reach(proxy, read_timeout=0.5) as kube:
         assert (await kube.create(CONFIG_MAPS, BODY, space))["data"] == {"k": "v"}
     assert proxy.count("POST") >= 3
 
@@ -84,7 +84,7 @@ async def test_an_offline_cluster_is_named(reach):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         server = f"https://127.0.0.1:{unused.getsockname()[1]}"
-        async with reach(DirectAccess(server), greeting=0.2) as kube:
+        async with reach(DirectAccess(server), first_retry_timeout=0.2) as kube:
             with pytest.raises(Unreachable, match=f"{server}: connection refused"):
                 await kube.version()
 
@@ -102,7 +102,7 @@ async def test_queued_calls_fail_together_and_the_cluster_may_come_back(reach, p
             await kube.get(NAMESPACES, "default")
 
     proxy.inject(HANG, times=None)
-    async with reach(proxy, requests=4, silence=0.2, connect=0.5, patience=0.6) as kube:
+    async with reach(proxy, requests=4, read_timeout=0.2, connect=0.5, retry_timeout=0.6) as kube:
         await for_each(range(1000), fails)
         assert proxy.count() < 100
         proxy.heal()
@@ -116,7 +116,7 @@ async def test_queued_calls_fail_together_and_the_cluster_may_come_back(reach, p
 
 async def test_one_broken_api_does_not_fail_the_others(reach, proxy):
     proxy.inject(Reply(503), path="/configmaps", times=None)
-    async with reach(proxy, patience=0.3) as kube:
+    async with reach(proxy, retry_timeout=0.3) as kube:
         with pytest.raises(Unreachable):
             await kube.list(CONFIG_MAPS)
         assert await kube.get(NAMESPACES, "default")
@@ -144,7 +144,7 @@ async def test_a_server_that_is_not_ready_is_not_believed(reach, proxy, status):
 
 async def test_a_server_that_never_gets_ready_is_believed_in_the_end(reach, proxy):
     proxy.inject(Reply(403), times=None)
-    async with reach(proxy, warm_up=0.2) as kube:
+    async with reach(proxy, startup=0.2) as kube:
         with pytest.raises(ApiError, check=lambda error: error.status == 403):
             await kube.get(NAMESPACES, "default")
 
@@ -184,6 +184,6 @@ async def test_a_restart_of_the_api_server_goes_unnoticed(reach, private_lab, so
             assert await kube.get(widgets, "w")
             await anyio.sleep(0.02)
 
-    async with reach(access, patience=120, warm_up=60) as kube:
+    async with reach(access, retry_timeout=120, startup=60) as kube:
         assert await kube.get(widgets, "w")
         await for_each(range(20), task)

@@ -72,8 +72,8 @@ async def until(check):
 
 
 @asynccontextmanager
-async def watching(server, *namespaces, silence=60):
-    timing = Timing(silence=silence, first_pause=0.01, longest_pause=0.02, poll=0.01)
+async def watching(server, *namespaces, idle=60):
+    timing = Timing(idle=idle, first_pause=0.01, longest_pause=0.02, poll=0.01)
     async with background() as tasks:
         watches = Watches(server, tasks, timing)
         views = [View(PODS, namespace, lambda: None, name="web") for namespace in namespaces]
@@ -130,7 +130,7 @@ async def test_an_expired_watch_starts_from_the_present_and_has_its_views_read_a
 
 async def test_a_connection_that_has_gone_silent_is_replaced():
     server = Server()
-    async with watching(server, "blue", silence=0.02):
+    async with watching(server, "blue", idle=0.02):
         assert (await server.connection(1)).version == "10"
         assert not server.connections[0].open
 
