@@ -7,7 +7,7 @@ import yaml
 
 from tests.support.charts import DEPLOYMENT, write_file
 
-SECURITY = Path(__file__).parents[2] / "docs/security.md"
+SECURITY = Path(__file__).parents[3] / "docs/security.md"
 RBAC = "rbac.authorization.k8s.io"
 
 
