@@ -7,6 +7,7 @@
 | charts.py | write_chart |
 | cli.py | fleet |
 | cases.py | cases |
+| one_run.py | none: `OneRun`, a class whose tests share a run of the command |
 | isolation.py | isolated_environment, isolated_logging (both automatic) |
 """
 
@@ -19,6 +20,7 @@ pytest_plugins = [
     "tests.support.charts",
     "tests.support.cli",
     "tests.support.cases",
+    "tests.support.one_run",
 ]
 
 settings.register_profile(

@@ -5,7 +5,9 @@
     endings(targets) == {"ok": "deployed", "kept": "failed InvalidImageName"}
     cases.get("ok", "Deployment", "web"), cases.statuses("ok"), cases.helm("ok", "install", ...)
 
-A case lists the objects of its release `app`, and any settings of its namespace.
+A case lists the objects of its release, and any settings of its namespace. All else is at its
+default: the inventory and the releases are named after the chart, which is named `unique`, and
+eight cases start at once, so a ninth would not start after a failure.
 """
 
 import json
@@ -17,6 +19,7 @@ from tests.support.workloads import job, thing, workload
 
 BROKEN = workload(image="Not An Image")
 KEEP = {"rollout": {"onFailure": "keep"}}
+OBJECTS = {"all.yaml": "{{ range .Values.objects }}\n---\n{{ toYaml . }}\n{{ end }}"}
 GATED = {"needs-job": "gate"}
 """The fate of a pod that waits for `cases.open_gate`."""
 
@@ -30,8 +33,12 @@ def hook(event, image="app:1", **pod):
     return job("hook", {"backoffLimit": 0}, notes, image=image, **pod)
 
 
+def ending(target):
+    return f"{target['state']} {target['reason'] or ''}".strip()
+
+
 def endings(targets):
-    return {case: f"{t['state']} {t['reason'] or ''}".strip() for case, t in targets.items()}
+    return {case: ending(target) for case, target in targets.items()}
 
 
 class Cases:
@@ -48,13 +55,11 @@ class Cases:
             values = {"objects": [part for part in parts if "kind" in part]}
             settings = {key: part[key] for part in parts if "kind" not in part for key in part}
             namespaces.append({"name": self.namespace(case), "values": values, **settings})
-        # No test lasts an hour, so a target with this timeout must end by itself.
-        limits = {"parallel": 32, "perCluster": 32, "maxFailures": 32, "timeout": "1h"}
         inventory = {
-            "name": name or self._unique,
+            **({"name": name} if name else {}),
             "chart": self.chart,
             "clusters": [{"name": "east", "namespaces": namespaces}],
-            "rollout": {**limits, "grace": "1s", **rollout},
+            **({"rollout": rollout} if rollout else {}),
         }
         return self._fleet.write(inventory, file)
 
@@ -71,7 +76,7 @@ class Cases:
 
     def helm(self, case, verb, *objects, flags=()):
         """Plain Helm, of the test's major version."""
-        args = [verb, "app", "-n", self.namespace(case), *flags]
+        args = [verb, self._unique, "-n", self.namespace(case), *flags]
         if objects:
             args += [self.chart, "--set-json", f"objects={json.dumps(objects)}"]
         args += ["--create-namespace"] if verb == "install" else []
@@ -110,7 +115,7 @@ class Cases:
 
 @pytest.fixture
 def cases(request, fleet, write_chart, lab, east, unique):
-    chart = write_chart({"all.yaml": "{{ range .Values.objects }}\n---\n{{ toYaml . }}\n{{ end }}"})
+    chart = write_chart(OBJECTS, name=unique)
     both_majors = "helm_major" in request.fixturenames
     helm = request.getfixturevalue("helm_major") if both_majors else 4
     return Cases(fleet, chart, east, unique, helm)

@@ -12,6 +12,7 @@ again replaces it. Templates, `values` and `files` are text (its indentation is 
 """
 
 import shutil
+from functools import partial
 from textwrap import dedent
 
 import pytest
@@ -48,19 +49,22 @@ def write_file(path, content):
     return path
 
 
+def write_chart_in(
+    root, templates, values=None, name="app", version="1.0.0", files=None, chart=None
+):
+    folder = root / "charts" / f"{name}-{version}"
+    shutil.rmtree(folder, ignore_errors=True)
+    contents = {
+        "Chart.yaml": {"apiVersion": "v2", "name": name, "version": version, **(chart or {})},
+        "values.yaml": values or {},
+        **{f"templates/{file}": text for file, text in templates.items()},
+        **(files or {}),
+    }
+    for file, content in contents.items():
+        write_file(folder / file, content)
+    return folder
+
+
 @pytest.fixture
 def write_chart(tmp_path):
-    def write(templates, values=None, name="app", version="1.0.0", files=None, chart=None):
-        folder = tmp_path / "charts" / f"{name}-{version}"
-        shutil.rmtree(folder, ignore_errors=True)
-        contents = {
-            "Chart.yaml": {"apiVersion": "v2", "name": name, "version": version, **(chart or {})},
-            "values.yaml": values or {},
-            **{f"templates/{file}": text for file, text in templates.items()},
-            **(files or {}),
-        }
-        for file, content in contents.items():
-            write_file(folder / file, content)
-        return folder
-
-    return write
+    return partial(write_chart_in, tmp_path)

@@ -86,9 +86,13 @@ def solo(private_lab):
     return Cluster(private_lab, "solo")
 
 
+def unique_name():
+    return f"t{secrets.token_hex(4)}"
+
+
 @pytest.fixture
 def unique():
-    return f"t{secrets.token_hex(4)}"
+    return unique_name()
 
 
 @pytest.fixture(params=[3, 4], ids=["helm3", "helm4"])

@@ -2,7 +2,8 @@
 
     fleet.write(tenants(chart, unique, "a", {"name": "b", "values": {...}}, shared=[...]))
 
-The release is named `unique`, and the namespaces `unique-a`, `unique-b`, ... are on east.
+The namespaces `unique-a`, `unique-b`, ... are on east. The release has the chart's name, which in
+tests/e2e is `unique`.
 """
 
 CONFIG = """\
@@ -54,14 +55,7 @@ def when(condition, template):
 def tenants(chart, unique, *namespaces, **top):
     entries = [each if isinstance(each, dict) else {"name": each} for each in namespaces]
     named = [{**entry, "name": f"{unique}-{entry['name']}"} for entry in entries]
-    return {
-        "name": unique,
-        "release": unique,
-        "chart": chart,
-        "stateNamespace": f"{unique}-state",
-        "clusters": [{"name": "east", "namespaces": named}],
-        **top,
-    }
+    return {"chart": chart, "clusters": [{"name": "east", "namespaces": named}], **top}
 
 
 def by_tenant(result, field="state"):

@@ -45,7 +45,6 @@ def test_the_history_the_junit_report_and_the_webhook_tell_one_story(
     broken = {"name": "west", "values": {"image": "Not An Image"}}
     inventory = {
         "chart": write_chart({"web.yaml": DEPLOYMENT}),
-        "stateNamespace": f"{unique}-state",
         "secrets": {"hook": {"env": "HOOK"}},
         "values": {"podAnnotations": {"hook": "${{ secrets.hook }}"}},
         "namespaces": [unique],

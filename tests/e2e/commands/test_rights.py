@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.support.charts import DEPLOYMENT, write_file
+from tests.support.one_run import OneRun, once
 
 SECURITY = Path(__file__).parents[3] / "docs/security.md"
 RBAC = "rbac.authorization.k8s.io"
@@ -25,45 +27,63 @@ def test_having_neither_helm_nor_a_kubeconfig_is_explained(fleet):
     result = fleet.run("doctor", helm=None, env={"FLEETDEPLOY_HELM": "no-helm"}).expect(1)
     assert "failed   helm: cannot find the program 'no-helm'" in result.stdout
     assert "failed   kubeconfig: there is no kubeconfig" in result.stdout
+
+
+def test_an_absent_inventory_is_bad_input(fleet):
     assert fleet.json("doctor", inventory="absent.yaml").expect(2).json["errors"]
 
 
-def test_each_lack_is_named_with_its_cost_and_one_bad_cluster_hides_no_other(
-    fleet, west, unique, limited_user
-):
-    kubeconfig = limited_user([unique])
-    stranger = {"name": "stranger", "server": west.server, "caData": west.ca_data}
-    clusters = [
-        {"name": "east", "namespaces": [unique, f"{unique}-not-mine"]},
-        {"name": "west", "namespacesFrom": {"selector": "team=ml"}},
-        {"name": "typo", "namespaces": [unique]},
-        {**stranger, "token": "not-the-right-token", "namespaces": ["other"]},
-    ]
-    fleet.write({"chart": "acme/web", "clusters": clusters})
-    result = fleet.json("doctor", env={"KUBECONFIG": kubeconfig}).expect(1)
+class TestLacks(OneRun):
+    @once
+    def result(fleet, west, unique, limited_user):
+        kubeconfig = limited_user([unique])
+        stranger = {"name": "stranger", "server": west.server, "caData": west.ca_data}
+        clusters = [
+            {"name": "east", "namespaces": [unique, f"{unique}-not-mine"]},
+            {"name": "west", "namespacesFrom": {"selector": "team=ml"}},
+            {"name": "typo", "namespaces": [unique]},
+            {**stranger, "token": "not-the-right-token", "namespaces": ["other"]},
+        ]
+        fleet.write({"chart": "acme/web", "clusters": clusters})
+        return fleet.json("doctor", env={"KUBECONFIG": kubeconfig}).expect(1)
 
-    assert levels(result, "typo") == levels(result, "stranger") == {"access": "failed"}
-    assert levels(result, "west")["namespacesFrom"] == "failed"
-    east = {c["topic"]: c for c in result.json["checks"] if c["cluster"] == "east"}
-    assert [topic for topic in east if east[topic]["level"] == "failed"] == ["release records"]
-    assert east["release records"]["missing"] == [
-        {
-            "group": "",
-            "resource": "secrets",
-            "verbs": ["get", "list", "create", "update", "patch", "delete"],
-            "namespaces": [f"{unique}-not-mine"],
-        }
-    ]
-    assert "pods/log" in [right["resource"] for right in east["diagnosis"]["missing"]]
-    assert east["shared locks"]["missing"][0]["namespaces"] == ["fleetdeploy"]
-    assert all(c["cost"] and c["hint"] for c in result.json["checks"] if c["level"] != "ok")
-    assert "not-the-right-token" not in result.output
+    @once
+    def checks(result):
+        return {c["topic"]: c for c in result.json["checks"] if c["cluster"] == "east"}
+
+    @pytest.mark.parametrize("cluster", ["typo", "stranger"])
+    def test_a_cluster_without_access_fails_that_check_alone(self, result, cluster):
+        assert levels(result, cluster) == {"access": "failed"}
+
+    def test_a_selector_that_may_not_list_namespaces_fails(self, result):
+        assert levels(result, "west")["namespacesFrom"] == "failed"
+
+    def test_only_the_lack_of_release_records_is_a_failure(self, checks, unique):
+        assert [t for t in checks if checks[t]["level"] == "failed"] == ["release records"]
+        assert checks["release records"]["missing"] == [
+            {
+                "group": "",
+                "resource": "secrets",
+                "verbs": ["get", "list", "create", "update", "patch", "delete"],
+                "namespaces": [f"{unique}-not-mine"],
+            }
+        ]
+
+    def test_lesser_lacks_are_named(self, checks):
+        assert "pods/log" in [right["resource"] for right in checks["diagnosis"]["missing"]]
+        assert checks["shared locks"]["missing"][0]["namespaces"] == ["fleetdeploy"]
+
+    def test_each_lack_has_a_cost_and_a_hint(self, result):
+        assert all(c["cost"] and c["hint"] for c in result.json["checks"] if c["level"] != "ok")
+
+    def test_a_refused_token_is_not_shown(self, result):
+        assert "not-the-right-token" not in result.output
 
 
 def test_the_documented_roles_are_enough_for_a_whole_life_cycle(
     lab, fleet, east, unique, write_chart, eventually, helm_major
 ):
-    state = f"{unique}-state"
+    state = "fleetdeploy"
     places = {"fleetdeploy-target": unique, "fleetdeploy-state": state, "fleetdeploy-cluster": None}
     east.create_namespace(unique)
     east.create_namespace(state)
@@ -85,7 +105,8 @@ def test_the_documented_roles_are_enough_for_a_whole_life_cycle(
 
     def write(image):
         cluster = {"name": "east", "kubeconfig": config, "namespaces": [unique]}
-        top = {"chart": chart, "stateNamespace": state, "rollout": {"grace": "1s"}}
+        # The crash is to be diagnosed, with these rights, without a minute's wait.
+        top = {"chart": chart, "rollout": {"grace": "1s"}}
         fleet.write({**top, "values": {"image": image}, "clusters": [cluster]})
 
     def outcome(code, *words):
@@ -99,5 +120,5 @@ def test_the_documented_roles_are_enough_for_a_whole_life_cycle(
     write("crash:1")
     failed = outcome(1, "run")
     assert (failed["state"], failed["reason"]) == ("rolled-back", "CrashLoopBackOff")
-    assert east.list("ConfigMap", state, "fleetdeploy.io/record")
+    assert east.list("ConfigMap", state, f"fleetdeploy.io/record,fleetdeploy.io/inventory={unique}")
     assert outcome(0, "uninstall", "--yes")["state"] == "removed"

@@ -62,7 +62,7 @@ def test_releases_of_plain_helm_are_described_so_well_that_a_run_changes_nothing
     assert (written["values"]["tag"], written["chartVersion"]) == ("1.10", "1.0.0")
     assert [c.get("values") for c in written["clusters"]] == [{"region": "eu"}, ANY]
 
-    fleet.write(f"{text}stateNamespace: {unique}-state\n")
+    fleet.write(text)
     secrets = exported(made.stdout)
     assert KEY in secrets.values()
     for cluster, namespace, _ in places:

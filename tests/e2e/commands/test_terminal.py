@@ -18,9 +18,7 @@ def run(fleet, lab, write_chart, unique, monkeypatch):
     def start(namespaces, *flags, **rollout):
         listed = [{"name": f"{unique}-{k}", "values": values} for k, values in namespaces.items()]
         clusters = [{"name": "east", "namespaces": listed}]
-        path = fleet.write(
-            {"name": unique, "chart": chart, "clusters": clusters, "rollout": rollout}
-        )
+        path = fleet.write({"chart": chart, "clusters": clusters, "rollout": rollout})
         return PseudoTerminal("fleetdeploy", "run", path, *flags, size=(120, 30))
 
     return start
@@ -55,8 +53,8 @@ def test_a_rollout_is_started_approved_and_retried_by_keys_and_leaves_its_summar
         terminal.type(b"y")
         terminal.answer("exit 1", b"r")
         cure = {"spec": {"template": {"spec": pod_spec()}}}
-        east.patch("Deployment", "app", f"{unique}-bad", cure)
-        eventually(lambda: is_available(east.get("Deployment", "app", f"{unique}-bad")))
+        east.patch("Deployment", unique, f"{unique}-bad", cure)
+        eventually(lambda: is_available(east.get("Deployment", unique, f"{unique}-bad")))
         terminal.answer(f"Retry east/{unique}-bad?", b"y")
         terminal.answer("exit 0", b"q")
         assert terminal.wait() == 0
@@ -73,7 +71,7 @@ def test_a_rollout_is_started_approved_and_retried_by_keys_and_leaves_its_summar
 )
 def test_an_abort_restores_the_terminal_and_starts_nothing_more(run, east, unique, end, code):
     with run({"a": {"image": "unready"}, "b": {}}, "--yes", parallel=1) as terminal:
-        terminal.expect("Deployment/app")
+        terminal.expect(f"Deployment/{unique}")
         end(terminal)
         assert terminal.wait() == code
         assert terminal.restored

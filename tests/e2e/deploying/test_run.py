@@ -3,26 +3,20 @@
 import json
 import os
 
-from tests.support.charts import DEPLOYMENT, write_file
+import pytest
 
-SETTINGS = """\
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: settings}
-data: {greeting: {{ .Values.greeting | quote }}}
-"""
-GREETING = "{{ .Values.greeting | quote }}"
-RANDOM = """\
-apiVersion: v1
-kind: Secret
-metadata: {name: made-up}
-stringData: {password: {{ randAlphaNum 16 }}}
-"""
-TEMPLATES = {"web.yaml": DEPLOYMENT, "settings.yaml": SETTINGS}
+from tests.support.charts import write_file
+from tests.support.greetings import RANDOM, SETTINGS, TEMPLATES, greeting, on_east, revisions
+from tests.support.one_run import OneRunPerHelm, once
 
 
-def on_east(chart, *namespaces, **more):
-    return {"chart": chart, "clusters": [{"name": "east", "namespaces": namespaces}], **more}
+def two_by_two(chart, unique):
+    return {
+        "chart": chart,
+        "values": {"greeting": "${{ cluster }} ${{ namespace }}"},
+        "namespaces": [f"{unique}-blue", f"{unique}-green"],
+        "clusters": [{"name": "east"}, {"name": "west"}],
+    }
 
 
 def widget_crd(group):
@@ -33,53 +27,48 @@ def widget_crd(group):
     }
 
 
-def greeting(cluster, namespace):
-    return cluster.get("ConfigMap", "settings", namespace)["data"]["greeting"]
-
-
-def revisions(cluster, namespace):
-    return [each["revision"] for each in cluster.history("app", namespace)]
-
-
-def test_a_rerun_from_another_machine_changes_only_what_needs_it(
-    fleet, east, west, write_chart, unique, helm_major, tmp_path
+def test_every_namespace_of_every_cluster_gets_its_own_values(
+    fleet, east, west, write_chart, unique, helm_major
 ):
-    blue, green = f"{unique}-blue", f"{unique}-green"
-    chart = write_chart({**TEMPLATES, "random.yaml": RANDOM}, values={"greeting": "default"})
-    inventory = {
-        "chart": chart,
-        "values": {"greeting": "${{ cluster }} ${{ namespace }}"},
-        "namespaces": [blue, green],
-        "clusters": [{"name": "east"}, {"name": "west"}],
-    }
-    fleet.write(inventory)
+    fleet.write(two_by_two(write_chart(TEMPLATES, values={"greeting": "default"}), unique))
 
-    first = fleet.json("run").expect(0)
-
-    assert list(first.states.values()) == ["deployed"] * 4
+    assert list(fleet.json("run").expect(0).states.values()) == ["deployed"] * 4
     for cluster in (east, west):
-        for namespace in (blue, green):
+        for namespace in (f"{unique}-blue", f"{unique}-green"):
             assert [r["status"] for r in cluster.releases(namespace)] == ["deployed"]
-            assert cluster.get("Deployment", "app", namespace)["status"]["readyReplicas"] == 1
+            assert cluster.get("Deployment", unique, namespace)["status"]["readyReplicas"] == 1
             assert greeting(cluster, namespace) == f"{cluster.name} {namespace}"
 
-    moved = chart.rename(tmp_path / "elsewhere")
-    os.utime(moved / "Chart.yaml", (0, 0))
-    east.delete("ConfigMap", "settings", green)
-    special = {"name": green, "values": {"greeting": "hello"}}
-    clusters = [{"name": "east"}, {"name": "west", "namespaces": [blue, special]}]
-    fleet.write({**inventory, "chart": moved, "clusters": clusters})
 
-    second = fleet.json("run", env={"FLEETDEPLOY_STATE_DIR": tmp_path / "other"}).expect(0)
+class TestRerunFromAnotherMachine(OneRunPerHelm):
+    @once
+    def steps(fleet, east, write_chart, unique, tmp_path):
+        blue, green = f"{unique}-blue", f"{unique}-green"
+        chart = write_chart({**TEMPLATES, "random.yaml": RANDOM}, values={"greeting": "default"})
+        fleet.write(two_by_two(chart, unique))
+        fleet.run("run").expect(0)
 
-    assert {k: (t["action"], t["state"], t["revision"]) for k, t in second.targets.items()} == {
-        f"east/{blue}": ("none", "unchanged", 1),
-        f"east/{green}": ("repair", "deployed", 2),
-        f"west/{blue}": ("none", "unchanged", 1),
-        f"west/{green}": ("upgrade", "deployed", 2),
-    }
-    assert revisions(east, blue) == [1]
-    assert (greeting(east, green), greeting(west, green)) == (f"east {green}", "hello")
+        moved = chart.rename(tmp_path / "elsewhere")
+        os.utime(moved / "Chart.yaml", (0, 0))
+        east.delete("ConfigMap", "settings", green)
+        special = {"name": green, "values": {"greeting": "hello"}}
+        clusters = [{"name": "east"}, {"name": "west", "namespaces": [blue, special]}]
+        fleet.write({**two_by_two(moved, unique), "clusters": clusters})
+        rerun = fleet.json("run", env={"FLEETDEPLOY_STATE_DIR": tmp_path / "other"}).expect(0)
+        return {k: (t["action"], t["state"], t["revision"]) for k, t in rerun.targets.items()}
+
+    def test_targets_with_the_same_inputs_are_left_alone(self, steps, east, unique):
+        blue = f"{unique}-blue"
+        assert steps[f"east/{blue}"] == steps[f"west/{blue}"] == ("none", "unchanged", 1)
+        assert revisions(east, unique, blue) == [1]
+
+    def test_a_lost_object_is_repaired(self, steps, east, unique):
+        assert steps[f"east/{unique}-green"] == ("repair", "deployed", 2)
+        assert greeting(east, f"{unique}-green") == f"east {unique}-green"
+
+    def test_new_values_are_an_upgrade(self, steps, west, unique):
+        assert steps[f"west/{unique}-green"] == ("upgrade", "deployed", 2)
+        assert greeting(west, f"{unique}-green") == "hello"
 
 
 def test_the_charts_defaults_return_when_all_values_are_removed(
@@ -95,132 +84,54 @@ def test_the_charts_defaults_return_when_all_values_are_removed(
     assert greeting(east, unique) == "default"
 
 
-def test_releases_of_plain_helm_are_taken_on_unless_values_would_be_lost(
-    fleet, east, write_chart, unique, helm_major
-):
-    chart = write_chart({"settings.yaml": SETTINGS, "random.yaml": RANDOM})
-    same, other, richer = (f"{unique}-{name}" for name in ("same", "other", "richer"))
-    for namespace, values in {
-        same: "greeting=hi",
-        other: "greeting=ho",
-        richer: "greeting=hi,auth.admins=root",
-    }.items():
-        install = ["install", "app", chart, "-n", namespace, "--create-namespace"]
-        east.helm(*install, "--set", values, major=helm_major)
-    fleet.write(on_east(chart, same, other, richer, values={"greeting": "hi"}))
+class TestHelmOptions(OneRunPerHelm):
+    @once
+    def greetings(fleet, east, write_chart, unique, tmp_path):
+        hook = {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {
+                "name": "hook",
+                "annotations": {"helm.sh/hook": "pre-install,pre-upgrade"},
+            },
+        }
+        group = f"{unique}.example.com"
+        crd = widget_crd(group)
+        chart = write_chart(
+            {"settings.yaml": SETTINGS, "hook.yaml": hook}, files={"crds/w.yaml": crd}
+        )
+        write_file(tmp_path / "shout", "#!/bin/sh\nsed s/quiet/LOUD/\n").chmod(0o755)
+        options = {
+            "driver": "configmap",
+            "historyMax": 2,
+            "skipCrds": True,
+            "noHooks": True,
+            "forceConflicts": True,
+            "postRenderer": "./shout",
+        }
+        greetings = []
+        for round_ in range(3):
+            values = {"greeting": f"quiet {round_}"}
+            fleet.write(on_east(chart, unique, helm=options, values=values))
+            fleet.run("run").expect(0)
+            greetings.append(greeting(east, unique))
+            east.patch("ConfigMap", "settings", unique, {"data": {"greeting": "another manager's"}})
+        return greetings
 
-    blocked = fleet.json("run").expect(3).targets[f"east/{richer}"]
+    def test_the_post_renderers_output_is_forced_over_another_managers(self, greetings):
+        assert greetings == ["LOUD 0", "LOUD 1", "LOUD 2"]
 
-    assert blocked["reason"] == "AdoptionRequired"
-    assert "auth.admins" in blocked["message"]
-    assert revisions(east, other) == [1]
+    def test_the_driver_keeps_a_short_history_in_config_maps(self, greetings, east, unique):
+        records = east.list("ConfigMap", unique, selector="owner=helm")
+        assert [record["metadata"]["labels"]["version"] for record in records] == ["2", "3"]
+        assert east.list("Secret", unique) == []
 
-    adopted = fleet.json("run", "--adopt").expect(0)
+    def test_hooks_are_neither_planned_nor_run(self, greetings, fleet, east, unique):
+        assert "hook" not in fleet.run("plan", "--reapply", "--diff").expect(0).stdout
+        assert east.get("ConfigMap", "hook", unique) is None
 
-    assert list(adopted.states.values()) == ["unchanged", "deployed", "deployed"]
-    assert revisions(east, same) == [1]
-    assert east.values("app", richer) == {"greeting": "hi"}
-
-    # Helm hands our labels on to this revision, which must not pass for ours.
-    east.helm("upgrade", "app", chart, "-n", same, "--set", "greeting=edited", major=helm_major)
-    east.helm("rollback", "app", "1", "-n", other, major=helm_major)
-
-    mended = fleet.json("run").expect(0)
-
-    assert list(mended.states.values()) == ["deployed", "deployed", "unchanged"]
-    assert greeting(east, same) == greeting(east, other) == "hi"
-
-
-def test_a_release_moves_to_another_inventory_only_with_adopt(fleet, east, write_chart, unique):
-    chart = write_chart({"settings.yaml": SETTINGS})
-    fleet.write(on_east(chart, unique, name="first"))
-    fleet.run("run").expect(0)
-    fleet.write(on_east(chart, unique, name="second"))
-
-    assert "'first'" in fleet.run("run", "--yes").expect(3).output
-    fleet.run("run", "--adopt").expect(0)
-
-    fleet.write(on_east(chart, unique, name="first"))
-    assert "'second'" in fleet.run("plan").expect(3).output
-    assert revisions(east, unique) == [1]
-
-
-def test_the_inventory_alone_says_which_cluster_is_reached(
-    fleet, lab, east, west, write_chart, unique, helm_major
-):
-    chart = write_chart({"settings.yaml": SETTINGS})
-    fleet.write({"chart": chart, "clusters": [{"name": "west", "namespaces": [unique]}]})
-    misleading = {
-        "HELM_KUBECONTEXT": "east",
-        "HELM_KUBEAPISERVER": east.server,
-        "HELM_KUBETOKEN": lab.token("user-1"),
-        "HELM_KUBEASUSER": "nobody",
-        "HELM_NAMESPACE": "default",
-        "HELM_DRIVER": "memory",
-    }
-
-    fleet.run("run", env=misleading).expect(0)
-
-    assert [release["name"] for release in west.releases(unique)] == ["app"]
-    assert east.get("Namespace", unique) is None
-
-
-def test_one_target_under_two_cluster_names_is_bad_input(fleet, east, write_chart, unique):
-    direct = {"server": east.server, "token": "${{ env.TOKEN }}", "caData": east.ca_data}
-    clusters = [{"name": "east"}, {"name": "again", **direct}]
-    chart = write_chart({"settings.yaml": SETTINGS})
-    fleet.write({"chart": chart, "namespaces": [unique], "clusters": clusters})
-
-    result = fleet.json("run", env={"TOKEN": east.token}).expect(2)
-
-    assert "east and again are the same cluster" in result.json["errors"][0]["message"]
-    assert east.get("Namespace", unique) is None
-
-
-def test_namespaces_can_come_from_a_live_selector(fleet, east, write_chart, unique):
-    chart = write_chart({"settings.yaml": SETTINGS})
-    cluster = {"name": "east", "namespacesFrom": {"selector": f"team={unique}"}}
-    fleet.write({"chart": chart, "clusters": [cluster]})
-
-    assert "no namespace" in fleet.run("run").expect(2).stderr
-
-    east.create_namespace(f"{unique}-in", {"team": unique})
-    east.create_namespace(f"{unique}-out", {"team": "other"})
-    assert fleet.json("run").expect(0).states == {f"east/{unique}-in": "deployed"}
-
-
-def test_the_helm_options_work(fleet, east, write_chart, unique, helm_major, tmp_path):
-    hook = {
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"name": "hook", "annotations": {"helm.sh/hook": "pre-install,pre-upgrade"}},
-    }
-    group = f"{unique}.example.com"
-    crd = widget_crd(group)
-    chart = write_chart({"settings.yaml": SETTINGS, "hook.yaml": hook}, files={"crds/w.yaml": crd})
-    write_file(tmp_path / "shout", "#!/bin/sh\nsed s/quiet/LOUD/\n").chmod(0o755)
-    options = {
-        "driver": "configmap",
-        "historyMax": 2,
-        "skipCrds": True,
-        "noHooks": True,
-        "forceConflicts": True,
-        "postRenderer": "./shout",
-    }
-
-    for round_ in range(3):
-        values = {"greeting": f"quiet {round_}"}
-        fleet.write(on_east(chart, unique, helm=options, values=values))
-        fleet.run("run").expect(0)
-        assert greeting(east, unique) == f"LOUD {round_}"
-        east.patch("ConfigMap", "settings", unique, {"data": {"greeting": "another manager's"}})
-
-    assert "hook" not in fleet.run("plan", "--reapply", "--diff").expect(0).stdout
-    records = east.list("ConfigMap", unique, selector="owner=helm")
-    assert [record["metadata"]["labels"]["version"] for record in records] == ["2", "3"]
-    assert east.list("Secret", unique) == []
-    assert east.get("ConfigMap", "hook", unique) is None
-    assert east.get("CustomResourceDefinition", f"widgets.{group}") is None
+    def test_crds_are_skipped(self, greetings, east, unique):
+        assert east.get("CustomResourceDefinition", f"widgets.{unique}.example.com") is None
 
 
 def test_jsonl_streams_the_events_and_logs_stay_on_standard_error(fleet, east, write_chart, unique):
@@ -234,51 +145,9 @@ def test_jsonl_streams_the_events_and_logs_stay_on_standard_error(fleet, east, w
     assert any(json.loads(line).get("target") for line in result.stderr.splitlines())
 
 
-def test_bad_input_is_exit_2_with_one_document_and_nothing_written(
-    fleet, east, write_chart, unique
-):
-    chart = write_chart(TEMPLATES)
-    good = on_east(chart, unique)
-    cases = [
-        (f"chart: {chart}\nclusters:\n  - name: east\n    contxt: east\n", [], {}, "`context`"),
-        (good, ["-t", "nowhere/*"], {}, "nowhere"),
-        (good, [], {"FLEETDEPLOY_HELM": "no-such-helm"}, "Install Helm"),
-        ({**good, "clusters": [{"name": "eest", "namespaces": [unique]}]}, [], {}, "east"),
-    ]
-
-    for inventory, flags, env, told in cases:
-        fleet.write(inventory)
-        result = fleet.json("run", *flags, env=env).expect(2)
-        assert told in json.dumps(result.json["errors"])
-        assert "Traceback" not in result.stderr
-
-    assert east.get("Namespace", unique) is None
-
-
-def test_a_plain_helm_release_that_only_resembles_the_inventory_is_not_up_to_date(
-    fleet, east, write_chart, unique
-):
-    told = "{{ .Values.greeting | default .Chart.AppVersion | quote }}"
-    templates = {"random.yaml": RANDOM, "settings.yaml": SETTINGS.replace(GREETING, told)}
-    older, nulled, stranger = (f"{unique}-{name}" for name in ("older", "nulled", "stranger"))
-    for namespace, name, app_version in (
-        (stranger, "db", "2"),
-        (older, "app", "1"),
-        (nulled, "app", "2"),
-    ):
-        chart = write_chart(templates, name=name, chart={"appVersion": app_version})
-        east.helm("install", "app", chart, "-n", namespace, "--create-namespace")
-    fleet.write(on_east(chart, older, {"name": nulled, "values": {"probe": None}}, stranger))
-
-    targets = list(fleet.json("plan").expect(3).targets.values())
-
-    assert [target["action"] for target in targets[:2]] == ["upgrade", "upgrade"]
-    assert (targets[2]["reason"], "'db'" in targets[2]["message"]) == ("AdoptionRequired", True)
-
-
-def test_a_render_sees_the_crds_that_are_to_come_and_a_typo_is_no_outage(
-    fleet, east, write_chart, unique, helm_major
-):
+@pytest.fixture
+def write_needing_a_crd(lab, fleet, write_chart, unique):
+    """Writes a chart whose template is an `if` about its own CRD, followed by the given text."""
     group = f"{unique}.example.com"
     schema = {"openAPIV3Schema": {"type": "object"}}
     spec = {
@@ -289,21 +158,16 @@ def test_a_render_sees_the_crds_that_are_to_come_and_a_typo_is_no_outage(
     }
     needs = f'{{{{ if not (.Capabilities.APIVersions.Has "{group}/v1") }}}}{{{{ fail "no CRD" }}}}'
     files = {"crds/w.yaml": {**widget_crd(group), "spec": spec}}
+    return lambda rest: fleet.write(
+        on_east(write_chart({"a.yaml": needs + rest}, files=files), unique)
+    )
 
-    fleet.write(on_east(write_chart({"a.yaml": needs + SETTINGS}, files=files), unique))
+
+def test_a_typo_in_a_chart_with_crds_is_no_outage(write_needing_a_crd, fleet, unique, helm_major):
+    write_needing_a_crd(SETTINGS)
     assert fleet.json("plan").expect(3).targets[f"east/{unique}"]["reason"] == "RenderFailed"
 
-    write_chart({"a.yaml": f"{needs}{{{{ end }}}}\n{SETTINGS}"}, files=files)
+
+def test_a_render_sees_the_crds_that_are_to_come(write_needing_a_crd, fleet, helm_major):
+    write_needing_a_crd("{{ end }}\n" + SETTINGS)
     fleet.run("run").expect(0)
-
-
-def test_a_silent_cluster_with_a_live_selector_blocks_only_when_it_could_be_selected(
-    fleet, east, write_chart, unique
-):
-    down = {"name": "down", "server": east.server, "token": "wrong", "caData": east.ca_data}
-    inventory = on_east(write_chart({"settings.yaml": SETTINGS}), unique)
-    inventory["clusters"].append({**down, "namespacesFrom": {"selector": "team=a"}})
-    fleet.write(inventory)
-
-    assert fleet.json("plan", "-t", "down/*").expect(3).states == {"down/*": "blocked"}
-    assert list(fleet.json("plan", "-t", "east/*").expect(0).targets) == [f"east/{unique}"]

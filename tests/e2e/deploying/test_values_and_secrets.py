@@ -44,7 +44,7 @@ def test_awkward_values_arrive_as_plain_helm_delivers_them(
     chart = write_chart({"echo.yaml": ECHO}, values={"gone": "default", "replicas": 1})
     file = write_file(tmp_path / "a,b.yaml", AWKWARD)
     plain = write_file(tmp_path / "plain.yaml", AWKWARD)
-    install = ["install", "app", chart, "-n", f"{unique}-helm", "--create-namespace"]
+    install = ["install", unique, chart, "-n", f"{unique}-helm", "--create-namespace"]
     east.helm(*install, "-f", plain, major=helm_major)
     fleet.write(
         f"chart: {chart}\nclusters:\n- name: east\n  namespaces:\n"
@@ -83,6 +83,7 @@ def test_no_secret_reaches_any_output_command_line_or_file(
                 "secrets": {"pw": {"env": "PW"}},
                 "valuesFiles": [{"command": show}],
                 "values": {"db": {"pw": "${{ secrets.pw }}"}, **values},
+                # The crash is to be reported without a minute's wait.
                 "rollout": {"grace": "1s"},
                 "clusters": [{"name": "east", "namespaces": [unique]}],
             }

@@ -1,10 +1,12 @@
-"""What `run` waits for, and what it says meanwhile. Each run holds many cases, one a namespace."""
+"""What `run` waits for, and what it says meanwhile."""
 
 import json
 
 import pytest
 import yaml
 
+from tests.support.cases import KEEP
+from tests.support.one_run import OneRun, OneRunPerHelm, once
 from tests.support.workloads import claim, job, pod_spec, thing, workload
 
 # Room for every target to be applied and diagnosed on a busy machine.
@@ -12,31 +14,27 @@ TIMEOUT = {"rollout": {"timeout": "20s"}}
 NEEDS_MIGRATION = workload(fate={"needs-job": "migrate"})
 MIGRATION = job(annotations={"helm.sh/hook": "post-install"})
 BALANCER = {"type": "LoadBalancer", "ports": [{"port": 80}]}
+LENIENT = {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}
 
 
-@pytest.fixture
-def deploy(cases):
-    return lambda each, code, **rollout: cases.deploy(each, code=code, onFailure="keep", **rollout)
+def cause(target):
+    return target.get("reason") or target["state"]
 
 
-def endings(targets):
-    return {case: target.get("reason") or target["state"] for case, target in targets.items()}
+class TestStalls(OneRun):
+    """Only what may heal has a short timeout: the others must end by themselves."""
 
-
-def test_each_stall_ends_with_its_cause_and_only_what_may_heal_gets_the_whole_timeout(
-    deploy, east, unique
-):
-    east.create_namespace(f"{unique}-quota")
-    east.apply(
-        thing("v1", "ResourceQuota", "tiny", spec={"hard": {"pods": "0"}}), f"{unique}-quota"
-    )
-    never = {"lab.fleetdeploy.io/address": "never"}
-    lenient = {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}
-    from_secret = {"envFrom": [{"secretRef": {"name": "login"}}]}
-    from_config_map = [{"name": "files", "configMap": {"name": "settings"}}]
-    bare = pod_spec("crash:1", restartPolicy="Never")
-    targets = deploy(
-        {
+    @once
+    def targets(cases, east, unique):
+        east.create_namespace(f"{unique}-quota")
+        east.apply(
+            thing("v1", "ResourceQuota", "tiny", spec={"hard": {"pods": "0"}}), f"{unique}-quota"
+        )
+        never = {"lab.fleetdeploy.io/address": "never"}
+        from_secret = {"envFrom": [{"secretRef": {"name": "login"}}]}
+        from_config_map = [{"name": "files", "configMap": {"name": "settings"}}]
+        bare = pod_spec("crash:1", restartPolicy="Never")
+        stalls = {
             "pull": [workload(image="missing:4.9")],
             "invalid": [workload(image="Not/An/Image")],
             "crash": [workload(image="crash:1", fate={"log": "cannot reach the database"})],
@@ -46,7 +44,7 @@ def test_each_stall_ends_with_its_cause_and_only_what_may_heal_gets_the_whole_ti
             "node": [workload(nodeSelector={"gpu": "yes"}), TIMEOUT],
             "secret": [workload(container=from_secret), TIMEOUT],
             "mount": [workload("DaemonSet", volumes=from_config_map), TIMEOUT],
-            "probe": [workload(image="unready:1", spec=lenient), TIMEOUT],
+            "probe": [workload(image="unready:1", spec=LENIENT), TIMEOUT],
             "quota": [workload(), TIMEOUT],
             "claim": [claim(storage_class="nowhere"), TIMEOUT],
             "address": [thing("v1", "Service", "front", never, spec=BALANCER), TIMEOUT],
@@ -59,45 +57,47 @@ def test_each_stall_ends_with_its_cause_and_only_what_may_heal_gets_the_whole_ti
                 thing("v1", "Service", "s", spec=BALANCER),
             ],
             "no-wait": [workload(image="unready:1"), {"health": {"wait": False}}],
-        },
-        1,
+        }
+        # All start before the first fails. `probe` is kept for the test of its hint.
+        return cases.deploy(stalls, code=1, perCluster=len(stalls), grace="1s", onFailure="keep")
+
+    @once
+    def hinted(targets, cases):
+        line = yaml.safe_load(targets["probe"]["hint"].partition("inventory: ")[2])
+        return cases.deploy({"probe": [workload(image="unready:1", spec=LENIENT), line]})
+
+    @pytest.mark.parametrize(
+        ("case", "reason", "words"),
+        [
+            ("pull", "ImagePullBackOff", []),
+            ("invalid", "InvalidImageName", []),
+            ("crash", "CrashLoopBackOff", ["exit code 1", "cannot reach the database"]),
+            ("memory", "OOMKilled", []),
+            ("job", "JobFailed", ["Job/migrate", "simulated crash"]),
+            ("pod", "PodFailed", []),
+            ("node", "Unschedulable", ["node affinity/selector"]),
+            ("secret", "MissingConfig", ["login"]),
+            ("mount", "MissingConfig", ["DaemonSet/web", "settings"]),
+            ("probe", "ProbeFailing", ["statuscode: 503"]),
+            ("quota", "QuotaExceeded", ["tiny"]),
+            ("claim", "ClaimUnbound", ["PersistentVolumeClaim/data", "nowhere"]),
+            ("address", "NoAddress", ["Service/front"]),
+            ("hook", "Timeout", ["Job/migrate: the hook is still running"]),
+        ],
     )
-    assert endings(targets) == {
-        "pull": "ImagePullBackOff",
-        "invalid": "InvalidImageName",
-        "crash": "CrashLoopBackOff",
-        "memory": "OOMKilled",
-        "job": "JobFailed",
-        "pod": "PodFailed",
-        "node": "Unschedulable",
-        "secret": "MissingConfig",
-        "mount": "MissingConfig",
-        "probe": "ProbeFailing",
-        "quota": "QuotaExceeded",
-        "claim": "ClaimUnbound",
-        "address": "NoAddress",
-        "hook": "Timeout",
-        "unused": "deployed",
-        "no-wait": "deployed",
-    }
-    assert targets["pull"]["message"] == "Deployment/web: cannot pull image missing:4.9"
-    for case, words in {
-        "crash": ["exit code 1", "cannot reach the database"],
-        "job": ["Job/migrate", "simulated crash"],
-        "node": ["node affinity/selector"],
-        "secret": ["login"],
-        "mount": ["DaemonSet/web", "settings"],
-        "probe": ["statuscode: 503"],
-        "quota": ["tiny"],
-        "claim": ["PersistentVolumeClaim/data", "nowhere"],
-        "address": ["Service/front"],
-        "hook": ["Job/migrate: the hook is still running"],
-    }.items():
+    def test_a_stall_ends_with_its_cause(self, targets, case, reason, words):
+        assert cause(targets[case]) == reason
         assert all(word in json.dumps(targets[case]) for word in words), targets[case]
 
-    line = yaml.safe_load(targets["probe"]["hint"].partition("inventory: ")[2])
-    accepted = deploy({"probe": [workload(image="unready:1", spec=lenient), line]}, 0)
-    assert endings(accepted) == {"probe": "unchanged"}
+    @pytest.mark.parametrize("case", ["unused", "no-wait"])
+    def test_what_need_not_be_waited_for_is_deployed(self, targets, case):
+        assert cause(targets[case]) == "deployed"
+
+    def test_a_failed_pull_names_the_workload_and_the_image(self, targets):
+        assert targets["pull"]["message"] == "Deployment/web: cannot pull image missing:4.9"
+
+    def test_the_line_that_the_hint_offers_accepts_an_unready_pod(self, hinted):
+        assert cause(hinted["probe"]) == "unchanged"
 
 
 def test_a_stall_is_named_while_it_lasts_and_the_target_may_still_heal(
@@ -120,29 +120,46 @@ def test_a_stall_is_named_while_it_lasts_and_the_target_may_still_heal(
     process.finish().expect(0)
 
 
-def test_healthy_old_pods_do_not_hide_a_new_revision_that_crashes(deploy, east, unique):
-    deploy({"web": [workload()]}, 0)
-    targets = deploy({"web": [workload(image="crash:2")]}, 1)
-    assert endings(targets) == {"web": "CrashLoopBackOff"}
+def test_healthy_old_pods_do_not_hide_a_new_revision_that_crashes(cases, east, unique):
+    cases.deploy({"web": [workload()]})
+    targets = cases.deploy({"web": [workload(image="crash:2"), KEEP]}, code=1, grace="1s")
+    assert cause(targets["web"]) == "CrashLoopBackOff"
     assert east.get("Deployment", "web", f"{unique}-web")["status"]["availableReplicas"] == 1
 
 
-def test_pods_may_need_a_post_install_job_and_a_failed_hook_leaves_its_log(deploy, helm_major):
-    notes = {"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-failed"}
-    doomed = job(
-        image="crash:1", fate={"log": "no such table"}, spec={"backoffLimit": 0}, annotations=notes
-    )
-    targets = deploy({"needs": [NEEDS_MIGRATION, MIGRATION], "fails": [doomed]}, 1)
-    assert endings(targets) == {"needs": "deployed", "fails": "HookFailed"}
-    assert targets["fails"]["message"].startswith("Job/migrate: the hook failed")
-    assert "exit code 1" in targets["fails"]["message"]
-    assert "no such table" in targets["fails"]["evidence"]
+class TestHookJobs(OneRunPerHelm):
+    @once
+    def targets(cases):
+        notes = {"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-failed"}
+        doomed = job(
+            image="crash:1",
+            fate={"log": "no such table"},
+            spec={"backoffLimit": 0},
+            annotations=notes,
+        )
+        return cases.deploy({"needs": [NEEDS_MIGRATION, MIGRATION], "fails": [doomed]}, code=1)
+
+    def test_pods_may_need_a_post_install_job(self, targets):
+        assert cause(targets["needs"]) == "deployed"
+
+    def test_a_failed_hook_leaves_its_log(self, targets):
+        assert cause(targets["fails"]) == "HookFailed"
+        assert targets["fails"]["message"].startswith("Job/migrate: the hook failed")
+        assert "exit code 1" in targets["fails"]["message"]
+        assert "no such table" in targets["fails"]["evidence"]
 
 
-def test_a_deadlock_behind_a_hook_that_waits_for_readiness_is_named(deploy):
-    cases = {"stuck": [NEEDS_MIGRATION, MIGRATION], "fine": [workload(), MIGRATION]}
-    cases["stuck"].append({"rollout": {"timeout": "12s"}})
-    targets = deploy(cases, 1, hooks="after-ready")
-    assert endings(targets) == {"stuck": "HookDeadlock", "fine": "deployed"}
-    assert "Job/migrate" in targets["stuck"]["message"]
-    assert "hooks: immediate" in targets["stuck"]["hint"]
+class TestHooksAfterReady(OneRun):
+    @once
+    def targets(cases):
+        stuck = [NEEDS_MIGRATION, MIGRATION, {"rollout": {"timeout": "12s"}}]
+        wanted = {"stuck": stuck, "fine": [workload(), MIGRATION]}
+        return cases.deploy(wanted, code=1, hooks="after-ready")
+
+    def test_pods_that_do_not_need_the_hook_are_deployed(self, targets):
+        assert cause(targets["fine"]) == "deployed"
+
+    def test_a_deadlock_is_named(self, targets):
+        assert cause(targets["stuck"]) == "HookDeadlock"
+        assert "Job/migrate" in targets["stuck"]["message"]
+        assert "hooks: immediate" in targets["stuck"]["hint"]

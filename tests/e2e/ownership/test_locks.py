@@ -29,7 +29,7 @@ def test_a_run_that_waited_for_a_target_decides_afresh(cases, fleet, east, uniqu
     wanted = {"web": [config_map("a")]}
     ours, theirs = cases.write(wanted), cases.write(wanted, f"{unique}-other", "other.yaml")
     # A lock that is held until both have planned to install.
-    subject = f"release {cases.namespace('web')}/app"
+    subject = f"release {cases.namespace('web')}/{unique}"
     name = LockKey("", subject).name
     east.create_namespace(cases.namespace("web"))
     spec = {"holderIdentity": "the-test", "leaseDurationSeconds": 3600}

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.charts import DEPLOYMENT, write_file
+from tests.support.one_run import OneRun, once
 from tests.support.tenants import BINDING, CONFIG, ROLE, by_tenant, give_away, tenants, uid, when
 from tests.support.workloads import thing
 
@@ -65,7 +66,7 @@ def write(fleet, write_chart, unique):
 def test_an_object_outlives_each_claimant_and_goes_with_the_last(
     write, fleet, east, reader, unique, helm_major
 ):
-    write("a", "b", "c", {"name": "d", "values": BROKEN}, rollout={"maxFailures": 1})
+    write("a", "b", "c", {"name": "d", "values": BROKEN})
     result = fleet.json("run").expect(1)
     assert by_tenant(result)["d"] == "rolled-back"
     assert f"subject ServiceAccount {unique}-b/reader" in result.json["shared"][1]["details"]
@@ -131,17 +132,21 @@ def test_an_owned_object_becomes_shared_and_goes_back_to_helm_without_being_dele
     assert (reader.role, reader.binding) == (None, None)
 
 
-def test_differing_content_blocks_and_another_releases_object_is_never_taken(
-    write, fleet, east, unique
-):
-    east.apply(thing("rbac.authorization.k8s.io/v1", "ClusterRole", f"{unique}-reader"))
-    give_away(east, "ClusterRole", f"{unique}-reader")
-    write("a", {"name": "b", "values": {"role": "view"}})
+class TestWhatCannotBeShared(OneRun):
+    @once
+    def conflicts(fleet, write_chart, east, unique):
+        east.apply(thing("rbac.authorization.k8s.io/v1", "ClusterRole", f"{unique}-reader"))
+        give_away(east, "ClusterRole", f"{unique}-reader")
+        differing = {"name": "b", "values": {"role": "view"}}
+        fleet.write(tenants(write_chart(TEMPLATES), unique, "a", differing, shared=SHARED))
+        role, binding = fleet.json("plan").expect(3).json["conflicts"]
+        return {"role": role, "binding": binding}
 
-    role, binding = fleet.json("plan").expect(3).json["conflicts"]
+    def test_another_releases_object_is_never_taken(self, conflicts):
+        assert conflicts["role"]["owner"] == "other/thief"
 
-    assert role["owner"] == "other/thief"
-    assert binding["differences"] == ["roleRef.name"]
+    def test_differing_content_blocks(self, conflicts):
+        assert conflicts["binding"]["differences"] == ["roleRef.name"]
 
 
 def test_a_listed_release_of_another_inventory_keeps_its_object(write, fleet, reader):
@@ -153,15 +158,17 @@ def test_a_listed_release_of_another_inventory_keeps_its_object(write, fleet, re
     assert "meta.helm.sh/release-name" in reader.role["metadata"]["annotations"]
 
 
-def test_a_lost_object_is_repaired_and_a_change_that_it_cannot_take_blocks_the_plan(
-    write, fleet, east, reader, unique
-):
+def test_a_lost_object_is_repaired(write, fleet, east, reader, unique):
     write("a", "b")
     fleet.run("run").expect(0)
     east.delete("ClusterRoleBinding", f"{unique}-reader")
     assert by_tenant(fleet.json("run").expect(0), "action") == {"a": "repair", "b": "repair"}
     assert reader.tenants == ["a", "b"]
 
+
+def test_a_change_that_the_object_cannot_take_blocks_the_plan(lab, write, fleet):
+    write("a", "b")
+    fleet.run("run").expect(0)
     write("a", "b", values={"role": "view"})
     assert set(by_tenant(fleet.json("plan").expect(3), "reason").values()) == {"ImmutableField"}
 

@@ -19,8 +19,7 @@ def write(lab, fleet, write_chart, unique):
     def write(image="app:1", **top):
         write_file(fleet.folder / "values/base.yaml", {"image": image})
         usual = {
-            "chart": "../charts/app-1.0.0",
-            "stateNamespace": f"{unique}-state",
+            "chart": f"../charts/{unique}-1.0.0",
             "secrets": {"key": {"env": "APP_KEY"}},
             "valuesFiles": ["../values/base.yaml"],
             "values": {"key": "${{ secrets.key }}", "note": "${{ vars.note }}"},
@@ -87,7 +86,7 @@ def test_the_api_server_accepts_the_manifests_and_their_pod(write, east, unique,
 def test_two_exported_shards_finish_a_rollout_together(write, run_shards, west, unique):
     states = [result.expect(0).states for result in run_shards(write())]
     assert states == [{f"east/{unique}": "deployed"}, {f"west/{unique}": "deployed"}]
-    assert west.values("app", unique) == {"image": "app:1", "key": "s3cret-key", "note": "hello"}
+    assert west.values(unique, unique) == {"image": "app:1", "key": "s3cret-key", "note": "hello"}
 
 
 def test_both_exported_shards_halt_when_a_canary_fails_in_one(write, run_shards, west, unique):

@@ -22,7 +22,7 @@ def write(lab, fleet, write_chart, unique):
 
     def write(rollout, east=None, west=None, **top):
         clusters = [{"name": "east", **(east or {})}, {"name": "west", **(west or {})}]
-        usual = {"chart": chart, "stateNamespace": f"{unique}-state", "namespaces": [unique]}
+        usual = {"chart": chart, "namespaces": [unique]}
         fleet.write({**usual, "clusters": clusters, "rollout": rollout, **top})
 
     return write
@@ -78,7 +78,7 @@ def test_a_failed_canary_leaves_the_rest_untouched(write, fleet, west, unique):
 def test_a_target_that_goes_bad_during_its_soak_is_undone_and_halts_the_rollout(
     write, fleet, east, west, unique, eventually
 ):
-    write({"waves": [{**CANARY, "soak": "1h"}], "grace": "1s"})
+    write({"waves": [{**CANARY, "soak": "1h"}]})
     process = fleet.start("run", "-o", "jsonl")
     eventually(lambda: events(process.output(), "WaveSoaking"))
     (pod,) = east.list("Pod", unique)

@@ -19,7 +19,6 @@ ENDED = "The run ended with exit code"
 def write(lab, fleet, write_chart, unique):
     usual = {
         "chart": write_chart({"web.yaml": DEPLOYMENT}),
-        "stateNamespace": f"{unique}-state",
         "namespaces": [unique],
         "clusters": ["east"],
         "schedule": {"cron": f"0 {(datetime.now(UTC).hour + 12) % 24} * * *"},
@@ -55,7 +54,7 @@ def test_two_processes_catch_up_once_and_a_failed_change_waits_for_other_inputs(
         eventually(lambda: all("Next firing" in p.output().splitlines()[-1] for p in both))
 
     def marks():
-        records = east.list("ConfigMap", f"{unique}-state")
+        records = east.list("ConfigMap", "fleetdeploy", f"fleetdeploy.io/inventory={unique}")
         return [record["metadata"]["resourceVersion"] for record in records]
 
     fire(1, 1)

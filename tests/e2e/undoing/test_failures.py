@@ -3,7 +3,10 @@
 import json
 import sys
 
-from tests.support.cases import BROKEN, GATED, KEEP, config_map, endings, hook
+import pytest
+
+from tests.support.cases import BROKEN, GATED, KEEP, config_map, ending, endings, hook
+from tests.support.one_run import OneRun, OneRunPerHelm, once
 from tests.support.proxy import FaultProxy, Reply
 from tests.support.workloads import claim, job, thing, workload
 
@@ -14,85 +17,102 @@ def service(name):
     return thing("v1", "Service", name, spec={"ports": [{"port": 80}]})
 
 
-def test_a_failed_first_install_is_removed_but_for_older_data(
-    cases, east, eventually, unique, helm_major
-):
-    for case in ("refused", "data"):
-        east.create_namespace(cases.namespace(case))
-    # Each Service passes the plan's dry run, and together they are one too many.
-    quota = thing("v1", "ResourceQuota", "one", spec={"hard": {"services": "1"}})
-    east.apply(quota, cases.namespace("refused"))
-    eventually(lambda: cases.get("refused", "ResourceQuota", "one")["status"]["used"])
-    five = [config_map("a"), config_map("b"), service("front"), service("back"), FIRST]
-    old = claim("old")
-    old["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
-    cases.helm("data", "install", old)
-    cases.helm("data", "uninstall")
-    unguard = {"metadata": {"annotations": {"helm.sh/resource-policy": None}}}
-    before = east.patch("PersistentVolumeClaim", "old", cases.namespace("data"), unguard)
-    picky = claim("picky", storage_class="nowhere")
-    picky["spec"]["volumeName"] = unique
-
-    data = [claim("old"), claim("new"), picky, BROKEN]
-    targets = cases.deploy({"refused": five, "data": data}, code=1)
-
-    assert endings(targets) == {
-        "refused": "rolled-back Rejected",
-        "data": "rolled-back InvalidImageName",
-    }
-    assert targets["refused"]["message"].startswith(("Service/front: ", "Service/back: "))
-    assert not any(cases.get("refused", each["kind"], each["metadata"]["name"]) for each in five)
-    assert cases.statuses("refused") == cases.statuses("data") == []
-    claims = east.list("PersistentVolumeClaim", cases.namespace("data"))
-    assert [each["metadata"]["name"] for each in claims] == ["old", "picky"]
-    assert claims[0]["metadata"]["uid"] == before["metadata"]["uid"]
-    assert "PersistentVolumeClaim/old may hold older data, and stays" in targets["data"]["notes"]
+FIVE = [config_map("a"), config_map("b"), service("front"), service("back"), FIRST]
 
 
-def test_a_failed_upgrade_returns_to_the_newest_healthy_revision_if_there_is_one(
-    cases, fleet, east, eventually, helm_major
-):
-    cases.deploy(
-        {
-            "dropped": [FIRST, config_map("old")],
-            "older": [FIRST],
-            "edited": [FIRST],
-            "overtaken": [FIRST],
-            "stuck": [FIRST, hook("pre-rollback", "crash:1")],
-        }
-    )
-    cases.helm("older", "upgrade", UNREADY)
-    cases.helm("plain", "install", FIRST)
-    cases.helm("sick", "install", UNREADY)
-    eventually(lambda: cases.get("plain", "Deployment", "web")["status"]["availableReplicas"])
+class TestFailedFirstInstall(OneRunPerHelm):
+    @once
+    def old_claim(cases, east):
+        old = claim("old")
+        old["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
+        cases.helm("data", "install", old)
+        cases.helm("data", "uninstall")
+        unguard = {"metadata": {"annotations": {"helm.sh/resource-policy": None}}}
+        return east.patch("PersistentVolumeClaim", "old", cases.namespace("data"), unguard)
 
-    slow = {"edited": [UNREADY], "overtaken": [UNREADY]}
-    broken = {case: [BROKEN] for case in ("older", "plain", "sick", "stuck")}
-    cases.write({"dropped": [BROKEN, config_map("new")], **broken, **slow})
-    process = fleet.start("run", "-o", "json")
-    eventually(lambda: all(cases.statuses(case) == ["superseded", "deployed"] for case in slow))
-    # The image now has another manager, which is a conflict for Helm 4.
-    east.patch("Deployment", "web", cases.namespace("edited"), {"spec": BROKEN["spec"]})
-    cases.helm("overtaken", "upgrade", BROKEN)
-    targets = cases.targets(process.finish().expect(1))
+    @once
+    def targets(old_claim, cases, east, eventually, unique):
+        east.create_namespace(cases.namespace("refused"))
+        # Each Service passes the plan's dry run, and together they are one too many.
+        quota = thing("v1", "ResourceQuota", "one", spec={"hard": {"services": "1"}})
+        east.apply(quota, cases.namespace("refused"))
+        eventually(lambda: cases.get("refused", "ResourceQuota", "one")["status"]["used"])
+        picky = claim("picky", storage_class="nowhere")
+        picky["spec"]["volumeName"] = unique
+        data = [claim("old"), claim("new"), picky, BROKEN]
+        return cases.deploy({"refused": FIVE, "data": data}, code=1)
 
-    undone = ["dropped", "older", "plain", "edited"]
-    assert endings(targets) == {
-        **dict.fromkeys(undone, "rolled-back InvalidImageName"),
-        "sick": "failed InvalidImageName",
-        "overtaken": "failed InvalidImageName",
-        "stuck": "failed CleanupFailed",
-    }
-    for case in undone:
+    def test_one_that_is_refused_midway_is_removed_whole(self, targets, cases):
+        assert ending(targets["refused"]) == "rolled-back Rejected"
+        assert targets["refused"]["message"].startswith(("Service/front: ", "Service/back: "))
+        assert not any(
+            cases.get("refused", each["kind"], each["metadata"]["name"]) for each in FIVE
+        )
+        assert cases.statuses("refused") == []
+
+    def test_claims_that_may_hold_older_data_stay(self, targets, old_claim, cases, east):
+        assert ending(targets["data"]) == "rolled-back InvalidImageName"
+        assert cases.statuses("data") == []
+        claims = east.list("PersistentVolumeClaim", cases.namespace("data"))
+        assert [each["metadata"]["name"] for each in claims] == ["old", "picky"]
+        assert claims[0]["metadata"]["uid"] == old_claim["metadata"]["uid"]
+        assert (
+            "PersistentVolumeClaim/old may hold older data, and stays" in targets["data"]["notes"]
+        )
+
+
+class TestFailedUpgrade(OneRunPerHelm):
+    @once
+    def targets(cases, fleet, east, eventually):
+        cases.deploy(
+            {
+                "dropped": [FIRST, config_map("old")],
+                "older": [FIRST],
+                "edited": [FIRST],
+                "overtaken": [FIRST],
+                "stuck": [FIRST, hook("pre-rollback", "crash:1")],
+            }
+        )
+        cases.helm("older", "upgrade", UNREADY)
+        cases.helm("plain", "install", FIRST)
+        cases.helm("sick", "install", UNREADY)
+        eventually(lambda: cases.get("plain", "Deployment", "web")["status"]["availableReplicas"])
+
+        slow = {"edited": [UNREADY], "overtaken": [UNREADY]}
+        broken = {case: [BROKEN] for case in ("older", "plain", "sick", "stuck")}
+        cases.write({"dropped": [BROKEN, config_map("new")], **broken, **slow})
+        process = fleet.start("run", "-o", "json")
+        eventually(lambda: all(cases.statuses(case) == ["superseded", "deployed"] for case in slow))
+        # The image now has another manager, which is a conflict for Helm 4.
+        east.patch("Deployment", "web", cases.namespace("edited"), {"spec": BROKEN["spec"]})
+        cases.helm("overtaken", "upgrade", BROKEN)
+        return cases.targets(process.finish().expect(1))
+
+    @pytest.mark.parametrize("case", ["dropped", "older", "plain", "edited"])
+    def test_it_returns_to_the_newest_healthy_revision(self, targets, cases, case):
+        assert ending(targets[case]) == "rolled-back InvalidImageName"
         assert (cases.image(case), cases.statuses(case)[-1]) == ("app:1", "deployed")
         assert targets[case]["notes"] == ["rolled back to revision 1, which is healthy again"]
-    assert cases.get("dropped", "ConfigMap", "old")
-    assert not cases.get("dropped", "ConfigMap", "new")
-    assert "fleetdeploy.io/inventory" not in cases.revisions("plain")[-1]["metadata"]["labels"]
-    assert "no earlier revision is known to have been healthy" in targets["sick"]["notes"][0]
-    assert targets["overtaken"]["notes"] == ["left alone, as someone else has made revision 3"]
-    assert "Not An Image; then the cleanup failed: Job/hook: " in targets["stuck"]["message"]
-    assert cases.statuses("stuck")[-1] == "failed"
+
+    def test_what_it_dropped_returns_and_what_it_added_goes(self, targets, cases):
+        assert cases.get("dropped", "ConfigMap", "old")
+        assert not cases.get("dropped", "ConfigMap", "new")
+
+    def test_a_release_of_plain_helm_is_not_ours_afterwards(self, targets, cases):
+        assert "fleetdeploy.io/inventory" not in cases.revisions("plain")[-1]["metadata"]["labels"]
+
+    def test_it_stays_when_no_revision_was_healthy(self, targets):
+        assert ending(targets["sick"]) == "failed InvalidImageName"
+        assert "no earlier revision is known to have been healthy" in targets["sick"]["notes"][0]
+
+    def test_a_newer_revision_of_someone_else_is_left_alone(self, targets):
+        assert ending(targets["overtaken"]) == "failed InvalidImageName"
+        assert targets["overtaken"]["notes"] == ["left alone, as someone else has made revision 3"]
+
+    def test_a_rollback_that_fails_gives_both_causes(self, targets, cases):
+        assert ending(targets["stuck"]) == "failed CleanupFailed"
+        assert "Not An Image; then the cleanup failed: Job/hook: " in targets["stuck"]["message"]
+        assert cases.statuses("stuck")[-1] == "failed"
 
 
 def test_a_kept_failure_fails_again_while_it_is_unhealthy(cases):
@@ -102,32 +122,35 @@ def test_a_kept_failure_fails_again_while_it_is_unhealthy(cases):
     assert (again["web"]["action"], cases.statuses("web")) == ("none", ["deployed"])
 
 
-def test_a_changed_job_is_replaced_unless_it_is_at_work(cases):
-    def uid(case):
-        return cases.get(case, "Job", "migrate")["metadata"]["uid"]
+class TestChangedJob(OneRun):
+    @once
+    def busy_job(cases):
+        no_wait = {"health": {"wait": False}}
+        cases.deploy({"done": [job()], "undone": [job()], "busy": [job(fate=GATED), no_wait]})
+        return cases.get("busy", "Job", "migrate")
 
-    no_wait = {"health": {"wait": False}}
-    cases.deploy({"done": [job()], "undone": [job()], "busy": [job(fate=GATED), no_wait]})
-    busy = uid("busy")
-    targets = cases.deploy(
-        {
+    @once
+    def targets(busy_job, cases):
+        changed = {
             "done": [job(image="app:2")],
             # It never gets to run, so it does not stand in the way of the rollback.
             "undone": [job(image="Not An Image")],
             "busy": [job(image="app:2")],
-        },
-        "--skip-blocked",
-        code=1,
-    )
-    assert endings(targets) == {
-        "done": "deployed",
-        "undone": "rolled-back InvalidImageName",
-        "busy": "blocked JobRunning",
-    }
-    assert cases.image("done", "Job", "migrate") == "app:2"
-    assert cases.get("done", "Job", "migrate")["status"]["succeeded"] == 1
-    assert cases.image("undone", "Job", "migrate") == "app:1"
-    assert uid("busy") == busy
+        }
+        return cases.deploy(changed, "--skip-blocked", code=1)
+
+    def test_a_finished_one_is_replaced(self, targets, cases):
+        assert ending(targets["done"]) == "deployed"
+        assert cases.image("done", "Job", "migrate") == "app:2"
+        assert cases.get("done", "Job", "migrate")["status"]["succeeded"] == 1
+
+    def test_a_replacement_that_fails_is_rolled_back(self, targets, cases):
+        assert ending(targets["undone"]) == "rolled-back InvalidImageName"
+        assert cases.image("undone", "Job", "migrate") == "app:1"
+
+    def test_one_at_work_blocks_its_target(self, targets, busy_job, cases):
+        assert ending(targets["busy"]) == "blocked JobRunning"
+        assert cases.get("busy", "Job", "migrate")["metadata"]["uid"] == busy_job["metadata"]["uid"]
 
 
 def test_a_run_outlasts_an_expired_token_throttling_and_a_stale_watch(
