@@ -36,7 +36,9 @@ def report_errors(
     from fleetdeploy.output.pipe import put_now
 
     if output.is_json:
-        body = document.envelope(errors=problems) | {"command": command, "exitCode": int(code)}
+        body = document.envelope(errors=problems)
+        if command:
+            body |= {"command": command, "exitCode": int(code)}
         body |= {name: [] for name in lists}
         put_now(sys.stdout, document.as_text(body, one_line=output is OutputFormat.JSONL))
     for problem in problems:
