@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio
 import typer
 
-from fleetdeploy.engine.find_releases import search
+from fleetdeploy.engine.commands.find_releases import search
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.report import Mistake
 from fleetdeploy.inventory.scaffold import draft

@@ -18,15 +18,15 @@ from fleetdeploy.cli import garbage, prompts
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
 from fleetdeploy.concurrency.signals import Signalled, raising_on_signals, stop_signals
 from fleetdeploy.engine.bus import EventBus, Subscription
-from fleetdeploy.engine.control import Control
-from fleetdeploy.engine.operation import Operation
+from fleetdeploy.engine.operation import perform
+from fleetdeploy.engine.rollout.control import Control
 from fleetdeploy.inventory.source import Source, read
 from fleetdeploy.journal import writer as journal
 from fleetdeploy.model.commands import Abort, Stop
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.events import Event, RunFinished, RunStarted
+from fleetdeploy.model.options import Audience, Options
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.model.request import Request
 from fleetdeploy.output import document, jsonl, junit, logs, notify, plain
 from fleetdeploy.output.pipe import put_now
 from fleetdeploy.output.summary import summarise
@@ -44,25 +44,25 @@ class Presentation:
     log_file: Path | None = None
     junit: Path | None = None
     yes: bool = False
+    diff: bool = False
     events_fd: int | None = None
     """An inherited file for a copy of the events, from which `schedule` learns what waits."""
 
 
-def execute(request: Request, how: Presentation, shard: str | None = None) -> ExitCode:
+def execute(options: Options, how: Presentation, shard: str | None = None) -> ExitCode:
     garbage.exempt_imports()
-    return anyio.run(_Session(request, how).run, shard)
+    return anyio.run(_Session(options, how).run, shard)
 
 
 class _Session:
-    def __init__(self, request: Request, how: Presentation) -> None:
+    def __init__(self, options: Options, how: Presentation) -> None:
         self._how = how
-        self._writes = request.command in ("run", "rollback", "uninstall")
-        self._terminal = self._writes and prompts.attended()
+        self._options = options
+        self._terminal = options.writes and prompts.attended()
         capable = self._terminal and os.environ.get("TERM") != "dumb"
         self._screen = capable and how.output is OutputFormat.AUTO
-        self._request = replace(
-            request,
-            diffs=request.diffs or self._screen,
+        self._audience = Audience(
+            diffs=how.diff or self._screen,
             interactive=self._terminal,
             confirm=self._terminal and not how.yes,
             linger=self._screen and not how.yes,
@@ -81,14 +81,16 @@ class _Session:
         except Signalled as signalled:
             self._source, self._screen = None, False
             self._control.send(Abort(signalled.code))
+        options = self._options
         async with anyio.create_task_group() as listeners:
             await listeners.start(self._listen_for_signals)
             async with anyio.create_task_group() as readers:
                 self._start_readers(readers, screen=self._screen and not problems)
-                self._bus.emit(RunStarted(run, self._request.command, str(self._request.inventory)))
+                self._bus.emit(RunStarted(run, options.command, str(options.inventory)))
                 if self._source and not problems:
-                    operation = Operation(self._request, run, self._bus, self._control)
-                    code = await operation.perform(self._source)
+                    code = await perform(
+                        options, self._source, run, self._bus, self._control, self._audience
+                    )
                 else:
                     code = self._control.aborted or ExitCode.BAD_INPUT
                     self._bus.emit(RunFinished(code, tuple(problems)))
@@ -100,17 +102,18 @@ class _Session:
 
     def _prepare(self, shard: str | None) -> list[Problem]:
         """Before the screen opens, since a command for a secret may need the terminal."""
-        how, request, mask = self._how, self._request, self._bus.masker.text
+        how, options, mask = self._how, self._options, self._bus.masker.text
         logs.configure(how.log_level, how.log_format, None, mask, self._screen)
         try:
             if how.log_file:
                 logs.configure(how.log_level, how.log_format, how.log_file, mask)
             if shard is not None:
-                self._request = replace(request, shard=shards.parse(shard))
-            if request.command in ("rollback", "uninstall") and not (self._terminal or how.yes):
-                cause = f"{request.command} asks before it starts, and there is no terminal"
+                selection = replace(options.selection, shard=shards.parse(shard))
+                self._options = replace(options, selection=selection)
+            if options.must_ask and not (self._terminal or how.yes):
+                cause = f"{options.command} asks before it starts, and there is no terminal"
                 raise InputError(Problem(cause, "Pass --yes to go ahead without asking."))
-            self._source = read(request.inventory)
+            self._source = read(options.inventory)
         except InputError as error:
             return list(error.problems)
         self._bus.masker.add(self._source.secrets)
@@ -122,7 +125,7 @@ class _Session:
         if screen:
             readers.start_soon(self._show_screen, events(), events())
         elif as_text:
-            diffs = self._request.diffs and not self._screen
+            diffs = how.diff and not self._screen
             readers.start_soon(partial(plain.show, events(), sys.stdout, diffs=diffs))
         else:
             write = document.write if how.output is OutputFormat.JSON else jsonl.write
@@ -134,7 +137,7 @@ class _Session:
             readers.start_soon(jsonl.write, events(), os.fdopen(how.events_fd, "w"))
         if how.junit:
             readers.start_soon(junit.write, events(), how.junit, self._warn)
-        if self._writes:
+        if self._options.writes:
             readers.start_soon(journal.record, events(recorder=True), self._warn)
             webhooks = self._source.webhooks if self._source else ()
             readers.start_soon(notify.send, events(), lambda: webhooks, self._warn)

@@ -9,10 +9,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import anyio
 
 from fleetdeploy.concurrency.tasks import background, for_each
-from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.cluster.info import ClusterInfo, pool_identities
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
+from fleetdeploy.engine.invocation import Invocation
 from fleetdeploy.helm.charts import ChartStore
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
@@ -24,16 +24,25 @@ from fleetdeploy.model.errors import FailureError, InputError, Problem
 from fleetdeploy.model.events import PlanProgress
 from fleetdeploy.model.fleet import Cluster, Inventory, Target
 from fleetdeploy.model.objects import NAMESPACES
-from fleetdeploy.model.request import Request
+from fleetdeploy.model.options import Selection
 from fleetdeploy.rules.objects.conditions import terminating
 from fleetdeploy.rules.rollout import shards
 
 
 @asynccontextmanager
 async def open_fleet(
-    source: Source, request: Request, run: str, bus: EventBus
+    invocation: Invocation,
+    selection: Selection | None,
+    *,
+    every_cluster: bool = False,
+    renders: bool = True,
 ) -> AsyncIterator[Fleet]:
-    """Raises InputError. A cluster that does not answer only blocks its own targets."""
+    """Raises InputError. A cluster that does not answer only blocks its own targets.
+
+    With no `selection` it takes every cluster, and the inventory need not have a target.
+    Unless the command `renders`, the chart is fetched only if a default name needs it.
+    """
+    source, run, bus = invocation.source, invocation.run, invocation.bus
     async with AsyncExitStack() as stack:
         workdir = stack.enter_context(Workdir())
         infos: dict[str, ClusterInfo] = {}
@@ -52,9 +61,13 @@ async def open_fleet(
         await prepare(cluster for cluster, _ in source.live_queries)
         inventory = source.inventory(await _live_namespaces(source, infos))
         bus.masker.add(inventory.secrets)
-        selected, reached = _selection(inventory, request, infos)
+        selected = _selected(inventory, selection, infos) if selection else inventory.targets
+        reached = frozenset(target.cluster for target in selected)
+        if every_cluster or selection is None:
+            reached = frozenset(cluster.name for cluster in inventory.clusters)
         await prepare(cluster for cluster in inventory.clusters if cluster.name in reached)
-        ours = shards.clusters_of(request.shard, sorted(reached)) if request.shard else reached
+        shard = selection.shard if selection else None
+        ours = shards.clusters_of(shard, sorted(reached)) if shard else reached
 
         bus.emit(PlanProgress("Fetching the chart, and reaching the clusters"))
         async with background() as tasks:
@@ -63,23 +76,24 @@ async def open_fleet(
             tasks.start_soon(_ask_all, [infos[name] for name in ours], connected)
             helm = await Helm.locate(inventory.helm.binary, workdir)
             store = ChartStore(helm, workdir, inventory.chart)
-            charts = await _fetch(store, _versions(inventory, selected, request))
+            charts = await _fetch(store, _versions(inventory, selected, renders))
             await connected.wait()
 
         name = inventory.name or (next(iter(charts.values())).name if charts else "")
         kubes = {cluster: infos[cluster].kube for cluster in reached}
-        fleet = Fleet(request, run, bus, inventory, selected, kubes, charts, name)
         holder = f"run {run} of {name} ({_user()}@{socket.gethostname()}, process {os.getpid()})"
-        for cluster in sorted(ours):
-            site = ClusterContext(cluster, infos[cluster], inventory, name, helm, holder, bus.emit)
-            await stack.enter_async_context(site.running())
-            fleet.sites[cluster] = site
+        clusters = {
+            each: ClusterContext(each, infos[each], inventory, name, helm, holder, bus.emit)
+            for each in sorted(ours)
+        }
+        for context in clusters.values():
+            await stack.enter_async_context(context.running())
 
-        identities = {n: s.info.identity or n for n, s in fleet.sites.items()}
+        identities = {each: infos[each].identity or each for each in clusters}
         here = [target for target in inventory.targets if target.cluster in identities]
         if twins := source.listed_twice(here, identities):
             raise InputError(*twins)
-        yield fleet
+        yield Fleet(run, name, bus, inventory, selected, charts, kubes, clusters)
 
 
 async def _ask_all(infos: Sequence[ClusterInfo], done: anyio.Event) -> None:
@@ -111,35 +125,29 @@ async def _live_namespaces(source: Source, infos: dict[str, ClusterInfo]) -> dic
     return live
 
 
-def _selection(
-    inventory: Inventory, request: Request, infos: dict[str, ClusterInfo]
-) -> tuple[list[Target], frozenset[str]]:
-    """The selected targets, and the clusters to reach."""
-    everywhere = frozenset(cluster.name for cluster in inventory.clusters)
-    if request.orphans:
-        return list(inventory.targets), everywhere
+def _selected(
+    inventory: Inventory, selection: Selection, infos: dict[str, ClusterInfo]
+) -> list[Target]:
+    selector, globs = selection.selector, selection.globs
     # A cluster that could not list its namespaces must not pass for one with nothing to do.
     silent = [
         Target(cluster.name, ANY_NAMESPACE)
         for cluster in inventory.clusters
         if cluster.name in infos
         and infos[cluster.name].failure
-        and could_match(cluster, request.selector, request.globs)
+        and could_match(cluster, selector, globs)
     ]
     if not inventory.targets and not silent:
         raise InputError(Problem("the inventory has no targets", "List a namespace."))
-    chosen = select(inventory.targets, request.selector, request.globs, may_be_empty=bool(silent))
-    selected = [*chosen, *silent]
-    if request.command == "rollback" and not (request.selector or request.globs):
-        return selected, everywhere
-    return selected, frozenset(target.cluster for target in selected)
+    chosen = select(inventory.targets, selector, globs, may_be_empty=bool(silent))
+    return [*chosen, *silent]
 
 
-def _versions(inventory: Inventory, targets: Sequence[Target], request: Request) -> set[str | None]:
+def _versions(inventory: Inventory, targets: Sequence[Target], renders: bool) -> set[str | None]:
     versions = {t.chart_version for t in targets if t.namespace != ANY_NAMESPACE} or {None}
-    if request.command not in ("rollback", "uninstall"):
+    if renders:
         return versions
-    # These need the chart only for default names, so with names they work when it is gone.
+    # With names of its own, an inventory can be undone when its chart is gone.
     named = inventory.name and all(target.release for target in (*inventory.targets, *targets))
     return set() if named else {versions.pop()}
 

@@ -42,6 +42,11 @@ class Failure:
     evidence: tuple[str, ...] = ()
     """Lines of logs, events or Helm's output."""
 
+    @property
+    def inconclusive(self) -> bool:
+        """We could not see, or may no longer write. That is never a reason to undo."""
+        return self.reason in (Reason.UNREACHABLE, Reason.LOCK_LOST, Reason.UNAUTHORIZED)
+
 
 class FailureError(Exception):
     """Carries a failure up to the place that reports it for one target or cluster."""

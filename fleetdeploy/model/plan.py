@@ -102,3 +102,7 @@ class Plan:
     conflicts: tuple[Conflict, ...] = ()
     shared: tuple[SharedPlan, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @property
+    def changes_something(self) -> bool:
+        return any(t.action is not Action.NONE and not t.blocked for t in self.targets)

@@ -45,6 +45,14 @@ class Contents:
     crds: tuple[Manifest, ...] = ()
     """From `crds/`. A stored revision does not record them."""
 
+    @property
+    def everything(self) -> tuple[Manifest, ...]:
+        return (*self.objects, *self.shared, *self.hooks, *self.crds)
+
+    def hooks_around(self, operation: str) -> tuple[Manifest, ...]:
+        """Those that run before and after an `install`, `upgrade`, `rollback` or `delete`."""
+        return self.hooks_for(f"pre-{operation}", f"post-{operation}")
+
     def hooks_for(self, *events: str) -> tuple[Manifest, ...]:
         return tuple(m for m in self.hooks if m.hook and not m.hook.events.isdisjoint(events))
 

@@ -15,8 +15,11 @@ from fleetdeploy.cli import options as opt
 from fleetdeploy.cli.failing import clear_errors, report_errors
 from fleetdeploy.concurrency.signals import Signalled, raising_on_signals
 from fleetdeploy.model.errors import Problem
+from fleetdeploy.model.options import (
+    RolloutFlags,
+    RunOptions,
+)
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.model.request import Request
 
 if TYPE_CHECKING:
     from fleetdeploy.lab.demo import Script
@@ -86,7 +89,7 @@ def _prepare(script: "Script") -> ExitCode:
         return ExitCode.OK
     _say("Installing the version to upgrade from...")
     with redirect_stdout(io.StringIO()) as report:
-        code = execute(Request("run", script.before), Presentation())
+        code = execute(RunOptions(script.before), Presentation())
     if code is ExitCode.FAILED:
         _say(report.getvalue())
     return code
@@ -98,8 +101,8 @@ def _perform(script: "Script", output: opt.OutputFormat, yes: bool) -> ExitCode:
 
     _say("")
     approved = frozenset() if attended() else script.approvals
-    request = Request("run", script.inventory, approved=approved)
-    return execute(request, Presentation(output, yes=yes))
+    options = RunOptions(script.inventory, rollout=RolloutFlags(approved=approved))
+    return execute(options, Presentation(output, yes=yes))
 
 
 def _say(line: str) -> None:

@@ -29,7 +29,7 @@ def doctor(
     """Check Helm, and your access and rights on each cluster."""
     import anyio
 
-    from fleetdeploy.engine.doctor import examine
+    from fleetdeploy.engine.commands.doctor import examine
     from fleetdeploy.inventory.source import read
     from fleetdeploy.output import checkup, logs
     from fleetdeploy.rules.masking import Masker

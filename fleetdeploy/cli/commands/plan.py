@@ -3,7 +3,11 @@
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.model.request import Request
+from fleetdeploy.model.options import (
+    Consent,
+    PlanOptions,
+    Selection,
+)
 
 
 def plan(
@@ -25,16 +29,9 @@ def plan(
     """Show what run would do, and write nothing."""
     from fleetdeploy.cli.session import Presentation, execute
 
-    request = Request(
-        "plan",
-        inventory,
-        selector,
-        tuple(target or ()),
-        recover_pending=recover_pending,
-        reapply=reapply,
-        adopt=adopt,
-        allow_data_loss=allow_data_loss,
-        diffs=diff,
-        exit_code=exit_code,
+    consent = Consent(recover_pending, adopt, allow_data_loss)
+    options = PlanOptions(
+        inventory, Selection(selector, tuple(target or ())), consent, reapply, exit_code
     )
-    raise typer.Exit(execute(request, Presentation(output, log_level, log_format, log_file), shard))
+    how = Presentation(output, log_level, log_format, log_file, diff=diff)
+    raise typer.Exit(execute(options, how, shard))

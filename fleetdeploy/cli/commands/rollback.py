@@ -5,7 +5,12 @@ from typing import Annotated
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.model.request import Request
+from fleetdeploy.model.options import (
+    Consent,
+    RollbackOptions,
+    RolloutFlags,
+    Selection,
+)
 
 
 def rollback(
@@ -30,17 +35,12 @@ def rollback(
     """Undo one run. Upgrades return to their earlier revision, and installs are removed."""
     from fleetdeploy.cli.session import Presentation, execute
 
-    request = Request(
-        "rollback",
+    options = RollbackOptions(
         inventory,
-        selector,
-        tuple(target or ()),
-        parallel=parallel,
-        skip_blocked=skip_blocked,
-        recover_pending=recover_pending,
-        allow_data_loss=allow_data_loss,
-        run_to_undo=run,
-        diffs=diff,
+        Selection(selector, tuple(target or ())),
+        Consent(recover_pending, allow_data_loss=allow_data_loss),
+        RolloutFlags(parallel, skip_blocked),
+        run,
     )
-    how = Presentation(output, log_level, log_format, log_file, junit, yes)
-    raise typer.Exit(execute(request, how))
+    how = Presentation(output, log_level, log_format, log_file, junit, yes, diff)
+    raise typer.Exit(execute(options, how))

@@ -5,7 +5,12 @@ from typing import Annotated
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.model.request import Request
+from fleetdeploy.model.options import (
+    Consent,
+    RolloutFlags,
+    RunOptions,
+    Selection,
+)
 
 
 def run(
@@ -36,21 +41,13 @@ def run(
     """Plan the whole fleet, then roll the chart out."""
     from fleetdeploy.cli.session import Presentation, execute
 
-    request = Request(
-        "run",
+    options = RunOptions(
         inventory,
-        selector,
-        tuple(target or ()),
-        parallel=parallel,
-        approved=frozenset(approve or ()),
-        ignore_windows=ignore_windows,
-        skip_blocked=skip_blocked,
-        skip_failed=skip_failed,
-        recover_pending=recover_pending,
-        reapply=reapply,
-        adopt=adopt,
-        allow_data_loss=allow_data_loss,
-        diffs=diff,
+        Selection(selector, tuple(target or ())),
+        Consent(recover_pending, adopt, allow_data_loss),
+        RolloutFlags(parallel, skip_blocked, ignore_windows, frozenset(approve or ())),
+        reapply,
+        skip_failed,
     )
-    how = Presentation(output, log_level, log_format, log_file, junit, yes, events_fd)
-    raise typer.Exit(execute(request, how, shard))
+    how = Presentation(output, log_level, log_format, log_file, junit, yes, diff, events_fd)
+    raise typer.Exit(execute(options, how, shard))

@@ -5,7 +5,10 @@ from typing import Annotated
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.model.request import Request
+from fleetdeploy.model.options import (
+    Selection,
+    StatusOptions,
+)
 
 
 def status(
@@ -24,6 +27,5 @@ def status(
     """Show what runs where, and its health."""
     from fleetdeploy.cli.session import Presentation, execute
 
-    globs = tuple(target or ())
-    request = Request("status", inventory, selector, globs, drift=drift, exit_code=exit_code)
-    raise typer.Exit(execute(request, Presentation(output, log_level, log_format, log_file)))
+    options = StatusOptions(inventory, Selection(selector, tuple(target or ())), drift, exit_code)
+    raise typer.Exit(execute(options, Presentation(output, log_level, log_format, log_file)))

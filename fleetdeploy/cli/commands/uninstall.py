@@ -5,7 +5,12 @@ from typing import Annotated
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.model.request import Request
+from fleetdeploy.model.options import (
+    Consent,
+    RolloutFlags,
+    Selection,
+    UninstallOptions,
+)
 
 
 def uninstall(
@@ -31,18 +36,12 @@ def uninstall(
     """Remove the selected targets. Namespaces and CRDs stay."""
     from fleetdeploy.cli.session import Presentation, execute
 
-    request = Request(
-        "uninstall",
+    options = UninstallOptions(
         inventory,
-        selector,
-        tuple(target or ()),
-        parallel=parallel,
-        skip_blocked=skip_blocked,
-        recover_pending=recover_pending,
-        allow_data_loss=allow_data_loss,
-        orphans=orphans,
-        adopt=adopt,
-        ignore_windows=ignore_windows,
+        Selection(selector, tuple(target or ())),
+        Consent(recover_pending, adopt, allow_data_loss),
+        RolloutFlags(parallel, skip_blocked, ignore_windows),
+        orphans,
     )
     how = Presentation(output, log_level, log_format, log_file, junit, yes)
-    raise typer.Exit(execute(request, how))
+    raise typer.Exit(execute(options, how))

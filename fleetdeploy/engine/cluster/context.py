@@ -1,17 +1,16 @@
 """Everything that the engine holds for one cluster."""
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-import anyio
-
+from fleetdeploy.engine.cluster.crds import Crds
 from fleetdeploy.engine.cluster.helm_storage import HelmStorage
 from fleetdeploy.engine.cluster.info import ClusterInfo
+from fleetdeploy.engine.cluster.namespaces import Namespaces
 from fleetdeploy.engine.cluster.state_store import StateStore
 from fleetdeploy.engine.health.monitor import HealthMonitor
 from fleetdeploy.helm.commands import HelmCommands
 from fleetdeploy.helm.runner import Helm
-from fleetdeploy.kube.bulk import Found, read_many
 from fleetdeploy.kube.locks.leases import Locks
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.events import Event, Notice
@@ -38,11 +37,9 @@ class ClusterContext:
         self.records = StateStore(kube, inventory.state_namespace, inventory_name, self.warn)
         self.locks = Locks(kube, holder)
         self.health = HealthMonitor(kube, lambda: self.served, inventory.rollout.grace, emit)
-        self.namespaces: set[str] = set()
-        """Known to exist, or not ours to make."""
-        self.crds: set[str] = set()
-        """Known to be established."""
-        self.preparing = anyio.Lock()
+        self.read = info.read
+        self.namespaces = Namespaces(kube)
+        self.crds = Crds(info, self.helm.forget_discovery)
         self._emit = emit
         self._warned: set[str] = set()
 
@@ -57,10 +54,6 @@ class ClusterContext:
 
     def resource(self, manifest: Manifest) -> Resource | None:
         return self.served.resource_of(manifest)
-
-    async def read(self, manifests: Iterable[Manifest], *, metadata_only: bool = True) -> Found:
-        wanted = [(kind, m.ref) for m in manifests if m.ref.name and (kind := self.resource(m))]
-        return await read_many(self.kube, wanted, metadata_only=metadata_only)
 
     def warn(self, message: str) -> None:
         """Once for each kind of trouble, which is the text before the colon."""

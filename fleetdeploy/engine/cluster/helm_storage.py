@@ -12,12 +12,11 @@ from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import HelmOptions
-from fleetdeploy.model.objects import Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId, Revision, Stored
 from fleetdeploy.rules.objects import manifests
-from fleetdeploy.rules.ownership import prune
-from fleetdeploy.rules.release import contents, labels, release_state
+from fleetdeploy.rules.release import contents, labels, stored_chart
 
 _WORTH_ONE_LIST = 4
 _MOST_NAMES_IN_A_SELECTOR = 20
@@ -74,7 +73,7 @@ class HelmStorage:
                 helm_record.revision_of(holder)[1],
                 chart["metadata"]["name"],
                 chart["metadata"]["version"],
-                helm_record.files_digest(chart),
+                stored_chart.digest(chart),
                 record.get("config") or {},
                 contents.of_record(record, release, self._served()),
                 record.get("apply_method") == "ssa",
@@ -85,15 +84,6 @@ class HelmStorage:
             raise FailureError(
                 Failure(Reason.RELEASE_UNREADABLE, f"Helm's record, the {name}, is damaged", hint)
             ) from None
-
-    async def strays(self, release: ReleaseId, history: History, known: Stored) -> list[Manifest]:
-        """Objects that may be standing, though `known` does not list them and Helm forgets them."""
-        found: list[Manifest] = []
-        for revision in reversed(release_state.standing(history)):
-            if revision.number != known.revision.number:
-                objects = (await self.read(release, revision.number)).contents.objects
-                found += prune.leaving(objects, (*known.contents.objects, *found))
-        return found
 
     async def label(
         self, release: ReleaseId, revision: Revision, labels: Mapping[str, str]

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleetdeploy.concurrency.tasks import for_each
+from fleetdeploy.kube.bulk import Found, read_many
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Cluster
-from fleetdeploy.model.objects import NAMESPACES
+from fleetdeploy.model.objects import NAMESPACES, Manifest
 from fleetdeploy.rules.release import digests
 
 
@@ -41,6 +42,12 @@ class ClusterInfo:
 
     async def rediscover(self) -> None:
         self.served = await self.kube.discover()
+
+    async def read(self, manifests: Iterable[Manifest], *, metadata_only: bool = True) -> Found:
+        """The live objects. One of a kind that is not served cannot exist."""
+        kinds = ((self.served.resource_of(m), m.ref) for m in manifests if m.ref.name)
+        wanted = [(kind, ref) for kind, ref in kinds if kind]
+        return await read_many(self.kube, wanted, metadata_only=metadata_only)
 
     async def _identify(self) -> None:
         with suppress(ApiError):

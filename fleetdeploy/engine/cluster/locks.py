@@ -30,7 +30,7 @@ def object_keys(refs: Iterable[ObjectRef], state_namespace: str) -> list[LockKey
 
 @asynccontextmanager
 async def holding(
-    site: ClusterContext,
+    cluster: ClusterContext,
     keys: Sequence[LockKey],
     patience: float,
     tell: Callable[[Failure | None], None],
@@ -44,13 +44,13 @@ async def holding(
         tell(waits[-1])
 
     with anyio.move_on_after(patience + Timing().lapse + 5) as waiting:
-        async with site.locks.hold(keys, on_wait) as held:
+        async with cluster.locks.hold(keys, on_wait) as held:
             waiting.deadline = math.inf
             if waits:
                 tell(None)
             taken = {key.subject for key in keys if key not in held.unavailable}
             if unlocked := [key for key in held.unavailable if key.subject not in taken]:
-                site.warn(
+                cluster.warn(
                     f"going on without some locks, so another run could race with this one: "
                     f"no Lease can be made in {unlocked[0].namespace} for {unlocked[0].subject}"
                 )

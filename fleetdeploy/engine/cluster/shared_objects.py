@@ -12,6 +12,7 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import LEASES, Json, Manifest, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId
+from fleetdeploy.rules.decisions import takeover
 from fleetdeploy.rules.ownership import prune, sharing
 from fleetdeploy.rules.ownership.sharing import Holder, Share
 from fleetdeploy.rules.release import contents, labels, release_state
@@ -21,23 +22,23 @@ HELM = "helm"
 _ATTEMPTS = 5
 
 
-async def has_gone(site: ClusterContext, release: ReleaseId) -> bool:
+async def has_gone(cluster: ClusterContext, release: ReleaseId) -> bool:
     """A first install makes its claims before Helm records it, but under its lock."""
     try:
-        lease = await site.kube.get(LEASES, release_key(release).name, release.namespace)
-        history = await site.releases.history(release)
+        lease = await cluster.kube.get(LEASES, release_key(release).name, release.namespace)
+        history = await cluster.releases.history(release)
     except ApiError:
         return False
     if renewed := ((lease or {}).get("spec") or {}).get("renewTime"):
-        age = (site.kube.now() - datetime.fromisoformat(renewed)).total_seconds()
+        age = (cluster.kube.now() - datetime.fromisoformat(renewed)).total_seconds()
         if age < 2 * Timing().lapse:
             return False
     return release_state.in_service(history) is None
 
 
 class SharedObject:
-    def __init__(self, site: ClusterContext, manifest: Manifest) -> None:
-        self._site = site
+    def __init__(self, cluster: ClusterContext, manifest: Manifest) -> None:
+        self._cluster = cluster
         self._manifest = manifest
         self._ref = manifest.ref
 
@@ -58,7 +59,7 @@ class SharedObject:
         async def attempt(live: Json | None) -> None:
             shares = await self._shares(live, {*ours, holder.release}, inventory)
             for release in stale:
-                if release in shares and await has_gone(self._site, release):
+                if release in shares and await has_gone(self._cluster, release):
                     del shares[release]
             others = [share for release, share in shares.items() if release != holder.release]
             shares[holder.release] = holder.share
@@ -77,14 +78,14 @@ class SharedObject:
             del shares[release]
             # The last one to leave must not be kept waiting by claimants that are long gone.
             for other in list(shares):
-                if not await has_gone(self._site, other):
+                if not await has_gone(self._cluster, other):
                     break
                 del shares[other]
             if shares or prune.is_precious(self._manifest):
                 await self._update(live, shares)
             else:
                 version = live["metadata"]["resourceVersion"]
-                await self._site.kube.delete(
+                await self._cluster.kube.delete(
                     self._resource, self._ref.name, self._ref.namespace, resource_version=version
                 )
 
@@ -92,7 +93,7 @@ class SharedObject:
 
     async def hand_back(self, release: ReleaseId) -> None:
         """To Helm, for a last claimant that no longer shares the object."""
-        live = await _apply_as_helm(self._site, self._manifest, release)
+        live = await _apply_as_helm(self._cluster, self._manifest, release)
         # Or Helm 4 would meet our field manager at its next change.
         kept = [e for e in live["metadata"]["managedFields"] if e.get("manager") != MANAGER]
         marks = {sharing.CLAIMANTS: None}
@@ -100,12 +101,12 @@ class SharedObject:
 
     @property
     def _resource(self) -> Resource:
-        return _resource(self._site, self._manifest)
+        return _resource(self._cluster, self._manifest)
 
     async def _retrying(self, attempt: Callable[[Json | None], Awaitable[None]]) -> None:
         """Writes are conditional, since a run with another state namespace has other locks."""
         for attempts_left in reversed(range(_ATTEMPTS)):
-            live = await self._site.kube.get(self._resource, self._ref.name, self._ref.namespace)
+            live = await self._cluster.kube.get(self._resource, self._ref.name, self._ref.namespace)
             try:
                 return await attempt(live)
             except ApiError as error:
@@ -122,15 +123,15 @@ class SharedObject:
         if owner not in ours or owner is None:
             message = f"{self._ref}: owned by {owner or 'no release'}, so it cannot be shared"
             raise FailureError(Failure(Reason.CONFLICT, message, "Run `plan`.", self._ref))
-        history = await self._site.releases.history(owner)
-        if inventory and (foreign := release_state.other_inventory(history, inventory)):
+        history = await self._cluster.releases.history(owner)
+        if inventory and (foreign := takeover.other_inventory(history, inventory)):
             message = f"{self._ref}: owned by {owner}, and {foreign.message}"
             raise FailureError(replace(foreign, message=message, object=self._ref))
         return await self._take_from(owner, history)
 
     async def _take_from(self, owner: ReleaseId, history: History) -> dict[ReleaseId, Share]:
         """Out of every revision, so that no uninstall, upgrade or rollback deletes the object."""
-        releases, shares = self._site.releases, {}
+        releases, shares = self._cluster.releases, {}
         for revision in history:
             stored = await releases.read(owner, revision.number)
             after = contents.withholding(stored.contents, {self._ref}, owner)
@@ -143,12 +144,12 @@ class SharedObject:
                 shares[owner] = Holder(owner, stored.chart_version, held).share
                 # The owner may not be in this run, and would then seem to lack an object.
                 claims = next(m for m in after.objects if m.ref == contents.claims_ref(owner))
-                await _apply_as_helm(self._site, claims, owner)
+                await _apply_as_helm(self._cluster, claims, owner)
         return shares
 
     async def _apply(self, live: Json | None, shares: sharing.Shares) -> None:
         body = sharing.held_object(self._manifest.body, shares)
-        kube, namespace = self._site.kube, self._ref.namespace
+        kube, namespace = self._cluster.kube, self._ref.namespace
         if live is None:
             # Unlike an apply, this fails if another run was quicker.
             live = await kube.create(self._resource, body, namespace)
@@ -172,20 +173,20 @@ class SharedObject:
         await self._patch(patch)
 
     async def _patch(self, patch: Json) -> None:
-        await self._site.kube.patch(self._resource, self._ref.name, self._ref.namespace, patch)
+        await self._cluster.kube.patch(self._resource, self._ref.name, self._ref.namespace, patch)
 
 
-def _resource(site: ClusterContext, manifest: Manifest) -> Resource:
-    if resource := site.resource(manifest):
+def _resource(cluster: ClusterContext, manifest: Manifest) -> Resource:
+    if resource := cluster.resource(manifest):
         return resource
     raise FailureError(Failure(Reason.API_NOT_SERVED, f"{manifest.ref}: its kind is not served"))
 
 
-async def _apply_as_helm(site: ClusterContext, manifest: Manifest, release: ReleaseId) -> Json:
+async def _apply_as_helm(cluster: ClusterContext, manifest: Manifest, release: ReleaseId) -> Json:
     body, namespace = labels.owned(manifest.body, release), manifest.ref.namespace
     body["metadata"].pop("namespace", None)
-    resource = _resource(site, manifest)
-    return await site.kube.apply(resource, body, namespace, manager=HELM, force=True)
+    resource = _resource(cluster, manifest)
+    return await cluster.kube.apply(resource, body, namespace, manager=HELM, force=True)
 
 
 def _made_by_create(entry: Json) -> bool:

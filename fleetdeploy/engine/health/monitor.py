@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import TracebackType
 from typing import Self
 
@@ -15,20 +15,11 @@ from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.watch.watches import Watches
 from fleetdeploy.model.discovery import Discovery
-from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import Event
-from fleetdeploy.model.objects import ObjectRef
-from fleetdeploy.rules.health.aggregate import Judgement, Snapshot, Subject, judge
+from fleetdeploy.rules.health.aggregate import Judgement, Snapshot, Subject, Verdict, judge
 
 _DIAGNOSES_AT_ONCE = 4
-
-
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    holdup: Failure | None
-    """None when the target is healthy."""
-    missing: tuple[ObjectRef, ...] = ()
-    """Absent, and not gone by design."""
 
 
 class HealthMonitor:

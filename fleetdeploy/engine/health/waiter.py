@@ -64,6 +64,12 @@ class Waiter:
         self._logs = PodLogs(self._context.kube, self._tell_log)
         self._applied_at = self._began if applied else None
 
+    def held_up_by(self, holdup: Failure | None) -> None:
+        """For a wait that the caller does itself."""
+        if holdup != self.holdup:
+            self.holdup = holdup
+            self._emit(TargetWaiting(self._target, holdup))
+
     @asynccontextmanager
     async def watching_hooks(
         self, after_ready: bool, operation: str | None = None

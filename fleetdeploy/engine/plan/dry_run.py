@@ -3,40 +3,47 @@
 from fleetdeploy.concurrency.once import Once
 from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.cluster.shared_objects import HELM, MANAGER
-from fleetdeploy.engine.work import Work
+from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, Resource
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import PODS, Json, Manifest, Resource
 from fleetdeploy.rules.objects.fields import merge_patch
 from fleetdeploy.rules.ownership import sharing
 from fleetdeploy.rules.release import digests, error_classes, labels
 
 
 class DryRuns:
-    """For one cluster."""
+    """For one cluster. A check returns what blocks the target, a warning, or nothing."""
 
-    def __init__(self, site: ClusterContext, force_conflicts: bool) -> None:
-        self._site = site
+    def __init__(self, cluster: ClusterContext, force_conflicts: bool) -> None:
+        self._cluster = cluster
         self._force = force_conflicts
         self._answers = Once[ApiError | None]()
 
-    async def check(self, work: Work, manifest: Manifest, *, exists: bool) -> None:
-        resource = self._site.resource(manifest)
+    async def check(
+        self, assessment: Assessment, manifest: Manifest, *, exists: bool
+    ) -> Failure | str | None:
+        resource = self._cluster.resource(manifest)
         assert resource
         if exists:
-            refusal = await self._update(work, manifest, resource)
+            refusal = await self._update(assessment, manifest, resource)
         else:
             # Only an object outside the targets' own namespaces can come up twice.
             same = (manifest.ref, id(manifest.body))
-            refusal = await self._answers.get(same, lambda: self._create(work, manifest, resource))
-        _judge(work, manifest, refusal)
+            refusal = await self._answers.get(
+                same, lambda: self._create(assessment, manifest, resource)
+            )
+        return _judge(assessment, manifest, refusal)
 
-    async def check_shared(self, work: Work, manifest: Manifest) -> None:
+    async def check_shared(
+        self, assessment: Assessment, manifest: Manifest
+    ) -> Failure | str | None:
         """For an existing object that is shared, or is about to be: we apply it, with force."""
-        kube, resource, ref = self._site.kube, self._site.resource(manifest), manifest.ref
+        kube, resource, ref = self._cluster.kube, self._cluster.resource(manifest), manifest.ref
 
         async def ask() -> ApiError | None:
             assert resource
-            body = _as_sent(work, manifest)
+            body = _as_sent(assessment, manifest)
             try:
                 await kube.apply(
                     resource, body, ref.namespace, manager=MANAGER, force=True, dry_run=True
@@ -46,62 +53,63 @@ class DryRuns:
             return None
 
         question = (ref, digests.digest(sharing.content(manifest.body)))
-        _judge(work, manifest, await self._answers.get(question, ask))
+        return _judge(assessment, manifest, await self._answers.get(question, ask))
 
-    async def _create(self, work: Work, manifest: Manifest, resource: Resource) -> ApiError | None:
-        body, namespace = _as_sent(work, manifest), manifest.ref.namespace
+    async def _create(
+        self, assessment: Assessment, manifest: Manifest, resource: Resource
+    ) -> ApiError | None:
+        body, namespace = _as_sent(assessment, manifest), manifest.ref.namespace
         try:
-            await self._site.kube.create(resource, body, namespace, dry_run=True, strict=True)
+            await self._cluster.kube.create(resource, body, namespace, dry_run=True, strict=True)
         except ApiError as error:
             return None if error.status == 409 else error
         return None
 
-    async def _update(self, work: Work, manifest: Manifest, resource: Resource) -> ApiError | None:
-        kube, ref = self._site.kube, manifest.ref
-        old = next((m.body for m in work.held.objects if m.ref == ref), {})
+    async def _update(
+        self, assessment: Assessment, manifest: Manifest, resource: Resource
+    ) -> ApiError | None:
+        kube, ref = self._cluster.kube, manifest.ref
+        old = next((m.body for m in assessment.observed.held.objects if m.ref == ref), {})
         try:
-            if work.server_side:
+            if assessment.server_side:
                 # Also when unchanged, as another manager may have taken one of its fields.
-                body, force = _as_sent(work, manifest), self._force
+                body, force = _as_sent(assessment, manifest), self._force
                 await kube.apply(
                     resource, body, ref.namespace, manager=HELM, force=force, dry_run=True
                 )
             elif old != manifest.body and ref.group_kind != PODS.group_kind:
-                patch = merge_patch(_as_sent(work, manifest, old), _as_sent(work, manifest))
+                patch = merge_patch(
+                    _as_sent(assessment, manifest, old), _as_sent(assessment, manifest)
+                )
                 await kube.patch(resource, ref.name, ref.namespace, patch, dry_run=True)
         except ApiError as error:
-            if work.server_side or error.status != 422 or error_classes.is_immutable(error.message):
+            if (
+                assessment.server_side
+                or error.status != 422
+                or error_classes.is_immutable(error.message)
+            ):
                 return error
             # Helm's patch clears defaults that ours leaves. The object alone shows who is at fault.
-            alone = await self._create(work, manifest, resource)
+            alone = await self._create(assessment, manifest, resource)
             return alone if alone and alone.status == 422 else None
         return None
 
 
-async def must_be_replaced(site: ClusterContext, job: Manifest, old: Manifest | None) -> bool:
-    """Only the server knows whether a Job's template has changed, as it fills in defaults."""
-    spec = merge_patch((old.body.get("spec") if old else None) or {}, job.body.get("spec") or {})
-    try:
-        await site.kube.patch(JOBS, job.ref.name, job.ref.namespace, {"spec": spec}, dry_run=True)
-    except ApiError as error:
-        return error_classes.is_immutable(error.message)
-    return False
-
-
-def _judge(work: Work, manifest: Manifest, refusal: ApiError | None) -> None:
+def _judge(
+    assessment: Assessment, manifest: Manifest, refusal: ApiError | None
+) -> Failure | str | None:
     if refusal is None:
-        return
-    if error_classes.is_unknown_field(refusal.message) and not work.server_side:
-        work.warnings.append(f"{manifest.ref} has a field that is ignored: {refusal.message}")
-    elif error_classes.is_premature(refusal.message):
-        work.warnings.append(f"not checked yet: {manifest.ref} needs what is not there yet")
-    else:
-        work.block(error_classes.of_dry_run(manifest.ref, refusal.message))
+        return None
+    if error_classes.is_unknown_field(refusal.message) and not assessment.server_side:
+        return f"{manifest.ref} has a field that is ignored: {refusal.message}"
+    if error_classes.is_premature(refusal.message):
+        return f"not checked yet: {manifest.ref} needs what is not there yet"
+    return error_classes.of_dry_run(manifest.ref, refusal.message)
 
 
-def _as_sent(work: Work, manifest: Manifest, body: Json | None = None) -> Json:
+def _as_sent(assessment: Assessment, manifest: Manifest, body: Json | None = None) -> Json:
     body = manifest.body if body is None else body
-    sent = {**body} if manifest.hook else labels.owned(body, work.release)
+    sent = {**body} if manifest.hook else labels.owned(body, assessment.release)
     sent["metadata"] = {**sent["metadata"], "namespace": manifest.ref.namespace}
     if manifest.ref.namespace is None:
         del sent["metadata"]["namespace"]

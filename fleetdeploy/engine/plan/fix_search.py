@@ -8,8 +8,8 @@ from fleetdeploy.concurrency.once import Once
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan import ownership
+from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.render import render
-from fleetdeploy.engine.work import Work, every
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import PlanProgress
 from fleetdeploy.model.fleet import ObjectPattern
@@ -29,10 +29,10 @@ _CUT_OFF = f"values were tried only for the first {_MOST_CONFLICTS_SEARCHED} con
 
 
 async def explain(
-    fleet: Fleet, works: Sequence[Work], clashes: Sequence[tuple[str, Clash]]
+    fleet: Fleet, assessments: Sequence[Assessment], clashes: Sequence[tuple[str, Clash]]
 ) -> tuple[Conflict, ...]:
     """The same conflict on several clusters is searched once."""
-    search = _Search(fleet, works, clashes)
+    search = _Search(fleet, assessments, clashes)
     likenesses = [search.likeness(clash) for _, clash in clashes]
     distinct: dict[Hashable, Clash] = {}
     for likeness, (_, clash) in zip(likenesses, clashes, strict=True):
@@ -65,19 +65,23 @@ async def explain(
 
 class _Search:
     def __init__(
-        self, fleet: Fleet, works: Sequence[Work], clashes: Sequence[tuple[str, Clash]]
+        self, fleet: Fleet, assessments: Sequence[Assessment], clashes: Sequence[tuple[str, Clash]]
     ) -> None:
         self._fleet = fleet
-        self._works = {work.id: work for work in works}
+        self._assessments = {assessment.id: assessment for assessment in assessments}
         self._clashes = clashes
         self._known = {clash.ref for _, clash in clashes}
         claimants = {claim.claimant.id for _, clash in clashes for claim in clash.claims}
-        self._own = {each: fixes.own_settings(self._works[each].target) for each in claimants}
+        self._own = {
+            each: fixes.own_settings(self._assessments[each].target.spec) for each in claimants
+        }
         self._renders = Once[Claimant | None]()
         self._trials = Once[set[ObjectRef]]()
         self._proven_switches: set[Candidate] = set()
         # A fix at the top level reaches every target, so any installed volume is at stake.
-        self._with_data = [w for w in works if any(map(prune.holds_data, w.held.objects))]
+        self._with_data = [
+            a for a in assessments if any(map(prune.holds_data, a.observed.held.objects))
+        ]
 
     def likeness(self, clash: Clash) -> Hashable:
         """Equal for conflicts that the same fixes clear."""
@@ -89,20 +93,25 @@ class _Search:
 
     async def fixes(self, clash: Clash, *, afresh: bool) -> list[Fix]:
         """Unless `afresh`, the only switches tried are those that cleared other conflicts."""
-        works = [self._works[claim.claimant.id] for claim in clash.claims]
+        assessments = [self._assessments[claim.claimant.id] for claim in clash.claims]
         # Targets with settings of their own are the likeliest to defeat a fix.
-        works.sort(key=lambda work: (not self._own[work.id], -len(work.target.values)))
-        plainest, works = works[-1], works[:_MOST_CLAIMANTS_RENDERED]
-        inputs = self._fleet.inputs(plainest.target)
+        assessments.sort(
+            key=lambda assessment: (
+                not self._own[assessment.id],
+                -len(assessment.target.spec.values),
+            )
+        )
+        plainest, assessments = assessments[-1], assessments[:_MOST_CLAIMANTS_RENDERED]
+        inputs = self._fleet.inputs(plainest.target.spec)
         found = []
         # The conflict is worth reporting even when the cluster has stopped answering.
         with suppress(FailureError):
             for candidate in fixes.renamings(inputs.release.name, inputs.chart):
-                if fix := await self._proven(candidate, clash, works):
+                if fix := await self._proven(candidate, clash, assessments):
                     found.append(fix)
             switches = await self._switches(clash, plainest) if afresh else self._proven_switches
             for candidate in await self._narrowest_first(switches, clash, plainest):
-                if fix := await self._proven(candidate, clash, works):
+                if fix := await self._proven(candidate, clash, assessments):
                     self._proven_switches.add(candidate)
                     return [*found, fix]
         return found
@@ -129,21 +138,21 @@ class _Search:
         except FailureError:
             return False
 
-    async def _switches(self, clash: Clash, work: Work) -> list[Candidate]:
-        wanted = self._fleet.wanted(work.target)
+    async def _switches(self, clash: Clash, assessment: Assessment) -> list[Candidate]:
+        desired = assessment.deployment
         template = clash.claims[0].manifest.source
-        named, others = fixes.switches(wanted.inputs.chart, wanted.values, template)
+        named, others = fixes.switches(desired.chart, desired.values, template)
 
         async def removes(candidate: Candidate) -> bool:
-            return await self._harm(candidate, clash, work) is not None
+            return await self._harm(candidate, clash, assessment) is not None
 
         singles = [fixes.switching([s]) for s in (*named, *others)[:_MOST_SWITCHES_TRIED]]
         working: list[Candidate] = []
         for start in range(0, len(singles), _SWITCHES_AT_ONCE):
             batch = singles[start : start + _SWITCHES_AT_ONCE]
-            await for_each(batch, lambda candidate: self._rendered(candidate, work))
+            await for_each(batch, lambda candidate: self._rendered(candidate, assessment))
             working += [candidate for candidate in batch if await removes(candidate)]
-            harms = [await self._harm(candidate, clash, work) for candidate in working]
+            harms = [await self._harm(candidate, clash, assessment) for candidate in working]
             if any(harm and not harm.stranded for harm in harms):
                 break
         if working:
@@ -160,72 +169,90 @@ class _Search:
         return [fixes.switching(needed)]
 
     async def _narrowest_first(
-        self, candidates: Iterable[Candidate], clash: Clash, work: Work
+        self, candidates: Iterable[Candidate], clash: Clash, assessment: Assessment
     ) -> list[Candidate]:
         ordered = sorted(candidates, key=lambda candidate: candidate.summary)
-        harms = {c: harm for c in ordered if (harm := await self._harm(c, clash, work))}
+        harms = {c: harm for c in ordered if (harm := await self._harm(c, clash, assessment))}
         return sorted(harms, key=lambda c: (len(harms[c].stranded), len(harms[c].gone)))
 
-    async def _harm(self, candidate: Candidate, clash: Clash, work: Work) -> Harm | None:
+    async def _harm(
+        self, candidate: Candidate, clash: Clash, assessment: Assessment
+    ) -> Harm | None:
         """None unless the candidate does away with the object."""
-        after = await self._rendered(candidate, work)
-        if after is None or any(m.ref == clash.ref for m in every(after.contents)):
+        after = await self._rendered(candidate, assessment)
+        if after is None or any(m.ref == clash.ref for m in after.contents.everything):
             return None
-        return fixes.harm(every(work.contents), every(after.contents))
+        return fixes.harm(assessment.contents.everything, after.contents.everything)
 
-    async def _proven(self, candidate: Candidate, clash: Clash, works: list[Work]) -> Fix | None:
+    async def _proven(
+        self, candidate: Candidate, clash: Clash, assessments: list[Assessment]
+    ) -> Fix | None:
         targets = self._fleet.inventory.targets
         if candidate.release and any(candidate.applied_to(t) is None for t in targets):
             return None
         at_stake = self._with_data[:_MOST_CLAIMANTS_RENDERED]
-        await for_each({*works, *at_stake}, lambda work: self._rendered(candidate, work))
-        trial = [each for work in works if (each := await self._rendered(candidate, work))]
-        if len(trial) < len(works):
+        await for_each(
+            {*assessments, *at_stake}, lambda assessment: self._rendered(candidate, assessment)
+        )
+        trial = [
+            each
+            for assessment in assessments
+            if (each := await self._rendered(candidate, assessment))
+        ]
+        if len(trial) < len(assessments):
             return None
-        remaining = await self._trials.get((candidate, *works), lambda: self._clashing(trial))
+        remaining = await self._trials.get((candidate, *assessments), lambda: self._clashing(trial))
         if clash.ref in remaining or remaining - self._known:
             return None
-        for work in at_stake:
-            after = await self._rendered(candidate, work)
-            if after is None or self._loses_data(work, after):
+        for assessment in at_stake:
+            after = await self._rendered(candidate, assessment)
+            if after is None or self._loses_data(assessment, after):
                 return None
-        return Fix(candidate.summary, candidate.patch, self._notes(candidate, works[-1], trial[-1]))
+        return Fix(
+            candidate.summary, candidate.patch, self._notes(candidate, assessments[-1], trial[-1])
+        )
 
-    def _loses_data(self, work: Work, after: Claimant) -> bool:
-        dropped = prune.leaving(work.held.objects, every(after.contents))
-        return after.release == work.release and any(map(prune.holds_data, dropped))
+    def _loses_data(self, assessment: Assessment, after: Claimant) -> bool:
+        dropped = prune.leaving(assessment.observed.held.objects, after.contents.everything)
+        return after.release == assessment.release and any(map(prune.holds_data, dropped))
 
-    def _notes(self, candidate: Candidate, work: Work, after: Claimant) -> tuple[str, ...]:
-        installed = [w.id for w in self._works.values() if w.current and not w.target.own_release]
+    def _notes(
+        self, candidate: Candidate, assessment: Assessment, after: Claimant
+    ) -> tuple[str, ...]:
+        installed = [
+            a.id
+            for a in self._assessments.values()
+            if a.observed.current and not a.target.spec.own_release
+        ]
         if candidate.release:
             left = f"leaves {counted(len(installed), 'installed release')} behind under the old "
             left += f"name, with any volumes: {listed(installed, 3)}. See `uninstall --orphans`."
             return (left,) if installed else ()
-        harm = fixes.harm(every(work.contents), every(after.contents))
+        harm = fixes.harm(assessment.contents.everything, after.contents.everything)
         if not all(isinstance(value, bool) for _, value in candidate.settings):
             return (f"replaces {listed(harm.gone, 3)} where installed",) if installed else ()
         rights = f"takes rights from {listed(harm.stranded, 3)}: grant them in another way"
         return (f"turns off {listed(harm.gone, 8)}", *([rights] if harm.stranded else []))
 
     async def _clashing(self, trial: list[Claimant]) -> set[ObjectRef]:
-        site = self._works[trial[0].id].site
-        result = await ownership.contest(site, trial, self._fleet.listed_at(site))
+        cluster = self._assessments[trial[0].id].cluster
+        result = await ownership.contest(cluster, trial, self._fleet.listed_at(cluster))
         return {clash.ref for clash in result.clashes}
 
-    async def _rendered(self, candidate: Candidate, work: Work) -> Claimant | None:
+    async def _rendered(self, candidate: Candidate, assessment: Assessment) -> Claimant | None:
         async def ask() -> Claimant | None:
-            target = candidate.applied_to(work.target)
+            target = candidate.applied_to(assessment.target.spec)
             if target is None:
                 return None
             inputs = self._fleet.inputs(target)
-            same = inputs.release == work.release
-            trial = work if same else replace(work, action=Action.INSTALL)
+            same = inputs.release == assessment.release
+            upgrade = same and assessment.action is not Action.INSTALL
             try:
-                rendered = await render(trial, inputs, [])
+                rendered = (await render(assessment.cluster, inputs, upgrade=upgrade)).contents
             except FailureError:
                 return None
             held = contents.sharing(rendered, self._fleet.inventory.shared, inputs.release)
-            claimant = replace(work.claimant(), release=inputs.release, contents=held)
+            claimant = replace(assessment.claimant, release=inputs.release, contents=held)
             return claimant if same else replace(claimant, had=())
 
-        return await self._renders.get((candidate, work.id), ask)
+        return await self._renders.get((candidate, assessment.id), ask)

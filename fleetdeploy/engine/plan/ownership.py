@@ -1,12 +1,11 @@
 """Sets what targets claim against each other, and against what is in the cluster."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.cluster.shared_objects import has_gone
-from fleetdeploy.engine.work import Work
 from fleetdeploy.kube.bulk import Found
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Manifest
@@ -24,9 +23,14 @@ class Contest:
     found: Found
     live: Live
 
+    def holders(self, manifests: Iterable[Manifest]) -> list[set[ReleaseId]]:
+        """For each of these shared objects that exists, the releases that it lists."""
+        found = (self.found.objects.get(manifest.ref) for manifest in manifests)
+        return [sharing.holders_of(live) for live in found if live]
+
 
 async def contest(
-    site: ClusterContext,
+    cluster: ClusterContext,
     claimants: Sequence[Claimant],
     ours: Collection[ReleaseId],
     also_read: Iterable[Manifest] = (),
@@ -40,14 +44,14 @@ async def contest(
                 claim.ownership is Ownership.STAYING_HOOK and not at_home
             )
             (whole if compared else brief).append(claim.manifest)
-    found, rest = await site.read(brief), await site.read(whole, metadata_only=False)
+    found, rest = await cluster.read(brief), await cluster.read(whole, metadata_only=False)
     found.objects |= rest.objects
     found.forbidden |= rest.forbidden
 
     gone: set[ReleaseId] = set()
 
     async def look_for(release: ReleaseId) -> None:
-        if await has_gone(site, release):
+        if await has_gone(cluster, release):
             gone.add(release)
 
     holders = {holder for live in found.objects.values() for holder in sharing.holders_of(live)}
@@ -62,18 +66,15 @@ def failure_of(clash: Clash) -> Failure:
     return Failure(Reason.CONFLICT, f"{clash.ref}: {clash.message}{fields}", hint, clash.ref)
 
 
-def plan_sharing(works: Sequence[Work], result: Contest) -> list[SharedPlan]:
-    """Also tells each claimant which others have gone."""
-    by_id = {work.id: work for work in works}
+def shared_plans(
+    cluster: str, claimants: Iterable[Claimant], result: Contest
+) -> Iterator[SharedPlan]:
     in_conflict = {clash.ref for clash in result.clashes}
-    plans = []
-    for ref, claims in conflicts.by_object(work.claimant() for work in works).items():
+    for ref, claims in conflicts.by_object(claimants).items():
         if claims[0].ownership is not Ownership.SHARED or ref in in_conflict:
             continue
         today = sharing.shares_of(result.found.objects.get(ref, {}))
-        stale = {holder for holder in today if holder in result.live.gone}
-        for claim in claims:
-            by_id[claim.claimant.id].stale_claimants |= stale
+        stale = today.keys() & result.live.gone
         shares = {holder: share for holder, share in today.items() if holder not in stale}
         shares |= {claim.claimant.release: claim.holder.share for claim in claims}
         details = [
@@ -81,5 +82,4 @@ def plan_sharing(works: Sequence[Work], result: Contest) -> list[SharedPlan]:
             *(f"drops {holder}, which has been uninstalled" for holder in sorted(stale, key=str)),
         ]
         ids = tuple(claim.claimant.id for claim in claims)
-        plans.append(SharedPlan(works[0].site.name, ref, ids, tuple(details)))
-    return plans
+        yield SharedPlan(cluster, ref, ids, tuple(details))

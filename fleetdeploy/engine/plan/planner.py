@@ -1,119 +1,130 @@
-"""Plans `run`: for the whole fleet before any write, and for one target whose release changed."""
+"""Plans deployments: for the whole fleet before any write, and for one whose release changed."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
-from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.plan import observe, ownership
-from fleetdeploy.engine.plan.preflight import Preflight, doomed
-from fleetdeploy.engine.work import Work, by_site, each, together
-from fleetdeploy.helm.record import oversize
-from fleetdeploy.model.events import PlanProgress
+from fleetdeploy.engine.plan import observe, ownership, preflight, steps
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action, SharedPlan
-from fleetdeploy.rules.ownership import sharing
 from fleetdeploy.rules.ownership.conflicts import Clash
-from fleetdeploy.rules.release import values
-from fleetdeploy.rules.release.diff import Differ
+from fleetdeploy.rules.release import stored_chart, values
 
 
-@dataclass(slots=True)
-class Findings:
-    """What belongs to no single target."""
-
-    clashes: list[tuple[str, Clash]] = field(default_factory=list)
+@dataclass(frozen=True, slots=True)
+class Assessed:
+    targets: list[Assessment]
+    clashes: list[tuple[str, Clash]]
     """With the cluster's name."""
-    shared: list[SharedPlan] = field(default_factory=list)
+    shared: list[SharedPlan]
 
 
-class Planner:
-    def __init__(self, fleet: Fleet, *, quiet: bool = False) -> None:
+async def assess(
+    fleet: Fleet,
+    assessments: Sequence[Assessment],
+    consent: Consent,
+    *,
+    reapply: bool,
+    progress: Callable[[int], None] = lambda done: None,
+) -> Assessed:
+    """Their records must have been loaded."""
+    planner = _Planner(fleet, consent, reapply, progress)
+    # Two names for one cluster are one place, as far as collisions go.
+    assessed = await steps.together(
+        assessments,
+        planner.assess,
+        by=lambda each: each.cluster.info.identity or each.cluster.name,
+    )
+    clashes = sorted(planner.clashes, key=lambda each: each[0])
+    return Assessed(assessed, clashes, sorted(planner.shared, key=lambda each: each.cluster))
+
+
+class _Planner:
+    def __init__(
+        self, fleet: Fleet, consent: Consent, reapply: bool, progress: Callable[[int], None]
+    ) -> None:
+        self.clashes: list[tuple[str, Clash]] = []
+        self.shared: list[SharedPlan] = []
         self._fleet = fleet
-        self._quiet = quiet
-        self._render = partial(observe.render_wanted, fleet)
-        self._done = self._total = 0
-        self.findings = Findings()
+        self._desired = partial(fleet.desired, consent=consent, reapply=reapply)
+        self._progress = progress
+        self._done = 0
 
-    async def assess(self, works: Sequence[Work]) -> None:
-        """Fills in each target's action, contents and obstacle. Clusters do not wait for others."""
-        self._total = len(works)
-        self._progress()
-        # Two names for one cluster are one place, as far as collisions go.
-        places: dict[str, list[Work]] = defaultdict(list)
-        for work in works:
-            places[work.site.info.identity or work.site.name].append(work)
-        await for_each(places.values(), self._assess_place)
-
-    def describe_changes(self, works: Sequence[Work]) -> None:
-        differ = Differ(self._fleet.bus.masker.text)
-        for work in works:
-            if work.action is not Action.NONE and work.contents.objects:
-                work.changes = differ.changes(work.held, work.contents, work.release)
-
-    async def _assess_place(self, works: list[Work]) -> None:
-        await for_each(by_site(works), self._decide_site)
+    async def assess(self, group: list[Assessment]) -> list[Assessment]:
+        """For the targets of one cluster, under any of its names."""
+        group = await steps.together(group, observe.releases)
+        group = await steps.each(group, self._decide)
+        # Also when it is blocked, or its conflicts would show only once that is cleared.
+        group = await steps.each(group, self._render_change, where=lambda each: each.desired)
+        group = await steps.together(group, observe.health, where=_is_settled)
+        group = await self._render_repairs(group)
         # A blocked target still owns its objects, but the live owners show that.
-        claiming = [work for work in works if work.contents.objects or not work.blocked]
-        await together(claiming, self._check_place)
+        return await steps.together(
+            group,
+            self._check,
+            where=lambda each: not each.blocked or (each.desired and each.contents.objects),
+            by=lambda _: None,
+        )
 
-    async def _decide_site(self, works: list[Work]) -> None:
-        await observe.observe(works)
-        await each(works, self._decide)
-        settled = [work for work in works if work.action is Action.NONE and not work.blocked]
-        await together(settled, observe.check_health)
-        await each((work for work in settled if work.action is Action.REPAIR), self._render)
+    async def _decide(self, assessment: Assessment) -> Assessment:
+        return assessment.desiring(self._desired(assessment.target.spec))
 
-    async def _decide(self, work: Work) -> None:
-        fleet = self._fleet
+    async def _render_change(self, assessment: Assessment) -> Assessment:
+        fleet, desired, observed = self._fleet, assessment.deployment, assessment.observed
         try:
-            wanted = fleet.wanted(work.target)
-            observe.decide(fleet, work, wanted)
-            observe.check_takeover(fleet, work, wanted)
-            if work.action is Action.NONE:
-                return
-            # Also when it is blocked, or its conflicts would show only once that is cleared.
-            work.warnings += values.near_misses(wanted.values, wanted.inputs.chart)
-            await self._render(work)
-            work.block(oversize(wanted.inputs.chart, wanted.values, work.contents))
-            if not work.blocked:
-                await observe.keep_if_it_matches(fleet, work, wanted)
+            if assessment.action is Action.NONE:
+                return assessment
+            keys = fleet.secret_keys(desired.values)
+            observe.mask_former_secrets(fleet, observed, observed.current, keys)
+            hinted = assessment.noting(values.near_misses(desired.values, desired.chart))
+            # A step of its own, so that the hints stay when the render fails.
+            (rendered,) = await steps.each([hinted], partial(observe.rendering, fleet), where=bool)
+            too_large = stored_chart.oversize(desired.chart, desired.values, rendered.contents)
+            return rendered.noting([too_large])
         finally:
             self._done += 1
-            self._progress()
+            self._progress(self._done)
 
-    async def _check_place(self, works: list[Work]) -> None:
-        site, by_id = works[0].site, {work.id: work for work in works}
-        changing = [work for work in works if work.action is not Action.NONE]
-        result = await ownership.contest(
-            site,
-            [work.claimant() for work in works],
-            self._fleet.listed_at(site),
-            [manifest for work in changing for manifest in doomed(work)],
+    async def _render_repairs(self, group: list[Assessment]) -> list[Assessment]:
+        def is_due(each: Assessment) -> bool:
+            return each.action is Action.REPAIR and not (each.blocked or each.observed.renders)
+
+        return await steps.each(group, partial(observe.rendering, self._fleet), where=is_due)
+
+    async def _check(self, group: list[Assessment]) -> list[Assessment]:
+        """Sets the targets against each other and the live objects, then tries their changes."""
+        cluster, claimants = group[0].cluster, [each.claimant for each in group]
+        pruned = [m for each in group if each.action is not Action.NONE for m in each.pruned]
+        contest = await ownership.contest(
+            cluster, claimants, self._fleet.listed_at(cluster), pruned
         )
-        for clash in result.clashes:
-            self.findings.clashes.append((site.name, clash))
-            for target in clash.blocked:
-                by_id[target].block(ownership.failure_of(clash))
-        if any(work.contents.shared for work in works):
-            self.findings.shared += ownership.plan_sharing(works, result)
+        self.clashes += ((cluster.name, clash) for clash in contest.clashes)
+        if any(claimant.contents.shared for claimant in claimants):
+            self.shared += ownership.shared_plans(cluster.name, claimants, contest)
 
-        def lost_claims(work: Work) -> bool:
-            live = (result.found.objects.get(m.ref) for m in work.contents.shared)
-            return any(each and work.release not in sharing.holders_of(each) for each in live)
+        conflicts = {
+            target: failure
+            for clash in reversed(contest.clashes)
+            for failure in [ownership.failure_of(clash)]
+            for target in clash.blocked
+        }
+        group = [_with_shares(each, contest).noting([conflicts.get(each.id)]) for each in group]
+        return await steps.together(
+            await self._render_repairs(group),
+            partial(preflight.check, self._fleet, contest.found),
+            where=lambda each: each.action is not Action.NONE and not each.blocked,
+        )
 
-        unlisted = [w for w in works if w.action is Action.NONE and lost_claims(w)]
-        for work in unlisted:
-            work.action, work.why = Action.REPAIR, "a shared object does not list this release"
-        await each(unlisted, self._render)
 
-        async def preflight(group: list[Work]) -> None:
-            await together(group, Preflight(self._fleet, group[0].site, result.found).check)
+def _is_settled(assessment: Assessment) -> bool:
+    return assessment.action is Action.NONE and not assessment.blocked
 
-        await for_each(by_site(w for w in (*changing, *unlisted) if not w.blocked), preflight)
 
-    def _progress(self) -> None:
-        if not self._quiet:
-            stage = "Rendering" if self._done < self._total else "Checking the clusters"
-            self._fleet.emit(PlanProgress(stage, self._done, self._total))
+def _with_shares(assessment: Assessment, contest: ownership.Contest) -> Assessment:
+    holders = contest.holders(assessment.contents.shared)
+    if any(assessment.release not in each for each in holders):
+        assessment = assessment.seeing(replace(assessment.observed, lost_share=True))
+    stale = frozenset(holder for each in holders for holder in each if holder in contest.live.gone)
+    return replace(assessment, stale_claimants=stale)

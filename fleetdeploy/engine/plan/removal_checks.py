@@ -1,61 +1,33 @@
-"""What the plans of `uninstall` and `rollback` have in common."""
+"""What the plans of `rollback` and `uninstall` say about the objects that would go."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.plan import observe
-from fleetdeploy.engine.reconcile import undo
-from fleetdeploy.engine.work import Work
-from fleetdeploy.model.fleet import Target
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.observe import mask_former_secrets
+from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action
-from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules.ownership import prune
-from fleetdeploy.rules.release import release_state
-from fleetdeploy.rules.release.diff import Differ
 
 
-def unlisted_works(
-    fleet: Fleet, found: Iterable[tuple[ClusterContext, ReleaseId]], beside: Sequence[Work] = ()
-) -> list[Work]:
-    """For releases that the inventory does not list. They have their cluster's labels."""
-    inherited = {cluster.name: cluster.labels for cluster in fleet.inventory.clusters}
-    distinct = {(site.info.identity, release): site for site, release in found}
-    targets = [
-        Target(
-            site.name,
-            release.namespace,
-            release.name,
-            labels={**inherited[site.name], "cluster": site.name, "namespace": release.namespace},
-        )
-        for (_, release), site in distinct.items()
-    ]
-    uses = Counter([*(target.id for target in targets), *(work.id for work in beside)])
-    targets.sort(key=lambda target: (target.id, target.release))
-    return [fleet.work(t, t.id if uses[t.id] == 1 else f"{t.id}/{t.release}") for t in targets]
+def is_removal(assessment: Assessment) -> bool:
+    """A blocked one too, so that the plan shows all that stands in its way."""
+    return assessment.action is not Action.NONE
 
 
-async def check(fleet: Fleet, work: Work, goal: Contents) -> None:
-    """What both commands must know before they take a release to `goal`."""
-    request = fleet.request
-    if not request.recover_pending:
-        work.block(release_state.foreign_pending(work.history, work.site.kube.now()))
-    if not request.adopt:
-        work.block(release_state.other_inventory(work.history, fleet.name))
-    standing = await undo.standing_objects(work)
-    leaving = prune.leaving(standing, goal.objects)
-    live = (await work.site.read(leaving)).objects
-    uninstall = work.action is Action.UNINSTALL
-    fates = prune.classify(leaving, live, work.release, uninstall=uninstall)
-    work.warnings += prune.remarks(fates, request.allow_data_loss)
-    work.warnings += (
+async def check(fleet: Fleet, consent: Consent, assessment: Assessment) -> Assessment:
+    cluster, release, observed = assessment.cluster, assessment.release, assessment.observed
+    if goal := assessment.decision.goal:
+        stored = {**observed.stored, goal.number: await cluster.releases.read(release, goal.number)}
+        mask_former_secrets(fleet, observed, stored[goal.number])
+        assessment = assessment.seeing(replace(observed, stored=stored))
+    held, after = observed.held, assessment.contents
+    leaving = prune.leaving(observed.standing(observed.last), after.objects)
+    live = (await cluster.read(leaving)).objects
+    fates = prune.classify(leaving, live, release, uninstall=goal is None)
+    shared = (
         f"{manifest.ref} is shared, and stays for as long as another release holds it"
-        for manifest in prune.leaving(work.held.shared, goal.shared)
+        for manifest in prune.leaving(held.shared, after.shared)
     )
-    if not request.allow_data_loss:
-        work.block(prune.data_loss(fates.data))
-        work.block(prune.scaled_away(work.held.objects, goal.objects))
-    if request.diffs:
-        observe.mask_former_secrets(fleet, work, work.current)
-        work.changes = Differ(fleet.bus.masker.text).changes(work.held, goal, work.release)
+    losses = prune.concerns(fates, held.objects, after.objects, consent.allow_data_loss)
+    return assessment.noting([*losses, *shared])

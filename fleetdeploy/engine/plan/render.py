@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import yaml
 
-from fleetdeploy.engine.work import Work
+from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.helm.runner import Result
 from fleetdeploy.kube.errors import Unreachable
@@ -14,7 +15,6 @@ from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import Json
-from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents
 from fleetdeploy.rules.release import contents, error_classes
 
@@ -24,51 +24,52 @@ _UNKNOWN_KIND = re.compile(r"no matches for kind|resource mapping not found")
 _BLIND = "not checked yet: `lookup`, as the cluster does not serve all of the chart's kinds"
 
 
-async def render(work: Work, inputs: Inputs, warnings: list[str]) -> Contents:
+@dataclass(frozen=True, slots=True)
+class Render:
+    contents: Contents
+    warnings: tuple[str, ...] = ()
+
+
+async def render(cluster: ClusterContext, inputs: Inputs, *, upgrade: bool) -> Render:
     """Raises FailureError."""
-    site, upgrade = work.site, work.action is not Action.INSTALL
-    offline = partial(site.helm.render_offline, inputs, upgrade, site.info.version)
+    crds = () if cluster.helm.options.skip_crds else contents.crds_of(inputs.chart)
+
+    def read(result: Result) -> Contents:
+        return _read(result, crds, inputs.release.namespace, cluster.served)
+
+    offline = partial(cluster.helm.render_offline, inputs, upgrade, cluster.info.version)
     if not _asks_the_cluster(inputs):
-        return _read(await offline(), work, inputs)
+        return Render(read(await offline()))
 
     # Helm installs `crds/` before it renders, but we may not until the target starts.
-    async def with_crds(crds: Iterable[Json]) -> Contents:
-        return _read(await offline(_api_versions(site.served.with_crds(crds))), work, inputs)
+    async def with_crds(coming: Iterable[Json]) -> Render:
+        apis = _api_versions(cluster.served.with_crds(coming))
+        return Render(read(await offline(apis)), (_BLIND,))
 
-    if site.served.lacks(_crds(work, inputs)):
-        guess = await with_crds(_crds(work, inputs))
+    if cluster.served.lacks(crds):
+        guess = await with_crds(crds)
         # Those of a subchart that is turned off will not come.
-        if site.served.lacks(coming := [m.body for m in guess.crds]):
-            warnings.append(_BLIND)
-            return guess if len(coming) == len(_crds(work, inputs)) else await with_crds(coming)
+        if cluster.served.lacks(coming := [m.body for m in guess.contents.crds]):
+            return guess if len(coming) == len(crds) else await with_crds(coming)
 
-    result = await site.helm.render_live(inputs, upgrade)
+    result = await cluster.helm.render_live(inputs, upgrade)
     # The preflight names a kind that is not served better than Helm does.
     if result.code and _UNKNOWN_KIND.search(result.stderr):
-        warnings.append(_BLIND)
         return await with_crds(())
-    return _read(result, work, inputs)
+    return Render(read(result))
 
 
-def _crds(work: Work, inputs: Inputs) -> tuple[Json, ...]:
-    return () if work.site.helm.options.skip_crds else contents.crds_of(inputs.chart)
-
-
-def _read(result: Result, work: Work, inputs: Inputs) -> Contents:
+def _read(result: Result, crds: Iterable[Json], namespace: str, served: Discovery) -> Contents:
     if result.code and error_classes.lost_contact(result.error):
         raise Unreachable(result.error)
     if result.code:
         raise FailureError(error_classes.of_render(result.error))
     try:
-        text = result.stdout.decode(errors="replace")
-        return contents.of_render(
-            text, _crds(work, inputs), work.release.namespace, work.site.served
-        )
+        return contents.of_render(result.stdout.decode(errors="replace"), crds, namespace, served)
     except yaml.YAMLError as error:
         problem = getattr(error, "problem", None) or "it cannot be read"
-        raise FailureError(
-            error_classes.of_render(f"the chart renders bad YAML: {problem}")
-        ) from None
+        failure = error_classes.of_render(f"the chart renders bad YAML: {problem}")
+        raise FailureError(failure) from None
 
 
 def _asks_the_cluster(inputs: Inputs) -> bool:

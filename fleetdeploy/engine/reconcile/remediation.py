@@ -1,84 +1,83 @@
-"""What follows a failure: the evidence is already in hand, and now the change is undone."""
+"""What follows a failed attempt: observe again, decide, and roll back, uninstall or leave it."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from fleetdeploy.engine.reconcile import shared_owners, undo
-from fleetdeploy.engine.reconcile.context import Turn, is_unknown, outcome
+from fleetdeploy.engine.reconcile import pending, shared_owners
+from fleetdeploy.engine.reconcile.attempt import Attempt
+from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.rollback import rollback
+from fleetdeploy.engine.reconcile.uninstall import uninstall
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Step
-from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.record import Change
-from fleetdeploy.model.release import History
-from fleetdeploy.rules.release import labels, records, release_state
+from fleetdeploy.rules.decisions.decide import decide
+from fleetdeploy.rules.decisions.desired import Remediated
+from fleetdeploy.rules.decisions.remediation import NO_REVISION
+from fleetdeploy.rules.release import records
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    """How things stood just before this run applied the target."""
-
-    history: History
-    changes: tuple[Change, ...]
-    fingerprint: str
-    first_install: bool
-    new_data: Collection[ObjectRef]
-
-
-async def clean_up(turn: Turn, attempt: Attempt, failure: Failure) -> Outcome:
-    work = turn.work
-    if is_unknown(failure):
-        return outcome(work, State.UNKNOWN, failure)
+async def remediate(context: Context, attempt: Attempt, failure: Failure) -> Outcome:
+    progress = context.progress
+    if failure.inconclusive:
+        return progress.outcome(State.UNKNOWN, failure)
     try:
-        with turn.timed():
-            state, notes = await _undo(turn, attempt, failure)
+        with context.deadline.running():
+            state, notes = await _undo(context, attempt, failure)
     except FailureError as error:
-        if is_unknown(error.failure):
-            return outcome(work, State.UNKNOWN, failure, f"the cleanup was cut off: {error}")
-        both = Failure(
-            Reason.CLEANUP_FAILED,
-            f"{failure.message}; then the cleanup failed: {error}",
-            "See `helm history` and `fleetdeploy status`, correct the cause, and run again.",
-            failure.object,
-            (*failure.evidence, *error.failure.evidence),
-        )
-        state, failure, notes = State.FAILED, both, []
-    inputs = records.short(attempt.fingerprint)
-    await turn.site.records.update(work.release, lambda r: replace(r, failed_inputs=inputs))
-    return outcome(work, state, failure, *notes)
+        if error.failure.inconclusive:
+            return progress.outcome(State.UNKNOWN, failure, f"the cleanup was cut off: {error}")
+        state, failure, notes = State.FAILED, _both(failure, error.failure), []
+    inputs = records.short(attempt.assessment.deployment.inputs_digest)
+    await context.record(lambda record: replace(record, failed_inputs=inputs))
+    return progress.outcome(state, failure, *notes)
 
 
-async def _undo(turn: Turn, attempt: Attempt, failure: Failure) -> tuple[State, list[str]]:
-    work, run = turn.work, turn.fleet.run
-    await turn.look()
-    if not work.history or work.history[-1].uid in {r.uid for r in attempt.history}:
-        version = work.current.chart_version if work.current else ""
-        await shared_owners.claim(turn, work.held, version, leading=False)
-        await shared_owners.release(turn, work.contents.shared, work.held)
-        await turn.site.records.update(work.release, lambda r: replace(r, changes=attempt.changes))
-        return State.FAILED, ["Helm made no revision, so there is nothing to undo"]
-    if not labels.is_of_run(work.history[-1], run):
-        return State.FAILED, [f"left alone, as someone else has made revision {work.revision}"]
-    if work.target.on_failure == "keep":
-        return State.FAILED, ["left in place, as `onFailure` is keep"]
+async def _undo(context: Context, attempt: Attempt, failure: Failure) -> tuple[State, list[str]]:
+    run, tried = context.fleet.run, attempt.assessment
+    first_install, on_failure = tried.action is Action.INSTALL, context.target.spec.on_failure
+    observed = await context.observe()
+    decision = decide(Remediated(run, tried.observed.history, first_install, on_failure), observed)
+    if decision is NO_REVISION:
+        await _withdraw_intent(context, attempt)
+    if decision.action is Action.NONE:
+        return State.FAILED, [decision.why]
 
-    await undo.settle_pending(turn)
-    expendable = attempt.new_data.__contains__
-    goal = records.newest_healthy(work.record, release_state.since_install(work.history)[:-1])
-    # A failed install that someone else made may well be in use all the same.
-    if attempt.first_install and all(
-        labels.is_ours(r) or r.status == "uninstalled" for r in attempt.history[-1:]
-    ):
-        turn.step(Step.UNDOING, f"removing the failed install: {failure.message}")
-        keep_history = release_state.has_earlier_life(work.history)
-        kept = await undo.remove(turn, expendable, keep_history=keep_history)
-        note = "the failed install was removed"
-    elif goal and not attempt.first_install:
-        turn.step(Step.UNDOING, f"rolling back to revision {goal.number}: {failure.message}")
-        kept = await undo.roll_back(turn, run, goal, expendable)
-        note = f"rolled back to revision {goal.number}, which is healthy again"
+    observed = await pending.recover(context, observed)
+    expendable, claimed = attempt.new_data.__contains__, tried.contents.shared
+    if goal := decision.goal:
+        doing = f"rolling back to revision {goal.number}: {failure.message}"
+        context.progress.step(Step.UNDOING, doing)
+        kept = await rollback(context, observed, goal, run, expendable, claimed)
     else:
-        return State.FAILED, ["left in place, as no earlier revision is known to have been healthy"]
-    await turn.site.records.update(work.release, lambda record: records.undone(record, run))
-    return State.ROLLED_BACK, [note, *(f"{ref} may hold older data, and stays" for ref in kept)]
+        context.progress.step(Step.UNDOING, f"removing the failed install: {failure.message}")
+        keep = decision.keep_history
+        kept = await uninstall(context, observed, expendable, claimed, keep_history=keep)
+    await context.record(lambda record: records.undone(record, run))
+    stay = (f"{ref} may hold older data, and stays" for ref in kept)
+    return State.ROLLED_BACK, [decision.why, *stay]
+
+
+async def _withdraw_intent(context: Context, attempt: Attempt) -> None:
+    """Takes back what we wrote ahead of Helm: the claims on shared objects, and the record."""
+    tried, before = attempt.assessment, attempt.assessment.observed
+    version = before.current.chart_version if before.current else ""
+    held = before.held
+    if before.current and tried.contents.shared:
+        # Sharing an object may have taken it out of that revision meanwhile.
+        number = before.current.revision.number
+        held = (await context.cluster.releases.read(context.release, number)).contents
+    await shared_owners.claim(context, held, version, leading=False)
+    await shared_owners.release(context, tried.contents.shared, held)
+    await context.record(lambda record: replace(record, changes=attempt.earlier_changes))
+
+
+def _both(first: Failure, second: Failure) -> Failure:
+    return Failure(
+        Reason.CLEANUP_FAILED,
+        f"{first.message}; then the cleanup failed: {second.message}",
+        "See `helm history` and `fleetdeploy status`, correct the cause, and run again.",
+        first.object,
+        (*first.evidence, *second.evidence),
+    )

@@ -1,68 +1,67 @@
-"""The driver of `uninstall` and `rollback`: takes back what `run` did to one target."""
-
-from collections.abc import Sequence
+"""One target of `rollback` or `uninstall`, from the scheduler to Helm and back."""
 
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.reconcile import undo
-from fleetdeploy.engine.reconcile.context import CHANGED, Turn, outcome, take_turn
-from fleetdeploy.engine.work import Work
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.observe import observe
+from fleetdeploy.engine.reconcile import pending
+from fleetdeploy.engine.reconcile.context import CHANGED, Context, under_lock
+from fleetdeploy.engine.reconcile.progress import Progress
+from fleetdeploy.engine.reconcile.rollback import rollback
+from fleetdeploy.engine.reconcile.uninstall import uninstall
 from fleetdeploy.model.events import Step
+from fleetdeploy.model.options import Consent
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.record import Change, Record
-from fleetdeploy.model.release import Revision
+from fleetdeploy.rules.decisions.desired import Reverted
 from fleetdeploy.rules.release import records
 
 
-class Withdrawer:
-    def __init__(
-        self,
-        fleet: Fleet,
-        works: Sequence[Work],
-        goals: dict[str, Revision] | None = None,
-        undoing: str | None = None,
-    ) -> None:
-        """A target with a goal is rolled back, and any other removed. `undoing` is a run's id."""
+class Reverter:
+    def __init__(self, fleet: Fleet, consent: Consent, planned: Assessment) -> None:
         self._fleet = fleet
-        self._works = {work.id: work for work in works}
-        self._goals = goals or {}
-        self._undoing = undoing
+        self._consent = consent
+        self._planned = planned
+        self._progress = Progress(planned, fleet.emit)
 
-    async def drive(self, target: str) -> Outcome:
-        work = self._works[target]
-        if work.action is Action.NONE:
-            return outcome(work, State.UNCHANGED)
-        return await take_turn(self._fleet, work, self._withdraw)
+    async def drive(self) -> Outcome:
+        target, progress = self._planned.target, self._progress
+        if self._planned.action is Action.NONE:
+            return progress.outcome(State.UNCHANGED)
+        return await under_lock(self._fleet, target, self._consent, progress, self._revert)
 
-    async def _withdraw(self, turn: Turn) -> Outcome:
-        work, fleet, store = turn.work, self._fleet, turn.site.records
-        planned = work.history
-        await turn.look()
-        if [r.uid for r in work.history] != [r.uid for r in planned]:
-            work.history = planned
-            return outcome(work, State.FAILED, CHANGED)
+    async def _revert(self, context: Context) -> Outcome:
+        progress, desired, goal = self._progress, self._planned.desired, self._planned.decision.goal
+        undoing = desired.change.run if isinstance(desired, Reverted) else None
+        history = await context.cluster.releases.history(context.release)
+        if not history or [r.uid for r in history] != [r.uid for r in progress.history]:
+            return progress.outcome(State.FAILED, CHANGED)
 
         def expendable(_: object) -> bool:
-            return fleet.request.allow_data_loss
+            return self._consent.allow_data_loss
 
-        with turn.timed():
-            await undo.settle_pending(turn)
-            if (goal := self._goals.get(work.id)) and self._undoing:
-                turn.step(Step.UNDOING, f"rolling back to revision {goal.number}")
-                await undo.roll_back(turn, self._undoing, goal, expendable)
+        with context.deadline.running():
+            observed = await pending.recover(context, await observe(context.target, history))
+            if goal and undoing:
+                progress.step(Step.UNDOING, f"rolling back to revision {goal.number}")
+                await rollback(context, observed, goal, undoing, expendable)
             else:
-                turn.step(Step.REMOVING)
-                await undo.remove(turn, expendable)
-        if run := self._undoing:
-            await store.update(work.release, lambda record: records.undone(record, run))
+                progress.step(Step.REMOVING)
+                await uninstall(context, observed, expendable)
+        if undoing:
+            await context.record(lambda record: records.undone(record, undoing))
         else:
-            # So that a later `rollback` does not take an older run for the last one.
-            change = Change(fleet.run, turn.site.kube.now(), Action.UNINSTALL)
-            await store.update(work.release, lambda _: Record(changes=(change,)))
-            await store.prune(lambda record: _is_earlier_uninstall(record, fleet.run))
-        return outcome(work, State.DEPLOYED if goal else State.REMOVED)
+            await _record_uninstall(context)
+        return progress.outcome(State.DEPLOYED if goal else State.REMOVED)
 
 
-def _is_earlier_uninstall(record: Record, run: str) -> bool:
-    last = record.changes[-1] if record.changes else None
-    return last is not None and last.action is Action.UNINSTALL and last.run != run
+async def _record_uninstall(context: Context) -> None:
+    """So that a later `rollback` does not take an older run for the last one."""
+    run = context.fleet.run
+
+    def is_earlier_uninstall(record: Record) -> bool:
+        return any(c.action is Action.UNINSTALL and c.run != run for c in record.changes[-1:])
+
+    change = Change(run, context.cluster.kube.now(), Action.UNINSTALL)
+    await context.record(lambda _: Record(changes=(change,)))
+    await context.cluster.records.prune(is_earlier_uninstall)

@@ -1,32 +1,39 @@
 """Keeps a release's claims on shared objects in step with its revisions."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from fleetdeploy.engine.cluster import groundwork
 from fleetdeploy.engine.cluster.shared_objects import SharedObject
-from fleetdeploy.engine.reconcile.context import Turn
+from fleetdeploy.engine.reconcile import object_locks
+from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.model.objects import Manifest
-from fleetdeploy.model.release import Contents
+from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules.ownership import prune
 from fleetdeploy.rules.ownership.sharing import Holder
 
 
-async def claim(turn: Turn, contents: Contents, chart_version: str, *, leading: bool) -> None:
+async def claim(
+    context: Context,
+    contents: Contents,
+    chart_version: str,
+    *,
+    leading: bool,
+    stale: Collection[ReleaseId] = (),
+) -> None:
     if not contents.shared:
         return
-    ours, stale = turn.fleet.listed_at(turn.site), turn.work.stale_claimants
-    inventory = None if turn.fleet.request.adopt else turn.fleet.name
+    ours = context.fleet.listed_at(context.cluster)
+    inventory = None if context.consent.adopt else context.fleet.name
     for manifest in contents.shared:
-        holder = Holder(turn.release, chart_version, manifest)
-        async with turn.holding([manifest]):
-            shared = SharedObject(turn.site, manifest)
+        holder = Holder(context.release, chart_version, manifest)
+        async with object_locks.holding(context, [manifest]):
+            shared = SharedObject(context.cluster, manifest)
             await shared.claim(holder, ours=ours, inventory=inventory, stale=stale, leading=leading)
-        await groundwork.until_served(turn.site, [manifest])
+        await context.cluster.crds.until_served([manifest])
 
 
-async def release(turn: Turn, held: Iterable[Manifest], keeping: Contents) -> None:
+async def release(context: Context, held: Iterable[Manifest], keeping: Contents) -> None:
     distinct = {manifest.ref: manifest for manifest in held}.values()
     for manifest in prune.leaving(distinct, keeping.shared):
-        if turn.site.resource(manifest):
-            async with turn.holding([manifest]):
-                await SharedObject(turn.site, manifest).release(turn.release)
+        if context.cluster.resource(manifest):
+            async with object_locks.holding(context, [manifest]):
+                await SharedObject(context.cluster, manifest).release(context.release)

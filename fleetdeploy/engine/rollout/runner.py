@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast
 
 import anyio
 import anyio.lowlevel
@@ -42,31 +42,31 @@ _LONGEST_SLEEP = 30
 class Driver(Protocol):
     """The work on one target, for `run`, `rollback` or `uninstall`."""
 
-    async def drive(self, target: str) -> Outcome:
+    async def drive(self) -> Outcome:
         """Also for an unchanged target, and again for a retry. Stops Helm cleanly if cancelled."""
 
 
-@runtime_checkable
 class SoakingDriver(Driver, Protocol):
     """What a plan with a soak asks of its driver as well."""
 
-    async def watch_soak(self, target: str) -> Failure:
+    async def watch_soak(self) -> Failure:
         """Returns only when the target goes bad. Cancelled when the soak ends."""
 
-    async def remediate(self, target: str, failure: Failure) -> Outcome:
-        """Cleans up after `watch_soak` has returned."""
+    async def remediate_soak(self, failure: Failure) -> Outcome:
+        """After `watch_soak` has returned."""
 
-    def soaked(self, target: str) -> bool:
+    @property
+    def soaked(self) -> bool:
         """Whether the revision that runs now has ever completed a soak."""
 
-    async def record_soak(self, target: str) -> None: ...
+    async def record_soak(self) -> None: ...
 
 
 class Runner:
     def __init__(
         self,
         plan: Plan,
-        driver: Driver,
+        drivers: Mapping[str, Driver],
         pacing: Pacing,
         emit: Callable[[Event], None],
         shard_link: ShardLink | None = None,
@@ -74,7 +74,7 @@ class Runner:
         self._scheduler = Scheduler(plan, pacing)
         self._actions = {target.id: target.action for target in plan.targets}
         self._soaking = {target for wave in plan.waves if wave.soak for target in wave.targets}
-        self._driver = driver
+        self._drivers = drivers
         self._parallel = pacing.parallel
         self._emit = emit
         self._shard_link = shard_link if plan.targets else None
@@ -102,10 +102,8 @@ class Runner:
         while any(not isinstance(signal, Elsewhere) for signal in self._inbox):
             await self._roll()
 
-    @property
-    def _soaker(self) -> SoakingDriver:
-        assert isinstance(self._driver, SoakingDriver)
-        return self._driver
+    def _soaker(self, target: str) -> SoakingDriver:
+        return cast(SoakingDriver, self._drivers[target])
 
     async def _roll(self) -> None:
         concluded = False
@@ -171,15 +169,15 @@ class Runner:
             )
 
     async def _drive(self, target: str) -> Finished:
-        outcome = await self._driver.drive(target)
+        outcome = await self._drivers[target].drive()
         matters = outcome.state.succeeded and target in self._soaking
-        return Finished(outcome, soaked=matters and self._soaker.soaked(target))
+        return Finished(outcome, soaked=matters and self._soaker(target).soaked)
 
     async def _remediate(self, target: str, failure: Failure) -> Finished:
-        return Finished(await self._soaker.remediate(target, failure))
+        return Finished(await self._soaker(target).remediate_soak(failure))
 
     async def _watch_soak(self, target: str) -> SoakFailed:
-        return SoakFailed(target, await self._soaker.watch_soak(target))
+        return SoakFailed(target, await self._soaker(target).watch_soak())
 
     async def _watch_all(self, targets: tuple[str, ...], scope: anyio.CancelScope) -> None:
         with scope:
@@ -190,7 +188,7 @@ class Runner:
     async def _record_soak(self, targets: tuple[str, ...]) -> None:
         async def record(target: str) -> None:
             try:
-                await self._soaker.record_soak(target)
+                await self._soaker(target).record_soak()
             except Exception:
                 # The price is only that the next run soaks again.
                 log.exception("internal error", target=target)

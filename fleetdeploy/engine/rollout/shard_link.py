@@ -11,7 +11,7 @@ from anyio.abc import TaskStatus
 from pydantic import ValidationError
 
 from fleetdeploy.concurrency.tasks import for_each
-from fleetdeploy.engine.cluster.groundwork import create_namespace
+from fleetdeploy.engine.cluster.namespaces import create_namespace
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import FailureError

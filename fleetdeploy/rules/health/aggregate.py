@@ -4,6 +4,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import ObjectStatus
 from fleetdeploy.model.fleet import HealthPolicy
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
@@ -47,6 +48,14 @@ class Snapshot:
 
     def around(self, ref: ObjectRef) -> Surroundings:
         return self.surroundings.get(ref.namespace or "") or Surroundings()
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    holdup: Failure | None
+    """None when the target is healthy."""
+    missing: tuple[ObjectRef, ...] = ()
+    """Absent, and not gone by design."""
 
 
 @dataclass(frozen=True, slots=True)

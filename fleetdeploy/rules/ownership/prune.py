@@ -30,14 +30,14 @@ def leaving(old: Iterable[Manifest], new: Iterable[Manifest]) -> list[Manifest]:
 
 
 def classify(
-    doomed: Iterable[Manifest],
+    leaving: Iterable[Manifest],
     live: Mapping[ObjectRef, Json],
     release: ReleaseId,
     *,
     uninstall: bool = False,
 ) -> Deletions:
     spared, data, ordinary = [], [], []
-    for manifest in doomed:
+    for manifest in leaving:
         found = live.get(manifest.ref)
         if found is None:
             continue
@@ -95,10 +95,16 @@ def data_loss(data: tuple[ObjectRef, ...]) -> Failure | None:
     )
 
 
-def remarks(fates: Deletions, allow_data_loss: bool) -> Iterator[str]:
+def concerns(
+    fates: Deletions, old: Iterable[Manifest], new: Iterable[Manifest], allow_data_loss: bool
+) -> Iterator[Failure | str | None]:
+    """What a plan says of going from the `old` objects to the `new`."""
     yield from (f"{ref} stays, as it is not this release's to delete" for ref in fates.spared)
     if allow_data_loss:
         yield from (f"{ref} will be deleted, with the data in it" for ref in fates.data)
+    else:
+        yield data_loss(fates.data)
+        yield scaled_away(old, new)
 
 
 def _deletes_claims(manifest: Manifest, when: str) -> bool:

@@ -18,35 +18,41 @@ pytestmark = pytest.mark.anyio
 STAGED = {"canary": ["a/1", "a/2"], "rest": ["b/1"]}
 
 
-class Scripted:
+class Script:
     def __init__(self, raises=(), hangs=(), goes_bad=()):
         self.raises, self.hangs, self.goes_bad = set(raises), hangs, goes_bad
         self.recorded = []
 
-    async def drive(self, target):
-        if target in self.raises:
-            raise KeyError("a bug")
-        if target in self.hangs:
-            await anyio.sleep_forever()
-        return Outcome(target, Action.UPGRADE, State.DEPLOYED)
 
-    async def watch_soak(self, target):
-        if target not in self.goes_bad:
+class Scripted:
+    soaked = False
+
+    def __init__(self, script, target):
+        self.script, self.target = script, target
+
+    async def drive(self):
+        if self.target in self.script.raises:
+            raise KeyError("a bug")
+        if self.target in self.script.hangs:
+            await anyio.sleep_forever()
+        return Outcome(self.target, Action.UPGRADE, State.DEPLOYED)
+
+    async def watch_soak(self):
+        if self.target not in self.script.goes_bad:
             await anyio.sleep_forever()
         return CRASH
 
-    async def remediate(self, target, failure):
-        return Outcome(target, Action.UPGRADE, State.ROLLED_BACK, failure=failure)
+    async def remediate_soak(self, failure):
+        return Outcome(self.target, Action.UPGRADE, State.ROLLED_BACK, failure=failure)
 
-    def soaked(self, target):
-        return False
-
-    async def record_soak(self, target):
-        self.recorded.append(target)
+    async def record_soak(self):
+        self.script.recorded.append(self.target)
 
 
-def staged(driver, emit=lambda event: None, soak=0):
-    return Runner(plan_of(STAGED, soak={"canary": soak}), driver, Pacing(4, 4, 0), emit)
+def staged(script, emit=lambda event: None, soak=0):
+    plan = plan_of(STAGED, soak={"canary": soak})
+    drivers = {target.id: Scripted(script, target.id) for target in plan.targets}
+    return Runner(plan, drivers, Pacing(4, 4, 0), emit)
 
 
 def states(rollout):
@@ -54,15 +60,15 @@ def states(rollout):
 
 
 async def test_an_exception_fails_only_its_target_and_a_retry_carries_on():
-    driver = Scripted(raises=["a/1"])
-    rollout = staged(driver)
+    script = Script(raises=["a/1"])
+    rollout = staged(script)
     with capture_logs() as logs:
         await rollout.run()
     assert states(rollout) == ["failed", "deployed", "skipped"]
     assert rollout.outcomes["a/1"].failure.reason is Reason.INTERNAL_ERROR
     assert [(entry["target"], entry["exc_info"]) for entry in logs] == [("a/1", True)]
 
-    driver.raises.clear()
+    script.raises.clear()
     rollout.send(Retry("a/1"))
     await rollout.run()
     assert states(rollout) == ["deployed"] * 3
@@ -76,7 +82,7 @@ async def test_cancelling_first_gives_every_target_its_outcome():
             finished.append(event.outcome)
             scope.cancel()
 
-    rollout = staged(Scripted(hangs=["a/2"]), emit)
+    rollout = staged(Script(hangs=["a/2"]), emit)
     with anyio.CancelScope() as scope:
         await rollout.run()
     assert scope.cancelled_caught
@@ -85,7 +91,7 @@ async def test_cancelling_first_gives_every_target_its_outcome():
 
 
 async def test_a_run_that_is_cancelled_beforehand_starts_nothing():
-    rollout = staged(Scripted())
+    rollout = staged(Script())
     with anyio.CancelScope() as scope:
         scope.cancel()
         await rollout.run()
@@ -93,20 +99,20 @@ async def test_a_run_that_is_cancelled_beforehand_starts_nothing():
 
 
 async def test_a_completed_soak_is_recorded_before_the_next_wave():
-    driver, opened = Scripted(), {}
+    script, opened = Script(), {}
 
     def emit(event):
         if isinstance(event, ev.WaveOpened):
-            opened[event.wave] = sorted(driver.recorded)
+            opened[event.wave] = sorted(script.recorded)
 
-    await staged(driver, emit, soak=0.01).run()
+    await staged(script, emit, soak=0.01).run()
     assert opened == {"canary": [], "rest": ["a/1", "a/2"]}
 
 
 async def test_a_target_that_goes_bad_ends_the_soak_and_the_other_guards():
-    rollout = staged(driver := Scripted(goes_bad=["a/2"]), soak=3600)
+    rollout = staged(script := Script(goes_bad=["a/2"]), soak=3600)
     await rollout.run()
-    assert (states(rollout), driver.recorded) == (["deployed", "rolled-back", "skipped"], [])
+    assert (states(rollout), script.recorded) == (["deployed", "rolled-back", "skipped"], [])
 
 
 async def test_a_stop_wakes_a_run_that_is_soaking():
@@ -114,6 +120,6 @@ async def test_a_stop_wakes_a_run_that_is_soaking():
         if isinstance(event, ev.WaveSoaking):
             rollout.send(Stop())
 
-    rollout = staged(driver := Scripted(), emit, soak=3600)
+    rollout = staged(script := Script(), emit, soak=3600)
     await rollout.run()
-    assert (states(rollout), driver.recorded) == (["deployed", "deployed", "skipped"], [])
+    assert (states(rollout), script.recorded) == (["deployed", "deployed", "skipped"], [])

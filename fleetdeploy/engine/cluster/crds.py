@@ -1,0 +1,51 @@
+"""Makes what a chart has in `crds/`, where it is missing. Nothing is ever changed or deleted."""
+
+from collections.abc import Callable, Iterable
+
+import anyio
+
+from fleetdeploy.engine.cluster.info import ClusterInfo
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.objects import CRDS, Manifest
+
+_POLL = 0.1
+
+
+class Crds:
+    def __init__(self, info: ClusterInfo, on_new_kinds: Callable[[], None]) -> None:
+        self._info = info
+        self._on_new_kinds = on_new_kinds
+        self._established: set[str] = set()
+        self._making = anyio.Lock()
+
+    async def ensure(self, manifests: Iterable[Manifest]) -> None:
+        if not (wanted := self._unknown(manifests)):
+            return
+        async with self._making:
+            wanted = self._unknown(wanted)
+            found = await self._info.read(wanted)
+            visible = [m for m in wanted if m.ref not in found.forbidden]
+            for manifest in visible:
+                if manifest.ref not in found.objects:
+                    await self._create(manifest)
+            await self.until_served(visible)
+            self._established |= {m.ref.name for m in wanted}
+
+    async def until_served(self, manifests: Iterable[Manifest]) -> None:
+        """Discovery lists a kind once its CRD is Established, and that is what Helm goes by."""
+        crds = [m.body for m in manifests if m.ref.group_kind == CRDS.group_kind]
+        while self._info.served.lacks(crds):
+            await anyio.sleep(_POLL)
+            await self._info.rediscover()
+            self._on_new_kinds()
+
+    def _unknown(self, manifests: Iterable[Manifest]) -> list[Manifest]:
+        return [m for m in manifests if m.ref.name not in self._established]
+
+    async def _create(self, manifest: Manifest) -> None:
+        try:
+            if resource := self._info.served.resource_of(manifest):
+                await self._info.kube.create(resource, manifest.body, manifest.ref.namespace)
+        except ApiError as error:
+            if error.status != 409:
+                raise

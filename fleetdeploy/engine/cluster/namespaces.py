@@ -1,0 +1,61 @@
+"""Makes the namespaces that are missing. None is ever changed or deleted."""
+
+from collections.abc import Collection, Container
+from dataclasses import dataclass
+
+from fleetdeploy.concurrency.once import Once
+from fleetdeploy.kube.bulk import read_many
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.objects import NAMESPACES, Json
+from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.rules.objects.conditions import terminating
+from fleetdeploy.rules.release import labels
+
+
+@dataclass(frozen=True, slots=True)
+class Unusable:
+    missing: frozenset[str]
+    terminating: frozenset[str]
+
+
+class Namespaces:
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._settled: set[str] = set()
+        """Known to exist, or not ours to make."""
+        self._making = Once[None]()
+
+    async def unusable(self, names: Collection[str]) -> Unusable:
+        """One that we may not read is taken to be there."""
+        wanted = [(NAMESPACES, NAMESPACES.ref(name)) for name in names]
+        found = await read_many(self._kube, wanted, metadata_only=True)
+        present = {ref.name for ref in (*found.objects, *found.forbidden)}
+        self._settled |= present
+        going = (ref.name for ref, live in found.objects.items() if terminating(live))
+        return Unusable(frozenset(names) - present, frozenset(going))
+
+    async def ensure_for_state(self, name: str) -> None:
+        """Without the right to, locks and records fall back to the targets' own namespaces."""
+        await self._ensure({"metadata": {"name": name}}, unless=(403, 409))
+
+    async def ensure_for_release(self, release: ReleaseId, contents: Contents) -> None:
+        name = release.namespace
+        body: Json = {"metadata": {"name": name, "labels": {"name": name}}}
+        # Helm accepts a namespace that the chart also renders only if it bears the release's marks.
+        for manifest in contents.objects:
+            if manifest.ref == NAMESPACES.ref(name):
+                body = labels.owned(manifest.body, release)
+        await self._ensure(body, unless=(409,))
+
+    async def _ensure(self, body: Json, unless: Container[int]) -> None:
+        if (name := body["metadata"]["name"]) not in self._settled:
+            await self._making.get(name, lambda: create_namespace(self._kube, body, unless))
+
+
+async def create_namespace(kube: Kube, body: Json, unless: Container[int] = (409,)) -> None:
+    try:
+        await kube.create(NAMESPACES, {"apiVersion": "v1", "kind": "Namespace", **body}, None)
+    except ApiError as error:
+        if error.status not in unless:
+            raise

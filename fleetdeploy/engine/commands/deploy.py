@@ -1,0 +1,106 @@
+"""`plan` and `run`: one plan, which the second carries out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
+from fleetdeploy.engine.invocation import Invocation
+from fleetdeploy.engine.plan import fix_search, observe, planner
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.presentation import as_plan
+from fleetdeploy.engine.reconcile.reconciler import Reconciler
+from fleetdeploy.engine.rollout.shard_link import ShardLink
+from fleetdeploy.engine.setup import open_fleet
+from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.events import Planned, PlanProgress
+from fleetdeploy.model.options import PlanOptions, RunOptions
+from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.model.plan import Plan, WavePlan
+from fleetdeploy.rules.release import digests
+from fleetdeploy.rules.rollout import waves
+from fleetdeploy.rules.text import listed
+
+
+async def plan(invocation: Invocation, options: PlanOptions) -> ExitCode:
+    async with open_fleet(invocation, options.selection) as fleet:
+        shown, _ = await _plan(fleet, options, _every_wave(fleet), invocation.audience.diffs)
+        fleet.emit(Planned(shown))
+    if any(target.blocked for target in shown.targets):
+        return ExitCode.BLOCKED
+    pending = options.exit_code and shown.changes_something
+    return ExitCode.CHANGES_PENDING if pending else ExitCode.OK
+
+
+async def run(invocation: Invocation, options: RunOptions) -> ExitCode:
+    async with open_fleet(invocation, options.selection) as fleet:
+        every_wave = _every_wave(fleet)
+        _check_approvals(fleet, options.rollout.approved, every_wave)
+        shown, assessments = await _plan(fleet, options, every_wave, invocation.audience.diffs)
+        wave_of = {target: i for i, wave in enumerate(every_wave) for target in wave.targets}
+        budget = waves.failure_budget(fleet.inventory.rollout.max_failures, len(fleet.selected))
+        return await invocation.launcher.roll_out(
+            fleet,
+            shown,
+            {each.id: Reconciler(fleet, options, each, wave_of[each.id]) for each in assessments},
+            options.rollout,
+            max_failures=budget,
+            shard_link=_shard_link(fleet, options, every_wave),
+        )
+
+
+async def _plan(
+    fleet: Fleet, options: PlanOptions | RunOptions, every_wave: Sequence[WavePlan], diffs: bool
+) -> tuple[Plan, list[Assessment]]:
+    start = await observe.with_records(fleet.targets())
+
+    def progress(done: int) -> None:
+        stage = "Rendering" if done < len(start) else "Checking the clusters"
+        fleet.emit(PlanProgress(stage, done, len(start)))
+
+    progress(0)
+    assessed = await planner.assess(
+        fleet, start, options.consent, reapply=options.reapply, progress=progress
+    )
+    our_waves = waves.restrict(every_wave, {each.id for each in start})
+    shown = replace(
+        as_plan(fleet, assessed.targets, our_waves, diffs=diffs),
+        conflicts=await fix_search.explain(fleet, assessed.targets, assessed.clashes),
+        shared=tuple(assessed.shared),
+    )
+    return shown, assessed.targets
+
+
+def _every_wave(fleet: Fleet) -> Sequence[WavePlan]:
+    """Of the whole inventory, so that a selection moves no target to another wave."""
+    silent = [target for target in fleet.selected if target.namespace == ANY_NAMESPACE]
+    return waves.assign([*fleet.inventory.targets, *silent], fleet.inventory.rollout.waves)
+
+
+def _check_approvals(fleet: Fleet, approved: Collection[str], planned: Sequence[WavePlan]) -> None:
+    written = [wave.name for wave in fleet.inventory.rollout.waves]
+    names = list(dict.fromkeys([*written, *(wave.name for wave in planned)]))
+    if unknown := sorted(set(approved) - set(names)):
+        cause = f"--approve names no wave of the inventory: {listed(unknown)}"
+        raise InputError(Problem(cause, f"Its waves are {listed(names, 20)}."))
+
+
+def _shard_link(
+    fleet: Fleet, options: RunOptions, every_wave: Sequence[WavePlan]
+) -> ShardLink | None:
+    if (shard := options.selection.shard) is None:
+        return None
+    known = [target for target in fleet.selected if target.namespace != ANY_NAMESPACE]
+    inputs = {target.id: fleet.desired(target, options.consent).inputs_digest for target in known}
+    cluster_of = {target.id: target.cluster for target in fleet.selected}
+    return ShardLink(
+        shard,
+        fleet.kubes,
+        fleet.inventory.state_namespace,
+        fleet.name,
+        fleet.run,
+        digests.digest(inputs),
+        waves.restrict(every_wave, cluster_of),
+        cluster_of,
+        fleet.inventory.rollout.shard_timeout,
+        fleet.emit,
+    )

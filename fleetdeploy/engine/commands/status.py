@@ -1,0 +1,101 @@
+"""`status`: what runs where, and how it is. It writes nothing."""
+
+from dataclasses import replace
+
+from fleetdeploy.engine.fleet import Fleet
+from fleetdeploy.engine.invocation import Invocation
+from fleetdeploy.engine.plan import observe, steps
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.presentation import as_plan
+from fleetdeploy.engine.setup import open_fleet
+from fleetdeploy.model.concerns import Concerns
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.events import Planned, TargetFinished
+from fleetdeploy.model.options import Consent, StatusOptions
+from fleetdeploy.model.outcome import ExitCode, Outcome, State
+from fleetdeploy.model.plan import Action
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.decisions.deploy import may_match
+from fleetdeploy.rules.decisions.observed import Observed
+from fleetdeploy.rules.release.diff import drift
+from fleetdeploy.rules.release.release_state import ReleaseState, state_of
+
+_NOT_INSTALLED = Failure(Reason.NOT_INSTALLED, "not installed", "`fleetdeploy run` installs it.")
+# Looking takes nothing over, so it needs nobody's leave.
+_LOOKING = Consent(recover_pending=True, adopt=True)
+
+
+async def status(invocation: Invocation, options: StatusOptions) -> ExitCode:
+    async with open_fleet(invocation, options.selection) as fleet:
+        inspection = _Inspection(fleet, options.drift)
+        start = await observe.with_records(fleet.targets())
+        assessments = await steps.together(start, inspection.inspect)
+        fleet.emit(Planned(as_plan(fleet, assessments)))
+    outcomes = [_outcome(each, inspection.drifts.get(each.id, ())) for each in assessments]
+    for outcome in outcomes:
+        fleet.emit(TargetFinished(outcome))
+    return _exit_code(outcomes, options.exit_code)
+
+
+class _Inspection:
+    def __init__(self, fleet: Fleet, with_drift: bool) -> None:
+        self.drifts: dict[str, tuple[str, ...]] = {}
+        self._fleet = fleet
+        self._with_drift = with_drift
+
+    async def inspect(self, group: list[Assessment]) -> list[Assessment]:
+        group = await steps.together(group, observe.releases)
+        group = await steps.each(group, self._decide)
+        group = await steps.together(group, observe.health, where=_is_installed)
+        if self._with_drift:
+            group = await steps.each(group, self._compare, where=_is_installed)
+        return [replace(a, decision=replace(a.decision, concerns=Concerns())) for a in group]
+
+    async def _decide(self, assessment: Assessment) -> Assessment:
+        fleet, observed = self._fleet, assessment.observed
+        assessment = assessment.desiring(desired := fleet.desired(assessment.target.spec, _LOOKING))
+        if assessment.action is not Action.NONE:
+            keys = fleet.secret_keys(desired.values)
+            observe.mask_former_secrets(fleet, observed, observed.current, keys)
+        if may_match(desired, observed):
+            return await observe.rendering(fleet, assessment)
+        return assessment
+
+    async def _compare(self, assessment: Assessment) -> Assessment:
+        observed, mask = assessment.observed, self._fleet.bus.masker.text
+        observe.mask_former_secrets(self._fleet, observed, observed.current)
+        objects = observed.held.objects
+        live = (await assessment.cluster.read(objects, metadata_only=False)).objects
+        lines = (line for m in objects if m.ref in live for line in drift(m, live[m.ref], mask))
+        self.drifts[assessment.id] = tuple(lines)
+        return assessment
+
+
+def _is_installed(assessment: Assessment) -> bool:
+    return assessment.observed.current is not None and not assessment.blocked
+
+
+def _outcome(assessment: Assessment, drifted: tuple[str, ...]) -> Outcome:
+    failure = assessment.blocked or _trouble(assessment.observed)
+    state = State.UNKNOWN if assessment.blocked else State.FAILED if failure else State.UNCHANGED
+    revision = assessment.observed.revision
+    return Outcome(assessment.id, assessment.action, state, revision, failure, drift=drifted)
+
+
+def _trouble(observed: Observed) -> Failure | None:
+    if observed.health is None:
+        return _NOT_INSTALLED
+    state = state_of(observed.history)
+    if observed.health.holdup or state is ReleaseState.DEPLOYED:
+        return observed.health.holdup
+    reason = Reason.RELEASE_PENDING if state is ReleaseState.PENDING else Reason.HELM_FAILED
+    message = f"revision {observed.revision} is {observed.history[-1].status}"
+    return Failure(reason, message, "`fleetdeploy plan` shows the next step.")
+
+
+def _exit_code(outcomes: list[Outcome], report_changes: bool) -> ExitCode:
+    failures = [each.failure for each in outcomes if each.failure]
+    if any(not report_changes or each.reason is not Reason.NOT_INSTALLED for each in failures):
+        return ExitCode.FAILED
+    pending = any(each.action is not Action.NONE or each.drift for each in outcomes)
+    return ExitCode.CHANGES_PENDING if report_changes and pending else ExitCode.OK

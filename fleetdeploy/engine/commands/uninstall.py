@@ -1,0 +1,102 @@
+"""`uninstall`: removes the selected targets, or the releases that the inventory no longer lists."""
+
+from dataclasses import replace
+from functools import partial
+
+from fleetdeploy.concurrency.tasks import for_each
+from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.engine.fleet import ANY_NAMESPACE, BoundTarget, Fleet
+from fleetdeploy.engine.invocation import Invocation
+from fleetdeploy.engine.plan import observe, removal_checks, steps, unlisted
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.presentation import as_plan
+from fleetdeploy.engine.reconcile.reverter import Reverter
+from fleetdeploy.engine.setup import open_fleet
+from fleetdeploy.inventory.selection import select
+from fleetdeploy.model.errors import Failure, FailureError, InputError, Problem
+from fleetdeploy.model.fleet import Target
+from fleetdeploy.model.options import Selection, UninstallOptions
+from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.release import ReleaseId
+from fleetdeploy.rules.decisions import takeover
+from fleetdeploy.rules.decisions.desired import Uninstalled
+from fleetdeploy.rules.text import listed
+
+
+async def uninstall(invocation: Invocation, options: UninstallOptions) -> ExitCode:
+    # Against the whole inventory, so that a selection never makes a listed target an orphan.
+    selection = None if options.orphans else options.selection
+    async with open_fleet(invocation, selection, renders=False) as fleet:
+        if options.orphans:
+            found = await _orphans(fleet, options)
+        else:
+            found = await observe.with_records(fleet.targets())
+            found = await steps.together(found, observe.releases)
+
+        async def decide(assessment: Assessment) -> Assessment:
+            return assessment.desiring(Uninstalled(fleet.name, options.orphans, options.consent))
+
+        found = await steps.each(found, decide)
+        check = partial(removal_checks.check, fleet, options.consent)
+        found = await steps.each(found, check, where=removal_checks.is_removal)
+        return await invocation.launcher.roll_out(
+            fleet,
+            as_plan(fleet, found, diffs=invocation.audience.diffs),
+            {each.id: Reverter(fleet, options.consent, each) for each in found},
+            options.rollout,
+        )
+
+
+async def _orphans(fleet: Fleet, options: UninstallOptions) -> list[Assessment]:
+    if not fleet.inventory.name:
+        raise InputError(
+            Problem(
+                "--orphans needs a `name` in the inventory",
+                "Without one, another inventory's releases of this chart would pass for orphans. "
+                "Add a name of its own, and `run --adopt` once before you remove targets.",
+                str(options.inventory),
+            )
+        )
+    releases: list[tuple[ClusterContext, ReleaseId]] = []
+    silent = {name: c.info.failure for name, c in fleet.clusters.items() if c.info.failure}
+
+    async def search(cluster: ClusterContext) -> None:
+        try:
+            ours = set(await cluster.releases.of_inventory(fleet.name))
+            releases.extend((cluster, release) for release in ours - fleet.listed_at(cluster))
+        except FailureError as error:
+            silent[cluster.name] = error.failure
+
+    await for_each((c for name, c in fleet.clusters.items() if name not in silent), search)
+    targets = _selected(unlisted.targets_for(fleet, releases), options.selection)
+    unsure = {fleet.release_of(t): t for t in fleet.inventory.targets if t.cluster in silent}
+    found = await observe.with_records(targets)
+    found = [each.noting([_may_be(unsure.get(each.release))]) for each in found]
+    found = await steps.together(found, observe.releases)
+    return [
+        # An earlier revision bore our name, but another inventory may have taken it since.
+        *(a for a in found if not takeover.other_inventory(a.observed.history, fleet.name)),
+        *(
+            Assessment.of(fleet.bind(Target(name, ANY_NAMESPACE, "*"))).noting([silent[name]])
+            for name in sorted(silent)
+        ),
+    ]
+
+
+def _may_be(twin: Target | None) -> Failure | None:
+    if twin is None:
+        return None
+    message = f"it may be {twin.id} by another name, and {twin.cluster} does not answer"
+    return Failure(Reason.UNREACHABLE, message, "Run again when it does.")
+
+
+def _selected(orphans: list[BoundTarget], selection: Selection) -> list[BoundTarget]:
+    if not orphans:
+        return []
+    try:
+        chosen = select([each.spec for each in orphans], selection.selector, selection.globs)
+    except InputError as error:
+        hint = f"The selection chooses among the orphans: {listed([o.id for o in orphans])}."
+        raise InputError(*(replace(problem, hint=hint) for problem in error.problems)) from None
+    return [each for each in orphans if each.spec in chosen]

@@ -1,0 +1,118 @@
+"""One target in a plan: what is desired, what was observed, and what follows from the two."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.engine.fleet import BoundTarget
+from fleetdeploy.model.concerns import Concerns
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import Manifest
+from fleetdeploy.model.plan import Action
+from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.rules.decisions.decide import decide
+from fleetdeploy.rules.decisions.decision import Decision
+from fleetdeploy.rules.decisions.desired import Deployed, Desired
+from fleetdeploy.rules.decisions.observed import Observed
+from fleetdeploy.rules.ownership import prune
+from fleetdeploy.rules.ownership.conflicts import Claimant
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Assessment:
+    target: BoundTarget
+    observed: Observed
+    desired: Desired | None = None
+    """None while it is blocked before anything could be decided."""
+    decision: Decision = field(default_factory=Decision)
+    concerns: Concerns = field(default_factory=Concerns)
+    """Those of the checks. The decision has its own."""
+    stale_claimants: frozenset[ReleaseId] = frozenset()
+    """Uninstalled releases that its shared objects still list."""
+
+    @classmethod
+    def of(cls, target: BoundTarget) -> "Assessment":
+        cluster = target.cluster
+        return cls(target, Observed(cluster.kube.now()), concerns=Concerns(cluster.info.failure))
+
+    def desiring(self, desired: Desired) -> "Assessment":
+        return replace(self, desired=desired, decision=decide(desired, self.observed))
+
+    def seeing(self, observed: Observed) -> "Assessment":
+        """Each new fact is followed by a new decision."""
+        seen = replace(self, observed=observed)
+        return seen.desiring(self.desired) if self.desired else seen
+
+    def noting(self, found: Iterable[Failure | str | None]) -> "Assessment":
+        return replace(self, concerns=self.concerns + Concerns.of(found))
+
+    @property
+    def id(self) -> str:
+        return self.target.id
+
+    @property
+    def cluster(self) -> ClusterContext:
+        return self.target.cluster
+
+    @property
+    def release(self) -> ReleaseId:
+        return self.target.release
+
+    @property
+    def action(self) -> Action:
+        return self.decision.action
+
+    @property
+    def blocked(self) -> Failure | None:
+        return self.decision.concerns.blocker or self.concerns.blocker
+
+    @property
+    def deployment(self) -> Deployed:
+        assert isinstance(self.desired, Deployed)
+        return self.desired
+
+    @property
+    def contents(self) -> Contents:
+        """What the release will hold, as far as that is known."""
+        observed, goal = self.observed, self.decision.goal
+        if goal and goal.number in observed.stored:
+            return observed.stored[goal.number].contents
+        if observed.renders and self.action is not Action.NONE:
+            return observed.renders[-1]
+        return observed.held if self.action in (Action.NONE, Action.REPAIR) else Contents()
+
+    @property
+    def chart_version(self) -> str | None:
+        """The one that the release will have."""
+        if isinstance(self.desired, Deployed):
+            return self.desired.chart.version
+        goal = self.decision.goal and self.observed.stored.get(self.decision.goal.number)
+        return goal.chart_version if goal else None
+
+    @property
+    def operation(self) -> str:
+        """The Helm command that deploys it."""
+        return "install" if self.action is Action.INSTALL else "upgrade"
+
+    @property
+    def hooks(self) -> tuple[Manifest, ...]:
+        """Those that deploying it runs."""
+        return self.contents.hooks_around(self.operation)
+
+    @property
+    def pruned(self) -> list[Manifest]:
+        """What deploying it deletes: objects that the chart drops, and hooks that it makes anew."""
+        standing, contents = self.observed.standing(self.observed.current), self.contents
+        dropped = prune.leaving(standing, (*contents.objects, *contents.shared))
+        return [*dropped, *filter(prune.holds_data, self.hooks)]
+
+    @property
+    def server_side(self) -> bool:
+        """Helm 4 goes on applying a release in the way that it was applied last."""
+        current = None if self.action is Action.INSTALL else self.observed.current
+        return self.cluster.helm.applies_server_side and (current is None or current.server_side)
+
+    @property
+    def claimant(self) -> Claimant:
+        had = {m.ref for m in self.observed.held.everything}
+        return Claimant(self.id, self.release, self.chart_version or "", self.contents, had)

@@ -1,0 +1,70 @@
+"""A Job cannot be changed, and does not run twice. These are the ones that stand in the way."""
+
+from contextlib import suppress
+
+from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.release import Contents
+from fleetdeploy.rules.objects.conditions import (
+    condition,
+    container_statuses,
+    job_failure,
+    section,
+)
+from fleetdeploy.rules.objects.fields import merge_patch
+from fleetdeploy.rules.release import error_classes
+
+_NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
+
+
+async def to_replace(
+    cluster: ClusterContext, new: Contents, old: Contents
+) -> list[tuple[Manifest, Json]]:
+    """Finished Jobs that changed, or that failed. Raises FailureError for one that still runs."""
+    jobs = [m for m in new.objects if m.ref.group_kind == JOBS.group_kind]
+    live = (await cluster.read(jobs, metadata_only=False)).objects
+    found = []
+    for job in (job for job in jobs if job.ref in live):
+        before = next((m for m in old.objects if m.ref == job.ref), None)
+        if job_failure(live[job.ref]) or await _has_changed(cluster, job, before):
+            if await is_running(cluster, live[job.ref]):
+                message = f"{job.ref}: its template has changed, but it is still running"
+                hint = "Run again when it has finished, or delete it."
+                raise FailureError(Failure(Reason.JOB_RUNNING, message, hint, job.ref))
+            found.append((job, live[job.ref]))
+    return found
+
+
+async def _has_changed(cluster: ClusterContext, job: Manifest, old: Manifest | None) -> bool:
+    """Only the server knows whether a Job's template has changed, as it fills in defaults."""
+    spec = merge_patch((old.body.get("spec") if old else None) or {}, job.body.get("spec") or {})
+    try:
+        await cluster.kube.patch(
+            JOBS, job.ref.name, job.ref.namespace, {"spec": spec}, dry_run=True
+        )
+    except ApiError as error:
+        return error_classes.is_immutable(error.message)
+    return False
+
+
+async def is_running(cluster: ClusterContext, live: Json) -> bool:
+    """For a Job or a Pod. One that has never got its image has done no work that could be lost."""
+    status, meta = section(live, "status"), live["metadata"]
+    if "template" not in live["spec"]:
+        return status.get("phase") not in ("Succeeded", "Failed") and not _lacks_image(live)
+    if job_failure(live) or condition(live, "Complete", "True"):
+        return False
+    pods = []
+    with suppress(ApiError):
+        selector = f"batch.kubernetes.io/controller-uid={meta['uid']}"
+        pods = await cluster.kube.list(PODS, meta["namespace"], labels=selector)
+    return not (pods and all(map(_lacks_image, pods)))
+
+
+def _lacks_image(pod: Json) -> bool:
+    states = [section(container, "state") for container in container_statuses(pod)]
+    reasons = (section(state, "waiting").get("reason") for state in states)
+    return all("waiting" in each for each in states) and any(each in _NO_IMAGE for each in reasons)

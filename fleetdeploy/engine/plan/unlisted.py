@@ -1,0 +1,29 @@
+"""Targets for releases that a cluster has, and the inventory does not list."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.engine.fleet import BoundTarget, Fleet
+from fleetdeploy.model.fleet import Target
+from fleetdeploy.model.release import ReleaseId
+
+
+def targets_for(
+    fleet: Fleet, found: Iterable[tuple[ClusterContext, ReleaseId]], taken_ids: Iterable[str] = ()
+) -> list[BoundTarget]:
+    """They have their cluster's labels."""
+    labels = {cluster.name: cluster.labels for cluster in fleet.inventory.clusters}
+    distinct = {(cluster.info.identity, release): cluster.name for cluster, release in found}
+    targets = [
+        Target(
+            cluster,
+            release.namespace,
+            release.name,
+            labels={**labels[cluster], "cluster": cluster, "namespace": release.namespace},
+        )
+        for (_, release), cluster in distinct.items()
+    ]
+    uses = Counter([*(target.id for target in targets), *taken_ids])
+    targets.sort(key=lambda target: (target.id, target.release))
+    return [fleet.bind(t, t.id if uses[t.id] == 1 else f"{t.id}/{t.release}") for t in targets]

@@ -1,0 +1,63 @@
+"""A target's timeout, which says what was being waited for when it ran out."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import anyio
+
+from fleetdeploy.engine.health.waiter import Waiter
+from fleetdeploy.engine.reconcile.progress import Progress
+from fleetdeploy.kube.errors import Unreachable
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.wait_reasons import PROGRESS
+from fleetdeploy.rules.text import duration
+
+
+class Deadline:
+    def __init__(self, timeout: float, waiter: Waiter, progress: Progress) -> None:
+        self._timeout = timeout
+        self._waiter = waiter
+        self._progress = progress
+        self._scope = anyio.CancelScope()
+
+    @property
+    def time_left(self) -> float:
+        return min(self._scope.deadline - anyio.current_time(), self._timeout)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Gives the body the whole timeout. Raises FailureError when it runs out."""
+        self._waiter.holdup = None
+        outer = self._scope
+        try:
+            with anyio.move_on_after(self._timeout) as scope:
+                self._scope = scope
+                yield
+        finally:
+            self._scope = outer
+        if scope.cancelled_caught:
+            raise self._timed_out()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """While we wait for others."""
+        left, self._scope.deadline = self._scope.deadline - anyio.current_time(), math.inf
+        try:
+            yield
+        finally:
+            self._scope.deadline = anyio.current_time() + left
+
+    def _timed_out(self) -> FailureError:
+        if not self._waiter.in_contact:
+            return Unreachable("contact with the cluster was lost while waiting")
+        late = f"timed out after {duration(self._timeout)}"
+        hint = "If it only needs longer, raise `rollout.timeout`."
+        if (holdup := self._waiter.holdup) is None:
+            message = f"{late} while {self._progress.doing}"
+            return FailureError(Failure(Reason.TIMEOUT, message, hint))
+        if holdup.reason in PROGRESS:
+            holdup = replace(holdup, reason=Reason.TIMEOUT, hint=hint)
+        return FailureError(replace(holdup, message=f"{holdup.message} ({late})"))

@@ -1,0 +1,79 @@
+"""Runs one Helm command for a target, explains its failure, and reads what it stored."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from fleetdeploy.engine.reconcile import pending
+from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.helm.commands import WriteOptions
+from fleetdeploy.helm.runner import Result
+from fleetdeploy.kube.errors import Unreachable
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.events import TargetOutput
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.release import Contents, Stored
+from fleetdeploy.rules.health.wait_reasons import PROGRESS
+from fleetdeploy.rules.release import error_classes
+
+
+async def run(
+    context: Context,
+    operation: str,
+    contents: Contents,
+    command: Callable[[WriteOptions], Awaitable[Result]],
+    *,
+    server_side: bool = False,
+    wait: bool = False,
+    no_hooks: bool = False,
+) -> None:
+    """`operation` is Helm's word in the names of hooks. Raises FailureError."""
+    waiter, deadline = context.waiter, context.deadline
+    has_hooks = not no_hooks and bool(contents.hooks_around(operation))
+    how = WriteOptions(deadline.time_left, has_hooks, server_side, wait, no_hooks, deadline.paused)
+    waiter.expect(context.target.subject(contents))
+    await context.fleet.bus.recorded()
+    result = None
+    try:
+        async with waiter.watching_hooks(wait, operation):
+            result = await command(how)
+    finally:
+        if result is None or result.code:
+            await pending.settle_own(context)
+    printed = f"{result.stdout.decode(errors='replace')}\n{result.stderr}".splitlines()
+    context.fleet.emit(TargetOutput(context.target.id, "helm", tuple(filter(None, printed))))
+    if not result.code:
+        return
+    if error_classes.lost_contact(result.error):
+        raise Unreachable(f"Helm lost contact with the cluster: {result.error}")
+    raise FailureError(await _explain(context, result.error, contents))
+
+
+async def written(context: Context, number: int) -> Stored:
+    """Helm can exit 0 when its last write failed, so its record has the last word."""
+    stored = await context.cluster.releases.find(context.release, number)
+    if stored is None or stored.revision.status != "deployed":
+        await pending.settle_own(context)
+        status = stored.revision.status if stored else "not there"
+        raise Unreachable(f"Helm reported success, but revision {number} is {status}", "Rerun.")
+    earlier = (
+        replace(r, status="superseded") if r.status == "deployed" else r
+        for r in context.progress.history
+    )
+    context.progress.history = (*earlier, stored.revision)
+    return stored
+
+
+async def _explain(context: Context, error: str, contents: Contents) -> Failure:
+    failure, seen = error_classes.of_helm(error), context.waiter.holdup
+    # For a rollback or an uninstall, Helm's message does not say that it was a hook.
+    if seen and seen.reason not in PROGRESS and Reason.HOOK_FAILED in (seen.reason, failure.reason):
+        return seen
+    ref = error_classes.named_in(error, (m.ref for m in (*contents.objects, *contents.hooks)))
+    if ref is None and failure.reason is Reason.REJECTED:
+        # A webhook's refusal to create names nothing, but Helm creates objects in order.
+        with suppress(FailureError):
+            found = await context.cluster.read(contents.objects)
+            there = {*found.objects, *found.forbidden}
+            ref = next((m.ref for m in contents.objects if m.ref not in there), None)
+    return error_classes.about(ref, failure) if ref else failure

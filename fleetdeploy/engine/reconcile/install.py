@@ -1,0 +1,36 @@
+"""Installs a release, also over a first install that failed."""
+
+from contextlib import suppress
+
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.reconcile import pruning
+from fleetdeploy.engine.reconcile.apply import apply
+from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.release import Stored
+from fleetdeploy.rules.objects.fields import merge_patch
+from fleetdeploy.rules.release import labels
+
+
+async def install(context: Context, assessment: Assessment) -> Stored:
+    installed = {labels.INSTALLED: str(assessment.observed.next_revision)}
+    return await apply(context, assessment, _clear_failed_install, installed)
+
+
+async def _clear_failed_install(context: Context, assessment: Assessment) -> None:
+    # Helm knows nothing of the objects that a failed install left.
+    await pruning.before_apply(context, assessment, known_to_helm=None)
+    if not assessment.server_side:
+        await _drop_old_fields(context, assessment)
+
+
+async def _drop_old_fields(context: Context, assessment: Assessment) -> None:
+    """Helm 3 adopts a failed install's objects, but keeps the fields that the chart now drops."""
+    old = {m.ref: m.body for m in assessment.observed.held.objects}
+    for manifest in assessment.contents.objects:
+        ref, resource = manifest.ref, context.cluster.resource(manifest)
+        if resource and old.get(ref, manifest.body) != manifest.body:
+            before, after = (labels.owned(b, context.release) for b in (old[ref], manifest.body))
+            with suppress(ApiError):  # It was never made, or Helm will report the same.
+                patch = merge_patch(before, after)
+                await context.cluster.kube.patch(resource, ref.name, ref.namespace, patch)

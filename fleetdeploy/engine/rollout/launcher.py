@@ -1,0 +1,106 @@
+"""From a plan to an exit code: refuses it or has it confirmed, rolls it out, and offers retries."""
+
+from collections.abc import Mapping
+
+from fleetdeploy.engine.bus import EventBus
+from fleetdeploy.engine.fleet import Fleet
+from fleetdeploy.engine.rollout.control import Control
+from fleetdeploy.engine.rollout.runner import Driver, Runner
+from fleetdeploy.engine.rollout.shard_link import ShardLink
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.errors import Failure, Problem
+from fleetdeploy.model.options import Audience, RolloutFlags
+from fleetdeploy.model.outcome import ExitCode, Outcome, State
+from fleetdeploy.model.plan import Plan
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.rollout import exits
+from fleetdeploy.rules.rollout.pacing import Pacing
+
+_REFUSED = Failure(
+    Reason.NOT_STARTED, "other targets are blocked", "Clear them, or pass --skip-blocked."
+)
+_DECLINED = Failure(Reason.NOT_STARTED, "stopped before anything was written")
+
+
+class Launcher:
+    def __init__(self, bus: EventBus, control: Control, audience: Audience) -> None:
+        self._bus = bus
+        self._control = control
+        self._audience = audience
+        self._unstarted: Plan | None = None
+        self._announced: ExitCode | None = None
+        """The code of a `RunFinished` that no retry has followed."""
+
+    async def roll_out(
+        self,
+        fleet: Fleet,
+        plan: Plan,
+        drivers: Mapping[str, Driver],
+        flags: RolloutFlags,
+        *,
+        max_failures: int | None = None,
+        tolerated: frozenset[Reason] = frozenset(),
+        shard_link: ShardLink | None = None,
+    ) -> ExitCode:
+        """A target that is blocked for a `tolerated` reason does not hold up the others."""
+        fleet.emit(ev.Planned(plan))
+        self._unstarted = plan
+        skip = flags.skip_blocked or fleet.inventory.rollout.on_blocked == "skip"
+        if {t.blocked.reason for t in plan.targets if t.blocked} - tolerated and not skip:
+            self._skip_all(_REFUSED)
+            if shard_link:
+                await shard_link.withdraw("its plan has blocked targets")
+            return ExitCode.BLOCKED
+        if self._audience.confirm and plan.changes_something:
+            fleet.emit(ev.ConfirmationRequested())
+            if not await self._control.answer():
+                return ExitCode.INTERRUPTED
+
+        self._unstarted = None
+        pacing = self._pacing(fleet, flags, max_failures)
+        return await self._run(Runner(plan, drivers, pacing, fleet.emit, shard_link))
+
+    def finish(self, code: ExitCode, errors: tuple[Problem, ...] = ()) -> ExitCode:
+        """Ends the event stream, with an outcome for every target that was planned."""
+        if self._announced is not None and not errors:
+            return self._announced
+        self._skip_all(_DECLINED)
+        code = self._control.aborted or code
+        self._bus.emit(ev.RunFinished(code, errors))
+        return code
+
+    async def _run(self, runner: Runner) -> ExitCode:
+        self._control.rollout = runner
+        while True:
+            await runner.run()
+            outcomes = runner.outcomes.values()
+            code = exits.exit_code(outcomes)
+            if self._control.stopped:
+                return code if code is ExitCode.DEFERRED else ExitCode.INTERRUPTED
+            if not (self._audience.linger and any(each.state.failed for each in outcomes)):
+                return code
+            self._announced = code
+            self._bus.emit(ev.RunFinished(code, retryable=True))
+            if not await self._control.answer():
+                return code
+            self._announced = None
+
+    def _pacing(self, fleet: Fleet, flags: RolloutFlags, max_failures: int | None) -> Pacing:
+        inventory = fleet.inventory
+        return Pacing(
+            flags.parallel or inventory.rollout.parallel,
+            inventory.rollout.per_cluster,
+            max_failures,
+            {cluster.name: cluster.windows for cluster in inventory.clusters},
+            inventory.schedule,
+            flags.ignore_windows,
+            flags.approved,
+            self._audience.interactive,
+        )
+
+    def _skip_all(self, why: Failure) -> None:
+        plan, self._unstarted = self._unstarted, None
+        for target in plan.targets if plan else ():
+            state, failure = State.BLOCKED if target.blocked else State.SKIPPED, target.blocked
+            outcome = Outcome(target.id, target.action, state, target.revision, failure or why)
+            self._bus.emit(ev.TargetFinished(outcome))

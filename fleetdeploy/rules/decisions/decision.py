@@ -1,0 +1,18 @@
+"""What is to be done to one release."""
+
+from dataclasses import dataclass, field
+
+from fleetdeploy.model.concerns import Concerns
+from fleetdeploy.model.plan import Action
+from fleetdeploy.model.release import Revision
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    action: Action = Action.NONE
+    why: str = ""
+    concerns: Concerns = field(default_factory=Concerns)
+    goal: Revision | None = None
+    """What a rollback returns to."""
+    keep_history: bool = False
+    """For an uninstall."""

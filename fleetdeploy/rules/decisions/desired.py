@@ -1,0 +1,51 @@
+"""What a command wants of one release."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fleetdeploy.model.chart import Chart
+from fleetdeploy.model.objects import Json
+from fleetdeploy.model.options import Consent
+from fleetdeploy.model.record import Change
+from fleetdeploy.model.release import History
+
+
+@dataclass(frozen=True, slots=True)
+class Deployed:
+    """It runs this chart with these values."""
+
+    inventory: str
+    chart: Chart
+    values: Json = field(repr=False)
+    inputs_digest: str
+    consent: Consent = field(default_factory=Consent)
+    reapply: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Remediated:
+    """It is as it was before an attempt that has failed."""
+
+    run: str
+    before: History
+    first_install: bool
+    on_failure: Literal["rollback", "keep"] = "rollback"
+
+
+@dataclass(frozen=True, slots=True)
+class Reverted:
+    """It is as it was before an earlier run's change."""
+
+    inventory: str
+    change: Change
+    consent: Consent = field(default_factory=Consent)
+
+
+@dataclass(frozen=True, slots=True)
+class Uninstalled:
+    inventory: str
+    orphan: bool = False
+    consent: Consent = field(default_factory=Consent)
+
+
+Desired = Deployed | Remediated | Reverted | Uninstalled

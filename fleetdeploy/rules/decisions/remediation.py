@@ -1,0 +1,29 @@
+"""Whether a failed attempt is rolled back, uninstalled or left in place."""
+
+from fleetdeploy.model.plan import Action
+from fleetdeploy.rules.decisions.decision import Decision
+from fleetdeploy.rules.decisions.desired import Remediated
+from fleetdeploy.rules.decisions.observed import Observed
+from fleetdeploy.rules.release import labels, records, release_state
+
+NO_REVISION = Decision(why="Helm made no revision, so there is nothing to undo")
+
+
+def decide(desired: Remediated, observed: Observed) -> Decision:
+    history = observed.history
+    if not history or history[-1].uid in {revision.uid for revision in desired.before}:
+        return NO_REVISION
+    if not labels.is_of_run(history[-1], desired.run):
+        return Decision(why=f"left alone, as someone else has made revision {observed.revision}")
+    if desired.on_failure == "keep":
+        return Decision(why="left in place, as `onFailure` is keep")
+
+    if desired.first_install:
+        # A failed install that someone else made may well be in use all the same.
+        if all(labels.is_ours(r) or r.status == "uninstalled" for r in desired.before[-1:]):
+            keep = release_state.has_earlier_life(history)
+            return Decision(Action.UNINSTALL, "the failed install was removed", keep_history=keep)
+    elif goal := records.newest_healthy(observed.record, release_state.since_install(history)[:-1]):
+        why = f"rolled back to revision {goal.number}, which is healthy again"
+        return Decision(Action.ROLLBACK, why, goal=goal)
+    return Decision(why="left in place, as no earlier revision is known to have been healthy")

@@ -1,0 +1,1 @@
+"""What would make Helm fail, judged before any write from what was read of a cluster."""

@@ -1,0 +1,59 @@
+import pytest
+
+from fleetdeploy.rules.decisions.decide import decide
+from fleetdeploy.rules.decisions.desired import Remediated
+from tests.support.releases import history, observed, ours
+
+
+def after_upgrade(on_failure="rollback"):
+    return Remediated("this", history("superseded deployed"), False, on_failure)
+
+
+def after_install(before=()):
+    return Remediated("this", before, True)
+
+
+@pytest.mark.parametrize(
+    ("revisions", "healthy", "goal"),
+    [
+        (ours("superseded deployed failed"), [1, 2], 2),
+        (ours("superseded superseded deployed"), [1], 1),
+        (ours("superseded superseded deployed"), [2, 3], 2),
+        (ours("superseded deployed pending-upgrade"), [2], 2),
+    ],
+)
+def test_an_upgrade_returns_to_the_newest_revision_that_was_healthy(revisions, healthy, goal):
+    decision = decide(after_upgrade(), observed(revisions, healthy=healthy))
+    assert (decision.action, decision.goal.number) == ("rollback", goal)
+
+
+@pytest.mark.parametrize(
+    ("before", "revisions", "keep_history"),
+    [
+        ((), ours("failed", installed=1), False),
+        (ours("failed"), ours("failed deployed", installed=2), False),
+        (history("uninstalled"), ours("superseded failed", installed=2), True),
+    ],
+)
+def test_a_first_install_is_removed(before, revisions, keep_history):
+    decision = decide(after_install(before), observed(revisions))
+    assert (decision.action, decision.keep_history) == ("uninstall", keep_history)
+
+
+@pytest.mark.parametrize(
+    ("desired", "revisions", "healthy", "why"),
+    [
+        (after_install(), (), [], "Helm made no revision"),
+        (after_upgrade(), history("superseded deployed"), [2], "Helm made no revision"),
+        (after_upgrade(), ours("superseded deployed failed", run="x"), [2], "someone else"),
+        (after_upgrade(), ours("superseded failed deployed", revision=2), [1], "someone else"),
+        (after_upgrade("keep"), ours("superseded deployed failed"), [2], "`onFailure` is keep"),
+        (after_upgrade(), ours("superseded deployed failed"), [], "no earlier revision"),
+        (after_upgrade(), ours("superseded deployed failed", installed=2), [1], "no earlier"),
+        (after_install(history("failed")), ours("failed failed"), [1], "no earlier revision"),
+    ],
+)
+def test_in_doubt_the_release_is_left_as_it_is(desired, revisions, healthy, why):
+    decision = decide(desired, observed(revisions, healthy=healthy))
+    assert decision.action == "none"
+    assert why in decision.why
