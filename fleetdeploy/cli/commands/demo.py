@@ -45,7 +45,7 @@ def demo(
     _say("Helm and the control planes are real. The node is simulated: no container runs.")
     began = False
     try:
-        with clear_errors(output), raising_on_signals(), _on_a_lab():
+        with clear_errors(output, "demo"), raising_on_signals(), _on_a_lab():
             code = _prepare(script)
             if began := code is ExitCode.OK:
                 code = _perform(script, output, yes)
@@ -54,7 +54,7 @@ def demo(
     if began:
         _say(f"\nThe clusters are gone. The inventory was {script.inventory}")
     else:
-        report_errors([Problem("the demo ended before its rollout began")], output)
+        report_errors([Problem("the demo ended before its rollout began")], output, "demo", code)
     if scenario is Scenario.ROLLOUT and code is ExitCode.OK:
         _say("There is more: fleetdeploy demo --scenario conflict, failure or waves")
     raise typer.Exit(code)
