@@ -86,7 +86,7 @@ class DryRuns:
             if (
                 assessment.server_side
                 or error.status != 422
-                or error_classes.is_immutable(error.message)
+                or error_classes.is_immutable(error.api_status)
             ):
                 return error
             # Helm's patch clears defaults that ours leaves. The object alone shows who is at fault.
@@ -100,11 +100,11 @@ def _judge(
 ) -> Failure | str | None:
     if refusal is None:
         return None
-    if error_classes.is_unknown_field(refusal.message) and not assessment.server_side:
+    if error_classes.is_unknown_field(refusal.api_status) and not assessment.server_side:
         return f"{manifest.ref} has a field that is ignored: {refusal.message}"
-    if error_classes.is_premature(refusal.message):
+    if error_classes.is_premature(refusal.api_status):
         return f"not checked yet: {manifest.ref} needs what is not there yet"
-    return error_classes.of_dry_run(manifest.ref, refusal.message)
+    return error_classes.of_dry_run(manifest.ref, refusal.api_status)
 
 
 def _as_sent(assessment: Assessment, manifest: Manifest, body: Json | None = None) -> Json:

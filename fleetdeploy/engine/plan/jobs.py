@@ -46,7 +46,7 @@ async def _has_changed(cluster: ClusterContext, job: Manifest, old: Manifest | N
             JOBS, job.ref.name, job.ref.namespace, {"spec": spec}, dry_run=True
         )
     except ApiError as error:
-        return error_classes.is_immutable(error.message)
+        return error_classes.is_immutable(error.api_status)
     return False
 
 

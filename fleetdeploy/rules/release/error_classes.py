@@ -1,4 +1,8 @@
-"""Turns what the API server or Helm says into a failure with a next step."""
+"""Turns what the API server or Helm says into a failure with a next step.
+
+The server's reason and causes decide where they can. It has no type of cause for an immutable
+field, an unknown field or a missing reference, and Helm passes on only text.
+"""
 
 import re
 from collections.abc import Iterable
@@ -7,6 +11,7 @@ from dataclasses import replace
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.status import Cause, Status
 
 _IMMUTABLE = re.compile(
     r"is immutable|may not (be )?change|cannot change roleRef|updates to statefulset spec", re.I
@@ -22,32 +27,45 @@ _FORCE_HINT = "Undo the other manager's change, or set `helm.forceConflicts: tru
 _LONGEST = 400
 
 
-def is_immutable(message: str) -> bool:
-    return bool(_IMMUTABLE.search(message))
+def is_immutable(status: Status) -> bool:
+    return _cause_saying(_IMMUTABLE, status) is not None
 
 
-def is_unknown_field(message: str) -> bool:
-    return bool(_UNKNOWN_FIELD.search(message))
+def is_unknown_field(status: Status) -> bool:
+    return _cause_saying(_UNKNOWN_FIELD, status) is not None
 
 
-def is_premature(message: str) -> bool:
-    return bool(_PREMATURE.search(message))
+def is_premature(status: Status) -> bool:
+    return status.reason == "NotFound" or _cause_saying(_PREMATURE, status) is not None
 
 
-def of_dry_run(ref: ObjectRef, message: str) -> Failure:
-    if found := _IMMUTABLE.search(message):
-        fields = _FIELD.findall(message[: found.end()])
+def of_dry_run(ref: ObjectRef, status: Status) -> Failure:
+    if cause := _cause_saying(_IMMUTABLE, status):
         return Failure(
             Reason.IMMUTABLE_FIELD,
-            f"{ref}: {fields[-1] if fields else 'a field'} cannot be changed",
+            f"{ref}: {_immutable_field(cause)} cannot be changed",
             "Keep the old value, or delete the object so that the next run makes it anew.",
             ref,
             # For a Secret, the server's message can quote data.
-            () if ref.kind == "Secret" else (message,),
+            () if ref.kind == "Secret" else (status.message,),
         )
     hint = "Correct the chart or its values, or ask who runs the cluster about the policy."
-    hint = _FORCE_HINT if _FIELD_CONFLICT.search(message) else hint
-    return _told(Reason.REJECTED, f"{ref}: the cluster refuses it: {message}", hint, ref)
+    if any(cause.type == "FieldManagerConflict" for cause in status.causes):
+        hint = _FORCE_HINT
+    return _told(Reason.REJECTED, f"{ref}: the cluster refuses it: {status.message}", hint, ref)
+
+
+def _cause_saying(pattern: re.Pattern[str], status: Status) -> Cause | None:
+    """Most admission plugins and webhooks list no causes, so their message stands for one."""
+    causes = status.causes or (Cause(message=status.message),)
+    return next((cause for cause in causes if pattern.search(cause.message)), None)
+
+
+def _immutable_field(cause: Cause) -> str:
+    if cause.field not in ("", "<nil>"):  # A CRD's rule about the whole object has `<nil>`.
+        return cause.field
+    named = _FIELD.findall(_IMMUTABLE.split(cause.message)[0])
+    return named[-1] if named else "a field"
 
 
 def of_helm(message: str) -> Failure:
@@ -55,7 +73,7 @@ def of_helm(message: str) -> Failure:
         return _told(Reason.HOOK_FAILED, message, "Read the hook's logs, and correct the cause.")
     if _FIELD_CONFLICT.search(message):
         return _told(Reason.REJECTED, message, _FORCE_HINT)
-    if is_immutable(message):
+    if _IMMUTABLE.search(message):
         return _told(Reason.IMMUTABLE_FIELD, message, "Keep the old value, or delete the object.")
     if re.search(r"is invalid|is forbidden|denied|cannot be handled", message):
         return _told(Reason.REJECTED, message, "Correct the object that the cluster refused.")

@@ -1,6 +1,8 @@
 import pytest
 
 from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.status import Cause, Status
 from fleetdeploy.rules.release import error_classes
 
 KINDS = ("ConfigMap", "Service", "ServiceAccount", "NetworkPolicy", "Ingress")
@@ -40,3 +42,77 @@ def test_the_object_that_helm_speaks_of_is_found(message, kind):
 )
 def test_lost_contact_is_told_from_a_refusal(message, lost):
     assert error_classes.lost_contact(message) is lost
+
+
+def invalid(*causes):
+    text = ", ".join(f"{cause.field}: {cause.message}" for cause in causes)
+    return Status(422, "Invalid", f'Thing "web" is invalid: {text}', causes, "Thing", "web")
+
+
+def bad_value(field, detail):
+    return Cause("FieldValueInvalid", field, f'Invalid value: "x": {detail}')
+
+
+def forbidden(detail):
+    return Status(403, "Forbidden", f'pods "web" is forbidden: {detail}', (), "pods", "web")
+
+
+QUOTA = forbidden("exceeded quota: q, requested: pods=1, used: pods=1, limited: pods=1")
+POLICY = Status(422, "Invalid", "denied", (Cause(message="policy 'p' denied request: no owner"),))
+CONFLICT = Status(409, "Conflict", "no", (Cause("FieldManagerConflict", ".data.a", "conflict"),))
+WEBHOOK = 'admission webhook "a.test" denied the request: '
+
+
+@pytest.mark.parametrize(
+    ("status", "field"),
+    [
+        (invalid(bad_value("spec.template", "field is immutable")), "spec.template"),
+        (invalid(bad_value("spec.clusterIPs[0]", "may not change once set")), "spec.clusterIPs[0]"),
+        (invalid(bad_value("a", "too long"), bad_value("b", "field is immutable")), "b"),
+        (invalid(bad_value("spec.disks[a-b]", "is immutable")), "spec.disks[a-b]"),
+        (invalid(bad_value("<nil>", "the size is immutable")), "a field"),
+        (Status(400, message=f"{WEBHOOK}spec.size: Forbidden: is immutable"), "spec.size"),
+        (Status(400, message=f"{WEBHOOK}the size is immutable"), "a field"),
+    ],
+)
+def test_an_immutable_field_is_named(status, field):
+    failure = error_classes.of_dry_run(REFS[0], status)
+    assert error_classes.is_immutable(status)
+    assert failure.reason == Reason.IMMUTABLE_FIELD
+    assert failure.message == f"{REFS[0]}: {field} cannot be changed"
+
+
+@pytest.mark.parametrize("status", [QUOTA, POLICY, CONFLICT, invalid(bad_value("a", "too long"))])
+def test_other_refusals_are_rejections_and_only_a_conflict_can_be_forced(status):
+    failure = error_classes.of_dry_run(REFS[0], status)
+    assert failure.reason == Reason.REJECTED
+    assert ("forceConflicts" in failure.hint) is (status is CONFLICT)
+
+
+@pytest.mark.parametrize(
+    ("status", "premature"),
+    [
+        (Status(404, "NotFound", kind="namespaces", name="blue"), True),
+        (Status(404, message="HTTP 404 404 page not found"), True),
+        (forbidden('error looking up service account a/b: serviceaccount "b" not found'), True),
+        (forbidden("no PriorityClass with name high was found"), True),
+        (Status(500, "InternalError", causes=(Cause(message='failed calling webhook "a"'),)), True),
+        (QUOTA, False),
+        (POLICY, False),
+        (CONFLICT, False),
+    ],
+)
+def test_a_refusal_for_want_of_another_object_is_premature(status, premature):
+    assert error_classes.is_premature(status) is premature
+
+
+@pytest.mark.parametrize(
+    ("status", "unknown"),
+    [
+        (Status(400, "BadRequest", 'strict decoding error: unknown field "foo"'), True),
+        (Status(500, message=".foo: field not declared in schema"), True),
+        (Status(400, "BadRequest", "json: cannot unmarshal number into Go struct field"), False),
+    ],
+)
+def test_an_unknown_field_is_told_from_a_value_of_the_wrong_type(status, unknown):
+    assert error_classes.is_unknown_field(status) is unknown
