@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from fleetdeploy.model.objects import JOBS, Json, Manifest
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.custom.reading import UNOBSERVED, Health, Reading, behind
+from fleetdeploy.rules.health.custom.status import read_status
 from fleetdeploy.rules.objects.conditions import (
     condition,
     explanation,
@@ -41,13 +43,17 @@ class Readiness:
     final: bool = False
     """It has failed, and waiting will not help."""
     hint: str | None = None
+    silent: bool = False
+    """It passes only because its status says nothing."""
+    guessed: bool = False
+    """It rests on a general guess about a custom resource."""
 
     @property
     def ready(self) -> bool:
         return self.reason is None
 
 
-_UNOBSERVED = Readiness("its controller has not seen the change yet", Reason.PROGRESSING)
+_UNOBSERVED = Readiness(UNOBSERVED.message, Reason.PROGRESSING)
 
 
 def has_readiness(manifest: Manifest) -> bool:
@@ -185,7 +191,7 @@ def _pod(live: Json, _chart: Json) -> Readiness:
     if status.get("phase") == "Failed":
         cause = f": {explanation(status)}" if status.get("reason") else ""
         return Readiness(f"failed{cause}", Reason.POD_FAILED, final=True)
-    if _behind(live, status):
+    if behind(live, status):
         return _UNOBSERVED
     if condition(live, "Ready", "True"):
         return Readiness("ready")
@@ -230,26 +236,19 @@ def _api_service(live: Json, chart: Json) -> Readiness:
 
 
 def _custom(live: Json, _chart: Json) -> Readiness:
-    main = condition(live, "Ready") or condition(live, "Available")
-    if _behind(live, section(live, "status")):
-        return _UNOBSERVED
-    if (stalled := condition(live, "Stalled", "True")) and not _behind(live, stalled):
-        return Readiness(f"has stalled: {explanation(stalled)}", Reason.NOT_READY, final=True)
-    if stalled or _behind(live, main):
-        return _UNOBSERVED
-    if busy := condition(live, "Reconciling", "True"):
-        return Readiness(f"is reconciling: {explanation(busy)}", Reason.PROGRESSING)
-    if main and str(main.get("status")) != "True":
-        return Readiness(f"is not {main['type'].lower()}: {explanation(main)}", Reason.NOT_READY)
-    return Readiness(main["type"].lower() if main else "present")
+    return readiness_of(read_status(live))
 
 
-def _behind(live: Json, report: Json) -> bool:
-    """Whether a status or a condition says that it is about an earlier generation."""
-    seen = report.get("observedGeneration")
-    if isinstance(seen, str) and seen.isdecimal():
-        seen = int(seen)
-    return isinstance(seen, int) and seen < live["metadata"].get("generation", 0)
+def readiness_of(reading: Reading) -> Readiness:
+    reasons = {Health.PROGRESSING: Reason.PROGRESSING, Health.FAILED: Reason.NOT_READY}
+    return Readiness(
+        reading.message,
+        reasons.get(reading.health),
+        reading.final,
+        reading.hint,
+        silent=reading.health is Health.SILENT,
+        guessed=reading.guessed,
+    )
 
 
 _RULES: dict[tuple[str, str], Callable[[Json, Json], Readiness]] = {
