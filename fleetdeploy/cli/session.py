@@ -20,6 +20,7 @@ from fleetdeploy.concurrency.signals import Signalled, raising_on_signals, stop_
 from fleetdeploy.engine.bus import EventBus, Subscription
 from fleetdeploy.engine.operation import perform
 from fleetdeploy.engine.rollout.control import Control
+from fleetdeploy.inventory.resolve.demand import Demand
 from fleetdeploy.inventory.source import Source, read
 from fleetdeploy.journal import writer as journal
 from fleetdeploy.model.commands import Abort, Stop
@@ -113,7 +114,7 @@ class _Session:
             if options.must_ask and not (self._terminal or how.yes):
                 cause = f"{options.command} asks before it starts, and there is no terminal"
                 raise InputError(Problem(cause, "Pass --yes to go ahead without asking."))
-            self._source = read(options.inventory)
+            self._source = read(options.inventory, Demand.of(options))
         except InputError as error:
             return list(error.problems)
         self._bus.masker.add(self._source.secrets)

@@ -135,7 +135,7 @@ def _selected(
         for cluster in inventory.clusters
         if cluster.name in infos
         and infos[cluster.name].failure
-        and could_match(cluster, selector, globs)
+        and could_match({**cluster.labels, "cluster": cluster.name}, selector, globs)
     ]
     if not inventory.targets and not silent:
         raise InputError(Problem("the inventory has no targets", "List a namespace."))

@@ -1,12 +1,13 @@
 """`--selector` and `--target`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from fleetdeploy.inventory.parse.report import quoted, suggest
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.model.fleet import Cluster, Target
+from fleetdeploy.model.fleet import Target
 from fleetdeploy.rules.objects import selectors
 from fleetdeploy.rules.text import listed
 
@@ -44,18 +45,29 @@ def select(
     return tuple(chosen)
 
 
-def could_match(cluster: Cluster, selector: str | None, globs: Sequence[str]) -> bool:
-    """Whether the selection could take a target of this cluster, whose namespaces are unknown."""
-    prefix = f"{cluster.name}/"
+def matches(labels: Mapping[str, str], selector: str | None, globs: Sequence[str]) -> bool:
+    """Whether `select` would take the target with these labels."""
+    target = f"{labels['cluster']}/{labels['namespace']}"
+    if globs and not any(fnmatchcase(target, glob) for glob in globs):
+        return False
+    return all(term.matches(labels) for term in _terms(selector))
+
+
+def could_match(labels: Mapping[str, str], selector: str | None, globs: Sequence[str]) -> bool:
+    """Whether it could take a target of the cluster with these labels, in any namespace."""
+    prefix = f"{labels['cluster']}/"
     starts = (re.split(r"[*?[]", glob)[0] for glob in globs)
     if globs and not any(prefix.startswith(start) or start.startswith(prefix) for start in starts):
         return False
-    labels = {**cluster.labels, "cluster": cluster.name}
+    return all(term.matches(labels) for term in _terms(selector) if term.key != "namespace")
+
+
+@lru_cache(maxsize=64)
+def _terms(selector: str | None) -> Sequence[selectors.Requirement]:
     try:
-        terms = selectors.parse(selector).requirements if selector is not None else ()
+        return selectors.parse(selector).requirements if selector is not None else ()
     except selectors.SelectorError:
-        return True  # `select` reports it.
-    return all(term.matches(labels) for term in terms if term.key != "namespace")
+        return ()  # `select` reports it.
 
 
 def _no_such_target(glob: str, targets: Sequence[Target]) -> Problem:

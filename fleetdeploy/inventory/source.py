@@ -11,6 +11,7 @@ from fleetdeploy.inventory.assemble.duplicate_targets import listed_twice
 from fleetdeploy.inventory.assemble.targets import TargetBuilder, patterns
 from fleetdeploy.inventory.parse import document
 from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand, Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import InventorySpec, NamespaceSpec
@@ -19,26 +20,31 @@ from fleetdeploy.model.fleet import ChartSource, Cluster, Inventory, Target, Web
 from fleetdeploy.rules.objects import selectors
 
 
-def read(path: Path) -> "Source":
-    """Checks all that needs no cluster. Raises InputError with every problem that it finds."""
+def read(path: Path, demand: Demand = EVERYTHING) -> "Source":
+    """Checks all that needs no cluster. Raises InputError with every problem that it finds.
+
+    What the `demand` leaves out is incomplete: the values of other targets, and other clusters.
+    """
     report = Report(str(path))
     resolver = Resolver(path, report)
     with report.catching():
         spec = InventorySpec.model_validate(document.load(path), context=report)
-        source = Source(path, spec, resolver)
+        source = Source(path, spec, resolver, demand)
         if not report.failed:
             return source
     raise report.error(resolver.secrets)
 
 
 class Source:
-    def __init__(self, path: Path, spec: InventorySpec, resolver: Resolver) -> None:
+    def __init__(
+        self, path: Path, spec: InventorySpec, resolver: Resolver, demand: Demand = EVERYTHING
+    ) -> None:
         self._spec = spec
         self._resolver = resolver
         self._report = resolver.report
-        self._builder = TargetBuilder(spec, resolver)
-        self._members = roster.members(spec, resolver)
-        self._base = self._settings(path)
+        self._builder = TargetBuilder(spec, resolver, demand)
+        self._members = roster.members(spec, resolver, demand)
+        self._base = self._settings(path, demand)
         self._listed = {member.spec.name: self._listed_targets(member) for member in self._members}
         self._check_twins([target for targets in self._listed.values() for target in targets])
         self._check_completeness()
@@ -47,7 +53,9 @@ class Source:
     def live_queries(self) -> Sequence[tuple[Cluster, str]]:
         """The clusters whose namespaces are those that match a label selector."""
         return [
-            (m.cluster, m.live_selector) for m in self._members if m.cluster and m.live_selector
+            (m.cluster, m.live_selector)
+            for m in self._members
+            if m.cluster and m.live_selector and m.needed
         ]
 
     @property
@@ -70,12 +78,12 @@ class Source:
             if member.live_selector and name in live:
                 with self._report.catching(member.spec.line):
                     targets += self._live_targets(member, live[name], len(targets))
-            elif member.live_selector:
+            elif member.live_selector and member.needed:
                 warnings.append(
                     f"{name}: the namespaces that match {member.live_selector} are left out, "
                     "as the cluster was not asked."
                 )
-        if not warnings:
+        if all(m.spec.name in live for m in self._members if m.live_selector):
             warnings += self._idle_selectors(targets)
         self._check_twins(targets)
         if self._report.failed:
@@ -93,12 +101,19 @@ class Source:
         places = {m.spec.name: (self._report.file, m.spec.line) for m in self._members}
         return listed_twice(targets, identity_by_cluster, places)
 
-    def _settings(self, path: Path) -> Inventory:
+    def _settings(self, path: Path, demand: Demand) -> Inventory:
         spec, resolver = self._spec, self._resolver
         scope = Scope([spec], {})
+        # A command that renders nothing fetches the chart only for a default name.
+        named = demand.values is None and spec.name and spec.release
+        login = Effort.WITHHOLD if named else demand.chart
+        with resolver.making(demand.webhooks):
+            webhooks = tuple(settings.webhooks(spec.notify, resolver, scope))
         return Inventory(
             path.absolute(),
-            chart_source(spec.chart, resolver, scope) if spec.chart else ChartSource("folder", ""),
+            chart_source(spec.chart, resolver, scope, login)
+            if spec.chart
+            else ChartSource("folder", ""),
             tuple(member.cluster for member in self._members if member.cluster),
             targets=(),
             name=spec.name,
@@ -106,14 +121,14 @@ class Source:
             rollout=settings.rollout(spec.rollout, self._report),
             shared=patterns(spec.shared),
             schedule=settings.schedule(spec.schedule),
-            notify=tuple(settings.webhooks(spec.notify, resolver, scope)),
+            notify=webhooks,
             helm=settings.helm(spec.helm, resolver, scope),
         )
 
     def _listed_targets(self, member: roster.Member) -> list[Target]:
-        if not member.namespaces:
+        if member.live_selector or not member.namespaces:
             self._builder.check_without_targets(member.scope)
-        return [self._builder.build(member.spec, entry) for entry in member.namespaces.values()]
+        return [self._builder.build(member, entry) for entry in member.namespaces.values()]
 
     def _live_targets(
         self, member: roster.Member, found: Sequence[str], count: int
@@ -129,8 +144,7 @@ class Source:
         if count + len(names) > namespace_files.MAX_TARGETS:
             raise namespace_files.too_many_targets(None, member.spec.line)
         return [
-            self._builder.build(member.spec, NamespaceSpec.model_construct(name=name))
-            for name in names
+            self._builder.build(member, NamespaceSpec.model_construct(name=name)) for name in names
         ]
 
     def _check_twins(self, targets: Sequence[Target]) -> None:
@@ -146,7 +160,8 @@ class Source:
         ):
             if not spec.gives(key):
                 report.add(Mistake(f"`{key}` is missing", f"Add `{key}: {example}`."), spec.line)
-        if not (report.failed or self.live_queries or any(self._listed.values())):
+        live = any(member.live_selector for member in self._members)
+        if not (report.failed or live or any(self._listed.values())):
             hint = "List at least one cluster with a namespace."
             report.add(Mistake("the inventory has no targets", hint), spec.line)
 

@@ -17,7 +17,7 @@ class Files:
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
 
-    def source(self, text):
+    def source(self, text, *demand):
         """Adds a chart and one target, east/blue, at the end of a text that has none."""
         if isinstance(text, str):
             text = dedent(text).lstrip("\n") + "\n"
@@ -26,7 +26,7 @@ class Files:
             if "chart:" not in text:
                 text += "chart: repo/web\n"
         self.write(self.path, text)
-        return read(self.path)
+        return read(self.path, *demand)
 
     def load(self, text):
         return self.source(text).inventory()

@@ -30,6 +30,7 @@ def doctor(
     import anyio
 
     from fleetdeploy.engine.commands.doctor import examine
+    from fleetdeploy.inventory.resolve.demand import ACCESS_ONLY
     from fleetdeploy.inventory.source import read
     from fleetdeploy.output import checkup, logs
     from fleetdeploy.rules.masking import Masker
@@ -37,7 +38,7 @@ def doctor(
     masker = Masker()
     with clear_errors(output, "doctor", lists=["checks"]):
         logs.configure(log_level, log_format, log_file, masker.text)
-        source = read(inventory) if inventory else None
+        source = read(inventory, ACCESS_ONLY) if inventory else None
         checks = masker.deep(anyio.run(examine, source, masker.add))
     code = ExitCode.FAILED if any(check.level == "failed" for check in checks) else ExitCode.OK
     if output.is_json:

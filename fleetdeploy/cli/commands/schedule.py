@@ -11,6 +11,7 @@ import typer
 from fleetdeploy.cli import options as opt
 from fleetdeploy.cli.failing import clear_errors
 from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.options import Selection
 from fleetdeploy.model.rollout import Schedule
 
 Next = Annotated[
@@ -69,10 +70,11 @@ def schedule(
 
 def _check(path: Path, selector: str | None, globs: list[str]) -> None:
     """Someone is watching now, and nobody will be at the first firing."""
+    from fleetdeploy.inventory.resolve.demand import Demand
     from fleetdeploy.inventory.selection import select
     from fleetdeploy.inventory.source import read
 
-    source = read(path)
+    source = read(path, Demand(Selection(selector, tuple(globs))))
     if not source.live_queries:
         select(source.inventory().targets, selector, globs)
 

@@ -13,6 +13,7 @@ from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster, Inventory, Target
 from fleetdeploy.model.objects import Json
+from fleetdeploy.model.options import Selection
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.output.layout import Lines, table
 from fleetdeploy.rules.masking import MASK, Masker
@@ -30,6 +31,9 @@ def validate(
     selector: options.Selector = None,
     globs: options.Targets = None,
     show_values: ShowValues = None,
+    no_secrets: Annotated[
+        bool, typer.Option("--no-secrets", help="Check all that needs no secret, and resolve none.")
+    ] = False,
     output: options.Output = OutputFormat.AUTO,
     log_level: options.LogLevel = Level.WARNING,
     log_format: options.LogFormat = LogStyle.CONSOLE,
@@ -42,7 +46,11 @@ def validate(
     masker = Masker()
     with clear_errors(output, "validate", lists=["warnings"]):
         logs.configure(log_level, log_format, log_file, masker.text)
-        inventory = _load(path)
+        if no_secrets and show_values is not None:
+            cause = "--show-values needs the secrets that --no-secrets leaves out"
+            raise InputError(Problem(cause, "Pass only one of them."))
+        wanted = (globs or ()) if show_values is None else [show_values]
+        inventory = _load(path, None if no_secrets else Selection(selector, tuple(wanted)))
         targets = select(inventory.targets, selector, globs or ())
         if show_values is not None:
             targets = _only_one(select(targets, None, [show_values]))
@@ -66,10 +74,11 @@ def validate(
         typer.echo(printable("\n".join([*_table(entries), verdict])))
 
 
-def _load(path: Path) -> Inventory:
+def _load(path: Path, with_secrets: Selection | None) -> Inventory:
+    from fleetdeploy.inventory.resolve.demand import NO_SECRETS, Demand
     from fleetdeploy.inventory.source import read
 
-    source = read(path)
+    source = read(path, Demand(with_secrets) if with_secrets else NO_SECRETS)
     inventory = source.inventory()
     if twins := source.listed_twice(inventory.targets, dict(_servers(inventory.clusters))):
         raise InputError(*twins)

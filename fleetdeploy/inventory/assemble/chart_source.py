@@ -9,6 +9,7 @@ from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.addresses import parse_url
 from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.parse.report import Mistake, quoted
+from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import ChartSpec
@@ -20,12 +21,12 @@ _ALIAS = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.tgz)(?<!\.tar\.gz)")
 _TAGGED = re.compile(r"(?P<location>oci://[^/]+/[^:@]+):(?P<tag>[^:@/]+)")
 
 
-def chart_source(spec: ChartSpec, resolver: Resolver, scope: Scope) -> ChartSource:
-    """Mistakes go to the report, and leave the result incomplete."""
+def chart_source(spec: ChartSpec, resolver: Resolver, scope: Scope, effort: Effort) -> ChartSource:
+    """Mistakes go to the report, and leave the result incomplete. `effort` is for its login."""
     report = resolver.report
 
     def credential(template: Template | None) -> str | None:
-        with report.catching():
+        with report.catching(), resolver.making(effort):
             return resolver.credential(template, scope) if template else None
         return None
 

@@ -7,6 +7,7 @@ from functools import partial
 from fleetdeploy.inventory.assemble import namespace_files, settings
 from fleetdeploy.inventory.assemble.access import cluster_access
 from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.inventory.resolve.demand import Demand, Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import (
@@ -23,12 +24,18 @@ class Member:
     spec: ClusterSpec
     scope: Scope
     cluster: Cluster | None = None
-    """None if the way to reach it has a mistake."""
+    """None if the way to reach it has a mistake, or rests on a secret that was not needed."""
     namespaces: dict[str, NamespaceSpec] = field(default_factory=dict)
     live_selector: str | None = None
+    needed: bool = True
+    """Whether the command may have to reach it."""
+
+    def labels_of(self, namespace: NamespaceSpec) -> dict[str, str]:
+        built_in = {"cluster": self.spec.name, "namespace": namespace.name}
+        return {**self.spec.labels, **namespace.labels, **built_in}
 
 
-def members(spec: InventorySpec, resolver: Resolver) -> list[Member]:
+def members(spec: InventorySpec, resolver: Resolver, demand: Demand) -> list[Member]:
     """Mistakes go to the report. Only too many targets raise one, to stop the work."""
     found: dict[str, Member] = {}
     count = 0
@@ -39,6 +46,12 @@ def members(spec: InventorySpec, resolver: Resolver) -> list[Member]:
             resolver.report.add(mistake, cluster.line)
             continue
         found[cluster.name] = member = _member(cluster, spec, resolver)
+        member.needed = _is_needed(member, spec, demand)
+        effort = demand.clusters if member.needed else Effort.WITHHOLD
+        with resolver.report.catching(cluster.line, cluster.name), resolver.making(effort):
+            access = cluster_access(cluster, resolver, member.scope)
+            windows = settings.windows(cluster)
+            member.cluster = Cluster(cluster.name, access, windows, cluster.labels)
         if (count := count + len(member.namespaces)) > namespace_files.MAX_TARGETS:
             raise namespace_files.too_many_targets(None, cluster.line)
     return list(found.values())
@@ -47,9 +60,6 @@ def members(spec: InventorySpec, resolver: Resolver) -> list[Member]:
 def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member:
     report = resolver.report
     member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
-    with report.catching(spec.line, spec.name):
-        access = cluster_access(spec, resolver, member.scope)
-        member.cluster = Cluster(spec.name, access, settings.windows(spec), spec.labels)
     owner: NamespaceOwner = spec if spec.names_namespaces else top
     if not owner.names_namespaces:
         hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."
@@ -64,6 +74,16 @@ def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member
                 listed += ((name, entry) for entry in resolver.once(("namespaces", name), read))
     member.namespaces = {namespace.name: namespace for namespace in _unique(listed, report)}
     return member
+
+
+def _is_needed(member: Member, top: InventorySpec, demand: Demand) -> bool:
+    if not demand.selection.narrows:
+        return True
+    # A wave with a size is a share of all targets, so it takes every cluster to know who is in it.
+    sized = top.rollout is not None and any(wave.size for wave in top.rollout.waves)
+    if member.live_selector and (sized or demand.could_take(member.scope.labels)):
+        return True
+    return any(demand.takes(member.labels_of(each)) for each in member.namespaces.values())
 
 
 def _unique(listed: Sequence[tuple[str, NamespaceSpec]], report: Report) -> Iterator[NamespaceSpec]:

@@ -1,15 +1,19 @@
 """Applies the layers to make a target. What targets have in common is one shared object."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
+from fleetdeploy.inventory.assemble.roster import Member
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.resolve.demand import Demand, Effort
+from fleetdeploy.inventory.resolve.references import secret_names
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.layer_spec import Layer, OneSource, PatternSpec
-from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec, NamespaceSpec
+from fleetdeploy.inventory.schema.spec import InventorySpec, NamespaceSpec
+from fleetdeploy.inventory.selection import could_match
 from fleetdeploy.model.fleet import HealthPolicy, ObjectPattern, Target, ValuesLayer
 from fleetdeploy.rules.objects import selectors
 
@@ -21,23 +25,23 @@ _DEFAULT = Target("", "")
 class TargetBuilder:
     """Mistakes go to the report, and leave the target incomplete."""
 
-    def __init__(self, spec: InventorySpec, resolver: Resolver) -> None:
+    def __init__(self, spec: InventorySpec, resolver: Resolver, demand: Demand) -> None:
         self._spec = spec
+        self._demand = demand
         self._resolver = resolver
         self._catching = resolver.report.catching
         self._overrides = [(selectors.parse(o.selector), o) for o in spec.overrides]
 
-    def build(self, cluster: ClusterSpec, namespace: NamespaceSpec) -> Target:
-        labels = {
-            **cluster.labels,
-            **namespace.labels,
-            "cluster": cluster.name,
-            "namespace": namespace.name,
-        }
+    def build(self, member: Member, namespace: NamespaceSpec) -> Target:
+        cluster, labels = member.spec, member.labels_of(namespace)
         overrides = (layer for selector, layer in self._overrides if selector.matches(labels))
         layers: list[Layer] = [self._spec, *overrides, cluster, namespace]
         scope = Scope(layers, labels, f"{cluster.name}/{namespace.name}")
-        self._resolve_fixed_secrets(scope)
+        values: tuple[ValuesLayer, ...] = ()
+        if effort := self._effort(selected=self._demand.takes(labels)):
+            with self._resolver.making(effort):
+                self._resolve_fixed_secrets(scope, layers)
+                values = self._values(scope)
         rollouts = [layer.rollout for layer in layers if layer.rollout]
         return Target(
             cluster.name,
@@ -45,7 +49,7 @@ class TargetBuilder:
             release=self._name((layer.release for layer in layers), names.RELEASE, scope),
             chart_version=self._name((x.chart_version for x in layers), names.VERSION, scope),
             labels=labels,
-            values=self._values(scope),
+            values=values,
             health=self._health(layers),
             timeout=_last(rollout.timeout for rollout in rollouts) or _DEFAULT.timeout,
             on_failure=_last(rollout.on_failure for rollout in rollouts) or _DEFAULT.on_failure,
@@ -54,19 +58,36 @@ class TargetBuilder:
         )
 
     def check_without_targets(self, scope: Scope) -> None:
-        """What can be checked of a cluster whose namespaces are not known yet."""
-        self._resolve_fixed_secrets(scope)
-        for layer in scope.layers:
-            for spec in filter(_is_fixed, layer.values_files):
-                with self._catching(spec.line, scope.subject, spec):
-                    self._resolver.values_file(spec, scope)
+        """What can be resolved of a cluster whose namespaces are not known yet.
 
-    def _resolve_fixed_secrets(self, scope: Scope) -> None:
-        """Even if no expression uses them, since their text may also stand in a values file."""
-        for spec in scope.secrets().values():
-            if self._resolver.once(("is fixed", id(spec)), partial(_is_fixed, spec)):
-                with self._catching():
-                    self._resolver.secret(spec, scope)
+        That is now, and not when they are, since a command may need the terminal.
+        """
+        overrides = [o for o in self._spec.overrides if could_match(scope.labels, o.selector, ())]
+        if effort := self._effort(selected=self._demand.could_take(scope.labels)):
+            with self._resolver.making(effort):
+                self._resolve_fixed_secrets(scope, [*scope.layers, *overrides])
+                for layer in scope.layers:
+                    for spec in filter(_is_fixed, layer.values_files):
+                        with self._catching(spec.line, scope.subject, spec):
+                            self._resolver.values_file(spec, scope)
+
+    def _effort(self, *, selected: bool) -> Effort | None:
+        wanted = self._demand.values
+        return wanted if selected or wanted is None else Effort.WITHHOLD
+
+    def _resolve_fixed_secrets(self, scope: Scope, layers: Sequence[Layer]) -> None:
+        """Those that these layers use, and those that nothing does: they are there to be masked."""
+        for name, spec in scope.secrets().items():
+            if not self._resolver.once(("is fixed", id(spec)), partial(_is_fixed, spec)):
+                continue
+            used = any(name in secret_names(layer.values) for layer in layers)
+            effort = Effort.WITHHOLD if name in self._referenced and not used else None
+            with self._catching(), self._resolver.making(effort):
+                self._resolver.secret(spec, scope)
+
+    @cached_property
+    def _referenced(self) -> frozenset[str]:
+        return frozenset(secret_names(self._spec))
 
     def _name(
         self, templates: Iterable[Template | None], rule: names.NameRule, scope: Scope

@@ -2,16 +2,18 @@
 
 import os
 import shlex
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 from fleetdeploy.inventory.parse import files, names, values_files
 from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.parse.inline_values import InlineValues, literal
 from fleetdeploy.inventory.parse.report import Consequence, Mistake, Report, quoted
 from fleetdeploy.inventory.resolve import commands
+from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.layer_spec import SecretSpec, ValuesFileSpec
 from fleetdeploy.model.fleet import ValuesLayer
@@ -29,6 +31,16 @@ class Resolver:
         self._folder_as_given = inventory.parent
         self._results: dict[Hashable, Any] = {}
         self._failed_commands: set[int] = set()
+        self._effort = Effort.REQUIRE
+
+    @contextmanager
+    def making(self, effort: Effort | None) -> Iterator[None]:
+        """A secret that the body does not get raises Consequence. None changes nothing."""
+        outer, self._effort = self._effort, effort or self._effort
+        try:
+            yield
+        finally:
+            self._effort = outer
 
     def once(self, key: Hashable, produce: Callable[[], T]) -> T:
         if key not in self._results:
@@ -47,6 +59,8 @@ class Resolver:
         if value is None:
             if part.name in self.report.unread_keys:
                 raise Consequence
+            if part.root == "env" and self._effort is not Effort.REQUIRE:
+                self._do_without(scope.unknown(part), None)
             raise scope.unknown(part)
         if part.root == "env" and value.encode(errors="replace").decode() != value:
             raise Mistake(f"`{part}` is not valid UTF-8", "Encode binary data in base64.")
@@ -114,19 +128,31 @@ class Resolver:
         if spec.file:
             name = self.word(spec.file, scope)
             return self.once(("values", name), partial(self._read_values, name))
+        if self._effort is Effort.WITHHOLD:
+            raise Consequence
         words, output = self._run(spec.command or (), scope)
         return self.once(("values", words), partial(self._secret_values, words, output))
 
     def secret(self, spec: SecretSpec, scope: Scope) -> str:
+        # A variable costs nothing to read, and is then masked wherever it turns up.
+        if self._effort is Effort.WITHHOLD and not spec.env:
+            raise Consequence
         try:
             origin, value = self._fetch_secret(spec, scope)
             if not value.strip():
                 raise Mistake(f"{origin} is empty", "A secret needs a value.", topic="empty")
         except Mistake as mistake:
+            if self._effort is not Effort.REQUIRE:
+                self._do_without(mistake, spec.line)
             self.report.add(mistake, spec.line, scope.subject, spec)
             raise Consequence from None
         self.secrets.add(value)
         return value
+
+    def _do_without(self, mistake: Mistake, line: int | None) -> NoReturn:
+        if self._effort is Effort.TRY:
+            self.report.warn(f"going on without a secret: {mistake.problem.cause}", line)
+        raise Consequence
 
     def _values(self, template: Template, scope: Scope) -> list[Any]:
         values = []

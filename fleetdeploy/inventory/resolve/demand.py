@@ -1,0 +1,54 @@
+"""Which of an inventory's secrets a command needs. Staging need not hold production's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from fleetdeploy.inventory import selection as selecting
+from fleetdeploy.model import options as opt
+
+
+class Effort(Enum):
+    """How hard we try for a secret, or for a variable of the environment."""
+
+    REQUIRE = auto()
+    TRY = auto()
+    """Its lack is a warning."""
+    WITHHOLD = auto()
+    """No command is run and no secret file is read. What depends on it is left out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    selection: opt.Selection = field(default_factory=opt.Selection)
+    values: Effort | None = Effort.REQUIRE
+    """For the selected targets. With None, no target's values are even read."""
+    clusters: Effort = Effort.REQUIRE
+    chart: Effort = Effort.REQUIRE
+    webhooks: Effort = Effort.REQUIRE
+
+    @classmethod
+    def of(cls, options: opt.Options) -> "Demand":
+        match options:
+            case opt.RunOptions():
+                return cls(options.selection)
+            case opt.PlanOptions() | opt.StatusOptions():
+                return cls(options.selection, webhooks=Effort.WITHHOLD)
+            case opt.RollbackOptions() | opt.UninstallOptions():
+                # Orphans can be on any cluster, whatever the selection chooses among them.
+                orphans = isinstance(options, opt.UninstallOptions) and options.orphans
+                selection = opt.Selection() if orphans else options.selection
+                return cls(selection, values=None, chart=Effort.TRY, webhooks=Effort.TRY)
+
+    def takes(self, labels: Mapping[str, str]) -> bool:
+        """Whether the target with these labels is selected."""
+        return selecting.matches(labels, self.selection.selector, self.selection.globs)
+
+    def could_take(self, cluster_labels: Mapping[str, str]) -> bool:
+        """For a cluster whose namespaces are not known yet."""
+        return selecting.could_match(cluster_labels, self.selection.selector, self.selection.globs)
+
+
+EVERYTHING = Demand()
+ACCESS_ONLY = Demand(values=Effort.WITHHOLD, chart=Effort.WITHHOLD, webhooks=Effort.WITHHOLD)
+NO_SECRETS = Demand(opt.Selection(), *[Effort.WITHHOLD] * 4)
