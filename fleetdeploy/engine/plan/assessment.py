@@ -9,13 +9,15 @@ from fleetdeploy.model.concerns import Concerns
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.plan import Action
-from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.model.release import Contents, ReleaseId, Stored
 from fleetdeploy.rules.decisions.decide import decide
 from fleetdeploy.rules.decisions.decision import Decision
 from fleetdeploy.rules.decisions.desired import Deployed, Desired
 from fleetdeploy.rules.decisions.observed import Observed
 from fleetdeploy.rules.ownership import prune
 from fleetdeploy.rules.ownership.conflicts import Claimant
+
+_OPERATIONS = {Action.INSTALL: "install", Action.ROLLBACK: "rollback", Action.UNINSTALL: "delete"}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -91,26 +93,43 @@ class Assessment:
 
     @property
     def operation(self) -> str:
-        """The Helm command that deploys it."""
-        return "install" if self.action is Action.INSTALL else "upgrade"
+        """What Helm does, by the name that hooks have for it."""
+        return _OPERATIONS.get(self.action, "upgrade")
 
     @property
     def hooks(self) -> tuple[Manifest, ...]:
-        """Those that deploying it runs."""
-        return self.contents.hooks_around(self.operation)
+        """Those that the action runs."""
+        if self.cluster.helm.options.no_hooks:
+            return ()
+        uninstall = self.action is Action.UNINSTALL
+        contents = self.observed.last.contents if uninstall else self.contents
+        return contents.hooks_around(self.operation)
+
+    @property
+    def applied(self) -> tuple[Manifest, ...]:
+        """What the action writes."""
+        return (*self.contents.objects, *self.contents.shared, *self.hooks)
 
     @property
     def pruned(self) -> list[Manifest]:
-        """What deploying it deletes: objects that the chart drops, and hooks that it makes anew."""
-        standing, contents = self.observed.standing(self.observed.current), self.contents
+        """What the action deletes: objects that the release drops, and hooks that it makes anew."""
+        standing, contents = self.observed.standing(self.previous), self.contents
         dropped = prune.leaving(standing, (*contents.objects, *contents.shared))
         return [*dropped, *filter(prune.holds_data, self.hooks)]
 
     @property
+    def previous(self) -> Stored | None:
+        """The revision that Helm starts from."""
+        undoing = self.action in (Action.ROLLBACK, Action.UNINSTALL)
+        return self.observed.last if undoing else self.observed.current
+
+    @property
     def server_side(self) -> bool:
-        """Helm 4 goes on applying a release in the way that it was applied last."""
-        current = None if self.action is Action.INSTALL else self.observed.current
-        return self.cluster.helm.applies_server_side and (current is None or current.server_side)
+        """Helm 4 applies a release as it was applied last, or as a rollback's goal was."""
+        model = None if self.action is Action.INSTALL else self.previous
+        if goal := self.decision.goal:
+            model = self.observed.stored.get(goal.number)
+        return self.cluster.helm.applies_server_side and (model is None or model.server_side)
 
     @property
     def claimant(self) -> Claimant:

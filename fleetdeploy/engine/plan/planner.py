@@ -114,7 +114,7 @@ class _Planner:
         return await steps.together(
             await self._render_repairs(group),
             partial(preflight.check, self._fleet, contest.found),
-            where=lambda each: each.action is not Action.NONE and not each.blocked,
+            where=preflight.is_due,
         )
 
 
