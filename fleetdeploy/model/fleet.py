@@ -78,6 +78,8 @@ class ObjectPattern:
 class HealthPolicy:
     wait: bool = True
     ignore: tuple[ObjectPattern, ...] = ()
+    settle: float = 10
+    """How long a change is given to go wrong, where no probe or operator says how it went."""
 
 
 @dataclass(frozen=True, slots=True)

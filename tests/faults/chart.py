@@ -29,7 +29,7 @@ spec:
       labels: {app: web, lane: {{ .Values.lane }}, edition: {{ .Values.edition }}}
       annotations: {lab.fleetdeploy.io/ready-after: "1"}
     spec:
-      containers: [{name: web, image: "web:1"}]
+      containers: [{name: web, image: "web:1", readinessProbe: {tcpSocket: {port: 80}}}]
 ---
 apiVersion: batch/v1
 kind: Job

@@ -35,6 +35,7 @@ spec:
       containers:
         - name: app
           image: {{ .Values.image | default "app:1" | quote }}
+          readinessProbe: {exec: {command: ["true"]}, periodSeconds: 1}
 """
 
 

@@ -4,9 +4,14 @@ from fleetdeploy.model.fleet import HealthPolicy
 from fleetdeploy.model.objects import Hook, Manifest, ObjectRef
 from fleetdeploy.rules.health.aggregate import Subject
 
+PROBE = {"exec": {"command": ["true"]}, "periodSeconds": 1}
 
-def pod_spec(image="app:1", container=None, **spec):
-    return {"containers": [{"name": "app", "image": image, **(container or {})}], **spec}
+
+def pod_spec(image="app:1", container=None, probe=PROBE, **spec):
+    """A server has a readiness probe. With `probe=None` it has to wait for `health.settle`."""
+    serves = spec.get("restartPolicy", "Always") == "Always"
+    probes = {"readinessProbe": probe} if probe and serves else {}
+    return {"containers": [{"name": "app", "image": image, **probes, **(container or {})}], **spec}
 
 
 def template(name, image="app:1", fate=None, **spec):

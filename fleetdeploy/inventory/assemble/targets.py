@@ -115,6 +115,7 @@ class TargetBuilder:
             lambda: HealthPolicy(
                 _last(spec.wait for spec in specs) is not False,
                 patterns(_last(spec.ignore for spec in specs) or ()),
+                _last([HealthPolicy().settle, *(spec.settle for spec in specs)]) or 0,
             ),
         )
 

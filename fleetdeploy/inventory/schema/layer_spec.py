@@ -77,6 +77,9 @@ class PatternSpec(Section):
 class HealthSpec(Section):
     wait: Flag | None = Field(None, description="Whether to wait for health. Default: true.")
     ignore: Many[PatternSpec] | None = Field(None, description="Objects not to wait for.")
+    settle: fields.Duration | None = Field(
+        None, description="How long to watch what has no probe or status yet. Default: 10s."
+    )
 
 
 class TargetRolloutSpec(Section):

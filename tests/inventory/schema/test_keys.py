@@ -45,7 +45,7 @@ def test_every_setting_reaches_the_model(files, tmp_path):
           waves:
             - {name: one, selector: namespace=blue, soak: 2m}
             - {name: two, size: 4, approve: true}
-        health: {wait: false, ignore: [{kind: Job}]}
+        health: {wait: false, ignore: [{kind: Job}], settle: 0}
         shared: [{kind: ClusterRole, name: "a*"}]
         schedule:
           cron: 5 4 * * *
@@ -81,7 +81,7 @@ def test_every_setting_reaches_the_model(files, tmp_path):
     assert inventory.clusters[0].windows == (Window("0 1 * * *", 7200),)
     (target,) = inventory.targets
     assert (target.timeout, target.on_failure) == (5400, "keep")
-    assert target.health == HealthPolicy(False, (ObjectPattern("Job"),))
+    assert target.health == HealthPolicy(False, (ObjectPattern("Job"),), settle=0)
 
 
 def test_text_in_own_fields_stays_as_typed(files):

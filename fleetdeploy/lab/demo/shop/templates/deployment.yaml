@@ -26,3 +26,5 @@ spec:
           env:
             - name: SHOP_HOST
               value: {{ quote .Values.host }}
+          readinessProbe:
+            httpGet: {path: /, port: 80}
