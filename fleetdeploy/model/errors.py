@@ -47,6 +47,11 @@ class Failure:
         """We could not see, or may no longer write. That is never a reason to undo."""
         return self.reason in (Reason.UNREACHABLE, Reason.LOCK_LOST, Reason.UNAUTHORIZED)
 
+    @property
+    def uncertain(self) -> bool:
+        """The target fails, but may well be healthy. That is never a reason to undo either."""
+        return self.reason in (Reason.LOOKS_UNHEALTHY, Reason.RULE_ERROR)
+
 
 class FailureError(Exception):
     """Carries a failure up to the place that reports it for one target or cluster."""

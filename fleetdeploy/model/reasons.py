@@ -56,6 +56,8 @@ class Reason(StrEnum):
     NO_ADDRESS = "NoAddress"
     JOB_FAILED = "JobFailed"
     NOT_READY = "NotReady"
+    LOOKS_UNHEALTHY = "LooksUnhealthy"
+    RULE_ERROR = "HealthRuleError"
 
     # Why a target never started.
     NOT_STARTED = "NotStarted"

@@ -29,6 +29,9 @@ _MOST_TELLING_FIRST = (
     Reason.NO_ADDRESS,
     Reason.NOT_READY,
     Reason.PROGRESSING,
+    # Last, so that they keep a target from being undone only if nothing else is wrong.
+    Reason.RULE_ERROR,
+    Reason.LOOKS_UNHEALTHY,
 )
 
 

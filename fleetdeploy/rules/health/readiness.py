@@ -1,12 +1,14 @@
 """Whether one live object is ready, from that object and the chart's version of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from fleetdeploy.model.health_rule import HealthRule
 from fleetdeploy.model.objects import JOBS, Json, Manifest
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.custom.reading import UNOBSERVED, Health, Reading, behind
 from fleetdeploy.rules.health.custom.status import read_status
+from fleetdeploy.rules.health.custom.user_rules import read_by_rule, rule_for
 from fleetdeploy.rules.objects.conditions import (
     condition,
     explanation,
@@ -45,8 +47,6 @@ class Readiness:
     hint: str | None = None
     silent: bool = False
     """It passes only because its status says nothing."""
-    guessed: bool = False
-    """It rests on a general guess about a custom resource."""
 
     @property
     def ready(self) -> bool:
@@ -79,8 +79,12 @@ def presence(live: Json) -> Readiness:
     )
 
 
-def assess(manifest: Manifest, live: Json) -> Readiness:
-    readiness = _RULES.get(manifest.ref.group_kind, _custom)(live, section(manifest.body, "spec"))
+def assess(manifest: Manifest, live: Json, rules: Sequence[HealthRule] = ()) -> Readiness:
+    if rule := rule_for(manifest.ref, rules):
+        readiness = readiness_of(read_by_rule(rule, live))
+    else:
+        read = _RULES.get(manifest.ref.group_kind, _custom)
+        readiness = read(live, section(manifest.body, "spec"))
     if terminating(live) and not readiness.final and not (readiness.ready and vanishes(manifest)):
         return presence(live)
     return readiness
@@ -240,15 +244,8 @@ def _custom(live: Json, _chart: Json) -> Readiness:
 
 
 def readiness_of(reading: Reading) -> Readiness:
-    reasons = {Health.PROGRESSING: Reason.PROGRESSING, Health.FAILED: Reason.NOT_READY}
-    return Readiness(
-        reading.message,
-        reasons.get(reading.health),
-        reading.final,
-        reading.hint,
-        silent=reading.health is Health.SILENT,
-        guessed=reading.guessed,
-    )
+    silent = reading.health is Health.SILENT
+    return Readiness(reading.message, reading.reason, reading.final, reading.hint, silent)
 
 
 _RULES: dict[tuple[str, str], Callable[[Json, Json], Readiness]] = {
