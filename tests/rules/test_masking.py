@@ -1,4 +1,5 @@
 import base64
+import html
 import json
 from urllib.parse import quote
 
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.events import TargetFinished
+from fleetdeploy.model.events import TargetFinished, TargetOutput
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
@@ -23,7 +24,11 @@ SECRET = "p@ss\"w<o>rd's/é"
         json.dumps(SECRET)[1:-1],
         "p@ss\\\"w\\u003co\\u003erd's/é",
         SECRET.replace("'", "''"),
+        json.dumps(json.dumps(json.dumps(SECRET)[1:-1])[1:-1])[1:-1],
         quote(SECRET, safe=""),
+        quote(SECRET),
+        quote(quote(json.dumps(SECRET)[1:-1])),
+        html.escape(SECRET),
         base64.b64encode(SECRET.encode()).decode(),
     ],
 )
@@ -47,6 +52,10 @@ def test_a_secret_inside_longer_base64_cannot_be_decoded(before, after):
         (["abc"], "abc abcdef x-abc", "*** abcdef x-***"),
         (["overlapping", "lapping-too"], "overlapping-too!", "***!"),
         (["first line\nsecond line\n"], "  first line\n  second line", "  ***\n  ***"),
+        (["ab\ncd\nef"], "key: |\n  ab\n  cd\n  ef\n", "key: |\n  ***\n  ***\n  ***\n"),
+        (["one two three"], "key: one two\n  three\nnext: 1", "key: ***\n  ***\nnext: 1"),
+        (["abc"], r'"x\nabc" x%20abc', r'"x\n***" x%20***'),
+        (["newsecret"], r"C:\newsecret", r"C:\***"),
         (["", "  "], "nothing to hide", "nothing to hide"),
     ],
 )
@@ -62,3 +71,33 @@ def test_an_event_keeps_its_identifiers_and_loses_the_secret_elsewhere():
 
     assert (outcome.target, outcome.state) == ("prod/web", State.FAILED)
     assert (outcome.failure.message, outcome.failure.evidence) == ("*** ***", ("user ***",))
+
+
+@pytest.mark.parametrize(
+    ("secret", "text"),
+    [
+        ("notready", "the pod is not ready"),
+        ("my-app-prod", "my app prod, my/app-prod and myappprod"),
+        ('{\n  "a": "long-enough"\n}', 'metadata: {\n  "a": 1\n}'),
+        ("ab\ncd\nef", "ab\nis not cd"),
+        ("hunter2", r'100%25 of "C:\\new\u00e9" &amp; c29tZXRoaW5nIGVsc2U='),
+    ],
+)
+def test_ordinary_text_is_left_as_it_is(secret, text):
+    assert Masker([secret]).text(text) == text
+
+
+def test_a_secret_is_found_among_thousands():
+    masker = Masker(f"{number} is secret" for number in range(1000, 4000))
+
+    assert masker.text("a 2345+is%20secret, 4000 is secret") == "a ***, 4000 is secret"
+
+
+def test_a_secret_is_hidden_across_the_lines_of_a_failure_or_a_log():
+    masker = Masker(["ab\ncd\nef"])
+
+    failure = masker.deep(Failure(Reason.HELM_FAILED, "bad: ab", evidence=("cd\nef", "end")))
+    log = masker.deep(TargetOutput("east/web", "logs", ("ab", "cd", "ef")))
+
+    assert (failure.message, failure.evidence) == ("bad: ***", ("***\n***", "end"))
+    assert log.lines == ("***",) * 3

@@ -1,0 +1,92 @@
+"""Reduces text to what is left of it however it was quoted, escaped, indented or folded.
+
+Escapes are decoded until none is left, and then each run of the characters that quoting adds or
+swaps counts as one space. A secret is reduced in the same way as the text that it is sought in,
+so it does not matter that this also decodes what only looks like an escape.
+"""
+
+import html
+import re
+import sys
+from bisect import bisect_right
+from collections.abc import Callable
+from urllib.parse import unquote
+
+Span = tuple[int, int]
+
+_MOST_LAYERS = 8
+_ESCAPE = re.compile(
+    r"""
+      \\++u(?P<high>[dD][89abAB]\h\h)\\++u(?P<low>[dD][c-fC-F]\h\h)
+    | \\++(?P<code>x\h{2}|u\h{4}|U\h{8})
+    | \\++(?P<control>[0abefnrtvLNP_])?
+    | (?P<percent>%[c-fC-F]\h(?:%[89abAB]\h){1,3}|%[0-7]\h)
+    | &(?:\#\d{1,7}|\#[xX]\h{1,6}|amp|lt|gt|quot|apos);
+    """.replace(r"\h", "[0-9a-fA-F]"),
+    re.VERBOSE,
+)
+# A query string has `+` for a space. A lone space needs no change, and most gaps are that.
+_GAP = re.compile(r"""(?! [^\s\x00-\x1f'"+])[\s\x00-\x1f'"+]+""")
+
+
+class Rewritten:
+    """Text after substitutions, which knows where each part of it came from."""
+
+    def __init__(self, text: str, origin: "Rewritten | None" = None) -> None:
+        self.text = text
+        self._origin = origin
+        self._edits: list[tuple[int, int, int, int]] = []
+        """Start and end here, then start and end in the origin."""
+
+    def sub(self, pattern: re.Pattern[str], by: Callable[[re.Match[str]], str]) -> "Rewritten":
+        result, shift = Rewritten("", self), 0
+
+        def edit(found: re.Match[str]) -> str:
+            nonlocal shift
+            new, (start, end) = by(found), found.span()
+            result._edits.append((start + shift, start + shift + len(new), start, end))
+            shift += len(new) - (end - start)
+            return new
+
+        result.text = pattern.sub(edit, self.text)
+        return result if result._edits else self
+
+    def source(self, span: Span) -> Span:
+        """Where this part stood in the first text."""
+        if self._origin is None:
+            return span
+        return self._origin.source((self._before(span[0])[0], self._before(span[1] - 1)[1]))
+
+    def _before(self, position: int) -> Span:
+        if index := bisect_right(self._edits, position, key=lambda edit: edit[0]):
+            _, end, old_start, old_end = self._edits[index - 1]
+            if position < end:
+                return old_start, old_end
+            position += old_end - end
+        return position, position + 1
+
+
+def unescaped(text: str) -> Rewritten:
+    """Without the escapes of JSON, YAML, Go, URLs and HTML, in any order and repetition."""
+    current = Rewritten(text)
+    for _ in range(_MOST_LAYERS):
+        if (decoded := current.sub(_ESCAPE, _decoded)) is current:
+            break
+        current = decoded
+    return current
+
+
+def unfolded(text: Rewritten) -> Rewritten:
+    return text.sub(_GAP, lambda _: " ")
+
+
+def _decoded(escape: re.Match[str]) -> str:
+    if escape["high"]:
+        return bytes.fromhex(escape["high"] + escape["low"]).decode("utf-16-be")
+    if escape["code"]:
+        return chr(min(int(escape["code"][1:], 16), sys.maxunicode))
+    if escape["percent"]:
+        return unquote(escape[0])
+    if escape[0].startswith("&"):
+        return html.unescape(escape[0])
+    return " " if escape["control"] else ""
