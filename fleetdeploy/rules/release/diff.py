@@ -1,7 +1,6 @@
 """How objects change between revisions, and how live objects have drifted from one."""
 
 import base64
-import difflib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,7 @@ from fleetdeploy.rules.masking import MASK
 from fleetdeploy.rules.objects import helm_yaml
 from fleetdeploy.rules.objects.fields import dotted, unmet
 from fleetdeploy.rules.release.contents import claims_ref
+from fleetdeploy.rules.release.line_diff import shared_lines
 
 Mask = Callable[[str], str]
 _SECRET_FIELDS = ("data", "stringData")
@@ -84,17 +84,17 @@ def drift(manifest: Manifest, live: Json, mask: Mask) -> Iterator[str]:
 def _changed_lines(left: list[str], right: list[str]) -> Iterator[str]:
     """Under the keys that lead to them. Neighbouring lines would set equal changes apart."""
     parents: list[str] = []
-    matcher = difflib.SequenceMatcher(None, left, right)
-    for tag, start, end, new_start, new_end in matcher.get_opcodes():
-        if tag == "equal":
-            for line in filter(str.strip, left[start:end]):
-                parents = [*_above(line, parents), line]
-            continue
+    start = new_start = 0
+    for end, new_end in (*shared_lines(left, right), (len(left), len(right))):
         removed, added = left[start:end], right[new_start:new_end]
-        yield from (f" {line}" for line in _above([*removed, *added][0], parents))
-        yield from (f"-{line}" for line in removed)
-        yield from (f"+{line}" for line in added)
-        parents = []
+        if removed or added:
+            yield from (f" {line}" for line in _above((removed or added)[0], parents))
+            yield from (f"-{line}" for line in removed)
+            yield from (f"+{line}" for line in added)
+            parents = []
+        if end < len(left) and left[end].strip():
+            parents = [*_above(left[end], parents), left[end]]
+        start, new_start = end + 1, new_end + 1
 
 
 def _above(line: str, earlier: list[str]) -> list[str]:
