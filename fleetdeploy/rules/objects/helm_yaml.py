@@ -63,20 +63,25 @@ def dump(data: Any) -> str:
 
 
 def merged_values(layers: Iterable[bytes]) -> Json:
-    """What Helm records as a release's `config` when given these files with -f."""
+    """What Helm records as a release's `config` when given these files with -f.
+
+    Results share the parts that no later layer changes, so they must not be changed in place.
+    """
     merged: Json = {}
     for layer in layers:
-        for document in _composed_layer(layer):
-            if not isinstance(document, Pairs):
-                raise YamlError("values must be a mapping", document.line)
-            _merge(merged, _with_float_precision(construct(document)))
+        for document in values_documents(layer):
+            merged = _merged(merged, document)
     return merged
 
 
-@lru_cache(maxsize=64)
-def _composed_layer(layer: bytes) -> tuple[Node, ...]:
-    """The large files are the ones that all targets have."""
-    return tuple(compose(layer))
+@lru_cache(maxsize=256)
+def values_documents(layer: bytes) -> tuple[Json, ...]:
+    """Remembered, as the large files are the ones that all targets have. Raises YamlError."""
+    documents = compose(layer)
+    for document in documents:
+        if not isinstance(document, Pairs):
+            raise YamlError("values must be a mapping", document.line)
+    return tuple(_with_float_precision(construct(document)) for document in documents)
 
 
 def construct(node: Node) -> Any:
@@ -188,12 +193,12 @@ def _with_float_precision(value: Any) -> Any:
     return _as_json_number(float(value)) if type(value) is int else value
 
 
-def _merge(base: Json, layer: Json) -> None:
-    for key, value in layer.items():
-        if isinstance(value, dict) and isinstance(base.get(key), dict):
-            _merge(base[key], value)
-        else:
-            base[key] = value
+def _merged(base: Json, layer: Json) -> Json:
+    merged = base | layer
+    for key in base.keys() & layer.keys():
+        if isinstance(base[key], dict) and isinstance(layer[key], dict):
+            merged[key] = _merged(base[key], layer[key])
+    return merged
 
 
 class _Dumper(yaml.CSafeDumper):

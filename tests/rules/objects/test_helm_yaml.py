@@ -42,3 +42,13 @@ def test_what_helm_cannot_read_is_a_yaml_error(text):
 def test_maps_merge_while_lists_and_nulls_replace():
     layers = [b"a: {b: [1], c: 1, d: 1}", b"", b"a: {b: [2], c: null}"]
     assert merged_values(layers) == {"a": {"b": [2], "c": None, "d": 1}}
+
+
+def test_targets_share_a_parsed_layer_and_never_each_others_changes():
+    common = b"large: {a: 1}\nimage: {tag: old, name: web}\n"
+
+    first = helm_yaml.merged_values([common, b"image: {tag: new}"])
+    second = helm_yaml.merged_values([common])
+
+    assert first["large"] is second["large"]
+    assert (first["image"], second["image"]["tag"]) == ({"tag": "new", "name": "web"}, "old")
