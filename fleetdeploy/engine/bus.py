@@ -8,6 +8,7 @@ import anyio
 import anyio.lowlevel
 
 from fleetdeploy.model.events import Event, PlanProgress, TargetWaiting
+from fleetdeploy.rules.evidence import readable
 from fleetdeploy.rules.masking import Masker
 
 _PATIENCE = 0.5
@@ -86,7 +87,7 @@ class EventBus:
             await subscription.handled()
 
     def emit(self, event: Event) -> None:
-        event = self.masker.deep(event)
+        event = readable(self.masker.deep(event))
         key: Hashable
         match event:
             case TargetWaiting():

@@ -100,8 +100,9 @@ class Printer:
         if self._concluded or self._run.command == "plan":
             return []
         self._concluded = True
-        report = summary_lines if self._is_rollout else status_lines
-        return self._section("summary", report(self._run))
+        if self._is_rollout:
+            return self._section("summary", summary_lines(self._run, below_plan=True))
+        return self._section("summary", status_lines(self._run))
 
     def _section(self, name: str, lines: Lines) -> Lines:
         """Sets the lines off from those of another section."""

@@ -1,7 +1,9 @@
 """How a run ended: like failures together, what to do next, and one closing line."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
+from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.output.failures import failure_lines
@@ -37,7 +39,8 @@ def summarise(events: Iterable[Event]) -> str:
     return as_text(paragraphs(blocks))
 
 
-def summary_lines(run: RunState) -> Lines:
+def summary_lines(run: RunState, *, below_plan: bool = False) -> Lines:
+    """`below_plan`: the plan has been printed, with the evidence of what it blocks."""
     if run.plan is None:
         return []
     if run.unconfirmed:
@@ -49,13 +52,23 @@ def summary_lines(run: RunState) -> Lines:
         ]
     outcomes = [outcome for _, outcome in run.results()]
     notes = group_remarks((o.target, note) for o in outcomes if not o.failure for note in o.notes)
+    groups = troubles(run)
+    if below_plan:
+        printed = {target.id: target.blocked for target in run.plan.targets}
+        groups = [[_without_evidence(o, printed.get(o.target)) for o in group] for group in groups]
     return paragraphs(
         [
             [line for note, ids in notes for line in (f"note: {note}", *names(ids, "  on "))],
-            *map(failure_lines, troubles(run)),
+            *map(failure_lines, groups),
             [headline(run)],
         ]
     )
+
+
+def _without_evidence(outcome: Outcome, printed: Failure | None) -> Outcome:
+    if printed and outcome.failure == printed:
+        return replace(outcome, failure=replace(printed, evidence=()))
+    return outcome
 
 
 def troubles(run: RunState) -> list[list[Outcome]]:

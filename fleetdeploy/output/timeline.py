@@ -10,6 +10,7 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.layout import Lines
+from fleetdeploy.rules.evidence import shortened
 from fleetdeploy.rules.health.wait_reasons import PROGRESS, USUAL_AT_FIRST
 from fleetdeploy.rules.report.grouping import group_failures
 from fleetdeploy.rules.report.run_state import RunState
@@ -31,6 +32,7 @@ _PACES = {
 # The closing summary counts these, and a line each would bury what did happen.
 _UNEVENTFUL = {State.UNCHANGED, State.SKIPPED, State.DEFERRED, State.BLOCKED}
 _MOST_HOLDUPS = 5
+_LONGEST_CAUSE = 300
 # An ordinary wait gets a line only when it has lasted this long.
 _BRIEF = timedelta(seconds=5)
 
@@ -199,6 +201,8 @@ def _stage(planning: ev.PlanProgress | None) -> str:
 
 
 def _cause(failure: Failure) -> str:
-    if failure.reason is Reason.PROGRESSING or failure.reason in failure.message:
-        return failure.message
-    return f"{failure.message} ({failure.reason})"
+    """In brief: the summary has the whole message."""
+    message = shortened(failure.message, _LONGEST_CAUSE)
+    if failure.reason is Reason.PROGRESSING or failure.reason in message:
+        return message
+    return f"{message} ({failure.reason})"

@@ -12,7 +12,7 @@ from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.rules.health.findings import Finding, LogSource
 
 _LOG_DEADLINE = 3.0
-_LONGEST_LINE = 2000
+_LONG_LOG = 2000
 
 
 class PodLogs:
@@ -49,8 +49,8 @@ class PodLogs:
             text = await self._kube.pod_log(
                 source.namespace, source.pod, source.container, previous=source.previous
             )
-        # Cutting a line short could cut a secret in two, and the half would not be masked.
-        return tuple(
-            line if len(line) <= _LONGEST_LINE else f"(a line of {len(line)} characters)"
-            for line in text.splitlines()
-        )
+        lines = text.splitlines()
+        # The server cuts a long log short, perhaps in a secret, and half of one is not masked.
+        if len(text) > _LONG_LOG and not text.endswith("\n"):
+            lines[-1] = f"(an unfinished line of {len(lines[-1])} characters)"
+        return tuple(lines)

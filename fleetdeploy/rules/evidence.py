@@ -1,0 +1,54 @@
+"""Cuts what charts and clusters say to a size that can be read.
+
+Only masked text may be cut, as half a secret would not be recognised.
+"""
+
+from collections.abc import Sequence
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar, cast
+
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.events import TargetOutput
+
+_LONGEST_MESSAGE = 1000
+_LONGEST_LINE = 500
+_MOST_LINES = 60
+
+T = TypeVar("T")
+
+
+def readable(value: T) -> T:
+    """An event, or any other data, with its failures and logs cut to size."""
+    return cast(T, _walk(value))
+
+
+def shortened(text: str, longest: int) -> str:
+    """Keeps both ends: Go's errors name the place first, and the cause last."""
+    if len(text) <= longest:
+        return text
+    kept = longest * 2 // 5
+    return f"{text[:kept]} [{len(text) - 2 * kept:,} characters left out] {text[-kept:]}"
+
+
+def _walk(value: Any) -> Any:
+    if isinstance(value, Failure):
+        news = [line for line in value.evidence if line != value.message]
+        message = shortened(value.message, _LONGEST_MESSAGE)
+        return replace(value, message=message, evidence=_lines(news))
+    if isinstance(value, TargetOutput):
+        return replace(value, lines=tuple(shortened(line, _LONGEST_LINE) for line in value.lines))
+    if type(value) is tuple:
+        return tuple(map(_walk, value))
+    if is_dataclass(value) and not isinstance(value, type):
+        parts = ((field.name, getattr(value, field.name)) for field in fields(value))
+        cut = {name: new for name, old in parts if (new := _walk(old)) != old}
+        return replace(value, **cut) if cut else value
+    return value
+
+
+def _lines(evidence: Sequence[str]) -> tuple[str, ...]:
+    lines = [line for text in evidence for line in text.split("\n")]
+    if len(lines) > _MOST_LINES:
+        first, last = _MOST_LINES // 3, _MOST_LINES // 2
+        lines[first:-last] = [f"[{len(lines) - first - last:,} lines left out]"]
+    return tuple(shortened(line, _LONGEST_LINE) for line in lines)
