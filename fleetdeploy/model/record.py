@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from fleetdeploy.model.plan import Action
+
+Stage = Literal["health", "soak"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,11 @@ class Change:
     after: int | None = None
     """The revision that holds the result. A rollback to that revision moves it forward."""
     undone: bool = False
+    wave_name: str | None = None
+    awaits: Stage | None = None
+    """What the attempt has yet to pass. None once it has succeeded or failed."""
+    fingerprints: tuple[str, ...] = ()
+    """Changes that have one in common are parts of the same change to the fleet."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +40,7 @@ class Record:
     secret_keys: tuple[str, ...] = ()
     """Where values held secrets, so that a later diff can hide the old ones."""
     changes: tuple[Change, ...] = ()
+    failed_soaks: tuple[str, ...] = ()
+    """The uids of revisions that went bad in a soak, and have passed none since."""
+    rolled_back: tuple[str, ...] = ()
+    """The inputs that `rollback` took back, and that no run has applied since."""

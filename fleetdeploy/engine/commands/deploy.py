@@ -8,7 +8,8 @@ from fleetdeploy.engine.invocation import Invocation
 from fleetdeploy.engine.plan import fix_search, observe, planner
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.presentation import as_plan
-from fleetdeploy.engine.reconcile.reconciler import Reconciler
+from fleetdeploy.engine.reconcile.attempt import Placement
+from fleetdeploy.engine.reconcile.soak import SoakingReconciler
 from fleetdeploy.engine.rollout.shard_link import ShardLink
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.model.errors import InputError, Problem
@@ -36,15 +37,20 @@ async def run(invocation: Invocation, options: RunOptions) -> ExitCode:
         every_wave = _every_wave(fleet)
         _check_approvals(fleet, options.rollout.approved, every_wave)
         shown, assessments = await _plan(fleet, options, every_wave, invocation.audience.diffs)
-        wave_of = {target: i for i, wave in enumerate(every_wave) for target in wave.targets}
+        inputs = _fleet_inputs(fleet, options)
+        placements = {
+            target: Placement(position, wave, inputs)
+            for position, wave in enumerate(every_wave)
+            for target in wave.targets
+        }
         budget = waves.failure_budget(fleet.inventory.rollout.max_failures, len(fleet.selected))
         return await invocation.launcher.roll_out(
             fleet,
             shown,
-            {each.id: Reconciler(fleet, options, each, wave_of[each.id]) for each in assessments},
+            {a.id: SoakingReconciler(fleet, options, a, placements[a.id]) for a in assessments},
             options.rollout,
             max_failures=budget,
-            shard_link=_shard_link(fleet, options, every_wave),
+            shard_link=_shard_link(fleet, options, every_wave, inputs),
         )
 
 
@@ -84,13 +90,16 @@ def _check_approvals(fleet: Fleet, approved: Collection[str], planned: Sequence[
         raise InputError(Problem(cause, f"Its waves are {listed(names, 20)}."))
 
 
+def _fleet_inputs(fleet: Fleet, options: RunOptions) -> str:
+    known = [target for target in fleet.selected if target.namespace != ANY_NAMESPACE]
+    return digests.digest({t.id: fleet.desired(t, options.consent).inputs_digest for t in known})
+
+
 def _shard_link(
-    fleet: Fleet, options: RunOptions, every_wave: Sequence[WavePlan]
+    fleet: Fleet, options: RunOptions, every_wave: Sequence[WavePlan], inputs: str
 ) -> ShardLink | None:
     if (shard := options.selection.shard) is None:
         return None
-    known = [target for target in fleet.selected if target.namespace != ANY_NAMESPACE]
-    inputs = {target.id: fleet.desired(target, options.consent).inputs_digest for target in known}
     cluster_of = {target.id: target.cluster for target in fleet.selected}
     return ShardLink(
         shard,
@@ -98,7 +107,7 @@ def _shard_link(
         fleet.inventory.state_namespace,
         fleet.name,
         fleet.run,
-        digests.digest(inputs),
+        inputs,
         waves.restrict(every_wave, cluster_of),
         cluster_of,
         fleet.inventory.rollout.shard_timeout,

@@ -9,17 +9,29 @@ from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.engine.reconcile.uninstall import uninstall
 from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import ObjectRef
-from fleetdeploy.model.plan import Action
+from fleetdeploy.model.plan import Action, WavePlan
 from fleetdeploy.model.record import Change, Record
-from fleetdeploy.rules.release import records
+from fleetdeploy.rules.decisions.desired import Remediated
+from fleetdeploy.rules.release import records, same_change
 from fleetdeploy.rules.release.release_state import ReleaseState, state_of
 
 
 @dataclass(frozen=True, slots=True)
+class Placement:
+    """Where a target stands in its rollout."""
+
+    position: int
+    wave: WavePlan
+    fleet_inputs: str
+    """A digest of what every selected target is to run."""
+
+
+@dataclass(frozen=True, slots=True)
 class Attempt:
-    """How things stood just before this run applied the target."""
+    """How things stood just before a run applied the target."""
 
     assessment: Assessment
+    remediated: Remediated
     earlier_changes: tuple[Change, ...]
     new_data: Collection[ObjectRef]
 
@@ -34,7 +46,7 @@ async def recover(context: Context, assessment: Assessment) -> Assessment:
     return replace(assessment, observed=observed)
 
 
-async def begin(context: Context, assessment: Assessment, wave: int) -> Attempt:
+async def begin(context: Context, assessment: Assessment, placement: Placement) -> Attempt:
     """Records the intent, and whether there is a healthy revision to come back to."""
     cluster, target, observed = context.cluster, context.target, assessment.observed
     before = cluster.records.of(context.release)
@@ -44,20 +56,40 @@ async def begin(context: Context, assessment: Assessment, wave: int) -> Attempt:
     if serving and serving.status == "deployed" and serving.uid not in before.healthy:
         verdicts = await cluster.health.check({target.id: target.subject(observed.held)})
         healthy = verdicts[target.id].holdup is None
+    desired, mask = assessment.deployment, context.fleet.bus.masker.text
     change = Change(
         context.fleet.run,
         cluster.kube.now(),
         assessment.action,
-        wave,
+        placement.position,
         before=serving.number if serving else None,
         after=observed.next_revision,
+        wave_name=placement.wave.name,
+        awaits="health",
+        fingerprints=same_change.fingerprints(
+            placement.fleet_inputs, current, desired.chart, desired.values, mask
+        ),
     )
-    secret_keys = context.fleet.secret_keys(assessment.deployment.values)
+    secret_keys = context.fleet.secret_keys(desired.values)
 
     def intend(record: Record) -> Record:
         record = records.seen_healthy(record, serving) if serving and healthy else record
-        return records.intending(record, change, secret_keys)
+        return records.intending(
+            records.applying(record, desired.inputs_digest), change, secret_keys
+        )
 
-    attempt = Attempt(assessment, before.changes, await pruning.new_data(assessment))
+    first_install = assessment.action is Action.INSTALL
+    remediated = Remediated(change.run, observed.history, first_install, target.spec.on_failure)
+    attempt = Attempt(assessment, remediated, before.changes, await pruning.new_data(assessment))
     await context.record(intend)
     return attempt
+
+
+def resume(assessment: Assessment, change: Change) -> Attempt:
+    """Takes over the attempt that made the last revision.
+
+    Its volumes count as old, since they may have been in use ever since.
+    """
+    observed, on_failure = assessment.observed, assessment.target.spec.on_failure
+    remediated = Remediated(change.run, observed.history[:-1], change.before is None, on_failure)
+    return Attempt(assessment, remediated, observed.record.changes, ())

@@ -9,7 +9,7 @@ from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan import planner
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.reconcile import shared_owners, wait
-from fleetdeploy.engine.reconcile.attempt import Attempt, begin, recover
+from fleetdeploy.engine.reconcile.attempt import Attempt, Placement, begin, recover, resume
 from fleetdeploy.engine.reconcile.context import CHANGED, Context, under_lock
 from fleetdeploy.engine.reconcile.install import install
 from fleetdeploy.engine.reconcile.progress import Progress
@@ -19,26 +19,22 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.options import RunOptions
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
-from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.release import History, Stored
+from fleetdeploy.model.release import History, Revision
+from fleetdeploy.rules.decisions import earlier_tries, unfinished
 from fleetdeploy.rules.release import labels, records
 
 # For so long, the plan's own look at an unchanged target's health is recent enough.
 _FRESH = timedelta(seconds=15)
 
-_FAILED_BEFORE = Failure(
-    Reason.FAILED_BEFORE,
-    "this chart and these values have failed here before",
-    "Change the inputs, or use `fleetdeploy run` without --skip-failed to try again.",
-)
-
 
 class Reconciler:
-    def __init__(self, fleet: Fleet, options: RunOptions, planned: Assessment, wave: int) -> None:
+    def __init__(
+        self, fleet: Fleet, options: RunOptions, planned: Assessment, placement: Placement
+    ) -> None:
         self._fleet = fleet
         self._options = options
         self._planned = planned
-        self._wave = wave
+        self._placement = placement
         self._progress = Progress(planned, fleet.emit)
         self._tried = False
         self._attempt: Attempt | None = None
@@ -49,8 +45,8 @@ class Reconciler:
         retry, self._tried = self._tried, True
         if not retry and _needs_nothing(planned):
             return progress.outcome(State.UNCHANGED)
-        if self._options.skip_failed and _has_failed_before(planned):
-            return progress.outcome(State.FAILED, _FAILED_BEFORE)
+        if failure := self._reason_to_skip(planned):
+            return progress.outcome(State.FAILED, failure)
         try:
             # One of its locks lives there.
             if planned.action is Action.INSTALL:
@@ -62,7 +58,9 @@ class Reconciler:
 
     async def _reconcile(self, context: Context, *, retry: bool) -> Outcome:
         assessment = self._planned
-        if _states(await context.history()) != _states(assessment.observed.history) or retry:
+        changed = _states(await context.history()) != _states(assessment.observed.history)
+        # An attempt that looked unfinished may have been that of the lock's last holder.
+        if changed or retry or assessment.decision.resumes:
             assessment = await self._assess_again()
         if assessment.blocked:
             return self._progress.outcome(State.BLOCKED, assessment.blocked)
@@ -71,6 +69,8 @@ class Reconciler:
         # Windows and approvals were not asked about a target that was to stay as it is.
         if self._planned.action is Action.NONE:
             return self._progress.outcome(State.FAILED, CHANGED)
+        if failure := self._reason_to_skip(assessment):
+            return self._progress.outcome(State.FAILED, failure)
         return await self._change(context, assessment)
 
     async def _change(self, context: Context, assessment: Assessment) -> Outcome:
@@ -79,18 +79,18 @@ class Reconciler:
         try:
             with context.deadline.running():
                 assessment = await recover(context, assessment)
-                attempt = self._attempt = await begin(context, assessment, self._wave)
+                attempt = self._attempt = await begin(context, assessment, self._placement)
                 stored = self._serving = await act(context, assessment)
                 await wait.until_healthy(context, stored.contents)
         except FailureError as error:
             if attempt is None:
                 raise
             return await remediate(context, attempt, error.failure)
-        await context.record(lambda record: records.seen_healthy(record, stored.revision))
+        await self._record_health(context, stored.revision)
         return self._progress.outcome(State.DEPLOYED)
 
     async def _confirm(self, context: Context, assessment: Assessment) -> Outcome:
-        """An unchanged target that is unhealthy fails, and is never rolled back."""
+        """An unchanged target that is unhealthy fails. Only an unfinished attempt is undone."""
         fleet, desired, stale = self._fleet, assessment.deployment, assessment.stale_claimants
         last, held = assessment.observed.history[-1], assessment.observed.held
         self._serving = assessment.observed.current
@@ -101,8 +101,16 @@ class Reconciler:
             if stale:
                 version = desired.chart.version
                 await shared_owners.claim(context, held, version, leading=False, stale=stale)
-            await wait.until_healthy(context, held, applied=False)
-        await context.record(lambda record: records.seen_healthy(record, last))
+        try:
+            with context.deadline.running():
+                await wait.until_healthy(context, held, applied=False)
+        except FailureError as error:
+            if change := assessment.decision.resumes:
+                return await remediate(context, resume(assessment, change), error.failure)
+            if unfinished.awaiting("soak", assessment.observed) and not error.failure.inconclusive:
+                await context.record(lambda record: records.failed_soak(record, last))
+            raise
+        await self._record_health(context, last)
         return self._progress.outcome(State.UNCHANGED)
 
     async def _assess_again(self) -> Assessment:
@@ -119,44 +127,17 @@ class Reconciler:
         target, consent = self._planned.target, self._options.consent
         return await under_lock(self._fleet, target, consent, self._progress, act)
 
-    # A soak follows a `drive` that succeeded.
+    async def _record_health(self, context: Context, revision: Revision) -> None:
+        soaks = bool(self._placement.wave.soak)
+        await context.record(lambda record: records.passed_wait(record, revision, soaks=soaks))
 
-    @property
-    def _soaking(self) -> Stored:
-        assert self._serving
-        return self._serving
-
-    @property
-    def soaked(self) -> bool:
-        record = self._planned.cluster.records.of(self._planned.release)
-        return record.soaked == self._soaking.revision.uid
-
-    async def watch_soak(self) -> Failure:
-        target = self._planned.target
-        try:
-            subject = target.subject(self._soaking.contents)
-            async with target.cluster.health.follow(target.id, subject) as waiter:
-                return await waiter.until_unhealthy()
-        except FailureError as error:
-            return error.failure
-
-    async def record_soak(self) -> None:
-        target, uid = self._planned.target, self._soaking.revision.uid
-        await target.cluster.records.update(target.release, lambda r: replace(r, soaked=uid))
-
-    async def remediate_soak(self, failure: Failure) -> Outcome:
-        attempt, revision = self._attempt, self._soaking.revision
-        if attempt is None or failure.inconclusive:
-            return self._progress.outcome(State.FAILED, failure)
-
-        async def act(context: Context) -> Outcome:
-            if [each.uid for each in (await context.history())[-1:]] != [revision.uid]:
-                note = "left alone, as it has changed since"
-                return self._progress.outcome(State.FAILED, failure, note)
-            await context.record(lambda record: records.failed_soak(record, revision))
-            return await remediate(context, attempt, failure)
-
-        return await self._under_lock(act)
+    def _reason_to_skip(self, assessment: Assessment) -> Failure | None:
+        if not self._options.skip_failed or assessment.action is Action.NONE:
+            return None
+        # A retry must see what the first try has recorded.
+        record = assessment.cluster.records.of(assessment.release)
+        observed = replace(assessment.observed, record=record)
+        return earlier_tries.reason_to_skip(assessment.deployment, observed)
 
 
 def _needs_nothing(planned: Assessment) -> bool:
@@ -171,12 +152,6 @@ def _needs_nothing(planned: Assessment) -> bool:
         and _is_labelled(planned)
         and observed.history[-1].uid in observed.record.healthy
     )
-
-
-def _has_failed_before(planned: Assessment) -> bool:
-    failed = planned.cluster.records.of(planned.release).failed_inputs
-    inputs = records.short(planned.deployment.inputs_digest)
-    return planned.action is not Action.NONE and failed == inputs
 
 
 def _is_labelled(assessment: Assessment) -> bool:

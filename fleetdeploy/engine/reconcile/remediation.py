@@ -13,7 +13,6 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.decisions.decide import decide
-from fleetdeploy.rules.decisions.desired import Remediated
 from fleetdeploy.rules.decisions.remediation import NO_REVISION
 from fleetdeploy.rules.release import records
 
@@ -27,18 +26,18 @@ async def remediate(context: Context, attempt: Attempt, failure: Failure) -> Out
             state, notes = await _undo(context, attempt, failure)
     except FailureError as error:
         if error.failure.inconclusive:
-            return progress.outcome(State.UNKNOWN, failure, f"the cleanup was cut off: {error}")
+            both = replace(failure, hint=_hints(failure, error.failure))
+            return progress.outcome(State.UNKNOWN, both, f"the cleanup was cut off: {error}")
         state, failure, notes = State.FAILED, _both(failure, error.failure), []
-    inputs = records.short(attempt.assessment.deployment.inputs_digest)
-    await context.record(lambda record: replace(record, failed_inputs=inputs))
+    inputs = attempt.assessment.deployment.inputs_digest
+    await context.record(lambda record: records.failed(record, inputs))
     return progress.outcome(state, failure, *notes)
 
 
 async def _undo(context: Context, attempt: Attempt, failure: Failure) -> tuple[State, list[str]]:
-    run, tried = context.fleet.run, attempt.assessment
-    first_install, on_failure = tried.action is Action.INSTALL, context.target.spec.on_failure
+    run, tried = attempt.remediated.run, attempt.assessment
     observed = await context.observe()
-    decision = decide(Remediated(run, tried.observed.history, first_install, on_failure), observed)
+    decision = decide(attempt.remediated, observed)
     if decision is NO_REVISION:
         await _withdraw_intent(context, attempt)
     if decision.action is Action.NONE:
@@ -77,7 +76,13 @@ def _both(first: Failure, second: Failure) -> Failure:
     return Failure(
         Reason.CLEANUP_FAILED,
         f"{first.message}; then the cleanup failed: {second.message}",
-        "See `helm history` and `fleetdeploy status`, correct the cause, and run again.",
+        _hints(first, second),
         first.object,
         (*first.evidence, *second.evidence),
     )
+
+
+def _hints(first: Failure, second: Failure) -> str:
+    cleanup = second.hint if second.hint != first.hint else None
+    cleanup = cleanup or "See `helm history` and `fleetdeploy status`, and run again."
+    return f"{first.hint or ''} For the cleanup: {cleanup}".lstrip()

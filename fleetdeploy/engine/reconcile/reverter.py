@@ -42,6 +42,8 @@ class Reverter:
 
         with context.deadline.running():
             observed = await pending.recover(context, await observe(context.target, history))
+            if undoing:
+                await context.record(lambda record: records.rolling_back(record, history, goal))
             if goal and undoing:
                 progress.step(Step.UNDOING, f"rolling back to revision {goal.number}")
                 await rollback(context, observed, goal, undoing, expendable)

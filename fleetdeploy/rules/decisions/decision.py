@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from fleetdeploy.model.concerns import Concerns
 from fleetdeploy.model.plan import Action
+from fleetdeploy.model.record import Change
 from fleetdeploy.model.release import Revision
 
 
@@ -16,3 +17,5 @@ class Decision:
     """What a rollback returns to."""
     keep_history: bool = False
     """For an uninstall."""
+    resumes: Change | None = None
+    """An earlier run's attempt, which is undone unless the release becomes healthy."""

@@ -3,7 +3,7 @@
 from fleetdeploy.model.concerns import Concerns
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents, Stored
-from fleetdeploy.rules.decisions import takeover
+from fleetdeploy.rules.decisions import earlier_tries, takeover, unfinished
 from fleetdeploy.rules.decisions.decision import Decision
 from fleetdeploy.rules.decisions.desired import Deployed
 from fleetdeploy.rules.decisions.observed import Observed
@@ -34,6 +34,11 @@ def decide(desired: Deployed, observed: Observed) -> Decision:
             action, why = _unless_damaged(observed, "up to date, though not made by fleetdeploy")
         case _:
             action, why = Action.UPGRADE, _what_changed(desired, current)
+    if action is Action.NONE and (change := unfinished.awaiting("health", observed)):
+        why = f"applied by run {change.run}, which ended before it was healthy"
+        return Decision(action, why, concerns, resumes=change)
+    if action is not Action.NONE and earlier_tries.were_rolled_back(desired, observed):
+        concerns += Concerns(warnings=(earlier_tries.ROLLED_BACK,))
     return Decision(action, why, concerns)
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from fleetdeploy.model.plan import Action
-from fleetdeploy.model.record import Change, Record
+from fleetdeploy.model.record import Change, Record, Stage
 from fleetdeploy.model.release import History, ReleaseId, Revision
+from fleetdeploy.rules.release import labels
 
 _FORMAT = 1
 _KEPT = 20
@@ -24,6 +25,9 @@ def encode(release: ReleaseId, record: Record) -> str:
             "before": change.before,
             "after": change.after,
             "undone": change.undone,
+            **_optional(
+                waveName=change.wave_name, awaits=change.awaits, fingerprints=change.fingerprints
+            ),
         }
         for change in record.changes
     ]
@@ -37,8 +41,13 @@ def encode(release: ReleaseId, record: Record) -> str:
             "failedInputs": record.failed_inputs,
             "secretKeys": record.secret_keys,
             "changes": changes,
+            **_optional(failedSoaks=record.failed_soaks, rolledBack=record.rolled_back),
         }
     )
+
+
+def _optional(**fields: object) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if value}
 
 
 def decode(text: str) -> tuple[ReleaseId, Record]:
@@ -56,6 +65,9 @@ def decode(text: str) -> tuple[ReleaseId, Record]:
                 each["before"],
                 each["after"],
                 each["undone"],
+                each.get("waveName"),
+                each.get("awaits"),
+                tuple(each.get("fingerprints", ())),
             )
             for each in data["changes"]
         )
@@ -65,6 +77,8 @@ def decode(text: str) -> tuple[ReleaseId, Record]:
             data["failedInputs"],
             tuple(data["secretKeys"]),
             changes,
+            tuple(data.get("failedSoaks", ())),
+            tuple(data.get("rolledBack", ())),
         )
     except (LookupError, TypeError) as error:
         raise ValueError("it is damaged") from error
@@ -80,13 +94,52 @@ def newest_healthy(record: Record, history: History) -> Revision | None:
 
 
 def seen_healthy(record: Record, revision: Revision) -> Record:
-    known = record.healthy if revision.uid in record.healthy else (*record.healthy, revision.uid)
-    return replace(record, healthy=known[-_KEPT:], failed_inputs=None)
+    """One look does not make up for a soak that failed."""
+    known = revision.uid in (*record.healthy, *record.failed_soaks)
+    healthy = record.healthy if known else (*record.healthy, revision.uid)
+    return replace(record, healthy=healthy[-_KEPT:], failed_inputs=None)
+
+
+def passed_wait(record: Record, revision: Revision, *, soaks: bool) -> Record:
+    return _advanced(seen_healthy(record, revision), "health", "soak" if soaks else None)
+
+
+def soaked(record: Record, revision: Revision) -> Record:
+    others = _without(record.failed_soaks, revision.uid)
+    record = replace(record, soaked=revision.uid, failed_soaks=others)
+    return _advanced(seen_healthy(record, revision), "soak", None)
 
 
 def failed_soak(record: Record, revision: Revision) -> Record:
-    """For a revision that went bad in its soak."""
-    return replace(record, healthy=tuple(uid for uid in record.healthy if uid != revision.uid))
+    failed = (*_without(record.failed_soaks, revision.uid), revision.uid)[-_KEPT:]
+    return replace(record, healthy=_without(record.healthy, revision.uid), failed_soaks=failed)
+
+
+def failed(record: Record, inputs: str) -> Record:
+    """The attempt is over, whether it was undone or left in place."""
+    changes = tuple(replace(change, awaits=None) for change in record.changes)
+    return replace(record, failed_inputs=short(inputs), changes=changes)
+
+
+def _advanced(record: Record, passed: Stage, to: Stage | None) -> Record:
+    last = (replace(c, awaits=to) if c.awaits == passed else c for c in record.changes[-1:])
+    return replace(record, changes=(*record.changes[:-1], *last))
+
+
+def _without(items: tuple[str, ...], item: str) -> tuple[str, ...]:
+    return tuple(each for each in items if each != item)
+
+
+def rolling_back(record: Record, history: History, goal: Revision | None) -> Record:
+    """A person takes back all that came after `goal`, or with none, the whole release."""
+    later = (labels.inputs_of(r) for r in history if goal is None or r.number > goal.number)
+    inputs = dict.fromkeys([*record.rolled_back, *(short(each) for each in later if each)])
+    restored = short(goal.labels.get(labels.INPUTS, "")) if goal else ""
+    return replace(record, rolled_back=_without(tuple(inputs), restored)[-_KEPT:])
+
+
+def applying(record: Record, inputs: str) -> Record:
+    return replace(record, rolled_back=_without(record.rolled_back, short(inputs)))
 
 
 def intending(record: Record, change: Change, secret_keys: Collection[str] = ()) -> Record:
@@ -106,13 +159,17 @@ def _reaches(earlier: Change, later: Change) -> bool:
     return bool(earlier.after and later.after and earlier.after >= later.after)
 
 
-def undone(record: Record, run: str) -> Record:
-    changes = (replace(c, undone=True) if c.run == run else c for c in record.changes)
+def undone(record: Record, *runs: str) -> Record:
+    changes = (replace(c, undone=True) if c.run in runs else c for c in record.changes)
     return replace(record, changes=tuple(changes))
 
 
 def restored(record: Record, goal: Revision, copy: Revision) -> Record:
-    """A rollback has made a healthy revision, which stands for the old one from then on."""
+    """A rollback has made a healthy revision, which stands for the old one from then on.
+
+    It has undone every change that started from the old one or a later one, whichever run made it.
+    """
+    record = undone(record, *(c.run for c in record.changes if (c.before or 0) >= goal.number))
     changes = (
         replace(c, after=copy.number) if c.after == goal.number and not c.undone else c
         for c in record.changes
