@@ -9,6 +9,8 @@
 | cases.py | cases |
 | one_run.py | none: `OneRun`, a class whose tests share a run of the command |
 | isolation.py | isolated_environment, isolated_logging (both automatic) |
+
+tests/real_node/conftest.py has the fixtures of the cluster with a real kubelet.
 """
 
 import pytest
@@ -22,6 +24,9 @@ pytest_plugins = [
     "tests.support.cases",
     "tests.support.one_run",
 ]
+
+# These need root, so they run only when they are named.
+collect_ignore = ["real_node"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]

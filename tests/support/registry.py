@@ -6,67 +6,26 @@ registry     `.open` is an `oci://` address on plain HTTP. `.private` serves the
 Without one on PATH, the package is unpacked into the user's cache. That needs apt, but not root.
 """
 
-import fcntl
 import os
 import re
 import shutil
 import subprocess
-import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import bcrypt
 import pytest
 import yaml
 
-from fleetdeploy.lab.programs import programs_dir
+from tests.support.debian import unpacked
 from tests.support.repository import PASSWORD, USERNAME, plain_helm
 from tests.support.waiting import eventually
 
 _PACKAGE = "docker-registry"
-_CACHED = programs_dir() / _PACKAGE
-_ADVICE = f"The registry tests need `{_PACKAGE}` (CNCF Distribution): install it on PATH."
-
-# The system's hooks act on the system's own lists and cache, which this must leave alone.
-_APT_CONFIG = """
-Dir::State::lists "{folder}/lists";
-Dir::Cache "{folder}/cache";
-#clear APT::Update::Pre-Invoke;
-#clear APT::Update::Post-Invoke;
-#clear APT::Update::Post-Invoke-Success;
-"""
 
 
 def registry_program():
-    if found := shutil.which(_PACKAGE):
-        return Path(found)
-    _CACHED.parent.mkdir(parents=True, exist_ok=True)
-    with _CACHED.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not _CACHED.exists():
-            with tempfile.TemporaryDirectory(dir=_CACHED.parent) as folder:
-                _download(Path(folder)).rename(_CACHED)
-    return _CACHED
-
-
-def _download(folder):
-    if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
-        pytest.fail(f"{_ADVICE} This machine has no apt to fetch it with.", pytrace=False)
-
-    def run(*command):
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
-        if done.returncode:
-            pytest.fail(f"{_ADVICE} Fetching it failed:\n{done.stderr}", pytrace=False)
-
-    for part in ("lists/partial", "cache/archives/partial"):
-        (folder / part).mkdir(parents=True)
-    config = folder / "apt.conf"
-    config.write_text(_APT_CONFIG.format(folder=folder))
-    run("apt-get", "-c", config, "update")
-    run("apt-get", "-c", config, "download", _PACKAGE)
-    run("dpkg-deb", "-x", next(folder.glob("*.deb")), "unpacked")
-    return folder / "unpacked/usr/bin" / _PACKAGE
+    return shutil.which(_PACKAGE) or unpacked(_PACKAGE)[0] / "usr/bin" / _PACKAGE
 
 
 @contextmanager

@@ -1,0 +1,43 @@
+"""The one way into the node's network from the host's: a loopback port for the API server."""
+
+import socket
+import socketserver
+import threading
+from contextlib import contextmanager, suppress
+
+
+@contextmanager
+def serving(server):
+    """Serve on threads, which are in the network of the thread that enters."""
+    server.daemon_threads = True
+    threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
+    with server:
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Listens where it is made, and dials the same address in the network where it is served."""
+
+    request_queue_size = 512
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), None)
+
+    def finish_request(self, request, client_address):
+        with suppress(OSError), socket.create_connection(self.server_address) as upstream:
+            sending = threading.Thread(target=_copy, args=[request, upstream], daemon=True)
+            sending.start()
+            _copy(upstream, request)
+            sending.join()
+
+
+def _copy(source, sink):
+    with suppress(OSError):
+        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while data := source.recv(65536):
+            sink.sendall(data)
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_RDWR)
