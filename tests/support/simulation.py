@@ -8,6 +8,7 @@ Times are seconds since START.
 """
 
 import heapq
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -32,6 +33,8 @@ class Fate:
     goes_bad: int | None = None
     """How far into its first soak."""
     soaked: bool = False
+    lapses: int | None = None
+    """From when a last look finds it broken, until it is retried."""
 
 
 def plan_of(waves, unchanged=(), blocked=(), soak=None, approve=()):
@@ -60,7 +63,7 @@ class Simulation:
         self.plan = plan
         self.pacing = replace(p.Pacing(parallel=4, per_cluster=4, max_failures=0), **pacing)
         self.scheduler = Scheduler(plan, self.pacing)
-        self.now = 0
+        self.now = self.look_takes = 0
         self.log = []
         """Every signal and effect, in order, with its time."""
         self.started = {}
@@ -129,5 +132,11 @@ class Simulation:
                         self.send(self.now + delay, p.SoakFailed(target, CRASH))
             case p.EndSoakWatch():
                 self._due = sorted(due for due in self._due if not isinstance(due[2], p.SoakFailed))
+            case p.LookAgain(targets):
+                lapsed = [t for t in targets if (self._fate(t).lapses or math.inf) <= self.now]
+                for target in lapsed:
+                    self._fates[target] = replace(self._fate(target), lapses=None)
+                found = (Outcome(t, self._actions[t], State.FAILED, failure=CRASH) for t in lapsed)
+                self.send(self.now + self.look_takes, p.Looked(tuple(found)))
             case p.RecordSoak():
                 self.send(self.now + 1, p.SoakRecorded())

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.invocation import Invocation
@@ -9,6 +10,7 @@ from fleetdeploy.engine.plan import fix_search, observe, planner
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.presentation import as_plan
 from fleetdeploy.engine.reconcile.attempt import Placement
+from fleetdeploy.engine.reconcile.last_look import look_again
 from fleetdeploy.engine.reconcile.soak import SoakingReconciler
 from fleetdeploy.engine.rollout.shard_link import ShardLink
 from fleetdeploy.engine.setup import open_fleet
@@ -44,10 +46,14 @@ async def run(invocation: Invocation, options: RunOptions) -> ExitCode:
             for target in wave.targets
         }
         budget = waves.failure_budget(fleet.inventory.rollout.max_failures, len(fleet.selected))
+        drivers = {
+            a.id: SoakingReconciler(fleet, options, a, placements[a.id]) for a in assessments
+        }
         return await invocation.launcher.roll_out(
             fleet,
             shown,
-            {a.id: SoakingReconciler(fleet, options, a, placements[a.id]) for a in assessments},
+            drivers,
+            partial(look_again, fleet, drivers),
             options.rollout,
             max_failures=budget,
             shard_link=_shard_link(fleet, options, every_wave, inputs),

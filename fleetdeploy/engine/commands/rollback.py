@@ -12,6 +12,7 @@ from fleetdeploy.engine.invocation import Invocation
 from fleetdeploy.engine.plan import observe, removal_checks, steps, unlisted
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.presentation import as_plan
+from fleetdeploy.engine.reconcile.last_look import look_again
 from fleetdeploy.engine.reconcile.reverter import Reverter
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.model.errors import FailureError, InputError, Problem
@@ -43,10 +44,12 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
         found = await steps.each(await steps.together(found, observe.releases), decide)
         check = partial(removal_checks.check, fleet, consent)
         found = await steps.each(found, check, where=removal_checks.is_removal)
+        drivers = {each.id: Reverter(fleet, consent, each) for each in found}
         return await invocation.launcher.roll_out(
             fleet,
             as_plan(fleet, found, _reversed_waves(found, changes), diffs=invocation.audience.diffs),
-            {each.id: Reverter(fleet, consent, each) for each in found},
+            drivers,
+            partial(look_again, fleet, drivers),
             replace(options.rollout, ignore_windows=True),
             # What has changed since is left alone, and the rest goes on.
             tolerated=frozenset({Reason.CHANGED_SINCE}),

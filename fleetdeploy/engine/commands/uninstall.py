@@ -10,6 +10,7 @@ from fleetdeploy.engine.invocation import Invocation
 from fleetdeploy.engine.plan import observe, removal_checks, steps, unlisted
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.presentation import as_plan
+from fleetdeploy.engine.reconcile.last_look import look_again
 from fleetdeploy.engine.reconcile.reverter import Reverter
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.inventory.selection import select
@@ -40,10 +41,12 @@ async def uninstall(invocation: Invocation, options: UninstallOptions) -> ExitCo
         found = await steps.each(found, decide)
         check = partial(removal_checks.check, fleet, options.consent)
         found = await steps.each(found, check, where=removal_checks.is_removal)
+        drivers = {each.id: Reverter(fleet, options.consent, each) for each in found}
         return await invocation.launcher.roll_out(
             fleet,
             as_plan(fleet, found, diffs=invocation.audience.diffs),
-            {each.id: Reverter(fleet, options.consent, each) for each in found},
+            drivers,
+            partial(look_again, fleet, drivers),
             options.rollout,
         )
 

@@ -12,6 +12,7 @@ from fleetdeploy.engine.reconcile import shared_owners, wait
 from fleetdeploy.engine.reconcile.attempt import Attempt, Placement, begin, recover, resume
 from fleetdeploy.engine.reconcile.context import CHANGED, Context, under_lock
 from fleetdeploy.engine.reconcile.install import install
+from fleetdeploy.engine.reconcile.last_look import Serving
 from fleetdeploy.engine.reconcile.progress import Progress
 from fleetdeploy.engine.reconcile.remediation import remediate
 from fleetdeploy.engine.reconcile.upgrade import upgrade
@@ -55,6 +56,11 @@ class Reconciler:
         except FailureError as error:
             return progress.outcome(State.FAILED, error.failure)
         return await self._under_lock(partial(self._reconcile, retry=retry))
+
+    @property
+    def serving(self) -> Serving | None:
+        stored, target = self._serving, self._planned.target
+        return Serving(target, stored.revision, stored.contents, self._progress) if stored else None
 
     async def _reconcile(self, context: Context, *, retry: bool) -> Outcome:
         assessment = self._planned

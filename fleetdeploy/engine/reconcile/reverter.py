@@ -5,6 +5,7 @@ from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.observe import observe
 from fleetdeploy.engine.reconcile import pending
 from fleetdeploy.engine.reconcile.context import CHANGED, Context, under_lock
+from fleetdeploy.engine.reconcile.last_look import Serving
 from fleetdeploy.engine.reconcile.progress import Progress
 from fleetdeploy.engine.reconcile.rollback import rollback
 from fleetdeploy.engine.reconcile.uninstall import uninstall
@@ -29,6 +30,13 @@ class Reverter:
         if self._planned.action is Action.NONE:
             return progress.outcome(State.UNCHANGED)
         return await under_lock(self._fleet, target, self._consent, progress, self._revert)
+
+    @property
+    def serving(self) -> Serving | None:
+        planned, progress = self._planned, self._progress
+        if planned.action is not Action.ROLLBACK:
+            return None
+        return Serving(planned.target, progress.history[-1], planned.contents, progress)
 
     async def _revert(self, context: Context) -> Outcome:
         progress, desired, goal = self._progress, self._planned.desired, self._planned.decision.goal

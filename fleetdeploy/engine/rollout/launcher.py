@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.rollout.control import Control
-from fleetdeploy.engine.rollout.runner import Driver, Runner
+from fleetdeploy.engine.rollout.runner import Driver, LastLook, Runner
 from fleetdeploy.engine.rollout.shard_link import ShardLink
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure, Problem
@@ -36,6 +36,7 @@ class Launcher:
         fleet: Fleet,
         plan: Plan,
         drivers: Mapping[str, Driver],
+        last_look: LastLook,
         flags: RolloutFlags,
         *,
         max_failures: int | None = None,
@@ -58,7 +59,7 @@ class Launcher:
 
         self._unstarted = None
         pacing = self._pacing(fleet, flags, max_failures)
-        return await self._run(Runner(plan, drivers, pacing, fleet.emit, shard_link))
+        return await self._run(Runner(plan, drivers, last_look, pacing, fleet.emit, shard_link))
 
     def finish(self, code: ExitCode, errors: tuple[Problem, ...] = ()) -> ExitCode:
         """Ends the event stream, with an outcome for every target that was planned."""

@@ -1,6 +1,6 @@
 """Carries out what the scheduler decides, and tells it what came of it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Protocol, cast
 
@@ -23,6 +23,8 @@ from fleetdeploy.rules.rollout.pacing import (
     EndSoakWatch,
     Finished,
     Interrupted,
+    LookAgain,
+    Looked,
     Pacing,
     RecordSoak,
     Remediate,
@@ -37,6 +39,10 @@ log = structlog.get_logger()
 
 _LONGEST_SLEEP = 30
 """Windows go by the wall clock, which can jump while we sleep."""
+
+
+LastLook = Callable[[Sequence[str]], Awaitable[Sequence[Outcome]]]
+"""Looks again at targets that have succeeded, and has outcomes for those that were in doubt."""
 
 
 class Driver(Protocol):
@@ -67,6 +73,7 @@ class Runner:
         self,
         plan: Plan,
         drivers: Mapping[str, Driver],
+        last_look: LastLook,
         pacing: Pacing,
         emit: Callable[[Event], None],
         shard_link: ShardLink | None = None,
@@ -75,6 +82,7 @@ class Runner:
         self._actions = {target.id: target.action for target in plan.targets}
         self._soaking = {target for wave in plan.waves if wave.soak for target in wave.targets}
         self._drivers = drivers
+        self._last_look = last_look
         self._parallel = pacing.parallel
         self._emit = emit
         self._shard_link = shard_link if plan.targets else None
@@ -141,6 +149,8 @@ class Runner:
                     self._soak_watch.cancel()
                 case RecordSoak(targets):
                     tasks.start_soon(self._record_soak, targets)
+                case LookAgain(targets):
+                    tasks.start_soon(self._look_again, targets)
                 case _:
                     self._emit(effect)
         if self._shard_link and not self._scheduler.done:
@@ -163,10 +173,18 @@ class Runner:
             self._post(await work(target, *args))
         except Exception as error:
             log.exception("internal error", target=target)
-            failure = of_bug(error)
-            self._post(
-                Finished(Outcome(target, self._actions[target], State.FAILED, None, failure))
-            )
+            self._post(Finished(self._crashed(target, error)))
+
+    def _crashed(self, target: str, error: Exception) -> Outcome:
+        return Outcome(target, self._actions[target], State.FAILED, None, of_bug(error))
+
+    async def _look_again(self, targets: tuple[str, ...]) -> None:
+        try:
+            doubted = tuple(await self._last_look(targets))
+        except Exception as error:
+            log.exception("internal error")
+            doubted = tuple(self._crashed(target, error) for target in targets)
+        self._post(Looked(doubted))
 
     async def _drive(self, target: str) -> Finished:
         outcome = await self._drivers[target].drive()

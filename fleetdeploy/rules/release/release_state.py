@@ -3,6 +3,8 @@
 from dataclasses import replace
 from enum import Enum, auto
 
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, Revision
 from fleetdeploy.rules.release import labels
 
@@ -81,3 +83,16 @@ def worth_reading(history: History) -> set[int]:
     """The numbers of the revisions whose contents a decision or an action can depend on."""
     revisions = (*standing(history), *history[-1:], in_service(history))
     return {revision.number for revision in revisions if revision}
+
+
+def departure_from(revision: Revision, history: History) -> Failure | None:
+    """What has become of a release that should still be at this revision."""
+    if state_of(history) in (ReleaseState.ABSENT, ReleaseState.HALF_REMOVED):
+        now = "the release has been uninstalled"
+    elif (last := history[-1]).uid != revision.uid:
+        now = f"someone has made revision {last.number}"
+    elif last.status != "deployed":
+        now = f"revision {last.number} has become {last.status}"
+    else:
+        return None
+    return Failure(Reason.CHANGED_SINCE, now, "`helm history` shows what was done. Then run again.")

@@ -79,11 +79,17 @@ class SoakRecorded:
 
 
 @dataclass(frozen=True, slots=True)
+class Looked:
+    doubted: tuple[Outcome, ...] = ()
+    """For the targets that did not pass at once. One that succeeded has recovered."""
+
+
+@dataclass(frozen=True, slots=True)
 class Interrupted:
     """All work has been cancelled, and nothing in flight will report back."""
 
 
-Signal = Command | Finished | SoakFailed | SoakRecorded | Elsewhere | Interrupted
+Signal = Command | Finished | SoakFailed | SoakRecorded | Looked | Elsewhere | Interrupted
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,4 +126,11 @@ class RecordSoak:
     targets: tuple[str, ...]
 
 
-Effect = Drive | Remediate | WatchSoak | EndSoakWatch | RecordSoak | Event
+@dataclass(frozen=True, slots=True)
+class LookAgain:
+    """Answered by `Looked`."""
+
+    targets: tuple[str, ...]
+
+
+Effect = LookAgain | Drive | Remediate | WatchSoak | EndSoakWatch | RecordSoak | Event

@@ -12,6 +12,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.rules.rollout import skip_reasons
+from fleetdeploy.rules.rollout.last_look import LastLook
 from fleetdeploy.rules.rollout.pacing import (
     Drive,
     Effect,
@@ -19,6 +20,7 @@ from fleetdeploy.rules.rollout.pacing import (
     Ending,
     Finished,
     Interrupted,
+    Looked,
     Obstacle,
     Pacing,
     Remediate,
@@ -48,11 +50,14 @@ class Scheduler:
         self._unstarted = {target.id: target for target in plan.targets if not target.blocked}
         self._failed: set[str] = set()
         self._retrying: set[str] = set()
-        self._condemned: dict[str, Failure] = {}
+        self._soak_failures: dict[str, Failure] = {}
 
         whole = [WavePlan("all", tuple(self._targets))] if plan.targets else []
         self._waves = deque(plan.waves or whole)
         self._wave: CurrentWave | None = None
+        self._cleared: CurrentWave | None = None
+        """The wave whose changes the last look has let start."""
+        self._last_look = LastLook(self._do)
         self._slots = Slots(pacing.parallel, pacing.per_cluster)
         self._cleanups, self._retries, self._checks, self._changes = (
             ClusterQueue() for _ in range(4)
@@ -66,6 +71,7 @@ class Scheduler:
         self._effects: list[Effect] = []
 
     def step(self, now: datetime, *signals: Signal) -> list[Effect]:
+        self._last_look.start(now)
         while self._blocked:
             t = self._blocked.pop()
             self._report(Outcome(t.id, t.action, State.BLOCKED, t.revision, t.blocked), now)
@@ -90,7 +96,7 @@ class Scheduler:
             return Standing(wave, failures)
         if wave is None:
             return Standing(wave, failures, "finished")
-        obstacle = self._hold_on_later_waves()
+        obstacle = self._obstacle_for_later_waves()
         if obstacle is skip_reasons.STOPPED:
             return Standing(wave, failures, "stopped")
         ending: Ending = "deferred" if obstacle.state is State.DEFERRED else "halted"
@@ -107,6 +113,8 @@ class Scheduler:
                 self._remediate(target, failure)
             case SoakRecorded() if self._wave:
                 self._wave.recording = False
+            case Looked(doubted):
+                self._conclude_look(doubted, now)
             case Elsewhere():
                 self._elsewhere = signal
             case Approve(name) if self._wave and self._wave.name == name and not self._stopped:
@@ -119,31 +127,41 @@ class Scheduler:
                 self._stopped = True
             case Interrupted():
                 # Settled now: the targets that the abort itself fails are not why the rest stay.
-                self._interrupted = self._hold_on_all() or skip_reasons.STOPPED
+                self._interrupted = self._obstacle_for_all() or skip_reasons.STOPPED
 
     def _settle(self, finished: Finished, now: datetime) -> None:
         target = finished.outcome.target
         self._slots.release(target)
         self._retrying.discard(target)
-        self._condemned.pop(target, None)
+        self._soak_failures.pop(target, None)
         if finished.outcome.state.succeeded:
             self._failed.discard(target)
         else:
             self._failed.add(target)
+        self._last_look.settle(finished.outcome)
         if self._wave:
             self._wave.settle(finished)
         self._report(finished.outcome, now)
 
+    def _conclude_look(self, doubted: tuple[Outcome, ...], now: datetime) -> None:
+        for outcome in doubted:
+            if outcome.state.succeeded:
+                self._report(self.outcomes[outcome.target], now)
+            else:
+                self._settle(Finished(outcome), now)
+        self._last_look.conclude(now)
+
     def _remediate(self, target: str, failure: Failure) -> None:
+        self._last_look.forget(target)
         self._failed.add(target)
-        self._condemned[target] = failure
+        self._soak_failures[target] = failure
         self._cleanups.add(self._targets[target])
         if self._wave:
             self._wave.unsettle(target)
 
     def _retry(self, name: str) -> None:
         """The target still counts as failed until it has succeeded."""
-        busy = name in self._retrying or name in self._condemned
+        busy = name in self._retrying or name in self._soak_failures
         if name not in self._failed or busy or self._stopped:
             return
         self._retrying.add(name)
@@ -161,11 +179,19 @@ class Scheduler:
 
     def _advance(self, now: datetime) -> None:
         while self._waves and not self._halt():
-            self._wave = self._wave or self._enter(self._waves[0], now)
-            if not (self._wave and self._wave.passes(now, may_soak=not self._stopped)):
+            wave = self._wave = self._wave or self._enter(self._waves[0], now)
+            if not (wave and wave.open):
+                return
+            # An approval or another shard may have kept the wave waiting for long.
+            if self._cleared is not wave and not self._last_look.passes(now):
+                return
+            self._cleared = wave
+            if not (wave.passes(now, may_soak=not self._stopped) and self._last_look.passes(now)):
                 return
             self._do(ev.WaveFinished(self._waves.popleft().name, at=now))
             self._wave = None
+        if not (self._waves or self._failed):
+            self._last_look.passes(now)  # After a retry.
 
     def _enter(self, plan: WavePlan, now: datetime) -> CurrentWave | None:
         if self._stopped:
@@ -189,7 +215,7 @@ class Scheduler:
         queues = [self._cleanups]
         if not (self._paused or self._stopped):
             queues += [self._retries, self._checks]
-            if self._wave and self._wave.open and not self._halt():
+            if self._wave and self._wave is self._cleared and not self._halt():
                 queues.append(self._changes)
         while offer := self._slots.offer(queues):
             queue, cluster = offer
@@ -209,7 +235,7 @@ class Scheduler:
         self._slots.occupy(target)
         self._unstarted.pop(target.id, None)
         self.outcomes.pop(target.id, None)
-        if failure := self._condemned.get(target.id):
+        if failure := self._soak_failures.get(target.id):
             self._do(Remediate(target.id, failure))
         else:
             self._do(ev.TargetStarted(target.id, target.action, at=now))
@@ -230,7 +256,7 @@ class Scheduler:
             self._do(change)
 
     def _expects_more(self) -> bool:
-        if self._slots.taken or (self._wave and self._wave.recording):
+        if self._slots.taken or self._last_look.under_way or (self._wave and self._wave.recording):
             return True
         if self._stopped:
             return False
@@ -248,28 +274,28 @@ class Scheduler:
         return queue.ready or (self._pacing.interactive and queue.reopens is not None)
 
     def _conclude(self, now: datetime) -> None:
-        for name in dict.fromkeys([*self._slots.taken, *self._condemned]):
-            outcome = skip_reasons.interrupted(self._targets[name], self._condemned.get(name))
+        for name in dict.fromkeys([*self._slots.taken, *self._soak_failures]):
+            outcome = skip_reasons.interrupted(self._targets[name], self._soak_failures.get(name))
             self._settle(Finished(outcome), now)
         if self._wave and self._wave.soak_until:
             self._wave.end_soak()
             message = f"the soak of wave {self._wave.name} was cut short, and will start afresh"
             self._do(ev.Notice(message, "info", at=now))
-        later = self._hold_on_later_waves()
+        later = self._obstacle_for_later_waves()
         for target in self._unstarted.values():
             current = self._wave and target.id in self._wave.members
-            obstacle = self._hold_on(target) if current else later
+            obstacle = self._obstacle_for(target) if current else later
             if (outcome := skip_reasons.unstarted(target, obstacle)) != self.outcomes.get(
                 target.id
             ):
                 self._report(outcome, now)
 
-    def _hold_on_all(self) -> Obstacle | None:
+    def _obstacle_for_all(self) -> Obstacle | None:
         halt = self._halt()
         return self._interrupted or (Obstacle(halt, State.SKIPPED) if halt else None)
 
-    def _hold_on(self, member: TargetPlan) -> Obstacle:
-        if obstacle := self._hold_on_all():
+    def _obstacle_for(self, member: TargetPlan) -> Obstacle:
+        if obstacle := self._obstacle_for_all():
             return obstacle
         if self._wave and member.action is not Action.NONE:
             if not self._wave.open:
@@ -278,8 +304,8 @@ class Scheduler:
                 return Obstacle(closed.why, State.DEFERRED)
         return skip_reasons.STOPPED
 
-    def _hold_on_later_waves(self) -> Obstacle:
-        if obstacle := self._hold_on_all():
+    def _obstacle_for_later_waves(self) -> Obstacle:
+        if obstacle := self._obstacle_for_all():
             return obstacle
         if not self._wave:
             obstacle = self._elsewhere.obstacles.get(self._waves[0].name) if self._waves else None

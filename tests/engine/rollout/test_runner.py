@@ -52,7 +52,11 @@ class Scripted:
 def staged(script, emit=lambda event: None, soak=0):
     plan = plan_of(STAGED, soak={"canary": soak})
     drivers = {target.id: Scripted(script, target.id) for target in plan.targets}
-    return Runner(plan, drivers, Pacing(4, 4, 0), emit)
+
+    async def last_look(targets):
+        return ()
+
+    return Runner(plan, drivers, last_look, Pacing(4, 4, 0), emit)
 
 
 def states(rollout):

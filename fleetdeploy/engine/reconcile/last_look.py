@@ -1,0 +1,100 @@
+"""Sees that targets which have succeeded are still at their revision, present and healthy.
+
+It undoes nothing: what went wrong after a target was seen healthy need not be the change's fault.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from fleetdeploy.concurrency.tasks import for_each
+from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.engine.fleet import BoundTarget, Fleet
+from fleetdeploy.engine.reconcile import wait
+from fleetdeploy.engine.reconcile.context import Context, under_lock
+from fleetdeploy.engine.reconcile.progress import Progress
+from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.options import Consent
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.release import Contents, History, Revision
+from fleetdeploy.rules.release.release_state import departure_from
+
+_NOTE = "it had succeeded earlier in this run, and nothing was undone"
+
+
+@dataclass(frozen=True, slots=True)
+class Serving:
+    """A target as it was when it succeeded."""
+
+    target: BoundTarget
+    revision: Revision
+    contents: Contents
+    progress: Progress
+
+
+class Source(Protocol):
+    @property
+    def serving(self) -> Serving | None:
+        """After a `drive` that succeeded. None if it left nothing to look at."""
+
+
+async def look_again(
+    fleet: Fleet, drivers: Mapping[str, Source], targets: Sequence[str]
+) -> list[Outcome]:
+    """The outcomes of those that were in doubt. One that succeeded has come through a gap."""
+    by_cluster: dict[ClusterContext, list[Serving]] = defaultdict(list)
+    for serving in filter(None, (drivers[target].serving for target in targets)):
+        by_cluster[serving.target.cluster].append(serving)
+    outcomes: list[Outcome] = []
+
+    async def look(cluster: ClusterContext) -> None:
+        try:
+            outcomes.extend(await _look(fleet, cluster, by_cluster[cluster]))
+        except FailureError as error:
+            outcomes.extend(_failed(serving, error.failure) for serving in by_cluster[cluster])
+
+    await for_each(by_cluster, look)
+    return outcomes
+
+
+async def _look(fleet: Fleet, cluster: ClusterContext, group: list[Serving]) -> list[Outcome]:
+    verdicts = await cluster.health.check(
+        {s.target.id: s.target.subject(s.contents) for s in group}
+    )
+    histories = await cluster.releases.histories([each.target.release for each in group])
+    outcomes = []
+
+    async def judge(serving: Serving) -> None:
+        release, verdict = serving.target.release, verdicts[serving.target.id]
+        history: History = (
+            await cluster.releases.history(release)
+            if histories is None
+            else histories.get(release, ())
+        )
+        serving.progress.history = history
+        gone = verdict.holdup if verdict.missing else None
+        if failure := departure_from(serving.revision, history) or gone:
+            outcomes.append(_failed(serving, failure))
+        elif verdict.holdup:
+            outcomes.append(await _wait_for_recovery(fleet, serving))
+
+    await for_each(group, judge, fleet.inventory.rollout.parallel)
+    return outcomes
+
+
+async def _wait_for_recovery(fleet: Fleet, serving: Serving) -> Outcome:
+    async def act(context: Context) -> Outcome:
+        try:
+            with context.deadline.running():
+                await wait.until_healthy(context, serving.contents, applied=False)
+        except FailureError as error:
+            return _failed(serving, error.failure)
+        failure = departure_from(serving.revision, await context.history())
+        return _failed(serving, failure) if failure else serving.progress.outcome(State.UNCHANGED)
+
+    return await under_lock(fleet, serving.target, Consent(), serving.progress, act)
+
+
+def _failed(serving: Serving, failure: Failure) -> Outcome:
+    return serving.progress.outcome(State.FAILED, failure, _NOTE)
