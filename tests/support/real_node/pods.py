@@ -14,13 +14,21 @@ SERVE = f"echo $TAG > /tmp/index.html; httpd -p 8080 -h /tmp; {IDLE}"
 
 HTTP_PROBE = {"httpGet": {"port": 8080}, "periodSeconds": 1, "timeoutSeconds": 10}
 
+# A real exec is costly, and on a busy machine it outlasts the default timeout.
+_PROBE = {"exec": {"command": ["true"]}, "periodSeconds": 5, "timeoutSeconds": 30}
 _HOST_FOLDERS = ("usr", "lib", "lib64")
 
 
 def shell(script=IDLE, image=BUSYBOX, container=None, **spec):
     """The options of a pod that runs a script: `workload(**shell("sleep 3; exit 1"))`."""
     container = {"command": ["sh", "-c", script], **(container or {})}
-    return {"image": image, "container": container, "terminationGracePeriodSeconds": 1, **spec}
+    defaults = {"probe": _PROBE, "terminationGracePeriodSeconds": 1}
+    return {"image": image, "container": container, **defaults, **spec}
+
+
+def init_container(script, name="prepare", **fields):
+    """With `restartPolicy="Always"` it is a sidecar."""
+    return {"name": name, "image": BUSYBOX, "command": ["sh", "-c", script], **fields}
 
 
 def python(program, *args, container=None, volumes=(), **spec):
