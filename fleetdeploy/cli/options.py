@@ -45,6 +45,7 @@ Targets = Annotated[
 ]
 Output = Annotated[OutputFormat, typer.Option("--output", "-o", help="The form of the output.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before starting.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and write nothing.")]
 Diff = Annotated[bool, typer.Option("--diff", help="Show how each object would change.")]
 Parallel = Annotated[
     int | None, typer.Option("--parallel", min=1, help="Replaces rollout.parallel.")

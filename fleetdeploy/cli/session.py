@@ -87,7 +87,9 @@ class _Session:
             await listeners.start(self._listen_for_signals)
             async with anyio.create_task_group() as readers:
                 self._start_readers(readers, screen=self._screen and not problems)
-                self._bus.emit(RunStarted(run, options.command, str(options.inventory)))
+                self._bus.emit(
+                    RunStarted(run, options.command, str(options.inventory), options.dry_run)
+                )
                 if self._source and not problems:
                     code = await perform(
                         options, self._source, run, self._bus, self._control, self._audience

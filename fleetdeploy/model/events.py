@@ -1,9 +1,9 @@
 """The event stream, which the terminal UI, plain output, JSON and the journal all read.
 
 A stream starts with `RunStarted` and ends with `RunFinished`. With bad input, nothing need come
-between them. After `Planned`, every planned target gets a `TargetFinished`, except under `plan`.
-A target can finish again, after a soak or a retry: its last outcome counts. So can the run, when
-the operator retries a target from the final screen.
+between them. After `Planned`, every planned target gets a `TargetFinished`, except under `plan`
+and in a dry run. A target can finish again, after a soak or a retry: its last outcome counts. So
+can the run, when the operator retries a target from the final screen.
 
 `PlanProgress` and `TargetWaiting` are progress: a slow reader sees only the newest. No other
 event is ever dropped. All text has been masked, but is untrusted: it comes from charts and
@@ -51,6 +51,7 @@ class RunStarted(_Timed):
     command: CommandName
     inventory: str
     """The path of the file."""
+    dry_run: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """What the user asked of each command that works on clusters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
@@ -54,12 +54,19 @@ class Audience:
 @dataclass(frozen=True, slots=True)
 class _Options:
     command: ClassVar[CommandName]
-    writes: ClassVar[bool] = False
-    must_ask: ClassVar[bool] = False
-    """Without a terminal, it starts only with --yes."""
 
     inventory: Path
     selection: Selection = Selection()
+    dry_run: bool = field(default=False, kw_only=True)
+
+    @property
+    def writes(self) -> bool:
+        return self.command not in ("plan", "status") and not self.dry_run
+
+    @property
+    def must_ask(self) -> bool:
+        """Without a terminal, it starts only with --yes."""
+        return self.writes and self.command != "run"
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +81,6 @@ class PlanOptions(_Options):
 @dataclass(frozen=True, slots=True)
 class RunOptions(_Options):
     command = "run"
-    writes = True
 
     consent: Consent = Consent()
     rollout: RolloutFlags = RolloutFlags()
@@ -93,17 +99,16 @@ class StatusOptions(_Options):
 @dataclass(frozen=True, slots=True)
 class RollbackOptions(_Options):
     command = "rollback"
-    writes = must_ask = True
 
     consent: Consent = Consent()
     rollout: RolloutFlags = RolloutFlags()
     run: str | None = None
+    since: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class UninstallOptions(_Options):
     command = "uninstall"
-    writes = must_ask = True
 
     consent: Consent = Consent()
     rollout: RolloutFlags = RolloutFlags()

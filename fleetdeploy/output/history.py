@@ -49,6 +49,6 @@ def _row(run: PastRun) -> tuple[str, ...]:
 
 def _targets(run: PastRun) -> str:
     counts = Counter(run.counts) - Counter({State.SKIPPED: run.not_started})
-    parts = [state_counts(counts)] if counts or not run.not_started else []
+    parts = [state_counts(counts, run.command)] if counts or not run.not_started else []
     parts += [f"{run.not_started} not started"] if run.not_started else []
     return ", ".join(parts)

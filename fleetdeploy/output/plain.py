@@ -77,7 +77,7 @@ class Printer:
 
     @property
     def _is_rollout(self) -> bool:
-        return self._run.command not in ("plan", "status")
+        return self._run.acts_as not in ("plan", "status")
 
     def _lines(self, event: ev.Event) -> Lines:
         self._run.apply(event)
@@ -97,7 +97,7 @@ class Printer:
         return self._section("timeline", timeline) if self._is_rollout else []
 
     def _conclusion(self) -> Lines:
-        if self._concluded or self._run.command == "plan":
+        if self._concluded or self._run.acts_as == "plan":
             return []
         self._concluded = True
         if self._is_rollout:

@@ -8,7 +8,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.failures import failure_lines
 from fleetdeploy.output.layout import Lines, labelled, names, paragraphs, quoted, table
 from fleetdeploy.rules.ownership.conflicts import ADVICE
-from fleetdeploy.rules.report import grouping
+from fleetdeploy.rules.report import grouping, wording
 from fleetdeploy.rules.text import counted, duration, listed
 
 _MOST_ROWS = 24
@@ -70,7 +70,7 @@ def _verb(target: TargetPlan) -> str:
 
 
 def _why(target: TargetPlan) -> str:
-    return target.blocked.reason.value if target.blocked else target.why
+    return target.blocked.reason.value if target.blocked else wording.why(target)
 
 
 def _actions(targets: Sequence[TargetPlan]) -> Lines:

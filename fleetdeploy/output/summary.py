@@ -11,6 +11,7 @@ from fleetdeploy.output.layout import Lines, as_text, error_lines, names, paragr
 from fleetdeploy.output.plan import obstacle_lines
 from fleetdeploy.rules.report.grouping import group_failures, group_remarks
 from fleetdeploy.rules.report.run_state import RunState
+from fleetdeploy.rules.report.wording import state_words
 from fleetdeploy.rules.text import duration
 
 _VERDICTS = {
@@ -84,13 +85,15 @@ def headline(run: RunState) -> str:
         words += [verdict(run.exit_code), f"after {duration(run.elapsed)}"]
     else:
         words.append("has not finished")
-    return f"{' '.join(filter(None, words))}: {state_counts(run.counts())}."
+    return f"{' '.join(filter(None, words))}: {state_counts(run.counts(), run.command)}."
 
 
 def verdict(exit_code: ExitCode | None) -> str:
     return _VERDICTS[exit_code]
 
 
-def state_counts(counts: Mapping[State, int]) -> str:
-    parts = [f"{counts[state]} {state.replace('-', ' ')}" for state in State if counts.get(state)]
+def state_counts(counts: Mapping[State, int], command: str) -> str:
+    parts = [
+        f"{counts[state]} {state_words(state, command)}" for state in State if counts.get(state)
+    ]
     return ", ".join(parts) or "no targets"

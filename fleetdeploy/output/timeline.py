@@ -14,6 +14,7 @@ from fleetdeploy.rules.evidence import shortened
 from fleetdeploy.rules.health.wait_reasons import PROGRESS, USUAL_AT_FIRST
 from fleetdeploy.rules.report.grouping import group_failures
 from fleetdeploy.rules.report.run_state import RunState
+from fleetdeploy.rules.report.wording import state_words
 from fleetdeploy.rules.text import counted, duration, listed
 
 _STARTS = {
@@ -171,11 +172,13 @@ class Timeline:
     def _finish(self, outcome: Outcome) -> str:
         run = self._run
         details = [f"revision {outcome.revision}"] if outcome.revision else []
+        version = run.targets[outcome.target].plan.chart_version
+        details += [f"chart {version}"] if version and outcome.action is Action.ROLLBACK else []
         if (seconds := run.targets[outcome.target].seconds) is not None:
             details.append(duration(seconds))
         detail = _cause(outcome.failure) if outcome.failure else ", ".join(details)
         progress = f"[{run.done}/{len(run.targets)}]"
-        state = outcome.state.replace("-", " ")
+        state = state_words(outcome.state, run.command)
         state = state.upper() if outcome.state.failed else state
         return self._row(outcome.target, state, f"{progress} {detail}")
 

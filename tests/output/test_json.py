@@ -10,7 +10,7 @@ from fleetdeploy.rules.report.run_state import RunState
 from tests.support import streams
 
 EVENT_FIELDS = {
-    "RunStarted": "run command inventory formatVersion",
+    "RunStarted": "run command inventory dryRun formatVersion",
     "PlanProgress": "stage done total",
     "Planned": "plan",
     "ConfirmationRequested": "",

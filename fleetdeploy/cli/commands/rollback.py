@@ -21,6 +21,10 @@ def rollback(
     run: Annotated[
         str | None, typer.Option(metavar="ID", help="Undo this run, and not the last one.")
     ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="ID", help="Undo this run and all later ones.")
+    ] = None,
+    dry_run: opt.DryRun = False,
     diff: opt.Diff = False,
     yes: opt.Yes = False,
     parallel: opt.Parallel = None,
@@ -39,8 +43,10 @@ def rollback(
         inventory,
         Selection(selector, tuple(target or ())),
         Consent(recover_pending, allow_data_loss=allow_data_loss),
-        RolloutFlags(parallel, skip_blocked),
+        RolloutFlags(parallel, skip_blocked, ignore_windows=True),
         run,
+        since,
+        dry_run=dry_run,
     )
     how = Presentation(output, log_level, log_format, log_file, junit, yes, diff)
     raise typer.Exit(execute(options, how))

@@ -23,6 +23,7 @@ def uninstall(
     ] = False,
     adopt: opt.Adopt = False,
     ignore_windows: opt.IgnoreWindows = False,
+    dry_run: opt.DryRun = False,
     yes: opt.Yes = False,
     parallel: opt.Parallel = None,
     skip_blocked: opt.SkipBlocked = False,
@@ -42,6 +43,7 @@ def uninstall(
         Consent(recover_pending, adopt, allow_data_loss),
         RolloutFlags(parallel, skip_blocked, ignore_windows),
         orphans,
+        dry_run=dry_run,
     )
     how = Presentation(output, log_level, log_format, log_file, junit, yes)
     raise typer.Exit(execute(options, how))

@@ -1,56 +1,60 @@
-"""`rollback`: undoes one run, from the records in the clusters alone."""
+"""`rollback`: undoes one run, or all since one, from the records in the clusters alone."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.engine.commands import reverting
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.invocation import Invocation
-from fleetdeploy.engine.plan import observe, removal_checks, steps, unlisted
+from fleetdeploy.engine.plan import observe, steps, unlisted
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.plan.presentation import as_plan
-from fleetdeploy.engine.reconcile.last_look import look_again
-from fleetdeploy.engine.reconcile.reverter import Reverter
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.model.errors import FailureError, InputError, Problem
 from fleetdeploy.model.options import RollbackOptions
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.record import Change
+from fleetdeploy.model.record import Change, Record
+from fleetdeploy.rules.decisions import runs
 from fleetdeploy.rules.decisions.desired import Reverted
+from fleetdeploy.rules.release import same_change
 from fleetdeploy.rules.text import listed
+
+Changes = Mapping[str, tuple[Change, ...]]
+"""What is to be undone, by target, oldest first."""
 
 
 async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode:
-    selection, consent = options.selection, options.consent
-    whole = not selection.narrows
-    async with open_fleet(invocation, selection, every_cluster=whole, renders=False) as fleet:
+    if options.run and options.since:
+        hint = "--run undoes one run, and --since that run and all later ones."
+        raise InputError(Problem("--run and --since cannot be combined", hint))
+    whole = not options.selection.narrows
+    async with open_fleet(
+        invocation, options.selection, every_cluster=whole, renders=False
+    ) as fleet:
         found = await observe.with_records(fleet.targets())
-        if whole:
-            found += await _unlisted(fleet, found)
-        recorded = {each.id: each.cluster.records.of(each.release).changes for each in found}
-        run = _chosen_run(options.run, recorded, any(each.blocked for each in found))
-        changes = {target: c for target, each in recorded.items() for c in each if c.run == run}
+        others = await _unlisted(fleet, found) if whole else []
+        # Inventories of one chart that have no name share their records.
+        if fleet.inventory.name:
+            found, others = [*found, *others], []
+        recorded = _records(found)
+        changes = _chosen(fleet, options, recorded, [each.id for each in found if each.blocked])
 
         async def decide(assessment: Assessment) -> Assessment:
-            return assessment.desiring(Reverted(fleet.name, changes[assessment.id], consent))
+            first, *later = changes[assessment.id]
+            return assessment.desiring(Reverted(fleet.name, first, options.consent, tuple(later)))
 
         # A cluster that does not answer may have had its share of the run.
         found = [each for each in found if each.id in changes or each.blocked]
-        found = await steps.each(await steps.together(found, observe.releases), decide)
-        check = partial(removal_checks.check, fleet, consent)
-        found = await steps.each(found, check, where=removal_checks.is_removal)
-        drivers = {each.id: Reverter(fleet, consent, each) for each in found}
-        return await invocation.launcher.roll_out(
+        return await reverting.carry_out(
+            invocation,
             fleet,
-            as_plan(fleet, found, _reversed_waves(found, changes), diffs=invocation.audience.diffs),
-            drivers,
-            partial(look_again, fleet, drivers),
-            replace(options.rollout, ignore_windows=True),
+            options,
+            await steps.each(await steps.together(found, observe.releases), decide),
+            runs.reversed_waves({a.id: changes.get(a.id, (None,))[-1] for a in found}),
+            [*_left_in_place(options, changes, recorded), *_out_of_reach(changes, others)],
             # What has changed since is left alone, and the rest goes on.
             tolerated=frozenset({Reason.CHANGED_SINCE}),
         )
@@ -74,22 +78,53 @@ async def _unlisted(fleet: Fleet, listed_ones: Sequence[Assessment]) -> list[Ass
     return [Assessment.of(target) for target in targets]
 
 
-def _chosen_run(asked: str | None, recorded: Mapping[str, Sequence[Change]], blind: bool) -> str:
-    changes = sorted((c for each in recorded.values() for c in each), key=lambda c: c.at)
-    runs = list(dict.fromkeys(change.run for change in reversed(changes)))
-    matching = [r for r in runs if r == asked] or [r for r in runs if r.startswith(asked or "")]
-    if matching and (not asked or len(matching) == 1):
-        return matching[0]
-    if not matching and blind:
-        return asked or ""
-    if not runs:
-        raise InputError(Problem("the clusters remember no run that changed these targets"))
-    cause = f"{asked} matches several runs" if matching else f"no run {asked} changed these targets"
-    raise InputError(Problem(cause, f"The clusters remember {listed(runs)}."))
+def _records(assessments: Sequence[Assessment]) -> dict[str, Record]:
+    return {each.id: each.cluster.records.of(each.release) for each in assessments}
 
 
-def _reversed_waves(found: Sequence[Assessment], changes: Mapping[str, Change]) -> list[WavePlan]:
-    waves: dict[int, list[str]] = {}
-    for each in found:
-        waves.setdefault(changes[each.id].wave if each.id in changes else 0, []).append(each.id)
-    return [WavePlan(f"wave-{i + 1}", tuple(waves[i])) for i in sorted(waves, reverse=True)]
+def _chosen(
+    fleet: Fleet, options: RollbackOptions, recorded: Mapping[str, Record], unread: Sequence[str]
+) -> Changes:
+    known, asked = runs.newest_first(recorded.values()), options.run or options.since
+    skips = options.rollout.skip_blocked or fleet.inventory.rollout.on_blocked == "skip"
+    if known and unread and skips and not asked:
+        cause = f"the last run is not known, as the records of {listed(unread, 3)} cannot be read"
+        hint = f"Name the run to undo with --run. The other targets remember {listed(known)}."
+        raise InputError(Problem(cause, hint))
+    run = runs.choose(asked, known, blind=bool(unread))
+    if run and options.since:
+        since = known[: known.index(run) + 1]
+        found = {target: runs.changes_since(since, each) for target, each in recorded.items()}
+    else:
+        found = {target: runs.changes_of(run, each) for target, each in recorded.items()}
+    return {target: changes for target, changes in found.items() if changes}
+
+
+def _left_in_place(
+    options: RollbackOptions, changes: Changes, recorded: Mapping[str, Record]
+) -> Iterator[str]:
+    undone = [change for each in changes.values() for change in each]
+    if not (left := same_change.left_in_place(undone, recorded)):
+        return
+    first = min([*undone, *left.values()], key=lambda change: change.at).run
+    words = ["fleetdeploy", "rollback", "--since", first, str(options.inventory)]
+    words += ["-l", options.selection.selector] if options.selection.selector else []
+    words += [word for glob in options.selection.globs for word in ("-t", glob)]
+    yield (
+        f"another run made the same change to {listed(list(left), 3)}, where it stays. "
+        f"To undo it all: {shlex.join(words)}"
+    )
+
+
+def _out_of_reach(changes: Changes, others: Sequence[Assessment]) -> Iterator[str]:
+    undone = {change.run for each in changes.values() for change in each}
+    left = [
+        target
+        for target, record in _records(others).items()
+        if any(change.run in undone and not change.undone for change in record.changes)
+    ]
+    if left:
+        yield (
+            f"the run also changed {listed(left, 3)}, where it stays: an inventory with no `name` "
+            "undoes only the targets that it lists"
+        )

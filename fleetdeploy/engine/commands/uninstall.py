@@ -1,17 +1,14 @@
 """`uninstall`: removes the selected targets, or the releases that the inventory no longer lists."""
 
 from dataclasses import replace
-from functools import partial
 
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.engine.commands import reverting
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, BoundTarget, Fleet
 from fleetdeploy.engine.invocation import Invocation
-from fleetdeploy.engine.plan import observe, removal_checks, steps, unlisted
+from fleetdeploy.engine.plan import observe, steps, unlisted
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.plan.presentation import as_plan
-from fleetdeploy.engine.reconcile.last_look import look_again
-from fleetdeploy.engine.reconcile.reverter import Reverter
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.inventory.selection import select
 from fleetdeploy.model.errors import Failure, FailureError, InputError, Problem
@@ -38,16 +35,8 @@ async def uninstall(invocation: Invocation, options: UninstallOptions) -> ExitCo
         async def decide(assessment: Assessment) -> Assessment:
             return assessment.desiring(Uninstalled(fleet.name, options.orphans, options.consent))
 
-        found = await steps.each(found, decide)
-        check = partial(removal_checks.check, fleet, options.consent)
-        found = await steps.each(found, check, where=removal_checks.is_removal)
-        drivers = {each.id: Reverter(fleet, options.consent, each) for each in found}
-        return await invocation.launcher.roll_out(
-            fleet,
-            as_plan(fleet, found, diffs=invocation.audience.diffs),
-            drivers,
-            partial(look_again, fleet, drivers),
-            options.rollout,
+        return await reverting.carry_out(
+            invocation, fleet, options, await steps.each(found, decide)
         )
 
 

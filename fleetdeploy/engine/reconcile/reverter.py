@@ -40,7 +40,7 @@ class Reverter:
 
     async def _revert(self, context: Context) -> Outcome:
         progress, desired, goal = self._progress, self._planned.desired, self._planned.decision.goal
-        undoing = desired.change.run if isinstance(desired, Reverted) else None
+        undoing = desired.runs if isinstance(desired, Reverted) else []
         history = await context.cluster.releases.history(context.release)
         if not history or [r.uid for r in history] != [r.uid for r in progress.history]:
             return progress.outcome(State.FAILED, CHANGED)
@@ -54,12 +54,12 @@ class Reverter:
                 await context.record(lambda record: records.rolling_back(record, history, goal))
             if goal and undoing:
                 progress.step(Step.UNDOING, f"rolling back to revision {goal.number}")
-                await rollback(context, observed, goal, undoing, expendable)
+                await rollback(context, observed, goal, undoing[-1], expendable)
             else:
                 progress.step(Step.REMOVING)
                 await uninstall(context, observed, expendable)
         if undoing:
-            await context.record(lambda record: records.undone(record, undoing))
+            await context.record(lambda record: records.undone(record, *undoing))
         else:
             await _record_uninstall(context)
         return progress.outcome(State.DEPLOYED if goal else State.REMOVED)

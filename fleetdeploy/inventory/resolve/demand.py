@@ -38,7 +38,8 @@ class Demand:
                 # Orphans can be on any cluster, whatever the selection chooses among them.
                 orphans = isinstance(options, opt.UninstallOptions) and options.orphans
                 selection = opt.Selection() if orphans else options.selection
-                return cls(selection, values=None, chart=Effort.TRY, webhooks=Effort.TRY)
+                webhooks = Effort.TRY if options.writes else Effort.WITHHOLD
+                return cls(selection, values=None, chart=Effort.TRY, webhooks=webhooks)
 
     def takes(self, labels: Mapping[str, str]) -> bool:
         """Whether the target with these labels is selected."""

@@ -39,6 +39,12 @@ class Reverted:
     inventory: str
     change: Change
     consent: Consent = field(default_factory=Consent)
+    later: tuple[Change, ...] = ()
+    """Those that followed it and are undone with it, oldest first."""
+
+    @property
+    def runs(self) -> list[str]:
+        return [change.run for change in (self.change, *self.later)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,13 @@
-"""What undoing one run's change takes: a rollback, an uninstall or nothing."""
+"""What undoing the changes of earlier runs takes: a rollback, an uninstall or nothing."""
+
+from itertools import pairwise
 
 from fleetdeploy.model.concerns import Concerns
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import Change
-from fleetdeploy.model.release import Revision
+from fleetdeploy.model.release import History, Revision
 from fleetdeploy.rules.decisions import takeover
 from fleetdeploy.rules.decisions.decision import Decision
 from fleetdeploy.rules.decisions.desired import Reverted
@@ -15,34 +17,73 @@ from fleetdeploy.rules.release.release_state import ReleaseState, state_of
 
 
 def decide(desired: Reverted, observed: Observed) -> Decision:
-    change, run, history = desired.change, desired.change.run, observed.history
+    history = observed.history
     last = None if state_of(history) is ReleaseState.ABSENT else history[-1]
-    if change.action is Action.UNINSTALL:
-        message = f"run {run} uninstalled the release, and Helm keeps nothing to return to"
+    changes = _in_effect(desired, last)
+    first, run = changes[0], changes[0].run
+    if removal := next((each for each in changes if each.action is Action.UNINSTALL), None):
+        message = f"run {removal.run} uninstalled the release, and Helm keeps nothing to return to"
         return _blocked(Reason.REVISION_GONE, message, "Use `run` to install it again.")
-    if change.undone or (last is None and change.before is None):
+    if first.undone or (last is None and first.before is None):
         return Decision(why=f"run {run} has been undone here already")
-    if last and last.number + 1 == change.after:
+    if _never_applied(first, last):
         return Decision(why=f"run {run} did not get as far as changing it")
-    if last is None or not _is_result(last, change):
-        now = f"someone has made revision {last.number}" if last else "it has been uninstalled"
+    if since := _changed_since(changes, desired.runs, history, last):
         hint = "Undo the later change first, or run the inventory that you want."
-        return _blocked(Reason.CHANGED_SINCE, f"left alone: since run {run}, {now}", hint)
+        return _blocked(Reason.CHANGED_SINCE, f"left alone: {since}", hint)
 
     concerns = Concerns(takeover.for_any_change(desired.inventory, desired.consent, observed))
-    if change.before is None:
+    if first.before is None:
         return Decision(Action.UNINSTALL, f"run {run} installed it", concerns)
-    if goal := next((each for each in history if each.number == change.before), None):
-        why = f"to revision {goal.number}, before run {run}"
-        return Decision(Action.ROLLBACK, why, concerns, goal)
-    hint = "Run the earlier inventory instead. `helm.historyMax` says how many are kept."
-    return _blocked(Reason.REVISION_GONE, f"Helm no longer has revision {change.before}", hint)
+    goal = next((each for each in history if each.number == first.before), None)
+    if goal is None:
+        hint = "Run the earlier inventory instead. `helm.historyMax` says how many are kept."
+        return _blocked(Reason.REVISION_GONE, f"Helm no longer has revision {first.before}", hint)
+    if goal.uid in observed.record.failed_soaks:
+        maker = next((c.run for c in observed.record.changes if c.after == goal.number), "RUN")
+        hint = f"Go back further with `rollback --since {maker}`, or run the inventory you want."
+        message = f"revision {goal.number}, before run {run}, went bad in its soak"
+        return _blocked(Reason.FAILED_BEFORE, message, hint)
+    return Decision(Action.ROLLBACK, f"to revision {goal.number}, before run {run}", concerns, goal)
 
 
-def _is_result(last: Revision, change: Change) -> bool:
+def _in_effect(desired: Reverted, last: Revision | None) -> list[Change]:
+    """Oldest first. If none is, the first one, which tells why."""
+    found = [
+        change
+        for change in (desired.change, *desired.later)
+        if change.after or change.action is Action.UNINSTALL
+        if not (change.undone or _never_applied(change, last))
+    ]
+    return found or [desired.change]
+
+
+def _never_applied(change: Change, last: Revision | None) -> bool:
+    return last is not None and last.number + 1 == change.after
+
+
+def _changed_since(
+    changes: list[Change], runs: list[str], history: History, last: Revision | None
+) -> str | None:
+    """What else has happened to the release, after these changes or between them."""
+    newest = changes[-1]
+    if last is None:
+        return f"since run {newest.run}, it has been uninstalled"
+    if not _is_result(last, newest, runs):
+        maker = f"run {last.labels.get(labels.RUN)}" if labels.is_ours(last) else "someone"
+        return f"since run {newest.run}, {maker} has made revision {last.number}"
+    for earlier, later in pairwise(changes):
+        # An upgrade that fails leaves the revision before it in service.
+        own = [r.number for r in history if labels.is_of_run(r, earlier.run)]
+        if later.before not in (earlier.before, earlier.after, *own):
+            return f"someone changed it between the runs {earlier.run} and {later.run}"
+    return None
+
+
+def _is_result(last: Revision, change: Change, runs: list[str]) -> bool:
     """The run's own revision, a copy of it, or that of an undo which did not finish."""
     restored = last.number == change.after and labels.is_ours(last)
-    return restored or labels.is_of_run(last, change.run)
+    return restored or any(labels.is_of_run(last, run) for run in runs)
 
 
 def _blocked(reason: Reason, message: str, hint: str) -> Decision:

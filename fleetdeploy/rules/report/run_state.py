@@ -71,6 +71,11 @@ class RunState:
         return self.started.command if self.started else "run"
 
     @property
+    def acts_as(self) -> ev.CommandName:
+        """A dry run of any command is a plan."""
+        return "plan" if self.started and self.started.dry_run else self.command
+
+    @property
     def exit_code(self) -> ExitCode | None:
         return self.finished.exit_code if self.finished else None
 
@@ -98,11 +103,11 @@ class RunState:
     def not_started(self) -> int:
         """How many targets count as skipped only because their turn has not come."""
         unfinished = (target for target in self.targets.values() if target.outcome is None)
-        return sum(target.result(self.command).state is State.SKIPPED for target in unfinished)
+        return sum(target.result(self.acts_as).state is State.SKIPPED for target in unfinished)
 
     def results(self) -> list[tuple[TargetPlan, Outcome]]:
         """Every planned target with its outcome, even when the stream was cut short."""
-        return [(target.plan, target.result(self.command)) for target in self.targets.values()]
+        return [(target.plan, target.result(self.acts_as)) for target in self.targets.values()]
 
     def counts(self) -> Counter[State]:
         """Of the states in `results`."""
@@ -142,7 +147,7 @@ class RunState:
             case ev.RunFinished(code):
                 self.finished = event
                 ran = code in (ExitCode.OK, ExitCode.FAILED, ExitCode.DEFERRED)
-                if ran and self.plan and self.command != "plan":
+                if ran and self.plan and self.acts_as != "plan":
                     self.rolling_since = self.rolling_since or event.at
 
     def _load(self, plan: Plan) -> None:
@@ -164,7 +169,7 @@ class RunState:
         self._count(target, +1)
 
     def _count(self, target: TargetState, by: int) -> None:
-        self._counts[target.result(self.command).state] += by
+        self._counts[target.result(self.acts_as).state] += by
         if target.outcome:
             self.done += by
 

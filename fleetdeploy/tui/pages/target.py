@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from fleetdeploy.rules.report import wording
 from fleetdeploy.rules.text import duration
 from fleetdeploy.tui.lines import BLANK, Page, Paragraph, column, indented, signed, span
 from fleetdeploy.tui.look import BOLD, DIM, GOOD, PLAIN, STATUS, WARN
@@ -15,7 +16,7 @@ def overview(target: TargetView) -> Page:
         yield signed(sign, cause.reason, style, style + BOLD)
         yield from parts.explanation(cause, cause.evidence)
     else:
-        yield Paragraph(target.plan.why)
+        yield Paragraph(wording.why(target.plan))
     outcome = target.state.outcome
     for note in (*outcome.notes, *outcome.drift) if outcome else ():
         yield indented(note)

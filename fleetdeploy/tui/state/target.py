@@ -10,6 +10,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.plan import Action, TargetPlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.wait_reasons import PROGRESS, USUAL_AT_FIRST
+from fleetdeploy.rules.report import wording
 from fleetdeploy.rules.report.target_state import TargetState
 
 MOST_MOMENTS = 60
@@ -90,6 +91,8 @@ class TargetView:
     def label(self) -> str:
         if self.status is Status.STUCK and self.step is ev.Step.UNDOING:
             return self.step
+        if self.status is Status.DEPLOYED and self.state.action is Action.ROLLBACK:
+            return Status.ROLLED_BACK.label
         if self.status is not Status.RUNNING:
             return self.status.label
         return self.step or ("checking" if self.state.action is Action.NONE else "starting")
@@ -107,7 +110,7 @@ class TargetView:
             return "; ".join(filter(None, [revision, *outcome.notes]))
         if self.state.started or action is Action.NONE:
             return self.step_detail
-        return f"to {action} ({self.plan.why})" if self.plan.why else f"to {action}"
+        return f"to {action} ({wording.why(self.plan)})" if self.plan.why else f"to {action}"
 
     @property
     def words(self) -> str:

@@ -8,6 +8,7 @@ from textual import events
 from textual.message import Message
 
 from fleetdeploy.model.plan import Action, TargetPlan
+from fleetdeploy.rules.report import wording
 from fleetdeploy.rules.text import counted, duration
 from fleetdeploy.tui.lines import Line, column, fit, rule, span, spread
 from fleetdeploy.tui.look import ACTION, BAD, BOLD, DIM, KEY, PLAIN, REVERSE, STATUS, WARN
@@ -150,7 +151,7 @@ def _why(plan: TargetPlan, common: set[str]) -> Segment:
     own = [warning for warning in plan.warnings if warning not in common]
     if len(own) > 1:
         return span(f"▲ {counted(len(own), 'warning')}: {own[0]}", WARN)
-    return span(f"▲ {own[0]}", WARN) if own else span(plan.why, DIM)
+    return span(f"▲ {own[0]}", WARN) if own else span(wording.why(plan), DIM)
 
 
 class RolloutTable(Table):

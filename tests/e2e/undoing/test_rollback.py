@@ -14,9 +14,9 @@ def version(number):
     return config_map("settings", version=str(number))
 
 
-def run(cases, name, wanted, code=0, **rollout):
-    cases.write(wanted, **rollout)
-    cases.run("run", code=code, env={"FLEETDEPLOY_RUN_ID": name})
+def run(cases, run_id, wanted, code=0, **settings):
+    cases.write(wanted, **settings)
+    cases.run("run", code=code, env={"FLEETDEPLOY_RUN_ID": run_id})
 
 
 def version_of(cases, case):
@@ -25,16 +25,16 @@ def version_of(cases, case):
 
 class TestRollbackFromAnotherMachine(OneRunPerHelm):
     @once
-    def refused(cases, tmp_path, monkeypatch):
+    def refused(cases, tmp_path, monkeypatch, unique):
         existing = ("canary", "main", "changed", "removed")
-        run(cases, "first", {case: [version(1)] for case in existing})
+        run(cases, "first", {case: [version(1)] for case in existing}, name=unique)
         second = {case: [version(2)] for case in existing}
         waves = [{"name": "canary", "selector": f"namespace={cases.namespace('canary')}"}]
-        run(cases, "second", {**second, "added": [version(2), claim()]}, waves=waves)
+        run(cases, "second", {**second, "added": [version(2), claim()]}, name=unique, waves=waves)
         cases.helm("changed", "upgrade", version(3))
         cases.helm("removed", "uninstall", flags=["--keep-history"])
         # The target that the run added is no longer listed.
-        cases.write(second)
+        cases.write(second, name=unique)
         monkeypatch.setenv("FLEETDEPLOY_STATE_DIR", str(tmp_path / "no-journal"))
         targets = cases.run("rollback", "--yes", code=3)
         return SimpleNamespace(targets=targets, main=version_of(cases, "main"))
