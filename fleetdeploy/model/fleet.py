@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
+from fleetdeploy.model.health_rule import HealthRule
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.rollout import Rollout, Schedule, Window
 
@@ -80,6 +81,8 @@ class HealthPolicy:
     ignore: tuple[ObjectPattern, ...] = ()
     settle: float = 10
     """How long a change is given to go wrong, where no probe or operator says how it went."""
+    rules: tuple[HealthRule, ...] = ()
+    """Of all layers, in their order."""
 
 
 @dataclass(frozen=True, slots=True)

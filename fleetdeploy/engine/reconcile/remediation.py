@@ -35,6 +35,8 @@ async def remediate(context: Context, attempt: Attempt, failure: Failure) -> Out
 
 
 async def _undo(context: Context, attempt: Attempt, failure: Failure) -> tuple[State, list[str]]:
+    if failure.uncertain:
+        return State.FAILED, ["left in place, as it is not certain to be unhealthy"]
     run, tried = attempt.remediated.run, attempt.assessment
     observed = await context.observe()
     decision = decide(attempt.remediated, observed)

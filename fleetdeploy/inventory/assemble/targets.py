@@ -116,6 +116,7 @@ class TargetBuilder:
                 _last(spec.wait for spec in specs) is not False,
                 patterns(_last(spec.ignore for spec in specs) or ()),
                 _last([HealthPolicy().settle, *(spec.settle for spec in specs)]) or 0,
+                tuple(each.rule for spec in specs for each in spec.rules),
             ),
         )
 

@@ -13,6 +13,7 @@ from fleetdeploy.inventory.parse.report import Consequence, Mistake
 from fleetdeploy.inventory.parse.variables import Variables, value_of
 from fleetdeploy.inventory.schema import fields
 from fleetdeploy.inventory.schema.fields import Flag, PositiveDuration, Public, Text, one_of
+from fleetdeploy.inventory.schema.health_rule_spec import HealthRuleSpec
 from fleetdeploy.inventory.schema.sections import (
     UNREADABLE,
     Handler,
@@ -80,6 +81,13 @@ class HealthSpec(Section):
     settle: fields.Duration | None = Field(
         None, description="How long to watch what has no probe or status yet. Default: 10s."
     )
+    rules: Many[HealthRuleSpec] = Field((), description="How to judge a kind, in CEL.")
+
+    def check(self) -> None:
+        kinds = [spec.rule.group_kind for spec in self.rules]
+        if twice := next((kind for kind in kinds if kinds.count(kind) > 1), None):
+            hint = "Join them: a rule serves every version of its kind."
+            raise Mistake(f"there are two rules for {twice[1]}", hint)
 
 
 class TargetRolloutSpec(Section):

@@ -8,10 +8,12 @@ PROGRESS = frozenset({Reason.PROGRESSING, Reason.HOOK_RUNNING})
 USUAL_AT_FIRST = frozenset(
     {
         Reason.CLAIM_UNBOUND,
+        Reason.LOOKS_UNHEALTHY,
         Reason.MISSING,
         Reason.NO_ADDRESS,
         Reason.NOT_READY,
         Reason.PROBE_FAILING,
+        Reason.RULE_ERROR,
         Reason.TERMINATING,
     }
 )

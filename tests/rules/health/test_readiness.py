@@ -113,7 +113,7 @@ TOO_SLOW = {"conditions": [{"type": "Progressing", "reason": "ProgressDeadlineEx
         ("APIService", {}, conditions(Available=False), NOT_READY),
         ("APIService", {}, conditions(Available=True), READY),
         ("Widget", {}, {}, READY),
-        ("Widget", {}, conditions(Synced=False), READY),
+        ("Widget", {}, conditions(Synced=False), Reason.LOOKS_UNHEALTHY),
         ("Widget", {}, conditions(Ready=True), READY),
         ("Widget", {}, conditions(Ready="Unknown"), NOT_READY),
         ("Widget", {}, conditions(Available=False), NOT_READY),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fleetdeploy.model.objects import Json
 
 if TYPE_CHECKING:
-    from cel_expr_python.cel import Env, Expression
+    from cel_expr_python.cel import Env, Expression  # type: ignore[import-untyped]
 
 _USUAL_FIELDS = ("apiVersion", "kind", "metadata", "spec", "status")
 _UNDECLARED = re.compile(r"undeclared reference to '(\w+)")
@@ -66,8 +66,12 @@ def _compiled(source: str) -> "Expression":
 
 
 def _environment(names: Iterable[str]) -> "Env":
-    from cel_expr_python import cel
-    from cel_expr_python.ext import ext_encoders, ext_optional, ext_strings
+    from cel_expr_python import cel  # type: ignore[import-untyped]
+    from cel_expr_python.ext import (  # type: ignore[import-untyped]
+        ext_encoders,
+        ext_optional,
+        ext_strings,
+    )
 
     return cel.NewEnv(
         variables=dict.fromkeys(names, cel.Type.DYN),

@@ -1,5 +1,6 @@
 """What the status of one object says."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
@@ -18,6 +19,8 @@ class Health(StrEnum):
 class Basis(Enum):
     KNOWN = auto()
     """A rule of the user's, the table of kinds, or Kubernetes' own conventions."""
+    CONDITION = auto()
+    """A condition that is known to be needed is not true."""
     GUESS = auto()
     """What such words usually mean."""
     BROKEN_RULE = auto()
@@ -37,12 +40,20 @@ class Reading:
         """None if the object passes."""
         if self.health in (Health.READY, Health.SILENT):
             return None
-        if self.basis is Basis.KNOWN:
-            return Reason.NOT_READY if self.health is Health.FAILED else Reason.PROGRESSING
-        return Reason.LOOKS_UNHEALTHY if self.basis is Basis.GUESS else Reason.RULE_ERROR
+        if self.basis is Basis.KNOWN and self.health is Health.PROGRESSING:
+            return Reason.PROGRESSING
+        uncertain = {Basis.GUESS: Reason.LOOKS_UNHEALTHY, Basis.BROKEN_RULE: Reason.RULE_ERROR}
+        return uncertain.get(self.basis, Reason.NOT_READY)
 
 
 UNOBSERVED = Reading(Health.PROGRESSING, "its controller has not seen the change yet")
+SILENT = Reading(Health.SILENT, "present")
+
+
+def worst(readings: Iterable[Reading]) -> Reading:
+    """The first of the worst."""
+    order = (Health.FAILED, Health.PROGRESSING, Health.READY, Health.SILENT)
+    return min(readings, key=lambda r: (not r.final, order.index(r.health)), default=SILENT)
 
 
 def behind(live: Json, report: Json) -> bool:

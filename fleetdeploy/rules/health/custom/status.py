@@ -1,22 +1,44 @@
-"""Reads the status of a custom resource."""
+"""Reads the status of a custom resource: by the table, by convention, or else by a guess."""
 
 from fleetdeploy.model.objects import Json
-from fleetdeploy.rules.health.custom.reading import UNOBSERVED, Health, Reading, behind
-from fleetdeploy.rules.objects.conditions import condition, explanation, section
+from fleetdeploy.rules.health.custom.conditions import conditions_in
+from fleetdeploy.rules.health.custom.guesses import guess
+from fleetdeploy.rules.health.custom.kinds import checks_for
+from fleetdeploy.rules.health.custom.known import read_known
+from fleetdeploy.rules.health.custom.reading import (
+    SILENT,
+    UNOBSERVED,
+    Health,
+    Reading,
+    behind,
+    worst,
+)
+from fleetdeploy.rules.objects.conditions import explanation, section
+from fleetdeploy.rules.objects.manifests import group_kind
 
 
 def read_status(live: Json) -> Reading:
-    main = condition(live, "Ready") or condition(live, "Available")
     if behind(live, section(live, "status")):
         return UNOBSERVED
-    if (stalled := condition(live, "Stalled", "True")) and not behind(live, stalled):
-        return Reading(Health.FAILED, f"has stalled: {explanation(stalled)}", final=True)
-    if stalled or behind(live, main):
+    known = read_known(live, checks_for(*group_kind(live)))
+    if known.health is not Health.SILENT:
+        return known
+    standard = _by_convention(live)
+    return standard if standard.reason else worst([standard, guess(live)])
+
+
+def _by_convention(live: Json) -> Reading:
+    """The conditions that Kubernetes' API conventions and kstatus give one meaning."""
+    found = conditions_in(section(live, "status").get("conditions"))
+    main = found.get("Ready") or found.get("Available")
+    if (stalled := found.get("Stalled")) and stalled.true:
+        if behind(live, stalled.body):
+            return UNOBSERVED
+        return Reading(Health.FAILED, f"has stalled: {explanation(stalled.body)}", final=True)
+    if main and behind(live, main.body):
         return UNOBSERVED
-    if busy := condition(live, "Reconciling", "True"):
-        return Reading(Health.PROGRESSING, f"is reconciling: {explanation(busy)}")
-    if not main:
-        return Reading(Health.SILENT, "present")
-    if str(main.get("status")) != "True":
-        return Reading(Health.FAILED, f"is not {main['type'].lower()}: {explanation(main)}")
-    return Reading(Health.READY, main["type"].lower())
+    if (busy := found.get("Reconciling")) and busy.true:
+        return Reading(Health.PROGRESSING, f"is reconciling: {explanation(busy.body)}")
+    if main is None:
+        return SILENT
+    return Reading(Health.READY, main.type.lower()) if main.true else main.unmet()

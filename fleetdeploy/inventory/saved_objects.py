@@ -1,0 +1,93 @@
+"""Objects as `kubectl get` saves them: YAML documents, JSON, and Lists."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from fleetdeploy.inventory.parse import files
+from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.model.objects import Json
+from fleetdeploy.rules.objects import helm_yaml
+from fleetdeploy.rules.objects.yaml_nodes import YamlError, compose
+
+_HINT = "Save objects with `kubectl get KIND NAME -o yaml`."
+_SPACE = re.compile(r"\s*")
+
+
+def read_objects(names: Sequence[str], stdin: BinaryIO) -> list[Json]:
+    """In the order given. `-` is standard input. Raises InputError."""
+    report = Report("")
+    found: list[Json] = []
+    for name in names:
+        shown = "standard input" if name == "-" else name
+        with report.catching():
+            raw = stdin.read() if name == "-" else _content(name)
+            found += _objects(files.decode(raw, shown), shown)
+    if report.failed:
+        raise report.error()
+    return found
+
+
+def _content(name: str) -> bytes:
+    try:
+        return Path(name).read_bytes()
+    except OSError as error:
+        cause = f"cannot read it: {str(error.strerror).lower()}"
+        raise Mistake(cause, "Name a file, or - for standard input.", file=name) from None
+
+
+def _objects(text: str, name: str) -> list[Json]:
+    try:
+        documents = _json_documents(text) or [
+            (node.line, helm_yaml.construct(node)) for node in compose(text)
+        ]
+    except YamlError as error:
+        cause = f"not valid YAML or JSON: {error.cause}"
+        raise Mistake(cause, _HINT, file=name, line=error.line) from None
+    found = [each for line, body in documents for each in _flattened(body, name, line)]
+    if not found:
+        # Exit 0 would say that all is well with what a failed `kubectl get` never printed.
+        raise Mistake("there is no object in it", _HINT, file=name)
+    return found
+
+
+def _json_documents(text: str) -> list[tuple[int, object]]:
+    """With their lines. Empty unless all is JSON: `jq` prints several values, and YAML cannot."""
+    found: list[tuple[int, object]] = []
+    decoder, line, position = json.JSONDecoder(), 1, 0
+    try:
+        while (start := _skip_space(text, position)) < len(text):
+            line += text.count("\n", position, start)
+            body, position = decoder.raw_decode(text, start)
+            found.append((line, body))
+            line += text.count("\n", start, position)
+    except (ValueError, RecursionError):
+        return []
+    return found
+
+
+def _skip_space(text: str, position: int) -> int:
+    return space.end() if (space := _SPACE.match(text, position)) else position
+
+
+def _flattened(body: object, name: str, line: int) -> Iterator[Json]:
+    if isinstance(body, dict) and str(body.get("kind")).endswith("List") and "items" in body:
+        # In the API's own lists, only the list says what its items are.
+        kind = body["kind"].removesuffix("List")
+        common = {"apiVersion": body.get("apiVersion"), "kind": kind} if kind else {}
+        items = body["items"] if isinstance(body["items"], list) else []
+        body = [common | item if isinstance(item, dict) else item for item in items]
+    if isinstance(body, list):
+        for item in body:
+            yield from _flattened(item, name, line)
+        return
+    if not isinstance(body, dict):
+        raise Mistake("this is not a Kubernetes object", _HINT, file=name, line=line)
+    for key in ("apiVersion", "kind"):
+        if not (body.get(key) and isinstance(body[key], str)):
+            raise Mistake(f"an object here has no `{key}`", _HINT, file=name, line=line)
+    if not isinstance(metadata := body.get("metadata") or {}, dict):
+        raise Mistake("an object's `metadata` is not a mapping", _HINT, file=name, line=line)
+    yield body | {"metadata": metadata}

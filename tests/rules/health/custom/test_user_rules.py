@@ -1,0 +1,58 @@
+import pytest
+
+from fleetdeploy.model.health_rule import HealthRule
+from fleetdeploy.rules.health.custom.user_rules import read_by_rule
+from tests.support.statuses import conditions, custom
+
+RULE = HealthRule(
+    "example.org",
+    "Store",
+    current="status.copies == spec.size",
+    failed="status.phase == 'Lost'",
+    in_progress="has(status.moving)",
+)
+
+
+@pytest.mark.parametrize(
+    ("status", "health", "reason", "final"),
+    [
+        ({"copies": 2, "phase": "Up"}, "ready", None, False),
+        ({"copies": 1, "phase": "Up"}, "progressing", "Progressing", False),
+        ({"copies": 2, "phase": "Lost"}, "failed", "NotReady", True),
+        ({"copies": 2, "phase": "Lost", "moving": 1}, "progressing", "Progressing", False),
+        ({"phase": "Lost", "observedGeneration": 1}, "progressing", "Progressing", False),
+        ({"copies": 2}, "progressing", "HealthRuleError", False),
+        (None, "progressing", "HealthRuleError", False),
+    ],
+)
+def test_expressions_are_tried_in_the_order_of_flux(status, health, reason, final):
+    reading = read_by_rule(RULE, custom(status=status, spec={"size": 2}))
+    assert (reading.health, reading.reason, reading.final) == (health, reason, final)
+
+
+@pytest.mark.parametrize(
+    ("current", "error"),
+    [
+        ("status.copeis == 2", "there is no field `copeis`"),
+        ("status.copies < 'many'", "No matching overloads"),
+        ("status.copies", "it gives int, not true or false"),
+        ("status.copies / 0 == 1", "divide by zero"),
+    ],
+)
+def test_a_rule_that_cannot_be_evaluated_is_not_ready_and_says_why(current, error):
+    reading = read_by_rule(HealthRule("", "", current), custom(status={"copies": 2}))
+    assert reading.reason == "HealthRuleError"
+    assert error in reading.message
+
+
+@pytest.mark.parametrize(
+    "current",
+    [
+        "status.conditions.filter(e, e.type == 'Absent').all(e, e.status == 'True')",
+        "status.?conditions.orValue([]).exists(e, e.type.lowerAscii() == 'ready')",
+        "status.absent == 1 || metadata.generation == 2.0",
+    ],
+)
+def test_what_rules_for_flux_rely_on_works(current):
+    live = custom(status=conditions("Ready"))
+    assert read_by_rule(HealthRule("", "", current), live).health == "ready"
