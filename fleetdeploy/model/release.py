@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from fleetdeploy.model.objects import Json, Manifest
+from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +44,8 @@ class Contents:
     """Held with other releases, and so applied by us."""
     crds: tuple[Manifest, ...] = ()
     """From `crds/`. A stored revision does not record them."""
+    retained: frozenset[ObjectRef] = frozenset()
+    """What Helm's uninstall leaves of a stored revision, unasked."""
 
     @property
     def everything(self) -> tuple[Manifest, ...]:

@@ -1,6 +1,7 @@
 """Helm's release records on one cluster: reading them, and the few edits that Helm lacks."""
 
 import zlib
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
@@ -84,6 +85,12 @@ class HelmStorage:
             raise FailureError(
                 Failure(Reason.RELEASE_UNREADABLE, f"Helm's record, the {name}, is damaged", hint)
             ) from None
+
+    async def chart_crds(self, release: ReleaseId, number: int) -> list[Json]:
+        """Those in `crds/` of a revision's chart. Helm does not store its subcharts."""
+        holder = await self._holder(release, number)
+        files = helm_record.decode(holder)["chart"].get("files") if holder else None
+        return list(contents.crds_in({f["name"]: b64decode(f["data"] or "") for f in files or ()}))
 
     async def label(
         self, release: ReleaseId, revision: Revision, labels: Mapping[str, str]

@@ -1,5 +1,6 @@
 """A Job cannot be changed, and does not run twice. These are the ones that stand in the way."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from fleetdeploy.engine.cluster.context import ClusterContext
@@ -14,7 +15,7 @@ from fleetdeploy.rules.objects.conditions import (
     job_failure,
     section,
 )
-from fleetdeploy.rules.objects.fields import merge_patch
+from fleetdeploy.rules.objects.fields import merge_patch, unmet
 from fleetdeploy.rules.release import error_classes
 
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
@@ -23,13 +24,16 @@ _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
 async def to_replace(
     cluster: ClusterContext, new: Contents, old: Contents
 ) -> list[tuple[Manifest, Json]]:
-    """Finished Jobs that changed, or that failed. Raises FailureError for one that still runs."""
+    """Finished Jobs that changed, or that failed. Raises FailureError for one that still runs.
+
+    `old` has the objects of every revision that may have made them.
+    """
     jobs = [m for m in new.objects if m.ref.group_kind == JOBS.group_kind]
     live = (await cluster.read(jobs, metadata_only=False)).objects
     found = []
     for job in (job for job in jobs if job.ref in live):
-        before = next((m for m in old.objects if m.ref == job.ref), None)
-        if job_failure(live[job.ref]) or await _has_changed(cluster, job, before):
+        before = [section(m.body, "spec") for m in old.objects if m.ref == job.ref]
+        if job_failure(live[job.ref]) or await _has_changed(cluster, job, before, live[job.ref]):
             if await is_running(cluster, live[job.ref]):
                 message = f"{job.ref}: its template has changed, but it is still running"
                 hint = "Run again when it has finished, or delete it."
@@ -38,9 +42,20 @@ async def to_replace(
     return found
 
 
-async def _has_changed(cluster: ClusterContext, job: Manifest, old: Manifest | None) -> bool:
-    """Only the server knows whether a Job's template has changed, as it fills in defaults."""
-    spec = merge_patch((old.body.get("spec") if old else None) or {}, job.body.get("spec") or {})
+async def _has_changed(
+    cluster: ClusterContext, job: Manifest, before: Sequence[Json], live: Json
+) -> bool:
+    """Only the server knows whether a change matters, as it fills in defaults.
+
+    It is asked about the chart's changes alone, since admission may have added to the rest.
+    """
+    wanted = section(job.body, "spec")
+    spec = {} if before else {path[0]: wanted[path[0]] for path, *_ in unmet(wanted, live["spec"])}
+    for old in before:
+        patch = merge_patch(old, wanted)
+        spec |= {key: value for key, value in patch.items() if old.get(key) != wanted.get(key)}
+    if not spec:
+        return False
     try:
         await cluster.kube.patch(
             JOBS, job.ref.name, job.ref.namespace, {"spec": spec}, dry_run=True

@@ -8,13 +8,13 @@ from fleetdeploy.engine.cluster.namespaces import Unusable
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan import rights, steps
 from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.deletion_checks import DeletionChecks
 from fleetdeploy.engine.plan.dry_run import DryRuns
 from fleetdeploy.kube.bulk import Found
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Inventory
 from fleetdeploy.model.plan import Action
 from fleetdeploy.rules.decisions.desired import Deployed
-from fleetdeploy.rules.ownership import prune
 from fleetdeploy.rules.preflight import prerequisites
 from fleetdeploy.rules.text import listed
 
@@ -36,7 +36,8 @@ async def check(fleet: Fleet, found: Found, group: list[Assessment]) -> list[Ass
     names |= {m.ref.namespace for each in group for m in each.applied if m.ref.namespace}
     namespaces = await cluster.namespaces.unusable(names)
     dry_runs = DryRuns(cluster, found.objects, namespaces.missing)
-    checks = _Checks(fleet.inventory, found, namespaces, AccessReview(cluster.kube), dry_runs)
+    access, deletions = AccessReview(cluster.kube), DeletionChecks(cluster)
+    checks = _Checks(fleet.inventory, found, namespaces, access, dry_runs, deletions)
     return await steps.each(group, checks.run)
 
 
@@ -47,13 +48,15 @@ class _Checks:
     namespaces: Unusable
     access: AccessReview
     dry_runs: DryRuns
+    deletions: DeletionChecks
 
     async def run(self, assessment: Assessment) -> Assessment:
         assessment = assessment.noting(self._prerequisites(assessment))
-        if isinstance(assessment.desired, Deployed):
-            assessment = assessment.noting(self._deletions(assessment))
         assessment = assessment.noting(self._warnings(assessment))
         try:
+            if isinstance(desired := assessment.desired, Deployed):
+                said = await self.deletions.check(assessment, desired.consent, self.found)
+                assessment = assessment.noting(said)
             for ask in (self._missing_rights, self.dry_runs.check):
                 if not assessment.blocked:
                     assessment = assessment.noting(await ask(assessment))
@@ -72,11 +75,6 @@ class _Checks:
         missing, terminating = self.namespaces.missing - made, self.namespaces.terminating
         yield from prerequisites.unusable_namespaces(home, applied, missing, terminating)
         yield from prerequisites.unserved_kinds(contents, applied, assessment.cluster.served)
-
-    def _deletions(self, assessment: Assessment) -> Iterator[Failure | str | None]:
-        fates = prune.classify(assessment.pruned, self.found.objects, assessment.release)
-        old, new = assessment.observed.held.objects, assessment.contents.objects
-        return prune.concerns(fates, old, new, assessment.deployment.consent.allow_data_loss)
 
     def _warnings(self, assessment: Assessment) -> Iterator[str]:
         contents = assessment.contents

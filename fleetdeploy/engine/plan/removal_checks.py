@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.deletion_checks import DeletionChecks
 from fleetdeploy.engine.plan.observe import mask_former_secrets
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action
@@ -22,12 +23,9 @@ async def check(fleet: Fleet, consent: Consent, assessment: Assessment) -> Asses
         mask_former_secrets(fleet, observed, stored[goal.number])
         assessment = assessment.seeing(replace(observed, stored=stored))
     held, after = observed.held, assessment.contents
-    leaving = prune.leaving(observed.standing(observed.last), after.objects)
-    live = (await cluster.read(leaving)).objects
-    fates = prune.classify(leaving, live, release, uninstall=goal is None)
     shared = (
         f"{manifest.ref} is shared, and stays for as long as another release holds it"
         for manifest in prune.leaving(held.shared, after.shared)
     )
-    losses = prune.concerns(fates, held.objects, after.objects, consent.allow_data_loss)
+    losses = await DeletionChecks(cluster).check(assessment, consent, None)
     return assessment.noting([*losses, *shared])

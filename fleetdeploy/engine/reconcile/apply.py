@@ -1,12 +1,13 @@
 """What an install and an upgrade have in common, around the steps that are their own."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from fleetdeploy.engine.cluster.shared_objects import SharedObject
 from fleetdeploy.engine.plan import ownership
 from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.deletion_guard import Inspection
 from fleetdeploy.engine.reconcile import helm_action, object_locks, shared_owners, stale_jobs
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.model.errors import FailureError
@@ -17,23 +18,22 @@ from fleetdeploy.rules.ownership import sharing
 from fleetdeploy.rules.release import labels
 
 
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    inspection: Inspection
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """For the new revision, besides those that every one gets."""
+
+
 async def apply(
     context: Context,
     assessment: Assessment,
-    prepare: Callable[[Context, Assessment], Awaitable[None]],
-    extra_labels: Mapping[str, str] | None = None,
+    prepare: Callable[[Context, Assessment], Awaitable[Prepared]],
 ) -> Stored:
     """Returns once Helm has finished. `prepare` runs when all is locked. Raises FailureError."""
     fleet, desired, contents = context.fleet, assessment.deployment, assessment.contents
     number = assessment.observed.next_revision
     stamp = labels.stamp(fleet.name, fleet.run, number, desired.inputs_digest)
-    command = partial(
-        context.cluster.helm.apply,
-        fleet.inputs(context.target.spec),
-        contents,
-        {**stamp, **(extra_labels or {})},
-        install=assessment.action is Action.INSTALL,
-    )
     operation, server_side = assessment.operation, assessment.server_side
     after_ready = fleet.inventory.rollout.hooks == "after-ready"
     wait = after_ready and bool(contents.hooks_for(f"post-{operation}"))
@@ -46,8 +46,15 @@ async def apply(
     contested = object_locks.outside_namespace(context, (*contents.objects, *assessment.hooks))
     async with object_locks.holding(context, contested):
         await _check_owners(context, assessment)
-        await prepare(context, assessment)
-        await stale_jobs.clear_the_way(context, contents, held, assessment.hooks)
+        prepared = await prepare(context, assessment)
+        await stale_jobs.clear_the_way(context, prepared.inspection.jobs, assessment.hooks)
+        command = partial(
+            context.cluster.helm.apply,
+            fleet.inputs(context.target.spec),
+            contents,
+            {**stamp, **prepared.labels},
+            install=assessment.action is Action.INSTALL,
+        )
         await helm_action.run(
             context, operation, contents, command, server_side=server_side, wait=wait
         )

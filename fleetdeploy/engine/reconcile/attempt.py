@@ -1,6 +1,6 @@
 """The start of a change: clears what an interrupted run left, and records the intent."""
 
-from collections.abc import Collection
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from fleetdeploy.engine.plan.assessment import Assessment
@@ -33,7 +33,7 @@ class Attempt:
     assessment: Assessment
     remediated: Remediated
     earlier_changes: tuple[Change, ...]
-    new_data: Collection[ObjectRef]
+    new_data: Container[ObjectRef]
 
 
 async def recover(context: Context, assessment: Assessment) -> Assessment:
@@ -80,7 +80,8 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
 
     first_install = assessment.action is Action.INSTALL
     remediated = Remediated(change.run, observed.history, first_install, target.spec.on_failure)
-    attempt = Attempt(assessment, remediated, before.changes, await pruning.new_data(assessment))
+    new_data = await pruning.data_to_come(assessment)
+    attempt = Attempt(assessment, remediated, before.changes, new_data)
     await context.record(intend)
     return attempt
 

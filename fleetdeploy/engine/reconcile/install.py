@@ -2,26 +2,36 @@
 
 from contextlib import suppress
 
+from fleetdeploy.engine.plan import deletion_checks
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.reconcile import pruning
-from fleetdeploy.engine.reconcile.apply import apply
+from fleetdeploy.engine.reconcile.apply import Prepared, apply
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.concerns import Concerns
+from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.release import Stored
 from fleetdeploy.rules.objects.fields import merge_patch
+from fleetdeploy.rules.ownership import adoption
 from fleetdeploy.rules.release import labels
 
 
 async def install(context: Context, assessment: Assessment) -> Stored:
-    installed = {labels.INSTALLED: str(assessment.observed.next_revision)}
-    return await apply(context, assessment, _clear_failed_install, installed)
+    return await apply(context, assessment, _prepare)
 
 
-async def _clear_failed_install(context: Context, assessment: Assessment) -> None:
+async def _prepare(context: Context, assessment: Assessment) -> Prepared:
+    observed = assessment.observed
+    found = await context.cluster.read(assessment.contents.objects)
+    adopted = deletion_checks.adopted(assessment, found.objects)
+    if blocker := Concerns.of(adoption.concerns(adopted, context.consent.adopt)).blocker:
+        raise FailureError(blocker)
     # Helm knows nothing of the objects that a failed install left.
-    await pruning.before_apply(context, assessment, known_to_helm=None)
+    inspection = await pruning.before_apply(context, assessment, known_to_helm=None)
     if not assessment.server_side:
         await _drop_old_fields(context, assessment)
+    installed = {labels.INSTALLED: str(observed.next_revision)}
+    return Prepared(inspection, installed | adoption.stamp(adopted, observed.history))
 
 
 async def _drop_old_fields(context: Context, assessment: Assessment) -> None:

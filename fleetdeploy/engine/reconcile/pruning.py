@@ -3,47 +3,84 @@
 Helm deletes by a stored manifest, so that is where objects are spared or added.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.deletion_checks import removal_of
+from fleetdeploy.engine.plan.deletion_guard import DeletionGuard, Inspection
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.concerns import Concerns
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import VOLUME_CLAIMS, Manifest, ObjectRef
 from fleetdeploy.model.release import Stored
-from fleetdeploy.rules.ownership import prune
+from fleetdeploy.rules.ownership import data_loss, new_data, prune
+from fleetdeploy.rules.ownership.new_data import NewData
+from fleetdeploy.rules.ownership.prune import Expendable, Removal
 from fleetdeploy.rules.release import labels
-
-Expendable = Callable[[ObjectRef], bool]
-"""Whether the data in this object may be deleted."""
 
 
 async def before_apply(
     context: Context, assessment: Assessment, known_to_helm: Stored | None
-) -> None:
+) -> Inspection:
     """Deletes what leaves the release and Helm would forget. Raises FailureError to keep data."""
-    cluster, release, leaving = context.cluster, context.release, assessment.pruned
-    live = (await cluster.read(leaving)).objects
-    fates = prune.classify(leaving, live, release)
-    if not context.consent.allow_data_loss and (loss := prune.data_loss(fates.data)):
-        raise FailureError(loss)
-    if assessment.observed.current is None:
-        return
+    cluster = context.cluster
+    inspection = await DeletionGuard(cluster).inspect(removal_of(assessment))
+    deletions, leaving = inspection.deletions, inspection.removal.leaving
+    if blocker := Concerns.of(
+        data_loss.concerns(deletions, context.consent.allow_data_loss)
+    ).blocker:
+        raise FailureError(blocker)
     if known_to_helm:
-        await cluster.releases.amend(release, known_to_helm.revision.number, drop=fates.spared)
+        number = known_to_helm.revision.number
+        await cluster.releases.amend(context.release, number, drop=deletions.spared.keys())
         leaving = prune.leaving(leaving, known_to_helm.contents.objects)
     for manifest in leaving:
         ref, kind = manifest.ref, cluster.resource(manifest)
-        if kind and ref in (*fates.ordinary, *fates.data) and labels.owner(live[ref]):
-            uid = live[ref]["metadata"]["uid"]
-            await cluster.kube.delete(kind, ref.name, ref.namespace, uid=uid)
+        live = inspection.live.objects.get(ref, {})
+        if kind and ref in deletions.pruned and labels.owner(live):
+            await cluster.kube.delete(kind, ref.name, ref.namespace, uid=live["metadata"]["uid"])
+    return inspection
 
 
-async def set_manifest(
+@dataclass(frozen=True, slots=True)
+class Cleared:
+    """What a rollback or an uninstall may do."""
+
+    inspection: Inspection
+    kept: list[ObjectRef]
+    """What stays for its data, or for having been there before."""
+    hooks_are_safe: bool
+
+
+async def before_undo(
+    context: Context, last: Stored, removal: Removal, expendable: Expendable
+) -> Cleared:
+    """Makes the last revision, which alone Helm goes by, list just what it may touch.
+
+    Raises FailureError where data would go that no manifest or flag of Helm can spare.
+    """
+    cluster = context.cluster
+    found = await cluster.read((*removal.leaving, *removal.hooks, *removal.after.objects))
+    inspection = await DeletionGuard(cluster).inspect(removal, found)
+    deletions, hooks = inspection.deletions, {m.ref for m in removal.hooks}
+    refused = deletions.refused(expendable)
+    if inevitable := [ref for ref in refused if ref not in (*deletions.pruned, *hooks)]:
+        raise FailureError(data_loss.failure(deletions, inevitable))
+
+    # Helm 3 refuses to roll back to an object that exists, unless the last revision has it too.
+    existing = (m for m in (*removal.leaving, *removal.after.objects) if m.ref in found.objects)
+    spared = {*deletions.spared, *(ref for ref in refused if ref in deletions.pruned)}
+    await _set_manifest(context, last, existing, spared)
+    kept = list(dict.fromkeys((*deletions.older, *refused, *deletions.foreign)))
+    return Cleared(inspection, kept, hooks.isdisjoint((*refused, *deletions.foreign)))
+
+
+async def _set_manifest(
     context: Context, last: Stored, existing: Iterable[Manifest], spared: Collection[ObjectRef]
 ) -> None:
-    """Before a rollback or an uninstall, which go by the last revision alone."""
     unlisted = {m.ref: m.body for m in prune.leaving(existing, last.contents.objects)}
     add = [body for ref, body in unlisted.items() if ref not in spared]
     await context.cluster.releases.amend(
@@ -51,25 +88,13 @@ async def set_manifest(
     )
 
 
-async def new_data(assessment: Assessment) -> set[ObjectRef]:
-    """The volumes that deploying is about to make, which alone a remediation may delete."""
-    cluster = assessment.cluster
-    holders = [m for m in assessment.contents.objects if prune.holds_data(m) and _starts_empty(m)]
-    found = await cluster.read(holders)
-    absent = {m.ref for m in holders} - found.objects.keys() - found.forbidden
-    for ref in [ref for ref in absent if ref.kind == "StatefulSet"]:
-        # A new StatefulSet takes over the claims that an earlier one of its name left.
-        absent.remove(ref)
+async def data_to_come(assessment: Assessment) -> NewData:
+    cluster, objects = assessment.cluster, assessment.contents.objects
+    declared = new_data.declared(objects)
+    found = await cluster.read(declared)
+    claims: dict[str | None, set[str]] = {}
+    for namespace in new_data.namespaces_to_list(objects, assessment.release.namespace):
         with suppress(ApiError):
-            existing = await cluster.kube.list(VOLUME_CLAIMS, ref.namespace, metadata_only=True)
-            if not any(f"-{ref.name}-" in each["metadata"]["name"] for each in existing):
-                absent.add(ref)
-    return absent
-
-
-def _starts_empty(holder: Manifest) -> bool:
-    """A volume, or a claim that picks one, can be new while the data behind it is not."""
-    spec = holder.body.get("spec") or {}
-    if holder.ref.group_kind == VOLUME_CLAIMS.group_kind:
-        return not (spec.get("volumeName") or spec.get("selector"))
-    return holder.ref.kind != "PersistentVolume"
+            listed = await cluster.kube.list(VOLUME_CLAIMS, namespace, metadata_only=True)
+            claims[namespace] = {each["metadata"]["name"] for each in listed}
+    return NewData(declared, {*found.objects, *found.forbidden}, claims)

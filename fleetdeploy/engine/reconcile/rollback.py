@@ -14,6 +14,7 @@ from fleetdeploy.engine.reconcile import (
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.release import Revision
+from fleetdeploy.rules.decisions import removals
 from fleetdeploy.rules.decisions.observed import Observed
 from fleetdeploy.rules.ownership import prune
 from fleetdeploy.rules.release import labels, records
@@ -24,28 +25,23 @@ async def rollback(
     observed: Observed,
     revision: Revision,
     undoing: str,
-    expendable: pruning.Expendable,
+    expendable: prune.Expendable,
     also_claimed: Iterable[Manifest] = (),
 ) -> list[ObjectRef]:
-    """Returns, once the release is healthy again, the volumes left in place.
+    """Returns, once the release is healthy again, the objects left in place.
 
     `undoing` is the id of the run that is taken back. Raises FailureError.
     """
     cluster, release, last = context.cluster, context.release, observed.last
-    standing = observed.standing(last)
     goal = await cluster.releases.read(release, revision.number)
-    live = (await cluster.read((*standing, *goal.contents.objects))).objects
+    live = (await cluster.read(goal.contents.objects)).objects
 
-    taken = {ref for ref, found in live.items() if prune.is_theirs(found, release)}
-    if theirs := taken & {m.ref for m in goal.contents.objects}:
+    if theirs := {ref for ref, found in live.items() if prune.is_theirs(found, release)}:
         await cluster.releases.amend(release, revision.number, drop=theirs)
         goal = await cluster.releases.read(release, revision.number)
     contents = goal.contents
-    fates = prune.classify(prune.leaving(standing, contents.objects), live, release)
-    kept = [ref for ref in fates.data if not expendable(ref)]
-    # Helm 3 refuses to roll back to an object that exists, unless the last revision has it too.
-    existing = [m for m in (*standing, *contents.objects) if m.ref in live]
-    await pruning.set_manifest(context, last, existing, {*fates.spared, *kept})
+    removal = removals.of_rollback(release, observed, goal)
+    cleared = await pruning.before_undo(context, last, removal, expendable)
 
     # A rollback copies its labels from the goal, and takes none on the command line.
     inputs = labels.inputs_of(goal.revision) or ""
@@ -54,14 +50,21 @@ async def rollback(
     await cluster.releases.label(release, revision, stamp)
 
     await shared_owners.claim(context, contents, goal.chart_version, leading=False)
-    hooks = contents.hooks_around("rollback")
+    hooks = removal.hooks if cleared.hooks_are_safe else ()
     contested = object_locks.outside_namespace(context, (*contents.objects, *hooks))
     async with object_locks.holding(context, contested):
-        await stale_jobs.clear_the_way(context, contents, last.contents, hooks)
+        await stale_jobs.clear_the_way(context, cleared.inspection.jobs, hooks)
         command = partial(cluster.helm.rollback, release, revision.number)
-        await helm_action.run(context, "rollback", contents, command, server_side=goal.server_side)
+        await helm_action.run(
+            context,
+            "rollback",
+            contents,
+            command,
+            server_side=goal.server_side,
+            no_hooks=not cleared.hooks_are_safe,
+        )
     stored = await helm_action.written(context, observed.next_revision)
     await shared_owners.release(context, (*last.contents.shared, *also_claimed), stored.contents)
     await wait.until_healthy(context, stored.contents)
     await context.record(lambda record: records.restored(record, revision, stored.revision))
-    return kept
+    return cleared.kept

@@ -11,7 +11,6 @@ from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Json, Manifest
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.release import Contents
 from fleetdeploy.rules.health.hook_progress import takes_time
 from fleetdeploy.rules.objects.conditions import (
     created,
@@ -23,9 +22,10 @@ _POLL = 0.5
 
 
 async def clear_the_way(
-    context: Context, new: Contents, old: Contents, hooks: Iterable[Manifest]
+    context: Context, stale: Iterable[tuple[Manifest, Json]], hooks: Iterable[Manifest]
 ) -> None:
-    for job, live in await jobs.to_replace(context.cluster, new, old):
+    """All of them must have passed the deletion guard."""
+    for job, live in stale:
         await _delete(context.cluster, job, live)
     for hook in hooks:
         if takes_time(hook):

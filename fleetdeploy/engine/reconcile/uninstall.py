@@ -1,6 +1,6 @@
 """Takes a release out of its cluster."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from fleetdeploy.engine.reconcile import (
@@ -14,38 +14,54 @@ from fleetdeploy.engine.reconcile import (
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.release import Contents
+from fleetdeploy.rules.decisions import removals
 from fleetdeploy.rules.decisions.observed import Observed
-from fleetdeploy.rules.ownership import prune
+from fleetdeploy.rules.ownership.prune import Expendable
 
 
 async def uninstall(
     context: Context,
     observed: Observed,
-    expendable: pruning.Expendable,
+    expendable: Expendable,
     also_claimed: Iterable[Manifest] = (),
     *,
     hooks: bool = True,
     keep_history: bool = False,
+    undo: bool = True,
 ) -> list[ObjectRef]:
-    """Returns, once the objects have gone, the volumes left in place. Raises FailureError."""
-    cluster, release, last = context.cluster, context.release, observed.last
-    standing = observed.standing(last)
-    live = (await cluster.read(standing)).objects
-    fates = prune.classify(standing, live, release, uninstall=True)
-    kept = [ref for ref in fates.data if not expendable(ref)]
-    existing = [m for m in standing if m.ref in live]
-    await pruning.set_manifest(context, last, existing, {*fates.spared, *kept})
+    """Returns, once the objects have gone, those left in place. Raises FailureError.
 
-    # A chart's delete hooks may well wipe the data that we have just spared.
-    running = last.contents.hooks_around("delete") if hooks and not kept else ()
-    async with object_locks.holding(context, object_locks.outside_namespace(context, running)):
-        await stale_jobs.clear_the_way(context, Contents(), Contents(), running)
-        command = partial(cluster.helm.uninstall, release, keep_history=keep_history)
-        await helm_action.run(context, "delete", last.contents, command, no_hooks=not running)
+    The `undo` of an install leaves what was there before it.
+    """
+    last = observed.last
+    removal = removals.of_uninstall(context.release, observed, undo=undo)
+    cleared = await pruning.before_undo(context, last, removal, expendable)
+    shared = (*last.contents.shared, *also_claimed)
+
+    # Only Helm's record tells a rerun of the shared objects, so it goes after them.
+    has_record = last.revision.status == "uninstalled"
+    if not has_record:
+        has_record = keep_history or bool(shared)
+        # A chart's delete hooks may well wipe the data that we have just spared.
+        running = removal.hooks if hooks and not cleared.kept else ()
+        await _run_helm(context, last.contents, running, keep_history=has_record)
     context.progress.history = ()
-    await shared_owners.release(context, (*last.contents.shared, *also_claimed), Contents())
+    await shared_owners.release(context, shared, Contents())
+    if has_record and not keep_history:
+        await _run_helm(context, last.contents, (), keep_history=False)
 
     # An install that follows would adopt an object that is about to vanish.
-    deleted = {*fates.ordinary, *fates.data} - {*kept}
-    await wait.until_gone(context, [m for m in standing if m.ref in deleted], live)
-    return kept
+    live = cleared.inspection.live.objects
+    deleted = (live.keys() & cleared.inspection.deletions.pruned) - {*cleared.kept}
+    await wait.until_gone(context, [m for m in removal.leaving if m.ref in deleted], live)
+    return cleared.kept
+
+
+async def _run_helm(
+    context: Context, contents: Contents, hooks: Sequence[Manifest], *, keep_history: bool
+) -> None:
+    async with object_locks.holding(context, object_locks.outside_namespace(context, hooks)):
+        await stale_jobs.clear_the_way(context, (), hooks)
+        uninstall = context.cluster.helm.uninstall
+        command = partial(uninstall, context.release, keep_history=keep_history)
+        await helm_action.run(context, "delete", contents, command, no_hooks=not hooks)

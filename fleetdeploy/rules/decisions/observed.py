@@ -52,6 +52,12 @@ class Observed:
         """What the revision in service holds."""
         return current.contents if (current := self.current) else Contents()
 
+    @property
+    def applied(self) -> list[Manifest]:
+        """Each version of each object that Helm may have applied last."""
+        revisions = release_state.standing(self.history)
+        return [m for each in revisions for m in self.stored[each.number].contents.objects]
+
     def standing(self, known: Stored | None) -> list[Manifest]:
         """All objects that may exist: those of `known`, and what failed revisions left besides."""
         revisions = release_state.standing(self.history)

@@ -11,6 +11,7 @@ from fleetdeploy.rules.objects import helm_yaml
 _SEPARATOR = re.compile(r"^---(?=\s|$)[ \t]*\n?", re.M)
 _SOURCE = re.compile(r"\A# Source: (.*)\n?")
 HOOK = "helm.sh/hook"
+RESOURCE_POLICY = "helm.sh/resource-policy"
 
 Document = tuple[str, Json]
 """The template file, and one object."""
@@ -23,6 +24,14 @@ def documents(text: str) -> Iterator[Document]:
             source, part = found[1], part[found.end() :]
         for body in _bodies(part):
             yield source, body
+
+
+def retained(text: str) -> Iterator[Document]:
+    """What Helm's uninstall skips: documents with any resource policy, which items cannot have."""
+    for part in _SEPARATOR.split(text) if RESOURCE_POLICY in text else ():
+        top = helm_yaml.load(part) if RESOURCE_POLICY in part else None
+        if isinstance(top, dict) and RESOURCE_POLICY in metadata(top, "annotations"):
+            yield from (("", body) for body in _flattened(top))
 
 
 def identify(found: Iterable[Document], namespace: str, served: Discovery) -> list[Manifest]:
@@ -76,8 +85,13 @@ def _flattened(body: object) -> Iterator[Json]:
     if not isinstance(body, dict):
         return
     if str(body.get("kind")).endswith("List") and "items" in body:
-        for item in body["items"] or ():
-            yield from _flattened(item)
+        # Helm reads these from the List, and then treats all its items as that hook.
+        hook = {k: v for k, v in metadata(body, "annotations").items() if k.startswith(HOOK)}
+        for item in (each for listed in body["items"] or () for each in _flattened(listed)):
+            if HOOK in hook:
+                notes = {**metadata(item, "annotations"), **hook}
+                item = {**item, "metadata": {**(item.get("metadata") or {}), "annotations": notes}}
+            yield item
     elif body:
         yield body
 

@@ -1,27 +1,76 @@
-"""What Helm would delete, and what it must not."""
+"""What a change would delete, and what it must not."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import CRDS, NAMESPACES, VOLUME_CLAIMS, Json, Manifest, ObjectRef
-from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.release import ReleaseId
-from fleetdeploy.rules.objects.manifests import metadata
-from fleetdeploy.rules.ownership import sharing
+from fleetdeploy.model.objects import (
+    CRDS,
+    NAMESPACES,
+    VOLUME_CLAIMS,
+    Json,
+    Manifest,
+    ObjectRef,
+)
+from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.rules.objects.conditions import created
+from fleetdeploy.rules.objects.manifests import HOOK, RESOURCE_POLICY, metadata
+from fleetdeploy.rules.ownership import dependents, scale_down, sharing
+from fleetdeploy.rules.ownership.dependents import VOLUMES, Losses, OwnerGraph
 from fleetdeploy.rules.release import labels
-from fleetdeploy.rules.text import listed
 
-_STATEFUL_SET = ("apps", "StatefulSet")
+Expendable = Callable[[ObjectRef], bool]
+"""Whether the data in this object may be deleted."""
+
+_OLDER = "it was there before the change"
+_DELETE_POLICIES = {"before-hook-creation", "hook-succeeded", "hook-failed"}
+
+
+@dataclass(frozen=True, slots=True)
+class Removal:
+    """What one change would delete if nothing stopped it."""
+
+    release: ReleaseId
+    leaving: Sequence[Manifest] = ()
+    hooks: Sequence[Manifest] = ()
+    """Those that run. Helm deletes whatever has their names."""
+    before: Sequence[Manifest] = ()
+    """The objects of each revision that may have shaped the live ones."""
+    after: Contents = field(default_factory=Contents)
+    uninstall: bool = False
+    older_until: datetime | None = None
+    """For an undo: what was created until then was there before the change."""
+
+
+@dataclass(frozen=True, slots=True)
+class Live:
+    objects: Mapping[ObjectRef, Json] = field(default_factory=dict)
+    forbidden: Collection[ObjectRef] = ()
+    """They count as present."""
+    jobs: Collection[ObjectRef] = ()
+    """Those that must be deleted to run again."""
+    stateful_sets: Sequence[tuple[Manifest, Json]] = ()
+    """Those that may shrink."""
+    owners: OwnerGraph = field(default_factory=OwnerGraph)
 
 
 @dataclass(frozen=True, slots=True)
 class Deletions:
-    spared: tuple[ObjectRef, ...] = ()
-    """Namespaces, CRDs, and what others own now. Helm must forget these first."""
-    data: tuple[ObjectRef, ...] = ()
-    """What takes stored data with it."""
-    ordinary: tuple[ObjectRef, ...] = ()
+    spared: Mapping[ObjectRef, str] = field(default_factory=dict)
+    """What leaves the release and must stay, with the reason. Helm must forget these first."""
+    older: tuple[ObjectRef, ...] = ()
+    """Those of the spared that were there before the change."""
+    pruned: tuple[ObjectRef, ...] = ()
+    """What leaves the release, and is deleted."""
+    replaced: tuple[ObjectRef, ...] = ()
+    """Hooks and Jobs that are deleted, and made anew. Editing a manifest cannot spare them."""
+    foreign: tuple[ObjectRef, ...] = ()
+    """Those of the replaced that are someone else's."""
+    losses: Losses = field(default_factory=dict)
+    """For the pruned, the replaced, and StatefulSets that shrink."""
+
+    def refused(self, expendable: Expendable) -> list[ObjectRef]:
+        return [ref for ref, lost in self.losses.items() if not all(map(expendable, lost or [ref]))]
 
 
 def leaving(old: Iterable[Manifest], new: Iterable[Manifest]) -> list[Manifest]:
@@ -29,29 +78,62 @@ def leaving(old: Iterable[Manifest], new: Iterable[Manifest]) -> list[Manifest]:
     return [m for m in old if m.ref not in staying]
 
 
-def classify(
-    leaving: Iterable[Manifest],
-    live: Mapping[ObjectRef, Json],
-    release: ReleaseId,
-    *,
-    uninstall: bool = False,
-) -> Deletions:
-    spared, data, ordinary = [], [], []
-    for manifest in leaving:
-        found = live.get(manifest.ref)
-        if found is None:
-            continue
-        # Helm reads the policy from the manifest when it uninstalls, and otherwise from the object.
-        if not manifest.hook and _kept(manifest.body if uninstall else found):
-            continue
-        theirs = is_theirs(found, release)
-        if theirs or _is_permanent(manifest.ref) or (not manifest.hook and _kept(found)):
-            spared.append(manifest.ref)
-        elif holds_data(manifest):
-            data.append(manifest.ref)
-        else:
-            ordinary.append(manifest.ref)
-    return Deletions(tuple(spared), tuple(data), tuple(ordinary))
+def classify(removal: Removal, live: Live) -> Deletions:
+    def present(manifests: Iterable[Manifest]) -> list[Manifest]:
+        return [m for m in manifests if m.ref in live.objects or m.ref in live.forbidden]
+
+    going = present(removal.leaving)
+    reasons = {m.ref: _why_it_stays(m, live.objects.get(m.ref, {}), removal) for m in going}
+    spared = {ref: why for ref, why in reasons.items() if why}
+    pruned = [m for m in going if m.ref not in spared]
+    hooks = [m for m in present(removal.hooks) if _helm_deletes(m)]
+    replaced = (*(m.ref for m in hooks), *live.jobs)
+
+    losses = dict(dependents.losses({*(m.ref for m in pruned), *replaced}, live.owners))
+    for manifest in (*pruned, *hooks):
+        if holds_data(manifest) or _is_permanent(manifest.ref):
+            losses[manifest.ref] = (manifest.ref, *losses.get(manifest.ref, ()))
+    for manifest, found in live.stateful_sets:
+        if lost := scale_down.lost_claims(manifest, found):
+            losses[manifest.ref] = lost
+    return Deletions(
+        spared,
+        tuple(ref for ref, why in spared.items() if why is _OLDER),
+        tuple(m.ref for m in pruned),
+        replaced,
+        tuple(m.ref for m in hooks if _is_foreign(live.objects.get(m.ref), removal.release)),
+        losses,
+    )
+
+
+def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | None:
+    # Helm's uninstall reads the policy from a manifest's top-level documents, and leaves an object
+    # that has any. An upgrade or a rollback reads it from the live object.
+    in_manifest = removal.uninstall and RESOURCE_POLICY in metadata(manifest.body, "annotations")
+    if in_manifest or is_kept(found or manifest.body):
+        return "its resource policy keeps it"
+    if is_theirs(found, removal.release) or _is_permanent(manifest.ref):
+        return "it is not this release's to delete"
+    # Helm would make the hook, and then delete it for having left the manifest.
+    if any(hook.ref == manifest.ref for hook in removal.after.hooks):
+        return "it is a hook now"
+    if removal.older_until and found and created(found) <= removal.older_until:
+        return _OLDER
+    return None
+
+
+def _helm_deletes(manifest: Manifest) -> bool:
+    policies = manifest.hook.delete_policies if manifest.hook else frozenset()
+    return manifest.ref.group_kind != CRDS.group_kind and bool(policies & _DELETE_POLICIES)
+
+
+def _is_foreign(found: Json | None, release: ReleaseId) -> bool:
+    """For the object that has a hook's name. Helm marks no owner on a hook."""
+    if found is None:
+        return False
+    if owners := sharing.holders_of(found) or {labels.owner(found)} - {None}:
+        return owners != {release}
+    return HOOK not in metadata(found, "annotations")
 
 
 def is_theirs(live: Json, release: ReleaseId) -> bool:
@@ -60,7 +142,16 @@ def is_theirs(live: Json, release: ReleaseId) -> bool:
 
 
 def is_precious(manifest: Manifest) -> bool:
-    return _is_permanent(manifest.ref) or holds_data(manifest) or _kept(manifest.body)
+    return _is_permanent(manifest.ref) or holds_data(manifest) or is_kept(manifest.body)
+
+
+def is_volume(ref: ObjectRef) -> bool:
+    return ref.group_kind in (VOLUME_CLAIMS.group_kind, VOLUMES.group_kind)
+
+
+def outlives_release(ref: ObjectRef, live: Json) -> bool:
+    """Whether an uninstall or a cleanup leaves such an object on purpose."""
+    return _is_permanent(ref) or is_volume(ref) or RESOURCE_POLICY in metadata(live, "annotations")
 
 
 def _is_permanent(ref: ObjectRef) -> bool:
@@ -68,57 +159,8 @@ def _is_permanent(ref: ObjectRef) -> bool:
 
 
 def holds_data(manifest: Manifest) -> bool:
-    volume = manifest.ref.group_kind in (VOLUME_CLAIMS.group_kind, ("", "PersistentVolume"))
-    return volume or _deletes_claims(manifest, "whenDeleted")
+    return is_volume(manifest.ref) or scale_down.deletes_claims(manifest, "whenDeleted")
 
 
-def scaled_away(old: Iterable[Manifest], new: Iterable[Manifest]) -> Failure | None:
-    """For a StatefulSet that shrinks, and deletes the volume claims of the pods that go."""
-    before = {m.ref: _replicas(m) for m in old if m.ref.group_kind == _STATEFUL_SET}
-    for manifest in new:
-        ref = manifest.ref
-        if _deletes_claims(manifest, "whenScaled") and _replicas(manifest) < before.get(ref, 0):
-            message = f"{ref} would shrink, and delete volume claims with the data in them"
-            hint = "Set its retention policy's `whenScaled` to Retain, or pass --allow-data-loss."
-            return Failure(Reason.DATA_LOSS, message, hint, ref)
-    return None
-
-
-def data_loss(data: tuple[ObjectRef, ...]) -> Failure | None:
-    if not data:
-        return None
-    return Failure(
-        Reason.DATA_LOSS,
-        f"{listed([str(ref) for ref in data])} would be deleted, with the data in it",
-        "Annotate it with helm.sh/resource-policy=keep, or pass --allow-data-loss.",
-        data[0],
-    )
-
-
-def concerns(
-    fates: Deletions, old: Iterable[Manifest], new: Iterable[Manifest], allow_data_loss: bool
-) -> Iterator[Failure | str | None]:
-    """What a plan says of going from the `old` objects to the `new`."""
-    yield from (f"{ref} stays, as it is not this release's to delete" for ref in fates.spared)
-    if allow_data_loss:
-        yield from (f"{ref} will be deleted, with the data in it" for ref in fates.data)
-    else:
-        yield data_loss(fates.data)
-        yield scaled_away(old, new)
-
-
-def _deletes_claims(manifest: Manifest, when: str) -> bool:
-    if manifest.ref.group_kind != _STATEFUL_SET:
-        return False
-    spec = manifest.body.get("spec") or {}
-    policy = spec.get("persistentVolumeClaimRetentionPolicy") or {}
-    return bool(spec.get("volumeClaimTemplates")) and policy.get(when) == "Delete"
-
-
-def _replicas(manifest: Manifest) -> int:
-    count = (manifest.body.get("spec") or {}).get("replicas")
-    return count if isinstance(count, int) else 1
-
-
-def _kept(body: Json) -> bool:
-    return metadata(body, "annotations").get("helm.sh/resource-policy") == "keep"
+def is_kept(body: Json) -> bool:
+    return str(metadata(body, "annotations").get(RESOURCE_POLICY)).strip().lower() == "keep"

@@ -7,7 +7,7 @@ carries its own claims, and a rollback brings the earlier ones back.
 
 import base64
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -17,7 +17,7 @@ from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.objects import SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules.objects.fields import Path, differing
-from fleetdeploy.rules.objects.manifests import Document, documents, group_kind, identify
+from fleetdeploy.rules.objects.manifests import Document, documents, group_kind, identify, retained
 
 _CLAIMS_TYPE = "fleetdeploy.io/shared.v1"
 _TEST_EVENTS = {"test", "test-success", "test-failure"}
@@ -39,7 +39,8 @@ def of_render(text: str, chart_crds: Iterable[Json], namespace: str, served: Dis
 
 
 def of_record(record: Json, release: ReleaseId, served: Discovery) -> Contents:
-    own = list(documents(record.get("manifest") or ""))
+    text = record.get("manifest") or ""
+    own = list(documents(text))
     shared = [document for _, body in own for document in _claimed_in(body)]
     hooks = [
         (hook.get("path", ""), body)
@@ -51,6 +52,7 @@ def of_record(record: Json, release: ReleaseId, served: Discovery) -> Contents:
         objects=tuple(found[: len(own)]),
         shared=tuple(found[len(own) : len(own) + len(shared)]),
         hooks=_hooks(found[len(own) + len(shared) :]),
+        retained=frozenset(m.ref for m in identify(retained(text), release.namespace, served)),
     )
 
 
@@ -114,10 +116,14 @@ def _hooks(manifests: Iterable[Manifest]) -> tuple[Manifest, ...]:
 
 @lru_cache(maxsize=16)
 def crds_of(chart: Chart) -> tuple[Json, ...]:
+    return crds_in(chart.files)
+
+
+def crds_in(files: Mapping[str, bytes]) -> tuple[Json, ...]:
     """All that stands in `crds/` folders, also those of subcharts that are turned off."""
     return tuple(
         body
-        for path, content in chart.files.items()
+        for path, content in files.items()
         if _in_crds_folder(path)
         for _, body in documents(content.decode(errors="replace"))
     )

@@ -18,6 +18,8 @@ RUN = "fleetdeploy.io/run"
 """The run that made the revision, or whose undoing made it."""
 INSTALLED = "fleetdeploy.io/installed"
 """The number of the revision that last installed the release. Upgrades are meant to inherit it."""
+ADOPTED = "fleetdeploy.io/adopted-until"
+"""When the newest object that the install took over was created, in Unix time. It is inherited."""
 
 OWNER_NAME = "meta.helm.sh/release-name"
 OWNER_NAMESPACE = "meta.helm.sh/release-namespace"

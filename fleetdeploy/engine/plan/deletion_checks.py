@@ -1,0 +1,99 @@
+"""What a plan says about the objects that an action deletes, or takes over."""
+
+from collections.abc import Mapping
+from contextlib import aclosing, suppress
+
+from fleetdeploy.concurrency.once import Once
+from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.deletion_guard import DeletionGuard, Inspection
+from fleetdeploy.kube.bulk import Found
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import Json, ObjectRef, Resource
+from fleetdeploy.model.options import Consent
+from fleetdeploy.model.plan import Action
+from fleetdeploy.rules.decisions import removals
+from fleetdeploy.rules.decisions.desired import Reverted
+from fleetdeploy.rules.ownership import adoption, data_loss, operators, prune
+from fleetdeploy.rules.ownership.prune import Removal
+
+Said = list[Failure | str | None]
+
+
+def removal_of(assessment: Assessment) -> Removal:
+    release, observed = assessment.release, assessment.observed
+    if goal := assessment.decision.goal:
+        return removals.of_rollback(release, observed, observed.stored[goal.number])
+    if assessment.action is Action.UNINSTALL:
+        undo = isinstance(assessment.desired, Reverted)
+        return removals.of_uninstall(release, observed, undo=undo)
+    of = removals.of_install if assessment.action is Action.INSTALL else removals.of_upgrade
+    return of(release, observed, assessment.contents)
+
+
+def adopted(assessment: Assessment, live: Mapping[ObjectRef, Json]) -> dict[ObjectRef, Json]:
+    """What an install would take over."""
+    observed = assessment.observed
+    unlisted = prune.leaving(assessment.contents.objects, observed.standing(observed.current))
+    return adoption.unrecorded(unlisted, live, assessment.release)
+
+
+class DeletionChecks:
+    """For the targets of one cluster."""
+
+    def __init__(self, cluster: ClusterContext) -> None:
+        self._cluster = cluster
+        self._guard = DeletionGuard(cluster)
+        self._resources = Once[dict[ObjectRef, Json]]()
+
+    async def check(self, assessment: Assessment, consent: Consent, found: Found | None) -> Said:
+        """`found` has all the live objects of a deployment. Raises FailureError."""
+        inspection = await self._guard.inspect(removal_of(assessment), found)
+        said = list(data_loss.concerns(inspection.deletions, consent.allow_data_loss))
+        if found and assessment.action is Action.INSTALL:
+            said += await self._adoption(assessment, consent, found)
+        return [*said, await self._operator(assessment, inspection)]
+
+    async def _adoption(self, assessment: Assessment, consent: Consent, found: Found) -> Said:
+        if not (objects := adopted(assessment, found.objects)):
+            return []
+        # Another run may have installed it since we read its history. The lock settles that.
+        if await self._cluster.releases.history(assessment.release) != assessment.observed.history:
+            return []
+        return list(adoption.concerns(objects, consent.adopt))
+
+    async def _operator(self, assessment: Assessment, inspection: Inspection) -> str | None:
+        deletions, previous = inspection.deletions, assessment.previous
+        workloads = operators.removed_workloads(inspection.removal, deletions)
+        if not (workloads and previous):
+            return None
+        release, held = assessment.release, (*inspection.removal.before, *previous.contents.shared)
+        crds = await self._cluster.releases.chart_crds(release, previous.revision.number)
+        resources: dict[ObjectRef, Json] = {}
+        for kind in operators.operated_kinds(
+            [*crds, *(m.body for m in held)], self._cluster.served
+        ):
+            resources |= await self._some(kind, None) or await self._some(kind, release.namespace)
+        stranded = [
+            ref
+            for ref, live in resources.items()
+            if ref not in deletions.pruned or live["metadata"].get("finalizers")
+        ]
+        return operators.warning(workloads, stranded)
+
+    async def _some(self, kind: Resource, namespace: str | None) -> dict[ObjectRef, Json]:
+        """One page is enough for a warning."""
+
+        async def read() -> dict[ObjectRef, Json]:
+            pages = self._cluster.kube.pages(kind, namespace, metadata_only=True)
+            with suppress(ApiError):
+                async with aclosing(pages):
+                    items = (await anext(pages)).items
+                return {
+                    kind.ref(each["metadata"]["name"], each["metadata"].get("namespace")): each
+                    for each in items
+                }
+            return {}
+
+        return await self._resources.get((kind, namespace), read)
