@@ -30,6 +30,7 @@ _PLUGIN = {
 # Our own deadline must come first, since only we can say what Helm was waiting for.
 _TIMEOUT_MARGIN = 30
 _RENDER_LIMIT = 120
+_LIVE_RENDER = ("--dry-run=server", "--take-ownership", "--disable-openapi-validation")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,10 +85,15 @@ class HelmCommands:
 
     async def render_live(self, inputs: Inputs, upgrade: bool) -> Result:
         """With `lookup` and the cluster's own capabilities. It writes nothing."""
-        flags = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"]
+        flags = [*_LIVE_RENDER]
         if self._helm.major == 3:
             flags.append("--validate")
         return await self._with_chart("template", inputs, [*self._render_flags(upgrade), *flags])
+
+    async def render_upgrade(self, inputs: Inputs) -> Result:
+        """Prints the record that an upgrade would store, as JSON. It writes nothing."""
+        flags = [*_LIVE_RENDER, "--reset-values", "--output=json"]
+        return await self._with_chart("upgrade", inputs, flags)
 
     async def apply(
         self,

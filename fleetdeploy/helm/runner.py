@@ -23,6 +23,8 @@ log = structlog.get_logger()
 
 # `--take-ownership`, which lets a plan render against objects that others own, came in 3.17.
 _OLDEST = (3, 17)
+# We edit Helm's release records, and a later major may store them in another way.
+_NEWEST_MAJOR = 4
 _INSTALL_HINT = "Install Helm 3.17 or later, or Helm 4, or name one in FLEETDEPLOY_HELM."
 
 # These would send Helm to another cluster, as another user, or change what it prints.
@@ -87,6 +89,9 @@ class Helm:
         self.version, self.major = found[0], int(found[1])
         if (self.major, int(found[2])) < _OLDEST:
             raise InputError(Problem(f"Helm {self.version} is too old", _INSTALL_HINT))
+        if self.major > _NEWEST_MAJOR:
+            cause = f"Helm {self.version} is too new: fleetdeploy knows Helm 3 and Helm 4"
+            raise InputError(Problem(cause, _INSTALL_HINT))
 
     async def run(
         self,

@@ -26,6 +26,7 @@ from fleetdeploy.model.status import Status
 _METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 _METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _MERGE_PATCH = "application/merge-patch+json"
+_STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _LOG_BYTES = 256 * 1024
 
@@ -164,10 +165,12 @@ class Kube:
         *,
         dry_run: bool = False,
         metadata_only: bool = False,
+        strategic: bool = False,
     ) -> Json:
         path = paths.single(resource, name, namespace)
         query = _query(dryRun=dry_run and "All")
-        request = Request("PATCH", path, query, patch, _MERGE_PATCH, _accept(metadata_only))
+        form = _STRATEGIC_PATCH if strategic else _MERGE_PATCH
+        request = Request("PATCH", path, query, patch, form, _accept(metadata_only))
         return _typed(await self._fetch(request), resource)
 
     async def apply(

@@ -40,7 +40,7 @@ def _aggregated(answer: Json) -> Iterator[Resource]:
     for group in answer.get("items") or ():
         name = (group.get("metadata") or {}).get("name", "")
         for version in group.get("versions") or ():  # In order of preference.
-            for item in version.get("resources") or ():
+            for item in _readable_first(version):
                 if kind := (item.get("responseKind") or {}).get("kind"):
                     namespaced = item.get("scope") == "Namespaced"
                     yield Resource(name, version["version"], kind, item["resource"], namespaced)
@@ -61,7 +61,7 @@ async def _one_by_one(fetch: Fetch, index: Json) -> list[Resource]:
             return
         served[key] = [
             Resource(*key, item["kind"], item["name"], item["namespaced"])
-            for item in answer.get("resources") or ()
+            for item in _readable_first(answer)
             if "/" not in item["name"]
         ]
 
@@ -70,6 +70,12 @@ async def _one_by_one(fetch: Fetch, index: Json) -> list[Resource]:
         # Raises if it was the whole server that went away, not one of its extensions.
         await fetch(Request("GET", "/version"), 0)
     return [resource for resources in served.values() for resource in resources]
+
+
+def _readable_first(listing: Json) -> list[Json]:
+    """OpenShift serves Template twice, and `processedtemplates` can only be created."""
+    items = listing.get("resources") or ()
+    return sorted(items, key=lambda item: "get" not in (item.get("verbs") or ()))
 
 
 def _group_versions(index: Json) -> Iterable[tuple[str, str]]:

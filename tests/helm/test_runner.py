@@ -27,7 +27,10 @@ async def appears(path):
             await anyio.sleep(0.02)
 
 
-@pytest.mark.parametrize(("version", "told"), [("v3.16.4", "too old"), ("hi", "not answer like")])
+@pytest.mark.parametrize(
+    ("version", "told"),
+    [("v3.16.4", "too old"), ("v5.0.0", "v5.0.0 is too new"), ("hi", "not answer like")],
+)
 async def test_an_unfit_program_is_refused_with_the_next_step(tmp_path, version, told):
     with Workdir() as workdir, pytest.raises(InputError, match=told) as raised:
         await Helm.locate(program(tmp_path, version), workdir)
