@@ -108,6 +108,8 @@ class Target:
     health: HealthPolicy = HealthPolicy()
     timeout: float = 300
     on_failure: Literal["rollback", "keep"] = "rollback"
+    preflight: Literal["block", "warn"] = "block"
+    """What the certain refusal of a dry run does."""
     top_level_values: int = 0
     """How many of `values` come from the inventory's top level, where a fix is pasted."""
     own_release: bool = False

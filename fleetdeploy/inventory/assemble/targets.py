@@ -53,6 +53,7 @@ class TargetBuilder:
             health=self._health(layers),
             timeout=_last(rollout.timeout for rollout in rollouts) or _DEFAULT.timeout,
             on_failure=_last(rollout.on_failure for rollout in rollouts) or _DEFAULT.on_failure,
+            preflight=_last(rollout.preflight for rollout in rollouts) or _DEFAULT.preflight,
             top_level_values=len(self._spec.values_files) + bool(self._spec.values),
             own_release=any(layer.release for layer in layers[1:]),
         )

@@ -95,6 +95,9 @@ class TargetRolloutSpec(Section):
     on_failure: Annotated[Literal["rollback", "keep"], one_of("rollback", "keep")] | None = Field(
         None, description="What becomes of a failed target. Default: rollback."
     )
+    preflight: Annotated[Literal["block", "warn"], one_of("block", "warn")] | None = Field(
+        None, description="What a dry run's refusal does. Default: block."
+    )
 
 
 def _by_name(node: Node, rule: names.NameRule, info: ValidationInfo) -> dict[str, Node]:
