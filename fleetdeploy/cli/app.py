@@ -6,6 +6,7 @@ from fleetdeploy.cli.commands.completion import completion
 from fleetdeploy.cli.commands.demo import demo
 from fleetdeploy.cli.commands.doctor import doctor
 from fleetdeploy.cli.commands.export import export
+from fleetdeploy.cli.commands.health import health
 from fleetdeploy.cli.commands.history import history
 from fleetdeploy.cli.commands.init import init
 from fleetdeploy.cli.commands.lab import lab
@@ -32,6 +33,7 @@ app.command()(run)
 app.command()(plan)
 app.command()(validate)
 app.command()(status)
+app.command()(health)
 app.command()(rollback)
 app.command()(uninstall)
 app.command()(history)

@@ -101,10 +101,9 @@ def test_a_plainly_terminal_status_ends_the_wait_but_is_still_a_guess():
     assert (reading.final, reading.reason) == (True, "LooksUnhealthy")
 
 
-WORDS = st.sampled_from(
-    "conditions type status reason phase state ready error replicas readyReplicas parents in "
-    "observedGeneration Ready Failed Synced Progressing True False it's * @".split()
-)
+KEYS = "conditions type status reason phase state ready error replicas readyReplicas parents in"
+VALUES = "observedGeneration Ready Failed Synced Progressing True False it's * @"
+WORDS = st.sampled_from(f"{KEYS} {VALUES}".split())
 ANYTHING = st.recursive(
     st.none() | st.booleans() | st.integers(0, 3) | WORDS,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=4),
