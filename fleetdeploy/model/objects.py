@@ -79,6 +79,10 @@ PODS = Resource("", "v1", "Pod", "pods", True)
 EVENTS = Resource("", "v1", "Event", "events", True)
 VOLUME_CLAIMS = Resource("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
 REPLICA_SETS = Resource("apps", "v1", "ReplicaSet", "replicasets", True)
+NODES = Resource("", "v1", "Node", "nodes", False)
+AUTOSCALERS = Resource(
+    "autoscaling", "v1", "HorizontalPodAutoscaler", "horizontalpodautoscalers", True
+)
 JOBS = Resource("batch", "v1", "Job", "jobs", True)
 LEASES = Resource("coordination.k8s.io", "v1", "Lease", "leases", True)
 CRDS = Resource(

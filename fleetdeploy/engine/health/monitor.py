@@ -9,7 +9,8 @@ from typing import Self
 from fleetdeploy.concurrency.tasks import background, for_each
 from fleetdeploy.engine.health.pending_pvcs import PendingPvcs
 from fleetdeploy.engine.health.pod_logs import PodLogs
-from fleetdeploy.engine.health.status_watcher import NamespaceViews, WatchContext, refresh, served
+from fleetdeploy.engine.health.related_views import RelatedViews
+from fleetdeploy.engine.health.status_watcher import WatchContext, served
 from fleetdeploy.engine.health.waiter import Waiter
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
@@ -59,7 +60,7 @@ class HealthMonitor:
     async def check(self, subjects: Mapping[str, Subject]) -> dict[str, Verdict]:
         snapshot = await self._survey(subjects)
         judgements = {target: judge(subject, snapshot) for target, subject in subjects.items()}
-        verdicts = dict.fromkeys(subjects, Verdict(None))
+        verdicts = {target: Verdict(None, notes=each.notes) for target, each in judgements.items()}
 
         async def explain(target: str) -> None:
             verdicts[target] = await self._diagnose(subjects[target], snapshot, judgements[target])
@@ -87,11 +88,11 @@ class HealthMonitor:
         )
 
     async def _diagnose(self, subject: Subject, snapshot: Snapshot, first: Judgement) -> Verdict:
-        namespaces = {ref.namespace for ref in first.troubled if ref.namespace}
-        near = {namespace: NamespaceViews(namespace, lambda: None) for namespace in namespaces}
+        related = RelatedViews(self._kube)
         with suppress(FailureError):  # It only makes the diagnosis poorer.
-            await refresh(self._kube, (view for each in near.values() for view in each.views))
-        surroundings = {namespace: each.surroundings() for namespace, each in near.items()}
-        judgement = judge(subject, replace(snapshot, surroundings=surroundings))
+            await related.read({r: snapshot.live.get(r) for r in first.troubled if r.namespace})
+        judgement = judge(subject, replace(snapshot, surroundings=related.surroundings()))
+        if not judgement.findings:
+            return Verdict(None, notes=judgement.notes)
         holdup = await PodLogs(self._kube).complete(judgement.findings[0])
         return Verdict(holdup, judgement.missing)

@@ -6,26 +6,17 @@ from typing import Self
 
 import anyio
 
-from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.health.pending_pvcs import PendingPvcs
+from fleetdeploy.engine.health.related_views import RelatedViews, refresh
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.watch.views import View
 from fleetdeploy.kube.watch.watches import Watches
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
-from fleetdeploy.model.objects import (
-    EVENTS,
-    PODS,
-    REPLICA_SETS,
-    Json,
-    Manifest,
-    ObjectRef,
-    Resource,
-)
+from fleetdeploy.model.objects import Json, Manifest, ObjectRef, Resource
 from fleetdeploy.rules.health.aggregate import Snapshot
-from fleetdeploy.rules.health.diagnosis import failed_attempt
-from fleetdeploy.rules.health.findings import Surroundings
+from fleetdeploy.rules.health.workload_pods import runs_pods
 from fleetdeploy.rules.objects.conditions import terminating
 
 # Looks are at least this far apart, however busy the namespace, and at most a tick.
@@ -43,33 +34,9 @@ class WatchContext:
     pvcs: PendingPvcs
 
 
-class NamespaceViews:
-    """The views behind one namespace's `Surroundings`."""
-
-    def __init__(self, namespace: str, changed: Callable[[], None]) -> None:
-        self.views = (
-            View(PODS, namespace, changed),
-            View(REPLICA_SETS, namespace, changed),
-            View(EVENTS, namespace, changed, fields="type=Warning"),
-        )
-        self._failed_attempts: dict[str, Json] = {}
-
-    def surroundings(self) -> Surroundings:
-        pods, replica_sets, warnings = (view.objects for view in self.views)
-        # A Job can be deleted the moment it fails, and only its pods say how they ended.
-        self._failed_attempts |= {name: pod for name, pod in pods.items() if failed_attempt(pod)}
-        known = (self._failed_attempts | pods, replica_sets, warnings)
-        return Surroundings(*(list(objects.values()) for objects in known))
-
-
 def served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRef, Resource]:
     """Leaves out kinds that the cluster does not serve: no such object can exist."""
     return {each.ref: resource for each in manifests if (resource := discovery.resource_of(each))}
-
-
-async def refresh(kube: Kube, views: Iterable[View]) -> None:
-    if stale := [view for view in views if view.stale]:
-        await for_each(stale, lambda view: view.refresh(kube))
 
 
 class StatusWatcher:
@@ -83,7 +50,8 @@ class StatusWatcher:
         self._context = context
         self._watched, self._present = watched, present
         self._views: dict[ObjectRef, View] = {}
-        self._near: dict[str, NamespaceViews] = {}
+        self._suspects: set[ObjectRef] = set()
+        self._related = RelatedViews(context.kube, context.watches, self._wake)
         self._unseen: dict[ObjectRef, Resource] = {}
         self._metadata: dict[ObjectRef, Json] = {}
         self._forbidden: set[ObjectRef] = set()
@@ -95,8 +63,9 @@ class StatusWatcher:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for view in self._all_views():
+        for view in self._views.values():
             self._context.watches.discard(view)
+        self._related.close()
 
     @property
     def in_contact(self) -> bool:
@@ -120,16 +89,13 @@ class StatusWatcher:
     async def look(self) -> Snapshot:
         self._news = anyio.Event()
         try:
-            await refresh(self._context.kube, self._all_views())
+            await refresh(self._context.kube, self._views.values())
+            await self._related.read({ref: self._last_seen(ref) for ref in self._suspects})
             await self._read_presence()
             self._idle_pvcs = await self._context.pvcs.idle(self._live())
             self.error = None
         except FailureError as error:
             self.error = error
-        for near in self._near.values():
-            for view in near.views:
-                if view.forbidden:
-                    self._context.watches.discard(view)
         views = self._views.items()
         return Snapshot(
             self._context.kube.now(),
@@ -137,7 +103,7 @@ class StatusWatcher:
             forbidden=self._forbidden | {ref for ref, view in views if view.forbidden},
             departed={ref: view.departed for ref, view in views if view.departed},
             idle_pvcs=self._idle_pvcs,
-            surroundings={name: near.surroundings() for name, near in self._near.items()},
+            surroundings=self._related.surroundings(),
         )
 
     async def pause(self) -> None:
@@ -148,17 +114,15 @@ class StatusWatcher:
 
     def investigate(self, refs: Iterable[ObjectRef]) -> bool:
         """Follows the surroundings of these objects too. True if the next look will show more."""
-        namespaces = {ref.namespace for ref in refs if ref.namespace} - self._near.keys()
-        for namespace in namespaces:
-            self._near[namespace] = NamespaceViews(namespace, self._wake)
-            for view in self._near[namespace].views:
-                self._context.watches.add(view)
-        return bool(namespaces)
+        # The pods of a workload stay in view, as a crash loop looks well at each restart.
+        known = self._suspects
+        self._suspects = {ref for ref in refs if ref.namespace} | set(filter(runs_pods, known))
+        return not self._suspects <= known
 
     def doubt(self) -> None:
         """Makes the next look read everything afresh."""
         self._next_presence_read = 0
-        for view in self._all_views():
+        for view in (*self._views.values(), *self._related.views.values()):
             view.doubt()
 
     async def _read_presence(self) -> None:
@@ -179,9 +143,9 @@ class StatusWatcher:
         views = self._views.items()
         return {ref: view.objects[ref.name] for ref, view in views if ref.name in view.objects}
 
-    def _all_views(self) -> list[View]:
-        near = [view for each in self._near.values() for view in each.views]
-        return [*self._views.values(), *near]
+    def _last_seen(self, ref: ObjectRef) -> Json | None:
+        view = self._views.get(ref)
+        return view.objects.get(ref.name, view.departed) if view else None
 
     def _wake(self) -> None:
         self._news.set()

@@ -1,7 +1,7 @@
 """Stays with one target, and keeps saying what holds it up."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -9,15 +9,18 @@ import anyio
 import structlog
 from anyio.abc import TaskGroup
 
+from fleetdeploy.engine.health.earlier_status import EarlierStatus
 from fleetdeploy.engine.health.hook_watcher import HookWatcher
 from fleetdeploy.engine.health.pod_logs import PodLogs
 from fleetdeploy.engine.health.status_watcher import StatusWatcher, WatchContext
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event, ObjectStatus, TargetOutput, TargetWaiting
+from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.rules.health.aggregate import Judgement, Snapshot, Subject, judge
 from fleetdeploy.rules.health.fail_fast import SoakGrace, StartupGrace
 from fleetdeploy.rules.health.findings import Finding, LogSource
 from fleetdeploy.rules.health.readiness import vanishes
+from fleetdeploy.rules.health.settle import Settling
 
 log = structlog.get_logger()
 
@@ -41,6 +44,9 @@ class Waiter:
     ) -> None:
         self.holdup: Failure | None = None
         """The latest diagnosis, with its evidence. It outlasts the wait that made it."""
+        self.notes: tuple[str, ...] = ()
+        """What the latest wait let pass."""
+        self.earlier = EarlierStatus(context)
         self._context = context
         self._tasks = tasks
         self._grace = grace
@@ -50,6 +56,7 @@ class Waiter:
         self._began = context.kube.now() - _CLOCK_ERROR
         self._applied_at: datetime | None = None
         self._watcher: StatusWatcher | None = None
+        self._settling: Settling | None = None
         self._logs = PodLogs(context.kube, self._tell_log)
         self._told: tuple[Failure | None, tuple[ObjectStatus, ...]] = (None, ())
         self._told_events: set[str] = set()
@@ -77,6 +84,8 @@ class Waiter:
         """Wraps a Helm process. `operation`, such as `upgrade`, says which hooks can run."""
         self.holdup = self._watcher = None
         self._began = self._context.kube.now() - _CLOCK_ERROR
+        if operation != "delete":
+            await self.earlier.read(self._subject)
         hooks = HookWatcher(self._context, self._subject, after_ready, operation)
         with hooks.watcher:
             if not await self._prepare(hooks):
@@ -96,27 +105,44 @@ class Waiter:
                 finally:
                     scope.cancel()
 
-    async def until_healthy(self) -> Failure | None:
-        """Returns a failure only when waiting is pointless. Raises if the first read fails."""
+    async def until_healthy(
+        self,
+        unstick: Callable[[ObjectRef, Json], Awaitable[None]] | None = None,
+        uncounted: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> Failure | None:
+        """Returns a failure only when waiting is pointless. Raises if the first read fails.
+
+        `unstick` is given each pod that blocks its workload's rollout. `uncounted` wraps the time
+        in which only `health.settle` is waited for.
+        """
         applied = self._applied_at is not None
         patience = StartupGrace(self._grace, changed=applied)
         with self._open(skip_presence=applied) as watcher:
             snapshot = await watcher.start()
             curious_from = anyio.current_time() + _HELD_UP
+            if applied:
+                self._settling = Settling(self._subject, self.earlier.objects, anyio.current_time())
             while True:
                 judgement = await self._judge(
                     watcher, snapshot, anyio.current_time() >= curious_from
                 )
                 if not judgement.findings and watcher.error is None:
+                    self.notes = judgement.notes
                     return None
                 if failure := await self._give_up(watcher, judgement, patience):
                     return failure
-                await watcher.pause()
+                for each in judgement.findings:
+                    if unstick and each.stuck_pod and each.failure.object and not watcher.error:
+                        await unstick(each.failure.object, each.stuck_pod)
+                settling = not watcher.error and all(f.settling for f in judgement.findings)
+                with uncounted() if settling else nullcontext():
+                    await watcher.pause()
                 snapshot = await watcher.look()
 
     async def until_unhealthy(self) -> Failure:
         """Raises if contact stays lost, since a soak that nobody saw proves nothing."""
         self._applied_at = None
+        self._subject = replace(self._subject, was_healthy=True)
         vigilance = SoakGrace(self._grace)
         with self._open(skip_presence=False) as watcher:
             snapshot = await watcher.start()
@@ -136,13 +162,13 @@ class Waiter:
         subject = self._subject
         watched = [each for each in subject.objects if subject.awaits(each)]
         rest = [each for each in subject.objects if not subject.awaits(each)]
-        self.holdup = None
+        self.holdup = self._settling = None
         self._watcher = StatusWatcher(self._context, watched, () if skip_presence else rest)
         return self._watcher
 
     async def _judge(self, watcher: StatusWatcher, snapshot: Snapshot, curious: bool) -> Judgement:
         judgement = self._judgement(snapshot)
-        curious = curious or any(finding.final for finding in judgement.findings)
+        curious = curious or any(each.final or each.settling for each in judgement.findings)
         suspects = judgement.troubled if curious else set()
         if self._applied_at:
             jobs = {m.ref for m in self._subject.objects if vanishes(m) and self._subject.awaits(m)}
@@ -157,7 +183,10 @@ class Waiter:
         if self._applied_at:
             vouched = {each.ref for each in subject.objects if not subject.awaits(each)}
             snapshot = replace(snapshot, vouched=vouched, applied_at=self._applied_at)
-        return judge(subject, snapshot)
+        judgement = judge(subject, snapshot)
+        if self._settling is None:
+            return judgement
+        return self._settling.review(judgement, snapshot, anyio.current_time())
 
     async def _give_up(
         self, watcher: StatusWatcher, judgement: Judgement, limit: StartupGrace | SoakGrace

@@ -16,6 +16,10 @@ class Progress:
         self.history = planned.observed.history
         """As last seen."""
         self.doing = Step.LOCKING
+        self.notes: list[str] = []
+        """What was done along the way."""
+        self.health_notes = planned.observed.health.notes if planned.observed.health else ()
+        """What the latest look at its health let pass."""
         self._target = planned.id
         self._emit = emit
 
@@ -30,4 +34,5 @@ class Progress:
         if failure and failure.inconclusive and state is State.FAILED:
             state = State.UNKNOWN
         revision = self.history[-1].number if self.history else None
+        notes = (*notes, *self.notes, *self.health_notes)
         return Outcome(self._target, self.action, state, revision, failure, notes)

@@ -21,6 +21,7 @@ async def claim(
 ) -> None:
     if not contents.shared:
         return
+    await context.waiter.earlier.read(context.target.subject(Contents(shared=contents.shared)))
     ours = context.fleet.listed_at(context.cluster)
     inventory = None if context.consent.adopt else context.fleet.name
     for manifest in contents.shared:

@@ -1,10 +1,12 @@
 """Waits until a release is healthy, or until its objects have gone. Both raise FailureError."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import anyio
 
 from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.stuck_pods import StuckPods
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
@@ -19,9 +21,16 @@ async def until_healthy(context: Context, contents: Contents, *, applied: bool =
     context.progress.step(Step.WAITING)
     if any(context.cluster.resource(manifest) is None for manifest in contents.objects):
         await context.cluster.info.rediscover()
-    context.waiter.expect(context.target.subject(contents), applied=applied)
-    if failure := await context.waiter.until_healthy():
+    progress, waiter = context.progress, context.waiter
+    healthy = context.cluster.records.of(context.release).healthy
+    known = not applied and any(each.uid in healthy for each in progress.history[-1:])
+    waiter.expect(replace(context.target.subject(contents), was_healthy=known), applied=applied)
+    progress.health_notes = ()
+    # A look at an unchanged target writes nothing.
+    unstick = StuckPods(context).delete if applied else None
+    if failure := await waiter.until_healthy(unstick, context.deadline.paused):
         raise FailureError(failure)
+    progress.health_notes = waiter.notes
 
 
 async def until_gone(

@@ -1,4 +1,4 @@
-"""A local copy of one object, or of one kind in one namespace, that never goes back in time."""
+"""A local copy of one object, or of a selection in one namespace, that never goes back in time."""
 
 from collections.abc import Callable
 
@@ -17,12 +17,14 @@ class View:
         changed: Callable[[], None],
         *,
         name: str | None = None,
+        labels: str = "",
         fields: str = "",
     ) -> None:
         self.resource = resource
         self.namespace = namespace if resource.namespaced else None
         self.name = name
-        self.fields = fields
+        self.labels = labels
+        self.fields = f"metadata.name={name}" if name else fields
         self.objects: dict[str, Json] = {}
         self.departed: Json | None = None
         """For a view of one object: its last state before it was deleted."""
@@ -83,21 +85,23 @@ class View:
         absent = False
         try:
             if self.name is None:
-                return await self._list(kube, self.fields)
+                return await self._list(kube)
             if obj := await kube.get(self.resource, self.name, self.namespace):
                 return [obj], obj["metadata"].get("resourceVersion")
             absent = True
             # Only a list says as of which version the object is absent.
-            return await self._list(kube, f"metadata.name={self.name}")
+            return await self._list(kube)
         except ApiError as error:
             if error.status not in (403, 404, 405):
                 raise
             self.forbidden = error.status == 403 and not absent
             return [], None
 
-    async def _list(self, kube: Kube, fields: str) -> tuple[list[Json], str | None]:
+    async def _list(self, kube: Kube) -> tuple[list[Json], str | None]:
         items, version = [], None
-        async for page in kube.pages(self.resource, self.namespace, fields=fields):
+        async for page in kube.pages(
+            self.resource, self.namespace, labels=self.labels, fields=self.fields
+        ):
             items += page.items
             version = page.resource_version
         return items, version

@@ -1,11 +1,13 @@
-"""Watches that many views share: one for each kind, or for each namespace where rights demand it.
+"""Keeps views fresh, at a cost that does not depend on what else is in the cluster.
 
-A watch starts from the present, with no list, and drops whatever no view asks for. So neither
-time nor memory grows with the number of objects in the cluster.
+A watch carries the selectors of its views, and starts from the present, with no list. Once several
+namespaces want the same selection, as the targets of one chart do, one watch serves them all. It is
+given up if it brings mostly the news of strangers. What gets no watch is polled.
 """
 
 import math
 import random
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -22,6 +24,16 @@ from fleetdeploy.model.objects import Resource
 log = structlog.get_logger()
 
 _REFUSALS = (403, 404, 405)
+MOST_WATCHES = 48
+"""For one cluster. Each takes a connection."""
+_SHARED_FROM = 4
+"""So many namespaces share a watch."""
+_STRANGERS_PER_VIEW = 50
+"""So many events that no view wants are the price of serving one more."""
+_POLLS_PER_SECOND = 20
+"""For each kind."""
+
+_Selection = tuple[Resource, str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,26 +46,31 @@ class Timing:
     first_pause: float = 0.2
     longest_pause: float = 5
     poll: float = 2
-    """How often views are read again when watching is refused."""
+    """How often views are read again when they have no watch."""
     linger: float = 10
     """How long a cluster-wide watch waits for the next target."""
 
 
 @dataclass(eq=False)
 class _Watch:
-    resource: Resource
+    selection: _Selection
     namespace: str | None
-    fields: str
+    polled: bool
     views: dict[str | None, set[View]] = field(default_factory=dict)
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     version: str | None = None
+    strangers_left: int = 0
 
     def __iter__(self) -> Iterator[View]:
         return iter([view for views in self.views.values() for view in views])
 
     @property
-    def key(self) -> tuple[Resource, str | None, str]:
-        return self.resource, self.namespace, self.fields
+    def resource(self) -> Resource:
+        return self.selection[0]
+
+    @property
+    def shared(self) -> bool:
+        return self.resource.namespaced and self.namespace is None
 
 
 class Watches:
@@ -61,21 +78,24 @@ class Watches:
         self._kube = kube
         self._tasks = tasks
         self._timing = timing or Timing()
-        self._watches: dict[tuple[Resource, str | None, str], _Watch] = {}
+        self._watches: dict[_Selection, dict[str | None, _Watch]] = {}
         self._watch_of: dict[View, _Watch] = {}
-        self._by_namespace: set[Resource] = set()
+        self._unshared: set[_Selection] = set()
+        self._connections = 0
+        self._polls: Counter[Resource] = Counter()
 
-    def add(self, view: View) -> None:
+    def add(self, view: View, *, polled: bool = False) -> None:
         """Call this before the view's first refresh, so that no change falls between the two."""
-        namespace = view.namespace if view.resource in self._by_namespace else None
-        watch = self._watches.get((view.resource, namespace, view.fields))
-        if watch is None or watch.scope.cancel_called:
-            watch = _Watch(view.resource, namespace, view.fields)
-            self._watches[watch.key] = watch
-            self._tasks.start_soon(self._run, watch)
-        watch.scope.deadline = math.inf
-        watch.views.setdefault(view.namespace, set()).add(view)
-        self._watch_of[view] = watch
+        selection = (view.resource, view.labels, view.fields)
+        alike = self._watches.get(selection, {})
+        if polled or selection in self._unshared:
+            self._join(view, selection, view.namespace, polled)
+        elif None in alike or len({*alike, view.namespace}) >= _SHARED_FROM:
+            self._join(view, selection, None, polled)
+            for watch in [each for each in alike.values() if each.namespace]:
+                self._move(watch)
+        else:
+            self._join(view, selection, view.namespace, polled)
 
     def discard(self, view: View) -> None:
         watch = self._watch_of.pop(view, None)
@@ -84,46 +104,98 @@ class Watches:
         watch.views[view.namespace].remove(view)
         if not watch.views[view.namespace]:
             del watch.views[view.namespace]
-        if not watch.views:
-            linger = 0 if watch.namespace else self._timing.linger
-            watch.scope.deadline = anyio.current_time() + linger
+        if not watch.views and watch.shared:
+            watch.scope.deadline = anyio.current_time() + self._timing.linger
+        elif not watch.views:
+            self._end(watch)
+
+    def _join(self, view: View, selection: _Selection, namespace: str | None, polled: bool) -> None:
+        alike = self._watches.setdefault(selection, {})
+        watch = alike.get(namespace)
+        if watch is None or watch.scope.cancel_called:
+            watch = alike[namespace] = _Watch(selection, namespace, polled)
+            self._tasks.start_soon(self._run, watch)
+        watch.scope.deadline = math.inf
+        watch.strangers_left += _STRANGERS_PER_VIEW
+        watch.views.setdefault(view.namespace, set()).add(view)
+        self._watch_of[view] = watch
+
+    def _move(self, watch: _Watch) -> None:
+        """Hands its views to the watches that are to serve them now."""
+        views = list(watch)
+        self._end(watch)
+        for view in views:
+            namespace = view.namespace if watch.shared else None
+            self._join(view, watch.selection, namespace, watch.polled)
+            view.doubt()
+
+    def _end(self, watch: _Watch) -> None:
+        watch.scope.cancel()
+        alike = self._watches.get(watch.selection, {})
+        if alike.get(watch.namespace) is watch:
+            del alike[watch.namespace]
+            if not alike:
+                del self._watches[watch.selection]
+
+    def _unshare(self, watch: _Watch) -> None:
+        self._unshared.add(watch.selection)
+        self._move(watch)
 
     async def _run(self, watch: _Watch) -> None:
-        pause = self._timing.first_pause
         with watch.scope:
-            while True:
-                began = anyio.current_time()
-                try:
-                    await self._stream(watch)
-                except Exception as error:
-                    log.debug("watch ended", kind=watch.resource.kind, error=repr(error))
-                    await self._recover(watch, error)
-                if anyio.current_time() - began > self._timing.connect * 2:
-                    pause = self._timing.first_pause
-                await anyio.sleep(random.uniform(pause / 2, pause))
-                pause = min(pause * 2, self._timing.longest_pause)
-        if self._watches.get(watch.key) is watch:
-            del self._watches[watch.key]
+            while watch.polled or self._connections >= MOST_WATCHES:
+                await self._poll(watch)
+            self._connections += 1
+            try:
+                await self._keep_streaming(watch)
+            finally:
+                self._connections -= 1
+        self._end(watch)
+
+    async def _keep_streaming(self, watch: _Watch) -> None:
+        pause = self._timing.first_pause
+        while True:
+            began = anyio.current_time()
+            try:
+                await self._stream(watch)
+            except Exception as error:
+                log.debug("watch ended", kind=watch.resource.kind, error=repr(error))
+                await self._recover(watch, error)
+            if anyio.current_time() - began > self._timing.connect * 2:
+                pause = self._timing.first_pause
+            await anyio.sleep(random.uniform(pause / 2, pause))
+            pause = min(pause * 2, self._timing.longest_pause)
 
     async def _stream(self, watch: _Watch) -> None:
         """One connection, from where the last one left off."""
         connected = False
+        resource, labels, fields = watch.selection
         with anyio.move_on_after(self._timing.connect) as timeout:
             if watch.version is None:
                 watch.version = await self._present_version(watch)
                 for view in watch:
                     view.doubt()
             async with self._kube.watch(
-                watch.resource, watch.namespace, resource_version=watch.version, fields=watch.fields
+                resource,
+                watch.namespace,
+                resource_version=watch.version,
+                labels=labels,
+                fields=fields,
             ) as stream:
                 connected = True
                 timeout.deadline = anyio.current_time() + self._timing.idle
                 async for type_, obj in stream:
                     timeout.deadline = anyio.current_time() + self._timing.idle
                     watch.version = obj["metadata"]["resourceVersion"]
-                    if type_ != "BOOKMARK":
-                        for view in watch.views.get(obj["metadata"].get("namespace"), ()):
-                            view.receive(type_, obj)
+                    if type_ == "BOOKMARK":
+                        continue
+                    views = watch.views.get(obj["metadata"].get("namespace"), ())
+                    for view in views:
+                        view.receive(type_, obj)
+                    watch.strangers_left -= not views
+                    if watch.strangers_left < 0:
+                        self._unshare(watch)
+                        return
         if not connected:
             raise TimeoutError
 
@@ -136,27 +208,26 @@ class Watches:
         status = error.status if isinstance(error, ApiError) else None
         if status:
             watch.version = None
-        if status == 403 and watch.resource.namespaced and watch.namespace is None:
-            self._narrow(watch)
+        if status == 403 and watch.shared:
+            self._unshare(watch)
         elif status in _REFUSALS:
-            await self._poll(watch)
+            ask_again = anyio.current_time() + self._timing.idle
+            while anyio.current_time() < ask_again:
+                await self._poll(watch)
         elif status != 410:
             # A read will show whether it is only watching that fails.
             for view in watch:
                 view.in_contact = False
                 view.doubt()
 
-    def _narrow(self, watch: _Watch) -> None:
-        self._by_namespace.add(watch.resource)
-        for view in watch:
-            self.discard(view)
-            self.add(view)
-        watch.scope.cancel()
-
     async def _poll(self, watch: _Watch) -> None:
-        """Stands in for the watch until it is time to ask again."""
-        with anyio.move_on_after(self._timing.idle):
-            while True:
-                await anyio.sleep(self._timing.poll)
-                for view in watch:
-                    view.doubt()
+        """Has its views read once more. The more there are of a kind, the longer each waits."""
+        count = len(list(watch))
+        self._polls[watch.resource] += count
+        try:
+            pause = self._polls[watch.resource] / _POLLS_PER_SECOND
+            await anyio.sleep(max(self._timing.poll, pause))
+        finally:
+            self._polls[watch.resource] -= count
+        for view in watch:
+            view.doubt()

@@ -1,7 +1,7 @@
 """The health of a whole release, from what was seen of its objects."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from fleetdeploy.model.errors import Failure
@@ -12,6 +12,11 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.diagnosis import diagnose, failed_and_vanished
 from fleetdeploy.rules.health.findings import Finding, Surroundings, found, ignore_hint
 from fleetdeploy.rules.health.readiness import Readiness, assess, has_readiness, presence, vanishes
+from fleetdeploy.rules.health.replicas import (
+    keeps_serving,
+    ready_but_for_dead_nodes,
+    scaled_to_zero,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +28,8 @@ class Subject:
     objects: tuple[Manifest, ...]
     hooks: tuple[Manifest, ...]
     policy: HealthPolicy
+    was_healthy: bool = False
+    """This revision has been healthy, so a pod that waits for the cluster does not spoil it."""
 
     def awaits(self, manifest: Manifest) -> bool:
         """Whether the object has to be ready, and not only present."""
@@ -56,6 +63,7 @@ class Verdict:
     """None when the target is healthy."""
     missing: tuple[ObjectRef, ...] = ()
     """Absent, and not gone by design."""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +71,21 @@ class Judgement:
     findings: tuple[Finding, ...]
     """The most telling first. Empty when the release is healthy."""
     objects: tuple[ObjectStatus, ...]
+    readiness: Mapping[ObjectRef, Readiness]
+    """Of the objects that exist, and have to be ready."""
+    notes: tuple[str, ...] = ()
+    """What was let pass."""
+
+    def revised(self, ref: ObjectRef, finding: Finding | None) -> "Judgement":
+        """With this in place of all that was found about the object."""
+        others = [each for each in self.findings if each.failure.object != ref]
+        what = finding.failure.message.removeprefix(f"{ref}: ") if finding else "present"
+        status = ObjectStatus(ref, finding is None, what)
+        return replace(
+            self,
+            findings=_ranked([*others, finding] if finding else others),
+            objects=tuple(status if each.object == ref else each for each in self.objects),
+        )
 
     @property
     def missing(self) -> tuple[ObjectRef, ...]:
@@ -79,21 +102,51 @@ class Judgement:
 
 def judge(subject: Subject, snapshot: Snapshot) -> Judgement:
     findings: list[Finding] = []
-    objects = []
+    objects, assessed = [], {}
     for manifest in subject.objects:
         ref, awaited = manifest.ref, subject.awaits(manifest)
         if ref in snapshot.forbidden and not awaited:
             objects.append(ObjectStatus(ref, True, "not checked: no right to read it"))
             continue
-        summary, troubles = _examine(manifest, awaited, snapshot)
+        if awaited and ref in snapshot.live:
+            assessed[ref], troubles = _assess(subject, manifest, snapshot)
+            summary = assessed[ref].summary
+        else:
+            summary, troubles = _presence(manifest, awaited, snapshot)
         findings += troubles
         objects.append(ObjectStatus(ref, not troubles, summary))
+    notes = tuple(f"{ref}: {each.note}" for ref, each in assessed.items() if each.note)
+    return Judgement(_ranked(findings), tuple(objects), assessed, notes)
+
+
+def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:
     # At equal rank a claim's own finding says more than that of the pod which waits for it.
-    findings.sort(key=lambda each: (each.rank, not _about_claim(each)))
-    return Judgement(tuple(findings), tuple(objects))
+    return tuple(sorted(findings, key=lambda each: (each.rank, not _about_claim(each))))
 
 
-def _examine(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str, list[Finding]]:
+def _assess(
+    subject: Subject, manifest: Manifest, snapshot: Snapshot
+) -> tuple[Readiness, list[Finding]]:
+    ref = manifest.ref
+    live, around = snapshot.live[ref], snapshot.around(ref)
+    readiness = assess(manifest, live)
+    if readiness.ready:
+        readiness = scaled_to_zero(manifest, live, subject.objects, around) or readiness
+    elif readiness.reason is Reason.CLAIM_UNBOUND and ref in snapshot.idle_pvcs:
+        readiness = Readiness("will be bound when a pod uses it")
+    elif readiness.reason is Reason.PROGRESSING:
+        readiness = ready_but_for_dead_nodes(ref, live, around) or readiness
+    troubles = diagnose(ref, live, readiness, around, snapshot.now)
+    if subject.was_healthy and readiness.reason in (Reason.PROGRESSING, Reason.NOT_READY):
+        own = f"{ref}: {readiness.summary}"
+        causes = [each for each in troubles if each.failure.message != own]
+        if keeps_serving(manifest, live, around, causes):
+            why = [each.failure.message.removeprefix(f"{ref}: ") for each in causes[:1]]
+            return Readiness(readiness.summary, note="; ".join([readiness.summary, *why])), []
+    return readiness, troubles
+
+
+def _presence(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str, list[Finding]]:
     ref = manifest.ref
     if ref in snapshot.vouched:
         return "present", []
@@ -104,15 +157,10 @@ def _examine(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str
     live = snapshot.live.get(ref)
     if live is None:
         return _absent(manifest, awaited, snapshot)
-    if not awaited:
-        readiness = presence(live)
-        if readiness.reason is None or vanishes(manifest):
-            return readiness.summary, []
-        return readiness.summary, [found(ref, readiness.reason, readiness.summary, readiness.hint)]
-    readiness = assess(manifest, live)
-    if readiness.reason is Reason.CLAIM_UNBOUND and ref in snapshot.idle_pvcs:
-        readiness = Readiness("will be bound when a pod uses it")
-    return readiness.summary, diagnose(ref, live, readiness, snapshot.around(ref), snapshot.now)
+    readiness = presence(live)
+    if readiness.reason is None or vanishes(manifest):
+        return readiness.summary, []
+    return readiness.summary, [found(ref, readiness.reason, readiness.summary, readiness.hint)]
 
 
 def _absent(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str, list[Finding]]:

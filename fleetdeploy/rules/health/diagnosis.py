@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from fleetdeploy.model.objects import JOBS, PODS, Json, ObjectRef
+from fleetdeploy.model.objects import JOBS, Json, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.findings import (
+    CRASHES,
     Finding,
     Surroundings,
     event_lines,
@@ -15,37 +16,18 @@ from fleetdeploy.rules.health.findings import (
     last_seen,
 )
 from fleetdeploy.rules.health.pod_status import pod_findings
-from fleetdeploy.rules.health.readiness import Readiness, observed, pods_to_update, wanted_pods
-from fleetdeploy.rules.objects.conditions import (
-    condition,
-    created,
-    explanation,
-    section,
-    terminating,
+from fleetdeploy.rules.health.readiness import Readiness, observed, wanted_pods
+from fleetdeploy.rules.health.workload_pods import (
+    blocking_pod,
+    current_pods,
+    has_started,
+    runs_pods,
 )
+from fleetdeploy.rules.objects.conditions import condition, created, explanation, moment
 
-_REPLICATED = {
-    ("apps", "Deployment"),
-    ("apps", "StatefulSet"),
-    ("apps", "DaemonSet"),
-    ("apps", "ReplicaSet"),
-    ("", "ReplicationController"),
-}
-_CRASHES = (Reason.CRASH_LOOP, Reason.OUT_OF_MEMORY)
-_DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
+_MAY_YET_RECOVER = timedelta(seconds=10)
 _JOB_FAILURES = ("BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes")
 _FAILED_HINT = "Fix the cause, then run again."
-
-
-def runs_pods(ref: ObjectRef) -> bool:
-    return ref.group_kind in _REPLICATED or ref.group_kind in (JOBS.group_kind, PODS.group_kind)
-
-
-def failed_attempt(pod: Json) -> bool:
-    """Whether this is a Job's pod that has failed."""
-    owners = pod["metadata"].get("ownerReferences", ())
-    failed = section(pod, "status").get("phase") == "Failed"
-    return failed and any(owner["kind"] == JOBS.kind for owner in owners)
 
 
 def diagnose(
@@ -57,11 +39,11 @@ def diagnose(
     if ref.group_kind == JOBS.group_kind:
         # A Job has its own limit on attempts.
         troubles = [
-            replace(each, back_off=None) if each.failure.reason in _CRASHES else each
+            replace(each, back_off=None) if each.failure.reason in CRASHES else each
             for each in troubles
         ]
     if readiness.reason is None:
-        return [each for each in troubles if each.back_off and each.failure.reason in _CRASHES]
+        return [each for each in troubles if each.back_off and each.failure.reason in CRASHES]
 
     hint = readiness.hint
     if readiness.reason in (Reason.NO_ADDRESS, Reason.NOT_READY) and not readiness.final:
@@ -72,7 +54,9 @@ def diagnose(
     if readiness.final:
         return [_with_last_crash(own, troubles)]
     troubles += _refusals(ref, live, pods, warnings)
-    troubles += _blockers(ref, live, around)
+    if pod := blocking_pod(ref, live, around):
+        troubles.append(_blocked(ref, pod, now))
+    own = replace(own, unstarted=bool(pods) and not any(map(has_started, pods)))
     return sorted([*troubles, own], key=lambda each: each.rank)
 
 
@@ -90,55 +74,15 @@ def failed_and_vanished(ref: ObjectRef, around: Surroundings, since: datetime) -
 
 
 def _with_last_crash(failed: Finding, troubles: Sequence[Finding]) -> Finding:
-    crash = next((each for each in troubles if each.failure.reason in _CRASHES), None)
+    crash = next((each for each in troubles if each.failure.reason in CRASHES), None)
     if crash is None:
-        return replace(failed, failure=replace(failed.failure, hint=_FAILED_HINT))
+        own = failed.failure.hint or _FAILED_HINT
+        return replace(failed, failure=replace(failed.failure, hint=own))
     hint = crash.failure.hint if crash.failure.reason is Reason.OUT_OF_MEMORY else _FAILED_HINT
     how = crash.failure.message.removeprefix(f"{crash.failure.object}: ")
     message = f"{failed.failure.message}; {how}"
     failure = replace(failed.failure, message=message, hint=hint, evidence=crash.failure.evidence)
     return replace(failed, failure=failure, log=crash.log)
-
-
-def current_pods(ref: ObjectRef, live: Json, around: Surroundings) -> list[Json]:
-    """The pods that have to work, newest first. Those about to be replaced do not count."""
-    if ref.group_kind == PODS.group_kind:
-        return [live]
-    if ref.group_kind == JOBS.group_kind:
-        return _owned(around.pods, live)
-    if ref.group_kind not in _REPLICATED or not observed(live):
-        return []
-    all_replaced = pods_to_update(live) == wanted_pods(live)
-    owners = _owned(around.replica_sets, live) if ref.kind == "Deployment" else [live]
-    if ref.kind == "Deployment" and all_replaced:
-        revision = _annotation(live, _DEPLOYMENT_REVISION)
-        owners = [each for each in owners if _annotation(each, _DEPLOYMENT_REVISION) == revision]
-    return [
-        pod
-        for owner in owners
-        for pod in _owned(around.pods, owner)
-        if not terminating(pod)
-        and section(pod, "status").get("phase") not in ("Failed", "Succeeded")
-        and not _due_for_update(pod, live)
-    ]
-
-
-def _due_for_update(pod: Json, workload: Json) -> bool:
-    labels = section(pod, "metadata", "labels")
-    if not pods_to_update(workload):
-        return False
-    if workload["kind"] == "DaemonSet":
-        generation = _annotation(workload, "deprecated.daemonset.template.generation")
-        return labels.get("pod-template-generation") != generation
-    if workload["kind"] == "StatefulSet":
-        first = section(workload, "spec", "ordinals").get("start", 0)
-        kept = first + wanted_pods(workload) - pods_to_update(workload)
-        ordinal = pod["metadata"]["name"].rpartition("-")[2]
-        outdated = labels.get("controller-revision-hash") != workload["status"].get(
-            "updateRevision"
-        )
-        return bool(outdated) and ordinal.isdecimal() and int(ordinal) >= kept
-    return False
 
 
 def _refusals(
@@ -163,29 +107,10 @@ def _refusals(
     yield found(ref, reason, f"cannot create pods: {cause}", hint)
 
 
-def _blockers(ref: ObjectRef, live: Json, around: Surroundings) -> Iterator[Finding]:
-    """An ordered StatefulSet replaces no pod while one is unready, not even the unready one."""
-    if ref.group_kind != ("apps", "StatefulSet") or not observed(live):
-        return
-    if live["spec"].get("podManagementPolicy") == "Parallel":
-        return
-    for pod in _owned(around.pods, live):
-        if _due_for_update(pod, live) and not (terminating(pod) or condition(pod, "Ready", "True")):
-            name = pod["metadata"]["name"]
-            what = f"pod {name} of an earlier revision is not ready, which blocks the update"
-            hint = f"Delete it: kubectl delete pod {name} -n {ref.namespace}"
-            yield found(ref, Reason.NOT_READY, what, hint)
-
-
-def _owned(objects: Sequence[Json], owner: Json) -> list[Json]:
-    uid = owner["metadata"]["uid"]
-    owned = [
-        obj
-        for obj in objects
-        if any(each["uid"] == uid for each in obj["metadata"].get("ownerReferences", ()))
-    ]
-    return sorted(owned, key=lambda obj: (created(obj), obj["metadata"]["name"]), reverse=True)
-
-
-def _annotation(obj: Json, key: str) -> str | None:
-    return section(obj, "metadata", "annotations").get(key)
+def _blocked(ref: ObjectRef, pod: Json, now: datetime) -> Finding:
+    name = pod["metadata"]["name"]
+    what = f"pod {name} of an earlier revision is not ready, which blocks the update"
+    hint = f"Delete it: kubectl delete pod {name} -n {ref.namespace}"
+    since = max(created(pod), moment(condition(pod, "Ready").get("lastTransitionTime")))
+    stuck = pod if now - since >= _MAY_YET_RECOVER else None
+    return replace(found(ref, Reason.NOT_READY, what, hint), stuck_pod=stuck)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.health.findings import Finding
+from fleetdeploy.rules.health.findings import CRASHES, Finding
 
 _NEVER_A_BLIP = (Reason.MISSING, Reason.TERMINATING, Reason.MISSING_CONFIG)
 
@@ -16,17 +16,25 @@ class StartupGrace:
         # The change just made may be the cure, so it earns an old back-off a whole new grace.
         self._changed = changed
         self._since: dict[tuple[str, str], float] = {}
+        self._excused: dict[tuple[str, str], str] = {}
 
     def exhausted_by(self, findings: Sequence[Finding], now: float) -> Finding | None:
-        hopeless = [each for each in findings if each.final or self._overdue(each, now)]
+        early = any(each.unstarted for each in findings)
+        hopeless = [each for each in findings if each.final or self._overdue(each, now, early)]
         return hopeless[0] if hopeless else None
 
-    def _overdue(self, finding: Finding, now: float) -> bool:
+    def _overdue(self, finding: Finding, now: float, early: bool) -> bool:
         back_off = finding.back_off
         if back_off is None:
             return False
         # Never forgotten, as a crash loop looks well for a moment at each restart.
         key = (back_off.pod, back_off.container)
+        if finding.failure.reason is Reason.CRASH_LOOP and finding.log:
+            if early:
+                # It may need the workload that has yet to start, such as its database.
+                self._since[key], self._excused[key] = now, finding.log.run
+            if self._excused.get(key) == finding.log.run:
+                return False
         since = self._since.setdefault(key, now if self._changed else now - back_off.age)
         return not back_off.retrying and now - since >= self._grace
 
@@ -46,6 +54,7 @@ class SoakGrace:
             self._since = now
         for finding in findings:
             looping = finding.back_off is not None and not finding.back_off.retrying
-            if finding.final or looping or finding.failure.reason in _NEVER_A_BLIP:
+            reason = finding.failure.reason
+            if finding.final or (looping and reason in CRASHES) or reason in _NEVER_A_BLIP:
                 return finding
         return findings[0] if now - self._since >= self._grace else None

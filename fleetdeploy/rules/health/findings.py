@@ -1,14 +1,15 @@
 """What a diagnosis works from, and what it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import Json, ObjectRef
+from fleetdeploy.model.objects import Json, ObjectRef, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.objects.conditions import explanation, moment, section
 
+CRASHES = (Reason.CRASH_LOOP, Reason.OUT_OF_MEMORY)
 # Causes come before their effects: an unbound claim also makes its pod unschedulable.
 _MOST_TELLING_FIRST = (
     Reason.INVALID_IMAGE,
@@ -37,23 +38,34 @@ _MOST_TELLING_FIRST = (
 
 @dataclass(frozen=True, slots=True)
 class Surroundings:
-    """What else is in a namespace. What may not be read is empty."""
+    """What was read about the objects of one namespace. What may not be read is empty."""
 
     pods: Sequence[Json] = ()
     replica_sets: Sequence[Json] = ()
-    warnings: Sequence[Json] = ()
+    events: Sequence[Json] = ()
+    nodes: Sequence[Json] = ()
+    autoscalers: Sequence[Json] | None = None
+    """None until they have been asked for."""
+    forbidden: Set[Resource] = frozenset()
 
-    def warnings_about(self, obj: Json) -> list[Json]:
+    def events_about(self, obj: Json) -> list[Json]:
         """Oldest first."""
         uid = obj["metadata"]["uid"]
-        found = (each for each in self.warnings if each["involvedObject"].get("uid") == uid)
+        found = (each for each in self.events if each["involvedObject"].get("uid") == uid)
         return sorted(found, key=last_seen)
+
+    def warnings_about(self, obj: Json) -> list[Json]:
+        return _warnings(self.events_about(obj))
 
     def warnings_named(self, kind: str, name: str) -> list[Json]:
         """For an object that is not at hand. Oldest first."""
         wanted = {"kind": kind, "name": name}.items()
-        found = (each for each in self.warnings if wanted <= each["involvedObject"].items())
-        return sorted(found, key=last_seen)
+        found = (each for each in self.events if wanted <= each["involvedObject"].items())
+        return _warnings(sorted(found, key=last_seen))
+
+
+def _warnings(events: Sequence[Json]) -> list[Json]:
+    return [each for each in events if each.get("type") != "Normal"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +100,12 @@ class Finding:
     back_off: BackOff | None = None
     log: LogSource | None = None
     events: tuple[str, ...] = ()
+    unstarted: bool = False
+    """The workload has pods, and none of them has run yet."""
+    settling: bool = False
+    """Nothing is wrong, but `health.settle` is not over."""
+    stuck_pod: Json | None = None
+    """The rollout cannot go on until this pod is deleted."""
 
     @property
     def rank(self) -> tuple[bool, int]:
@@ -105,6 +123,10 @@ def found(ref: ObjectRef, reason: Reason, what: str, hint: str | None, *evidence
 def ignore_hint(ref: ObjectRef) -> str:
     line = f"health: {{ignore: [{{kind: {ref.kind}, name: {ref.name}}}]}}"
     return f"If that is by design, add this to the inventory: {line}"
+
+
+def about_container(events: Sequence[Json], name: str) -> list[Json]:
+    return [e for e in events if e["involvedObject"].get("fieldPath", "").endswith(f"{{{name}}}")]
 
 
 def last_seen(event: Json) -> datetime:

@@ -12,9 +12,11 @@ from fleetdeploy.rules.health.findings import (
     Finding,
     LogSource,
     Surroundings,
+    about_container,
     event_lines,
     found,
     ignore_hint,
+    last_seen,
 )
 from fleetdeploy.rules.objects.conditions import (
     condition,
@@ -25,6 +27,7 @@ from fleetdeploy.rules.objects.conditions import (
 )
 
 _CANNOT_PULL = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "RegistryUnavailable"}
+_THROTTLED = re.compile(r"QPS exceeded|toomanyrequests|Too Many Requests", re.IGNORECASE)
 _STARTING = {None, "ContainerCreating", "PodInitializing"}
 _ABSENT_CONFIG = re.compile(r'(secret|configmap) "[^"]+" not found|find key|non-existent \w+ key')
 _CONFIG_HINT = "Create it in the namespace, or correct its name in the values."
@@ -38,19 +41,30 @@ _SLOW_START = 30
 
 def pod_findings(owner: ObjectRef, pod: Json, around: Surroundings, now: datetime) -> list[Finding]:
     warnings = around.warnings_about(pod)
-    case = _Case(owner, pod, warnings, now)
+    case = _Case(owner, pod, around.events_about(pod), now)
     findings = list(case.findings())
     if any(each.failure.reason is Reason.CLAIM_UNBOUND for each in findings):
-        for name in case.claims():
+        for name in claims_of(pod):
             warnings = warnings + around.warnings_named("PersistentVolumeClaim", name)
     return [replace(each, events=event_lines(warnings)) for each in findings]
+
+
+def claims_of(pod: Json) -> list[str]:
+    volumes = pod["spec"].get("volumes", [])
+    claims = (section(volume, "persistentVolumeClaim").get("claimName") for volume in volumes)
+    return [name for name in claims if name]
+
+
+def cannot_pull(pod: Json) -> bool:
+    states = (section(each, "state", "waiting") for each in container_statuses(pod))
+    return any(state.get("reason") in _CANNOT_PULL for state in states)
 
 
 @dataclass(frozen=True)
 class _Case:
     owner: ObjectRef
     pod: Json
-    warnings: list[Json]
+    events: list[Json]
     now: datetime
 
     def findings(self) -> Iterator[Finding]:
@@ -66,15 +80,10 @@ class _Case:
             elif "running" in section(container, "state") and not container.get("ready"):
                 yield self._unready(container)
 
-    def claims(self) -> list[str]:
-        volumes = self.pod["spec"].get("volumes", [])
-        claims = (section(volume, "persistentVolumeClaim").get("claimName") for volume in volumes)
-        return [name for name in claims if name]
-
     def _unscheduled(self, cause: str) -> Finding:
         cause = cause.partition(" preemption:")[0].rstrip(".")
         if "persistentvolumeclaim" in cause.lower():
-            what = f"its pod waits for the volume claim {', '.join(self.claims())}"
+            what = f"its pod waits for the volume claim {', '.join(claims_of(self.pod))}"
             hint = "Check that the claim and its StorageClass exist, and that the provisioner runs."
             return found(self.owner, Reason.CLAIM_UNBOUND, what, hint, cause)
         hint = "Add a node that fits, or relax the pod's requests, selectors or tolerations."
@@ -86,7 +95,7 @@ class _Case:
             return
         causes = [
             explanation(event)
-            for event in self.warnings
+            for event in self.events
             if event.get("reason")
             in ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
         ]
@@ -110,18 +119,31 @@ class _Case:
             finding = found(self.owner, Reason.INVALID_IMAGE, what, hint, cause)
             return replace(finding, final=True) if current else None
         if reason in _CANNOT_PULL:
-            hint = "Check the image's name and tag, and the pull secret for its registry."
-            finding = found(
-                self.owner, Reason.IMAGE_PULL, f"cannot pull image {image}", hint, cause
-            )
-            return replace(finding, back_off=self._back_off(container, False, self._stuck_for()))
+            return self._failed_pull(container, image, cause)
         what = f"container {container['name']} cannot start: {cause}"
         if _ABSENT_CONFIG.search(cause):
             return found(self.owner, Reason.MISSING_CONFIG, what, _CONFIG_HINT)
         if reason == "RunContainerError" and container.get("restartCount"):
             return None
         hint = "Check the container's command, mounts and security context."
-        return found(self.owner, Reason.NOT_READY, what, hint)
+        finding = found(self.owner, Reason.NOT_READY, what, hint)
+        if reason != "CreateContainerConfigError":
+            return finding
+        # Such as `runAsNonRoot` with an image that runs as root: no later attempt will differ.
+        return replace(finding, back_off=self._back_off(container, False, self._stuck_for()))
+
+    def _failed_pull(self, container: Json, image: str | None, cause: str) -> Finding:
+        hint = "Check the image's name and tag, and the pull secret for its registry."
+        finding = found(self.owner, Reason.IMAGE_PULL, f"cannot pull image {image}", hint, cause)
+        events = about_container(self.events, container["name"])
+        failures = [each for each in events if explanation(each).startswith("Failed to pull")]
+        if _THROTTLED.search(explanation(failures[-1]) if failures else cause):
+            hint = "Pulls are being throttled. Raise `rollout.timeout`, or use a mirror."
+            return finding.reworded(Reason.IMAGE_PULL, finding.failure.message, hint)
+        # While the kubelet pulls again, the status still says ImagePullBackOff.
+        pulls = [each for each in events if each.get("reason") == "Pulling"]
+        retrying = bool(pulls and failures) and last_seen(pulls[-1]) > last_seen(failures[-1])
+        return replace(finding, back_off=self._back_off(container, retrying, self._stuck_for()))
 
     def _crashed(self, container: Json) -> Finding | None:
         state, name = section(container, "state"), container["name"]
@@ -156,6 +178,8 @@ class _Case:
         init = spec in self.pod["spec"].get("initContainers", [])
         policy = spec.get("restartPolicy") or ("" if init else self.pod["spec"]["restartPolicy"])
         over = section(self.pod, "status").get("phase") in ("Succeeded", "Failed")
+        if over and init and policy == "Always":
+            return True  # The kubelet stops a sidecar when the pod's work is done.
         return end.get("exitCode") == 0 and (over or policy != "Always")
 
     def _recovered(self, state: Json, crash: Json) -> bool:
@@ -168,9 +192,8 @@ class _Case:
         name, ignore = container["name"], ignore_hint(self.owner)
         probes = [
             explanation(event)
-            for event in self.warnings
+            for event in about_container(self.events, name)
             if event.get("reason") == "Unhealthy"
-            and event["involvedObject"].get("fieldPath", "").endswith(f"{{{name}}}")
         ]
         if probes:
             what = f"container {name} runs but is not ready: {probes[-1]}"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from fleetdeploy.model.health_rule import HealthRule
-from fleetdeploy.model.objects import JOBS, Json, Manifest
+from fleetdeploy.model.objects import JOBS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.custom.reading import UNOBSERVED, Health, Reading, behind
 from fleetdeploy.rules.health.custom.status import read_status
@@ -47,6 +47,8 @@ class Readiness:
     hint: str | None = None
     silent: bool = False
     """It passes only because its status says nothing."""
+    note: str | None = None
+    """What the user should know, although it passes."""
 
     @property
     def ready(self) -> bool:
@@ -61,6 +63,10 @@ def has_readiness(manifest: Manifest) -> bool:
     if manifest.ref.group_kind == ("", "Service"):
         return section(manifest.body, "spec").get("type") == "LoadBalancer"
     return manifest.ref.group_kind in _RULES or manifest.ref.group not in _BUILT_IN
+
+
+def is_custom(ref: ObjectRef) -> bool:
+    return ref.group_kind not in _RULES and ref.group not in _BUILT_IN
 
 
 def vanishes(manifest: Manifest) -> bool:

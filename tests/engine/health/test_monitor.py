@@ -81,9 +81,9 @@ async def test_targets_share_watches_and_healthy_ones_cost_next_to_nothing(
         async with anyio.create_task_group() as tasks:
             for release in releases.values():
                 tasks.start_soon(wait_for, seen.health, release)
-        watched = {request.path for request in seen.requests if request.stream}
-        assert "/apis/apps/v1/deployments" in watched
-        assert not [path for path in watched if "/namespaces/" in path]
+        watched = {request.path: request.query for request in seen.requests if request.stream}
+        assert watched["/apis/apps/v1/deployments"]["fieldSelector"] == "metadata.name=web"
+        assert all({"fieldSelector", "labelSelector"} & query.keys() for query in watched.values())
 
         seen.requests.clear()
         release = releases[f"{unique}-0"]

@@ -10,11 +10,13 @@ from fleetdeploy.concurrency.tasks import background
 from fleetdeploy.kube.client import Page
 from fleetdeploy.kube.errors import ApiError, Unreachable
 from fleetdeploy.kube.watch.views import View
-from fleetdeploy.kube.watch.watches import Timing, Watches
+from fleetdeploy.kube.watch.watches import MOST_WATCHES, Timing, Watches
 from fleetdeploy.model.objects import PODS
 from fleetdeploy.model.status import Status
 
 pytestmark = pytest.mark.anyio
+
+SEVERAL = ("blue", "green", "red", "grey")
 
 
 def pod(version, namespace="blue"):
@@ -49,16 +51,21 @@ class Server:
         yield Page([], str(self.version))
 
     @asynccontextmanager
-    async def watch(self, resource, namespace, *, resource_version, fields):
+    async def watch(self, resource, namespace, *, resource_version, labels, fields):
         if error := self.refusal(namespace):
             raise error
         connection = Connection(namespace, resource_version)
+        connection.fields = fields
         self.connections.append(connection)
         with connection.sender, connection.receiver:
             try:
                 yield connection.events()
             finally:
                 connection.open = False
+
+    @property
+    def watched(self):
+        return [each.namespace for each in self.connections if each.open]
 
     async def connection(self, number):
         await until(lambda: len(self.connections) > number)
@@ -103,15 +110,16 @@ async def test_an_event_that_overtakes_a_read_is_not_lost():
 
 async def test_one_watch_serves_all_namespaces_and_resumes_where_it_was_dropped():
     server = Server()
-    async with watching(server, "blue", "green") as (_, blue, green):
-        first = await server.connection(0)
+    async with watching(server, *SEVERAL) as (_, blue, green, *_rest):
+        await until(lambda: server.watched == [None])
+        first = server.connections[-1]
         await blue.refresh(server)
         await green.refresh(server)
         first.sender.send_nowait(("MODIFIED", pod(11, "green")))
         first.sender.send_nowait(("MODIFIED", pod(12, "stranger")))
         first.sender.send_nowait(("BOOKMARK", {"metadata": {"resourceVersion": "20"}}))
         first.sender.close()
-        second = await server.connection(1)
+        second = await server.connection(len(server.connections))
         assert (second.namespace, second.version) == (None, "20")
         assert (version(blue), version(green), blue.stale) == (10, 11, False)
 
@@ -150,10 +158,49 @@ async def test_a_view_is_out_of_contact_until_the_server_answers_again():
 async def test_without_cluster_rights_each_namespace_is_watched_for_as_long_as_it_is_needed():
     server = Server()
     server.refusal = lambda namespace: None if namespace else ApiError(Status(403, "Forbidden"))
-    async with watching(server, "blue", "green") as (watches, blue, _):
-        await server.connection(1)
+    async with watching(server, *SEVERAL) as (watches, blue, *_):
+        await until(lambda: sorted(server.watched) == sorted(SEVERAL))
         watches.discard(blue)
-        await until(lambda: [c.namespace for c in server.connections if c.open] == ["green"])
+        await until(lambda: sorted(server.watched) == ["green", "grey", "red"])
+
+
+async def test_a_few_views_are_watched_by_name_in_their_own_namespaces():
+    server = Server()
+    async with watching(server, "blue", "green"):
+        await server.connection(1)
+        assert sorted(server.watched) == ["blue", "green"]
+        assert {each.fields for each in server.connections} == {"metadata.name=web"}
+
+
+async def test_a_shared_watch_is_given_up_when_it_brings_mostly_strangers():
+    server = Server()
+    async with watching(server, *SEVERAL):
+        await until(lambda: server.watched == [None])
+        shared = server.connections[-1]
+        for number in range(3000):
+            shared.sender.send_nowait(("MODIFIED", pod(11 + number, "stranger")))
+        await until(lambda: set(server.watched) == set(SEVERAL))
+        assert shared.receiver.statistics().current_buffer_used > 2700
+
+
+async def test_a_thousand_targets_of_one_chart_share_one_connection():
+    server = Server()
+    async with watching(server, *(f"tenant-{n}" for n in range(1000))):
+        await until(lambda: server.watched == [None])
+
+
+async def test_views_beyond_the_bound_on_connections_are_polled_until_one_is_free():
+    server = Server()
+    async with watching(server) as (watches,):
+        views = [View(PODS, "blue", lambda: None, name=f"p{n}") for n in range(MOST_WATCHES + 1)]
+        for view in views:
+            watches.add(view)
+        await server.connection(MOST_WATCHES - 1)
+        await views[-1].refresh(server)
+        await until(lambda: views[-1].stale)
+        assert len(server.connections) == MOST_WATCHES
+        watches.discard(views[0])
+        assert (await server.connection(MOST_WATCHES)).fields == views[-1].fields
 
 
 async def test_without_the_right_to_watch_views_are_polled():

@@ -28,7 +28,7 @@ def live(body, owner=None, notes=None, labels=None, **status):
         "generation": 1,
         "annotations": notes or {},
         "labels": labels or {},
-        "ownerReferences": [{"uid": owner}] if owner else [],
+        "ownerReferences": [{"uid": owner, "controller": True}] if owner else [],
     }
     return {**body, "metadata": metadata, "status": {"observedGeneration": 1, **status}}
 
@@ -193,7 +193,7 @@ def test_a_job_that_removes_itself_is_gone_by_design_unless_it_failed():
 
     def reasons(chart=body, event_age=None, **seen):
         events = [warning("Job", "migrate", "BackoffLimitExceeded", "gave up", event_age or 0)]
-        around = {"blue": Surroundings(warnings=events if event_age else [])}
+        around = {"blue": Surroundings(events=events if event_age else [])}
         snapshot = Snapshot(
             NOW, {}, surroundings=around, applied_at=NOW - timedelta(seconds=9), **seen
         )

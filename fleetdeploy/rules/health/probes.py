@@ -1,0 +1,53 @@
+"""Containers whose being ready proves nothing, as they have no readiness probe."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from fleetdeploy.model.objects import Json, ObjectRef
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.findings import (
+    Finding,
+    LogSource,
+    Surroundings,
+    about_container,
+    event_lines,
+    found,
+    last_seen,
+)
+from fleetdeploy.rules.objects.conditions import container_statuses, explanation, moment, section
+
+EVENT_DELAY = 4
+"""Seconds for the event of a probe to be written, and then read."""
+
+
+def unprobed(pod: Json) -> list[Json]:
+    """The containers of a pod or a template that keep running, and have no readiness probe."""
+    spec = pod["spec"]
+    sidecars = [c for c in spec.get("initContainers", ()) if c.get("restartPolicy") == "Always"]
+    return [each for each in (*sidecars, *spec["containers"]) if not each.get("readinessProbe")]
+
+
+def failing_liveness(
+    owner: ObjectRef, pod: Json, around: Surroundings, now: datetime
+) -> Finding | None:
+    """Such a container stays ready until it ends, which can take its whole grace period."""
+    statuses = {each["name"]: each for each in container_statuses(pod)}
+    for spec in unprobed(pod):
+        name, probe = spec["name"], section(spec, "livenessProbe")
+        status = statuses.get(name, {})
+        if not (running := section(status, "state", "running")):
+            continue
+        began = moment(running.get("startedAt"))
+        last_end = moment(section(status, "lastState", "terminated").get("finishedAt"))
+        interval = probe.get("periodSeconds", 10) + probe.get("timeoutSeconds", 1) + EVENT_DELAY
+        for event in about_container(around.events_about(pod), name):
+            reason, seen = event.get("reason"), last_seen(event)
+            failed = reason == "Unhealthy" and explanation(event).startswith("Liveness")
+            recent = failed and (now - seen).total_seconds() <= interval
+            if seen >= began and seen > last_end and (recent or reason == "Killing"):
+                what = f"container {name} fails its liveness probe"
+                finding = found(owner, Reason.PROBE_FAILING, what, "Check the probe, and the log.")
+                where = (pod["metadata"]["namespace"], pod["metadata"]["name"], name)
+                log = LogSource(*where, previous=False, run=f"{began} {reason}")
+                return replace(finding, log=log, events=event_lines(around.warnings_about(pod)))
+    return None

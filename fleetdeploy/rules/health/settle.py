@@ -1,0 +1,125 @@
+"""After a change, what only looks ready does not count yet. Times are in seconds."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.aggregate import Judgement, Snapshot, Subject
+from fleetdeploy.rules.health.findings import Finding, found
+from fleetdeploy.rules.health.probes import EVENT_DELAY, failing_liveness, unprobed
+from fleetdeploy.rules.health.readiness import Readiness, wanted_pods
+from fleetdeploy.rules.health.workload_pods import current_pods, runs_pods
+from fleetdeploy.rules.objects.conditions import container_statuses, created, moment, section
+from fleetdeploy.rules.text import duration
+
+_NO_VERDICT = (Reason.PROGRESSING, Reason.TERMINATING, Reason.RULE_ERROR)
+
+
+class Settling:
+    """`before` has the custom resources as they were ahead of the write: None if absent."""
+
+    def __init__(
+        self, subject: Subject, before: Mapping[ObjectRef, Json | None], began: float
+    ) -> None:
+        self._objects = subject.objects
+        self._settle = subject.policy.settle
+        self._before = before
+        self._began = began
+        self._ready_since: dict[ObjectRef, float] = {}
+
+    def review(self, judgement: Judgement, snapshot: Snapshot, now: float) -> Judgement:
+        if not self._settle:
+            return judgement
+        troubled = {each.failure.object for each in judgement.findings}
+        for manifest in self._objects:
+            ref = manifest.ref
+            if (readiness := judgement.readiness.get(ref)) is None:
+                continue
+            live = snapshot.live[ref]
+            if ref in self._before:
+                if _unanswered(self._before[ref], live, readiness):
+                    judgement = self._await_operator(judgement, ref, readiness, now)
+            elif ref in troubled:
+                self._ready_since.pop(ref, None)
+            elif finding := self._unproven(manifest, live, snapshot, now):
+                judgement = judgement.revised(ref, finding)
+        return judgement
+
+    def _await_operator(
+        self, judgement: Judgement, ref: ObjectRef, readiness: Readiness, now: float
+    ) -> Judgement:
+        if now - self._began < self._settle:
+            return judgement.revised(ref, _settling(ref, "waiting for its operator to answer"))
+        note = f"{ref}: no operator reported on this change within {duration(self._settle)}"
+        if not readiness.ready:
+            note += f"; its status from before says that it {readiness.summary}"
+        return replace(judgement.revised(ref, None), notes=(*judgement.notes, note))
+
+    def _unproven(
+        self, manifest: Manifest, live: Json, snapshot: Snapshot, now: float
+    ) -> Finding | None:
+        """A container with no readiness probe is ready as soon as it starts."""
+        ref, around = manifest.ref, snapshot.around(manifest.ref)
+        if not runs_pods(ref) or ref.group_kind == JOBS.group_kind:
+            return None
+        template = live if ref.group_kind == PODS.group_kind else live["spec"]["template"]
+        finished = section(live, "status").get("phase") == "Succeeded"
+        if finished or not wanted_pods(live) or not (containers := unprobed(template)):
+            return None
+        pods = current_pods(ref, live, around)
+        for pod in pods:
+            if failing := failing_liveness(ref, pod, around, snapshot.now):
+                return failing
+        # This bounds the wait where pods cannot be read, or a node's clock is ahead.
+        ready_for = now - self._ready_since.setdefault(ref, now)
+        for container in containers:
+            uptimes = [_uptime(pod, container["name"], snapshot) for pod in pods]
+            uptime = min(uptimes) if len(pods) >= wanted_pods(live) else 0
+            if max(uptime, ready_for) < self._needed(container):
+                what = f"container {container['name']} has no readiness probe"
+                return _settling(ref, f"{what}, so it must stay up for {duration(self._settle)}")
+        return None
+
+    def _needed(self, container: Json) -> float:
+        """A liveness probe that is due just as the time is up is waited for."""
+        probe = section(container, "livenessProbe")
+        due: int = probe.get("initialDelaySeconds", 0) + probe.get("periodSeconds", 10)
+        heard = due + EVENT_DELAY if probe and due <= self._settle else 0
+        return max(self._settle, heard)
+
+
+def _settling(ref: ObjectRef, what: str) -> Finding:
+    return replace(found(ref, Reason.PROGRESSING, what, None), settling=True)
+
+
+def _uptime(pod: Json, container: str, snapshot: Snapshot) -> float:
+    status = next((each for each in container_statuses(pod) if each["name"] == container), {})
+    if not (running := section(status, "state", "running")):
+        return 0
+    # The server dates the pod, which helps where the node's clock is behind.
+    started = max(moment(running.get("startedAt")), created(pod))
+    return (snapshot.now - started).total_seconds()
+
+
+def _unanswered(before: Json | None, live: Json, readiness: Readiness) -> bool:
+    """Whether it was created or changed, and its status is silent or about the earlier spec."""
+    if before is None or before["metadata"]["uid"] != live["metadata"]["uid"]:
+        return readiness.silent
+    if before["metadata"].get("generation") == live["metadata"].get("generation"):
+        return False
+    status = section(live, "status")
+    if readiness.silent or readiness.reason in _NO_VERDICT or not status:
+        return readiness.silent
+    return not _names_its_generation(live) and status == section(before, "status")
+
+
+def _names_its_generation(live: Json) -> bool:
+    status, generation = section(live, "status"), str(live["metadata"].get("generation"))
+    conditions = status.get("conditions")
+    reports = [status, *(conditions if isinstance(conditions, list) else ())]
+    return any(
+        str(each.get("observedGeneration")) == generation
+        for each in reports
+        if isinstance(each, dict)
+    )
