@@ -73,6 +73,8 @@ def _case(suite: Element, name: str, seconds: float) -> Element:
 
 def _explain(case: Element, outcome: Outcome) -> None:
     if outcome.state not in _TAGS:
+        if outcome.notes:
+            SubElement(case, "system-out").text = as_text([f"note: {n}" for n in outcome.notes])
         return
     element = SubElement(case, _TAGS[outcome.state], message=outcome.state.value)
     if outcome.failure:

@@ -20,12 +20,14 @@ def status_lines(run: RunState) -> Lines:
     outcomes = [outcome for _, outcome in results]
     troubled = group_failures(o for o in outcomes if _health(o) != "not installed")
     drift = group_remarks((o.target, field) for o in outcomes for field in o.drift)
+    notes = group_remarks((o.target, note) for o in outcomes if not o.failure for note in o.notes)
     return paragraphs(
         [
             [f"Status of {scope(run.plan)}"],
             table([_HEADER, *(_row(target, outcome) for target, outcome in results)]),
             warning_lines(run.plan),
             [line for field, ids in drift for line in (f"drift: {field}", *names(ids, "  on "))],
+            [line for note, ids in notes for line in (f"note: {note}", *names(ids, "  on "))],
             *(failure_lines(group, _health(group[0]).capitalize()) for group in troubled),
             [_totals(results)],
         ]

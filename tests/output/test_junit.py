@@ -1,8 +1,10 @@
 import os
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
+from fleetdeploy.model.events import TargetFinished
 from fleetdeploy.output import junit
 from tests.support import streams
 from tests.support.streams import batches
@@ -40,3 +42,14 @@ async def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
         await junit.write(batches(streams.success()), pipe)
         assert ElementTree.fromstring(reader.read()).get("tests") == "3"
     assert pipe.is_fifo()
+
+
+async def test_a_target_that_passes_keeps_its_notes(tmp_path):
+    events = [
+        replace(each, outcome=replace(each.outcome, notes=("no operator answered",)))
+        if isinstance(each, TargetFinished)
+        else each
+        for each in streams.success()
+    ]
+    await junit.write(batches(events), path := tmp_path / "report.xml")
+    assert "no operator answered" in ElementTree.parse(path).find(".//testcase/system-out").text

@@ -79,7 +79,8 @@ def _outcome(assessment: Assessment, drifted: tuple[str, ...]) -> Outcome:
     failure = assessment.blocked or _trouble(assessment.observed)
     state = State.UNKNOWN if assessment.blocked else State.FAILED if failure else State.UNCHANGED
     revision = assessment.observed.revision
-    return Outcome(assessment.id, assessment.action, state, revision, failure, drift=drifted)
+    notes = health.notes if (health := assessment.observed.health) else ()
+    return Outcome(assessment.id, assessment.action, state, revision, failure, notes, drifted)
 
 
 def _trouble(observed: Observed) -> Failure | None:

@@ -5,7 +5,7 @@ It undoes nothing: what went wrong after a target was seen healthy need not be t
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from fleetdeploy.concurrency.tasks import for_each
@@ -60,7 +60,7 @@ async def look_again(
 
 async def _look(fleet: Fleet, cluster: ClusterContext, group: list[Serving]) -> list[Outcome]:
     verdicts = await cluster.health.check(
-        {s.target.id: s.target.subject(s.contents) for s in group}
+        {s.target.id: replace(s.target.subject(s.contents), was_healthy=True) for s in group}
     )
     histories = await cluster.releases.histories([each.target.release for each in group])
     outcomes = []

@@ -129,7 +129,7 @@ def _assess(
 ) -> tuple[Readiness, list[Finding]]:
     ref = manifest.ref
     live, around = snapshot.live[ref], snapshot.around(ref)
-    readiness = assess(manifest, live)
+    readiness = assess(manifest, live, subject.policy.rules)
     if readiness.ready:
         readiness = scaled_to_zero(manifest, live, subject.objects, around) or readiness
     elif readiness.reason is Reason.CLAIM_UNBOUND and ref in snapshot.idle_pvcs:
