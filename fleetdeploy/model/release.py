@@ -46,6 +46,8 @@ class Contents:
     """From `crds/`. A stored revision does not record them."""
     retained: frozenset[ObjectRef] = frozenset()
     """What Helm's uninstall leaves of a stored revision, unasked."""
+    unnamed: tuple[Manifest, ...] = ()
+    """Objects and hooks with a `generateName` only. They cannot collide, or be found again."""
 
     @property
     def everything(self) -> tuple[Manifest, ...]:

@@ -15,7 +15,7 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Inventory
 from fleetdeploy.model.plan import Action
 from fleetdeploy.rules.decisions.desired import Deployed
-from fleetdeploy.rules.preflight import prerequisites
+from fleetdeploy.rules.preflight import generated_names, prerequisites
 from fleetdeploy.rules.text import listed
 
 
@@ -75,6 +75,8 @@ class _Checks:
         missing, terminating = self.namespaces.missing - made, self.namespaces.terminating
         yield from prerequisites.unusable_namespaces(home, applied, missing, terminating)
         yield from prerequisites.unserved_kinds(contents, applied, assessment.cluster.served)
+        operation, server_side = assessment.operation, assessment.server_side
+        yield from generated_names.refusals(contents, operation, server_side=server_side)
 
     def _warnings(self, assessment: Assessment) -> Iterator[str]:
         contents = assessment.contents

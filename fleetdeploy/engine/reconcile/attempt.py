@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.reconcile import pending, pruning
+from fleetdeploy.engine.reconcile import amendments, pending, pruning
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.engine.reconcile.uninstall import uninstall
 from fleetdeploy.model.events import Step
@@ -12,7 +12,7 @@ from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.plan import Action, WavePlan
 from fleetdeploy.model.record import Change, Record
 from fleetdeploy.rules.decisions.desired import Remediated
-from fleetdeploy.rules.release import records, same_change
+from fleetdeploy.rules.release import labels, records, same_change
 from fleetdeploy.rules.release.release_state import ReleaseState, state_of
 
 
@@ -39,6 +39,7 @@ class Attempt:
 async def recover(context: Context, assessment: Assessment) -> Assessment:
     """The decision has allowed for this, and stands."""
     observed = await pending.recover(context, assessment.observed)
+    await amendments.forget_unnamed(context, observed)
     if state_of(observed.history) is ReleaseState.HALF_REMOVED:
         context.progress.step(Step.RECOVERING, "finishing an uninstall")
         await uninstall(context, observed, lambda _: False, assessment.contents.shared, hooks=False)
@@ -57,6 +58,12 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
         verdicts = await cluster.health.check({target.id: target.subject(observed.held)})
         healthy = verdicts[target.id].holdup is None
     desired, mask = assessment.deployment, context.fleet.bus.masker.text
+    fingerprints = same_change.fingerprints(
+        placement.fleet_inputs, current, desired.chart, desired.values, mask
+    )
+    # A repair rolls nothing out, though the inventory is that of the run that did.
+    if serving and serving.labels.get(labels.INPUTS) == desired.inputs_digest:
+        fingerprints = ()
     change = Change(
         context.fleet.run,
         cluster.kube.now(),
@@ -66,9 +73,7 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
         after=observed.next_revision,
         wave_name=placement.wave.name,
         awaits="health",
-        fingerprints=same_change.fingerprints(
-            placement.fleet_inputs, current, desired.chart, desired.values, mask
-        ),
+        fingerprints=fingerprints,
     )
     secret_keys = context.fleet.secret_keys(desired.values)
 

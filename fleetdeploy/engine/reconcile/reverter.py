@@ -3,7 +3,7 @@
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.observe import observe
-from fleetdeploy.engine.reconcile import pending
+from fleetdeploy.engine.reconcile import amendments, pending
 from fleetdeploy.engine.reconcile.context import CHANGED, Context, under_lock
 from fleetdeploy.engine.reconcile.last_look import Serving
 from fleetdeploy.engine.reconcile.progress import Progress
@@ -50,6 +50,7 @@ class Reverter:
 
         with context.deadline.running():
             observed = await pending.recover(context, await observe(context.target, history))
+            await amendments.forget_unnamed(context, observed)
             if undoing:
                 await context.record(lambda record: records.rolling_back(record, history, goal))
             if goal and undoing:

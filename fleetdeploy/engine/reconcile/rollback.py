@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from fleetdeploy.engine.reconcile import (
+    amendments,
     helm_action,
     object_locks,
     pruning,
@@ -39,12 +40,13 @@ async def rollback(
     if theirs := {ref for ref, found in live.items() if prune.is_theirs(found, release)}:
         await cluster.releases.amend(release, revision.number, drop=theirs)
         goal = await cluster.releases.read(release, revision.number)
+    goal = await amendments.keep_volume_claims(context, goal, observed.standing(last))
     contents = goal.contents
     removal = removals.of_rollback(release, observed, goal)
     cleared = await pruning.before_undo(context, last, removal, expendable)
 
     # A rollback copies its labels from the goal, and takes none on the command line.
-    inputs = labels.inputs_of(goal.revision) or ""
+    inputs = labels.inputs_of_goal(goal.revision)
     stamp = labels.stamp(context.fleet.name, undoing, observed.next_revision, inputs)
     del stamp[labels.INVENTORY]  # A takeover that is undone must be asked for again.
     await cluster.releases.label(release, revision, stamp)

@@ -34,7 +34,10 @@ def of_render(text: str, chart_crds: Iterable[Json], namespace: str, served: Dis
     crds = [m for m in found if is_from_crds(m)]
     rest = [m for m in found if not is_from_crds(m)]
     return Contents(
-        objects=tuple(m for m in rest if not m.hook), hooks=_hooks(rest), crds=tuple(crds)
+        objects=tuple(m for m in rest if m.ref.name and not m.hook),
+        hooks=_hooks(rest),
+        crds=tuple(crds),
+        unnamed=tuple(m for m in rest if not m.ref.name),
     )
 
 
@@ -49,10 +52,11 @@ def of_record(record: Json, release: ReleaseId, served: Discovery) -> Contents:
     ]
     found = identify([*own, *shared, *hooks], release.namespace, served)
     return Contents(
-        objects=tuple(found[: len(own)]),
+        objects=tuple(m for m in found[: len(own)] if m.ref.name),
         shared=tuple(found[len(own) : len(own) + len(shared)]),
         hooks=_hooks(found[len(own) + len(shared) :]),
         retained=frozenset(m.ref for m in identify(retained(text), release.namespace, served)),
+        unnamed=tuple(m for m in found if not m.ref.name),
     )
 
 
@@ -110,7 +114,6 @@ def _claimed_in(body: Json) -> list[Document]:
 
 
 def _hooks(manifests: Iterable[Manifest]) -> tuple[Manifest, ...]:
-    # One with a generated name cannot collide, and cannot be found again.
     return tuple(m for m in manifests if m.hook and m.hook.events - _TEST_EVENTS and m.ref.name)
 
 

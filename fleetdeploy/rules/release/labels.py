@@ -54,6 +54,13 @@ def inputs_of(revision: Revision) -> str | None:
     return (revision.labels.get(INPUTS) or None) if is_ours(revision) else None
 
 
+def inputs_of_goal(revision: Revision) -> str:
+    """An earlier rollback to it has left the number of its copy there, and the right inputs."""
+    described = revision.labels.get(REVISION, "")
+    ours = described.isdecimal() and int(described) >= revision.number
+    return revision.labels.get(INPUTS, "") if ours else ""
+
+
 def owner(live: Json) -> ReleaseId | None:
     annotations = metadata(live, "annotations")
     name, namespace = annotations.get(OWNER_NAME), annotations.get(OWNER_NAMESPACE)
