@@ -78,6 +78,7 @@ CONFIG_MAPS = Resource("", "v1", "ConfigMap", "configmaps", True)
 PODS = Resource("", "v1", "Pod", "pods", True)
 EVENTS = Resource("", "v1", "Event", "events", True)
 VOLUME_CLAIMS = Resource("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
+VOLUMES = Resource("", "v1", "PersistentVolume", "persistentvolumes", False)
 REPLICA_SETS = Resource("apps", "v1", "ReplicaSet", "replicasets", True)
 NODES = Resource("", "v1", "Node", "nodes", False)
 AUTOSCALERS = Resource(

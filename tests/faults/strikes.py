@@ -55,7 +55,7 @@ class Strike:
             with lab.api_server_down(cluster):
                 time.sleep(self.outage)
         elif self.fault == KILL_ALL:
-            _kill_family(psutil.Process(process.pid))
+            kill_family(psutil.Process(process.pid))
         else:
             process.kill()
         return True
@@ -68,7 +68,7 @@ def events(process, *kinds):
     return [json.loads(line) for line in lines if line.startswith(starts) and line.endswith("}\n")]
 
 
-def _kill_family(parent):
+def kill_family(parent):
     # Stopped first so that it starts no other, and killed last so that its janitor never acts.
     parent.suspend()
     for process in (*parent.children(recursive=True), parent):

@@ -10,9 +10,9 @@ from fleetdeploy.concurrency.once import Once
 from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.objects import CRDS, NAMESPACES, VOLUME_CLAIMS, ObjectRef
+from fleetdeploy.model.objects import CRDS, NAMESPACES, VOLUME_CLAIMS, VOLUMES, ObjectRef
 from fleetdeploy.rules.ownership import dependents
-from fleetdeploy.rules.ownership.dependents import VOLUMES, Node, OwnerGraph
+from fleetdeploy.rules.ownership.dependents import Node, OwnerGraph
 
 
 class OwnerGraphs:

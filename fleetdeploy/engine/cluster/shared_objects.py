@@ -13,7 +13,7 @@ from fleetdeploy.model.objects import LEASES, Json, Manifest, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId
 from fleetdeploy.rules.decisions import takeover
-from fleetdeploy.rules.ownership import prune, sharing
+from fleetdeploy.rules.ownership import sharing
 from fleetdeploy.rules.ownership.sharing import Holder, Share
 from fleetdeploy.rules.release import contents, labels, release_state
 
@@ -70,7 +70,9 @@ class SharedObject:
 
         await self._retrying(attempt)
 
-    async def release(self, release: ReleaseId) -> None:
+    async def release(self, release: ReleaseId, may_delete: Callable[[], Awaitable[bool]]) -> None:
+        """The last claimant to leave deletes the object, if it may."""
+
         async def attempt(live: Json | None) -> None:
             if live is None or release not in sharing.holders_of(live):
                 return
@@ -81,7 +83,7 @@ class SharedObject:
                 if not await has_gone(self._cluster, other):
                     break
                 del shares[other]
-            if shares or prune.is_precious(self._manifest):
+            if shares or not await may_delete():
                 await self._update(live, shares)
             else:
                 version = live["metadata"]["resourceVersion"]

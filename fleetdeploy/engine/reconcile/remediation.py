@@ -14,6 +14,7 @@ from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.decisions.decide import decide
 from fleetdeploy.rules.decisions.remediation import NO_REVISION
+from fleetdeploy.rules.ownership import data_loss
 from fleetdeploy.rules.release import records
 
 
@@ -56,8 +57,7 @@ async def _undo(context: Context, attempt: Attempt, failure: Failure) -> tuple[S
         keep = decision.keep_history
         kept = await uninstall(context, observed, expendable, claimed, keep_history=keep)
     await context.record(lambda record: records.undone(record, run))
-    stay = (f"{ref} may hold older data, and stays" for ref in kept)
-    return State.ROLLED_BACK, [decision.why, *stay]
+    return State.ROLLED_BACK, [decision.why, *map(data_loss.left_in_place, kept)]
 
 
 async def _withdraw_intent(context: Context, attempt: Attempt) -> None:

@@ -1,8 +1,10 @@
 """Keeps a release's claims on shared objects in step with its revisions."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
 
 from fleetdeploy.engine.cluster.shared_objects import SharedObject
+from fleetdeploy.engine.plan.deletion_guard import DeletionGuard
 from fleetdeploy.engine.reconcile import object_locks
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.model.objects import Manifest
@@ -37,4 +39,14 @@ async def release(context: Context, held: Iterable[Manifest], keeping: Contents)
     for manifest in prune.leaving(distinct, keeping.shared):
         if context.cluster.resource(manifest):
             async with object_locks.holding(context, [manifest]):
-                await SharedObject(context.cluster, manifest).release(context.release)
+                may_delete = partial(_may_delete, context, manifest)
+                await SharedObject(context.cluster, manifest).release(context.release, may_delete)
+
+
+async def _may_delete(context: Context, manifest: Manifest) -> bool:
+    """Its data may be any claimant's, so no flag of this run's allows the loss."""
+    removal = prune.Removal(context.release, [manifest], uninstall=True, shared=True)
+    deletions = (await DeletionGuard(context.cluster).inspect(removal)).deletions
+    if deletions.losses and not prune.holds_data(manifest):
+        context.cluster.warn(f"{manifest.ref} is no longer shared: it stays, as it may own data")
+    return not (deletions.spared or deletions.losses)

@@ -1,10 +1,10 @@
 """What Helm would delete in each of its actions, going by the stored revisions alone."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from fleetdeploy.model.objects import Manifest
-from fleetdeploy.model.release import Contents, ReleaseId, Stored
+from fleetdeploy.model.release import Contents, History, ReleaseId, Stored
 from fleetdeploy.rules.decisions.observed import Observed
 from fleetdeploy.rules.ownership import adoption, prune
 from fleetdeploy.rules.ownership.prune import Removal
@@ -16,8 +16,8 @@ _TICK = timedelta(seconds=1)
 def of_install(release: ReleaseId, observed: Observed, new: Contents) -> Removal:
     """It clears away what a failed install left, and so is an undo of that one."""
     leaving = _dropped(observed, observed.current, new)
-    hooks, adopted = new.hooks_around("install"), adoption.adopted_until(observed.history)
-    return Removal(release, leaving, hooks, observed.applied, new, older_until=adopted)
+    hooks, older = new.hooks_around("install"), _before_install(observed.history)
+    return Removal(release, leaving, hooks, observed.applied, new, older_until=older)
 
 
 def of_upgrade(release: ReleaseId, observed: Observed, new: Contents) -> Removal:
@@ -47,8 +47,14 @@ def of_uninstall(release: ReleaseId, observed: Observed, *, undo: bool) -> Remov
         () if last.revision.status == "uninstalled" else last.contents.hooks_around("delete"),
         observed.applied,
         uninstall=True,
-        older_until=adoption.adopted_until(observed.history) if undo else None,
+        older_until=_before_install(observed.history) if undo else None,
     )
+
+
+def _before_install(history: History) -> datetime | None:
+    """Revision 1 also dates what a later upgrade took over, for as long as Helm keeps it."""
+    moments = [each.created - _TICK for each in history if each.number == 1]
+    return max(filter(None, (*moments, adoption.adopted_until(history))), default=None)
 
 
 def _dropped(observed: Observed, known: Stored | None, new: Contents) -> Sequence[Manifest]:

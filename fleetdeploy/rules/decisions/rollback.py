@@ -24,6 +24,8 @@ def decide(desired: Reverted, observed: Observed) -> Decision:
     if removal := next((each for each in changes if each.action is Action.UNINSTALL), None):
         message = f"run {removal.run} uninstalled the release, and Helm keeps nothing to return to"
         return _blocked(Reason.REVISION_GONE, message, "Use `run` to install it again.")
+    if not first.undone and first.before is None and _still_claims(observed, desired.runs):
+        return Decision(Action.UNINSTALL, f"undoing run {run} did not finish")
     if first.undone or (last is None and first.before is None):
         return Decision(why=f"run {run} has been undone here already")
     if _never_applied(first, last):
@@ -56,6 +58,15 @@ def _in_effect(desired: Reverted, last: Revision | None) -> list[Change]:
         if not (change.undone or _never_applied(change, last))
     ]
     return found or [desired.change]
+
+
+def _still_claims(observed: Observed, runs: list[str]) -> bool:
+    """An uninstall keeps Helm's record until it has let go of the shared objects."""
+    return any(
+        last.status == "uninstalled" and labels.is_of_run(last, run)
+        for last in observed.history[-1:]
+        for run in runs
+    ) and bool(observed.last.contents.shared)
 
 
 def _never_applied(change: Change, last: Revision | None) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.ownership.prune import Deletions
+from fleetdeploy.rules.ownership.prune import Deletions, is_volume
 from fleetdeploy.rules.text import listed
 
 
@@ -28,6 +28,13 @@ def failure(deletions: Deletions, refs: Sequence[ObjectRef]) -> Failure:
         message += f"; data would also go with {listed([str(ref) for ref in others])}"
     hint = f"{_way_to_keep(deletions, first)}, or pass --allow-data-loss."
     return Failure(Reason.DATA_LOSS, message, hint, first)
+
+
+def left_in_place(ref: ObjectRef) -> str:
+    """For the notes of a cleanup."""
+    if is_volume(ref):
+        return f"{ref} may hold older data, and stays"
+    return f"{ref} was there before, or may own older data, and stays"
 
 
 def _described(deletions: Deletions, ref: ObjectRef, will: str) -> str:

@@ -4,9 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from fleetdeploy.model.discovery import Discovery
-from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, ObjectRef, Resource
-
-VOLUMES = Resource("", "v1", "PersistentVolume", "persistentvolumes", False)
+from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, ObjectRef
 
 Losses = Mapping[ObjectRef, tuple[ObjectRef, ...]]
 """By deleted object, the data that goes with it. Empty where we may not see whether any does."""

@@ -8,6 +8,7 @@ from fleetdeploy.model.objects import (
     CRDS,
     NAMESPACES,
     VOLUME_CLAIMS,
+    VOLUMES,
     Json,
     Manifest,
     ObjectRef,
@@ -16,7 +17,7 @@ from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules.objects.conditions import created
 from fleetdeploy.rules.objects.manifests import HOOK, RESOURCE_POLICY, metadata
 from fleetdeploy.rules.ownership import dependents, scale_down, sharing
-from fleetdeploy.rules.ownership.dependents import VOLUMES, Losses, OwnerGraph
+from fleetdeploy.rules.ownership.dependents import Losses, OwnerGraph
 from fleetdeploy.rules.release import labels
 
 Expendable = Callable[[ObjectRef], bool]
@@ -38,6 +39,8 @@ class Removal:
     """The objects of each revision that may have shaped the live ones."""
     after: Contents = field(default_factory=Contents)
     uninstall: bool = False
+    shared: bool = False
+    """The release is the last claimant of what leaves."""
     older_until: datetime | None = None
     """For an undo: what was created until then was there before the change."""
 
@@ -112,7 +115,7 @@ def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | No
     in_manifest = removal.uninstall and RESOURCE_POLICY in metadata(manifest.body, "annotations")
     if in_manifest or is_kept(found or manifest.body):
         return "its resource policy keeps it"
-    if is_theirs(found, removal.release) or _is_permanent(manifest.ref):
+    if (is_theirs(found, removal.release) and not removal.shared) or _is_permanent(manifest.ref):
         return "it is not this release's to delete"
     # Helm would make the hook, and then delete it for having left the manifest.
     if any(hook.ref == manifest.ref for hook in removal.after.hooks):
