@@ -58,7 +58,7 @@ class Reverter:
                 await rollback(context, observed, goal, undoing[-1], expendable)
             else:
                 progress.step(Step.REMOVING)
-                await uninstall(context, observed, expendable)
+                await uninstall(context, observed, expendable, undo=bool(undoing))
         if undoing:
             await context.record(lambda record: records.undone(record, *undoing))
         else:
