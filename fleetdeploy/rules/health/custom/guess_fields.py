@@ -1,4 +1,4 @@
-"""Guesses from phases, states, flags, error fields and replica counts."""
+"""Guesses from phases, states, flags and error fields."""
 
 from collections.abc import Iterator
 
@@ -7,9 +7,8 @@ from fleetdeploy.rules.health.custom.conditions import Path
 from fleetdeploy.rules.health.custom.reading import Health, Reading
 from fleetdeploy.rules.health.custom.suggestion import Guess, expression
 from fleetdeploy.rules.health.custom.vocabulary import intended, meaning, terminal, words
-from fleetdeploy.rules.objects.conditions import section
 
-_STATES = {"health", "phase", "result", "stage", "state", "status"}
+_STATES = {"compliance", "compliant", "health", "phase", "result", "stage", "state", "status"}
 _FLAGS = {"available", "healthy", "ready", "reconciled", "succeeded", "success", "synced", "valid"}
 _ERRORS = {"error", "errors", "failure", "failures"}
 _DETAILS = {"message", "msg", "reason"}
@@ -19,7 +18,6 @@ _FINITE = {"backup", "build", "experiment", "migration", "restore", "run", "work
 _FINISHED = ["succeeded", "successful", "completed"]
 _WELL = ["ready", "running", "healthy", "available", "active", "green", *_FINISHED]
 _SENTENCE = 4
-_COUNTED = ("Replicas", "Instances", "Nodes", "Members", "Pods")
 
 
 def from_field(live: Json, part: Json, path: Path) -> Iterator[Guess]:
@@ -31,6 +29,9 @@ def from_field(live: Json, part: Json, path: Path) -> Iterator[Guess]:
         if name[-1] in _FLAGS or name[0] == "ready":
             health = Health.READY if value else Health.PROGRESSING
             yield Guess(Reading(health, shown), expression(path, "@"), len(name) == 1)
+    elif name[-1] in _FLAGS and value in ("True", "true", "False", "false"):
+        health = Health.READY if value.lower() == "true" else Health.PROGRESSING
+        yield Guess(Reading(health, shown), expression(path, "@.lowerAscii() == 'true'"))
     elif name[-1] in _STATES and isinstance(value, str):
         yield from _from_state(live, part, path, shown)
     elif value and isinstance(value, str | list | dict) and _is_complaint(name, part):
@@ -49,37 +50,18 @@ def _from_state(live: Json, part: Json, path: Path, shown: str) -> Iterator[Gues
     if health is not Health.READY and (why := part.get("message") or part.get("reason")):
         shown += f": {why}"
     reading = Reading(health, _brief(shown), health is Health.FAILED and terminal(value))
-    test = f"@.lowerAscii() in {_FINISHED if finite else _WELL}"
+    well = ["compliant"] if name[-1].startswith("complian") else _WELL
+    test = f"@.lowerAscii() in {_FINISHED if finite else well}"
     yield Guess(reading, expression(path, test), len(name) == 1 and value.lower() in _WELL)
 
 
 def _is_complaint(name: list[str], part: Json) -> bool:
     if name == ["reason"]:
         # Beside a state that is only a number, as on a Pod, a reason is given for trouble.
-        coded = any(_is_count(part.get(key)) for key in _STATES)
+        coded = any(type(part.get(key)) is int for key in _STATES)
         return coded and meaning(part["reason"]) is not Health.READY
     subject = name[:-1] if name[-1] in _DETAILS else name
     return bool(subject) and subject[-1] in _ERRORS
-
-
-def from_counts(live: Json) -> Iterator[Guess]:
-    status = section(live, "status")
-    for noun in _COUNTED:
-        totals = (("spec", noun.lower()), ("status", f"desired{noun}"), ("status", noun.lower()))
-        known = [(part, key) for part, key in totals if _is_count(section(live, part).get(key))]
-        if not known:
-            continue
-        part, total = known[0]
-        wanted = live[part][total]
-        for adjective in ("ready", "available", "updated"):
-            if _is_count(count := status.get(adjective + noun)):
-                health = Health.READY if count >= wanted else Health.PROGRESSING
-                reading = Reading(health, f"{count} of {wanted} {noun.lower()} {adjective}")
-                yield Guess(reading, f"status.{adjective}{noun} >= {part}.{total}")
-
-
-def _is_count(value: object) -> bool:
-    return type(value) is int
 
 
 def _brief(text: str) -> str:

@@ -7,7 +7,8 @@ from fleetdeploy.model.objects import Json
 from fleetdeploy.rules.health.custom import suggestion
 from fleetdeploy.rules.health.custom.conditions import EACH, Path, conditions_in
 from fleetdeploy.rules.health.custom.guess_conditions import from_conditions
-from fleetdeploy.rules.health.custom.guess_fields import from_counts, from_field
+from fleetdeploy.rules.health.custom.guess_counts import from_counts
+from fleetdeploy.rules.health.custom.guess_fields import from_field
 from fleetdeploy.rules.health.custom.reading import Basis, Health, Reading, worst
 from fleetdeploy.rules.health.custom.vocabulary import words
 from fleetdeploy.rules.objects.conditions import section

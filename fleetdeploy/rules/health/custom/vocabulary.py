@@ -11,11 +11,11 @@ def _set(text: str) -> frozenset[str]:
 
 GOOD = _set("""
     accepted active admitted applied approved attached available bound complete completed compliant
-    configured connected created deployed done enforced established finished found green healthy
-    initialized installed issued launched live ok online operational passed programmed propagated
-    provisioned published reachable ready reconciled registered resolved running satisfied scheduled
-    serving stable started succeed succeeded success successful successfully supported sync synced
-    synchronized updated valid validated verified
+    configured connected created deployed done enforced established expected finished found green
+    healthy initialized installed issued launched live ok online operational passed programmed
+    propagated provisioned published reachable ready reconciled registered resolved running
+    satisfied scheduled serving stable started succeed succeeded success successful successfully
+    supported sync synced synchronized updated valid validated verified
 """)
 TERMINAL = _set("aborted fatal terminal unrecoverable")
 BAD = TERMINAL | _set("""
@@ -36,8 +36,9 @@ INTENDED = _set("""
     suspend suspended
 """)
 _STEADY = _set("""
-    accepting backing binding existing healing leading listening logging monitoring nothing
-    operating receiving replicating routing running serving streaming watching
+    accepting alerting archiving autoscaling backing billing binding caching existing healing
+    leading listening logging mapping messaging mirroring monitoring networking nothing operating
+    peering receiving replicating routing running serving sharding streaming tracing watching
 """)
 _AWAITING = _set("awaiting pending waiting")
 _NEGATIONS = _set("no non not out without")
@@ -53,7 +54,10 @@ def meaning(text: object) -> Health | None:
     """Of a phase, a reason or the type of a true condition. None if the words do not tell."""
     found = words(text)
     negated = not _NEGATIONS.isdisjoint(found)
-    if any(word in BAD for word in found):
+    if found[-3:] in (["up", "to", "date"], ["out", "of", "date"]):
+        return Health.PROGRESSING if negated else Health.READY
+    # `FailureDomainsReady` only names a failure.
+    if not BAD.isdisjoint(found) and found[-1] not in ("available", "ready"):
         return None if negated and GOOD.isdisjoint(found) else Health.FAILED
     if intended(text):
         return None
