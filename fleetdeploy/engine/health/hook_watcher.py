@@ -25,7 +25,7 @@ class HookWatcher:
         self._hooks = [hook for hook in hooks_at(subject.hooks, pre | post) if takes_time(hook)]
         self._post_hooks = hooks_at(subject.hooks, post - {"post-delete"})
         # Helm waits for every workload, whatever the inventory's health settings say.
-        subject = replace(subject, policy=replace(subject.policy, wait=True, ignore=()))
+        subject = replace(subject, policy=replace(subject.policy, wait=True, ignore=(), rules=()))
         workloads = [each for each in subject.objects if after_ready and subject.awaits(each)]
         self._workloads = replace(subject, objects=tuple(workloads))
         self.needed = bool(self._hooks or workloads)

@@ -9,6 +9,7 @@ from fleetdeploy.model.events import ObjectStatus
 from fleetdeploy.model.fleet import HealthPolicy
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.custom.user_rules import rule_for
 from fleetdeploy.rules.health.diagnosis import diagnose, failed_and_vanished
 from fleetdeploy.rules.health.findings import Finding, Surroundings, found, ignore_hint
 from fleetdeploy.rules.health.readiness import Readiness, assess, has_readiness, presence, vanishes
@@ -34,7 +35,8 @@ class Subject:
     def awaits(self, manifest: Manifest) -> bool:
         """Whether the object has to be ready, and not only present."""
         ignored = any(pattern.matches(manifest.ref) for pattern in self.policy.ignore)
-        return self.policy.wait and not ignored and has_readiness(manifest)
+        judged = has_readiness(manifest) or rule_for(manifest.ref, self.policy.rules) is not None
+        return self.policy.wait and not ignored and judged
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +132,9 @@ def _assess(
     ref = manifest.ref
     live, around = snapshot.live[ref], snapshot.around(ref)
     readiness = assess(manifest, live, subject.policy.rules)
+    if rule_for(ref, subject.policy.rules):
+        # None of our own exceptions overrules the user's rule.
+        return readiness, diagnose(ref, live, readiness, around, snapshot.now)
     if readiness.ready:
         readiness = scaled_to_zero(manifest, live, subject.objects, around) or readiness
     elif readiness.reason is Reason.CLAIM_UNBOUND and ref in snapshot.idle_pvcs:
