@@ -28,7 +28,7 @@ async def carry_out(
     tolerated: frozenset[Reason] = frozenset(),
 ) -> ExitCode:
     check = partial(removal_checks.check, fleet, options.consent)
-    found = await steps.each(decided, check, where=removal_checks.is_removal)
+    found = await steps.together(decided, check, where=removal_checks.is_removal)
     found = await steps.together(found, partial(preflight.read_and_check, fleet), preflight.is_due)
     plan = as_plan(fleet, found, waves, diffs=invocation.audience.diffs)
     plan = replace(plan, warnings=(*plan.warnings, *warnings))

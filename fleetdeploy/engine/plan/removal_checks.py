@@ -1,8 +1,10 @@
 """What the plans of `rollback` and `uninstall` say about the objects that would go."""
 
 from dataclasses import replace
+from functools import partial
 
 from fleetdeploy.engine.fleet import Fleet
+from fleetdeploy.engine.plan import steps
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.deletion_checks import DeletionChecks
 from fleetdeploy.engine.plan.observe import mask_former_secrets
@@ -16,7 +18,15 @@ def is_removal(assessment: Assessment) -> bool:
     return assessment.action is not Action.NONE
 
 
-async def check(fleet: Fleet, consent: Consent, assessment: Assessment) -> Assessment:
+async def check(fleet: Fleet, consent: Consent, group: list[Assessment]) -> list[Assessment]:
+    """For the targets of one cluster."""
+    one = partial(_check, fleet, consent, DeletionChecks(group[0].cluster))
+    return await steps.each(group, one, where=is_removal)
+
+
+async def _check(
+    fleet: Fleet, consent: Consent, deletions: DeletionChecks, assessment: Assessment
+) -> Assessment:
     cluster, release, observed = assessment.cluster, assessment.release, assessment.observed
     if goal := assessment.decision.goal:
         stored = {**observed.stored, goal.number: await cluster.releases.read(release, goal.number)}
@@ -27,5 +37,5 @@ async def check(fleet: Fleet, consent: Consent, assessment: Assessment) -> Asses
         f"{manifest.ref} is shared, and stays for as long as another release holds it"
         for manifest in prune.leaving(held.shared, after.shared)
     )
-    losses = await DeletionChecks(cluster).check(assessment, consent, None)
+    losses = await deletions.check(assessment, consent, None)
     return assessment.noting([*losses, *shared])
