@@ -13,25 +13,27 @@ _PREAMBLE = re.compile(r"(?:(?:%[^\n]*|(?:---|\.\.\.)?[ \t\r]*+(?:#[^\n]*)?)\n)*
 _SHORTEST_SECRET_NUMBER = 6
 
 
-def prepare(raw: bytes, name: str) -> tuple[bytes, Node | None]:
-    """The bytes for Helm, and what they hold."""
+def prepare(raw: bytes, name: str) -> bytes:
+    """The bytes for Helm. This is the one time that they are parsed, as helm_yaml remembers it."""
     text = _without_extra_markers(files.json_as_yaml(files.decode(raw, name)))
     # Helm 4 can drop a last line that has no end.
     if not text.endswith("\n"):
         text += "\n"
+    content = text.encode()
+    try:
+        if len(helm_yaml.values_documents(content)) > 1:
+            _check_shape(text, name)
+    except YamlError as error:
+        _check_shape(text, name)
+        raise Mistake(error.cause, "Quote it if it is text.", file=name, line=error.line) from None
+    return content
+
+
+def _check_shape(text: str, name: str) -> None:
     root = files.parse_document(text, name)
-    if root is not None:
-        if not isinstance(root, Pairs):
-            raise Mistake(
-                "values must be a mapping", "Write `key: value` lines.", file=name, line=root.line
-            )
-        try:
-            helm_yaml.construct(root)
-        except YamlError as error:
-            raise Mistake(
-                error.cause, "Quote it if it is text.", file=name, line=error.line
-            ) from None
-    return text.encode(), root
+    if root is not None and not isinstance(root, Pairs):
+        hint = "Write `key: value` lines."
+        raise Mistake("values must be a mapping", hint, file=name, line=root.line)
 
 
 def warn_of_expressions(content: bytes, name: str, report: Report) -> None:

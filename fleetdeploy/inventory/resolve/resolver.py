@@ -206,13 +206,14 @@ class Resolver:
 
     def _read_values(self, name: str) -> ValuesLayer:
         path, shown = self.locate(name)
-        content, _ = values_files.prepare(files.read_bytes(path, shown), shown)
+        content = values_files.prepare(files.read_bytes(path, shown), shown)
         values_files.warn_of_expressions(content, shown, self.report)
         return ValuesLayer(shown, content)
 
     def _secret_values(self, words: Sequence[str], output: bytes) -> ValuesLayer:
         name = _output_name(words)
-        content, root = values_files.prepare(output, name)
+        content = values_files.prepare(output, name)
+        root = files.parse_document(content.decode(), name)
         if root is None:
             raise Mistake(f"{name} is empty", "To give no values, print {}.", topic="empty")
         self.secrets.update(values_files.secret_leaves(root))

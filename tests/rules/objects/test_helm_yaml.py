@@ -47,8 +47,8 @@ def test_maps_merge_while_lists_and_nulls_replace():
 def test_targets_share_a_parsed_layer_and_never_each_others_changes():
     common = b"large: {a: 1}\nimage: {tag: old, name: web}\n"
 
-    first = helm_yaml.merged_values([common, b"image: {tag: new}"])
-    second = helm_yaml.merged_values([common])
+    first = merged_values([common, b"image: {tag: new}"])
+    second = merged_values([common])
 
     assert first["large"] is second["large"]
     assert (first["image"], second["image"]["tag"]) == ({"tag": "new", "name": "web"}, "old")
