@@ -1,16 +1,17 @@
 """Server and proxy URLs, read as Go reads them, so that we and Helm take the same route."""
 
 import ipaddress
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import SplitResult, urlsplit
 
 _DEFAULT_PORTS = {"https": 443, "http": 80}
+_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 def normalised(server: str) -> str:
     """Raises ValueError. A path is kept, as gateways such as Rancher route by it."""
-    url = _parsed(server, "https", "the server")
+    url = _parsed(server, ("https", "http"), "the server")
     if url.username or url.query or url.fragment:
         raise ValueError("the server's URL may not hold a user, a query or a fragment")
     host = f"[{url.hostname}]" if ":" in str(url.hostname) else url.hostname
@@ -21,7 +22,7 @@ def normalised(server: str) -> str:
 def proxy_for(server: str, proxy_url: str, environ: Mapping[str, str]) -> str | None:
     """`proxy-url` always applies. The environment spares loopback, and what NO_PROXY lists."""
     if proxy_url:
-        return _parsed(proxy_url, "http", "proxy-url").geturl()
+        return _proxy(proxy_url, "proxy-url")
     url = urlsplit(server)
     variable = f"{url.scheme.upper()}_PROXY"
     proxy = environ.get(variable) or environ.get(variable.lower())
@@ -29,21 +30,28 @@ def proxy_for(server: str, proxy_url: str, environ: Mapping[str, str]) -> str | 
     exempt = (environ.get("NO_PROXY") or environ.get("no_proxy") or "").lower().split(",")
     if not proxy or _is_loopback(host) or any(_covers(e.strip(), host, port) for e in exempt):
         return None
-    return _parsed(proxy, "http", variable).geturl()
+    return _proxy(proxy, variable)
 
 
-def _parsed(text: str, default_scheme: str, what: str) -> SplitResult:
-    """The errors leave the text out, because it may hold a password."""
+def _proxy(text: str, what: str) -> str:
+    url = _parsed(text, _PROXY_SCHEMES, what)
+    # To Go both are the same: the proxy resolves the server's name.
+    return url._replace(scheme=url.scheme.replace("socks5h", "socks5")).geturl()
+
+
+def _parsed(text: str, schemes: Sequence[str], what: str) -> SplitResult:
+    """The first scheme is the default. The errors leave out the text, for its password."""
     text = text.strip()
     try:
-        url = urlsplit(text if "://" in text else f"{default_scheme}://{text}")
+        url = urlsplit(text if "://" in text else f"{schemes[0]}://{text}")
         valid = bool(url.hostname and url.hostname.encode("idna")) and url.port != 0
     except ValueError:
         valid = False
     if not valid or " " in text:
         raise ValueError(f"{what} is not a valid URL")
-    if url.scheme not in _DEFAULT_PORTS:
-        raise ValueError(f"{what} uses {url.scheme}://, but only https:// and http:// work")
+    if url.scheme not in schemes:
+        known = ", ".join(f"{scheme}://" for scheme in schemes)
+        raise ValueError(f"{what} uses {url.scheme}://, but only these work: {known}")
     return url
 
 

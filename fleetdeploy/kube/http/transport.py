@@ -85,13 +85,21 @@ class Transport:
         tls = self._tls(authority, credential)
         configuration = Configuration(host=endpoint.server, ssl_ca_cert=authority)
         configuration.tls_server_name = endpoint.tls_server_name
-        configuration.proxy = endpoint.proxy
+        if endpoint.proxy and endpoint.proxy.startswith("socks5:"):
+            from fleetdeploy.kube.http.socks import SocksConnector
+
+            connector: aiohttp.TCPConnector = SocksConnector(
+                endpoint.proxy, tls, endpoint.tls_server_name
+            )
+        else:
+            connector = aiohttp.TCPConnector(limit=0, ssl=tls)
+            configuration.proxy = endpoint.proxy
         client = self._clients[credential.identity] = ApiClient(configuration)
         # A Configuration cannot take a TLS context, so the client gets a pool that has ours.
         # It has no limit: our session has the bound, which watches bypass.
         unused = client.rest_client.pool_manager
         client.rest_client.pool_manager = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=tls),
+            connector=connector,
             trust_env=False,  # aiohttp has proxy rules of its own, and would read ~/.netrc.
             read_bufsize=_READ_BUFFER,
         )
