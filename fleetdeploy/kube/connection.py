@@ -9,6 +9,7 @@ from pathlib import Path
 import anyio
 
 from fleetdeploy.concurrency.tasks import background
+from fleetdeploy.kube.auth import logins, terminal
 from fleetdeploy.kube.auth.credentials import Credentials
 from fleetdeploy.kube.auth.kubeconfig import resolve
 from fleetdeploy.kube.auth.private_files import PrivateFiles
@@ -16,6 +17,7 @@ from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.http.session import Session
 from fleetdeploy.kube.http.transport import Transport
 from fleetdeploy.kube.limits import Limits
+from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster
 
 
@@ -26,8 +28,15 @@ async def connect(
     on_secret: Callable[[Iterable[str]], None],
     limits: Limits = Limits(),  # noqa: B008 (it is frozen)
 ) -> AsyncIterator[Kube]:
-    """Dials nothing and runs no plugin until the first call. Raises InputError."""
+    """Dials nothing until the first call. On a terminal it logs in first. Raises InputError."""
     endpoint = resolve(cluster.access)
+    if plugin := endpoint.login.plugin:
+        if terminal.available():
+            await logins.shared().on_terminal(plugin, folder, limits)
+        elif plugin.interactive_mode == "Always":
+            cause = f"the credential plugin of cluster {cluster.name} needs a terminal"
+            hint = "Run this on one, or log in first and set `interactiveMode: IfAvailable`."
+            raise InputError(Problem(cause, hint))
     files = PrivateFiles(endpoint, Path(tempfile.mkdtemp(prefix="access-", dir=folder)).absolute())
     credentials = Credentials(endpoint, files, on_secret, limits)
     transport = Transport(endpoint, files, limits)

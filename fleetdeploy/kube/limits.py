@@ -21,5 +21,7 @@ class Limits:
     watch: float = 60
     """How long one watch lasts, and so how long a dead connection can go unnoticed."""
     plugin: float = 60
+    login: float = 300
+    """The same on a terminal, where a person may have to answer."""
     reread: float = 30
     """How often token and certificate files are read again."""

@@ -11,7 +11,7 @@ from textual.binding import BindingType
 from textual.screen import Screen
 
 from fleetdeploy.model.commands import Abort, Command, Stop
-from fleetdeploy.model.events import Event
+from fleetdeploy.model.events import Event, RunStarted
 from fleetdeploy.tui.screens.base import RunScreen
 from fleetdeploy.tui.screens.dialogs import Confirm
 from fleetdeploy.tui.screens.frame import Changed, Frame, key
@@ -36,8 +36,14 @@ async def show(
 
     Whether it returns, raises or is cancelled, the terminal has been restored.
     """
-    app = FleetApp(Session(send, close_when_done=close_when_done, replay=replay))
-    await app.follow(events)
+    session = Session(send, close_when_done=close_when_done, replay=replay)
+    batches = aiter(events)
+    # Credential plugins have the terminal until the engine has more to say than that it started.
+    async for batch in batches:
+        session.receive(batch)
+        if not all(isinstance(event, RunStarted) for event in batch):
+            break
+    await FleetApp(session).follow(batches)
 
 
 class FleetApp(App[None], inherit_bindings=False):

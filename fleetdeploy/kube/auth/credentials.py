@@ -9,9 +9,10 @@ from urllib.parse import unquote, urlsplit
 
 import anyio
 
-from fleetdeploy.kube.auth import plugin
+from fleetdeploy.kube.auth import logins, plugin
 from fleetdeploy.kube.auth.endpoint import Endpoint
 from fleetdeploy.kube.auth.kubeconfig_files import read
+from fleetdeploy.kube.auth.logins import COOL_DOWN
 from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.errors import NoCredentials
 from fleetdeploy.kube.limits import Limits
@@ -19,8 +20,8 @@ from fleetdeploy.model.errors import InputError
 
 # A running Helm rereads its token once a minute, so the next one must be there well before.
 _HEAD_START = 120
-# How long a failure or a rejection stands, so that a queue of calls runs the plugin once.
-_COOL_DOWN = 5
+# By how much the server's clock may be ahead of the plugin's.
+_SKEW = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,7 @@ class Credentials:
         self._limits = limits
         self._lock = anyio.Lock()
         self._obtained = anyio.Event()
+        self._grant: plugin.Grant | None = None
         self._current: Credential | None = None
         self._failure: NoCredentials | None = None
         self._expires = self._due = self._rejected = -math.inf
@@ -66,9 +68,12 @@ class Credentials:
 
     async def replace(self, rejected: Credential) -> bool:
         """After a 401. Says whether there is now another credential to try."""
-        if self._current == rejected and anyio.current_time() > self._rejected + _COOL_DOWN:
+        if self._current == rejected and anyio.current_time() > self._rejected + COOL_DOWN:
             self._expires = self._due = -math.inf
             self._rejected = anyio.current_time()
+        if await self.fresh() == rejected and 0 < self._expires - anyio.current_time() < _SKEW:
+            # A plugin that caches its token gives no other until it holds this one to be over.
+            await anyio.sleep_until(max(self._expires, self._due))
         return await self.fresh() != rejected
 
     async def keep_fresh(self) -> None:
@@ -85,27 +90,30 @@ class Credentials:
 
     async def _renew(self) -> None:
         try:
-            grant = await self._obtain()
+            self._grant = grant = await self._obtain()
             self._current = self._adopt(grant)
         except NoCredentials as failure:
-            self._failure, self._due = failure, anyio.current_time() + _COOL_DOWN
+            self._failure, self._due = failure, anyio.current_time() + COOL_DOWN
             return
         now = anyio.current_time()
         self._failure = None
-        if grant.lifetime is None:
+        if grant.expires == math.inf:
             self._expires = math.inf
             self._due = math.inf if self._login.plugin else now + self._limits.reread
         else:
             # One that seems to be over already may only show that our clock is wrong.
-            lifetime = max(grant.lifetime, 1) if grant.lifetime > 0 else _COOL_DOWN
+            lifetime = max(grant.expires - now, 1) if grant.expires > now else COOL_DOWN
             self._expires = now + lifetime
+            # Halving the wait finds the moment at which a plugin drops its cached token.
             self._due = now + max(lifetime - _HEAD_START, lifetime / 2, 1)
         self._obtained.set()
 
     async def _obtain(self) -> plugin.Grant:
         login = self._login
         if login.plugin:
-            return await plugin.run(login.plugin, self._files.folder, self._limits.plugin)
+            return await logins.shared().grant(
+                login.plugin, self._files.folder, self._limits, self._grant
+            )
         try:
             sources = (login.token, login.certificate, login.key)
             token, certificate, key = (read(s or b"", "the credentials in") for s in sources)

@@ -1,7 +1,8 @@
 """Where a cluster is and who we are there: all that Helm and our own client must agree on."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from fleetdeploy.model.objects import Json
@@ -21,6 +22,13 @@ class Plugin:
     install_hint: str | None = None
     cluster_info: Json | None = field(default=None, repr=False)
     """Set when the plugin asks for it with `provideClusterInfo`."""
+    interactive_mode: str = "IfAvailable"
+    """Whether it reads standard input: `Never`, `IfAvailable` or `Always`."""
+
+    @property
+    def key(self) -> str:
+        """Equal for entries that the plugin cannot tell apart. It may hold secrets."""
+        return json.dumps(astuple(self), sort_keys=True)
 
 
 @dataclass(frozen=True, slots=True)

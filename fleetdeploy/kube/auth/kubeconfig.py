@@ -160,11 +160,9 @@ def _plugin(entry: Entry, cluster: Entry, ca: bytes | None) -> Plugin:
         )
     if not command:
         raise entry.error("its `exec` has no `command`")
-    if entry.get("interactiveMode", str) == "Always":
-        raise entry.error(
-            "its plugin insists on a terminal, which fleetdeploy cannot lend it",
-            "Log in with kubectl first, and set `interactiveMode: IfAvailable`.",
-        )
+    mode = entry.get("interactiveMode", str) or "IfAvailable"
+    if mode not in ("Never", "IfAvailable", "Always"):
+        raise entry.error("its `interactiveMode` must be Never, IfAvailable or Always")
     return Plugin(
         version,
         str(entry.path("command")) if os.sep in command else command,
@@ -172,6 +170,7 @@ def _plugin(entry: Entry, cluster: Entry, ca: bytes | None) -> Plugin:
         {item.get("name", str): item.get("value", str) for item in entry.parts("env")},
         entry.get("installHint", str) or None,
         _cluster_info(cluster, ca) if entry.get("provideClusterInfo", bool) else None,
+        mode,
     )
 
 

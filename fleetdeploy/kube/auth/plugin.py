@@ -1,12 +1,13 @@
 """Runs a credential plugin, by the ExecCredential protocol."""
 
 import json
+import math
 import os
 import re
 import signal
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import IO
 
 import anyio
 
+from fleetdeploy.kube.auth import terminal
 from fleetdeploy.kube.auth.endpoint import Plugin
 from fleetdeploy.kube.errors import NoCredentials
 from fleetdeploy.rules.text import duration
@@ -28,8 +30,8 @@ class Grant:
     token: bytes = field(repr=False)
     certificate: bytes = field(repr=False)
     key: bytes = field(repr=False)
-    lifetime: float | None = None
-    """Seconds from now. None means until the server rejects it."""
+    expires: float = field(default=math.inf, compare=False)
+    """By the event loop's clock."""
 
 
 def secrets_given_to(plugin: Plugin) -> Iterator[str]:
@@ -40,12 +42,13 @@ def secrets_given_to(plugin: Plugin) -> Iterator[str]:
     return (value for name, value in pairs if value and _SECRET_NAME.search(name))
 
 
-async def run(plugin: Plugin, folder: Path, timeout: float) -> Grant:
+async def run(plugin: Plugin, folder: Path, timeout: float, *, on_terminal: bool = False) -> Grant:
     title = f"the credential plugin {Path(plugin.command).name}"
     # Files, not pipes: a browser or an agent that the plugin starts would keep a pipe open.
     with tempfile.TemporaryFile(dir=folder) as out, tempfile.TemporaryFile(dir=folder) as err:
         try:
-            code = await _execute(plugin, out, err, timeout)
+            with terminal.restored() if on_terminal else nullcontext():
+                code = await _execute(plugin, out, None if on_terminal else err, timeout)
         except (OSError, ValueError) as error:
             cause = f"cannot run {title}: {getattr(error, 'strerror', error)}"
             hint = plugin.install_hint or f"Install {plugin.command}, or put it on PATH."
@@ -66,22 +69,27 @@ async def run(plugin: Plugin, folder: Path, timeout: float) -> Grant:
         raise NoCredentials(cause, hint, said) from None
 
 
-async def _execute(plugin: Plugin, out: IO[bytes], err: IO[bytes], timeout: float) -> int | None:
+async def _execute(
+    plugin: Plugin, out: IO[bytes], err: IO[bytes] | None, timeout: float
+) -> int | None:
+    """Without `err`, it runs on our terminal."""
+    detached = err is not None
+    interactive = not detached and plugin.interactive_mode != "Never"
     cluster = {"cluster": plugin.cluster_info} if plugin.cluster_info else {}
     request = {
         "apiVersion": plugin.api_version,
         "kind": "ExecCredential",
-        "spec": {"interactive": False, **cluster},
+        "spec": {"interactive": interactive, **cluster},
     }
     with anyio.CancelScope(shield=True), Path(os.devnull).open("rb") as nothing:
         process = await anyio.open_process(
             [plugin.command, *plugin.args],
-            stdin=nothing,
+            stdin=None if interactive else nothing,
             stdout=out,
             stderr=err,
             env={**os.environ, **plugin.env, "KUBERNETES_EXEC_INFO": json.dumps(request)},
             # Away from our terminal, and in a group that a timeout can end as a whole.
-            start_new_session=True,
+            start_new_session=detached,
         )
     try:
         with anyio.move_on_after(timeout):
@@ -90,7 +98,7 @@ async def _execute(plugin: Plugin, out: IO[bytes], err: IO[bytes], timeout: floa
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+                (os.killpg if detached else os.kill)(process.pid, signal.SIGKILL)
             with anyio.CancelScope(shield=True):
                 await process.wait()
 
@@ -107,4 +115,4 @@ def _grant(printed: bytes, api_version: str) -> Grant:
     if not (expiry := status.get("expirationTimestamp")):
         return Grant(token, certificate, key)
     lifetime = datetime.fromisoformat(expiry) - datetime.now(UTC)
-    return Grant(token, certificate, key, lifetime.total_seconds())
+    return Grant(token, certificate, key, anyio.current_time() + lifetime.total_seconds())

@@ -107,7 +107,7 @@ def test_an_unknown_context_names_its_near_misses(tmp_path, actual, typed):
         (config({"server": ""}), "not a valid URL"),
         (config({"server": "https://one.test:port"}), "not a valid URL"),
         (config({"server": "https://me:s3cret@one.test"}), "may not hold a user"),
-        (config({"proxy-url": "socks5://me:s3cret@one.test"}), "uses socks5://"),
+        (config({"proxy-url": "socks4://me:s3cret@one.test"}), "uses socks4://"),
         (config({"certificate-authority": "gone"}), "cannot read"),
         (config({"certificate-authority-data": "%"}), "not base64"),
         (config({"certificate-authority-data": "AAAA"}), "holds no certificate"),
@@ -122,7 +122,7 @@ def test_an_unknown_context_names_its_near_misses(tmp_path, actual, typed):
         (config(user={"auth-provider": {"name": "gcp"}}), "gke-gcloud-auth-plugin"),
         (config(user={"auth-provider": {"name": "oidc"}}), "no `id-token`"),
         (config(user={"exec": {**EXEC, "apiVersion": "v1alpha1"}}), "v1alpha1"),
-        (config(user={"exec": {**EXEC, "interactiveMode": "Always"}}), "terminal"),
+        (config(user={"exec": {**EXEC, "interactiveMode": "Often"}}), "IfAvailable"),
     ],
 )
 def test_a_bad_kubeconfig_is_explained_without_its_secrets(tmp_path, content, cause):
