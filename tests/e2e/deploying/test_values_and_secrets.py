@@ -8,6 +8,7 @@ from pathlib import Path
 from textwrap import indent
 
 from fleetdeploy.lab import programs
+from fleetdeploy.model.folders import state_dir
 from tests.support.charts import DEPLOYMENT, write_file
 
 ECHO = """\
@@ -111,3 +112,42 @@ def test_no_secret_reaches_any_output_command_line_or_file(
         for text in (secret, f"app:{secret}"):
             assert base64.b64encode(text.encode()).decode() not in everything
     assert list(Path(os.environ["TMPDIR"]).iterdir()) == []
+
+
+def test_folded_escaped_and_short_lined_secrets_reach_no_output(
+    fleet, lab, write_chart, unique, tmp_path
+):
+    secrets = {
+        "LONG": " ".join(f"QZ{number}" for number in range(60)),
+        "JSON": '{"key": "QZ<&>QZ\\nQZ"}',
+        "PATH_PART": "QZ QZ/é@QZ",
+        "LINES": "QZ1\nQZ\nQZ3",
+    }
+    quoting = """
+        {{- $url := urlJoin (dict "host" "h" "path" .Values.PATH_PART) }}
+        {{- if eq .Release.Namespace .Values.refused }}
+        {{- fail (print (.Values.JSON | toJson | quote) $url (toYaml .Values)) }}
+        {{- end }}
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: folded}
+        data: {all: {{ toYaml .Values | quote }}, url: {{ quote $url }}}
+    """
+    fleet.write(
+        {
+            "chart": write_chart({"quoting.yaml": quoting}),
+            "clusters": ["east"],
+            "namespaces": [unique, f"{unique}-refused"],
+            "secrets": {name: {"env": name} for name in secrets},
+            "values": {name: "${{ secrets.%s }}" % name for name in secrets}  # noqa: UP031
+            | {"refused": f"{unique}-refused"},
+        }
+    )
+    junit = tmp_path / "junit.xml"
+
+    run = fleet.run("run", "--diff", "--skip-blocked", "--junit", junit, "-o", "jsonl", env=secrets)
+
+    assert "ConfigMap/folded" in run.stdout and "RenderFailed" in run.stdout
+    journal = b"".join(file.read_bytes() for file in state_dir().iterdir() if file.is_file())
+    for text in (run.output, junit.read_text(), journal.decode(errors="replace")):
+        assert "***" in text and "QZ" not in text
