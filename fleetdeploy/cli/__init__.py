@@ -1,10 +1,12 @@
 """The command line: flags, wiring, signals and exit codes. No decision is made here."""
 
-from fleetdeploy.cli import garbage
+from fleetdeploy.cli import garbage, process
 
 
 def main() -> None:
     garbage.collect_seldom()
+    process.fill_closed_streams()
+    process.raise_file_limit()
 
     from fleetdeploy.cli.app import app
 

@@ -11,17 +11,16 @@ from functools import partial
 from pathlib import Path
 
 import anyio
-import structlog
 from anyio.abc import TaskGroup, TaskStatus
 
-from fleetdeploy.cli import garbage, prompts
+from fleetdeploy.cli import garbage, prompts, readers
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
 from fleetdeploy.concurrency.signals import Signalled, raising_on_signals, stop_signals
 from fleetdeploy.engine.bus import EventBus, Subscription
 from fleetdeploy.engine.operation import perform
 from fleetdeploy.engine.rollout.control import Control
 from fleetdeploy.inventory.resolve.demand import Demand
-from fleetdeploy.inventory.source import Source, read
+from fleetdeploy.inventory.source import Source, Unusable, read
 from fleetdeploy.journal import writer as journal
 from fleetdeploy.model.commands import Abort, Stop
 from fleetdeploy.model.errors import InputError, Problem
@@ -33,8 +32,6 @@ from fleetdeploy.output.pipe import put_now
 from fleetdeploy.output.summary import summarise
 from fleetdeploy.rules.rollout import shards
 from fleetdeploy.rules.text import printable
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +66,7 @@ class _Session:
             linger=self._screen and not how.yes,
         )
         self._source: Source | None = None
+        """With problems, it serves only to tell its webhooks."""
         self._signalled = self._finished = False
 
     async def run(self, shard: str | None) -> ExitCode:
@@ -85,8 +83,8 @@ class _Session:
         options = self._options
         async with anyio.create_task_group() as listeners:
             await listeners.start(self._listen_for_signals)
-            async with anyio.create_task_group() as readers:
-                self._start_readers(readers, screen=self._screen and not problems)
+            async with anyio.create_task_group() as tasks:
+                self._start_readers(tasks, screen=self._screen and not problems)
                 self._bus.emit(
                     RunStarted(run, options.command, str(options.inventory), options.dry_run)
                 )
@@ -118,46 +116,64 @@ class _Session:
                 raise InputError(Problem(cause, "Pass --yes to go ahead without asking."))
             self._source = read(options.inventory, Demand.of(options))
         except InputError as error:
+            # Someone at a terminal sees the problem, and needs no webhook.
+            if isinstance(error, Unusable) and not self._terminal:
+                self._source = error.source
+                self._bus.masker.add(error.source.secrets)
             return list(error.problems)
         self._bus.masker.add(self._source.secrets)
         return []
 
-    def _start_readers(self, readers: TaskGroup, *, screen: bool) -> None:
-        how, events = self._how, self._bus.subscribe
+    def _start_readers(self, tasks: TaskGroup, *, screen: bool) -> None:
+        how, events, warn = self._how, self._bus.subscribe, self._warn
+
+        def start(name: str, reader: readers.Reader, *, recorder: bool = False) -> None:
+            tasks.start_soon(readers.isolated, name, reader, events(recorder=recorder), warn)
+
         as_text = how.output in (OutputFormat.AUTO, OutputFormat.PLAIN)
         if screen:
-            readers.start_soon(self._show_screen, events(), events())
+            start("the output", partial(self._show_screen, events()))
         elif as_text:
             diffs = how.diff and not self._screen
-            readers.start_soon(partial(plain.show, events(), sys.stdout, diffs=diffs))
+            start("the output", partial(plain.show, stream=sys.stdout, diffs=diffs))
         else:
             write = document.write if how.output is OutputFormat.JSON else jsonl.write
-            readers.start_soon(write, events(), sys.stdout)
+            start("the output", partial(write, stream=sys.stdout))
         if self._terminal and not screen:
-            readers.start_soon(prompts.ask, events(), self._control.send, not as_text)
-        readers.start_soon(partial(logs.record, events(), printed=as_text))
+            tasks.start_soon(self._ask, events(), events(), not as_text)
+        start("the log", partial(logs.record, printed=as_text))
         if how.events_fd is not None:
-            readers.start_soon(jsonl.write, events(), os.fdopen(how.events_fd, "w"))
+            start("the schedule's copy", partial(jsonl.write, stream=os.fdopen(how.events_fd, "w")))
         if how.junit:
-            readers.start_soon(junit.write, events(), how.junit, self._warn)
+            start("the JUnit report", partial(junit.write, path=how.junit, warn=warn))
         if self._options.writes:
-            readers.start_soon(journal.record, events(recorder=True), self._warn)
-            webhooks = self._source.webhooks if self._source else ()
-            readers.start_soon(notify.send, events(), lambda: webhooks, self._warn)
+            start("the journal", partial(journal.record, warn=warn), recorder=True)
+        if self._options.writes and (source := self._source) and source.webhooks:
+            tell = partial(notify.send, webhooks=source.webhooks, warn=warn, name=source.name)
+            start("notifying", tell)
 
-    async def _show_screen(self, events: Subscription, for_summary: Subscription) -> None:
-        from fleetdeploy.tui.app import show
+    async def _ask(self, events: Subscription, spare: Subscription, show_plan: bool) -> None:
+        ask = partial(prompts.ask, send=self._control.send, show_plan=show_plan)
+        if not await readers.isolated("the prompt", ask, events, self._warn):
+            async for _ in readers.declining(spare, self._control.send):
+                pass
 
-        garbage.keep_pauses_short()
-        try:
+    async def _show_screen(self, shown: Subscription, events: Subscription) -> None:
+        send = self._control.send
+
+        async def show(events: Subscription) -> None:
+            from fleetdeploy.tui import app
+
+            garbage.keep_pauses_short()
             with self._on_screen:
-                await show(events, self._control.send, close_when_done=self._how.yes)
-        except Exception as error:
-            log.exception("the terminal UI failed")
-            self._warn(f"the terminal UI failed ({error!r}); the targets in flight will finish")
-        self._control.send(Stop())
-        seen: list[Event] = [event async for batch in for_summary for event in batch]
-        put_now(sys.stdout, summarise(seen))
+                await app.show(events, send, close_when_done=self._how.yes)
+
+        if await readers.isolated("the terminal UI", show, shown, self._warn):
+            send(Stop())
+            seen: list[Event] = [event async for batch in events for event in batch]
+            put_now(sys.stdout, summarise(seen))
+        else:
+            await plain.show(readers.declining(events, send), sys.stdout, diffs=False)
 
     async def _listen_for_signals(self, *, task_status: TaskStatus[None]) -> None:
         with anyio.open_signal_receiver(*stop_signals()) as received:

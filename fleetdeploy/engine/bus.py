@@ -26,6 +26,8 @@ class Subscription:
         self._lagging = False
 
     def put(self, key: Hashable, event: Event) -> None:
+        if self._closed:
+            return
         self._queue[key] = event
         self._queue.move_to_end(key)
         self._put += 1
@@ -34,6 +36,12 @@ class Subscription:
     def close(self) -> None:
         self._closed = True
         self._arrived.set()
+
+    def abandon(self) -> None:
+        """For a reader that has gone: nothing is kept for it, and nobody waits for it."""
+        self._queue.clear()
+        self._lagging = True
+        self.close()
 
     async def handled(self) -> None:
         """Waits a moment for the reader to finish with the events so far.

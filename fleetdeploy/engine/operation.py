@@ -1,7 +1,6 @@
 """The way into the engine: one command, from its options to `RunFinished`."""
 
-import structlog
-
+from fleetdeploy.concurrency import unexpected
 from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.engine.commands import deploy, rollback, status, uninstall
 from fleetdeploy.engine.invocation import Invocation
@@ -11,9 +10,6 @@ from fleetdeploy.inventory.source import Source
 from fleetdeploy.model import options as opt
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.rules.release.error_classes import of_bug
-
-log = structlog.get_logger()
 
 
 async def perform(
@@ -33,9 +29,8 @@ async def perform(
     except InputError as error:
         return launcher.finish(ExitCode.BAD_INPUT, error.problems)
     except Exception as error:
-        log.exception("internal error")
-        bug = of_bug(error)
-        return launcher.finish(ExitCode.FAILED, (Problem(bug.message, bug.hint),))
+        failure = unexpected.failure_of(error)
+        return launcher.finish(ExitCode.FAILED, (Problem(failure.message, failure.hint),))
     return launcher.finish(code)
 
 

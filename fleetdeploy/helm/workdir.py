@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.folders import NO_ROOM_HINT, temporary_folder
 
 _PREFIX = "fleetdeploy-run-"
 
@@ -19,12 +20,16 @@ class Workdir:
     """A context manager. If we are killed a janitor cleans up, and failing that, the next run."""
 
     def __init__(self) -> None:
+        parent = temporary_folder()
+        # First, as what a killed run has left may be what fills the folder.
+        _sweep(parent)
         try:
-            fresh = Path(tempfile.mkdtemp(prefix="fleetdeploy-new-"))
+            with tempfile.TemporaryFile(dir=parent, buffering=0) as probe:
+                probe.write(b"room")
+            fresh = Path(tempfile.mkdtemp(prefix="fleetdeploy-new-", dir=parent))
         except OSError as error:
-            raise InputError(
-                Problem(f"cannot make a temporary folder: {error}", "Set TMPDIR to a writable one.")
-            ) from None
+            cause = f"cannot write in {parent}: {error.strerror}"
+            raise InputError(Problem(cause, NO_ROOM_HINT)) from None
         # Locked before it gets the name that other runs sweep.
         self._lock = os.open(fresh, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
@@ -37,7 +42,6 @@ class Workdir:
             bufsize=0,
             start_new_session=True,
         )
-        _sweep(self.path.parent)
 
     def __enter__(self) -> "Workdir":
         return self

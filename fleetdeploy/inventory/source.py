@@ -1,6 +1,7 @@
 """Reads an inventory in two steps: all that the files say, then what only clusters can tell."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,9 +16,18 @@ from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand, Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import InventorySpec, NamespaceSpec
-from fleetdeploy.model.errors import Problem
+from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import ChartSource, Cluster, Inventory, Target, Webhook
-from fleetdeploy.rules.objects import selectors
+from fleetdeploy.rules.objects import helm_yaml, selectors
+from fleetdeploy.rules.objects.yaml_nodes import YamlError
+
+
+class Unusable(InputError):
+    """The inventory has problems, but enough of it was read to tell its webhooks of them."""
+
+    def __init__(self, source: "Source", *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.source = source
 
 
 def read(path: Path, demand: Demand = EVERYTHING) -> "Source":
@@ -32,6 +42,7 @@ def read(path: Path, demand: Demand = EVERYTHING) -> "Source":
         source = Source(path, spec, resolver, demand)
         if not report.failed:
             return source
+        raise Unusable(source, *report.error(resolver.secrets).problems)
     raise report.error(resolver.secrets)
 
 
@@ -62,6 +73,16 @@ class Source:
     def secrets(self) -> frozenset[str]:
         """Those known so far. Live namespaces can bring more."""
         return frozenset(self._resolver.secrets - {""})
+
+    @property
+    def name(self) -> str | None:
+        """None if only a chart that is yet to be fetched can tell."""
+        chart = self._base.chart
+        if (name := self._base.name or chart.name) or chart.kind != "folder":
+            return name
+        with suppress(OSError, YamlError, TypeError, KeyError):
+            return str(helm_yaml.load(Path(chart.location, "Chart.yaml").read_bytes())["name"])
+        return None
 
     @property
     def webhooks(self) -> tuple[Webhook, ...]:

@@ -36,6 +36,7 @@ class Reason(StrEnum):
     API_ERROR = "ApiError"
     TIMEOUT = "Timeout"
     INTERRUPTED = "Interrupted"
+    MACHINE_LIMIT = "MachineLimit"
     INTERNAL_ERROR = "InternalError"
 
     # What holds up a workload.

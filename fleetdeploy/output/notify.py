@@ -25,10 +25,11 @@ _LONGEST_LINE = 400
 
 async def send(
     events: AsyncIterable[Sequence[Event]],
-    webhooks: Callable[[], Sequence[Webhook]],
+    webhooks: Sequence[Webhook],
     warn: Callable[[str], None],
+    name: str | None = None,
 ) -> None:
-    """`webhooks` is asked when the run ends, as the inventory is read after the stream starts."""
+    """`name` is the inventory's, for a run that ends before it has a plan."""
     run = RunState()
     told = None
     async for batch in events:
@@ -40,14 +41,16 @@ async def send(
             ending = run.exit_code, run.results()
             if ending != told and not run.unconfirmed:
                 told = ending
-                await _tell(webhooks(), run, warn)
+                await _tell(webhooks, run, warn, name)
 
 
-async def _tell(webhooks: Sequence[Webhook], run: RunState, warn: Callable[[str], None]) -> None:
+async def _tell(
+    webhooks: Sequence[Webhook], run: RunState, warn: Callable[[str], None], name: str | None
+) -> None:
     result = _RESULTS.get(run.exit_code, "failed")
 
     async def tell_one(number: int, url: str) -> None:
-        if problem := await _post(url, _body(run, result)):
+        if problem := await _post(url, _body(run, result, name)):
             warn(f"webhook {number} in `notify` was not delivered: {problem}")
 
     async with anyio.create_task_group() as tasks:
@@ -77,7 +80,7 @@ async def _post(url: str, body: Json) -> str | None:
         return "the connection failed"
 
 
-def _body(run: RunState, result: str) -> Json:
+def _body(run: RunState, result: str, name: str | None) -> Json:
     failures = [
         {
             "state": group[0].state.value,
@@ -90,11 +93,11 @@ def _body(run: RunState, result: str) -> Json:
         if (failure := group[0].failure)
     ]
     return {
-        "text": _text(run, failures),
+        "text": _text(run, failures, name),
         "formatVersion": FORMAT_VERSION,
         "run": run.started.run if run.started else None,
         "command": run.command,
-        "name": run.plan.name if run.plan else None,
+        "name": run.plan.name if run.plan else name,
         "chart": run.plan.chart if run.plan else None,
         "result": result,
         "exitCode": run.exit_code,
@@ -104,8 +107,8 @@ def _body(run: RunState, result: str) -> Json:
     }
 
 
-def _text(run: RunState, failures: Sequence[Json]) -> str:
-    subject = plan_title(run.plan) if run.plan else "fleetdeploy"
+def _text(run: RunState, failures: Sequence[Json], name: str | None) -> str:
+    subject = plan_title(run.plan) if run.plan else name or "fleetdeploy"
     details = [error.cause for error in run.errors]
     details += [f"{listed(f['targets'], 3)} {f['state']}: {f['message']}" for f in failures]
     lines = [f"{subject}: {headline(run)}", *(f"• {line}" for line in details[:_MOST_LINES])]

@@ -1,6 +1,7 @@
 """Writing to a stream whose reader may be slow, or gone."""
 
 import os
+import sys
 from contextlib import suppress
 from typing import TextIO
 
@@ -22,8 +23,12 @@ def put_now(stream: TextIO, text: str) -> None:
         stream.flush()
     except BrokenPipeError:
         _discard(stream)
-    except (OSError, ValueError):
+    except (BlockingIOError, ValueError):
         pass
+    except OSError as error:
+        _discard(stream)
+        if stream is sys.stdout:
+            put_now(sys.stderr, f"warning: cannot write the output: {error.strerror}\n")
 
 
 def _discard(stream: TextIO) -> None:

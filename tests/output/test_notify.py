@@ -45,7 +45,7 @@ async def receiver(monkeypatch):
 
 async def send(events, *webhooks):
     warnings = []
-    await notify.send(streams.batches(events), lambda: webhooks, warnings.append)
+    await notify.send(streams.batches(events), webhooks, warnings.append)
     return sorted(warnings)
 
 

@@ -6,14 +6,10 @@ Each function returns all that it was given, in the same order.
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 
-import structlog
-
+from fleetdeploy.concurrency import unexpected
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.model.errors import FailureError
-from fleetdeploy.rules.release.error_classes import of_bug
-
-log = structlog.get_logger()
 
 GroupStep = Callable[[list[Assessment]], Awaitable[list[Assessment]]]
 Filter = Callable[[Assessment], object]
@@ -65,8 +61,8 @@ async def _in_groups(
         except FailureError as error:
             group = [assessment.noting([error.failure]) for assessment in group]
         except Exception as error:
-            log.exception("internal error", target=group[0].id)
-            group = [assessment.noting([of_bug(error)]) for assessment in group]
+            failure = unexpected.failure_of(error, target=group[0].id)
+            group = [assessment.noting([failure]) for assessment in group]
         results.update((assessment.id, assessment) for assessment in group)
 
     await for_each(groups, isolated, at_once)

@@ -3,7 +3,9 @@
 import json
 import os
 import signal
+import threading
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
@@ -38,6 +40,42 @@ def miss_firings(eventually):
         draft.replace(file)
 
     return miss
+
+
+@pytest.fixture
+def webhook():
+    """Its URL, and the bodies that it has been sent."""
+    bodies = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}/hook", bodies
+        server.shutdown()
+
+
+def test_a_firing_whose_secret_command_fails_tells_the_webhook(
+    write, fleet, unique, eventually, miss_firings, webhook
+):
+    url, bodies = webhook
+    (vault := fleet.folder / "vault").write_text("s3cret-value")
+    secrets = {"pw": {"command": ["cat", vault]}}
+    write(secrets=secrets, values={"pw": "${{ secrets.pw }}"}, notify=[{"url": url}])
+    schedule = fleet.start("schedule", env={"no_proxy": "127.0.0.1"})
+    eventually(lambda: "Next firing" in schedule.output())
+
+    vault.unlink()
+    miss_firings()
+
+    eventually(lambda: f"{ENDED} 2" in schedule.output(), 120)
+    (body,) = bodies
+    assert (body["result"], body["name"]) == ("failed", unique)
+    assert body["text"].startswith(unique) and "cat" in body["errors"][0]
 
 
 def test_two_processes_catch_up_once_and_a_failed_change_waits_for_other_inputs(

@@ -1,0 +1,27 @@
+"""Readies what this process inherits: its standard streams, and its limit on open files."""
+
+import os
+import resource
+import sys
+from contextlib import suppress
+
+_STREAMS = (("stdin", "r"), ("stdout", "w"), ("stderr", "w"))
+# macOS refuses more, whatever its hard limit says.
+_ENOUGH_FILES = 10240
+
+
+def fill_closed_streams() -> None:
+    """Or the next file to be opened would take the number, and get what is printed."""
+    for name, mode in _STREAMS:
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode))
+
+
+def raise_file_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _ENOUGH_FILES if hard == resource.RLIM_INFINITY else min(hard, _ENOUGH_FILES)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
