@@ -114,6 +114,10 @@ class TestFailedUpgrade(OneRunPerHelm):
         assert "Not An Image; then the cleanup failed: Job/hook: " in targets["stuck"]["message"]
         assert cases.statuses("stuck")[-1] == "failed"
 
+    def test_a_rollback_that_fails_gives_both_hints(self, targets):
+        first, _, second = targets["stuck"]["hint"].partition(" For the cleanup: ")
+        assert (first, bool(second)) == (targets["older"]["hint"], True)
+
 
 def test_a_kept_failure_fails_again_while_it_is_unhealthy(cases):
     first = cases.deploy({"web": [BROKEN, KEEP]}, code=1)

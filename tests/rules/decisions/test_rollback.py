@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from fleetdeploy.model.plan import Action
-from fleetdeploy.model.record import Change
+from fleetdeploy.model.record import Change, Record
 from fleetdeploy.rules.decisions.decide import decide
 from fleetdeploy.rules.decisions.desired import Reverted
 from tests.support.releases import THEN, gist, history, observed, ours
@@ -36,3 +36,40 @@ def test_only_the_runs_own_result_is_taken_back(change, revisions, expected):
     assert gist(decision) == expected
     if expected == "rollback":
         assert decision.goal.number == change.before
+
+
+def changed(run, before, after, **fields):
+    return Change(run, THEN, Action.UPGRADE, before=before, after=after, **fields)
+
+
+@pytest.mark.parametrize(
+    ("changes", "revisions", "expected"),
+    [
+        ([changed("a", 1, 2), changed("this", 2, 3)], 3, 1),
+        ([changed("a", None, 1), changed("this", 1, 2)], 2, "uninstall"),
+        pytest.param([changed("a", 1, 2), changed("this", 1, 3)], 3, 1, id="aborted, resumed"),
+        pytest.param([changed("a", 1, None), changed("this", 1, 2)], 2, 1, id="died, resumed"),
+        pytest.param([changed("this", 1, 2), changed("b", 2, 3)], 2, 1, id="the last died"),
+        pytest.param([changed("a", 1, 2), changed("this", 3, 4)], 4, "ChangedSince", id="between"),
+        pytest.param([changed("a", 1, 2), changed("b", 2, 3)], 4, "ChangedSince", id="after"),
+        ([changed("a", 1, 4), changed("this", 2, 3, undone=True)], 4, 1),
+        ([changed("a", 1, 2, undone=True), changed("this", 3, 4)], 4, 3),
+        ([changed("a", 1, 2, undone=True), changed("this", 2, 3, undone=True)], 4, "none"),
+    ],
+)
+def test_several_runs_are_undone_in_one_step(changes, revisions, expected):
+    found = observed(ours("superseded " * (revisions - 1) + "deployed"))
+    decision = decide(Reverted("shop", changes[0], later=tuple(changes[1:])), found)
+    assert (decision.goal.number if decision.goal else gist(decision)) == expected
+
+
+def test_a_later_run_of_ours_is_named():
+    decision = decide(Reverted("shop", INSTALL), observed(ours("superseded deployed", run="b")))
+    assert "run b has made revision 2" in decision.concerns.blocker.message
+
+
+def test_a_revision_that_failed_its_soak_is_no_goal():
+    found, change = observed(ours("superseded superseded deployed")), changed("this", 2, 3)
+    record = Record(changes=(changed("bad", 1, 2), change), failed_soaks=("uid-2",))
+    blocker = decide(Reverted("shop", change), replace(found, record=record)).concerns.blocker
+    assert (blocker.reason, "--since bad" in blocker.hint) == ("FailedBefore", True)

@@ -65,3 +65,21 @@ def test_a_restored_revision_stands_for_the_one_that_it_copies():
     record = records.restored(after(("a", 1, 2), ("b", 2, 3)), revision(2), revision(4))
     assert spans(record) == [("a", 1, 4), ("b", 2, 3)]
     assert records.newest_healthy(record, tuple(map(revision, range(1, 6)))) == revision(4)
+
+
+def test_a_rollback_undoes_every_change_since_its_goal():
+    record = after(("a", 1, 2), ("aborted", 2, 3), ("resumed", 2, 4))
+    record = records.restored(record, revision(2), revision(5))
+    assert [change.run for change in record.changes if change.undone] == ["aborted", "resumed"]
+
+
+def test_only_a_soak_makes_up_for_one_that_failed():
+    record = records.failed_soak(after(("a", 1, 2)), revision(2))
+    assert records.seen_healthy(record, revision(2)).healthy == ()
+    assert records.soaked(record, revision(2)).healthy == ("uid-2",)
+
+
+def test_the_optional_fields_are_kept():
+    change = Change("a", AT, Action.UPGRADE, wave_name="prod", awaits="soak", fingerprints=("f",))
+    stored = ReleaseId("blue", "hub"), Record((), None, None, (), (change,), ("uid-1",), ("v1-a",))
+    assert records.decode(records.encode(*stored)) == stored
