@@ -9,8 +9,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import anyio
 
 from fleetdeploy.concurrency.tasks import background, for_each
+from fleetdeploy.engine.cluster import identity
 from fleetdeploy.engine.cluster.context import ClusterContext
-from fleetdeploy.engine.cluster.info import ClusterInfo, pool_identities
+from fleetdeploy.engine.cluster.info import ClusterInfo
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.invocation import Invocation
 from fleetdeploy.helm.charts import ChartStore
@@ -78,6 +79,7 @@ async def open_fleet(
             store = ChartStore(helm, workdir, inventory.chart)
             charts = await _fetch(store, _versions(inventory, selected, renders))
             await connected.wait()
+        await identity.settle(infos, inventory.targets)
 
         name = inventory.name or (next(iter(charts.values())).name if charts else "")
         kubes = {cluster: infos[cluster].kube for cluster in reached}
@@ -98,7 +100,6 @@ async def open_fleet(
 
 async def _ask_all(infos: Sequence[ClusterInfo], done: anyio.Event) -> None:
     await for_each((each for each in infos if not each.failure), ClusterInfo.ask)
-    pool_identities(infos)
     done.set()
 
 

@@ -14,6 +14,7 @@ from datetime import datetime
 from pathlib import Path
 
 from fleetdeploy.kube import discovery
+from fleetdeploy.kube.auth.endpoint import Endpoint
 from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.errors import ApiError, Unreachable
 from fleetdeploy.kube.http import paths, retried_writes
@@ -28,6 +29,7 @@ _METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}
 _MERGE_PATCH = "application/merge-patch+json"
 _STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+_TELEPORT = re.compile(r"--(?:kube|teleport)-cluster[= ](\S+)")
 _LOG_BYTES = 256 * 1024
 
 # With a parameter, the library sends our bytes as they are. Its own JSON would spell an emoji
@@ -47,8 +49,7 @@ class Page:
 class Kube:
     def __init__(self, session: Session, files: PrivateFiles, *, urgent: bool = False) -> None:
         self.server = session.endpoint.server
-        self.route = (self.server, session.endpoint.proxy, session.endpoint.tls_server_name)
-        """One address can lead to several clusters, through different proxies."""
+        self.route = _route(session.endpoint)
         self._session = session
         self._files = files
         self._urgent = urgent
@@ -285,6 +286,12 @@ class Kube:
     def _not_kubernetes(self) -> Unreachable:
         hint = "Check the address, and whether a gateway in front of it wants a login."
         return Unreachable(f"{self.server} does not answer like a Kubernetes API server", hint)
+
+
+def _route(endpoint: Endpoint) -> tuple[str | None, ...]:
+    """One address can lead to several clusters: through proxies, or by Teleport's login."""
+    words = " ".join(endpoint.login.plugin.args) if endpoint.login.plugin else ""
+    return endpoint.server, endpoint.proxy, endpoint.tls_server_name, *_TELEPORT.findall(words)
 
 
 def _query(**values: object) -> dict[str, str]:

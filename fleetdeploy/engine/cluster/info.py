@@ -1,6 +1,6 @@
 """The first questions to a cluster: its version, what it serves, and which cluster it is."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,11 +65,3 @@ async def connected(
         if info.failure:
             raise FailureError(info.failure)
         yield info
-
-
-def pool_identities(infos: Sequence[ClusterInfo]) -> None:
-    """A user who may not read kube-system knows only the address. Another may know more."""
-    known = {g.address: g.identity for g in infos if g.identity not in ("", g.address)}
-    for info in infos:
-        if info.identity == info.address:
-            info.identity = known.get(info.identity, info.identity)
