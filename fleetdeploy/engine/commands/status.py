@@ -1,5 +1,7 @@
 """`status`: what runs where, and how it is. It writes nothing."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from fleetdeploy.engine.fleet import Fleet
@@ -8,15 +10,18 @@ from fleetdeploy.engine.plan import observe, steps
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.presentation import as_plan
 from fleetdeploy.engine.setup import open_fleet
+from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.concerns import Concerns
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Planned, TargetFinished
+from fleetdeploy.model.objects import AUTOSCALERS, Json, ObjectRef
 from fleetdeploy.model.options import Consent, StatusOptions
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.decisions.deploy import may_match
 from fleetdeploy.rules.decisions.observed import Observed
+from fleetdeploy.rules.release import drift as drift_rules
 from fleetdeploy.rules.release.diff import drift
 from fleetdeploy.rules.release.release_state import ReleaseState, state_of
 
@@ -66,9 +71,28 @@ class _Inspection:
         observe.mask_former_secrets(self._fleet, observed, observed.current)
         objects = observed.held.objects
         live = (await assessment.cluster.read(objects, metadata_only=False)).objects
-        lines = (line for m in objects if m.ref in live for line in drift(m, live[m.ref], mask))
-        self.drifts[assessment.id] = tuple(lines)
+        scaled = await _autoscaled(assessment, live)
+        self.drifts[assessment.id] = tuple(
+            line for m in objects if m.ref in live for line in drift(m, live[m.ref], mask, scaled)
+        )
         return assessment
+
+
+async def _autoscaled(assessment: Assessment, live: Mapping[ObjectRef, Json]) -> set[ObjectRef]:
+    """Asked only where the replicas differ. An autoscaler need not be the chart's own."""
+    namespaces = {
+        m.ref.namespace
+        for m in assessment.observed.held.objects
+        if m.ref in live
+        and any(path == drift_rules.REPLICAS for path, _, _ in drift_rules.drifted(m, live[m.ref]))
+    }
+    found: set[ObjectRef] = set()
+    for namespace in namespaces:
+        with suppress(ApiError):
+            found |= drift_rules.scaled_by(
+                await assessment.cluster.kube.list(AUTOSCALERS, namespace)
+            )
+    return found
 
 
 def _is_installed(assessment: Assessment) -> bool:

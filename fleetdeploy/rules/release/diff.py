@@ -1,18 +1,18 @@
 """How objects change between revisions, and how live objects have drifted from one."""
 
-import base64
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
-from fleetdeploy.model.objects import SECRETS, Json, Manifest
+from fleetdeploy.model.objects import SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import ObjectChange
 from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules.masking import MASK
 from fleetdeploy.rules.objects import helm_yaml
-from fleetdeploy.rules.objects.fields import dotted, unmet
+from fleetdeploy.rules.objects.fields import dotted
 from fleetdeploy.rules.release.contents import claims_ref
+from fleetdeploy.rules.release.drift import drifted
 from fleetdeploy.rules.release.line_diff import shared_lines
 
 Mask = Callable[[str], str]
@@ -65,15 +65,11 @@ class Differ:
         return shown
 
 
-def drift(manifest: Manifest, live: Json, mask: Mask) -> Iterator[str]:
-    wanted = {k: v for k, v in manifest.body.items() if k not in ("apiVersion", "status")}
-    wanted["metadata"] = {**wanted.get("metadata", {}), "namespace": None}
+def drift(
+    manifest: Manifest, live: Json, mask: Mask, autoscaled: Collection[ObjectRef] = ()
+) -> Iterator[str]:
     secret = manifest.ref.group_kind == SECRETS.group_kind
-    if secret:
-        plain = wanted.pop("stringData", None) or {}
-        coded = {k: base64.b64encode(str(v).encode()).decode() for k, v in plain.items()}
-        wanted["data"] = {**(wanted.get("data") or {}), **coded}
-    for path, expected, found in unmet(wanted, live):
+    for path, expected, found in drifted(manifest, live, autoscaled):
         if secret and _holds_secret_data(path[0]):
             yield f"{manifest.ref}: {dotted(path)} differs"
         else:
