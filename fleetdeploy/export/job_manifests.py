@@ -11,7 +11,7 @@ from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
 
-_USER = 65532
+_FIXED_USER = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), 65532)
 _RETRIES = 2
 # Enough to stop Helm, mend its revision, report to the other shards and call the webhooks.
 _GRACE_SECONDS = 90
@@ -29,6 +29,8 @@ class Order:
     cluster_role: str
     flags: tuple[str, ...]
     """For `run`."""
+    fixed_user: bool
+    """OpenShift gives each namespace its own range of ids, and refuses any other."""
 
 
 def manifests(bundle: Bundle, layout: Layout, order: Order) -> list[Json]:
@@ -114,7 +116,7 @@ def _pod(bundle: Bundle, layout: Layout, order: Order, files: str) -> Json:
         "terminationGracePeriodSeconds": _GRACE_SECONDS,
         "securityContext": {
             "runAsNonRoot": True,
-            **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _USER),
+            **(_FIXED_USER if order.fixed_user else {}),
             "seccompProfile": {"type": "RuntimeDefault"},
         },
         "containers": [container],

@@ -37,6 +37,10 @@ def export(
     cluster_role: Annotated[
         str, typer.Option(metavar="NAME", help="The pod's rights on an inCluster cluster.")
     ] = "cluster-admin",
+    no_fixed_user: Annotated[
+        bool,
+        typer.Option("--no-fixed-user", help="Let the cluster choose the user, as OpenShift must."),
+    ] = False,
     selector: opt.Selector = None,
     target: opt.Targets = None,
     approve: opt.Approve = None,
@@ -63,6 +67,7 @@ def export(
             shards,
             cluster_role,
             tuple(opt.as_flags(selector=selector, target=target, approve=approve)),
+            fixed_user=not no_fixed_user,
         )
         problems = list(_problems(order, len({each.cluster for each in chosen})))
         if problems := [*problems, *_unknown_waves(inventory, approve or [])]:
@@ -118,6 +123,8 @@ def _warnings(inventory: Inventory, order: "Order", approved: list[str]) -> Iter
             f"the service account is bound to cluster-admin, and so is anyone who can start a pod "
             f"in the namespace {order.namespace}. --cluster-role names a narrower role."
         )
+    if not in_cluster and order.cluster_role != "cluster-admin":
+        yield "--cluster-role has no effect, as no cluster has `inCluster`."
     for wave in inventory.rollout.waves:
         if wave.approve and wave.name not in approved:
             yield f"a Job fails with exit code 5 at the wave {wave.name}, unless it has --approve."

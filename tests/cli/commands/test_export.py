@@ -160,3 +160,13 @@ def test_what_cannot_work_in_a_pod_or_would_leak_is_refused(fleet, tmp_path, mor
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
     assert "hunter2" not in result.stderr
+
+
+def test_for_openshift_the_pod_asks_for_no_user_of_its_own(fleet):
+    security = pod_of(exported(fleet.write(USUAL), "--no-fixed-user"))["spec"]["securityContext"]
+    assert security == {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+
+
+def test_a_cluster_role_that_nothing_is_bound_to_is_named(fleet):
+    result = export(fleet.write(USUAL), "--cluster-role=view")
+    assert "--cluster-role has no effect" in result.stderr
