@@ -19,6 +19,7 @@ from fleetdeploy.cli.commands.status import status
 from fleetdeploy.cli.commands.uninstall import uninstall
 from fleetdeploy.cli.commands.validate import validate
 from fleetdeploy.cli.commands.version import with_version
+from fleetdeploy.cli.repeated_flags import Command
 
 app = typer.Typer(
     help="Install one Helm chart into many namespaces on many clusters.",
@@ -29,19 +30,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.callback()(with_version)
-app.command()(run)
-app.command()(plan)
-app.command()(validate)
-app.command()(status)
-app.command()(health)
-app.command()(rollback)
-app.command()(uninstall)
-app.command()(history)
-app.command()(schedule)
-app.command()(export)
-app.command()(init)
-app.command()(doctor)
-app.command()(schema)
-app.command()(completion)
-app.command()(demo)
+app.command(cls=Command)(run)
+app.command(cls=Command)(plan)
+app.command(cls=Command)(validate)
+app.command(cls=Command)(status)
+app.command(cls=Command)(health)
+app.command(cls=Command)(rollback)
+app.command(cls=Command)(uninstall)
+app.command(cls=Command)(history)
+app.command(cls=Command)(schedule)
+app.command(cls=Command)(export)
+app.command(cls=Command)(init)
+app.command(cls=Command)(doctor)
+app.command(cls=Command)(schema)
+app.command(cls=Command)(completion)
+app.command(cls=Command)(demo)
 app.add_typer(lab, name="lab")
