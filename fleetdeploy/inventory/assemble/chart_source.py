@@ -8,7 +8,7 @@ from pathlib import Path
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.addresses import parse_url
 from fleetdeploy.inventory.parse.expressions import Template
-from fleetdeploy.inventory.parse.report import Mistake, quoted
+from fleetdeploy.inventory.parse.report import Mistake, closest, quoted
 from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
@@ -73,7 +73,11 @@ def _location(spec: ChartSpec, resolver: Resolver, scope: Scope) -> ChartSource:
 
 
 def _remote(address: str, what: str, line: int) -> ChartSource:
-    url = parse_url(address, what, line, _SCHEMES)
+    # A downloader plugin of Helm's can serve any scheme, such as s3 or git+https.
+    scheme = address.partition("://")[0]
+    mistyped = "+" not in scheme and closest(scheme, _SCHEMES)
+    is_plugins = re.match(r"(?!file:)[a-z][a-z0-9+.-]*://", address) and not mistyped
+    url = parse_url(address, what, line, (scheme,) if is_plugins else _SCHEMES)
     username, password = urls.login(url)
     # Left in the address, credentials would show in messages and on Helm's command line.
     source = ChartSource(

@@ -47,7 +47,7 @@ class TargetBuilder:
             cluster.name,
             namespace.name,
             release=self._name((layer.release for layer in layers), names.RELEASE, scope),
-            chart_version=self._name((x.chart_version for x in layers), names.VERSION, scope),
+            chart_version=self._chart_version(scope),
             labels=labels,
             values=values,
             health=self._health(layers),
@@ -89,6 +89,15 @@ class TargetBuilder:
     @cached_property
     def _referenced(self) -> frozenset[str]:
         return frozenset(secret_names(self._spec))
+
+    def _chart_version(self, scope: Scope) -> str | None:
+        """None where it is the inventory's, whose vars a later layer may have changed."""
+        given = [layer.chart_version for layer in scope.layers]
+        if general := self._spec.chart and self._spec.chart.version:
+            top, used = Scope(scope.layers[:1], {}), general.lookups
+            if any(top.find(lookup) not in (None, scope.find(lookup)) for lookup in used):
+                given.insert(0, general)
+        return self._name(given, names.VERSION, scope)
 
     def _name(
         self, templates: Iterable[Template | None], rule: names.NameRule, scope: Scope

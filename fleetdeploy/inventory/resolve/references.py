@@ -1,4 +1,4 @@
-"""Finds the secrets that a part of an inventory refers to, without resolving anything."""
+"""Finds what a part of an inventory refers to, without resolving anything."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,19 @@ from fleetdeploy.inventory.schema.sections import Section
 
 
 def secret_names(part: object) -> Iterator[str]:
+    return (each.name for t in templates(part) for each in t.lookups if each.root == "secrets")
+
+
+def templates(part: object) -> Iterator[Template]:
     match part:
         case Template():
-            yield from (lookup.name for lookup in part.lookups if lookup.root == "secrets")
+            yield part
         case InlineValues():
-            yield from secret_names([gap.template for gap in part.gaps])
+            yield from (gap.template for gap in part.gaps)
         case Section():
-            yield from secret_names([getattr(part, name) for name in part.model_fields_set])
+            yield from templates([getattr(part, name) for name in sorted(part.model_fields_set)])
         case dict():
-            yield from secret_names(list(part.values()))
+            yield from templates(list(part.values()))
         case tuple() | list():
             for item in part:
-                yield from secret_names(item)
+                yield from templates(item)

@@ -42,6 +42,7 @@ _EXAMPLE_VALUES = """\
 """
 _COMMENTS = {
     "name": "# The releases already bear this name.\n",
+    "chartVersion": "# The installed version. Raise it here, as it wins over `chart.version`.\n",
     "secrets": """\
 # Values that looked like secrets, as `helm get values` shows them. Set these variables, or change
 # each source to {file: PATH} or {command: [...]}. Look for missed ones before you commit this.

@@ -1,0 +1,29 @@
+import pytest
+
+
+@pytest.mark.parametrize("repo", ["s3://bucket/charts", "git+https://example.org/a@charts?ref=1"])
+def test_a_repository_may_need_one_of_helms_plugins(files, repo):
+    chart = files.load(f"chart: {{repo: '{repo}', name: web}}").chart
+    assert (chart.kind, chart.location) == ("repo", repo)
+
+
+@pytest.mark.parametrize("scheme", ["htps", "file"])
+def test_a_mistyped_scheme_is_not_taken_for_a_plugins(files, scheme):
+    problem = files.problem(f"chart: {{repo: '{scheme}://example.org', name: web}}")
+    assert "not a valid URL" in problem.cause
+
+
+def test_a_later_layer_can_change_the_var_in_the_charts_version(files):
+    inventory = files.load("""
+        chart: {name: repo/web, version: "${{ vars.version }}"}
+        vars: {version: 1.0.0}
+        clusters:
+          - name: east
+            namespaces:
+              - blue
+              - {name: green, vars: {version: 2.0.0}}
+              - {name: red, vars: {version: 2.0.0}, chartVersion: 3.0.0}
+    """)
+    versions = [target.chart_version or inventory.chart.version for target in inventory.targets]
+    assert versions == ["1.0.0", "2.0.0", "3.0.0"]
+    assert inventory.warnings == ()
