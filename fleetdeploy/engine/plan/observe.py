@@ -59,16 +59,20 @@ async def health(group: list[Assessment]) -> list[Assessment]:
 
 async def rendering(fleet: Fleet, assessment: Assessment) -> Assessment:
     """Renders a second time where only chance may keep a stranger's revision from matching."""
-    assessment = await _with_render(fleet, assessment)
-    differs = assessment.action is Action.UPGRADE and not assessment.blocked
-    if differs and deploy.may_match(assessment.deployment, assessment.observed):
+    may_match = deploy.may_match(assessment.deployment, assessment.observed)
+    # What follows the revision's number then differs between the two, as if by chance.
+    assessment = await _with_render(fleet, assessment, any_revision=may_match)
+    if may_match and assessment.action is Action.UPGRADE and not assessment.blocked:
         return await _with_render(fleet, assessment)
     return assessment
 
 
-async def _with_render(fleet: Fleet, assessment: Assessment) -> Assessment:
+async def _with_render(
+    fleet: Fleet, assessment: Assessment, *, any_revision: bool = False
+) -> Assessment:
     inputs, observed = fleet.inputs(assessment.target.spec), assessment.observed
-    found = await render(assessment.cluster, inputs, upgrade=assessment.action != Action.INSTALL)
+    upgrade = assessment.action is not Action.INSTALL
+    found = await render(assessment.cluster, inputs, upgrade=upgrade, any_revision=any_revision)
     held = contents.sharing(found.contents, fleet.inventory.shared, assessment.release)
     seen = replace(observed, renders=(*observed.renders, held))
     return assessment.seeing(seen).noting(found.warnings)

@@ -1,9 +1,10 @@
 """Renders a target as Helm will, by the cheapest way that gives the same result."""
 
+import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from dataclasses import dataclass, replace
+from functools import partial
 
 import yaml
 
@@ -11,16 +12,16 @@ from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.helm.runner import Result
 from fleetdeploy.kube.errors import Unreachable
-from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.release import Contents
-from fleetdeploy.rules.release import contents, error_classes
+from fleetdeploy.rules.release import contents, error_classes, render_needs
+from fleetdeploy.rules.release.render_needs import Need
 
-# Values count too, since charts pass them to `tpl`.
-_ASKS_THE_CLUSTER = re.compile(rb"\blookup\b|APIVersions|\.Capabilities(?!\.(Kube|Helm)Version)")
 _UNKNOWN_KIND = re.compile(r"no matches for kind|resource mapping not found")
+_NO_UPGRADE = re.compile(r"is in progress|has no deployed releases")
+_FIRST_REVISION = "not checked yet: `.Release.Revision`, which the plan had to render as 1"
 _BLIND = "not checked yet: `lookup`, as the cluster does not serve all of the chart's kinds"
 
 
@@ -30,15 +31,39 @@ class Render:
     warnings: tuple[str, ...] = ()
 
 
-async def render(cluster: ClusterContext, inputs: Inputs, *, upgrade: bool) -> Render:
+async def render(
+    cluster: ClusterContext, inputs: Inputs, *, upgrade: bool, any_revision: bool = False
+) -> Render:
     """Raises FailureError."""
-    crds = () if cluster.helm.options.skip_crds else contents.crds_of(inputs.chart)
+    needs = render_needs.of(inputs.chart, inputs.values)
+    live = render_needs.asks_the_cluster(needs, cluster.info.version)
+    template = partial(_template, cluster, inputs, upgrade=upgrade, live=live)
+    if any_revision or not upgrade or Need.REVISION not in needs:
+        return await template()
+
+    # `helm template` always renders revision 1, and a dry upgrade leaves out `crds/`.
+    first = await template() if _crds(cluster, inputs) else None
+    if not (first and first.warnings):
+        result = await cluster.helm.render_upgrade(inputs)
+        if not (result.code and any(p.search(result.stderr) for p in (_UNKNOWN_KIND, _NO_UPGRADE))):
+            _check(result)
+            found = contents.of_record(json.loads(result.stdout), inputs.release, cluster.served)
+            hooks = () if cluster.helm.options.no_hooks else found.hooks
+            return Render(replace(found, hooks=hooks, crds=first.contents.crds if first else ()))
+    first = first or await template()
+    return Render(first.contents, (*first.warnings, _FIRST_REVISION))
+
+
+async def _template(
+    cluster: ClusterContext, inputs: Inputs, *, upgrade: bool, live: bool
+) -> Render:
+    crds = _crds(cluster, inputs)
 
     def read(result: Result) -> Contents:
         return _read(result, crds, inputs.release.namespace, cluster.served)
 
     offline = partial(cluster.helm.render_offline, inputs, upgrade, cluster.info.version)
-    if not _asks_the_cluster(inputs):
+    if not live:
         return Render(read(await offline()))
 
     # Helm installs `crds/` before it renders, but we may not until the target starts.
@@ -59,27 +84,25 @@ async def render(cluster: ClusterContext, inputs: Inputs, *, upgrade: bool) -> R
     return Render(read(result))
 
 
-def _read(result: Result, crds: Iterable[Json], namespace: str, served: Discovery) -> Contents:
+def _crds(cluster: ClusterContext, inputs: Inputs) -> tuple[Json, ...]:
+    return () if cluster.helm.options.skip_crds else contents.crds_of(inputs.chart)
+
+
+def _check(result: Result) -> None:
     if result.code and error_classes.lost_contact(result.error):
         raise Unreachable(result.error)
     if result.code:
         raise FailureError(error_classes.of_render(result.error))
+
+
+def _read(result: Result, crds: Iterable[Json], namespace: str, served: Discovery) -> Contents:
+    _check(result)
     try:
         return contents.of_render(result.stdout.decode(errors="replace"), crds, namespace, served)
     except yaml.YAMLError as error:
         problem = getattr(error, "problem", None) or "it cannot be read"
         failure = error_classes.of_render(f"the chart renders bad YAML: {problem}")
         raise FailureError(failure) from None
-
-
-def _asks_the_cluster(inputs: Inputs) -> bool:
-    in_values = any(_ASKS_THE_CLUSTER.search(layer.content) for layer in inputs.values)
-    return in_values or _chart_asks_the_cluster(inputs.chart)
-
-
-@lru_cache(maxsize=16)
-def _chart_asks_the_cluster(chart: Chart) -> bool:
-    return any(b"{{" in text and _ASKS_THE_CLUSTER.search(text) for text in chart.files.values())
 
 
 def _api_versions(served: Discovery) -> list[str]:
