@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.status import Status
+from fleetdeploy.rules.release.error_classes import QUOTA_HINT
 
 _REASONS = {401: Reason.UNAUTHORIZED, 403: Reason.FORBIDDEN}
 _HINTS = {
@@ -19,6 +20,11 @@ class ApiError(FailureError):
     def __init__(self, api_status: Status, hint: str | None = None) -> None:
         code, message = api_status.code, api_status.message
         reason = _REASONS.get(code, Reason.API_ERROR)
+        # These come as a 403 too, and no right would help.
+        if api_status.over_quota:
+            reason, hint = Reason.REJECTED, QUOTA_HINT
+        elif api_status.by_admission:
+            reason, hint = Reason.REJECTED, "Ask who runs the cluster about the policy."
         super().__init__(Failure(reason, " ".join(message.split()), hint or _HINTS.get(code)))
         self.api_status = api_status
         self.status = code

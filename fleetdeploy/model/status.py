@@ -1,9 +1,16 @@
 """The API's `Status`: how a server says why it refused a request."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
 from fleetdeploy.model.objects import Json
+
+# Admission has no reason of its own: a webhook answers with any that it likes.
+_ADMISSION = re.compile(
+    r'admission webhook "[^"]*" denied|ValidatingAdmissionPolicy \S+ .*denied|violates PodSecurity'
+)
+_QUOTA = re.compile(r"is forbidden: (exceeded|failed) quota")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +33,15 @@ class Status:
     kind: str = ""
     """Of the object that it is about. For most reasons this is the plural, as in `pods`."""
     name: str = ""
+
+    @property
+    def by_admission(self) -> bool:
+        """A webhook or a policy has denied it."""
+        return bool(_ADMISSION.search(self.message))
+
+    @property
+    def over_quota(self) -> bool:
+        return self.reason == "Forbidden" and bool(_QUOTA.search(self.message))
 
     @classmethod
     def parse(cls, code: int, body: Json) -> Self:

@@ -1,23 +1,28 @@
-"""Asks the API server whether it would take an object. Helm's own dry run never does."""
+"""Asks the API server whether it would take a target's objects. Helm's own dry run never does."""
 
 from collections.abc import Collection, Mapping
 
 from fleetdeploy.concurrency.once import Once
 from fleetdeploy.engine.cluster.context import ClusterContext
-from fleetdeploy.engine.cluster.shared_objects import HELM, MANAGER
 from fleetdeploy.engine.plan import jobs
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.engine.plan.dry_writes import DryWrite
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, Manifest, ObjectRef, Resource
+from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import Action
-from fleetdeploy.rules.objects.fields import merge_patch
-from fleetdeploy.rules.ownership import prune, sharing
-from fleetdeploy.rules.release import digests, error_classes, labels
+from fleetdeploy.model.status import Status
+from fleetdeploy.rules.ownership import node_ports, prune, sharing
+from fleetdeploy.rules.preflight import refusals
+from fleetdeploy.rules.preflight.refusals import Refusal
+from fleetdeploy.rules.release import digests, error_classes
 
 _NO_NAMESPACE = (
     "not checked yet: the namespace does not exist, so the cluster could not try the objects out"
 )
+_STAND_IN = "default"
+"""Every cluster has this namespace, and an object's schema is the same in all."""
+
+_Said = list[Failure | str | None]
 
 
 class DryRuns:
@@ -32,129 +37,119 @@ class DryRuns:
         self._cluster = cluster
         self._live = live
         self._absent_namespaces = absent_namespaces
-        self._answers = Once[ApiError | None]()
+        self._answers = Once[tuple[Status | None, str | None]]()
+        self._shared_answers = Once[Status | None]()
 
-    async def check(self, assessment: Assessment) -> list[Failure | str | None]:
-        cluster, contents, live = self._cluster, assessment.contents, self._live
-        replaced = await jobs.to_replace(cluster, contents, assessment.observed.held)
-        replaced_refs = {job.ref for job, _ in replaced}
-        said: list[Failure | str | None] = [
-            f"{job.ref} has finished, and will run again" for job, _ in replaced
-        ]
-        shared = {m.ref for m in contents.shared}
+    async def check(self, assessment: Assessment) -> _Said:
+        rerun = await jobs.to_replace(self._cluster, assessment.contents, assessment.observed.held)
+        said: _Said = [f"{job.ref} has finished, and will run again" for job, _ in rerun]
+        jobs_replaced = {job.ref for job, _ in rerun}
         for manifest in assessment.applied:
-            ref, exists = manifest.ref, manifest.ref in live
+            ref = manifest.ref
+            resource = self._cluster.served.exact(manifest.api_version, ref.kind)
             if ref.namespace in self._absent_namespaces:
                 said.append(_NO_NAMESPACE)
-            elif cluster.served.exact(manifest.api_version, ref.kind) is None:
+                if resource:
+                    said.append(await self._elsewhere(DryWrite(assessment, manifest, resource)))
+            elif resource is None:
                 said.append(f"not checked yet: {ref.kind}, whose CRD is still to be made")
-            elif exists and (ref in shared or sharing.is_shared(live[ref])):
-                said.append(await self._check_shared(assessment, manifest))
-            elif not exists or not (ref in replaced_refs or self._stays(assessment, manifest)):
-                said.append(await self._check(assessment, manifest, exists=exists))
+            elif ref not in self._live or manifest.hook or ref in jobs_replaced:
+                said += await self._as_new(DryWrite(assessment, manifest, resource))
+            elif not self._is_left_alone(assessment, ref):
+                said.append(await self._as_update(DryWrite(assessment, manifest, resource)))
         return said
 
-    def _stays(self, assessment: Assessment, manifest: Manifest) -> bool:
-        """Whether Helm does not patch this existing object."""
-        if manifest.hook or assessment.action is not Action.ROLLBACK:
-            return bool(manifest.hook)
-        claim = manifest.ref.group_kind == VOLUME_CLAIMS.group_kind
-        return claim or prune.is_theirs(self._live[manifest.ref], assessment.release)
+    def _is_left_alone(self, assessment: Assessment, ref: ObjectRef) -> bool:
+        """A rollback does not touch volume claims, nor what another release has taken."""
+        if assessment.action is not Action.ROLLBACK or _is_shared(assessment, ref):
+            return False
+        claim = ref.group_kind == VOLUME_CLAIMS.group_kind
+        return claim or prune.is_theirs(self._live[ref], assessment.release)
 
-    async def _check(
-        self, assessment: Assessment, manifest: Manifest, *, exists: bool
-    ) -> Failure | str | None:
-        resource = self._cluster.resource(manifest)
-        assert resource
-        if exists:
-            refusal = await self._update(assessment, manifest, resource)
+    async def _as_new(self, write: DryWrite) -> _Said:
+        ref = write.manifest.ref
+        replaces = ref in self._live
+        # Only an object outside the targets' own namespaces can come up twice.
+        question = (ref, id(write.manifest.body), write.assessment.server_side)
+        status, warning = await self._answers.get(question, lambda: _create(write, replaces))
+        # The object that it replaces still counts against the quota, and holds its ports.
+        if status is None or (replaces and (status.over_quota or refusals.is_allocated(status))):
+            return [warning]
+        return [warning, self._judge(write, Refusal(status, refusals.is_malformed(status)))]
+
+    async def _elsewhere(self, write: DryWrite) -> Failure | str | None:
+        """Finds what is malformed in an object whose namespace is still to be made."""
+        ref, moved = write.manifest.ref, write.moved_to(_STAND_IN)
+        if ref.group_kind == PODS.group_kind:
+            return None  # A namespace's LimitRange can make a Pod invalid.
+
+        async def ask() -> tuple[Status | None, str | None]:
+            return await _create(moved, exists=not await moved.is_absent())
+
+        # Many targets' objects differ only in the name of their namespace.
+        question = repr(write.manifest.body).replace(write.assessment.release.namespace, "")
+        status, warning = await self._answers.get(question, ask)
+        if status is None or not refusals.is_malformed(status):
+            return warning
+        # A message can quote the namespace's name, so each target gets an answer of its own.
+        status, warning = await ask()
+        malformed = status and refusals.is_malformed(status)
+        return self._judge(write, Refusal(status, True)) if status and malformed else warning
+
+    async def _as_update(self, write: DryWrite) -> Failure | str | None:
+        assessment, ref = write.assessment, write.manifest.ref
+        if _is_shared(assessment, ref) or sharing.is_shared(self._live[ref]):
+            question = (ref, digests.digest(sharing.content(write.manifest.body)))
+            status = await self._shared_answers.get(question, lambda: write.apply(shared=True))
         else:
-            # Only an object outside the targets' own namespaces can come up twice.
-            same = (manifest.ref, id(manifest.body))
-            refusal = await self._answers.get(
-                same, lambda: self._create(assessment, manifest, resource)
-            )
-        return _judge(assessment, manifest, refusal)
-
-    async def _check_shared(
-        self, assessment: Assessment, manifest: Manifest
-    ) -> Failure | str | None:
-        """For an existing object that is shared, or is about to be: we apply it, with force."""
-        kube, resource, ref = self._cluster.kube, self._cluster.resource(manifest), manifest.ref
-
-        async def ask() -> ApiError | None:
-            assert resource
-            body = _as_sent(assessment, manifest)
-            try:
-                await kube.apply(
-                    resource, body, ref.namespace, manager=MANAGER, force=True, dry_run=True
-                )
-            except ApiError as error:
-                return error
+            # Also when the chart has not changed it, as Helm sets back what others have.
+            status = await (write.apply() if assessment.server_side else write.patch())
+        if status is None:
             return None
+        as_new = await write.create(strict=assessment.server_side)
+        return self._judge(write, Refusal(status, bool(as_new and refusals.is_malformed(as_new))))
 
-        question = (ref, digests.digest(sharing.content(manifest.body)))
-        return _judge(assessment, manifest, await self._answers.get(question, ask))
+    def _judge(self, write: DryWrite, refusal: Refusal) -> Failure | str:
+        assessment, ref, status = write.assessment, write.manifest.ref, refusal.status
+        if refusals.gives_no_verdict(status):
+            return f"not checked yet: the cluster could not try {ref} out: {status.message}"
+        held = assessment.observed.held
+        if taken := node_ports.refused(write.manifest, status, held.objects):
+            return taken
+        failure = error_classes.of_dry_run(ref, status)
+        if change := refusals.lifted_by(ref, refusal, self._changes_before(write)):
+            return f"not checked yet, as {change.ref} comes first: {failure.message}"
+        if assessment.target.spec.preflight == "warn":
+            return f"let through by `preflight: warn`: {failure.message}"
+        return failure
 
-    async def _create(
-        self, assessment: Assessment, manifest: Manifest, resource: Resource
-    ) -> ApiError | None:
-        body, namespace = _as_sent(assessment, manifest), manifest.ref.namespace
-        try:
-            await self._cluster.kube.create(resource, body, namespace, dry_run=True, strict=True)
-        except ApiError as error:
-            return None if error.status == 409 else error
-        return None
-
-    async def _update(
-        self, assessment: Assessment, manifest: Manifest, resource: Resource
-    ) -> ApiError | None:
-        kube, ref = self._cluster.kube, manifest.ref
-        before = assessment.previous.contents.objects if assessment.previous else ()
-        old = next((m.body for m in before if m.ref == ref), {})
-        try:
-            if assessment.server_side:
-                # Also when unchanged, as another manager may have taken one of its fields.
-                body = _as_sent(assessment, manifest)
-                force = self._cluster.helm.options.force_conflicts
-                force |= assessment.action is Action.ROLLBACK
-                await kube.apply(
-                    resource, body, ref.namespace, manager=HELM, force=force, dry_run=True
-                )
-            elif old != manifest.body and ref.group_kind != PODS.group_kind:
-                patch = merge_patch(
-                    _as_sent(assessment, manifest, old), _as_sent(assessment, manifest)
-                )
-                await kube.patch(resource, ref.name, ref.namespace, patch, dry_run=True)
-        except ApiError as error:
-            if (
-                assessment.server_side
-                or error.status != 422
-                or error_classes.is_immutable(error.api_status)
-            ):
-                return error
-            # Helm's patch clears defaults that ours leaves. The object alone shows who is at fault.
-            alone = await self._create(assessment, manifest, resource)
-            return alone if alone and alone.status == 422 else None
-        return None
+    def _changes_before(self, write: DryWrite) -> list[Manifest]:
+        assessment = write.assessment
+        contents, held = assessment.contents, assessment.observed.held
+        if assessment.action is Action.UNINSTALL:
+            contents = assessment.observed.last.contents
+        kept = {m.ref: m.body for m in (*held.objects, *held.shared, *contents.crds)}
+        return [
+            m
+            for m in refusals.written_before(write.manifest, contents, assessment.operation)
+            if m.hook or m.ref not in self._live or kept.get(m.ref) != m.body
+        ]
 
 
-def _judge(
-    assessment: Assessment, manifest: Manifest, refusal: ApiError | None
-) -> Failure | str | None:
-    if refusal is None:
-        return None
-    if error_classes.is_unknown_field(refusal.api_status) and not assessment.server_side:
-        return f"{manifest.ref} has a field that is ignored: {refusal.message}"
-    if error_classes.is_premature(refusal.api_status):
-        return f"not checked yet: {manifest.ref} needs what is not there yet"
-    return error_classes.of_dry_run(manifest.ref, refusal.api_status)
+async def _create(write: DryWrite, exists: bool) -> tuple[Status | None, str | None]:
+    """With a warning for a field that the server drops."""
+    assessment, ref = write.assessment, write.manifest.ref
+    if assessment.server_side or _is_shared(assessment, ref):
+        # An apply would merge with the object that is there.
+        by_post = exists or not ref.name
+        shared = _is_shared(assessment, ref)
+        return await (write.create(strict=True) if by_post else write.apply(shared=shared)), None
+    status = await write.create(strict=True)
+    if status and error_classes.is_unknown_field(status):
+        warning = f"{ref} has a field that is ignored: {status.message}"
+        return await write.create(strict=False), warning
+    return status, None
 
 
-def _as_sent(assessment: Assessment, manifest: Manifest, body: Json | None = None) -> Json:
-    body = manifest.body if body is None else body
-    sent = {**body} if manifest.hook else labels.owned(body, assessment.release)
-    sent["metadata"] = {**sent["metadata"], "namespace": manifest.ref.namespace}
-    if manifest.ref.namespace is None:
-        del sent["metadata"]["namespace"]
-    return sent
+def _is_shared(assessment: Assessment, ref: ObjectRef) -> bool:
+    return any(m.ref == ref for m in assessment.contents.shared)

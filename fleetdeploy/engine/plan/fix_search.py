@@ -89,10 +89,12 @@ class _Search:
             (each.release.name, each.chart_version, self._own[each.id])
             for each in (claim.claimant for claim in clash.claims)
         )
-        return clash.ref, clash.claims[0].manifest.source, claimants, clash.owner
+        return clash.ref, clash.port, clash.claims[0].manifest.source, claimants, clash.owner
 
     async def fixes(self, clash: Clash, *, afresh: bool) -> list[Fix]:
         """Unless `afresh`, the only switches tried are those that cleared other conflicts."""
+        if clash.port:
+            return []
         assessments = [self._assessments[claim.claimant.id] for claim in clash.claims]
         # Targets with settings of their own are the likeliest to defeat a fix.
         assessments.sort(
@@ -125,7 +127,7 @@ class _Search:
         return {key: [Fix("Let the targets share it", {"shared": entries})] for key in sound}
 
     async def _can_share(self, clash: Clash) -> bool:
-        if any(
+        if clash.port or any(
             c.ownership is not Ownership.SOLE or prune.holds_data(c.manifest) for c in clash.claims
         ):
             return False

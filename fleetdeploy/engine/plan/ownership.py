@@ -12,7 +12,7 @@ from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.plan import SharedPlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import ReleaseId
-from fleetdeploy.rules.ownership import conflicts, sharing
+from fleetdeploy.rules.ownership import conflicts, node_ports, sharing
 from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Live, Ownership
 from fleetdeploy.rules.text import listed
 
@@ -63,6 +63,7 @@ async def contest(
 def failure_of(clash: Clash) -> Failure:
     fields = f" ({listed(clash.differences, 3)})" if clash.differences else ""
     hint = f"{conflicts.ADVICE} `fleetdeploy plan` lists any fix that it can prove."
+    hint = node_ports.ADVICE if clash.port else hint
     return Failure(Reason.CONFLICT, f"{clash.ref}: {clash.message}{fields}", hint, clash.ref)
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.plan import observe, ownership, preflight, steps
+from fleetdeploy.engine.plan import observe, ownership, ports, preflight, steps
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action, SharedPlan
+from fleetdeploy.rules.ownership import ingress_paths
 from fleetdeploy.rules.ownership.conflicts import Clash
 from fleetdeploy.rules.release import stored_chart, values
 
@@ -100,17 +101,22 @@ class _Planner:
         contest = await ownership.contest(
             cluster, claimants, self._fleet.listed_at(cluster), pruned
         )
-        self.clashes += ((cluster.name, clash) for clash in contest.clashes)
+        clashes = [*contest.clashes, *await ports.clashes(group)]
+        self.clashes += ((cluster.name, clash) for clash in clashes)
         if any(claimant.contents.shared for claimant in claimants):
             self.shared += ownership.shared_plans(cluster.name, claimants, contest)
 
         conflicts = {
             target: failure
-            for clash in reversed(contest.clashes)
+            for clash in reversed(clashes)
             for failure in [ownership.failure_of(clash)]
             for target in clash.blocked
         }
-        group = [_with_shares(each, contest).noting([conflicts.get(each.id)]) for each in group]
+        routes = ingress_paths.warnings(claimants)
+        group = [
+            _with_shares(each, contest).noting([conflicts.get(each.id), *routes.get(each.id, ())])
+            for each in group
+        ]
         return await steps.together(
             await self._render_repairs(group),
             partial(preflight.check, self._fleet, contest.found),

@@ -15,7 +15,7 @@ from fleetdeploy.rules.release import labels
 from fleetdeploy.rules.text import listed
 
 UNMANAGED = "unmanaged"
-ADVICE = "Give the object a name of its own in each target, or leave it to one release."
+ADVICE = "Give each target a name or a node port of its own, or leave the object to one release."
 
 
 class Ownership(Enum):
@@ -56,6 +56,8 @@ class Clash:
     message: str
     owner: str | None = None
     differences: tuple[str, ...] = ()
+    port: int | None = None
+    """Set where Services want one node port. No other name clears that."""
 
     @property
     def blocked(self) -> list[str]:

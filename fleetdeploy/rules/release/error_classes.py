@@ -19,11 +19,10 @@ _IMMUTABLE = re.compile(
 _FIELD = re.compile(r"([\w.\[\]]+): (?:Invalid value|Forbidden)")
 _FIELD_CONFLICT = re.compile(r"Apply failed with \d+ conflict")
 _UNKNOWN_FIELD = re.compile(r"strict decoding error|field not declared in schema")
-# A dry run stores nothing, so an object that needs another of the same release is refused.
-_PREMATURE = re.compile(
-    r"not found|no PriorityClass with name|does not support dry run|failed calling webhook", re.I
-)
+QUOTA_HINT = "Use less, or have the namespace's ResourceQuota raised."
 _FORCE_HINT = "Undo the other manager's change, or set `helm.forceConflicts: true`."
+_KEEP_HINT = "Keep the old value."
+_DISPOSABLE = ("Deployment", "DaemonSet", "Job", "Service", "RoleBinding", "ClusterRoleBinding")
 _LONGEST = 400
 
 
@@ -35,16 +34,12 @@ def is_unknown_field(status: Status) -> bool:
     return _cause_saying(_UNKNOWN_FIELD, status) is not None
 
 
-def is_premature(status: Status) -> bool:
-    return status.reason == "NotFound" or _cause_saying(_PREMATURE, status) is not None
-
-
 def of_dry_run(ref: ObjectRef, status: Status) -> Failure:
     if cause := _cause_saying(_IMMUTABLE, status):
         return Failure(
             Reason.IMMUTABLE_FIELD,
             f"{ref}: {_immutable_field(cause)} cannot be changed",
-            "Keep the old value, or delete the object so that the next run makes it anew.",
+            _immutable_hint(ref),
             ref,
             # For a Secret, the server's message can quote data.
             () if ref.kind == "Secret" else (status.message,),
@@ -52,7 +47,16 @@ def of_dry_run(ref: ObjectRef, status: Status) -> Failure:
     hint = "Correct the chart or its values, or ask who runs the cluster about the policy."
     if any(cause.type == "FieldManagerConflict" for cause in status.causes):
         hint = _FORCE_HINT
+    elif status.over_quota:
+        hint = QUOTA_HINT
     return _told(Reason.REJECTED, f"{ref}: the cluster refuses it: {status.message}", hint, ref)
+
+
+def _immutable_hint(ref: ObjectRef) -> str:
+    """Only for these kinds is it known that no data goes with the object."""
+    if ref.kind in _DISPOSABLE:
+        return "Keep the old value, or delete the object so that the next run makes it anew."
+    return _KEEP_HINT
 
 
 def _cause_saying(pattern: re.Pattern[str], status: Status) -> Cause | None:
@@ -74,7 +78,9 @@ def of_helm(message: str) -> Failure:
     if _FIELD_CONFLICT.search(message):
         return _told(Reason.REJECTED, message, _FORCE_HINT)
     if _IMMUTABLE.search(message):
-        return _told(Reason.IMMUTABLE_FIELD, message, "Keep the old value, or delete the object.")
+        return _told(Reason.IMMUTABLE_FIELD, message, _KEEP_HINT)
+    if re.search(r"(exceeded|failed) quota", message):
+        return _told(Reason.REJECTED, message, QUOTA_HINT)
     if re.search(r"is invalid|is forbidden|denied|cannot be handled", message):
         return _told(Reason.REJECTED, message, "Correct the object that the cluster refused.")
     return _told(Reason.HELM_FAILED, message, "Correct what Helm reports, and run again.")
@@ -122,7 +128,11 @@ def lost_contact(message: str) -> bool:
         r"|etcdserver: (request timed out|leader changed|no leader)|received too many requests"
         r"|asked for the client to provide credentials|: Unauthorized\b"
     )
-    someone_elses = r"failed calling webhook|conversion webhook|(parse|execution) error (at|in)"
+    # A refusal is an answer, whatever trouble it quotes.
+    someone_elses = (
+        r"failed calling webhook|conversion webhook|(parse|execution) error (at|in)"
+        r"|denied (the )?request|\" is (invalid|forbidden): "
+    )
     return bool(re.search(pattern, message)) and not re.search(someone_elses, message)
 
 

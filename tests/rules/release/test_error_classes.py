@@ -36,6 +36,8 @@ def test_the_object_that_helm_speaks_of_is_found(message, kind):
         ("failed to create resource: etcdserver: leader changed", True),
         ("could not get information about the resource: Unauthorized", True),
         ('failed calling webhook "guard": connection refused', False),
+        ('admission webhook "a.test" denied the request: lookup registry: no such host', False),
+        ('pods "web" is forbidden: image policy: connection refused', False),
         ("etcdserver: request is too large", False),
         ('Service "web" is invalid', False),
     ],
@@ -89,21 +91,11 @@ def test_other_refusals_are_rejections_and_only_a_conflict_can_be_forced(status)
     assert ("forceConflicts" in failure.hint) is (status is CONFLICT)
 
 
-@pytest.mark.parametrize(
-    ("status", "premature"),
-    [
-        (Status(404, "NotFound", kind="namespaces", name="blue"), True),
-        (Status(404, message="HTTP 404 404 page not found"), True),
-        (forbidden('error looking up service account a/b: serviceaccount "b" not found'), True),
-        (forbidden("no PriorityClass with name high was found"), True),
-        (Status(500, "InternalError", causes=(Cause(message='failed calling webhook "a"'),)), True),
-        (QUOTA, False),
-        (POLICY, False),
-        (CONFLICT, False),
-    ],
-)
-def test_a_refusal_for_want_of_another_object_is_premature(status, premature):
-    assert error_classes.is_premature(status) is premature
+@pytest.mark.parametrize("kind", ["PersistentVolumeClaim", "StatefulSet", "Secret", "Database"])
+def test_no_hint_advises_deleting_what_may_hold_data(kind):
+    status = invalid(bad_value("spec", "field is immutable"))
+    assert "delete" not in error_classes.of_dry_run(ObjectRef("", kind, "a", "b"), status).hint
+    assert "delete" not in error_classes.of_helm(status.message).hint
 
 
 @pytest.mark.parametrize(

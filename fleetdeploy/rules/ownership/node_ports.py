@@ -1,0 +1,66 @@
+"""A node port belongs to one Service of a whole cluster."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import Json, Manifest, Resource
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.status import Status
+from fleetdeploy.rules.objects.conditions import section
+from fleetdeploy.rules.ownership.conflicts import UNMANAGED, Claim, Claimant, Clash, Ownership
+from fleetdeploy.rules.release import labels
+
+SERVICES = Resource("", "v1", "Service", "services", True)
+
+ADVICE = "Give each target a port of its own, or leave `nodePort` out so that the cluster chooses."
+_ALLOCATED = re.compile(r"(\d+): provided port is already allocated")
+
+
+def asked_for(manifests: Iterable[Manifest]) -> set[int]:
+    services = (m for m in manifests if m.ref.group_kind == SERVICES.group_kind)
+    return {port for service in services for port in _ports(service.body)}
+
+
+def clashes(claimants: Sequence[Claimant], live_services: Iterable[Json]) -> Iterator[Clash]:
+    claims: dict[int, dict[str, Claim]] = defaultdict(dict)
+    for claimant in sorted(claimants, key=lambda each: each.id):
+        for manifest in claimant.contents.objects:
+            for port in asked_for([manifest]):
+                claims[port].setdefault(claimant.id, Claim(claimant, manifest, Ownership.SOLE))
+    holders = {port: service for service in live_services for port in _ports(service)}
+    for port, by_target in sorted(claims.items()):
+        wanting, holder = tuple(by_target.values()), holders.get(port)
+        owner = None if holder is None else str(labels.owner(holder) or UNMANAGED)
+        ref, services = wanting[0].manifest.ref, {claim.manifest.ref for claim in wanting}
+        if holder:
+            place = holder["metadata"]["namespace"], holder["metadata"]["name"]
+            # Whether a release can move a port among its own Services is for the dry run to say.
+            own = owner == str(wanting[0].claimant.release) or place == (ref.namespace, ref.name)
+            if own and len(services) == 1:
+                continue
+            message = f"the node port {port} is held by Service/{place[1]} in {place[0]}"
+        elif len(services) > 1:
+            message = f"the node port {port} is claimed by {len(wanting)} targets"
+        else:
+            continue
+        yield Clash(ref, wanting, message, owner, port=port)
+
+
+def refused(manifest: Manifest, status: Status, held: Iterable[Manifest]) -> Failure | None:
+    """For a dry run that met a stranger's Service, which not every user may list."""
+    found = (_ALLOCATED.search(cause.message) for cause in status.causes)
+    if taken := {int(each[1]) for each in found if each} - asked_for(held):
+        message = f"{manifest.ref}: the node port {min(taken)} is held by another Service"
+        return Failure(Reason.CONFLICT, message, ADVICE, manifest.ref)
+    return None
+
+
+def _ports(service: Json) -> set[int]:
+    spec = section(service, "spec")
+    if spec.get("type") not in ("NodePort", "LoadBalancer"):
+        return set()
+    listed = spec["ports"] if isinstance(spec.get("ports"), list) else []
+    ports = [each.get("nodePort") for each in listed if isinstance(each, dict)]
+    return {p for p in (*ports, spec.get("healthCheckNodePort")) if isinstance(p, int) and p > 0}

@@ -1,0 +1,92 @@
+"""Whether a refused dry run is certain to be refused again when Helm gets to the object.
+
+A dry run stores nothing, so it sees the cluster without all that the release writes first.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fleetdeploy.model.objects import CRDS, NAMESPACES, Manifest, ObjectRef
+from fleetdeploy.model.release import Contents
+from fleetdeploy.model.status import Status
+from fleetdeploy.rules.health.hook_progress import takes_time
+from fleetdeploy.rules.objects.conditions import section
+
+_NO_VERDICT = re.compile(
+    r"does not support dry run|failed calling webhook|conversion webhook|status unknown for quota"
+)
+_UNREADABLE = re.compile(r"failed to create typed patch object|cannot be handled as")
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    status: Status
+    malformed: bool
+    """The object breaks its schema, whatever else the cluster holds."""
+
+
+def is_malformed(status: Status) -> bool:
+    """For the refusal of a new object. An update can be invalid for what it changes."""
+    if status.by_admission or is_allocated(status):
+        return False
+    invalid = status.reason == "Invalid" and any(cause.type for cause in status.causes)
+    return invalid or bool(_UNREADABLE.search(status.message))
+
+
+def is_allocated(status: Status) -> bool:
+    """A Service's node port or address is in use."""
+    return any("already allocated" in cause.message for cause in status.causes)
+
+
+def gives_no_verdict(status: Status) -> bool:
+    if status.reason == "NotFound" or status.code == 404:
+        return not status.by_admission
+    return bool(_NO_VERDICT.search(status.message))
+
+
+def written_before(manifest: Manifest, contents: Contents, operation: str) -> list[Manifest]:
+    """Hooks of one phase count as before each other, since their weights are not kept."""
+    pre, post = (contents.hooks_for(f"{phase}-{operation}") for phase in ("pre", "post"))
+    if manifest in contents.shared:
+        return [*contents.crds, *contents.shared[: contents.shared.index(manifest)]]
+    if manifest in contents.objects:
+        own = [*pre, *contents.objects[: contents.objects.index(manifest)]]
+    else:
+        own = [*pre] if manifest in pre else [*pre, *contents.objects, *post]
+    return [*contents.crds, *contents.shared, *(m for m in own if m != manifest)]
+
+
+def lifted_by(ref: ObjectRef, refusal: Refusal, changes: Sequence[Manifest]) -> Manifest | None:
+    """The one of the release's earlier `changes` after which the server may accept the object."""
+    if refusal.malformed:
+        return next((m for m in changes if _defines(m, ref)), None)
+    bearing = (m for m in changes if _defines(m, ref) or _bears_on(m.ref, ref, refusal.status))
+    # A hook that runs a program can do anything, such as delete the object.
+    programs = (m for m in changes if m.hook and takes_time(m))
+    return next(bearing, None) or next(programs, None)
+
+
+def _defines(crd: Manifest, ref: ObjectRef) -> bool:
+    if crd.ref.group_kind != CRDS.group_kind:
+        return False
+    spec = section(crd.body, "spec")
+    return (spec.get("group"), section(spec, "names").get("kind")) == ref.group_kind
+
+
+def _bears_on(other: ObjectRef, ref: ObjectRef, status: Status) -> bool:
+    neighbour = other.namespace == ref.namespace
+    if status.over_quota:
+        return neighbour and other.kind in ("ResourceQuota", "LimitRange")
+    if is_allocated(status):
+        return other.kind == "Service"
+    if other.group == "admissionregistration.k8s.io" or other == NAMESPACES.ref(
+        ref.namespace or ""
+    ):
+        return status.by_admission
+    if other.kind == "LimitRange":
+        return neighbour and status.reason == "Forbidden" and not status.by_admission
+    # As in `serviceaccount "x" not found`, or `no PriorityClass with name x was found`.
+    kind = " ?".join(re.findall(r"[A-Z][a-z]*", other.kind))
+    named = rf"\b{kind}\S*\s+(with name |named )?\W?(\S+/)?{re.escape(other.name)}(?![\w-])"
+    return other != ref and bool(re.search(named, status.message, re.I))
