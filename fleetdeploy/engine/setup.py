@@ -15,6 +15,7 @@ from fleetdeploy.engine.cluster.info import ClusterInfo
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.invocation import Invocation
 from fleetdeploy.helm.charts import ChartStore
+from fleetdeploy.helm.record import driver_warning
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.selection import could_match, select
@@ -22,7 +23,7 @@ from fleetdeploy.inventory.source import Source
 from fleetdeploy.kube.connection import connect
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.errors import FailureError, InputError, Problem
-from fleetdeploy.model.events import PlanProgress
+from fleetdeploy.model.events import Notice, PlanProgress
 from fleetdeploy.model.fleet import Cluster, Inventory, Target
 from fleetdeploy.model.objects import NAMESPACES
 from fleetdeploy.model.options import Selection
@@ -62,6 +63,8 @@ async def open_fleet(
         await prepare(cluster for cluster, _ in source.live_queries)
         inventory = source.inventory(await _live_namespaces(source, infos))
         bus.masker.add(inventory.secrets)
+        if warning := driver_warning(inventory.helm, os.environ.get("HELM_DRIVER", "")):
+            bus.emit(Notice(warning))
         selected = _selected(inventory, selection, infos) if selection else inventory.targets
         reached = frozenset(target.cluster for target in selected)
         if every_cluster or selection is None:

@@ -14,6 +14,20 @@ def kept_in(options: HelmOptions) -> Resource:
     return CONFIG_MAPS if options.driver == "configmap" else SECRETS
 
 
+def driver_warning(options: HelmOptions, variable: str) -> str | None:
+    """`variable` is HELM_DRIVER, which plain Helm follows and we do not."""
+    driver = variable.removesuffix("s")
+    if driver in ("", options.driver):
+        return None
+    said = (
+        f"HELM_DRIVER is {variable}, but `helm.driver` is {options.driver}, "
+        "so releases that your Helm has made may not be seen"
+    )
+    if driver not in ("secret", "configmap"):
+        return f"{said}. Only the drivers secret and configmap are supported"
+    return f"{said}. To use its records, add `helm: {{driver: {driver}}}` to the inventory"
+
+
 def name_of(release: ReleaseId, number: int) -> str:
     return f"sh.helm.release.v1.{release.name}.v{number}"
 

@@ -7,7 +7,6 @@ from fleetdeploy.engine.cluster.owner_graph import OwnerGraphs
 from fleetdeploy.engine.plan import jobs
 from fleetdeploy.kube.bulk import Found
 from fleetdeploy.model.objects import Json, Manifest
-from fleetdeploy.model.release import Contents
 from fleetdeploy.rules.ownership import prune, scale_down
 from fleetdeploy.rules.ownership.prune import Deletions, Live, Removal
 
@@ -32,7 +31,7 @@ class DeletionGuard:
         """Give `found` if what leaves, and the hooks, have just been read. Raises FailureError."""
         cluster = self._cluster
         found = found or await cluster.read((*removal.leaving, *removal.hooks))
-        stale = await jobs.to_replace(cluster, removal.after, Contents(tuple(removal.before)))
+        stale = await jobs.to_replace(cluster, removal.after, removal.before)
         shrinking = list(scale_down.candidates(removal.before, removal.after.objects))
         whole = (await cluster.read(shrinking, metadata_only=False)).objects
         live = Live(

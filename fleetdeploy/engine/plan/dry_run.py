@@ -41,7 +41,8 @@ class DryRuns:
         self._shared_answers = Once[Status | None]()
 
     async def check(self, assessment: Assessment) -> _Said:
-        rerun = await jobs.to_replace(self._cluster, assessment.contents, assessment.observed.held)
+        earlier = assessment.observed.applied
+        rerun = await jobs.to_replace(self._cluster, assessment.contents, earlier)
         said: _Said = [f"{job.ref} has finished, and will run again" for job, _ in rerun]
         jobs_replaced = {job.ref for job, _ in rerun}
         for manifest in assessment.applied:

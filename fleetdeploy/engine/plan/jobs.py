@@ -22,7 +22,7 @@ _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
 
 
 async def to_replace(
-    cluster: ClusterContext, new: Contents, old: Contents
+    cluster: ClusterContext, new: Contents, old: Sequence[Manifest]
 ) -> list[tuple[Manifest, Json]]:
     """Finished Jobs that changed, or that failed. Raises FailureError for one that still runs.
 
@@ -32,7 +32,7 @@ async def to_replace(
     live = (await cluster.read(jobs, metadata_only=False)).objects
     found = []
     for job in (job for job in jobs if job.ref in live):
-        before = [section(m.body, "spec") for m in old.objects if m.ref == job.ref]
+        before = [section(m.body, "spec") for m in old if m.ref == job.ref]
         if job_failure(live[job.ref]) or await _has_changed(cluster, job, before, live[job.ref]):
             if await is_running(cluster, live[job.ref]):
                 message = f"{job.ref}: its template has changed, but it is still running"

@@ -1,0 +1,36 @@
+import pytest
+
+from fleetdeploy.model.release import Contents
+from fleetdeploy.rules.ownership import operators
+from fleetdeploy.rules.ownership.prune import Deletions, Removal
+from tests.support.objects import BLUE, SERVED, config, identified, role
+from tests.support.operators import widget_crd
+from tests.support.workloads import workload
+
+CRD = widget_crd("x.test")
+
+
+def granting(resource):
+    return {**role(), "rules": [{"apiGroups": ["x.test"], "resources": [resource]}]}
+
+
+@pytest.mark.parametrize(
+    ("body", "kinds"),
+    [
+        (CRD, ["Widget"]),
+        (widget_crd("unserved.test"), []),
+        (granting("widgets/status"), ["Widget"]),
+        (granting("widgets"), []),
+        (config(), []),
+    ],
+)
+def test_an_operator_defines_its_kinds_or_writes_their_status(body, kinds):
+    found = operators.operated_kinds([body], SERVED.with_crds([CRD]))
+    assert [each.kind for each in found] == kinds
+
+
+@pytest.mark.parametrize(("new", "removed"), [(config(), True), (workload(name="renamed"), False)])
+def test_a_workload_that_is_renamed_is_not_removed(new, removed):
+    old = identified(workload())
+    removal = Removal(BLUE, [old], before=[old], after=Contents((identified(new),)))
+    assert bool(operators.removed_workloads(removal, Deletions(pruned=(old.ref,)))) is removed
