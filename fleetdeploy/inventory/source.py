@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fleetdeploy.inventory.assemble import namespace_files, roster, settings
+from fleetdeploy.inventory.assemble import ignored_settings, namespace_files, roster, settings
 from fleetdeploy.inventory.assemble.access import identity
 from fleetdeploy.inventory.assemble.chart_source import chart_source
 from fleetdeploy.inventory.assemble.duplicate_targets import listed_twice
@@ -59,6 +59,8 @@ class Source:
         self._listed = {member.spec.name: self._listed_targets(member) for member in self._members}
         self._check_twins([target for targets in self._listed.values() for target in targets])
         self._check_completeness()
+        for text, line in ignored_settings.warnings(spec, self._base.chart):
+            self._report.warn(text, line)
 
     @property
     def live_queries(self) -> Sequence[tuple[Cluster, str]]:

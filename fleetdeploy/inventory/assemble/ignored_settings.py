@@ -1,0 +1,92 @@
+"""Finds what an inventory says to no effect, so that nothing is ignored in silence."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from fleetdeploy.inventory.parse.expressions import Lookup
+from fleetdeploy.inventory.parse.report import suggest
+from fleetdeploy.inventory.resolve.references import templates
+from fleetdeploy.inventory.schema.layer_spec import Layer
+from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec
+from fleetdeploy.model.fleet import ChartSource
+
+_Warning = tuple[str, int]
+"""With its line."""
+
+_ACCESS = ("context", "kubeconfig", "server", "token", "ca_file", "ca_data", "namespaces_from")
+
+
+def warnings(spec: InventorySpec, chart: ChartSource) -> Iterator[_Warning]:
+    yield from _chart_version(spec)
+    yield from _unread_vars(spec)
+    below_top = [layer for layer in _layers(spec) if layer is not spec]
+    # `chart.version` is read for each target, like `chartVersion`.
+    source = [getattr(spec.chart, key, None) for key in _chart_keys(spec) if key != "version"]
+    for key, part in (("chart", source), ("helm", spec.helm), ("notify", spec.notify)):
+        yield from _shadowed(f"`{key}` is the same for all targets", part, below_top)
+    for cluster in spec.clusters:
+        access = [getattr(cluster, key) for key in _ACCESS]
+        yield from _shadowed("a cluster is read once", access, _below(spec, cluster))
+    if spec.names_namespaces and all(cluster.names_namespaces for cluster in spec.clusters):
+        yield "the top level's namespaces are not used, as each cluster has its own.", spec.line
+    if spec.chart and chart.kind in ("folder", "archive"):
+        for login in filter(None, (spec.chart.username, spec.chart.password)):
+            yield "a local chart needs no login, and its dependencies never get it.", login.line
+    if spec.helm and spec.helm.binary and os.environ.get("FLEETDEPLOY_HELM"):
+        yield "`helm.binary` is not used, as FLEETDEPLOY_HELM is set.", spec.helm.binary.line
+    if spec.helm and spec.helm.no_hooks and spec.rollout and spec.rollout.hooks == "after-ready":
+        yield "`rollout.hooks` has no effect under `helm.noHooks`.", spec.rollout.line
+
+
+def _chart_keys(spec: InventorySpec) -> Sequence[str]:
+    return sorted(spec.chart.model_fields_set) if spec.chart else ()
+
+
+def _chart_version(spec: InventorySpec) -> Iterator[_Warning]:
+    def covers(cluster: ClusterSpec) -> bool:
+        owner = cluster if cluster.names_namespaces else spec
+        each_has_one = all(namespace.chart_version for namespace in owner.namespaces)
+        return bool(cluster.chart_version) or (each_has_one and not owner.namespaces_from)
+
+    version = spec.chart.version if spec.chart else None
+    if version and (spec.chart_version or all(map(covers, spec.clusters))):
+        yield (
+            "`chart.version` applies to no target, as each has a `chartVersion`, which wins. "
+            "Remove one of the two.",
+            version.line,
+        )
+
+
+def _unread_vars(spec: InventorySpec) -> Iterator[_Warning]:
+    lines = {name: layer.line for layer in reversed(_layers(spec)) for name in layer.vars.values}
+    if not lines:
+        return
+    names = {each.name for t in templates(spec) for each in t.lookups if each.root == "vars"}
+    read = names | {name.partition(".")[0] for name in names}
+    for name in sorted(lines.keys() - read):
+        hint = suggest(name, sorted(read), "Helm sees only `values`.")
+        yield f"no expression reads `vars.{name}`. {hint}", lines[name]
+
+
+def _shadowed(why: str, part: object, layers: Sequence[Layer]) -> Iterator[_Warning]:
+    """For a part that is read before these layers apply."""
+    for template in templates(part):
+        for lookup in template.lookups:
+            if other := next((layer for layer in layers if _defines(layer, lookup)), None):
+                yield f"{why}, so `{lookup}` of line {other.line} is not used here.", template.line
+
+
+def _defines(layer: Layer, lookup: Lookup) -> bool:
+    if lookup.root == "secrets":
+        return lookup.name in layer.secrets
+    names = (lookup.name, lookup.name.partition(".")[0])
+    return lookup.root == "vars" and any(layer.vars.get(name) is not None for name in names)
+
+
+def _layers(spec: InventorySpec) -> list[Layer]:
+    own = (layer for cluster in spec.clusters for layer in (cluster, *cluster.namespaces))
+    return [spec, *spec.overrides, *spec.namespaces, *own]
+
+
+def _below(spec: InventorySpec, cluster: ClusterSpec) -> list[Layer]:
+    return [*spec.overrides, *(cluster if cluster.names_namespaces else spec).namespaces]
