@@ -33,13 +33,15 @@ async def before_apply(
         data_loss.concerns(deletions, context.consent.allow_data_loss)
     ).blocker:
         raise FailureError(blocker)
+    objects = inspection.live.objects
     if known_to_helm:
-        number = known_to_helm.revision.number
-        await cluster.releases.amend(context.release, number, drop=deletions.spared.keys())
+        # What Helm keeps by itself stays listed, for a rollback to this revision.
+        drop = [ref for ref in deletions.spared if not prune.helm_keeps(objects.get(ref, {}))]
+        await cluster.releases.amend(context.release, known_to_helm.revision.number, drop=drop)
         leaving = prune.leaving(leaving, known_to_helm.contents.objects)
     for manifest in leaving:
         ref, kind = manifest.ref, cluster.resource(manifest)
-        live = inspection.live.objects.get(ref, {})
+        live = objects.get(ref, {})
         if kind and ref in deletions.pruned and labels.owner(live):
             await cluster.kube.delete(kind, ref.name, ref.namespace, uid=live["metadata"]["uid"])
     return inspection

@@ -165,5 +165,10 @@ def holds_data(manifest: Manifest) -> bool:
     return is_volume(manifest.ref) or scale_down.deletes_claims(manifest, "whenDeleted")
 
 
+def helm_keeps(live: Json) -> bool:
+    """In an upgrade, where only the exact word counts."""
+    return metadata(live, "annotations").get(RESOURCE_POLICY) == "keep"
+
+
 def is_kept(body: Json) -> bool:
     return str(metadata(body, "annotations").get(RESOURCE_POLICY)).strip().lower() == "keep"
