@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.api import ApiError
 from tests.support.waiting import eventually
+from tests.support.workloads import PROBE
+
+PROBED = {"readinessProbe": PROBE}
 
 
 class Pods:
@@ -84,6 +87,7 @@ def test_a_missing_image_backs_off_until_the_image_is_changed(pods):
     pods.create("app:missing")
     assert "app:missing" in pods.waits_with("ImagePullBackOff")["state"]["waiting"]["message"]
     assert pods.status()["phase"] == "Pending"
+    assert pods.event("Pulling")["type"] == "Normal"
     assert pods.event("BackOff")["involvedObject"]["fieldPath"] == "spec.containers{app}"
     with pytest.raises(ApiError, match="waiting to start"):
         pods.logs()
@@ -122,20 +126,46 @@ def test_a_sidecar_does_not_keep_a_pod_from_completing(pods):
     pods.create(restartPolicy="Never", initContainers=[sidecar])
     eventually(lambda: pods.status()["phase"] == "Succeeded")
     assert pods.condition("Ready")["reason"] == "PodCompleted"
+    assert pods.container("initContainerStatuses")["state"]["terminated"]["exitCode"] == 143
+
+
+def test_an_unready_sidecar_is_among_the_reasons_why_its_pod_is_unready(pods):
+    sidecar = {"name": "proxy", "image": "unready", "restartPolicy": "Always", **PROBED}
+    pods.create(initContainers=[sidecar])
+    eventually(lambda: pods.status()["phase"] == "Running")
+    assert pods.condition("Ready")["message"] == "containers with unready status: [proxy]"
+
+
+@pytest.mark.parametrize("fate", [{"image": "unready"}, {"notes": {"ready-after": "3600"}}])
+def test_a_container_with_no_probe_is_ready_while_it_runs(pods, fate):
+    pods.create(**fate)
+    assert pods.becomes_ready()
+
+
+def test_a_container_has_not_started_until_its_startup_probe_passes(pods):
+    pods.create("unready", container={"startupProbe": PROBE})
+    assert "Startup probe failed" in pods.event("Unhealthy")["message"]
+    eventually(lambda: pods.container()["state"]["running"])
+    assert not pods.container()["started"]
+
+
+def test_a_container_that_crashes_late_is_ready_again_after_its_restart(pods):
+    pods.create(notes={"crash-after": "2"})
+    assert eventually(lambda: (status := pods.container())["restartCount"] and status["ready"])
 
 
 def test_an_unready_pod_runs_and_fails_its_probe(pods):
-    pods.create("unready")
+    pods.create("unready", container=PROBED)
     assert "Readiness probe failed" in pods.event("Unhealthy")["message"]
     eventually(lambda: pods.status()["phase"] == "Running")
     assert pods.condition("Ready")["status"] == "False"
 
 
 def test_a_slow_pod_runs_before_it_is_ready(pods):
-    pods.create(notes={"ready-after": "3600"})
+    pods.create(notes={"ready-after": "3600"}, container=PROBED)
     eventually(lambda: pods.container()["started"])
     assert pods.condition("Ready")["status"] == "False"
-    pods.create(notes={"ready-after": "0.2"})
+    pods.create(notes={"ready-after": "0.2"}, container=PROBED)
     pods.becomes_ready()
 
 
@@ -148,7 +178,7 @@ def test_a_pod_can_crash_after_it_has_been_ready(pods):
 
 
 def test_a_pod_that_needs_a_job_is_ready_only_after_it(pods):
-    pods.create(notes={"needs-job": "migrate"})
+    pods.create(notes={"needs-job": "migrate"}, container=PROBED)
     eventually(lambda: pods.container()["started"])
     assert not pods.container()["ready"]
     pods.job("migrate")

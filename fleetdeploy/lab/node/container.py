@@ -58,7 +58,7 @@ class Container:
             "imageID": self._image if self._id else "",
             "containerID": self._id,
             "ready": self.ready,
-            "started": "running" in self.state,
+            "started": "running" in self.state and (self.ready or self.fate.probe != "Startup"),
             "restartCount": self._restarts,
             "state": self.state,
             "lastState": self.last_state,
@@ -72,25 +72,34 @@ class Container:
         if fate.fault is Fault.MISSING_IMAGE:
             await self._fail_to_pull()
         await self._wait_for_environment()
+        await self._run()
+        if self.state.get("terminated", {}).get("exitCode") and fate.restarts:
+            await self._crash_loop()
+
+    def stop(self) -> None:
+        if "running" in self.state:
+            self._exit(143 if self.fate.completes or self._init else 0)
+
+    async def _run(self) -> None:
+        """From one start until it crashes, completes, or is ready for good."""
+        fate = self.fate
         self._start()
-        if fate.fault is Fault.UNREADY:
+        if fate.fault is Fault.UNREADY and fate.probe:
+            if fate.probe == "Readiness":
+                self.out_of_the_way.set()  # Only a startup probe makes a sidecar hold up the rest.
             await self._fail_probes()
-        if fate.fault is None:
+        if fate.fault is Fault.UNREADY and fate.completes:
+            await anyio.sleep_forever()
+        if fate.fault in (None, Fault.UNREADY):
             await self._work()
             if fate.crash_after is None:
                 return
             await anyio.sleep(fate.crash_after)
         elif fate.completes:
             await anyio.sleep(fate.ready_after)
-        await self._crash_loop()
-
-    def stop(self) -> None:
-        if "running" in self.state:
-            self._exit(143 if self.fate.completes else 0)
+        self._crash()
 
     async def _work(self) -> None:
-        # Nothing probes the container of a Job, so it counts as ready while it runs.
-        self._enter(self.state, ready=self.fate.completes and not self._init)
         await anyio.sleep(self.fate.ready_after)
         if self.fate.needs_job:
             await self._wait_for_job(self.fate.needs_job)
@@ -118,6 +127,7 @@ class Container:
         backing_off = f'Back-off pulling image "{self._image}"'
         pauses = _back_offs()
         while True:
+            await self._record("Pulling", f'Pulling image "{self._image}"', "Normal")
             self._wait("ErrImagePull", error)
             await self._record("Failed", f'Failed to pull image "{self._image}": {error}')
             await self._record("Failed", "Error: ErrImagePull")
@@ -147,21 +157,17 @@ class Container:
     async def _fail_probes(self) -> NoReturn:
         pauses = _back_offs()
         while True:
-            message = "Readiness probe failed: HTTP probe failed with statuscode: 503"
+            message = f"{self.fate.probe} probe failed: HTTP probe failed with statuscode: 503"
             await self._record("Unhealthy", message)
             await anyio.sleep(next(pauses))
 
     async def _crash_loop(self) -> None:
-        self._crash()
-        if not self.fate.restarts:
-            return
         await anyio.sleep(_MOMENT)
         metadata = self._pod["metadata"]
         pod = f"{metadata['name']}_{metadata['namespace']}({metadata['uid']})"
         for pause in _back_offs():
             self._restarts += 1
-            self._start()
-            self._crash()
+            await self._run()
             minutes, seconds = divmod(pause, 60)
             duration = f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
             self._wait(
@@ -174,7 +180,8 @@ class Container:
 
     def _start(self) -> None:
         self._id = f"lab://{secrets.token_hex(32)}"
-        self._enter({"running": {"startedAt": now()}})
+        unprobed = self.fate.probe is None and not (self._init and self.fate.completes)
+        self._enter({"running": {"startedAt": now()}}, ready=unprobed)
         self.log = [f"starting {self._image}", *self.fate.log.splitlines()]
 
     def _crash(self) -> None:

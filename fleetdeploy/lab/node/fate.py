@@ -34,6 +34,8 @@ class Fate:
     completes: bool
     """It exits when its work is done, as a Job's container or an init container does."""
     restarts: bool
+    probe: str | None
+    """`Readiness` or `Startup`: what holds it up. With neither, it is ready while it runs."""
     ready_after: float = 0
     crash_after: float | None = None
     needs_job: str | None = None
@@ -51,13 +53,17 @@ def fate_of(pod: Object, container: Object, *, init: bool) -> Fate:
     fault = fault_of(container["image"])
     policy = pod["spec"]["restartPolicy"]
     log = notes.get(f"{PREFIX}/log", "")
+    probes = (kind for kind in ("Readiness", "Startup") if f"{kind.lower()}Probe" in container)
+    probe = next(probes, None)
     if init:
         sidecar = container.get("restartPolicy") == "Always"
-        return Fate(fault, completes=not sidecar, restarts=sidecar or policy != "Never", log=log)
+        restarts = sidecar or policy != "Never"
+        return Fate(fault, completes=not sidecar, restarts=restarts, probe=probe, log=log)
     return Fate(
         fault,
         completes=policy != "Always",
         restarts=policy != "Never",
+        probe=probe,
         ready_after=_seconds(notes.get(f"{PREFIX}/ready-after", "")) or 0,
         crash_after=_seconds(notes.get(f"{PREFIX}/crash-after", "")),
         needs_job=notes.get(f"{PREFIX}/needs-job"),

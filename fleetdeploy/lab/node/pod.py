@@ -89,7 +89,8 @@ class Pod:
     def _status(self, phase: str) -> Object:
         incomplete = [each.name for each in self._init if not each.out_of_the_way.is_set()]
         initialized = _unless(incomplete, "ContainersNotInitialized", "incomplete")
-        unready = [each.name for each in self._main if not each.ready]
+        sidecars = [each for each in self._init if not each.fate.completes]
+        unready = [each.name for each in sidecars + self._main if not each.ready]
         ready = _unless(unready, "ContainersNotReady", "unready")
         if phase in FINISHED:
             reason = "PodCompleted" if phase == "Succeeded" else "PodFailed"
