@@ -73,3 +73,5 @@ class Stored:
     values: Json = field(repr=False)
     contents: Contents = field(repr=False)
     server_side: bool = False
+    deployed: datetime | None = None
+    """By the clock of the machine that ran Helm."""

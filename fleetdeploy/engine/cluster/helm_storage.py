@@ -17,6 +17,7 @@ from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId, Revision, Stored
 from fleetdeploy.rules.objects import manifests
+from fleetdeploy.rules.objects.conditions import moment
 from fleetdeploy.rules.release import contents, labels, stored_chart
 
 _WORTH_ONE_LIST = 4
@@ -78,6 +79,7 @@ class HelmStorage:
                 record.get("config") or {},
                 contents.of_record(record, release, self._served()),
                 record.get("apply_method") == "ssa",
+                moment(record["info"].get("last_deployed")),
             )
         except (ValueError, LookupError, TypeError, OSError, EOFError, zlib.error, yaml.YAMLError):
             name = f"{self.resource.kind} {holder['metadata']['name']}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from fleetdeploy.model.objects import Manifest
-from fleetdeploy.model.release import Contents, History, ReleaseId, Stored
+from fleetdeploy.model.release import Contents, ReleaseId, Revision, Stored
 from fleetdeploy.rules.decisions.observed import Observed
 from fleetdeploy.rules.ownership import adoption, prune
 from fleetdeploy.rules.ownership.prune import Removal
@@ -16,7 +16,7 @@ _TICK = timedelta(seconds=1)
 def of_install(release: ReleaseId, observed: Observed, new: Contents) -> Removal:
     """It clears away what a failed install left, and so is an undo of that one."""
     leaving = _dropped(observed, observed.current, new)
-    hooks, older = new.hooks_around("install"), _before_install(observed.history)
+    hooks, older = new.hooks_around("install"), _before_install(observed)
     return Removal(release, leaving, hooks, observed.applied, new, older_until=older)
 
 
@@ -26,15 +26,14 @@ def of_upgrade(release: ReleaseId, observed: Observed, new: Contents) -> Removal
 
 
 def of_rollback(release: ReleaseId, observed: Observed, goal: Stored) -> Removal:
-    """Helm stores a revision before it creates any of its objects."""
-    later = [each.created for each in observed.history if each.number > goal.revision.number]
+    later = [each for each in observed.history if each.number > goal.revision.number]
     return Removal(
         release,
         _dropped(observed, observed.last, goal.contents),
         goal.contents.hooks_around("rollback"),
         observed.applied,
         goal.contents,
-        older_until=min(later) - _TICK if later else None,
+        older_until=_before(later, observed),
     )
 
 
@@ -47,14 +46,25 @@ def of_uninstall(release: ReleaseId, observed: Observed, *, undo: bool) -> Remov
         () if last.revision.status == "uninstalled" else last.contents.hooks_around("delete"),
         observed.applied,
         uninstall=True,
-        older_until=_before_install(observed.history) if undo else None,
+        older_until=_before_install(observed) if undo else None,
     )
 
 
-def _before_install(history: History) -> datetime | None:
+def _before_install(observed: Observed) -> datetime | None:
     """Revision 1 also dates what a later upgrade took over, for as long as Helm keeps it."""
-    moments = [each.created - _TICK for each in history if each.number == 1]
-    return max(filter(None, (*moments, adoption.adopted_until(history))), default=None)
+    first = _before([each for each in observed.history if each.number == 1], observed)
+    return max(filter(None, (first, adoption.adopted_until(observed.history))), default=None)
+
+
+def _before(revisions: Sequence[Revision], observed: Observed) -> datetime | None:
+    """Helm stores a revision before it creates any of its objects.
+
+    A restore from backup creates all anew, in any order. Helm's own date is then the earlier one,
+    and makes nothing count as older.
+    """
+    if not revisions:
+        return None
+    return min(filter(None, (revisions[0].created, observed.last.deployed))) - _TICK
 
 
 def _dropped(observed: Observed, known: Stored | None, new: Contents) -> Sequence[Manifest]:
