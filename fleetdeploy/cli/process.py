@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 
 _STREAMS = (("stdin", "r"), ("stdout", "w"), ("stderr", "w"))
-# macOS refuses more, whatever its hard limit says.
-_ENOUGH_FILES = 10240
+# macOS refuses more than this, whatever its hard limit says.
+_ENOUGH_FILES = 10240 if sys.platform == "darwin" else 65536
 
 
 def fill_closed_streams() -> None:

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import anyio
 
+from fleetdeploy.concurrency import descriptors
 from fleetdeploy.concurrency.tasks import background, for_each
 from fleetdeploy.engine.cluster import identity
 from fleetdeploy.engine.cluster.context import ClusterContext
@@ -21,6 +22,7 @@ from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.selection import could_match, select
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.kube.connection import connect
+from fleetdeploy.kube.limits import Limits
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.errors import FailureError, InputError, Problem
 from fleetdeploy.model.events import Notice, PlanProgress
@@ -51,9 +53,12 @@ async def open_fleet(
 
         async def prepare(clusters: Iterable[Cluster]) -> None:
             problems: list[Problem] = []
-            for cluster in (each for each in clusters if each.name not in infos):
+            new = [each for each in clusters if each.name not in infos]
+            requests = descriptors.most_requests(len(infos) + len(new))
+            limits = Limits(requests=min(Limits().requests, requests))
+            for cluster in new:
                 try:
-                    access = connect(cluster, workdir.path, bus.masker.add)
+                    access = connect(cluster, workdir.path, bus.masker.add, limits)
                     infos[cluster.name] = ClusterInfo(await stack.enter_async_context(access))
                 except InputError as error:
                     problems += error.problems

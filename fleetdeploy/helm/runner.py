@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import signal
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
@@ -115,9 +114,9 @@ class Helm:
         try:
             # Unlinked files, not pipes: Helm must be able to record a failure after we have died.
             with (
-                tempfile.TemporaryFile(dir=self.workdir.path) as given,
-                tempfile.TemporaryFile(dir=self.workdir.path) as out,
-                tempfile.TemporaryFile(dir=self.workdir.path) as err,
+                self.workdir.stream() as given,
+                self.workdir.stream() as out,
+                self.workdir.stream() as err,
             ):
                 given.write(stdin)
                 given.seek(0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from fleetdeploy.concurrency import descriptors
 from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.rollout.control import Control
@@ -54,7 +55,7 @@ class Launcher:
             return ExitCode.BLOCKED
         if self._audience.confirm and plan.changes_something:
             fleet.emit(ev.ConfirmationRequested())
-            if not await self._control.answer():
+            if not await self._confirmed(shard_link):
                 return ExitCode.INTERRUPTED
 
         self._unstarted = None
@@ -69,6 +70,15 @@ class Launcher:
         code = self._control.aborted or code
         self._bus.emit(ev.RunFinished(code, errors))
         return code
+
+    async def _confirmed(self, shard_link: ShardLink | None) -> bool:
+        confirmed = False
+        try:
+            confirmed = await self._control.answer()
+        finally:  # Declining cancels the command.
+            if shard_link and not confirmed:
+                await shard_link.withdraw("its plan was not confirmed")
+        return confirmed
 
     async def _run(self, runner: Runner) -> ExitCode:
         self._control.rollout = runner
@@ -88,8 +98,12 @@ class Launcher:
 
     def _pacing(self, fleet: Fleet, flags: RolloutFlags, max_failures: int | None) -> Pacing:
         inventory = fleet.inventory
+        wanted, most = flags.parallel or inventory.rollout.parallel, descriptors.most_targets()
+        if most < min(wanted, len(fleet.selected)):
+            limit = f"`ulimit -n` is {descriptors.limit()}"
+            fleet.emit(ev.Notice(f"{limit}, so at most {most} targets are in flight, not {wanted}"))
         return Pacing(
-            flags.parallel or inventory.rollout.parallel,
+            min(wanted, most),
             inventory.rollout.per_cluster,
             max_failures,
             {cluster.name: cluster.windows for cluster in inventory.clusters},

@@ -9,6 +9,7 @@ import anyio.lowlevel
 import structlog
 from anyio.abc import TaskGroup
 
+from fleetdeploy.concurrency import unexpected
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.rollout.shard_link import ShardLink
 from fleetdeploy.model.commands import Command
@@ -16,7 +17,6 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event, PaceChanged
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Plan
-from fleetdeploy.rules.release.error_classes import of_bug
 from fleetdeploy.rules.rollout.pacing import (
     Drive,
     Elsewhere,
@@ -172,18 +172,18 @@ class Runner:
         try:
             self._post(await work(target, *args))
         except Exception as error:
-            log.exception("internal error", target=target)
-            self._post(Finished(self._crashed(target, error)))
+            failure = unexpected.failure_of(error, target=target)
+            self._post(Finished(self._crashed(target, failure)))
 
-    def _crashed(self, target: str, error: Exception) -> Outcome:
-        return Outcome(target, self._actions[target], State.FAILED, None, of_bug(error))
+    def _crashed(self, target: str, failure: Failure) -> Outcome:
+        return Outcome(target, self._actions[target], State.FAILED, None, failure)
 
     async def _look_again(self, targets: tuple[str, ...]) -> None:
         try:
             doubted = tuple(await self._last_look(targets))
         except Exception as error:
-            log.exception("internal error")
-            doubted = tuple(self._crashed(target, error) for target in targets)
+            failure = unexpected.failure_of(error)
+            doubted = tuple(self._crashed(target, failure) for target in targets)
         self._post(Looked(doubted))
 
     async def _drive(self, target: str) -> Finished:

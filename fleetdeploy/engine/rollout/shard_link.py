@@ -75,7 +75,6 @@ class ShardLink:
 
     async def withdraw(self, why: str) -> None:
         """Tells the others that this shard will not roll out, so that they need not wait."""
-        await self._join()
         await self.leave(Standing(self._standing.wave, ending="withdrawn", why=why))
 
     async def exchange(

@@ -11,11 +11,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import anyio
 import structlog
 from anyio.abc import TaskGroup
 
+from fleetdeploy.concurrency import descriptors
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.watch.views import View
@@ -74,6 +76,9 @@ class _Watch:
 
 
 class Watches:
+    _everywhere: ClassVar[int] = 0
+    """The connections of all clusters."""
+
     def __init__(self, kube: Kube, tasks: TaskGroup, timing: Timing | None = None) -> None:
         self._kube = kube
         self._tasks = tasks
@@ -143,13 +148,15 @@ class Watches:
 
     async def _run(self, watch: _Watch) -> None:
         with watch.scope:
-            while watch.polled or self._connections >= MOST_WATCHES:
+            while watch.polled or not self._has_room():
                 await self._poll(watch)
             self._connections += 1
+            Watches._everywhere += 1
             try:
                 await self._keep_streaming(watch)
             finally:
                 self._connections -= 1
+                Watches._everywhere -= 1
         self._end(watch)
 
     async def _keep_streaming(self, watch: _Watch) -> None:
@@ -231,3 +238,6 @@ class Watches:
             self._polls[watch.resource] -= count
         for view in watch:
             view.doubt()
+
+    def _has_room(self) -> bool:
+        return self._connections < MOST_WATCHES and self._everywhere < descriptors.most_watches()

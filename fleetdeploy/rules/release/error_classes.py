@@ -112,14 +112,6 @@ def of_render(message: str) -> Failure:
     return _told(Reason.RENDER_FAILED, message, hint)
 
 
-def of_bug(error: Exception) -> Failure:
-    return Failure(
-        Reason.INTERNAL_ERROR,
-        f"fleetdeploy met an error of its own: {error!r}",
-        "Run again. If it repeats, report it with the traceback from --log-file.",
-    )
-
-
 def lost_contact(message: str) -> bool:
     pattern = (
         r"cluster unreachable|connection (refused|reset|lost)|i/o timeout|unexpected EOF"

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support.charts import write_file
+from tests.support.charts import DEPLOYMENT, write_file
 from tests.tui.pseudo_terminal import PseudoTerminal
 
 BREAKING = """
@@ -101,3 +101,19 @@ def test_a_tmpdir_that_fills_up_later_is_named_without_a_traceback(write, tmp_pa
     (target,) = json.loads(done.stdout)["targets"]
     assert (done.returncode, target["reason"]) == (3, "MachineLimit")
     assert "Traceback" not in done.stderr
+
+
+def test_a_wide_rollout_keeps_within_a_low_limit_on_open_files(write, write_chart, unique):
+    inventory = write(
+        chart=write_chart({"app.yaml": DEPLOYMENT}),
+        namespaces=[f"{unique}-{number}" for number in range(6)],
+        clusters=["east", "west"],
+        rollout={"parallel": 200, "perCluster": 100},
+    )
+
+    # A limit this low shows with a dozen targets what one of 256 does with 200.
+    done = in_shell('ulimit -n 128 && exec "$@"', "run", inventory)
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "`ulimit -n` is 128, so at most 3 targets are in flight, not 200" in done.stdout
+    assert "12 deployed" in done.stdout and not done.stderr

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.charts import DEPLOYMENT
+from tests.tui.pseudo_terminal import PseudoTerminal
 
 CANARY = {"name": "canary", "selector": "cluster=east"}
 BROKEN = {"values": {"image": "Not An Image"}}
@@ -164,6 +165,22 @@ def test_both_shards_halt_when_a_canary_fails_in_one(write, fleet, west, unique)
     assert endings(shards[1].finish().expect(1)) == {"west": ("skipped", "FailureBudgetSpent")}
     assert endings(shards[2].finish().expect(0)) == {}
     assert west.get("Namespace", unique) is None
+
+
+def test_a_plan_that_is_declined_in_one_shard_halts_the_other(
+    write, fleet, lab, eventually, monkeypatch
+):
+    monkeypatch.setenv("FLEETDEPLOY_HELM", str(lab.helm(4)))
+    write({"waves": [CANARY]})
+    later = fleet.start("run", "--shard", "1/2", "-o", "jsonl")
+    eventually(lambda: "waits for shard 0/2" in later.output())
+
+    flags = ["--shard", "0/2", "-o", "plain"]
+    with PseudoTerminal("fleetdeploy", "run", fleet.inventory, *flags) as terminal:
+        terminal.answer("Start?", b"n\n")
+        assert terminal.wait() == 130
+
+    assert "shard 0/2 withdrew: its plan was not confirmed" in later.finish().expect(1).stdout
 
 
 def test_a_shard_gives_up_on_one_that_never_reports(write, fleet):
