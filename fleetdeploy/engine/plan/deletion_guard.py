@@ -6,8 +6,8 @@ from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.cluster.owner_graph import OwnerGraphs
 from fleetdeploy.engine.plan import jobs
 from fleetdeploy.kube.bulk import Found
-from fleetdeploy.model.objects import Json, Manifest
-from fleetdeploy.rules.ownership import prune, scale_down
+from fleetdeploy.model.objects import Json, Manifest, ObjectRef
+from fleetdeploy.rules.ownership import dependents, prune, scale_down
 from fleetdeploy.rules.ownership.prune import Deletions, Live, Removal
 
 
@@ -45,3 +45,7 @@ class DeletionGuard:
             live = replace(live, owners=await self._owners.below(deleted))
             deletions = prune.classify(removal, live)
         return Inspection(removal, live, deletions, stale)
+
+    async def takes_data(self, ref: ObjectRef) -> bool:
+        """For an object that no manifest lists, such as a pod. Raises FailureError."""
+        return bool(dependents.losses({ref}, await self._owners.below({ref})))

@@ -2,6 +2,7 @@
 
 import structlog
 
+from fleetdeploy.engine.plan.deletion_guard import DeletionGuard
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import FailureError
@@ -23,6 +24,9 @@ class StuckPods:
         if ref in self._done or context.lock.is_lost():
             return
         try:
+            if await DeletionGuard(context.cluster).takes_data(ref):
+                self._done.add(ref)
+                return
             # The preconditions spare a pod that has since turned ready, or has another owner.
             deleted = await context.cluster.kube.delete(
                 PODS,
