@@ -70,7 +70,7 @@ async def test_an_exception_fails_only_its_target_and_a_retry_carries_on():
         await rollout.run()
     assert states(rollout) == ["failed", "deployed", "skipped"]
     assert rollout.outcomes["a/1"].failure.reason is Reason.INTERNAL_ERROR
-    assert [(entry["target"], entry["exc_info"]) for entry in logs] == [("a/1", True)]
+    assert [(each["target"], type(each["exc_info"])) for each in logs] == [("a/1", KeyError)]
 
     script.raises.clear()
     rollout.send(Retry("a/1"))
