@@ -13,6 +13,7 @@ from fleetdeploy.output.document import FORMAT_VERSION
 from fleetdeploy.output.layout import one_line
 from fleetdeploy.output.plan import plan_title
 from fleetdeploy.output.summary import headline, troubles
+from fleetdeploy.rules.report.grouping import group_remarks
 from fleetdeploy.rules.report.run_state import RunState
 from fleetdeploy.rules.text import listed
 
@@ -92,8 +93,10 @@ def _body(run: RunState, result: str, name: str | None) -> Json:
         for group in troubles(run)
         if (failure := group[0].failure)
     ]
+    remarks = ((o.target, note) for _, o in run.results() if not o.failure for note in o.notes)
+    notes = [{"message": note, "targets": list(ids)} for note, ids in group_remarks(remarks)]
     return {
-        "text": _text(run, failures, name),
+        "text": _text(run, failures, notes, name),
         "formatVersion": FORMAT_VERSION,
         "run": run.started.run if run.started else None,
         "command": run.command,
@@ -103,14 +106,16 @@ def _body(run: RunState, result: str, name: str | None) -> Json:
         "exitCode": run.exit_code,
         "counts": {state.value: count for state, count in run.counts().items()},
         "failures": failures,
+        "notes": notes,
         "errors": [error.cause for error in run.errors],
     }
 
 
-def _text(run: RunState, failures: Sequence[Json], name: str | None) -> str:
+def _text(run: RunState, failures: Sequence[Json], notes: Sequence[Json], name: str | None) -> str:
     subject = plan_title(run.plan) if run.plan else name or "fleetdeploy"
     details = [error.cause for error in run.errors]
     details += [f"{listed(f['targets'], 3)} {f['state']}: {f['message']}" for f in failures]
+    details += [f"{listed(each['targets'], 3)}: {each['message']}" for each in notes]
     lines = [f"{subject}: {headline(run)}", *(f"• {line}" for line in details[:_MOST_LINES])]
     if len(details) > _MOST_LINES:
         lines.append(f"• and {len(details) - _MOST_LINES} more")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from fleetdeploy.kube.watch.watches import Timing
+from fleetdeploy.kube.watch.watches import SHARED_FROM, Timing
 from tests.benchmark.contenders import FLEETDEPLOY, FLOOR, HELMFILE, LOOP, TERRAFORM, TUNED_HELMFILE
 from tests.benchmark.limits import ceiling, light_imports, ratio
 from tests.benchmark.trials import VALIDATE
@@ -19,8 +19,8 @@ _GROWTH = 10
 # What "none per target", "bounded by the cores" and "by clusters and kinds" are taken to mean.
 _HELM_IN_A_RERUN = 3
 _HELM_PER_CORE = 4
-# Deployments, and for a diagnosis ReplicaSets, Pods and Events.
-_WATCHED_KINDS = 4
+# Deployments, and for a diagnosis ReplicaSets and Pods.
+_WATCHED_KINDS = 3
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _judge_slow(results, size):
     yield ceiling(results, "Helm processes at once", key, "helm_at_once", cores * _HELM_PER_CORE)
     # Watches are counted as they open, and a quiet one is opened again.
     longest = max((each.wall for each in results.get(key, ())), default=0)
-    most = len(CLUSTERS) * _WATCHED_KINDS * math.ceil(longest / Timing().idle)
+    most = len(CLUSTERS) * _WATCHED_KINDS * (SHARED_FROM + math.ceil(longest / Timing().idle))
     yield ceiling(results, "watches opened", key, "watches", most)
 
 

@@ -1,10 +1,8 @@
 import os
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
-from fleetdeploy.model.events import TargetFinished
 from fleetdeploy.output import junit
 from tests.support import streams
 from tests.support.streams import batches
@@ -45,11 +43,6 @@ async def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
 
 
 async def test_a_target_that_passes_keeps_its_notes(tmp_path):
-    events = [
-        replace(each, outcome=replace(each.outcome, notes=("no operator answered",)))
-        if isinstance(each, TargetFinished)
-        else each
-        for each in streams.success()
-    ]
+    events = streams.noted("no operator answered")
     await junit.write(batches(events), path := tmp_path / "report.xml")
     assert "no operator answered" in ElementTree.parse(path).find(".//testcase/system-out").text

@@ -74,7 +74,7 @@ async def test_the_body_has_text_for_slack_and_details_but_no_logs(receiver):
     await send([*events, events[-1]], Webhook(receiver.url("hook")))
     [(_, body)] = receiver.received
     assert " ".join(body) == (
-        "text formatVersion run command name chart result exitCode counts failures errors"
+        "text formatVersion run command name chart result exitCode counts failures notes errors"
     )
     assert body["text"].startswith(f"shop (web 1.2.0): Run {streams.RUN} failed after 1m10s")
     assert body["counts"] == {"rolled-back": 2, "skipped": 1}
@@ -113,3 +113,10 @@ async def test_a_silent_webhook_is_given_up(receiver, monkeypatch):
     monkeypatch.setattr(notify, "DEADLINE_SECONDS", 0.05)
     [warning] = await send(streams.failure(), Webhook(receiver.url("silent")))
     assert warning.endswith("no answer in 0.05s")
+
+
+async def test_the_notes_of_targets_that_passed_are_sent(receiver):
+    await send(streams.noted("no operator answered"), Webhook(receiver.url("a"), {"succeeded"}))
+    ((_, body),) = receiver.received
+    assert [note["message"] for note in body["notes"]] == ["no operator answered"]
+    assert "no operator answered" in body["text"]

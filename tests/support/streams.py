@@ -97,6 +97,16 @@ def success(run=RUN):
     ]
 
 
+def noted(note):
+    """A success in which every target has this note."""
+    return [
+        replace(each, outcome=replace(each.outcome, notes=(note,)))
+        if isinstance(each, ev.TargetFinished)
+        else each
+        for each in success()
+    ]
+
+
 def failure():
     pods = {"east/blue": "web-6d4cf56db6-x7k2p", "east/green": "web-7b9f8c5d44-qq2zn"}
     crashes = {id: crash(id.split("/")[1], pod) for id, pod in pods.items()}

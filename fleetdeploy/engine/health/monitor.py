@@ -65,7 +65,7 @@ class HealthMonitor:
         async def explain(target: str) -> None:
             verdicts[target] = await self._diagnose(subjects[target], snapshot, judgements[target])
 
-        troubled = (target for target, each in judgements.items() if each.findings)
+        troubled = (target for target, each in judgements.items() if each.findings or each.doubtful)
         await for_each(troubled, explain, _DIAGNOSES_AT_ONCE)
         return verdicts
 

@@ -169,7 +169,7 @@ class Waiter:
     async def _judge(self, watcher: StatusWatcher, snapshot: Snapshot, curious: bool) -> Judgement:
         judgement = self._judgement(snapshot)
         curious = curious or any(each.final or each.settling for each in judgement.findings)
-        suspects = judgement.troubled if curious else set()
+        suspects = judgement.troubled if curious else set(judgement.doubtful)
         if self._applied_at:
             jobs = {m.ref for m in self._subject.objects if vanishes(m) and self._subject.awaits(m)}
             suspects |= jobs - snapshot.live.keys() - snapshot.departed.keys()

@@ -12,6 +12,7 @@ from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import History, Stored
 from fleetdeploy.rules.decisions import deploy
 from fleetdeploy.rules.decisions.observed import Observed
+from fleetdeploy.rules.health.aggregate import Subject
 from fleetdeploy.rules.release import contents, release_state, values
 
 _FEWEST_READERS = 6
@@ -52,9 +53,15 @@ async def releases(group: list[Assessment]) -> list[Assessment]:
 
 async def health(group: list[Assessment]) -> list[Assessment]:
     """For installed targets of one cluster."""
-    subjects = {each.id: each.target.subject(each.observed.held) for each in group}
+    subjects = {each.id: _subject(each) for each in group}
     verdicts = await group[0].cluster.health.check(subjects)
     return [each.seeing(replace(each.observed, health=verdicts[each.id])) for each in group]
+
+
+def _subject(assessment: Assessment) -> Subject:
+    observed = assessment.observed
+    known = any(last.uid in observed.record.healthy for last in observed.history[-1:])
+    return replace(assessment.target.subject(observed.held), was_healthy=known)
 
 
 async def rendering(fleet: Fleet, assessment: Assessment) -> Assessment:

@@ -28,7 +28,7 @@ log = structlog.get_logger()
 _REFUSALS = (403, 404, 405)
 MOST_WATCHES = 48
 """For one cluster. Each takes a connection."""
-_SHARED_FROM = 4
+SHARED_FROM = 4
 """So many namespaces share a watch."""
 _STRANGERS_PER_VIEW = 50
 """So many events that no view wants are the price of serving one more."""
@@ -95,7 +95,7 @@ class Watches:
         alike = self._watches.get(selection, {})
         if polled or selection in self._unshared:
             self._join(view, selection, view.namespace, polled)
-        elif None in alike or len({*alike, view.namespace}) >= _SHARED_FROM:
+        elif None in alike or len({*alike, view.namespace}) >= SHARED_FROM:
             self._join(view, selection, None, polled)
             for watch in [each for each in alike.values() if each.namespace]:
                 self._move(watch)

@@ -12,6 +12,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.custom.user_rules import rule_for
 from fleetdeploy.rules.health.diagnosis import diagnose, failed_and_vanished
 from fleetdeploy.rules.health.findings import Finding, Surroundings, found, ignore_hint
+from fleetdeploy.rules.health.probes import may_be_between_crashes
 from fleetdeploy.rules.health.readiness import Readiness, assess, has_readiness, presence, vanishes
 from fleetdeploy.rules.health.replicas import (
     keeps_serving,
@@ -77,6 +78,8 @@ class Judgement:
     """Of the objects that exist, and have to be ready."""
     notes: tuple[str, ...] = ()
     """What was let pass."""
+    doubtful: Set[ObjectRef] = frozenset()
+    """Workloads that look ready, as they also would between two crashes."""
 
     def revised(self, ref: ObjectRef, finding: Finding | None) -> "Judgement":
         """With this in place of all that was found about the object."""
@@ -99,7 +102,7 @@ class Judgement:
         """The objects about which their surroundings may tell more."""
         plain = (Reason.MISSING, Reason.FORBIDDEN, Reason.TERMINATING)
         failures = (finding.failure for finding in self.findings)
-        return {f.object for f in failures if f.object and f.reason not in plain}
+        return {*self.doubtful, *(f.object for f in failures if f.object and f.reason not in plain)}
 
 
 def judge(subject: Subject, snapshot: Snapshot) -> Judgement:
@@ -118,7 +121,15 @@ def judge(subject: Subject, snapshot: Snapshot) -> Judgement:
         findings += troubles
         objects.append(ObjectStatus(ref, not troubles, summary))
     notes = tuple(f"{ref}: {each.note}" for ref, each in assessed.items() if each.note)
-    return Judgement(_ranked(findings), tuple(objects), assessed, notes)
+    doubtful = {
+        ref
+        for ref, each in assessed.items()
+        if each.ready
+        and may_be_between_crashes(
+            ref, snapshot.live[ref], snapshot.now, was_healthy=subject.was_healthy
+        )
+    }
+    return Judgement(_ranked(findings), tuple(objects), assessed, notes, doubtful)
 
 
 def _ranked(findings: list[Finding]) -> tuple[Finding, ...]:

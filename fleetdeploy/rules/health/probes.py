@@ -1,9 +1,9 @@
 """Containers whose being ready proves nothing, as they have no readiness probe."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from fleetdeploy.model.objects import Json, ObjectRef
+from fleetdeploy.model.objects import PODS, Json, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.findings import (
     Finding,
@@ -14,10 +14,18 @@ from fleetdeploy.rules.health.findings import (
     found,
     last_seen,
 )
-from fleetdeploy.rules.objects.conditions import container_statuses, explanation, moment, section
+from fleetdeploy.rules.health.workload_pods import REPLICATED
+from fleetdeploy.rules.objects.conditions import (
+    condition,
+    container_statuses,
+    explanation,
+    moment,
+    section,
+)
 
 EVENT_DELAY = 4
 """Seconds for the event of a probe to be written, and then read."""
+_LATELY = timedelta(minutes=1)
 
 
 def unprobed(pod: Json) -> list[Json]:
@@ -25,6 +33,22 @@ def unprobed(pod: Json) -> list[Json]:
     spec = pod["spec"]
     sidecars = [c for c in spec.get("initContainers", ()) if c.get("restartPolicy") == "Always"]
     return [each for each in (*sidecars, *spec["containers"]) if not each.get("readinessProbe")]
+
+
+def unprobed_in(ref: ObjectRef, live: Json) -> list[Json]:
+    """The same for any of a chart's objects. A Job is judged by how it ends."""
+    if ref.group_kind in REPLICATED:
+        return unprobed(live["spec"]["template"])
+    running = ref.group_kind == PODS.group_kind and live["status"].get("phase") == "Running"
+    return unprobed(live) if running else []
+
+
+def may_be_between_crashes(ref: ObjectRef, live: Json, now: datetime, *, was_healthy: bool) -> bool:
+    """Whether a ready workload's pods are worth reading, as only they show their restarts."""
+    if ref.group_kind not in REPLICATED or not unprobed_in(ref, live):
+        return False
+    available_since = moment(condition(live, "Available").get("lastTransitionTime"))
+    return not was_healthy or now - available_since < _LATELY
 
 
 def failing_liveness(

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.aggregate import Judgement, Snapshot, Subject
 from fleetdeploy.rules.health.findings import Finding, found
-from fleetdeploy.rules.health.probes import EVENT_DELAY, failing_liveness, unprobed
+from fleetdeploy.rules.health.probes import EVENT_DELAY, failing_liveness, unprobed_in
 from fleetdeploy.rules.health.readiness import Readiness, wanted_pods
-from fleetdeploy.rules.health.workload_pods import current_pods, runs_pods
+from fleetdeploy.rules.health.workload_pods import current_pods
 from fleetdeploy.rules.objects.conditions import container_statuses, created, moment, section
 from fleetdeploy.rules.text import duration
 
@@ -61,11 +61,7 @@ class Settling:
     ) -> Finding | None:
         """A container with no readiness probe is ready as soon as it starts."""
         ref, around = manifest.ref, snapshot.around(manifest.ref)
-        if not runs_pods(ref) or ref.group_kind == JOBS.group_kind:
-            return None
-        template = live if ref.group_kind == PODS.group_kind else live["spec"]["template"]
-        finished = section(live, "status").get("phase") == "Succeeded"
-        if finished or not wanted_pods(live) or not (containers := unprobed(template)):
+        if not (containers := unprobed_in(ref, live)) or not wanted_pods(live):
             return None
         pods = current_pods(ref, live, around)
         for pod in pods:
