@@ -1,0 +1,66 @@
+"""A rerun finishes the attempt that an interrupted run began, its undoing included."""
+
+from tests.support.cases import GATED, ending
+from tests.support.one_run import OneRun, once
+from tests.support.workloads import claim, workload
+
+FIRST = workload(image="app:1")
+
+
+def crash(cluster, namespace):
+    notes = {"metadata": {"annotations": {"lab.fleetdeploy.io/crash-after": "0"}}}
+    for pod in cluster.list("Pod", namespace):
+        cluster.patch("Pod", pod["metadata"]["name"], namespace, notes)
+
+
+class TestRerunAfterAnInterruptedWait(OneRun):
+    @once
+    def targets(cases, fleet, east, eventually):
+        cases.deploy({"upgrade": [FIRST], "sound": [FIRST], "once": [FIRST]})
+        waits = workload(image="app:2", fate=GATED)
+        slow = {"upgrade": [waits], "sound": [waits], "install": [waits, claim()]}
+        cases.write({**slow, "once": [FIRST]})
+        process = fleet.start("run")
+        eventually(lambda: all(cases.statuses(case)[-1:] == ["deployed"] for case in slow))
+        eventually(lambda: all(cases.image(case) == "app:2" for case in slow))
+        eventually(lambda: all(cases.statuses(case)[-1] == "deployed" for case in slow))
+        process.terminate()
+        process.finish().expect(143)
+
+        cases.open_gate("sound")
+        broken = {"spec": workload(image="Not An Image")["spec"]}
+        for case in ("upgrade", "install", "once"):
+            east.patch("Deployment", "web", cases.namespace(case), broken)
+        return cases.run("run", code=1)
+
+    def test_an_upgrade_that_fails_is_rolled_back(self, targets, cases):
+        assert ending(targets["upgrade"]) == "rolled-back InvalidImageName"
+        assert cases.image("upgrade") == "app:1"
+
+    def test_an_install_that_fails_is_removed_and_its_claim_stays(self, targets, cases):
+        assert ending(targets["install"]) == "rolled-back InvalidImageName"
+        assert cases.statuses("install") == []
+        assert cases.get("install", "PersistentVolumeClaim", "data")
+
+    def test_one_that_becomes_healthy_stays(self, targets, cases):
+        assert (ending(targets["sound"]), cases.image("sound")) == ("unchanged", "app:2")
+
+    def test_a_release_that_was_healthy_once_is_not_undone(self, targets, cases):
+        assert ending(targets["once"]) == "failed InvalidImageName"
+        assert cases.statuses("once") == ["deployed"]
+
+
+def test_a_revision_that_fails_a_resumed_soak_is_undone(cases, fleet, east, eventually):
+    cases.deploy({"web": [FIRST]})
+    waves = [{"name": "canary", "selector": "cluster=east", "soak": "1h"}]
+    cases.write({"web": [workload(image="app:2")]}, waves=waves)
+    first = fleet.start("run")
+    eventually(lambda: "soaks for" in first.output())
+    first.terminate()
+    first.finish().expect(143)
+
+    second = fleet.start("run")
+    eventually(lambda: "soaks for" in second.output())
+    crash(east, cases.namespace("web"))
+    assert "rolled back to revision 1" in second.finish().expect(1).stdout
+    assert cases.image("web") == "app:1"
