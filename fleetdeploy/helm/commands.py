@@ -1,16 +1,18 @@
 """The Helm commands that act on one release, with the flags that each major version needs."""
 
 import json
-import math
+import os
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 from fleetdeploy.helm import capacity, postrender
 from fleetdeploy.helm.runner import Helm, Result
 from fleetdeploy.model.chart import Chart
+from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import HelmOptions, ValuesLayer
 from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules.release.contents import claims_ref
@@ -27,8 +29,8 @@ _PLUGIN = {
     },
 }
 
-# Our own deadline must come first, since only we can say what Helm was waiting for.
-_TIMEOUT_MARGIN = 30
+# Our own deadline must come first: only we can say what Helm was waiting for, or stop the clock.
+_TIMEOUT = "--timeout=720h"
 _RENDER_LIMIT = 120
 _LIVE_RENDER = ("--dry-run=server", "--take-ownership", "--disable-openapi-validation")
 
@@ -44,7 +46,6 @@ class Inputs:
 class WriteOptions:
     """How Helm should go about one write."""
 
-    timeout: float
     has_hooks: bool
     server_side: bool
     wait: bool = False
@@ -53,29 +54,38 @@ class WriteOptions:
     """Entered while Helm waits for its share of the machine."""
 
 
+class Route(Protocol):
+    """The way to the cluster for one process."""
+
+    kubeconfig: Path
+    descriptor: int
+
+    @property
+    def stalled(self) -> bool: ...
+
+    def reworded(self, text: str) -> str: ...
+
+    def failure(self, error: str) -> Failure | None: ...
+
+
 class HelmCommands:
-    """Helm, pointed at one cluster."""
+    """Helm, pointed at one cluster. A command raises FailureError if the way there failed it."""
 
     def __init__(
         self,
         helm: Helm,
         options: HelmOptions,
-        kubeconfig: Callable[[], Awaitable[Path]],
+        route: Callable[[Path], AbstractAsyncContextManager[Route]],
         inventory_folder: Path,
     ) -> None:
         self._helm = helm
         self.options = options
-        self._kubeconfig = kubeconfig
+        self._route = route
         self._inventory_folder = inventory_folder
-        self._cache = helm.workdir.folder("discovery")
 
     @property
     def applies_server_side(self) -> bool:
         return self._helm.major >= 4
-
-    def forget_discovery(self) -> None:
-        """Helm caches what the cluster serves, and new CRDs make that stale."""
-        self._cache = self._helm.workdir.folder("discovery")
 
     async def render_offline(
         self, inputs: Inputs, upgrade: bool, version: str, apis: Sequence[str] = ()
@@ -147,7 +157,7 @@ class HelmCommands:
         return [flag for flag, on in wanted.items() if on]
 
     def _write_flags(self, how: WriteOptions) -> list[str]:
-        flags = [f"--timeout={math.ceil(how.timeout) + _TIMEOUT_MARGIN}s"]
+        flags = [_TIMEOUT]
         return [*flags, "--no-hooks"] if self.options.no_hooks or how.no_hooks else flags
 
     def _force_flags(self, how: WriteOptions, *, wanted: bool) -> list[str]:
@@ -204,15 +214,25 @@ class HelmCommands:
         how: WriteOptions | None,
         env: Mapping[str, str] | None = None,
     ) -> Result:
-        pointed = {
-            "KUBECONFIG": str(await self._kubeconfig()),
-            "KUBECACHEDIR": str(self._cache),
-            "HELM_NAMESPACE": release.namespace,
-            "HELM_DRIVER": self.options.driver,
-        }
-        env = {**pointed, **(env or {})}
-        if how is None:
-            return await self._helm.run(args, env=env, limit=_RENDER_LIMIT)
-        if how.has_hooks:
+        helm, env = self._helm, dict(env or {})
+        env |= {"HELM_NAMESPACE": release.namespace, "HELM_DRIVER": self.options.driver}
+        if how is None and _LIVE_RENDER[0] not in args:  # An offline render needs no cluster.
+            return await helm.run(args, env=env | {"KUBECONFIG": os.devnull}, limit=_RENDER_LIMIT)
+        if how and how.has_hooks:
             env |= capacity.GO_TUNING_FOR_HOOKS
-        return await self._helm.run(args, env=env, may_wait=how.has_hooks, queueing=how.queueing)
+        with helm.workdir.scratch() as folder:
+            async with self._route(folder) as route:
+                # The relay is the cache. No file can be made below this path.
+                env |= {"KUBECONFIG": str(route.kubeconfig), "KUBECACHEDIR": os.devnull}
+                result = await helm.run(
+                    args,
+                    env=env,
+                    limit=None if how else _RENDER_LIMIT,
+                    may_wait=lambda: route.stalled or bool(how and how.has_hooks),
+                    queueing=how.queueing if how else nullcontext,
+                    # Should we die, no other user can take the port while Helm still sends to it.
+                    inherit=[route.descriptor],
+                )
+        if failure := route.failure(result.error if result.code else ""):
+            raise FailureError(failure)
+        return replace(result, stderr=route.reworded(result.stderr))

@@ -10,8 +10,8 @@ import signal
 import sys
 import time
 
-# Well inside the life of a lock, so that no Helm process outlives the lock that it wrote under.
-_PATIENCE = 10
+# Helm's way to the cluster has ended with us, so it has only files to tidy.
+_PATIENCE = 2
 
 
 def _signal(groups: set[int], number: int) -> set[int]:

@@ -100,19 +100,20 @@ class Helm:
         stdin: bytes = b"",
         cwd: Path | None = None,
         limit: float | None = None,
-        may_wait: bool = False,
+        may_wait: Callable[[], bool] | None = None,
         queueing: Callable[[], AbstractContextManager[None]] = nullcontext,
+        inherit: Sequence[int] = (),
     ) -> Result:
         """`limit` counts from the start of the process, however long it has queued for a slot.
 
-        `may_wait` says that Helm can sit idle on a hook, when it gives its slot to another.
+        `may_wait` says that Helm can sit idle, on a hook or in an outage, and give up its slot.
         """
         ticket = object()
         with queueing():
             await self._slots.acquire_on_behalf_of(ticket)
         holding = True
         try:
-            # Unlinked files, not pipes: Helm must be able to record a failure after we have died.
+            # Unlinked files, not pipes, which would have to be drained.
             with (
                 self.workdir.stream() as given,
                 self.workdir.stream() as out,
@@ -131,14 +132,15 @@ class Helm:
                         env={**self._environment, **(env or {})},
                         # Ctrl-C is for us to handle, so the terminal must not reach Helm.
                         start_new_session=True,
+                        pass_fds=inherit,
                     )
                 with self.workdir.minding(process.pid):
                     try:
-                        if may_wait:
-                            await _until_idle(process)
-                            self._slots.release_on_behalf_of(ticket)
-                            holding = False
                         with anyio.move_on_after(limit):
+                            if may_wait:
+                                await _until_idle(process, may_wait)
+                                self._slots.release_on_behalf_of(ticket)
+                                holding = False
                             await process.wait()
                         code = process.returncode
                     finally:
@@ -153,15 +155,16 @@ class Helm:
                 self._slots.release_on_behalf_of(ticket)
 
 
-async def _until_idle(process: Process) -> None:
+async def _until_idle(process: Process, may_wait: Callable[[], bool]) -> None:
     import psutil
 
     used = -1.0
     with suppress(psutil.Error):
         while process.returncode is None:
-            before, used = used, sum(psutil.Process(process.pid).cpu_times()[:2])
-            if used - before < _IDLE_CPU:
-                return
+            if may_wait():
+                before, used = used, sum(psutil.Process(process.pid).cpu_times()[:2])
+                if used - before < _IDLE_CPU:
+                    return
             with anyio.move_on_after(_IDLE_INTERVAL):
                 await process.wait()
 

@@ -11,15 +11,14 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
 from fleetdeploy.kube import discovery
 from fleetdeploy.kube.auth.endpoint import Endpoint
-from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.errors import ApiError, Unreachable
 from fleetdeploy.kube.http import paths, retried_writes
 from fleetdeploy.kube.http.messages import JSON, Request, Response, Stream
 from fleetdeploy.kube.http.session import Session
+from fleetdeploy.kube.relay.server import Relay
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import PODS, Json, Resource
 from fleetdeploy.model.status import Status
@@ -47,20 +46,17 @@ class Page:
 
 
 class Kube:
-    def __init__(self, session: Session, files: PrivateFiles, *, urgent: bool = False) -> None:
+    def __init__(self, session: Session, relay: Relay, *, urgent: bool = False) -> None:
         self.server = session.endpoint.server
         self.route = _route(session.endpoint)
+        self.contact = session.contact
+        self.relay = relay
         self._session = session
-        self._files = files
         self._urgent = urgent
 
     def urgent(self) -> "Kube":
         """The same cluster, for the few calls that must never queue behind the others."""
-        return Kube(self._session, self._files, urgent=True)
-
-    async def helm_kubeconfig(self) -> Path:
-        await self._session.credentials.fresh()
-        return self._files.kubeconfig
+        return Kube(self._session, self.relay, urgent=True)
 
     def now(self) -> datetime:
         return self._session.transport.now()

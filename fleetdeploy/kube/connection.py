@@ -17,6 +17,7 @@ from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.http.session import Session
 from fleetdeploy.kube.http.transport import Transport
 from fleetdeploy.kube.limits import Limits
+from fleetdeploy.kube.relay.server import Relay
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster
 
@@ -43,7 +44,9 @@ async def connect(
     try:
         async with background() as tasks:
             tasks.start_soon(credentials.keep_fresh)
-            yield Kube(Session(endpoint, transport, credentials, limits), files)
+            session = Session(endpoint, transport, credentials, limits)
+            tasks.start_soon(session.monitor)
+            yield Kube(session, Relay(session, tasks))
     finally:
         shutil.rmtree(files.folder, ignore_errors=True)
         with anyio.move_on_after(limits.connect, shield=True):

@@ -43,9 +43,14 @@ class Failure:
     """Lines of logs, events or Helm's output."""
 
     @property
-    def inconclusive(self) -> bool:
-        """We could not see, or may no longer write. That is never a reason to undo."""
+    def cut_off(self) -> bool:
+        """We could not see, or may no longer write, so the target's state is unknown."""
         return self.reason in (Reason.UNREACHABLE, Reason.LOCK_LOST, Reason.UNAUTHORIZED)
+
+    @property
+    def inconclusive(self) -> bool:
+        """It was not seen in the release, so it is neither undone nor held against the inputs."""
+        return self.cut_off or self.reason in (Reason.LOCKED, Reason.API_ERROR, Reason.FORBIDDEN)
 
     @property
     def uncertain(self) -> bool:

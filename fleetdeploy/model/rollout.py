@@ -33,6 +33,8 @@ class Rollout:
     waves: tuple[Wave, ...] = ()
     shard_timeout: float = 600
     """How long a shard waits for another that gives no sign of life."""
+    outage_timeout: float = 600
+    """How long the targets in flight wait for a cluster that has stopped answering."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""The chart of the fault rounds, and how to see on a cluster whether a target really has it."""
+"""The chart of the tests with faults, and how to see whether a target really has it."""
 
 import base64
 import gzip
@@ -16,6 +16,16 @@ metadata:
   name: {{ .Release.Namespace }}
   labels: {lane: {{ .Values.lane }}, edition: {{ .Values.edition }}}
 ---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: data
+  labels: {lane: {{ .Values.lane }}, edition: {{ .Values.edition }}}
+spec:
+  accessModes: [ReadWriteOnce]
+  storageClassName: standard
+  resources: {requests: {storage: 1Mi}}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -29,7 +39,9 @@ spec:
       labels: {app: web, lane: {{ .Values.lane }}, edition: {{ .Values.edition }}}
       annotations: {lab.fleetdeploy.io/ready-after: "1"}
     spec:
-      containers: [{name: web, image: "web:1", readinessProbe: {tcpSocket: {port: 80}}}]
+      containers:
+        - {name: web, image: "{{ .Values.image }}", readinessProbe: {tcpSocket: {port: 80}}}
+      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
 ---
 apiVersion: batch/v1
 kind: Job
@@ -47,22 +59,22 @@ spec:
 
 def write_chart(folder):
     write_file(folder / "Chart.yaml", {"apiVersion": "v2", "name": RELEASE, "version": "1.0.0"})
+    write_file(folder / "values.yaml", {"image": "web:1", "hook": "pre"})
     write_file(folder / "templates/all.yaml", _TEMPLATE)
     return folder
 
 
 class Snapshot:
-    """What the clusters hold of one lane's targets, read without fleetdeploy's help."""
+    """What a cluster holds of one lane's namespaces, read without fleetdeploy's help."""
 
-    def __init__(self, clusters, lane):
+    def __init__(self, cluster, lane, namespaces):
         self._found = defaultdict(list)
-        ours = f"lane={lane}"
-        selectors = dict.fromkeys(("ClusterRole", "Deployment", "Job", "Pod"), ours)
-        for cluster in clusters:
-            for kind, selector in {**selectors, "Secret": f"owner=helm,name={RELEASE}"}.items():
-                for each in cluster.list(kind, selector=selector):
-                    namespace = each["metadata"].get("namespace") or each["metadata"]["name"]
-                    self._found[f"{cluster.name}/{namespace}", kind].append(each)
+        for kind in _DONE:
+            for each in cluster.list(kind, selector=f"lane={lane}"):
+                namespace = each["metadata"].get("namespace") or each["metadata"]["name"]
+                self._found[namespace, kind].append(each)
+        for namespace in namespaces:
+            self._found[namespace, "Secret"] = cluster.list("Secret", namespace, "owner=helm")
 
     def revisions(self, target):
         records = (_record(secret) for secret in self._found[target, "Secret"])
@@ -73,22 +85,23 @@ class Snapshot:
 
     def identities(self, target):
         """Of what an upgrade must never delete or make anew."""
-        kinds = ("ClusterRole", "Deployment", "Secret")
+        kinds = ("ClusterRole", "Deployment", "PersistentVolumeClaim", "Secret")
         found = ((kind, each["metadata"]) for kind in kinds for each in self._found[target, kind])
         return {(kind, metadata["name"], metadata["uid"]) for kind, metadata in found}
 
-    def shortfalls(self, target, edition, revision):
+    def shortfalls(self, target, edition, revision=None):
         """Each way in which the target is not healthy at this edition and revision."""
         records, statuses = self.revisions(target), self.statuses(target)
         if statuses[-1:] != ["deployed"] or set(statuses[:-1]) - {"superseded", "failed"}:
             yield f"its revisions are {statuses}"
-        elif (found := records[-1]["version"]) != revision:
+        elif (found := records[-1]["version"]) != (revision or found):
             yield f"it is at revision {found}, not {revision}"
         elif (found := records[-1]["config"]["edition"]) != edition:
             yield f"its values are those of {found}"
-        if any(record["info"]["description"].startswith("Rollback") for record in records):
-            yield "it has been rolled back"
+        rolled_back = any(r["info"]["description"].startswith("Rollback") for r in records[-1:])
         for kind, is_done in _DONE.items():
+            if kind == "Job" and rolled_back:  # A rollback runs none of this chart's hooks.
+                continue
             objects = self._found[target, kind]
             current = [each for each in objects if each["metadata"]["labels"]["edition"] == edition]
             if not any(map(is_done, current)):
@@ -118,5 +131,6 @@ _DONE = {
     "ClusterRole": lambda _: True,
     "Deployment": rolled_out,
     "Job": lambda job: job["status"].get("succeeded") == 1,
+    "PersistentVolumeClaim": lambda claim: claim["status"].get("phase") == "Bound",
     "Pod": _ready,
 }

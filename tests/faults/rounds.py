@@ -1,177 +1,178 @@
-"""A round: a rollout, a fault in the middle of it, one plain rerun, and a look at the clusters.
+"""A round: one upgrade and one install, a fault in the middle, and a look at the cluster.
 
-Rounds overlap in lanes, since each spends half a minute waiting for a dead run's locks. A lane
-has a cluster of its own, whose API server it may restart, and shares one that stays up. Each round
-installs ten targets, and upgrades the ten that the lane's round before it installed.
+Only a run that was killed gets a rerun. Any other must reach the right end by itself. Each round
+has namespaces and a proxy of its own, so that many can wait out their faults at once.
 """
 
-import queue
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from subprocess import TimeoutExpired
 
 import psutil
 
 from fleetdeploy.lab import temporary_lab
-from tests.faults.chart import Snapshot, write_chart
-from tests.faults.strikes import RESTART, Strike, events
+from tests.faults.chart import RELEASE, Snapshot, rolled_out, write_chart
+from tests.faults.strikes import KILL, KILL_ALL, RESTART, TAKEOVER, Strike, events
 from tests.support.api import Cluster
 from tests.support.cli import Fleet
+from tests.support.proxy import FaultProxy
 from tests.support.waiting import eventually
 
-TARGETS = 20
-_STEADY = "steady"
 _PATIENCE = 900
-# With more, the lanes' Helm processes can starve the lab on two cores until locks are lost.
-_PARALLEL = 4
 
 
 @dataclass
 class Round:
     strike: Strike
-    finished: int = 0
-    """Targets that the faulted run reported as deployed."""
-    pending: int = 0
-    """Releases that were pending when it had ended."""
     problems: list = field(default_factory=list)
 
     def __str__(self):
         strike = self.strike
-        head = (
-            f"seed {strike.seed}: {strike.fault}, Helm {strike.helm}, {strike.hook} hook, "
-            f"{self.finished} deployed, {self.pending} pending: "
-        )
-        return head + "\n  ".join(["FAILED", *self.problems] if self.problems else ["converged"])
+        head = f"seed {strike.seed}: {strike.fault}, Helm {strike.helm}, {strike.hook} hook"
+        head += ", bad upgrade: " if strike.bad else ": "
+        return head + "\n  ".join(["FAILED", *self.problems] if self.problems else ["right"])
 
 
-def play(seeds, lanes, folder, tell=lambda _: None):
+def play(seeds, at_once, folder, tell=lambda _: None):
     """Returns a Round per seed. Each run's output stays in `folder`."""
-    names = [f"lane-{number}" for number in range(lanes)]
     chart = write_chart(folder / "chart")
-    free = queue.SimpleQueue()
+    strikes = [Strike.from_seed(seed) for seed in seeds]
+    restarts = any(strike.fault == RESTART for strike in strikes)
+    one_restart = threading.Lock()
 
-    def play_one(seed):
-        lane = free.get()
-        try:
-            tell(played := lane.play(Strike.from_seed(seed, TARGETS)))
-            return played
-        finally:
-            free.put(lane)
-
-    with temporary_lab([_STEADY, *names]) as lab, ThreadPoolExecutor(lanes) as pool:
-        for name in names:
-            free.put(_Lane(lab, name, chart, folder))
-        return list(pool.map(play_one, seeds))
-
-
-class _Lane:
-    def __init__(self, lab, name, chart, folder):
-        self._lab, self._name, self._chart, self._folder = lab, name, chart, folder
-        self._clusters = [Cluster(lab, _STEADY), Cluster(lab, name)]
-        self._installed = []
-
-    def play(self, strike):
-        played = Round(strike)
-        folder = self._folder / f"seed-{strike.seed}"
-        (folder / "tmp").mkdir(parents=True)
-        fleet = Fleet(folder, folder, strike.helm)
-        fresh = self._name_targets(f"s{strike.seed}")
-        old = self._installed or self._name_targets(f"s{strike.seed}-old")
-        try:
-            if not self._installed:
-                played.problems += self._prepare(fleet, old, strike)
-            if not played.problems:
-                self._write(fleet, old + fresh, f"seed-{strike.seed}", strike.hook)
-                played.problems += self._fault_and_rerun(fleet, played, old + fresh)
-                played.problems += _leftovers(folder / "tmp")
-        finally:
-            for process in fleet.started:
-                process.end()
-        self._installed = [] if played.problems else fresh
+    def play_one(strike):
+        alone, played = strike.fault == RESTART, Round(strike)
+        cluster = Cluster(lab, "restarted" if alone else "steady")
+        with one_restart if alone else nullcontext():
+            try:
+                played.problems += _Play(cluster, chart, folder, strike).problems()
+            except (AssertionError, TimeoutExpired) as error:
+                played.problems.append(f"stuck: {error}")
+        tell(played)
         return played
 
-    def _prepare(self, fleet, targets, strike):
-        self._write(fleet, targets, "first", strike.hook)
-        if (result := self._start(fleet).finish(_PATIENCE)).code:
-            yield f"first install, before any fault: exit {result.code}: {result.stderr[-500:]}"
+    clusters = ["steady", *["restarted"] * restarts]
+    with temporary_lab(clusters) as lab, ThreadPoolExecutor(at_once) as pool:
+        return list(pool.map(play_one, strikes))
 
-    def _fault_and_rerun(self, fleet, played, targets):
-        strike, before = played.strike, self._look()
-        edition = f"seed-{strike.seed}"
 
-        faulted = self._start(fleet)
-        if not strike.land(faulted, self._lab, self._name):
-            yield "the run had ended before the fault"
-        faulted.finish(_PATIENCE)
-        between = self._look()
-        claimed = {t: o for t, o in _outcomes(faulted).items() if o["state"] == "deployed"}
-        played.finished = len(claimed)
-        played.pending = sum("pending" in "".join(between.statuses(t)) for t in targets)
-        yield from _untruths("faulted run", faulted, between, edition, ("unknown", "skipped"))
-        if strike.fault == RESTART and faulted.returncode != (len(claimed) < len(targets)):
-            yield f"faulted run: exit {faulted.returncode} with {len(claimed)} deployed"
+class _Play:
+    def __init__(self, cluster, chart, folder, strike):
+        self._cluster, self._chart, self._strike = cluster, chart, strike
+        self._lane = f"s{strike.seed}"
+        self._old, self._new = self._namespaces = (f"{self._lane}-old", f"{self._lane}-new")
+        self._folder = folder / f"seed-{strike.seed}"
+        (self._folder / "tmp").mkdir(parents=True)
+        self._fleet = Fleet(self._folder, self._folder, strike.helm)
 
-        rerun = self._start(fleet)
-        if code := rerun.finish(_PATIENCE).code:
-            yield f"rerun: exit {code}"
-        after, outcomes = self._look(), _outcomes(rerun)
-        yield from _untruths("rerun", rerun, after, edition)
-        for target in targets:
-            if target not in outcomes:
-                yield f"rerun: says nothing of {target}"
-            elif target in claimed and outcomes[target]["state"] != "unchanged":
-                yield f"rerun: did not leave {target} alone"
-            if lost := before.identities(target) - after.identities(target):
-                yield f"{target} lost {sorted(lost)}"
+    def problems(self):
+        self._install_old()
+        before = self._look().identities(self._old)
+        try:
+            yield from self._strike_a_run()
+        finally:
+            for process in self._fleet.started:
+                process.end()
+        if lost := before - self._look().identities(self._old):
+            yield f"lost {sorted(lost)}"
+        yield from _leftovers(self._folder / "tmp")
 
-    def _name_targets(self, prefix):
-        numbers = range(TARGETS // 2)
-        return [f"{self._clusters[number % 2].name}/{prefix}-{number}" for number in numbers]
+    def _install_old(self):
+        values = f"--set=lane={self._lane},edition=first"
+        args = (RELEASE, self._chart, "-n", self._old, values, "--create-namespace", "--no-hooks")
+        self._cluster.helm("install", *args, major=self._strike.helm)
+        eventually(lambda: rolled_out(self._cluster.get("Deployment", "web", self._old)), _PATIENCE)
 
-    def _write(self, fleet, targets, edition, hook):
-        places = [target.split("/") for target in targets]
-        clusters = [
-            {"name": name, "namespaces": [space for cluster, space in places if cluster == name]}
-            for name in (_STEADY, self._name)
-        ]
-        fleet.write(
-            {
-                "name": self._name,
-                "chart": self._chart,
-                "values": {"lane": self._name, "edition": edition, "hook": hook},
-                "rollout": {"parallel": _PARALLEL},
-                "clusters": clusters,
-            }
-        )
+    def _strike_a_run(self):
+        strike = self._strike
+        with FaultProxy(self._cluster.lab, self._cluster.name) as proxy:
+            due = strike.aim(proxy)
+            run = self._start("second", proxy.kubeconfig(self._folder / "config"))
+            while not due.wait(0.5):
+                if run.poll() is not None:
+                    yield f"the run had ended before the fault: exit {run.returncode}"
+                    return
+            strike.land(run, proxy, lambda: self._start("third").wait(_PATIENCE))
+            run.wait(_PATIENCE)
+        if strike.fault == TAKEOVER:
+            yield from self._judge_takeover(run, self._fleet.started[-1])
+            return
+        if strike.fault in (KILL, KILL_ALL):
+            yield from self._untruths(run, self._look())
+            run = self._start("second")
+            run.wait(_PATIENCE)
+        yield from self._judge(run)
 
-    def _start(self, fleet):
-        env = {
-            "KUBECONFIG": self._lab.kubeconfig,
-            "TMPDIR": fleet.folder / "tmp",
-            "FLEETDEPLOY_STATE_DIR": fleet.folder / "state",
+    def _judge(self, run):
+        snapshot, outcomes, bad = self._look(), _outcomes(run), self._strike.bad
+        yield from self._untruths(run, snapshot)
+        if run.returncode != int(bad):
+            yield f"exit {run.returncode}"
+        for namespace in self._namespaces:
+            outcome = outcomes.get(namespace, {})
+            undone = bad and namespace == self._old
+            if outcome.get("state") not in (["rolled-back"] if undone else _SUCCESS):
+                yield f"{namespace} ends as {outcome}"
+
+    def _untruths(self, run, snapshot):
+        for namespace, outcome in _outcomes(run).items():
+            state = outcome["state"]
+            edition = "second" if state in _SUCCESS else "first"
+            if state in (*_SUCCESS, "rolled-back"):
+                for shortfall in snapshot.shortfalls(namespace, edition, outcome["revision"]):
+                    yield f"calls {namespace} {state}, but {shortfall}"
+        for event in events(run, "TargetStepped"):
+            deserved = self._strike.bad and event["target"].endswith(self._old)
+            if event["step"] in ("undoing", "removing") and not deserved:
+                yield f"began {event['step']} {event['target']}"
+
+    def _judge_takeover(self, woken, other):
+        """The woken run may change only a target that it had not yet locked."""
+        snapshot, theirs = self._look(), _outcomes(other)
+        if other.returncode:
+            yield f"the other run: exit {other.returncode}: {theirs}"
+            return
+        for namespace in self._namespaces:
+            outcome = _outcomes(woken).get(namespace, {})
+            editions = {r["version"]: r["config"]["edition"] for r in snapshot.revisions(namespace)}
+            last = ("third", theirs[namespace]["revision"])
+            if outcome.get("state") == "deployed":
+                if editions.get(outcome["revision"]) != "second":
+                    yield f"calls {namespace} deployed, but its revisions are {editions}"
+                last = max(last, ("second", outcome["revision"]), key=lambda each: each[1])
+            elif (outcome.get("failure") or {}).get("reason") != "LockLost":
+                yield f"{namespace} ends as {outcome}"
+            yield from (f"{namespace}: {each}" for each in snapshot.shortfalls(namespace, *last))
+
+    def _start(self, edition, kubeconfig=None):
+        image = "Not An Image" if self._strike.bad else "web:2"
+        namespaces = [{"name": self._old, "values": {"image": image}}, self._new]
+        inventory = {
+            "name": self._lane,
+            "chart": self._chart,
+            "values": {"lane": self._lane, "edition": edition, "hook": self._strike.hook},
+            "clusters": [{"name": self._cluster.name, "namespaces": namespaces}],
         }
-        return fleet.start("run", "-o", "jsonl", env=env)
+        self._fleet.write(inventory, f"{edition}.yaml")
+        env = {
+            "KUBECONFIG": kubeconfig or self._cluster.lab.kubeconfig,
+            "TMPDIR": self._folder / "tmp",
+            "FLEETDEPLOY_STATE_DIR": self._folder / f"state-{edition}",
+        }
+        return self._fleet.start("run", "-o", "jsonl", env=env)
 
     def _look(self):
-        return Snapshot(self._clusters, self._name)
+        return Snapshot(self._cluster, self._lane, self._namespaces)
+
+
+_SUCCESS = ("deployed", "unchanged")
 
 
 def _outcomes(process):
-    return {e["outcome"]["target"]: e["outcome"] for e in events(process, "TargetFinished")}
-
-
-def _untruths(who, process, snapshot, edition, excused=()):
-    """Nothing is wrong with the chart, so any verdict of failure is as false as a false success."""
-    for target, outcome in _outcomes(process).items():
-        state = outcome["state"]
-        if state in ("deployed", "unchanged"):
-            for shortfall in snapshot.shortfalls(target, edition, outcome["revision"]):
-                yield f"{who}: calls {target} {state}, but {shortfall}"
-        elif state not in excused:
-            yield f"{who}: calls {target} {state}: {outcome['failure']}"
-    for event in events(process, "TargetStepped"):
-        if event["step"] in ("undoing", "removing"):
-            yield f"{who}: began {event['step']} {event['target']}"
+    outcomes = (event["outcome"] for event in events(process, "TargetFinished"))
+    return {outcome["target"].partition("/")[2]: outcome for outcome in outcomes}
 
 
 def _leftovers(temporary):

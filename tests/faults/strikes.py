@@ -1,23 +1,30 @@
-"""The faults, and the seeded choice of when one strikes."""
+"""The faults of the rounds, and the seeded choice of when one strikes."""
 
 import json
 import random
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
 
-KILL, KILL_ALL, RESTART = FAULTS = (
-    "fleetdeploy killed",
-    "killed with its children",
-    "API server restarted",
-)
+from tests.faults import sweep
 
-# A target sends five of these, from its lock to its end. The last fifth is left out of the
-# choice, so that the rollout cannot finish before the blow lands.
-_PROGRESS = ("TargetStepped", "TargetOutput", "TargetFinished")
-_USABLE_PER_TARGET = 4
+KILL, KILL_ALL, OUTAGE, SILENCE, SUSPENSION, TAKEOVER, NOISE, RESTART = FAULTS = (
+    "SIGKILL to fleetdeploy",
+    "SIGKILL to it and all its children",
+    "An outage that breaks connections",
+    "An outage in silence",
+    "A suspension",
+    "A suspension, during which another run takes over",
+    "A passing fault on one request in ten",
+    "The API server is killed and restarted",
+)
+# A restart costs the machine as much as three other rounds.
+_ROTATION = (*FAULTS, *FAULTS[:-1], *FAULTS[:-1], OUTAGE, SILENCE, TAKEOVER)
+# A round's two targets make more requests than this, from their first lock on.
+_REQUESTS = 45
 
 
 @dataclass(frozen=True)
@@ -26,39 +33,73 @@ class Strike:
     fault: str
     helm: int
     hook: str
-    after_events: int
-    delay: float
-    outage: float
+    bad: bool
+    """The upgrade is to an image that cannot run."""
+    after_requests: int
+    seconds: float
+    """How long an outage or a suspension lasts. Most outlast the locks."""
 
     @classmethod
-    def from_seed(cls, seed, targets):
-        """Any six seeds in a row meet each fault with each Helm."""
-        chance = random.Random(seed)
+    def from_seed(cls, seed):
+        chance, fault = random.Random(seed), _ROTATION[seed % len(_ROTATION)]
         return cls(
             seed,
-            FAULTS[seed % 3],
+            fault,
             helm=3 + seed % 2,
             hook=chance.choice(["pre", "post"]),
-            after_events=chance.randint(1, targets * _USABLE_PER_TARGET),
-            delay=chance.uniform(0, 0.5),
-            outage=chance.uniform(0, 5),
+            bad=chance.random() < 1 / 3 and fault != TAKEOVER,
+            after_requests=chance.randint(1, _REQUESTS),
+            seconds=chance.uniform(10, 65),
         )
 
-    def land(self, process, lab, cluster):
-        """Returns whether the rollout was under way at that moment."""
-        while process.poll() is None and len(events(process, *_PROGRESS)) < self.after_events:
-            time.sleep(0.05)
-        time.sleep(self.delay)
-        if process.poll() is not None or events(process, "WaveFinished"):
-            return False
-        if self.fault == RESTART:
-            with lab.api_server_down(cluster):
-                time.sleep(self.outage)
-        elif self.fault == KILL_ALL:
-            kill_family(psutil.Process(process.pid))
-        else:
+    def aim(self, proxy):
+        """Returns an event that is set at the moment to strike."""
+        due, counted, chance = threading.Event(), [], random.Random(self.seed)
+
+        def choose(seen):
+            if counted or "/leases" in seen.path:
+                counted.append(seen)
+            if len(counted) >= self.after_requests:
+                due.set()
+            noisy = self.fault == NOISE and counted and chance.random() < 0.1
+            return chance.choice(list(sweep.FAULTS.values())) if noisy else None
+
+        proxy.choose = choose
+        return due
+
+    def land(self, process, proxy, take_over):
+        parent = psutil.Process(process.pid)
+        if self.fault == KILL:
             process.kill()
-        return True
+        elif self.fault == KILL_ALL:
+            kill_family(parent)
+        elif self.fault in (OUTAGE, SILENCE):
+            proxy.cut(silently=self.fault == SILENCE)
+            time.sleep(self.seconds)
+            proxy.heal()
+        elif self.fault in (SUSPENSION, TAKEOVER):
+            # Ctrl-Z stops fleetdeploy alone, and a closed lid stops Helm too.
+            with suspended(parent, with_children=self.after_requests % 2):
+                take_over() if self.fault == TAKEOVER else time.sleep(self.seconds)
+        elif self.fault == RESTART:
+            proxy.lab.restart_api_server(proxy.cluster)
+
+
+def kill_family(parent):
+    # Stopped first so that it starts no other, and killed last so that its janitor never acts.
+    parent.suspend()
+    _to_each((*parent.children(recursive=True), parent), psutil.Process.kill)
+
+
+@contextmanager
+def suspended(parent, with_children=False):
+    parent.suspend()
+    children = parent.children(recursive=True) if with_children else []
+    _to_each(children, psutil.Process.suspend)
+    try:
+        yield
+    finally:
+        _to_each((*children, parent), psutil.Process.resume)
 
 
 def events(process, *kinds):
@@ -68,9 +109,7 @@ def events(process, *kinds):
     return [json.loads(line) for line in lines if line.startswith(starts) and line.endswith("}\n")]
 
 
-def kill_family(parent):
-    # Stopped first so that it starts no other, and killed last so that its janitor never acts.
-    parent.suspend()
-    for process in (*parent.children(recursive=True), parent):
+def _to_each(processes, action):
+    for process in processes:
         with suppress(psutil.NoSuchProcess):
-            process.kill()
+            action(process)

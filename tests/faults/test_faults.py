@@ -1,10 +1,10 @@
-"""One round of each fault. `python -m tests.faults` plays many."""
+"""One round of each fault. `python -m tests.faults rounds` plays many."""
 
 from tests.faults.rounds import play
 from tests.faults.strikes import FAULTS
 
 
-def test_one_plain_rerun_converges_after_each_kind_of_fault(tmp_path):
+def test_no_kind_of_fault_leads_to_a_false_success_a_loss_or_a_stuck_release(tmp_path):
     played = play(range(len(FAULTS)), len(FAULTS), tmp_path)
 
     assert {each.strike.fault for each in played} == set(FAULTS)

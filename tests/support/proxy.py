@@ -7,6 +7,9 @@
         proxy.inject(DROP, times=None)              # every request, until `proxy.heal()`
         proxy.requests                              # .method, .path (with its query), .headers
         proxy.count("GET", "/secrets"), proxy.most_at_once
+        proxy.choose = lambda seen: ...             # a fault or None, where no rule applies
+        proxy.cut(), proxy.cut(silently=True)       # an outage, until `proxy.heal()`
+        proxy.bytes_per_second = 32_000             # for all answers together
 
     with ConnectProxy(password="s3cret") as proxy:  # what `proxy-url` and HTTPS_PROXY name
         proxy.url, proxy.tunnels                    # each `host:port` that was asked for
@@ -58,6 +61,7 @@ class Reply:
 @dataclass(frozen=True)
 class Reword:
     headers: dict
+    then: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,7 @@ class Seen:
     path: str
     headers: dict = field(repr=False)
     at: float
+    body: bytes = field(repr=False)
 
     def matches(self, method, path):
         return method in (None, self.method) and path in self.path
@@ -110,7 +115,12 @@ class FaultProxy(_Threaded):
         self.lab, self.cluster, self.latency = lab, cluster, latency
         self.requests = []
         self.most_at_once = self._at_once = 0
+        self.choose = lambda _: None
+        self.bytes_per_second = None
         self._rules = []
+        self._link = asyncio.Lock()
+        self._under_way = {}
+        self._dead = set()
 
     @property
     def server(self):
@@ -128,6 +138,18 @@ class FaultProxy(_Threaded):
     def inject(self, fault, method=None, path="", times=1):
         """`path` is any part of the path and query. The earliest rule that matches applies."""
         self._rules.append(_Rule(fault, method, path, math.inf if times is None else times))
+
+    def cut(self, silently=False):
+        """Also ends what is under way. A connection that died in silence never speaks again."""
+        self._rules = [_Rule(HANG if silently else DROP, None, "", math.inf)]
+
+        async def end_all():
+            self._dead |= self._under_way.keys()
+            for request in list(self._under_way.values()):
+                if request.transport and not silently:
+                    request.transport.abort()
+
+        self._call(end_all())
 
     def heal(self):
         self._rules = []
@@ -153,13 +175,21 @@ class FaultProxy(_Threaded):
         await self._upstream.close()
 
     async def _handle(self, request):
-        seen = Seen(request.method, request.raw_path, dict(request.headers), time.monotonic())
+        self._under_way[id(request)] = request
+        try:
+            return await self._answer(request)
+        finally:
+            del self._under_way[id(request)]
+            self._dead.discard(id(request))
+
+    async def _answer(self, request):
+        body, headers = await request.content.read(), dict(request.headers)
+        seen = Seen(request.method, request.raw_path, headers, time.monotonic(), body)
         self.requests.append(seen)
         fault = self._fault_for(seen)
         self._at_once += 1
         self.most_at_once = max(self.most_at_once, self._at_once)
         try:
-            body = await request.content.read()
             await asyncio.sleep(math.inf if fault == HANG else self.latency)
         finally:
             self._at_once -= 1
@@ -178,7 +208,7 @@ class FaultProxy(_Threaded):
             if rule.times > 0 and seen.matches(rule.method, rule.path):
                 rule.times -= 1
                 return rule.fault
-        return None
+        return self.choose(seen)
 
     async def _forward(self, request, body, fault):
         url = URL(self.lab.server(self.cluster) + request.raw_path, encoded=True)
@@ -186,13 +216,24 @@ class FaultProxy(_Threaded):
         headers = [*_end_to_end(request.headers, changed), *changed.items()]
         sending = self._upstream.request(request.method, url, headers=headers, data=body or None)
         async with sending as answer:
-            if fault == LOSE_ANSWER:
+            if LOSE_ANSWER in (fault, getattr(fault, "then", None)):
                 return None
             response = web.StreamResponse(status=answer.status, headers=_end_to_end(answer.headers))
             await response.prepare(request)
             async for chunk in answer.content.iter_any():
-                await response.write(chunk)
+                await self._deliver(request, response, chunk)
             return response
+
+    async def _deliver(self, request, response, chunk):
+        step = 1460 if self.bytes_per_second else len(chunk)
+        for start in range(0, len(chunk), step):
+            packet = chunk[start : start + step]
+            if id(request) in self._dead:
+                await asyncio.sleep(math.inf)
+            if self.bytes_per_second:
+                async with self._link:
+                    await asyncio.sleep(len(packet) / self.bytes_per_second)
+            await response.write(packet)
 
 
 class ConnectProxy(_Threaded):

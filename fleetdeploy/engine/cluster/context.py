@@ -16,6 +16,7 @@ from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.events import Event, Notice
 from fleetdeploy.model.fleet import Inventory
 from fleetdeploy.model.objects import Manifest, Resource
+from fleetdeploy.rules.text import duration
 
 
 class ClusterContext:
@@ -32,21 +33,27 @@ class ClusterContext:
         self.name = name
         self.info = info
         self.kube = kube = info.kube
-        self.helm = HelmCommands(helm, inventory.helm, kube.helm_kubeconfig, inventory.path.parent)
+        self.helm = HelmCommands(helm, inventory.helm, kube.relay.route, inventory.path.parent)
         self.releases = HelmStorage(kube, inventory.helm, lambda: self.served)
         self.records = StateStore(kube, inventory.state_namespace, inventory_name, self.warn)
         self.locks = Locks(kube, holder)
         self.health = HealthMonitor(kube, lambda: self.served, inventory.rollout.grace, emit)
         self.read = info.read
         self.namespaces = Namespaces(kube)
-        self.crds = Crds(info, self.helm.forget_discovery)
+        self.crds = Crds(info, kube.relay.documents.forget)
         self._emit = emit
         self._warned: set[str] = set()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with self.locks, self.health:
-            yield
+        with self.kube.contact.telling(self._announce):
+            async with self.locks, self.health:
+                yield
+
+    def wait_out_outages(self, timeout: float) -> None:
+        """For the rollout. Before it, and where a cluster never answered, that is said at once."""
+        if not self.info.failure:
+            self.kube.contact.outage_timeout = timeout
 
     @property
     def served(self) -> Discovery:
@@ -60,3 +67,12 @@ class ClusterContext:
         if (topic := message.partition(":")[0]) not in self._warned:
             self._warned.add(topic)
             self._emit(Notice(f"{self.name}: {message}"))
+
+    def _announce(self, cause: str | None) -> None:
+        if not (timeout := self.kube.contact.outage_timeout):
+            return
+        if cause:
+            waiting = f"its targets wait for up to {duration(timeout)}"
+            self._emit(Notice(f"{self.name}: no contact ({cause}), so {waiting}"))
+        else:
+            self._emit(Notice(f"{self.name}: contact is back", "info"))

@@ -1,12 +1,10 @@
 """Which locks guard a target and an object, and how long one is waited for."""
 
-import math
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 
-import anyio
-
 from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.kube.http.contact import Countdown
 from fleetdeploy.kube.locks.leases import Held, LockKey, Timing
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import ObjectRef
@@ -43,9 +41,11 @@ async def holding(
         waits.append(Failure(Reason.LOCKED, f"locked by {holder}", hint))
         tell(waits[-1])
 
-    with anyio.move_on_after(patience + Timing().lapse + 5) as waiting:
+    contact = cluster.kube.contact
+    waiting = Countdown(contact, patience + Timing().lapse + 5)
+    with waiting.running():
         async with cluster.locks.hold(keys, on_wait) as held:
-            waiting.deadline = math.inf
+            waiting.stop()
             if waits:
                 tell(None)
             taken = {key.subject for key in keys if key not in held.unavailable}
@@ -55,6 +55,8 @@ async def holding(
                     f"no Lease can be made in {unlocked[0].namespace} for {unlocked[0].subject}"
                 )
             yield held
-    if waiting.cancelled_caught:
+    if waiting.expired:
+        if contact.lost:
+            raise contact.unreachable()
         silent = Failure(Reason.UNREACHABLE, "the cluster did not answer a request for a lock")
         raise FailureError(waits[-1] if waits else silent)

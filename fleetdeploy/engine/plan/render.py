@@ -11,7 +11,6 @@ import yaml
 from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.helm.runner import Result
-from fleetdeploy.kube.errors import Unreachable
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import Json
@@ -89,8 +88,6 @@ def _crds(cluster: ClusterContext, inputs: Inputs) -> tuple[Json, ...]:
 
 
 def _check(result: Result) -> None:
-    if result.code and error_classes.lost_contact(result.error):
-        raise Unreachable(result.error)
     if result.code:
         raise FailureError(error_classes.of_render(result.error))
 

@@ -54,6 +54,11 @@ class Context:
         await self.cluster.records.update(self.release, change)
 
 
+def _outage(cause: str | None) -> Failure | None:
+    hint = "It goes on when the cluster answers again."
+    return Failure(Reason.UNREACHABLE, f"no contact: {cause}", hint) if cause else None
+
+
 async def under_lock(
     fleet: Fleet,
     target: BoundTarget,
@@ -72,7 +77,9 @@ async def under_lock(
             locks.holding(cluster, keys, 2 * timeout, progress.waiting) as lock,
             cluster.health.follow(target.id, target.subject(Contents())) as waiter,
         ):
-            deadline = Deadline(timeout, waiter, progress)
-            return await act(Context(fleet, target, consent, lock, progress, waiter, deadline))
+            contact = cluster.kube.contact
+            deadline = Deadline(timeout, contact, waiter, progress)
+            with contact.telling(lambda cause: progress.waiting(_outage(cause) or waiter.holdup)):
+                return await act(Context(fleet, target, consent, lock, progress, waiter, deadline))
     except FailureError as error:
         return progress.outcome(State.FAILED, error.failure)

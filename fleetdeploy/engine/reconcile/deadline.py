@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-import anyio
-
 from fleetdeploy.engine.health.waiter import Waiter
 from fleetdeploy.engine.reconcile.progress import Progress
 from fleetdeploy.kube.errors import Unreachable
+from fleetdeploy.kube.http.contact import Contact, Countdown
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.wait_reasons import PROGRESS
@@ -17,40 +16,43 @@ from fleetdeploy.rules.text import duration
 
 
 class Deadline:
-    def __init__(self, timeout: float, waiter: Waiter, progress: Progress) -> None:
+    """It counts only time in contact with the cluster."""
+
+    def __init__(
+        self, timeout: float, contact: Contact, waiter: Waiter, progress: Progress
+    ) -> None:
         self._timeout = timeout
+        self._contact = contact
         self._waiter = waiter
         self._progress = progress
-        self._scope = anyio.CancelScope()
-
-    @property
-    def time_left(self) -> float:
-        return min(self._scope.deadline - anyio.current_time(), self._timeout)
+        self._countdown = Countdown(contact, math.inf)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Gives the body the whole timeout. Raises FailureError when it runs out."""
         self._waiter.holdup = None
-        outer = self._scope
+        outer = self._countdown
+        self._countdown = countdown = Countdown(self._contact, self._timeout)
         try:
-            with anyio.move_on_after(self._timeout) as scope:
-                self._scope = scope
+            with countdown.running():
                 yield
         finally:
-            self._scope = outer
-        if scope.cancelled_caught:
+            self._countdown = outer
+        if countdown.expired:
             raise self._timed_out()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
         """While we wait for others."""
-        left, self._scope.deadline = self._scope.deadline - anyio.current_time(), math.inf
+        left = self._countdown.stop()
         try:
             yield
         finally:
-            self._scope.deadline = anyio.current_time() + left
+            self._countdown.resume(left)
 
     def _timed_out(self) -> FailureError:
+        if self._contact.lost:
+            return self._contact.unreachable()
         if not self._waiter.in_contact:
             return Unreachable("contact with the cluster was lost while waiting")
         late = f"timed out after {duration(self._timeout)}"

@@ -30,7 +30,7 @@ async def run(
     """`operation` is Helm's word in the names of hooks. Raises FailureError."""
     waiter, deadline = context.waiter, context.deadline
     has_hooks = not no_hooks and bool(contents.hooks_around(operation))
-    how = WriteOptions(deadline.time_left, has_hooks, server_side, wait, no_hooks, deadline.paused)
+    how = WriteOptions(has_hooks, server_side, wait, no_hooks, deadline.paused)
     waiter.expect(context.target.subject(contents))
     await context.fleet.bus.recorded()
     result = None
@@ -44,8 +44,6 @@ async def run(
     context.fleet.emit(TargetOutput(context.target.id, "helm", tuple(filter(None, printed))))
     if not result.code:
         return
-    if error_classes.lost_contact(result.error):
-        raise Unreachable(f"Helm lost contact with the cluster: {result.error}")
     raise FailureError(await _explain(context, result.error, contents))
 
 

@@ -41,7 +41,13 @@ async def settle_own(context: Context) -> None:
         return
     with anyio.move_on_after(_MENDING_TIME, shield=True), suppress(FailureError):
         history = await context.history()
-        if state_of(history) is ReleaseState.PENDING and labels.is_ours(last := history[-1]):
+        if state_of(history) is not ReleaseState.PENDING:
+            return
+        # With no right to Leases, it may be the live revision of a run that has overtaken ours.
+        last = history[-1]
+        if labels.is_of_run(last, context.fleet.run) or (
+            _is_locked(context) and labels.is_ours(last)
+        ):
             await context.cluster.releases.mark_failed(context.release, last.number, "Interrupted")
             await context.history()
 

@@ -31,7 +31,7 @@ class Progress:
         self._emit(TargetWaiting(self._target, holdup))
 
     def outcome(self, state: State, failure: Failure | None = None, *notes: str) -> Outcome:
-        if failure and failure.inconclusive and state is State.FAILED:
+        if failure and failure.cut_off and state is State.FAILED:
             state = State.UNKNOWN
         revision = self.history[-1].number if self.history else None
         notes = (*notes, *self.notes, *self.health_notes)

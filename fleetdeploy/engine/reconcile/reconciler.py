@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from fleetdeploy.engine.fleet import Fleet
@@ -20,12 +20,15 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.options import RunOptions
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, Revision
 from fleetdeploy.rules.decisions import earlier_tries, unfinished
 from fleetdeploy.rules.release import labels, records
+from fleetdeploy.rules.schedule.windows import closure
 
 # For so long, the plan's own look at an unchanged target's health is recent enough.
 _FRESH = timedelta(seconds=15)
+_STARTS = 3
 
 
 class Reconciler:
@@ -42,6 +45,17 @@ class Reconciler:
         self._serving = planned.observed.current
 
     async def drive(self) -> Outcome:
+        """Helm has limits of its own that an outage can outlast. We then look again, and go on."""
+        contact = self._planned.cluster.kube.contact
+        for _ in range(_STARTS - 1):
+            outcome = await self._drive()
+            cut_short = outcome.failure and outcome.failure.reason is Reason.UNREACHABLE
+            if not cut_short or contact.given_up:
+                return outcome
+            self._progress.waiting(outcome.failure)
+        return await self._drive()
+
+    async def _drive(self) -> Outcome:
         planned, progress = self._planned, self._progress
         retry, self._tried = self._tried, True
         if not retry and _needs_nothing(planned):
@@ -104,7 +118,7 @@ class Reconciler:
             if not _is_labelled(assessment):
                 stamp = labels.stamp(fleet.name, fleet.run, last.number, desired.inputs_digest)
                 await context.cluster.releases.label(context.release, last, stamp)
-            if stale:
+            if stale and self._may_change():
                 version = desired.chart.version
                 await shared_owners.claim(context, held, version, leading=False, stale=stale)
         try:
@@ -136,6 +150,15 @@ class Reconciler:
     async def _record_health(self, context: Context, revision: Revision) -> None:
         soaks = bool(self._placement.wave.soak)
         await context.record(lambda record: records.passed_wait(record, revision, soaks=soaks))
+
+    def _may_change(self) -> bool:
+        """An unchanged target starts without regard to windows, freezes and approvals."""
+        flags, wave, name = self._options.rollout, self._placement.wave, self._planned.cluster.name
+        inventory = self._fleet.inventory
+        windows = next(each.windows for each in inventory.clusters if each.name == name)
+        closed = closure(name, windows, inventory.schedule, datetime.now(UTC))
+        approved = not wave.approve or wave.name in flags.approved
+        return approved and (flags.ignore_windows or not closed)
 
     def _reason_to_skip(self, assessment: Assessment) -> Failure | None:
         if not self._options.skip_failed or assessment.action is Action.NONE:

@@ -13,38 +13,46 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.decisions.decide import decide
+from fleetdeploy.rules.decisions.observed import Observed
 from fleetdeploy.rules.decisions.remediation import NO_REVISION
 from fleetdeploy.rules.ownership import data_loss
-from fleetdeploy.rules.release import records
+from fleetdeploy.rules.release import labels, records
 
 
 async def remediate(context: Context, attempt: Attempt, failure: Failure) -> Outcome:
     progress = context.progress
-    if failure.inconclusive:
+    if failure.cut_off:
         return progress.outcome(State.UNKNOWN, failure)
+    tried_out = False
     try:
         with context.deadline.running():
-            state, notes = await _undo(context, attempt, failure)
+            observed = await context.observe()
+            tried_out = any(labels.is_of_run(r, attempt.remediated.run) for r in observed.history)
+            state, notes = await _undo(context, attempt, failure, observed)
     except FailureError as error:
-        if error.failure.inconclusive:
+        if error.failure.cut_off:
             both = replace(failure, hint=_hints(failure, error.failure))
             return progress.outcome(State.UNKNOWN, both, f"the cleanup was cut off: {error}")
         state, failure, notes = State.FAILED, _both(failure, error.failure), []
-    inputs = attempt.assessment.deployment.inputs_digest
-    await context.record(lambda record: records.failed(record, inputs))
+    if tried_out and not failure.inconclusive:
+        inputs = attempt.assessment.deployment.inputs_digest
+        await context.record(lambda record: records.failed(record, inputs))
     return progress.outcome(state, failure, *notes)
 
 
-async def _undo(context: Context, attempt: Attempt, failure: Failure) -> tuple[State, list[str]]:
+async def _undo(
+    context: Context, attempt: Attempt, failure: Failure, observed: Observed
+) -> tuple[State, list[str]]:
     if failure.uncertain:
         return State.FAILED, ["left in place, as it is not certain to be unhealthy"]
     run, tried = attempt.remediated.run, attempt.assessment
-    observed = await context.observe()
     decision = decide(attempt.remediated, observed)
     if decision is NO_REVISION:
         await _withdraw_intent(context, attempt)
     if decision.action is Action.NONE:
         return State.FAILED, [decision.why]
+    if failure.inconclusive:
+        return State.UNKNOWN, ["left in place, as nobody saw it fail"]
 
     observed = await pending.recover(context, observed)
     expendable, claimed = attempt.new_data.__contains__, tried.contents.shared

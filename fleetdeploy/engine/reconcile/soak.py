@@ -22,6 +22,10 @@ class SoakingReconciler(Reconciler):
         record = self._planned.cluster.records.of(self._planned.release)
         return record.soaked == self._soaking.revision.uid
 
+    @property
+    def time_in_contact(self) -> float:
+        return self._planned.cluster.kube.contact.now()
+
     async def watch_soak(self) -> Failure:
         target = self._planned.target
         try:

@@ -59,6 +59,8 @@ class Launcher:
                 return ExitCode.INTERRUPTED
 
         self._unstarted = None
+        for cluster in fleet.clusters.values():
+            cluster.wait_out_outages(fleet.inventory.rollout.outage_timeout)
         pacing = self._pacing(fleet, flags, max_failures)
         return await self._run(Runner(plan, drivers, last_look, pacing, fleet.emit, shard_link))
 

@@ -31,6 +31,7 @@ from fleetdeploy.rules.rollout.pacing import (
     Signal,
     SoakFailed,
     SoakRecorded,
+    SoakSeen,
     WatchSoak,
 )
 from fleetdeploy.rules.rollout.scheduler import Scheduler
@@ -65,6 +66,10 @@ class SoakingDriver(Driver, Protocol):
     def soaked(self) -> bool:
         """Whether the revision that runs now has ever completed a soak."""
 
+    @property
+    def time_in_contact(self) -> float:
+        """A clock that stands while the target's cluster does not answer."""
+
     async def record_soak(self) -> None: ...
 
 
@@ -89,6 +94,7 @@ class Runner:
         self._inbox: list[Signal] = []
         self._arrived = anyio.Event()
         self._soak_watch = anyio.CancelScope()
+        self._watched_since: dict[str, float] = {}
 
     @property
     def outcomes(self) -> Mapping[str, Outcome]:
@@ -136,7 +142,11 @@ class Runner:
 
     def _step(self, tasks: TaskGroup) -> bool:
         signals, self._inbox, self._arrived = self._inbox, [], anyio.Event()
-        for effect in self._scheduler.step(datetime.now(UTC), *signals):
+        now, due = datetime.now(UTC), self._scheduler.wake_at
+        if self._watched_since and due and now >= due:
+            watched = self._watched_since.items()
+            signals.append(SoakSeen(min(self._soaker(t).time_in_contact - s for t, s in watched)))
+        for effect in self._scheduler.step(now, *signals):
             match effect:
                 case Drive(target):
                     tasks.start_soon(self._isolated, target, self._drive)
@@ -195,7 +205,12 @@ class Runner:
         return Finished(await self._soaker(target).remediate_soak(failure))
 
     async def _watch_soak(self, target: str) -> SoakFailed:
-        return SoakFailed(target, await self._soaker(target).watch_soak())
+        soaker = self._soaker(target)
+        self._watched_since[target] = soaker.time_in_contact
+        try:
+            return SoakFailed(target, await soaker.watch_soak())
+        finally:
+            self._watched_since.pop(target, None)
 
     async def _watch_all(self, targets: tuple[str, ...], scope: anyio.CancelScope) -> None:
         with scope:

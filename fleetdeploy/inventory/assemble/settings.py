@@ -31,6 +31,7 @@ def rollout(spec: RolloutSpec | None, report: Report) -> Rollout:
         hooks=spec.hooks,
         waves=tuple(_waves(spec.waves, report)),
         shard_timeout=spec.shard_timeout,
+        outage_timeout=spec.outage_timeout,
     )
 
 

@@ -156,6 +156,9 @@ class RolloutSpec(TargetRolloutSpec):
     shard_timeout: PositiveDuration = Field(
         _ROLLOUT.shard_timeout, description="How long a shard waits for a silent one."
     )
+    outage_timeout: PositiveDuration = Field(
+        _ROLLOUT.outage_timeout, description="How long targets in flight wait for their cluster."
+    )
 
 
 class FreezeSpec(Section):

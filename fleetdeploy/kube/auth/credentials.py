@@ -18,7 +18,7 @@ from fleetdeploy.kube.errors import NoCredentials
 from fleetdeploy.kube.limits import Limits
 from fleetdeploy.model.errors import InputError
 
-# A running Helm rereads its token once a minute, so the next one must be there well before.
+# A plugin can be slow, or fail for a while, so the next credential is fetched well ahead.
 _HEAD_START = 120
 # By how much the server's clock may be ahead of the plugin's.
 _SKEW = 30
@@ -134,7 +134,7 @@ class Credentials:
             raise NoCredentials(cause, "Use a plain key, or an `exec` plugin that decrypts it.")
         identity = grant.certificate + b"\n" + grant.key if grant.key else b""
         try:
-            self._files.write(token, identity)
+            self._files.write(identity)
         except OSError as error:
             cause = f"cannot store the credentials in {self._files.folder}: {error.strerror}"
             raise NoCredentials(cause, "Make room there, or point TMPDIR elsewhere.") from None

@@ -11,7 +11,7 @@ from fleetdeploy.model.status import Status
 
 JSON = "application/json"
 
-# A 500 is mostly final: a field that an apply cannot type, or a broken webhook. These are not,
+# A 500 can be final: a field that an apply cannot type, or a broken webhook. These are not,
 # and the server gives them no reason of their own.
 _STORAGE_TROUBLE = re.compile(r"etcd|rpc error|time(d )?out|deadline|connection re|try again", re.I)
 
@@ -27,6 +27,13 @@ class Request:
     repeatable: bool = True
     """False if doing it twice would do harm, as when the server chooses a new object's name."""
     stream: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict)
+    relayed: bool = False
+    """Helm's: the path holds the query, and both they and the body go out byte for byte."""
+
+    @property
+    def writes(self) -> bool:
+        return self.method != "GET"
 
 
 class Stream(Protocol):
@@ -43,6 +50,8 @@ class Response:
     body: bytes = field(default=b"", repr=False)
     retry_after: float | None = None
     stream: Stream | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Those that Helm needs, for a relayed request."""
     repeated: bool = False
     """An earlier attempt may have taken effect, although its answer was lost."""
 
@@ -74,7 +83,7 @@ class Response:
         """Could this refusal come from a server that has not loaded its roles or APIs yet?"""
         if self.code == 404:
             return not self.status.name
-        return self.code in (401, 403)
+        return self.code == 403
 
     def _status_object(self) -> Json | None:
         try:

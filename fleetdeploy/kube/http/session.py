@@ -4,25 +4,30 @@ import math
 import random
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import anyio
 import structlog
 
 from fleetdeploy.kube.auth.credentials import Credential, Credentials
 from fleetdeploy.kube.auth.endpoint import Endpoint
-from fleetdeploy.kube.errors import ApiError, Unreachable
+from fleetdeploy.kube.errors import ApiError, NoCredentials, Unreachable
+from fleetdeploy.kube.http import fence
+from fleetdeploy.kube.http.contact import Contact
 from fleetdeploy.kube.http.messages import NoAnswer, Request, Response
 from fleetdeploy.kube.http.transport import Transport
 from fleetdeploy.kube.limits import Limits
 
 log = structlog.get_logger()
 
-_VERSION = Request("GET", "/version")
 _READY = Request("GET", "/readyz", accept="*/*")
+# A server that calls itself unready may serve all the same. Even a refusal shows that it does.
+_STORED = Request("GET", "/api/v1/namespaces/kube-system")
 
 # How long we rely on a probe's finding. No API server restarts as fast as that.
 _PROBE_TTL = 1.0
+# A 500 that names no passing cause is believed once it has come this often.
+_ERRORS_TO_BELIEVE = 4
 
 
 def backoff(first: float = 0.1, longest: float = 2.0) -> Iterator[float]:
@@ -30,6 +35,23 @@ def backoff(first: float = 0.1, longest: float = 2.0) -> Iterator[float]:
     while True:
         yield random.uniform(first / 2, first)
         first = min(first * 2, longest)
+
+
+@dataclass(slots=True)
+class _Call:
+    """One request, over all its attempts."""
+
+    request: Request
+    urgent: bool
+    retry_timeout: float
+    read_timeout: float
+    waits: Iterator[float] = field(default_factory=backoff)
+    repeated: bool = False
+    errors: int = 0
+    began: float = math.inf
+    failed_at: float = math.inf
+    failing_since: float = math.inf
+    """By the clock of contact."""
 
 
 class Session:
@@ -40,12 +62,12 @@ class Session:
         self.transport = transport
         self.credentials = credentials
         self.limits = limits
+        self.contact = Contact(endpoint.server)
         self._slots = anyio.Semaphore(limits.requests, fast_acquire=True)
         self._probing = anyio.Lock()
-        self._down: str | None = None
-        """Why the cluster counts as down, which it does until its next answer."""
-        self._failing_since = self._failed = self._probed = self._ready = -math.inf
+        self._ready = -math.inf
         self._starting_since: float | None = None
+        self._last_used = Credential(None, b"")
         self._ever_accepted = False
 
     async def send(
@@ -53,48 +75,30 @@ class Session:
     ) -> Response:
         """The server's final answer, which may be a refusal. Raises Unreachable without one.
 
-        An urgent request waits for no slot, and is tried even when the cluster seems down.
+        An urgent request, which keeps a lock, waits for no slot, no lock and no outage.
         A `retry_timeout` of its own also shortens each attempt.
         """
         limits = self.limits
-        read_timeout = (
-            limits.read_timeout
-            if retry_timeout is None
-            else min(limits.read_timeout, limits.connect)
-        )
-        waits, first, repeated = backoff(), None, False
-        while True:
-            async with nullcontext() if urgent or request.stream else self._slots:
-                if self._down and not urgent:
-                    await self._probe()
-                await self.credentials.valid()  # A slow login must not use up the time for retries.
-                began = anyio.current_time()
-                first = first or began
-                deadline = first + (
-                    limits.retry_timeout if retry_timeout is None else retry_timeout
-                )
-                try:
-                    response = await self._attempt(request, read_timeout)
-                except NoAnswer as error:
-                    if error.remedy:
-                        raise self._unreachable(str(error), error.remedy) from None
-                    self._ready, self._starting_since = -math.inf, None
-                    trouble, pause = str(error), next(waits)
-                    repeated |= error.sent
-                else:
-                    if not response.transient:
-                        if anyio.current_time() > deadline or await self._is_final(response, began):
-                            return replace(response, repeated=True) if repeated else response
-                        await anyio.sleep(next(waits) if self._starting_since else 0)
+        if retry_timeout is not None:
+            call = _Call(request, urgent, retry_timeout, min(limits.read_timeout, limits.connect))
+        else:
+            call = _Call(request, urgent, limits.retry_timeout, limits.read_timeout)
+        with fence.behind(*(fence.locks() if request.writes and not urgent else ())):
+            while True:
+                if not urgent:
+                    await self.contact.regained(call.retry_timeout)
+                    await fence.opened()
+                async with nullcontext() if urgent or request.stream else self._slots:
+                    if self.contact.lost and not urgent:
                         continue
-                    trouble = response.status.message
-                    pause = next(waits) + (response.retry_after or 0)
-                    repeated |= response.code != 429
-                self._note_failure(trouble, began, pause)
-            if anyio.current_time() + pause > deadline or (repeated and not request.repeatable):
-                raise self._unreachable(trouble)
-            log.debug("retrying", server=self.endpoint.server, path=request.path, cause=trouble)
-            await anyio.sleep(pause)
+                    outcome = await self._try(call)
+                if isinstance(outcome, Response):
+                    return replace(outcome, repeated=True) if call.repeated else outcome
+                await anyio.sleep(outcome)
+
+    async def monitor(self) -> None:
+        """Runs until cancelled."""
+        await self.contact.monitor(self._probe)
 
     def refusal(self, response: Response) -> ApiError:
         if response.code == 401:
@@ -103,6 +107,59 @@ class Session:
                 replace(response.status, message=message), self.endpoint.login.renewal_hint
             )
         return ApiError(response.status)
+
+    async def _try(self, call: _Call) -> Response | float:
+        """The final answer, or how long to pause before the next attempt."""
+        try:
+            await self.credentials.valid()  # A slow login must not use up the time for retries.
+            began = anyio.current_time()
+            call.began = min(call.began, began)
+            response = await self._attempt(call.request, call.read_timeout)
+        except NoCredentials:
+            if self._doubts_login(call):
+                return next(call.waits)
+            raise
+        except NoAnswer as error:
+            if error.remedy and not self.contact.outage_timeout:
+                raise self._unreachable(str(error), error.remedy) from None
+            self._ready, self._starting_since = -math.inf, None
+            call.repeated |= error.sent
+            return self._pause(call, str(error), hint=error.remedy)
+        if response.transient:
+            call.repeated |= response.code != 429
+            return self._pause(call, response.status.message, response.retry_after or 0)
+        if response.code == 500 and call.request.repeatable:
+            call.errors, call.repeated = call.errors + 1, True
+            return next(call.waits) if call.errors < _ERRORS_TO_BELIEVE else response
+        if response.code == 401:
+            return next(call.waits) if self._doubts_login(call) else response
+        if not response.possible_at_startup or await self._is_final(began):
+            return response
+        if self._is_overdue(call, 0, call.retry_timeout):
+            return response
+        return next(call.waits) if self._starting_since else 0
+
+    def _pause(self, call: _Call, cause: str, asked: float = 0, hint: str | None = None) -> float:
+        pause = next(call.waits) + asked
+        unsafe = call.repeated and not call.request.repeatable
+        if self._is_overdue(call, pause, call.retry_timeout) or unsafe:
+            raise self._unreachable(cause, hint)
+        log.debug("retrying", server=self.endpoint.server, path=call.request.path, cause=cause)
+        return pause
+
+    def _doubts_login(self, call: _Call) -> bool:
+        """One that has worked may again: a plugin can hold on to its token, or need the VPN."""
+        return self._ever_accepted and not self._is_overdue(call, 0, self.limits.startup)
+
+    def _is_overdue(self, call: _Call, pause: float, patience: float) -> bool:
+        contact, now = self.contact, anyio.current_time()
+        call.failed_at = min(call.failed_at, now)
+        call.failing_since = min(call.failing_since, contact.now())
+        if call.urgent or not contact.outage_timeout:
+            return now + pause > min(call.began, call.failed_at) + patience
+        # Only other answers show that the trouble is with this request, and no outage.
+        singled_out = contact.answered_at > call.failed_at
+        return singled_out and contact.now() + pause > call.failing_since + patience
 
     async def _attempt(self, request: Request, read_timeout: float) -> Response:
         credential = await self.credentials.valid()
@@ -114,37 +171,29 @@ class Session:
     async def _exchange(
         self, request: Request, credential: Credential, read_timeout: float
     ) -> Response:
+        self._last_used = credential
         response = await self.transport.send(request, credential, read_timeout)
         if not response.transient:
-            self._down, self._failed = None, -math.inf
+            self.contact.answered()
             self._ever_accepted |= response.code != 401
         return response
 
-    def _note_failure(self, trouble: str, began: float, pause: float) -> None:
-        """Times the outage as a whole: in a long queue, no one call gets to try often enough."""
-        if began > self._failed + self.limits.connect:
-            self._failing_since = began
-        self._failed = anyio.current_time()
-        if self._failed + min(pause, _PROBE_TTL) > self._failing_since + self.limits.retry_timeout:
-            self._down = trouble
+    async def _probe(self) -> str | None:
+        """With the credential at hand, as a plugin may need the very network that is down."""
+        try:
+            response = await self._exchange(_READY, self._last_used, self.limits.connect)
+            if response.transient:
+                response = await self._exchange(_STORED, self._last_used, self.limits.connect)
+        except (NoAnswer, NoCredentials) as error:
+            self._ready = -math.inf
+            return str(error)
+        return response.status.message if response.transient else None
 
-    async def _probe(self) -> None:
-        """While the cluster is down, all callers share one quick look instead of retrying."""
-        async with self._probing:
-            if self._down and anyio.current_time() > self._probed + _PROBE_TTL:
-                with suppress(NoAnswer):
-                    await self._attempt(_VERSION, self.limits.connect)
-                self._probed = anyio.current_time()
-        if self._down:
-            raise self._unreachable(self._down)
-
-    async def _is_final(self, response: Response, began: float) -> bool:
+    async def _is_final(self, began: float) -> bool:
         """A server that has just started listens before it has loaded its roles and APIs.
 
         Its refusals count only if it was known to be ready when the request left.
         """
-        if not response.possible_at_startup or (response.code == 401 and not self._ever_accepted):
-            return True
         if self._ready <= began < self._ready + _PROBE_TTL:
             return True
         async with self._probing:

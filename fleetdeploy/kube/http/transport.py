@@ -12,16 +12,20 @@ import aiohttp
 import anyio
 from kubernetes_asyncio.client import ApiClient, Configuration
 from multidict import CIMultiDict
+from yarl import URL
 
 from fleetdeploy.kube.auth.credentials import Credential
 from fleetdeploy.kube.auth.endpoint import Endpoint
 from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.errors import NoCredentials
+from fleetdeploy.kube.http import fence
 from fleetdeploy.kube.http.messages import NoAnswer, Request, Response
 from fleetdeploy.kube.limits import Limits
 
 _BROKEN = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError.
 _READ_BUFFER = 2 * 1024 * 1024  # Holds the largest object that etcd stores by default.
+_PASSED_ON = ("Content-Type", "ETag", "Location", "Warning")
+_LONGEST_ADMISSION = 30  # A webhook may take so long over one of Helm's writes.
 
 
 class Transport:
@@ -48,34 +52,63 @@ class Transport:
         client = await self._client(credential)
         headers = self._headers.copy()
         headers["Accept"], headers["Content-Type"] = request.accept, request.content_type
+        headers.update(request.headers)
         if credential.authorization:
             headers["Authorization"] = credential.authorization
         if request.stream:
             timeout = aiohttp.ClientTimeout(limits.watch + read_timeout, limits.connect)
+        elif request.relayed:
+            # No total, as OpenAPI documents are megabytes.
+            silence = read_timeout + (_LONGEST_ADMISSION if request.writes else 0)
+            timeout = aiohttp.ClientTimeout(None, limits.connect, silence)
         else:
             timeout = aiohttp.ClientTimeout(limits.attempt, limits.connect, read_timeout)
         try:
             with anyio.fail_after(limits.connect + read_timeout if request.stream else None):
-                # Not `call_api`, which keeps only one of several `Impersonate-Group` headers.
-                reply = await client.request(
-                    request.method,
-                    self._endpoint.server + request.path,
-                    query_params=request.query,
-                    headers=headers,  # type: ignore[arg-type]
-                    body=request.body,
-                    _preload_content=False,
-                    _request_timeout=timeout,
-                )
+                reply = await self._request(client, request, headers, timeout)
             self._set_clock(reply.headers.get("Date", ""))
+            passed = {name: reply.headers[name] for name in _PASSED_ON if name in reply.headers}
             if request.stream and reply.status == 200:
-                return Response(200, stream=_Stream(reply))
-            return Response(reply.status, await reply.read(), self._retry_after(reply))
+                return Response(200, stream=_Stream(reply), headers=passed)
+            body = await reply.read()
+            return Response(reply.status, body, self._retry_after(reply), headers=passed)
         except _BROKEN as error:
             raise self._explain(error) from None
 
     async def close(self) -> None:
         for client in self._clients.values():
             await client.close()
+
+    async def _request(
+        self,
+        client: ApiClient,
+        request: Request,
+        headers: CIMultiDict[str],
+        timeout: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
+        url, rest = self._endpoint.server + request.path, client.rest_client
+        if request.relayed:
+            # The library would encode a JSON body again, and follow a redirect to anywhere.
+            return await rest.pool_manager.request(
+                request.method,
+                URL(url, encoded=True),
+                data=request.body,
+                headers=headers,
+                timeout=timeout,
+                allow_redirects=False,
+                proxy=rest.proxy,
+                server_hostname=rest.server_hostname,
+            )
+        # Not `call_api`, which keeps only one of several `Impersonate-Group` headers.
+        return await client.request(  # type: ignore[no-any-return]
+            request.method,
+            url,
+            query_params=request.query,
+            headers=headers,  # type: ignore[arg-type]
+            body=request.body,
+            _preload_content=False,
+            _request_timeout=timeout,
+        )
 
     async def _client(self, credential: Credential) -> ApiClient:
         if client := self._clients.get(credential.identity):
@@ -102,6 +135,7 @@ class Transport:
             connector=connector,
             trust_env=False,  # aiohttp has proxy rules of its own, and would read ~/.netrc.
             read_bufsize=_READ_BUFFER,
+            trace_configs=[_fenced()],
         )
         await unused.close()
         return client
@@ -174,6 +208,18 @@ class _Stream:
 
     def close(self) -> None:
         self._reply.close()
+
+
+def _fenced() -> aiohttp.TraceConfig:
+    """Connecting takes time, so the locks are asked again just as a request leaves."""
+
+    async def check(*_: object) -> None:
+        if not fence.is_open():
+            raise NoAnswer("a lock may have lapsed", sent=True)
+
+    config = aiohttp.TraceConfig()
+    config.on_request_headers_sent.append(check)
+    return config
 
 
 def _standing_headers(endpoint: Endpoint) -> Iterator[tuple[str, str]]:

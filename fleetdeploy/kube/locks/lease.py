@@ -12,14 +12,18 @@ import anyio
 
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.http.fence import uptime
 from fleetdeploy.kube.http.session import backoff
-from fleetdeploy.model.errors import FailureError
+from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import LEASES, Json
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.text import duration
 
 FORMAT_LABEL = "fleetdeploy.io/lock-format"
 SUBJECT = "fleetdeploy.io/subject"
 HOLDER = "fleetdeploy.io/holder"
+
+_LOST_HINT = "Run again: it finds out what was done, and carries on from there."
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -37,7 +41,7 @@ class LockKey:
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    """In seconds. Between `give_up` and `lapse`, a holder that is cut off stops its work."""
+    """In seconds. Between `give_up` and `lapse`, the writes of a holder that is cut off end."""
 
     renew: float = 4
     give_up: float = 21
@@ -69,6 +73,10 @@ class Lease:
         self._renewed = 0.0
         """When our last successful write left, which is before anyone can have seen it."""
 
+    @property
+    def certain(self) -> bool:
+        return self._live is None or self._age() < self._timing.give_up
+
     async def take(self, on_wait: Callable[[str], None]) -> None:
         seen: Json | None = None
         since, announced = 0.0, None
@@ -86,22 +94,30 @@ class Lease:
             if seen and (not before or seen.get("spec") != before.get("spec")):
                 since = anyio.current_time()
 
-    async def keep(self) -> str:
-        """Returns only when the lock is lost, with the reason."""
-        timing, trouble = self._timing, "the cluster did not answer"
-        with anyio.CancelScope(deadline=self._renewed + timing.give_up) as term:
-            while True:
-                await anyio.sleep_until(self._renewed + timing.renew)
-                try:
-                    # Short attempts, so that one dead connection cannot use up the whole term.
-                    with anyio.move_on_after(timing.give_up / 3):
-                        if loss := await self._renew():
-                            return loss
-                except FailureError as error:
-                    trouble = error.failure.message
-                    await anyio.sleep(timing.renew / 4)
-                term.deadline = self._renewed + timing.give_up
-        return f"it could not be renewed for {duration(timing.give_up)} ({trouble})"
+    async def keep(self) -> Failure:
+        """Returns only when the lock is lost.
+
+        After an outage or a suspension it is ours again if the Lease is still as we left it.
+        """
+        timing, contact = self._timing, self._kube.contact
+        trouble, renewed = "the cluster did not answer", contact.now()
+        while True:
+            await anyio.sleep(max(0, timing.renew - self._age()))
+            try:
+                # Short attempts, so that one dead connection cannot use up the whole term.
+                with anyio.move_on_after(timing.give_up / 3):
+                    if cause := await self._renew():
+                        return self._loss(cause)
+                    renewed = contact.now()
+                    continue
+            except FailureError as error:
+                trouble = error.failure.message
+                await anyio.sleep(timing.renew / 4)
+            if contact.given_up and not self.certain:
+                return contact.unreachable().failure
+            if contact.now() - renewed > timing.give_up:
+                term = duration(timing.give_up)
+                return self._loss(f"it could not be renewed for {term} ({trouble})")
 
     async def release(self) -> None:
         """Never fails, and never takes long: a Lease that stays behind lapses by itself."""
@@ -111,6 +127,10 @@ class Lease:
             live = self._live or await self._read(self._urgent)
             while live and self._is_ours(live) and not await self._delete(live):
                 live = await self._read(self._urgent)
+
+    def _loss(self, cause: str) -> Failure:
+        message = f"lost the lock on {self._key.subject}: {cause}"
+        return Failure(Reason.LOCK_LOST, message, _LOST_HINT)
 
     async def _renew(self) -> str | None:
         live = self._live
@@ -124,7 +144,7 @@ class Lease:
 
     async def _write(self, kube: Kube, over: Json | None) -> bool:
         """False if the Lease is no longer what `over` says."""
-        began, body = anyio.current_time(), self._body(over)
+        began, body = uptime(), self._body(over)
         write = kube.replace if over else kube.create
         self._unanswered = True
         try:
@@ -172,7 +192,7 @@ class Lease:
         return {**kind, "metadata": metadata, "spec": spec}
 
     def _age(self) -> float:
-        return anyio.current_time() - self._renewed
+        return uptime() - self._renewed
 
     def _is_ours(self, live: Json) -> bool:
         return _identity(live) == self._holder.identity

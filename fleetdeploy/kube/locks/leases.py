@@ -10,14 +10,13 @@ import anyio
 from fleetdeploy.concurrency.tasks import background, for_each
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.http import fence
 from fleetdeploy.kube.locks.lease import Holder, Lease, LockKey, Timing
 from fleetdeploy.model.errors import Failure, FailureError
-from fleetdeploy.model.reasons import Reason
 
 __all__ = ["Held", "LockKey", "Locks", "Timing"]
 
 _THIS_RUN = "another target of this run"
-_LOST_HINT = "Run again: it finds out what was done, and carries on from there."
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +39,14 @@ class _Hold:
     leases: list[Lease] = field(default_factory=list)
     renewals: list[anyio.CancelScope] = field(default_factory=list)
 
-    async def keep(self, key: LockKey, lease: Lease, renewal: anyio.CancelScope) -> None:
+    @property
+    def certain(self) -> bool:
+        return self.loss is None and all(lease.certain for lease in self.leases)
+
+    async def keep(self, lease: Lease, renewal: anyio.CancelScope) -> None:
         with renewal:
-            cause = await lease.keep()
-            message = f"lost the lock on {key.subject}: {cause}"
-            self.loss = self.loss or Failure(Reason.LOCK_LOST, message, _LOST_HINT)
+            loss = await lease.keep()
+            self.loss = self.loss or loss
             self.body.cancel()
 
     async def release(self) -> None:
@@ -74,8 +76,9 @@ class Locks:
     async def hold(
         self, keys: Sequence[LockKey], on_wait: Callable[[str], None]
     ) -> AsyncIterator[Held]:
-        """Waits for as long as it takes. Losing a lock cancels the body, and raises LOCK_LOST.
+        """Waits for as long as it takes. Losing a lock cancels the body, and raises its cause.
 
+        The body's writes wait while a lock may have lapsed.
         Everyone takes keys in the same order, so two holds cannot deadlock unless they are nested.
         """
         hold = _Hold()
@@ -90,7 +93,10 @@ class Locks:
                         await turns.enter_async_context(queue)
                         if not await self._take(hold, key, on_wait):
                             unavailable.append(key)
-                    yield Held(tuple(unavailable), lambda: hold.loss is not None)
+                    with fence.behind(*fence.locks(), hold):
+                        yield Held(tuple(unavailable), lambda: hold.loss is not None)
+                        # What the body saw may otherwise be the work of a later holder.
+                        await fence.opened()
             finally:
                 await hold.release()
         if hold.loss:
@@ -108,5 +114,5 @@ class Locks:
         # Shielded, because a cancelled body still needs its lock while it stops Helm.
         renewal = anyio.CancelScope(shield=True)
         hold.renewals.append(renewal)
-        self._tasks.start_soon(hold.keep, key, lease, renewal)
+        self._tasks.start_soon(hold.keep, lease, renewal)
         return True

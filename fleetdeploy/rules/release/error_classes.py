@@ -112,22 +112,6 @@ def of_render(message: str) -> Failure:
     return _told(Reason.RENDER_FAILED, message, hint)
 
 
-def lost_contact(message: str) -> bool:
-    pattern = (
-        r"cluster unreachable|connection (refused|reset|lost)|i/o timeout|unexpected EOF"
-        r"|\": EOF|TLS handshake timeout|no route to host|server is currently unable"
-        r"|no such host|network is unreachable|broken pipe|sent GOAWAY|apiserver is shutting down"
-        r"|etcdserver: (request timed out|leader changed|no leader)|received too many requests"
-        r"|asked for the client to provide credentials|: Unauthorized\b"
-    )
-    # A refusal is an answer, whatever trouble it quotes.
-    someone_elses = (
-        r"failed calling webhook|conversion webhook|(parse|execution) error (at|in)"
-        r"|denied (the )?request|\" is (invalid|forbidden): "
-    )
-    return bool(re.search(pattern, message)) and not re.search(someone_elses, message)
-
-
 def _told(reason: Reason, text: str, hint: str, ref: ObjectRef | None = None) -> Failure:
     """Long text is never cut, as half a secret would slip past the masking."""
     lines = [line.strip() for line in text.splitlines() if line.strip()] or [""]

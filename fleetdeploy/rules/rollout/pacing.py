@@ -74,6 +74,12 @@ class SoakFailed:
 
 
 @dataclass(frozen=True, slots=True)
+class SoakSeen:
+    seconds: float
+    """For how long every soaking target has been in sight."""
+
+
+@dataclass(frozen=True, slots=True)
 class SoakRecorded:
     pass
 
@@ -89,7 +95,9 @@ class Interrupted:
     """All work has been cancelled, and nothing in flight will report back."""
 
 
-Signal = Command | Finished | SoakFailed | SoakRecorded | Looked | Elsewhere | Interrupted
+Signal = (
+    Command | Finished | SoakFailed | SoakSeen | SoakRecorded | Looked | Elsewhere | Interrupted
+)
 
 
 @dataclass(frozen=True, slots=True)

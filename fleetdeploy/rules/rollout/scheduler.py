@@ -27,6 +27,7 @@ from fleetdeploy.rules.rollout.pacing import (
     Signal,
     SoakFailed,
     SoakRecorded,
+    SoakSeen,
     Standing,
 )
 from fleetdeploy.rules.rollout.queues import ClusterQueue, Slots, earliest
@@ -111,6 +112,8 @@ class Scheduler:
                 self._settle(signal, now)
             case SoakFailed(target, failure):
                 self._remediate(target, failure)
+            case SoakSeen(seconds) if self._wave:
+                self._wave.make_up_soak(seconds, now)
             case SoakRecorded() if self._wave:
                 self._wave.recording = False
             case Looked(doubted):

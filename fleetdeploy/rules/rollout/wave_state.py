@@ -14,6 +14,8 @@ from fleetdeploy.rules.rollout.pacing import (
     WatchSoak,
 )
 
+_UNSEEN_TOLERATED, _SHORTEST_EXTENSION = 1, 5
+
 
 class CurrentWave:
     def __init__(
@@ -79,6 +81,13 @@ class CurrentWave:
             self._do(ev.WaveSoaking(self.name, self.soak_until, at=now))
             self._do(WatchSoak(tuple(self._healthy)))
         return False
+
+    def make_up_soak(self, seen: float, now: datetime) -> None:
+        """A soak that is due goes on for the time in which nobody could watch it."""
+        missing = self._plan.soak - seen
+        if self.soak_until and now >= self.soak_until and missing > _UNSEEN_TOLERATED:
+            self.soak_until = now + timedelta(seconds=max(missing, _SHORTEST_EXTENSION))
+            self._do(ev.WaveSoaking(self.name, self.soak_until, at=now))
 
     def end_soak(self) -> None:
         if self.soak_until:

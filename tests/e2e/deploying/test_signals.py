@@ -98,7 +98,7 @@ def test_after_sigkill_helm_is_stopped_and_the_lock_lapses(
     killed.kill()
     killed.wait()
     eventually(lambda: leftovers() == [])
-    assert cases.statuses("first") == ["failed"]
+    assert cases.statuses("first") == ["pending-install"]
     cases.open_gate("first")
     assert f"process {killed.pid}" in fleet.run("run").expect(0).output
     assert cases.statuses("first") == ["failed", "deployed"]

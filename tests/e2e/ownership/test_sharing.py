@@ -83,6 +83,17 @@ def test_an_object_outlives_each_claimant_and_goes_with_the_last(
     assert (reader.role, reader.binding) == (None, None)
 
 
+def test_an_unchanged_target_edits_no_shared_object_during_a_freeze(
+    write, fleet, east, reader, unique
+):
+    write("a", "b")
+    fleet.run("run").expect(0)
+    east.helm("uninstall", unique, "-n", f"{unique}-a")
+    write("b", schedule={"freezes": [{"from": "2020-01-01", "to": "2099-01-01"}]})
+    assert by_tenant(fleet.json("run").expect(0)) == {"b": "unchanged"}
+    assert reader.tenants == ["a", "b"]
+
+
 def test_a_role_holds_the_union_while_versions_differ_and_a_rollback_takes_its_rules_back(
     write, write_chart, fleet, reader, unique
 ):

@@ -182,7 +182,7 @@ def test_a_run_outlasts_an_expired_token_throttling_and_a_stale_watch(
 
 def test_lost_contact_is_unknown_and_never_a_rollback(cases, fleet, lab, tmp_path, eventually):
     cases.helm("web", "install", FIRST)
-    cases.write({"web": [UNREADY]}, timeout="12s")
+    cases.write({"web": [UNREADY]}, outageTimeout="3s")
     with FaultProxy(lab, "east") as proxy:
         config = proxy.kubeconfig(tmp_path / "config")
         process = fleet.start("run", "-o", "json", env={"KUBECONFIG": config})

@@ -37,6 +37,10 @@ class Scripted:
             await anyio.sleep_forever()
         return Outcome(self.target, Action.UPGRADE, State.DEPLOYED)
 
+    @property
+    def time_in_contact(self):
+        return anyio.current_time()
+
     async def watch_soak(self):
         if self.target not in self.script.goes_bad:
             await anyio.sleep_forever()

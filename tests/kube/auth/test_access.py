@@ -4,6 +4,8 @@ import base64
 import json
 import re
 import sys
+import tempfile
+from pathlib import Path
 
 import anyio
 import psutil
@@ -70,8 +72,10 @@ async def whoami(kube):
 
 
 async def helm(lab, kube, *args, major=4):
-    command = [lab.helm(major), "--kubeconfig", await kube.helm_kubeconfig(), *args]
-    return await anyio.run_process(command, check=False)
+    with tempfile.TemporaryDirectory() as folder:
+        async with kube.relay.route(Path(folder)) as route:
+            command = [lab.helm(major), "--kubeconfig", route.kubeconfig, *args]
+            return await anyio.run_process(command, check=False)
 
 
 async def helm_user(lab, kube):
@@ -86,7 +90,7 @@ async def until(condition):
 
 
 async def test_helm_installs_through_the_proxy_as_the_impersonated_user(
-    lab, east, west, reach, told, limited_user, unique, write_chart, helm_major
+    lab, east, west, reach, told, limited_user, unique, write_chart, helm_major, tmp_path
 ):
     limited_user([unique], name=unique)
     user = {
@@ -100,19 +104,18 @@ async def test_helm_installs_through_the_proxy_as_the_impersonated_user(
     with ConnectProxy(password="pr0xy-pass") as tunnel:
         async with reach(user=user, cluster={"proxy-url": tunnel.url}) as kube:
             me = await whoami(kube)
-            ours = len(tunnel.tunnels)
             done = await helm(lab, kube, "install", "app", chart, "-n", unique, major=helm_major)
             assert done.returncode == 0, done.stderr
             assert await helm_user(lab, kube) == unique
-            private = await kube.helm_kubeconfig()
-            assert {path.stat().st_mode & 0o777 for path in private.parent.iterdir()} == {0o600}
+            (private,) = tmp_path.glob("access-*")
+            assert {path.stat().st_mode & 0o777 for path in private.iterdir()} == {0o600}
 
     assert (me["username"], me["uid"], me["groups"][:2]) == (unique, "42", ["one", "two"])
     assert me["extra"] == {"acme.test/scope": ["a", "b"]}
-    assert 0 < ours < len(tunnel.tunnels)
+    assert tunnel.tunnels
     assert east.get("ConfigMap", "x", unique) and not west.get("ConfigMap", "x", unique)
     assert told >= {lab.token(), "pr0xy-pass"}
-    assert not private.parent.exists()
+    assert not private.exists()
 
 
 async def test_https_proxy_and_tls_server_name_apply_to_both(lab, east, reach, monkeypatch):
@@ -209,20 +212,19 @@ async def test_a_plugin_runs_once_for_all_calls_and_never_for_helm(lab, east, re
     assert lab.token("user-7") in told
 
 
-async def test_a_token_is_replaced_before_it_expires_with_nobody_asking(lab, reach, plugin):
+async def test_a_token_is_replaced_before_it_expires_with_nobody_asking(lab, reach, plugin, told):
     plugin.grants(token=lab.token("user-7"), seconds=2)
     async with reach(user=plugin.user()) as kube:
-        config = await kube.helm_kubeconfig()
-        token = config.parent / json.loads(config.read_text())["users"][0]["user"]["tokenFile"]
+        await kube.version()
         plugin.grants(token=lab.token("user-8"), seconds=900)
-        await until(lambda: token.read_text() == lab.token("user-8"))
+        await until(lambda: lab.token("user-8") in told)
         assert (await whoami(kube))["username"] == "user-8"
 
 
 async def test_a_rejected_token_is_replaced_once_for_all_calls(lab, reach, plugin):
     plugin.grants(token="expired", seconds=900)
     async with reach(user=plugin.user()) as kube:
-        await kube.helm_kubeconfig()
+        await kube._session.credentials.valid()
         plugin.grants(token=lab.token("user-8"))
         await for_each(range(30), lambda _: kube.version())
         assert await helm_user(lab, kube) == "user-8"
@@ -274,7 +276,7 @@ async def test_a_plugin_that_waits_for_a_login_is_ended_with_its_children(reach,
     script = "sleep 600 & echo $! >&2; wait"
     async with reach(user=plugin.user(command="sh", args=["-c", script]), plugin=1) as kube:
         with pytest.raises(NoCredentials, match="no answer in 1s") as raised:
-            await kube.helm_kubeconfig()
+            await kube.version()
     child = int(raised.value.failure.evidence[0])
     await until(lambda: not _is_alive(child))
 

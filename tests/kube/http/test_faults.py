@@ -20,6 +20,7 @@ BODY = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "dat
     [
         Reply(429),
         Reply(503),
+        Reply(500),
         Reply(502, text="<h1>Bad Gateway</h1>"),
         Reply(500, "etcdserver: leader changed"),
         DROP,
@@ -43,7 +44,7 @@ async def test_retry_after_is_obeyed(reach, proxy):
 
 
 async def test_a_broken_webhook_is_a_refusal_and_not_an_outage(reach, proxy, space):
-    proxy.inject(Reply(500, 'failed calling webhook "x": connection refused'))
+    proxy.inject(Reply(500, 'failed calling webhook "x": connection refused'), times=None)
     async with reach(proxy) as kube:
         with pytest.raises(ApiError, match="webhook"):
             await kube.create(CONFIG_MAPS, BODY, space)

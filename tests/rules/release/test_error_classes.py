@@ -28,24 +28,6 @@ def test_the_object_that_helm_speaks_of_is_found(message, kind):
     assert (found and found.kind) == kind
 
 
-@pytest.mark.parametrize(
-    ("message", "lost"),
-    [
-        ("Kubernetes cluster unreachable: connection refused", True),
-        ('Post "https://127.0.0.1/api/v1/namespaces/blue/secrets": EOF', True),
-        ("failed to create resource: etcdserver: leader changed", True),
-        ("could not get information about the resource: Unauthorized", True),
-        ('failed calling webhook "guard": connection refused', False),
-        ('admission webhook "a.test" denied the request: lookup registry: no such host', False),
-        ('pods "web" is forbidden: image policy: connection refused', False),
-        ("etcdserver: request is too large", False),
-        ('Service "web" is invalid', False),
-    ],
-)
-def test_lost_contact_is_told_from_a_refusal(message, lost):
-    assert error_classes.lost_contact(message) is lost
-
-
 def invalid(*causes):
     text = ", ".join(f"{cause.field}: {cause.message}" for cause in causes)
     return Status(422, "Invalid", f'Thing "web" is invalid: {text}', causes, "Thing", "web")

@@ -1,0 +1,133 @@
+"""Whether one cluster answers, and a clock that runs only while it does."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+import anyio
+
+from fleetdeploy.kube.errors import Unreachable
+from fleetdeploy.rules.text import duration
+
+Listener = Callable[[str | None], None]
+"""Is told why contact was lost, or None when it is back."""
+
+# While anybody reads the clock, the cluster is probed after this many seconds with no answer.
+_HEARTBEAT = 2.0
+# The most that the clock runs on after an answer. So it also stands while we are suspended.
+_TRUSTED = 2 * _HEARTBEAT
+_PROBE_PAUSE = 0.5
+
+
+class Contact:
+    def __init__(self, server: str) -> None:
+        self.outage_timeout = 0.0
+        """How long an outage is waited out. Until a rollout sets it, each call has its own."""
+        self.lost: str | None = None
+        """Why the cluster counts as down, which it does until its next answer."""
+        self.answered_at = self._lost_at = anyio.current_time()
+        self._server = server
+        self._elapsed = 0.0
+        self._wanted = anyio.Event()
+        self._regained = anyio.Event()
+        self._listeners: list[Listener] = []
+
+    def now(self) -> float:
+        """Seconds in contact. Reading it often, as whoever waits does, keeps it running."""
+        self._wanted.set()
+        return self._reading()
+
+    def answered(self) -> None:
+        self._elapsed, self.answered_at = self._reading(), anyio.current_time()
+        if self.lost:
+            self._regained.set()
+            self._tell(None)
+
+    @property
+    def given_up(self) -> bool:
+        return bool(self.lost) and anyio.current_time() >= self._lost_at + self.outage_timeout
+
+    def unreachable(self) -> Unreachable:
+        if not self.outage_timeout:
+            return Unreachable(f"cannot reach {self._server}: {self.lost}")
+        return Unreachable(
+            f"cannot reach {self._server} for {duration(self.outage_timeout)}: {self.lost}",
+            "Run again when the cluster is back. To wait longer, raise `rollout.outageTimeout`.",
+        )
+
+    async def regained(self, patience: float) -> None:
+        """Returns at once unless the cluster is down. Raises Unreachable if it stays so."""
+        while self.lost:
+            deadline = self._lost_at + (self.outage_timeout or patience)
+            if anyio.current_time() >= deadline:
+                raise self.unreachable()
+            with anyio.CancelScope(deadline=deadline):
+                await self._regained.wait()
+
+    @contextmanager
+    def telling(self, listener: Listener) -> Iterator[None]:
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
+
+    async def monitor(self, probe: Callable[[], Awaitable[str | None]]) -> None:
+        """Runs until cancelled. `probe` returns why it had no answer."""
+        while True:
+            await self._wanted.wait()
+            self._wanted = anyio.Event()
+            while (due := self.answered_at + _HEARTBEAT) > anyio.current_time():
+                await anyio.sleep_until(due)
+            began, last, misses = anyio.current_time(), self.answered_at, 0
+            while (cause := await probe()) and self.answered_at == last:
+                misses += 1
+                if misses > 1 and not self.lost:  # One miss may be a passing fault.
+                    self._lost_at, self._regained = began, anyio.Event()
+                    self._tell(cause)
+                await anyio.sleep(min(misses * _PROBE_PAUSE, _HEARTBEAT))
+
+    def _reading(self) -> float:
+        return self._elapsed + min(anyio.current_time() - self.answered_at, _TRUSTED)
+
+    def _tell(self, cause: str | None) -> None:
+        self.lost = cause
+        for listener in list(self._listeners):
+            listener(cause)
+
+
+class Countdown:
+    """Cancels its body when its time in contact is over, or the cluster is given up."""
+
+    def __init__(self, contact: Contact, seconds: float) -> None:
+        self._contact = contact
+        self._scope = anyio.CancelScope()
+        self._end = contact.now() + seconds
+
+    @property
+    def expired(self) -> bool:
+        return self._scope.cancelled_caught
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._tick()
+        try:
+            with self._scope:
+                yield
+        finally:
+            self._timer.cancel()
+
+    def stop(self) -> float:
+        """Returns the time that was left."""
+        left, self._end = self._end - self._contact.now(), math.inf
+        return left
+
+    def resume(self, left: float) -> None:
+        self._end = self._contact.now() + left
+
+    def _tick(self) -> None:
+        left = self._end - self._contact.now()
+        if left <= 0 or (self._contact.given_up and left < math.inf):
+            self._scope.cancel()
+        self._timer = asyncio.get_running_loop().call_later(min(max(left, 0.1), 1), self._tick)
