@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import anyio
 
 from fleetdeploy.kube.errors import Unreachable
+from fleetdeploy.kube.http import fence
 from fleetdeploy.rules.text import duration
 
 Listener = Callable[[str | None], None]
@@ -103,7 +104,8 @@ class Countdown:
     def __init__(self, contact: Contact, seconds: float) -> None:
         self._contact = contact
         self._scope = anyio.CancelScope()
-        self._end = contact.now() + seconds
+        self._ticked = contact.now()
+        self._end = self._ticked + seconds
 
     @property
     def expired(self) -> bool:
@@ -127,7 +129,10 @@ class Countdown:
         self._end = self._contact.now() + left
 
     def _tick(self) -> None:
-        left = self._end - self._contact.now()
+        before, self._ticked = self._ticked, self._contact.now()
+        if not fence.is_open():  # The body may not write, so it cannot get on either.
+            self._end += self._ticked - before
+        left = self._end - self._ticked
         if left <= 0 or (self._contact.given_up and left < math.inf):
             self._scope.cancel()
         self._timer = asyncio.get_running_loop().call_later(min(max(left, 0.1), 1), self._tick)

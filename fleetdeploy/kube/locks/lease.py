@@ -68,7 +68,7 @@ class Lease:
         self._holder = holder
         self._timing = timing
         self._live: Json | None = None
-        """The Lease as we last wrote it."""
+        """The Lease as we last saw it, while it was ours."""
         self._unanswered = False
         self._renewed = 0.0
         """When our last successful write left, which is before anyone can have seen it."""
@@ -102,6 +102,7 @@ class Lease:
         timing, contact = self._timing, self._kube.contact
         trouble, renewed = "the cluster did not answer", contact.now()
         while True:
+            patience = timing.give_up + contact.outage_timeout
             await anyio.sleep(max(0, timing.renew - self._age()))
             try:
                 # Short attempts, so that one dead connection cannot use up the whole term.
@@ -112,11 +113,13 @@ class Lease:
                     continue
             except FailureError as error:
                 trouble = error.failure.message
+                if isinstance(error, ApiError):
+                    patience = timing.give_up
                 await anyio.sleep(timing.renew / 4)
             if contact.given_up and not self.certain:
                 return contact.unreachable().failure
-            if contact.now() - renewed > timing.give_up:
-                term = duration(timing.give_up)
+            if contact.now() - renewed > patience:
+                term = duration(patience)
                 return self._loss(f"it could not be renewed for {term} ({trouble})")
 
     async def release(self) -> None:
@@ -140,6 +143,7 @@ class Lease:
                 return "its Lease was deleted"
             if not self._is_ours(live):
                 return f"it was taken by {_described(live)}"
+            self._live = live  # On a slow link, the next attempt then has one request to make.
         return None
 
     async def _write(self, kube: Kube, over: Json | None) -> bool:
