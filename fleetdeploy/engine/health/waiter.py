@@ -48,6 +48,8 @@ class Waiter:
         """What the latest wait let pass."""
         self.earlier = EarlierStatus(context)
         self._context = context
+        self._now = context.kube.contact.now
+        """An outage counts towards neither `grace` nor `settle`."""
         self._tasks = tasks
         self._grace = grace
         self._emit = emit
@@ -121,7 +123,7 @@ class Waiter:
             snapshot = await watcher.start()
             curious_from = anyio.current_time() + _HELD_UP
             if applied:
-                self._settling = Settling(self._subject, self.earlier.objects, anyio.current_time())
+                self._settling = Settling(self._subject, self.earlier.objects, self._now())
             while True:
                 judgement = await self._judge(
                     watcher, snapshot, anyio.current_time() >= curious_from
@@ -186,17 +188,17 @@ class Waiter:
         judgement = judge(subject, snapshot)
         if self._settling is None:
             return judgement
-        return self._settling.review(judgement, snapshot, anyio.current_time())
+        return self._settling.review(judgement, snapshot, self._now())
 
     async def _give_up(
         self, watcher: StatusWatcher, judgement: Judgement, limit: StartupGrace | SoakGrace
     ) -> Failure | None:
-        finding = limit.exhausted_by(judgement.findings, anyio.current_time())
+        finding = limit.exhausted_by(judgement.findings, self._now())
         if finding and not finding.final:
             # The recovery may be on its way through a slow or dead watch.
             watcher.doubt()
             judgement = self._judgement(await watcher.look())
-            finding = limit.exhausted_by(judgement.findings, anyio.current_time())
+            finding = limit.exhausted_by(judgement.findings, self._now())
         if finding is None or (watcher.error and not finding.final):
             return None
         await self._tell(finding, judgement.objects)
