@@ -13,9 +13,7 @@ from fleetdeploy.model.status import Status
 from fleetdeploy.rules.health.hook_progress import takes_time
 from fleetdeploy.rules.objects.conditions import section
 
-_NO_VERDICT = re.compile(
-    r"does not support dry run|failed calling webhook|conversion webhook|status unknown for quota"
-)
+_NO_VERDICT = re.compile(r"does not support dry run|status unknown for quota")
 _UNREADABLE = re.compile(r"failed to create typed patch object|cannot be handled as")
 
 
@@ -40,8 +38,9 @@ def is_allocated(status: Status) -> bool:
 
 
 def gives_no_verdict(status: Status) -> bool:
-    if status.reason == "NotFound" or status.code == 404:
-        return not status.by_admission
+    """The object has just gone, or the server or a webhook could not judge it."""
+    if status.code == 404 or status.code >= 500:
+        return not (status.by_admission or is_malformed(status))
     return bool(_NO_VERDICT.search(status.message))
 
 

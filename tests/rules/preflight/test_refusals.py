@@ -52,6 +52,8 @@ def test_only_what_breaks_the_schema_is_malformed(status, malformed):
         (Status(404, "NotFound", kind="namespaces", name="blue"), True),
         (Status(500, "InternalError", 'Internal error occurred: failed calling webhook "a"'), True),
         (Status(400, "BadRequest", 'admission webhook "a" does not support dry run'), True),
+        (Status(500, "InternalError", "an error on the server"), True),
+        (Status(500, message="failed to create typed patch object"), False),
         (denied("label owner not found"), False),
         (denied("label owner not found", 404, "NotFound"), False),
         (Status(422, "Invalid", 'Not found: "data"', (NO_VOLUME,)), False),
