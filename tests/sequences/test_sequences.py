@@ -4,7 +4,7 @@ from tests.sequences.batch import Batch
 
 
 def test_nothing_old_or_foreign_disappears_and_no_release_is_stuck(east, tmp_path):
-    batch = Batch(east, tmp_path, seed=1, size=8).play(rounds=3, choices=1)
+    batch = Batch(east, tmp_path, seed=4, size=8).play(rounds=3, choices=1)
 
     failed = [each for each in batch.sequences if each.problems]
     assert not failed, "\n".join(map(str, failed))
