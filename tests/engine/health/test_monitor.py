@@ -1,6 +1,7 @@
 """Health on the lab, with objects applied directly: one look, a waiter, a soak and hooks."""
 
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -122,6 +123,51 @@ async def test_one_look_tells_missing_from_broken_and_from_gone_by_design(east, 
     }
     assert verdicts["tidy"].holdup is None
     assert all("Partial" in each.accept for each in seen.requests if "secrets" in each.path)
+
+
+async def test_a_container_with_no_probe_is_not_healthy_between_two_crashes(
+    east, unique, watch_over
+):
+    release = install(east, unique, workload(probe=None))
+    await until(lambda: east.get("Deployment", "web", unique)["status"].get("availableReplicas"))
+    (pod,) = east.list("Pod", unique)
+    (status,) = pod["status"]["containerStatuses"]
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    status["state"] = {"running": {"startedAt": now}}
+    status["lastState"] = {"terminated": {"exitCode": 1, "finishedAt": now}}
+    restarted = {"status": {"containerStatuses": [status]}}
+    east.patch("Pod", pod["metadata"]["name"], unique, restarted, subresource="status")
+    async with watch_over(east) as seen:
+        verdicts = await seen.health.check({"a": release})
+    assert verdicts["a"].holdup.reason is Reason.CRASH_LOOP
+
+
+async def test_a_stall_is_explained_without_asking_for_anything_of_others(east, unique, watch_over):
+    release = install(east, unique, workload(image="unready:1"))
+    async with (
+        watch_over(east) as seen,
+        seen.health.follow("a", release) as waiter,
+        anyio.create_task_group() as tasks,
+    ):
+        tasks.start_soon(waiter.until_healthy)
+        await until(lambda: reason(waiter) is Reason.PROBE_FAILING)
+        tasks.cancel_scope.cancel()
+    assert all(f"/namespaces/{unique}/" in each.path for each in seen.requests)
+    asked = {
+        (
+            each.path.rpartition("/")[2],
+            each.query.get("labelSelector") or each.query["fieldSelector"],
+        )
+        for each in seen.requests
+        if each.query and each.query.get("limit") != "1"
+    }
+    pod = east.list("Pod", unique)[0]["metadata"]["name"]
+    assert asked == {
+        ("deployments", "metadata.name=web"),
+        ("replicasets", "app=web"),
+        ("pods", "app=web"),
+        ("events", f"involvedObject.kind=Pod,involvedObject.name={pod}"),
+    }
 
 
 async def test_every_kind_of_workload_turns_healthy_with_rights_to_one_namespace(
