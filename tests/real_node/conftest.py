@@ -1,6 +1,6 @@
 """Tests on a cluster with a real kubelet, containerd, kube-proxy, scheduler, DNS and registry.
 
-    sudo .venv/bin/pytest tests/real_node
+    sudo .venv/bin/pytest -n 2 tests/real_node
 
 `node` is a `Cluster` (tests/support/api.py) that lasts for the session; each xdist worker has its
 own. Here it is also `east`, and `lab` is its lab, so `fleet`, `cases`, `OneRun` and `node.helm`

@@ -34,7 +34,7 @@ def test_a_release_of_plain_helm_answers_pods_and_tests_at_its_service(node, wri
     web = workload(**shell(SERVE, container={"readinessProbe": HTTP_PROBE}))
     caller = job(**shell("until timeout 3 wget -O - http://web; do sleep 1; done"))
     chart = write_chart({"web.yaml": web, "service.yaml": service(), "job.yaml": caller})
-    waiting = ["--wait", "--wait-for-jobs", "--timeout=1m"]
+    waiting = ["--wait", "--wait-for-jobs", "--timeout=4m"]
     node.helm("install", "web", chart, "-n", unique, "--create-namespace", *waiting, major=3)
     assert node.fetch("web", unique) == "1\n"
 

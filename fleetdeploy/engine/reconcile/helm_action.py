@@ -1,14 +1,16 @@
 """Runs one Helm command for a target, explains its failure, and reads what it stored."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from fleetdeploy.engine.health.waiter import Waiter
 from fleetdeploy.engine.reconcile import pending
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.helm.commands import WriteOptions
 from fleetdeploy.helm.runner import Result
 from fleetdeploy.kube.errors import Unreachable
+from fleetdeploy.kube.relay import admission
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import TargetOutput
 from fleetdeploy.model.reasons import Reason
@@ -35,8 +37,9 @@ async def run(
     await context.fleet.bus.recorded()
     result = None
     try:
-        async with waiter.watching_hooks(wait, operation):
-            result = await command(how)
+        with _naming_silent_webhooks(waiter):
+            async with waiter.watching_hooks(wait, operation):
+                result = await command(how)
     finally:
         if result is None or result.code:
             await pending.settle_own(context)
@@ -60,6 +63,23 @@ async def written(context: Context, number: int) -> Stored:
     )
     context.progress.history = (*earlier, stored.revision)
     return stored
+
+
+@contextmanager
+def _naming_silent_webhooks(waiter: Waiter) -> Iterator[None]:
+    latest: Failure | None = None
+
+    def tell(holdup: Failure | None) -> None:
+        nonlocal latest
+        latest = holdup
+        waiter.held_up_by(holdup)
+
+    try:
+        with admission.telling(tell):
+            yield
+    finally:
+        # Watching the hooks may have cleared it, and a timeout is explained by it.
+        waiter.holdup = waiter.holdup or latest
 
 
 async def _explain(context: Context, error: str, contents: Contents) -> Failure:

@@ -1,0 +1,32 @@
+"""An admission webhook that listens only after a delay, and denies what is labelled `deny`."""
+
+import http.server
+import json
+import os
+import ssl
+import sys
+import time
+from pathlib import Path
+
+
+class Review(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = review.pop("request")
+        denial = request["object"]["metadata"].get("labels", {}).get("deny")
+        status = {"message": denial}
+        review["response"] = {"uid": request["uid"], "allowed": not denial, "status": status}
+        print("reviewed", request["name"])
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(review).encode())
+
+
+time.sleep(float(sys.argv[1]))
+Path("/tmp/identity.pem").write_text(os.environ["IDENTITY"])
+tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+tls.load_cert_chain("/tmp/identity.pem")
+server = http.server.HTTPServer(("", 8443), Review)
+server.socket = tls.wrap_socket(server.socket, server_side=True)
+server.serve_forever()
