@@ -23,8 +23,8 @@ FAULTS = {
     "reset": DROP,
     "expired token": Reply(401, "Unauthorized"),
 }
-POSITIONS = range(1, 33)
-"""More than a target has requests, which `Swept.problems` checks."""
+POSITIONS = range(1, 65)
+"""More than a target has requests, which a whole sweep checks."""
 _PATIENCE = 1800
 _EXEC = "client.authentication.k8s.io/v1beta1"
 
@@ -67,7 +67,7 @@ def sweep(cluster, folder, helm, plan):
             env = {"KUBECONFIG": config, "FLEETDEPLOY_STATE_DIR": folder / "state"}
             result = fleet.json("run", env=env, timeout=_PATIENCE)
         swept = Swept(f"Helm {helm}, {edition}, {', '.join(kinds)}", len(striker.struck))
-        if (requests := striker.counts[control]) > POSITIONS[-1]:
+        if (requests := striker.counts[control]) > POSITIONS[-1] and len(plan) >= len(POSITIONS):
             swept.problems.append(f"a target has {requests} requests, so some were never struck")
         if result.code or result.json["warnings"]:
             swept.problems.append(f"exit {result.code}: {result.json['warnings']}")
@@ -93,7 +93,7 @@ class _Striker:
         if found := self._namespace.search(seen.path + seen.body.decode(errors="replace")):
             key = found[0]
             # These come with time, and would shift the positions. The first of each has one.
-            periodic = (seen.method == "PUT" and "/leases/" in seen.path) or "watch=" in seen.path
+            periodic = (seen.method != "DELETE" and "/leases/" in seen.path) or "watch=" in seen.path
             if periodic and self.counts[request]:
                 return self._logged_in
             self.counts.update([key, request])

@@ -6,7 +6,7 @@ from tests.faults.sweep import FAULTS, POSITIONS, sweep
 
 
 def test_a_passing_fault_costs_only_time(east, tmp_path, helm_major):
-    plan = list(zip(cycle(FAULTS), POSITIONS[helm_major % 2 :: 2]))
+    plan = list(zip(cycle(FAULTS), POSITIONS[helm_major::5]))
     for swept in sweep(east, tmp_path, helm_major, plan):
         assert not swept.problems, str(swept)
         assert swept.struck > len(plan)

@@ -44,7 +44,7 @@ async def test_a_process_that_waits_on_a_hook_gives_its_slot_to_another(tmp_path
     with Workdir() as workdir, anyio.fail_after(60):
         helm = await Helm.locate(program(tmp_path, body=body), workdir)
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(lambda: helm.run(["first"], may_wait=True))
+            tasks.start_soon(lambda: helm.run(["first"], may_wait=lambda: True))
             await appears(tmp_path / "first")
 
             assert (await helm.run(["second"])).code == 0
