@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.commands import Approve, Pause, Resume, Retry, Stop
 from fleetdeploy.model.errors import Failure
@@ -9,6 +11,7 @@ from fleetdeploy.model.outcome import State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Window
 from fleetdeploy.rules.rollout.pacing import Elsewhere, Interrupted, Obstacle, RecordSoak, Standing
+from fleetdeploy.rules.rollout.wave_state import CurrentWave
 from tests.support.simulation import START, Fate, Simulation, plan_of
 
 STAGED = {"canary": ["a/1", "a/2"], "rest": ["b/1", "b/2"]}
@@ -88,6 +91,15 @@ def test_targets_that_go_bad_in_a_soak_are_cleaned_up_even_outside_the_window_an
     assert run.states["a/1"] == run.states["a/2"] == "rolled-back"
     assert run.reasons["b/1"] is Reason.FAILURE_BUDGET
     assert not run.events(RecordSoak)
+
+
+@pytest.mark.parametrize(("seen", "longer"), [(60, 0), (59.5, 0), (58, 5), (20, 40)])
+def test_a_soak_makes_up_for_the_time_in_which_it_was_not_seen(seen, longer):
+    plan = plan_of(STAGED, soak=SOAK)
+    wave = CurrentWave(plan.waves[0], plan.targets[:1], lambda _: None)
+    wave.soak_until = START
+    wave.make_up_soak(seen, START)
+    assert wave.soak_until == START + timedelta(seconds=longer)
 
 
 def test_a_retry_during_a_soak_starts_it_afresh():
