@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from fleetdeploy.model.options import Selection
+
 
 class OutputFormat(StrEnum):
     AUTO = "auto"
@@ -42,6 +44,10 @@ Targets = Annotated[
     typer.Option(
         "--target", "-t", metavar="GLOB", help="Only targets whose id matches, such as 'eu-*/blue'."
     ),
+]
+Releases = Annotated[
+    list[str] | None,
+    typer.Option("--release", "-r", metavar="KEY", help="Only this release of a stack."),
 ]
 Output = Annotated[OutputFormat, typer.Option("--output", "-o", help="The form of the output.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before starting.")]
@@ -90,6 +96,10 @@ LogFile = Annotated[
     Path | None,
     typer.Option("--log-file", metavar="FILE", help="Log there, and not to standard error."),
 ]
+
+
+def selection(selector: str | None, globs: list[str] | None, keys: list[str] | None) -> Selection:
+    return Selection(selector, tuple(globs or ()), tuple(keys or ()))
 
 
 def as_flags(**options: object) -> list[str]:

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from fleetdeploy.engine.bus import EventBus
 from fleetdeploy.engine.cluster.context import ClusterContext
-from fleetdeploy.helm.commands import Inputs
+from fleetdeploy.helm.commands import HelmCommands, Inputs
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.events import Event
-from fleetdeploy.model.fleet import Inventory, Target
+from fleetdeploy.model.fleet import ChartSource, Inventory, Target
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.release import Contents, ReleaseId
@@ -33,6 +33,10 @@ class BoundTarget:
     cluster: ClusterContext
     release: ReleaseId
 
+    @property
+    def helm(self) -> HelmCommands:
+        return self.cluster.helm(self.spec.helm)
+
     def subject(self, contents: Contents) -> Subject:
         objects, release = (*contents.objects, *contents.shared), self.release
         return Subject(release.namespace, release.name, objects, contents.hooks, self.spec.health)
@@ -46,7 +50,8 @@ class Fleet:
     inventory: Inventory
     selected: Sequence[Target]
     """Those of other shards too."""
-    charts: Mapping[str | None, Chart]
+    charts: Mapping[ChartSource, Chart]
+    """By `Target.versioned_chart`, for the selected targets."""
     kubes: Mapping[str, Kube]
     """Those of other shards too."""
     clusters: Mapping[str, ClusterContext]
@@ -72,12 +77,12 @@ class Fleet:
         return {self.release_of(t) for t in self.inventory.targets if t.cluster in names}
 
     def inputs(self, target: Target) -> Inputs:
-        return Inputs(self.release_of(target), self.charts[target.chart_version], target.values)
+        return Inputs(self.release_of(target), self.charts[target.versioned_chart], target.values)
 
     def desired(self, target: Target, consent: Consent, *, reapply: bool = False) -> Deployed:
-        chart, inventory = self.charts[target.chart_version], self.inventory
+        chart = self.charts[target.versioned_chart]
         merged = helm_yaml.merged_values(layer.content for layer in target.values)
-        digest = digests.inputs(chart, merged, inventory.helm, inventory.shared)
+        digest = digests.inputs(chart, merged, target.helm, target.shared)
         return Deployed(self.name, chart, merged, digest, consent, reapply)
 
     def secret_keys(self, merged: Json) -> set[str]:

@@ -26,7 +26,7 @@ from fleetdeploy.kube.limits import Limits
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.errors import FailureError, InputError, Problem
 from fleetdeploy.model.events import Notice, PlanProgress
-from fleetdeploy.model.fleet import Cluster, Inventory, Target
+from fleetdeploy.model.fleet import ChartSource, Cluster, Inventory, Target
 from fleetdeploy.model.objects import NAMESPACES
 from fleetdeploy.model.options import Selection
 from fleetdeploy.rules.objects.conditions import terminating
@@ -84,8 +84,7 @@ async def open_fleet(
             connected = anyio.Event()
             tasks.start_soon(_ask_all, [infos[name] for name in ours], connected)
             helm = await Helm.locate(inventory.helm.binary, workdir)
-            store = ChartStore(helm, workdir, inventory.chart)
-            charts = await _fetch(store, _versions(inventory, selected, renders))
+            charts = await _fetch(helm, workdir, _with_charts(inventory, selected, renders))
             await connected.wait()
         await identity.settle(infos, inventory.targets)
 
@@ -111,9 +110,17 @@ async def _ask_all(infos: Sequence[ClusterInfo], done: anyio.Event) -> None:
     done.set()
 
 
-async def _fetch(store: ChartStore, versions: set[str | None]) -> dict[str | None, Chart]:
-    await for_each(versions, store.get)
-    return {version: await store.get(version) for version in versions}
+async def _fetch(
+    helm: Helm, workdir: Workdir, targets: Sequence[Target]
+) -> dict[ChartSource, Chart]:
+    stores = {source: ChartStore(helm, workdir, source) for source in {t.chart for t in targets}}
+    examples = {target.versioned_chart: target for target in targets}
+
+    async def get(target: Target) -> Chart:
+        return await stores[target.chart].get(target.chart_version)
+
+    await for_each(examples.values(), get)
+    return {source: await get(target) for source, target in examples.items()}
 
 
 async def _live_namespaces(source: Source, infos: dict[str, ClusterInfo]) -> dict[str, list[str]]:
@@ -140,7 +147,7 @@ def _selected(
     selector, globs = selection.selector, selection.globs
     # A cluster that could not list its namespaces must not pass for one with nothing to do.
     silent = [
-        Target(cluster.name, ANY_NAMESPACE)
+        Target(cluster.name, ANY_NAMESPACE, None if inventory.chart else ANY_NAMESPACE)
         for cluster in inventory.clusters
         if cluster.name in infos
         and infos[cluster.name].failure
@@ -148,17 +155,20 @@ def _selected(
     ]
     if not inventory.targets and not silent:
         raise InputError(Problem("the inventory has no targets", "List a namespace."))
-    chosen = select(inventory.targets, selector, globs, may_be_empty=bool(silent))
+    chosen = select(inventory.targets, selection, may_be_empty=bool(silent))
     return [*chosen, *silent]
 
 
-def _versions(inventory: Inventory, targets: Sequence[Target], renders: bool) -> set[str | None]:
-    versions = {t.chart_version for t in targets if t.namespace != ANY_NAMESPACE} or {None}
+def _with_charts(inventory: Inventory, targets: Sequence[Target], renders: bool) -> list[Target]:
+    """The targets whose charts have to be fetched."""
+    known = [target for target in targets if target.namespace != ANY_NAMESPACE]
+    if not known and inventory.chart:
+        known = [Target("", "", chart=inventory.chart)]
     if renders:
-        return versions
+        return known
     # With names of its own, an inventory can be undone when its chart is gone.
     named = inventory.name and all(target.release for target in (*inventory.targets, *targets))
-    return set() if named else {versions.pop()}
+    return [] if named or not inventory.chart else known[:1]
 
 
 def _user() -> str:

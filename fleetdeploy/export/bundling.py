@@ -16,10 +16,12 @@ from fleetdeploy.model.fleet import InClusterAccess, Inventory, KubeconfigAccess
 
 def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
     """Raises InputError."""
-    chart, accesses = inventory.chart, [cluster.access for cluster in inventory.clusters]
-    if chart.kind == "alias":
-        cause = f"a pod does not know the repository alias in {chart.location}"
+    charts = {target.chart for target in inventory.targets}
+    accesses = [cluster.access for cluster in inventory.clusters]
+    if aliases := sorted(chart.location for chart in charts if chart.kind == "alias"):
+        cause = f"a pod does not know the repository alias in {aliases[0]}"
         raise InputError(Problem(cause, "Give the chart as `repo` with `name`."))
+    folders = {chart.location for chart in charts if chart.kind == "folder"}
     for name in sorted(requirements.secret_variables | requirements.variables.keys()):
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             cause = f"{name!r} is not a portable name for an environment variable"
@@ -27,7 +29,7 @@ def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
     own_name = f"./{inventory.path.name}"
     packed = {own_name: _file(inventory.path)}
     for name, path in requirements.files.items():
-        if chart.kind == "folder" and str(path.resolve()) == chart.location:
+        if str(path.resolve()) in folders:
             packed |= _charts(name, path, ())
         else:
             packed[name] = _file(path)

@@ -9,16 +9,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fleetdeploy.inventory.assemble.stack import every_layer, of_releases
 from fleetdeploy.inventory.parse import document
 from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.parse.report import Mistake, Report
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.layer_spec import SecretSpec, ValuesFileSpec
+from fleetdeploy.inventory.schema.release_spec import ChartSpec
 from fleetdeploy.inventory.schema.spec import InventorySpec
 from fleetdeploy.inventory.source import Source
 from fleetdeploy.model.fleet import Inventory, KubeconfigAccess, ValuesLayer
 
+_STAND_IN = "https://stand-in-"
 _SOME_NAMESPACE = "any-live-namespace"
 _REFER = "Write ${{ secrets.NAME }} or ${{ env.NAME }}; the pod then gets it from a Secret."
 
@@ -41,28 +44,35 @@ def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
     report = Report(str(path))
     with report.catching():
         spec = InventorySpec.model_validate(document.load(path), context=report)
-        notary = _RecordingResolver(path, report, spec)
-        source = Source(path, spec, notary)
+        recorder = _RecordingResolver(path, report, spec)
+        source = Source(path, spec, recorder)
         live = {cluster.name: [_SOME_NAMESPACE] for cluster, _ in source.live_queries}
         for mistake in _written_credentials(spec):
             report.add(mistake)
         inventory = source.inventory(live)
-        if spec.chart and inventory.chart.password and not spec.chart.password:
+        charts = {inventory.chart, *(target.chart for target in inventory.targets)}
+        # A password from `password` is a stand-in here.
+        if any(c and c.password and not c.password.startswith(_STAND_IN) for c in charts):
             hint = "Move them to `username` and `password`. " + _REFER
-            raise Mistake("the chart's address holds credentials", hint, line=spec.chart.line)
-        notary.requirements.live = bool(live)
-        return inventory, notary.conclude(inventory)
+            raise Mistake("the chart's address holds credentials", hint, line=_charts(spec)[0].line)
+        recorder.requirements.live = bool(live)
+        return inventory, recorder.conclude(inventory)
     raise report.error()
 
 
 def _written_credentials(spec: InventorySpec) -> Iterator[Mistake]:
     credentials = [("token", cluster.token) for cluster in spec.clusters]
     credentials += [("url", webhook.url) for webhook in spec.notify]
-    credentials += [("password", spec.chart.password if spec.chart else None)]
+    credentials += [("password", chart.password) for chart in _charts(spec)]
     for key, template in credentials:
         if template and not _is_private(template):
             cause = f"`{key}` is written in the inventory, which would put it in a ConfigMap"
             yield Mistake(cause, _REFER, line=template.line)
+
+
+def _charts(spec: InventorySpec) -> list[ChartSpec]:
+    layers = of_releases(every_layer(spec), spec.releases)
+    return list(filter(None, [spec.chart, *(layer.chart for layer in layers)]))
 
 
 def _is_private(template: Template) -> bool:
@@ -73,14 +83,15 @@ class _RecordingResolver(Resolver):
     def __init__(self, inventory: Path, report: Report, spec: InventorySpec) -> None:
         super().__init__(inventory, report)
         self.requirements = Requirements()
-        self._key_file = spec.chart and spec.chart.key_file
+        self._key_files = [chart.key_file for chart in _charts(spec)]
         self._certificates = {cluster.ca_data for cluster in spec.clusters}
 
     def conclude(self, inventory: Inventory) -> Requirements:
         requirements, helm = self.requirements, inventory.helm
         ways = [c.access for c in inventory.clusters if isinstance(c.access, KubeconfigAccess)]
         kubeconfigs = {file for access in ways for file in access.files}
-        programs = {*helm.post_renderer[:1], *filter(None, [helm.binary])}
+        programs = {word for target in inventory.targets for word in target.helm.post_renderer[:1]}
+        programs |= {*filter(None, [helm.binary])}
         requirements.programs |= {program for program in programs if "/" not in program}
         for name, path in list(requirements.files.items()):
             if path in kubeconfigs:
@@ -102,7 +113,7 @@ class _RecordingResolver(Resolver):
         return path, shown
 
     def existing_file(self, template: Template, scope: Scope) -> Path:
-        if template is self._key_file:
+        if any(template is each for each in self._key_files):
             return self._secret_file(self.word(template, scope))
         path = super().existing_file(template, scope)
         # A certificate and its key are often kept in one file.
@@ -131,7 +142,7 @@ class _RecordingResolver(Resolver):
         # What passes the check of its field, and makes no two servers look alike.
         if template in self._certificates:
             return "-----BEGIN CERTIFICATE-----"
-        return f"https://stand-in-{abs(hash(text))}.invalid"
+        return f"{_STAND_IN}{abs(hash(text))}.invalid"
 
     def credential(self, template: Template, scope: Scope) -> str:
         return self.text(template, scope)

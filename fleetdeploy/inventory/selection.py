@@ -1,35 +1,36 @@
-"""`--selector` and `--target`."""
+"""`--selector`, `--target` and `--release`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from fleetdeploy.inventory.parse.report import quoted, suggest
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Target
+from fleetdeploy.model.options import Selection
 from fleetdeploy.rules.objects import selectors
 from fleetdeploy.rules.text import listed
 
 
 def select(
-    targets: Sequence[Target],
-    selector: str | None,
-    globs: Sequence[str],
-    *,
-    may_be_empty: bool = False,
+    targets: Sequence[Target], selection: Selection, *, may_be_empty: bool = False
 ) -> tuple[Target, ...]:
-    """The targets that match the selector and any of the globs, in their order.
+    """The targets that match the selector, any of the globs and any of the keys, in their order.
 
     Each glob must match something, or a typo in one of several would go unnoticed.
     """
-    problems = []
-    chosen = list(targets)
+    selector, globs, keys = selection.selector, selection.globs, selection.releases
+    known = {target.key for target in targets if target.key}
+    problems = [_no_such_release(key, known) for key in keys if key not in known]
+    chosen = [target for target in targets if not keys or target.key in keys]
     if globs:
-        matches = {g: {t.id for t in targets if fnmatchcase(t.id, g)} for g in globs}
+        matches = {g: {t.id for t in targets if _is_named(t, g)} for g in globs}
         problems += [_no_such_target(glob, targets) for glob, ids in matches.items() if not ids]
         wanted = set().union(*matches.values())
         chosen = [target for target in chosen if target.id in wanted]
+        if not chosen and not problems:
+            problems.append(Problem("no target matches both --target and --release"))
     if selector is not None:
         try:
             parsed = selectors.parse(selector)
@@ -37,7 +38,9 @@ def select(
             raise InputError(*problems, Problem(str(error), selectors.SYNTAX)) from None
         chosen = [target for target in chosen if parsed.matches(target.labels)]
         if not chosen and not problems:
-            scope = " among those of --target" if globs else ""
+            scope = (
+                " among those of --target" if globs else " among those of --release" * bool(keys)
+            )
             cause = f"no target matches the selector {quoted(selector)}{scope}"
             problems.append(Problem(cause, _labels_hint(parsed, targets)))
     if problems and not may_be_empty:
@@ -45,12 +48,14 @@ def select(
     return tuple(chosen)
 
 
-def matches(labels: Mapping[str, str], selector: str | None, globs: Sequence[str]) -> bool:
-    """Whether `select` would take the target with these labels."""
-    target = f"{labels['cluster']}/{labels['namespace']}"
-    if globs and not any(fnmatchcase(target, glob) for glob in globs):
-        return False
-    return all(term.matches(labels) for term in _terms(selector))
+def matches(target: Target, selection: Selection) -> bool:
+    """Whether `select` would take it."""
+    globs, keys = selection.globs, selection.releases
+    return (
+        (not keys or target.key in keys)
+        and (not globs or any(_is_named(target, glob) for glob in globs))
+        and all(term.matches(target.labels) for term in _terms(selection.selector))
+    )
 
 
 def could_match(labels: Mapping[str, str], selector: str | None, globs: Sequence[str]) -> bool:
@@ -60,6 +65,15 @@ def could_match(labels: Mapping[str, str], selector: str | None, globs: Sequence
     if globs and not any(prefix.startswith(start) or start.startswith(prefix) for start in starts):
         return False
     return all(term.matches(labels) for term in _terms(selector) if term.key != "namespace")
+
+
+def _is_named(target: Target, glob: str) -> bool:
+    return fnmatchcase(target.id, glob) or fnmatchcase(target.place, glob)
+
+
+def _no_such_release(key: str, known: Collection[str]) -> Problem:
+    otherwise = f"The keys are {listed(sorted(known), 20)}." if known else "It needs `releases`."
+    return Problem(f"no target is of the release {quoted(key)}", suggest(key, known, otherwise))
 
 
 @lru_cache(maxsize=64)

@@ -5,19 +5,26 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fleetdeploy.inventory.assemble import ignored_settings, namespace_files, roster, settings
+from fleetdeploy.inventory.assemble import (
+    ignored_settings,
+    namespace_files,
+    roster,
+    settings,
+    stack,
+    stack_checks,
+)
 from fleetdeploy.inventory.assemble.access import identity
-from fleetdeploy.inventory.assemble.chart_source import chart_source
 from fleetdeploy.inventory.assemble.duplicate_targets import listed_twice
-from fleetdeploy.inventory.assemble.targets import TargetBuilder, patterns
+from fleetdeploy.inventory.assemble.release_settings import ReleaseSettings
+from fleetdeploy.inventory.assemble.targets import TargetBuilder
 from fleetdeploy.inventory.parse import document
 from fleetdeploy.inventory.parse.report import Mistake, Report
-from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand, Effort
+from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import InventorySpec, NamespaceSpec
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.model.fleet import ChartSource, Cluster, Inventory, Target, Webhook
+from fleetdeploy.model.fleet import Cluster, Inventory, Target, Webhook
 from fleetdeploy.rules.objects import helm_yaml, selectors
 from fleetdeploy.rules.objects.yaml_nodes import YamlError
 
@@ -53,11 +60,13 @@ class Source:
         self._spec = spec
         self._resolver = resolver
         self._report = resolver.report
-        self._builder = TargetBuilder(spec, resolver, demand)
+        stack_checks.check(spec, self._report)
+        self._releases = ReleaseSettings(spec, resolver, demand)
+        self._builder = TargetBuilder(spec, resolver, demand, self._releases)
         self._members = roster.members(spec, resolver, demand)
         self._base = self._settings(path, demand)
         self._listed = {member.spec.name: self._listed_targets(member) for member in self._members}
-        self._check_twins([target for targets in self._listed.values() for target in targets])
+        self._checked([target for targets in self._listed.values() for target in targets])
         self._check_completeness()
         for text, line in ignored_settings.warnings(spec, self._base.chart):
             self._report.warn(text, line)
@@ -80,8 +89,10 @@ class Source:
     def name(self) -> str | None:
         """None if only a chart that is yet to be fetched can tell."""
         chart = self._base.chart
-        if (name := self._base.name or chart.name) or chart.kind != "folder":
-            return name
+        if self._base.name or chart is None:
+            return self._base.name
+        if chart.name or chart.kind != "folder":
+            return chart.name
         with suppress(OSError, YamlError, TypeError, KeyError):
             return str(helm_yaml.load(Path(chart.location, "Chart.yaml").read_bytes())["name"])
         return None
@@ -108,7 +119,7 @@ class Source:
                 )
         if all(m.spec.name in live for m in self._members if m.live_selector):
             warnings += self._idle_selectors(targets)
-        self._check_twins(targets)
+        targets = self._checked(targets)
         if self._report.failed:
             raise self._report.error(self.secrets)
         return replace(
@@ -127,31 +138,28 @@ class Source:
     def _settings(self, path: Path, demand: Demand) -> Inventory:
         spec, resolver = self._spec, self._resolver
         scope = Scope([spec], {})
-        # A command that renders nothing fetches the chart only for a default name.
-        named = demand.values is None and spec.name and spec.release
-        login = Effort.WITHHOLD if named else demand.chart
         with resolver.making(demand.webhooks):
             webhooks = tuple(settings.webhooks(spec.notify, resolver, scope))
         return Inventory(
             path.absolute(),
-            chart_source(spec.chart, resolver, scope, login)
-            if spec.chart
-            else ChartSource("folder", ""),
+            self._releases.only_chart,
             tuple(member.cluster for member in self._members if member.cluster),
             targets=(),
             name=spec.name,
             state_namespace=spec.state_namespace,
             rollout=settings.rollout(spec.rollout, self._report),
-            shared=patterns(spec.shared),
             schedule=settings.schedule(spec.schedule),
             notify=webhooks,
-            helm=settings.helm(spec.helm, resolver, scope),
+            helm=self._releases.helm(scope),
         )
 
     def _listed_targets(self, member: roster.Member) -> list[Target]:
         if member.live_selector or not member.namespaces:
             self._builder.check_without_targets(member.scope)
-        return [self._builder.build(member, entry) for entry in member.namespaces.values()]
+        return self._targets(member, [None, *member.namespaces.values()])
+
+    def _targets(self, member: roster.Member, places: list[NamespaceSpec | None]) -> list[Target]:
+        return [self._builder.build(slot) for slot in stack.slots(self._spec, member.spec, places)]
 
     def _live_targets(
         self, member: roster.Member, found: Sequence[str], count: int
@@ -166,14 +174,14 @@ class Source:
         names = sorted(set(found) - member.namespaces.keys())
         if count + len(names) > namespace_files.MAX_TARGETS:
             raise namespace_files.too_many_targets(None, member.spec.line)
-        return [
-            self._builder.build(member, NamespaceSpec.model_construct(name=name)) for name in names
-        ]
+        return self._targets(member, [NamespaceSpec.model_construct(name=name) for name in names])
 
-    def _check_twins(self, targets: Sequence[Target]) -> None:
+    def _checked(self, targets: Sequence[Target]) -> list[Target]:
+        """What only all of them together can show. They come back with their `needs`."""
         identities = {cluster.name: identity(cluster.access) for cluster in self._base.clusters}
         for problem in self.listed_twice(targets, identities):
             self._report.add(Mistake(problem.cause, problem.hint), problem.line)
+        return stack.linked(self._spec, targets, self._report)
 
     def _check_completeness(self) -> None:
         spec, report = self._spec, self._report
@@ -181,7 +189,7 @@ class Source:
             ("chart", "./charts/web"),
             ("clusters", "[{name: ..., namespaces: [...]}]"),
         ):
-            if not spec.gives(key):
+            if not (spec.gives(key) or (key == "chart" and spec.is_stack)):
                 report.add(Mistake(f"`{key}` is missing", f"Add `{key}: {example}`."), spec.line)
         live = any(member.live_selector for member in self._members)
         if not (report.failed or live or any(self._listed.values())):
@@ -192,6 +200,7 @@ class Source:
         waves = self._spec.rollout.waves if self._spec.rollout else ()
         written = [(override.selector, override.line) for override in self._spec.overrides]
         written += [(wave.selector, wave.line) for wave in waves if wave.selector]
+        written += [(r.selector, r.line) for r in self._spec.releases.values() if r.selector]
         for text, line in written:
             selector = selectors.parse(text)
             if not any(selector.matches(target.labels) for target in targets):

@@ -4,7 +4,7 @@ Durations are seconds. Fields that can hold a secret stay out of `repr`.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
@@ -95,13 +95,35 @@ class ValuesLayer:
 
 
 @dataclass(frozen=True, slots=True)
+class HelmOptions:
+    binary: str | None = None
+    driver: Literal["secret", "configmap"] = "secret"
+    history_max: int = 10
+    create_namespace: bool = True
+    skip_crds: bool = False
+    no_hooks: bool = False
+    force_conflicts: bool = False
+    post_renderer: tuple[str, ...] = ()
+    """A program and its arguments, under either major version of Helm."""
+
+
+@dataclass(frozen=True, slots=True)
 class Target:
     cluster: str
     namespace: str
     release: str | None = None
     """None until the chart has been fetched, when it defaults to the chart's name."""
     chart_version: str | None = None
-    """Replaces the version of the inventory's chart."""
+    """Replaces the version of its `chart`."""
+    key: str | None = None
+    """Which of a stack's releases it is. None in an inventory with one `chart`."""
+    per_cluster: bool = False
+    needs: tuple[str, ...] = ()
+    """The ids of the targets that must be healthy first. All are on its own cluster."""
+    chart: ChartSource = ChartSource("folder", "")
+    helm: HelmOptions = HelmOptions()
+    shared: tuple[ObjectPattern, ...] = ()
+    hooks: Literal["immediate", "after-ready"] = "immediate"
     labels: Mapping[str, str] = field(default_factory=dict)
     """What selectors see: the merged labels, with `cluster` and `namespace`."""
     values: tuple[ValuesLayer, ...] = ()
@@ -116,21 +138,16 @@ class Target:
     """Its release name comes from a later layer than the top level."""
 
     @property
-    def id(self) -> str:
+    def place(self) -> str:
         return f"{self.cluster}/{self.namespace}"
 
+    @property
+    def id(self) -> str:
+        return f"{self.place}:{self.key}" if self.key else self.place
 
-@dataclass(frozen=True, slots=True)
-class HelmOptions:
-    binary: str | None = None
-    driver: Literal["secret", "configmap"] = "secret"
-    history_max: int = 10
-    create_namespace: bool = True
-    skip_crds: bool = False
-    no_hooks: bool = False
-    force_conflicts: bool = False
-    post_renderer: tuple[str, ...] = ()
-    """A program and its arguments, under either major version of Helm."""
+    @property
+    def versioned_chart(self) -> ChartSource:
+        return replace(self.chart, version=self.chart_version) if self.chart_version else self.chart
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +159,8 @@ class Webhook:
 @dataclass(frozen=True, slots=True)
 class Inventory:
     path: Path
-    chart: ChartSource
+    chart: ChartSource | None
+    """The one that default names come from. A stack has none, and needs none."""
     clusters: tuple[Cluster, ...]
     targets: tuple[Target, ...]
     """All of them, in the file's order, before any selection."""
@@ -150,10 +168,10 @@ class Inventory:
     """None when the file gives none, so that the chart's name applies."""
     state_namespace: str = "fleetdeploy"
     rollout: Rollout = field(default_factory=Rollout)
-    shared: tuple[ObjectPattern, ...] = ()
     schedule: Schedule = field(default_factory=Schedule)
     notify: tuple[Webhook, ...] = ()
     helm: HelmOptions = HelmOptions()
+    """Its `binary` and `driver` hold for all targets. Each has the rest for itself."""
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
     """Every text that must be masked."""
     warnings: tuple[str, ...] = ()

@@ -12,11 +12,13 @@ from fleetdeploy.model.rollout import Shard
 class Selection:
     selector: str | None = None
     globs: tuple[str, ...] = ()
+    releases: tuple[str, ...] = ()
+    """Keys of a stack."""
     shard: Shard | None = None
 
     @property
     def narrows(self) -> bool:
-        return bool(self.selector or self.globs)
+        return bool(self.selector or self.globs or self.releases)
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,6 +45,10 @@ class TargetPlan:
     warnings: tuple[str, ...] = ()
     """What the user should know first: volumes at stake, checks that could not be made."""
     changes: tuple[ObjectChange, ...] = ()
+    chart: str | None = None
+    """The chart's name."""
+    needs: tuple[str, ...] = ()
+    """The ids of the targets that it depends on, whether or not they are in the plan."""
 
 
 @dataclass(frozen=True, slots=True)

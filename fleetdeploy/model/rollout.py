@@ -29,7 +29,6 @@ class Rollout:
     grace: float = 60
     on_blocked: Literal["stop", "skip"] = "stop"
     max_failures: Amount = Amount(0)
-    hooks: Literal["immediate", "after-ready"] = "immediate"
     waves: tuple[Wave, ...] = ()
     shard_timeout: float = 600
     """How long a shard waits for another that gives no sign of life."""

@@ -93,7 +93,9 @@ class _Striker:
         if found := self._namespace.search(seen.path + seen.body.decode(errors="replace")):
             key = found[0]
             # These come with time, and would shift the positions. The first of each has one.
-            periodic = (seen.method != "DELETE" and "/leases/" in seen.path) or "watch=" in seen.path
+            periodic = (
+                seen.method != "DELETE" and "/leases/" in seen.path
+            ) or "watch=" in seen.path
             if periodic and self.counts[request]:
                 return self._logged_in
             self.counts.update([key, request])

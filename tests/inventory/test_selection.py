@@ -3,6 +3,7 @@ import pytest
 from fleetdeploy.inventory.selection import select
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.model.fleet import Target
+from fleetdeploy.model.options import Selection
 
 TARGETS = [
     Target("eu-1", "blue", labels={"env": "prod"}),
@@ -21,7 +22,7 @@ TARGETS = [
     ],
 )
 def test_a_target_must_match_the_selector_and_any_glob(selector, globs, clusters):
-    assert [target.cluster for target in select(TARGETS, selector, globs)] == clusters
+    assert [target.cluster for target in select(TARGETS, Selection(selector, globs))] == clusters
 
 
 @pytest.mark.parametrize(
@@ -38,5 +39,5 @@ def test_a_target_must_match_the_selector_and_any_glob(selector, globs, clusters
 )
 def test_a_selection_that_matches_nothing_says_what_would(selector, globs, message):
     with pytest.raises(InputError) as caught:
-        select(TARGETS, selector, globs)
+        select(TARGETS, Selection(selector, globs))
     assert message in str(caught.value)

@@ -43,6 +43,7 @@ def export(
     ] = False,
     selector: opt.Selector = None,
     target: opt.Targets = None,
+    release: opt.Releases = None,
     approve: opt.Approve = None,
 ) -> None:
     """Print a Job or a CronJob that runs the rollout in Kubernetes."""
@@ -58,7 +59,7 @@ def export(
         chosen = (
             inventory.targets
             if requirements.live
-            else select(inventory.targets, selector, target or ())
+            else select(inventory.targets, opt.selection(selector, target, release))
         )
         order = Order(
             _default_name(inventory) if name is None else name,
@@ -66,7 +67,7 @@ def export(
             image,
             shards,
             cluster_role,
-            tuple(opt.as_flags(selector=selector, target=target, approve=approve)),
+            tuple(opt.as_flags(selector=selector, target=target, release=release, approve=approve)),
             fixed_user=not no_fixed_user,
         )
         problems = list(_problems(order, len({each.cluster for each in chosen})))
@@ -81,8 +82,9 @@ def export(
 
 
 def _default_name(inventory: Inventory) -> str:
-    chart = inventory.chart
-    name = inventory.name or chart.name or Path(chart.location.partition("?")[0]).name
+    name, chart = inventory.name, inventory.chart
+    if chart and not name:
+        name = chart.name or Path(chart.location.partition("?")[0]).name
     return re.sub("[^a-z0-9]+", "-", f"fleetdeploy-{name}".lower())[:_LONGEST_NAME].rstrip("-")
 
 

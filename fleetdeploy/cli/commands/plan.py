@@ -6,7 +6,6 @@ from fleetdeploy.cli import options as opt
 from fleetdeploy.model.options import (
     Consent,
     PlanOptions,
-    Selection,
 )
 
 
@@ -14,6 +13,7 @@ def plan(
     inventory: opt.InventoryPath,
     selector: opt.Selector = None,
     target: opt.Targets = None,
+    release: opt.Releases = None,
     output: opt.Output = opt.OutputFormat.AUTO,
     diff: opt.Diff = False,
     exit_code: opt.ExitOnChanges = False,
@@ -31,7 +31,7 @@ def plan(
 
     consent = Consent(recover_pending, adopt, allow_data_loss)
     options = PlanOptions(
-        inventory, Selection(selector, tuple(target or ())), consent, reapply, exit_code
+        inventory, opt.selection(selector, target, release), consent, reapply, exit_code
     )
     how = Presentation(output, log_level, log_format, log_file, diff=diff)
     raise typer.Exit(execute(options, how, shard))

@@ -9,7 +9,6 @@ from fleetdeploy.model.options import (
     Consent,
     RollbackOptions,
     RolloutFlags,
-    Selection,
 )
 
 
@@ -17,6 +16,7 @@ def rollback(
     inventory: opt.InventoryPath,
     selector: opt.Selector = None,
     target: opt.Targets = None,
+    release: opt.Releases = None,
     output: opt.Output = opt.OutputFormat.AUTO,
     run: Annotated[
         str | None, typer.Option(metavar="ID", help="Undo this run, and not the last one.")
@@ -41,7 +41,7 @@ def rollback(
 
     options = RollbackOptions(
         inventory,
-        Selection(selector, tuple(target or ())),
+        opt.selection(selector, target, release),
         Consent(recover_pending, allow_data_loss=allow_data_loss),
         RolloutFlags(parallel, skip_blocked, ignore_windows=True),
         run,

@@ -9,7 +9,6 @@ from fleetdeploy.model.options import (
     Consent,
     RolloutFlags,
     RunOptions,
-    Selection,
 )
 
 
@@ -17,6 +16,7 @@ def run(
     inventory: opt.InventoryPath,
     selector: opt.Selector = None,
     target: opt.Targets = None,
+    release: opt.Releases = None,
     output: opt.Output = opt.OutputFormat.AUTO,
     yes: opt.Yes = False,
     diff: opt.Diff = False,
@@ -43,7 +43,7 @@ def run(
 
     options = RunOptions(
         inventory,
-        Selection(selector, tuple(target or ())),
+        opt.selection(selector, target, release),
         Consent(recover_pending, adopt, allow_data_loss),
         RolloutFlags(parallel, skip_blocked, ignore_windows, frozenset(approve or ())),
         reapply,

@@ -25,6 +25,7 @@ def schedule(
     coming: Next = None,
     selector: opt.Selector = None,
     target: opt.Targets = None,
+    release: opt.Releases = None,
     output: opt.Output = opt.OutputFormat.AUTO,
     diff: opt.Diff = False,
     junit: opt.JUnit = None,
@@ -52,7 +53,7 @@ def schedule(
         if coming:
             put_now(sys.stdout, _coming_times(timetable.schedule, coming, output))
             return
-        _check(inventory, selector, target or [])
+        _check(inventory, opt.selection(selector, target, release))
 
     log = structlog.get_logger()
 
@@ -61,22 +62,24 @@ def schedule(
         if not output.is_json:
             put_now(sys.stdout, f"{message}\n")
 
-    selection = opt.as_flags(selector=selector, target=sorted(target or ()))
+    selection = opt.as_flags(
+        selector=selector, target=sorted(target or ()), release=sorted(release or ())
+    )
     flags = opt.as_flags(output=output, diff=diff, junit=junit)
     flags += opt.as_flags(log_level=log_level, log_format=log_format, log_file=log_file)
     state = ScheduleState(inventory, selection, log.warning)
     raise typer.Exit(anyio.run(Daemon(inventory, timetable, state, selection + flags, say).run))
 
 
-def _check(path: Path, selector: str | None, globs: list[str]) -> None:
+def _check(path: Path, selection: Selection) -> None:
     """Someone is watching now, and nobody will be at the first firing."""
     from fleetdeploy.inventory.resolve.demand import Demand
     from fleetdeploy.inventory.selection import select
     from fleetdeploy.inventory.source import read
 
-    source = read(path, Demand(Selection(selector, tuple(globs))))
+    source = read(path, Demand(selection))
     if not source.live_queries:
-        select(source.inventory().targets, selector, globs)
+        select(source.inventory().targets, selection)
 
 
 def _coming_times(schedule: Schedule, count: int, output: opt.OutputFormat) -> str:

@@ -6,7 +6,6 @@ import typer
 
 from fleetdeploy.cli import options as opt
 from fleetdeploy.model.options import (
-    Selection,
     StatusOptions,
 )
 
@@ -15,6 +14,7 @@ def status(
     inventory: opt.InventoryPath,
     selector: opt.Selector = None,
     target: opt.Targets = None,
+    release: opt.Releases = None,
     output: opt.Output = opt.OutputFormat.AUTO,
     drift: Annotated[
         bool, typer.Option("--drift", help="Show live fields that differ from the release.")
@@ -27,5 +27,5 @@ def status(
     """Show what runs where, and its health."""
     from fleetdeploy.cli.session import Presentation, execute
 
-    options = StatusOptions(inventory, Selection(selector, tuple(target or ())), drift, exit_code)
+    options = StatusOptions(inventory, opt.selection(selector, target, release), drift, exit_code)
     raise typer.Exit(execute(options, Presentation(output, log_level, log_format, log_file)))

@@ -8,7 +8,6 @@ from fleetdeploy.cli import options as opt
 from fleetdeploy.model.options import (
     Consent,
     RolloutFlags,
-    Selection,
     UninstallOptions,
 )
 
@@ -17,6 +16,7 @@ def uninstall(
     inventory: opt.InventoryPath,
     selector: opt.Selector = None,
     target: opt.Targets = None,
+    release: opt.Releases = None,
     output: opt.Output = opt.OutputFormat.AUTO,
     orphans: Annotated[
         bool, typer.Option("--orphans", help="Only releases that the inventory no longer lists.")
@@ -39,7 +39,7 @@ def uninstall(
 
     options = UninstallOptions(
         inventory,
-        Selection(selector, tuple(target or ())),
+        opt.selection(selector, target, release),
         Consent(recover_pending, adopt, allow_data_loss),
         RolloutFlags(parallel, skip_blocked, ignore_windows),
         orphans,

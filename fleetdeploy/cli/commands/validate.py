@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,6 +31,7 @@ def validate(
     path: options.InventoryPath,
     selector: options.Selector = None,
     globs: options.Targets = None,
+    release: options.Releases = None,
     show_values: ShowValues = None,
     no_secrets: Annotated[
         bool, typer.Option("--no-secrets", help="Check all that needs no secret, and resolve none.")
@@ -49,15 +51,16 @@ def validate(
         if no_secrets and show_values is not None:
             cause = "--show-values needs the secrets that --no-secrets leaves out"
             raise InputError(Problem(cause, "Pass only one of them."))
-        wanted = (globs or ()) if show_values is None else [show_values]
-        inventory = _load(path, None if no_secrets else Selection(selector, tuple(wanted)))
-        targets = select(inventory.targets, selector, globs or ())
+        selection = options.selection(selector, globs, release)
+        shown = selection if show_values is None else replace(selection, globs=(show_values,))
+        inventory = _load(path, None if no_secrets else shown)
+        targets = select(inventory.targets, selection)
         if show_values is not None:
-            targets = _only_one(select(targets, None, [show_values]))
+            targets = _only_one(select(targets, shown))
 
     masker.add(inventory.secrets)
     warnings = [masker.text(warning) for warning in inventory.warnings]
-    entries = [_entry(target, inventory) for target in targets]
+    entries = [_entry(target) for target in targets]
     if show_values is not None:
         merged = helm_yaml.merged_values(layer.content for layer in targets[0].values)
         entries[0]["values"] = _masked(merged, masker.text)
@@ -101,14 +104,16 @@ def _only_one(targets: tuple[Target, ...]) -> tuple[Target, ...]:
     return targets
 
 
-def _entry(target: Target, inventory: Inventory) -> Json:
+def _entry(target: Target) -> Json:
     return {
         "id": target.id,
         "cluster": target.cluster,
         "namespace": target.namespace,
         "release": target.release,
         **dict.fromkeys(("action", "state", "revision", "reason", "message")),
-        "chartVersion": target.chart_version or inventory.chart.version,
+        "chartVersion": target.versioned_chart.version,
+        "chart": target.chart.name or Path(target.chart.location.partition("?")[0]).name,
+        "needs": list(target.needs),
         "labels": {k: v for k, v in target.labels.items() if k not in ("cluster", "namespace")},
     }
 

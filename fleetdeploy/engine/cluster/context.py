@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import cache
 
 from fleetdeploy.engine.cluster.crds import Crds
 from fleetdeploy.engine.cluster.helm_storage import HelmStorage
@@ -14,8 +15,9 @@ from fleetdeploy.helm.runner import Helm
 from fleetdeploy.kube.locks.leases import Locks
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.events import Event, Notice
-from fleetdeploy.model.fleet import Inventory
+from fleetdeploy.model.fleet import HelmOptions, Inventory
 from fleetdeploy.model.objects import Manifest, Resource
+from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.rules.text import duration
 
 
@@ -33,8 +35,15 @@ class ClusterContext:
         self.name = name
         self.info = info
         self.kube = kube = info.kube
-        self.helm = HelmCommands(helm, inventory.helm, kube.relay.route, inventory.path.parent)
-        self.releases = HelmStorage(kube, inventory.helm, lambda: self.served)
+        self.helm: Callable[[HelmOptions], HelmCommands] = cache(
+            lambda options: HelmCommands(helm, options, kube.relay.route, inventory.path.parent)
+        )
+        own_options = {
+            ReleaseId(t.namespace, t.release): t.helm
+            for t in inventory.targets
+            if t.cluster == name and t.key and t.release
+        }
+        self.releases = HelmStorage(kube, inventory.helm, lambda: self.served, own_options)
         self.records = StateStore(kube, inventory.state_namespace, inventory_name, self.warn)
         self.locks = Locks(kube, holder)
         self.health = HealthMonitor(kube, lambda: self.served, inventory.rollout.grace, emit)

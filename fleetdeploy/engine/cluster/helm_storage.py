@@ -26,9 +26,16 @@ _EDIT_ATTEMPTS = 5
 
 
 class HelmStorage:
-    def __init__(self, kube: Kube, options: HelmOptions, served: Callable[[], Discovery]) -> None:
+    def __init__(
+        self,
+        kube: Kube,
+        options: HelmOptions,
+        served: Callable[[], Discovery],
+        own_options: Mapping[ReleaseId, HelmOptions] | None = None,
+    ) -> None:
         self.resource = helm_record.kept_in(options)
         self._options = options
+        self._own_options = own_options or {}
         self._kube = kube
         self._served = served
 
@@ -69,7 +76,7 @@ class HelmStorage:
         try:
             record = helm_record.decode(holder)
             chart = record["chart"]
-            if self._options.no_hooks:
+            if self._own_options.get(release, self._options).no_hooks:
                 record["hooks"] = None  # Helm records them even when it runs none.
             return Stored(
                 helm_record.revision_of(holder)[1],

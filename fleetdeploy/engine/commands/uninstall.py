@@ -87,7 +87,7 @@ def _selected(orphans: list[BoundTarget], selection: Selection) -> list[BoundTar
     if not orphans:
         return []
     try:
-        chosen = select([each.spec for each in orphans], selection.selector, selection.globs)
+        chosen = select([each.spec for each in orphans], selection)
     except InputError as error:
         hint = f"The selection chooses among the orphans: {listed([o.id for o in orphans])}."
         raise InputError(*(replace(problem, hint=hint) for problem in error.problems)) from None

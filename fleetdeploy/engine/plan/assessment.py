@@ -99,7 +99,7 @@ class Assessment:
     @property
     def hooks(self) -> tuple[Manifest, ...]:
         """Those that the action runs."""
-        if self.cluster.helm.options.no_hooks:
+        if self.target.spec.helm.no_hooks:
             return ()
         uninstall = self.action is Action.UNINSTALL
         contents = self.observed.last.contents if uninstall else self.contents
@@ -129,7 +129,7 @@ class Assessment:
         model = None if self.action is Action.INSTALL else self.previous
         if goal := self.decision.goal:
             model = self.observed.stored.get(goal.number)
-        return self.cluster.helm.applies_server_side and (model is None or model.server_side)
+        return self.target.helm.applies_server_side and (model is None or model.server_side)
 
     @property
     def claimant(self) -> Claimant:

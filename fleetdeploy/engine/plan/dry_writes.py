@@ -40,7 +40,7 @@ class DryWrite:
 
     async def apply(self, *, shared: bool = False) -> Status | None:
         """A shared object is applied by us, and with force."""
-        forced = self.assessment.cluster.helm.options.force_conflicts
+        forced = self.assessment.target.spec.helm.force_conflicts
         force = shared or forced or self.assessment.action is Action.ROLLBACK
         manager = MANAGER if shared else HELM
         return await _refusal(

@@ -121,7 +121,7 @@ class _Search:
     async def sharing(self) -> dict[tuple[str, ObjectRef], list[Fix]]:
         """One entry list for all that can be shared, since pasting replaces a list."""
         sound = [(cluster, c.ref) for cluster, c in self._clashes if await self._can_share(c)]
-        patterns = [*self._fleet.inventory.shared]
+        patterns = [p for each in self._own for p in self._assessments[each].target.spec.shared]
         patterns += (ObjectPattern(ref.kind, ref.name) for _, ref in sound)
         entries = [{"kind": p.kind, "name": p.name} for p in dict.fromkeys(patterns)]
         return {key: [Fix("Let the targets share it", {"shared": entries})] for key in sound}
@@ -250,10 +250,10 @@ class _Search:
             same = inputs.release == assessment.release
             upgrade = same and assessment.action is not Action.INSTALL
             try:
-                rendered = (await render(assessment.cluster, inputs, upgrade=upgrade)).contents
+                rendered = (await render(assessment.target, inputs, upgrade=upgrade)).contents
             except FailureError:
                 return None
-            held = contents.sharing(rendered, self._fleet.inventory.shared, inputs.release)
+            held = contents.sharing(rendered, target.shared, inputs.release)
             claimant = replace(assessment.claimant, release=inputs.release, contents=held)
             return claimant if same else replace(claimant, had=())
 

@@ -70,7 +70,7 @@ class _Checks:
             return  # It creates nothing, so its namespace may well be on its way out.
         home = assessment.release.namespace
         made = prerequisites.namespaces_in(contents)
-        if self.inventory.helm.create_namespace:
+        if assessment.target.spec.helm.create_namespace:
             made.add(home)
         missing, terminating = self.namespaces.missing - made, self.namespaces.terminating
         yield from prerequisites.unusable_namespaces(home, applied, missing, terminating)
@@ -84,7 +84,7 @@ class _Checks:
         if hidden := [str(m.ref) for m in contents.everything if m.ref in self.found.forbidden]:
             yield f"not checked: no right to read {listed(hidden, 3)}"
         post = contents.hooks_for(f"post-{assessment.operation}")
-        after_ready = self.inventory.rollout.hooks == "after-ready"
+        after_ready = assessment.target.spec.hooks == "after-ready"
         if post and after_ready and isinstance(assessment.desired, Deployed):
             names = listed([str(m.ref) for m in post], 3)
             yield f"with `hooks: after-ready`, pods that need the post hooks deadlock: {names}"

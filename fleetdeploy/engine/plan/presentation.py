@@ -1,5 +1,6 @@
 """Turns assessments into the plan that the operator sees."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.observe import mask_former_secrets
 from fleetdeploy.model.plan import Action, ObjectChange, Plan, TargetPlan, WavePlan
+from fleetdeploy.rules.decisions.desired import Deployed
 from fleetdeploy.rules.release.diff import Differ
 
 
@@ -24,10 +26,12 @@ def as_plan(
     if diffs:
         changes = _changes(fleet, assessments)
         targets = [replace(target, changes=changes.get(target.id, ())) for target in targets]
-    charts = sorted({(chart.name, chart.version) for chart in fleet.charts.values()})
+    versions: dict[str, set[str]] = defaultdict(set)
+    for chart in fleet.charts.values():
+        versions[chart.name].add(chart.version)
     return Plan(
         fleet.name,
-        f"{charts[0][0]} {', '.join(version for _, version in charts)}" if charts else "",
+        "; ".join(f"{name} {', '.join(sorted(versions[name]))}" for name in sorted(versions)),
         tuple(targets),
         tuple(waves),
         warnings=fleet.inventory.warnings,
@@ -35,7 +39,7 @@ def as_plan(
 
 
 def _target_plan(assessment: Assessment, wave: str) -> TargetPlan:
-    current = assessment.observed.current
+    current, desired = assessment.observed.current, assessment.desired
     return TargetPlan(
         assessment.id,
         assessment.cluster.name,
@@ -49,6 +53,12 @@ def _target_plan(assessment: Assessment, wave: str) -> TargetPlan:
         wave,
         assessment.blocked,
         (assessment.decision.concerns + assessment.concerns).warnings,
+        chart=desired.chart.name
+        if isinstance(desired, Deployed)
+        else current.chart_name
+        if current
+        else None,
+        needs=assessment.target.spec.needs,
     )
 
 

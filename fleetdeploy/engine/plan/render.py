@@ -8,7 +8,7 @@ from functools import partial
 
 import yaml
 
-from fleetdeploy.engine.cluster.context import ClusterContext
+from fleetdeploy.engine.fleet import BoundTarget
 from fleetdeploy.helm.commands import Inputs
 from fleetdeploy.helm.runner import Result
 from fleetdeploy.model.discovery import Discovery
@@ -31,60 +31,60 @@ class Render:
 
 
 async def render(
-    cluster: ClusterContext, inputs: Inputs, *, upgrade: bool, any_revision: bool = False
+    target: BoundTarget, inputs: Inputs, *, upgrade: bool, any_revision: bool = False
 ) -> Render:
     """Raises FailureError."""
     needs = render_needs.of(inputs.chart, inputs.values)
-    live = render_needs.asks_the_cluster(needs, cluster.info.version)
-    template = partial(_template, cluster, inputs, upgrade=upgrade, live=live)
+    live = render_needs.asks_the_cluster(needs, target.cluster.info.version)
+    template = partial(_template, target, inputs, upgrade=upgrade, live=live)
     if any_revision or not upgrade or Need.REVISION not in needs:
         return await template()
 
     # `helm template` always renders revision 1, and a dry upgrade leaves out `crds/`.
-    first = await template() if _crds(cluster, inputs) else None
+    first = await template() if _crds(target, inputs) else None
     if not (first and first.warnings):
-        result = await cluster.helm.render_upgrade(inputs)
+        result = await target.helm.render_upgrade(inputs)
         if not (result.code and any(p.search(result.stderr) for p in (_UNKNOWN_KIND, _NO_UPGRADE))):
             _check(result)
-            found = contents.of_record(json.loads(result.stdout), inputs.release, cluster.served)
-            hooks = () if cluster.helm.options.no_hooks else found.hooks
+            found = contents.of_record(
+                json.loads(result.stdout), inputs.release, target.cluster.served
+            )
+            hooks = () if target.spec.helm.no_hooks else found.hooks
             return Render(replace(found, hooks=hooks, crds=first.contents.crds if first else ()))
     first = first or await template()
     return Render(first.contents, (*first.warnings, _FIRST_REVISION))
 
 
-async def _template(
-    cluster: ClusterContext, inputs: Inputs, *, upgrade: bool, live: bool
-) -> Render:
-    crds = _crds(cluster, inputs)
+async def _template(target: BoundTarget, inputs: Inputs, *, upgrade: bool, live: bool) -> Render:
+    crds = _crds(target, inputs)
 
     def read(result: Result) -> Contents:
-        return _read(result, crds, inputs.release.namespace, cluster.served)
+        return _read(result, crds, inputs.release.namespace, target.cluster.served)
 
-    offline = partial(cluster.helm.render_offline, inputs, upgrade, cluster.info.version)
+    offline = partial(target.helm.render_offline, inputs, upgrade, target.cluster.info.version)
     if not live:
         return Render(read(await offline()))
 
     # Helm installs `crds/` before it renders, but we may not until the target starts.
     async def with_crds(coming: Iterable[Json]) -> Render:
-        apis = _api_versions(cluster.served.with_crds(coming))
+        apis = _api_versions(target.cluster.served.with_crds(coming))
         return Render(read(await offline(apis)), (_BLIND,))
 
-    if cluster.served.lacks(crds):
+    if target.cluster.served.lacks(crds):
         guess = await with_crds(crds)
         # Those of a subchart that is turned off will not come.
-        if cluster.served.lacks(coming := [m.body for m in guess.contents.crds]):
+        if target.cluster.served.lacks(coming := [m.body for m in guess.contents.crds]):
             return guess if len(coming) == len(crds) else await with_crds(coming)
 
-    result = await cluster.helm.render_live(inputs, upgrade)
+    result = await target.helm.render_live(inputs, upgrade)
     # The preflight names a kind that is not served better than Helm does.
     if result.code and _UNKNOWN_KIND.search(result.stderr):
         return await with_crds(())
     return Render(read(result))
 
 
-def _crds(cluster: ClusterContext, inputs: Inputs) -> tuple[Json, ...]:
-    return () if cluster.helm.options.skip_crds else contents.crds_of(inputs.chart)
+def _crds(target: BoundTarget, inputs: Inputs) -> tuple[Json, ...]:
+    return () if target.spec.helm.skip_crds else contents.crds_of(inputs.chart)
 
 
 def _check(result: Result) -> None:

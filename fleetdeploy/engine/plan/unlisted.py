@@ -21,6 +21,7 @@ def targets_for(
             release.namespace,
             release.name,
             labels={**labels[cluster], "cluster": cluster, "namespace": release.namespace},
+            helm=fleet.inventory.helm,
         )
         for (_, release), cluster in distinct.items()
     ]

@@ -35,7 +35,7 @@ async def apply(
     number = assessment.observed.next_revision
     stamp = labels.stamp(fleet.name, fleet.run, number, desired.inputs_digest)
     operation, server_side = assessment.operation, assessment.server_side
-    after_ready = fleet.inventory.rollout.hooks == "after-ready"
+    after_ready = context.target.spec.hooks == "after-ready"
     wait = after_ready and bool(contents.hooks_for(f"post-{operation}"))
 
     context.progress.step(Step.APPLYING, f"{desired.chart.name} {desired.chart.version}")
@@ -49,7 +49,7 @@ async def apply(
         prepared = await prepare(context, assessment)
         await stale_jobs.clear_the_way(context, prepared.inspection.jobs, assessment.hooks)
         command = partial(
-            context.cluster.helm.apply,
+            context.target.helm.apply,
             fleet.inputs(context.target.spec),
             contents,
             {**stamp, **prepared.labels},

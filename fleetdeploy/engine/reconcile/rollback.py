@@ -56,7 +56,7 @@ async def rollback(
     contested = object_locks.outside_namespace(context, (*contents.objects, *hooks))
     async with object_locks.holding(context, contested):
         await stale_jobs.clear_the_way(context, cleared.inspection.jobs, hooks)
-        command = partial(cluster.helm.rollback, release, revision.number)
+        command = partial(context.target.helm.rollback, release, revision.number)
         await helm_action.run(
             context,
             "rollback",

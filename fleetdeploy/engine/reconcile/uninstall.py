@@ -62,6 +62,6 @@ async def _run_helm(
 ) -> None:
     async with object_locks.holding(context, object_locks.outside_namespace(context, hooks)):
         await stale_jobs.clear_the_way(context, (), hooks)
-        uninstall = context.cluster.helm.uninstall
+        uninstall = context.target.helm.uninstall
         command = partial(uninstall, context.release, keep_history=keep_history)
         await helm_action.run(context, "delete", contents, command, no_hooks=not hooks)

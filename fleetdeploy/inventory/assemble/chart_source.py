@@ -12,7 +12,7 @@ from fleetdeploy.inventory.parse.report import Mistake, closest, quoted
 from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
-from fleetdeploy.inventory.schema.spec import ChartSpec
+from fleetdeploy.inventory.schema.release_spec import ChartSpec
 from fleetdeploy.model.fleet import ChartSource
 from fleetdeploy.rules import urls
 

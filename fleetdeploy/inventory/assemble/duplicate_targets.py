@@ -17,16 +17,16 @@ def listed_twice(
 
     `places` gives the file and line of each cluster, where they are known.
     """
-    first_names: dict[tuple[str, str], str] = {}
-    repeated: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    first_names: dict[tuple[str, str, str | None], str] = {}
+    repeated: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for target in targets:
         if (identity := identity_by_cluster.get(target.cluster)) is not None:
-            first = first_names.setdefault((identity, target.namespace), target.cluster)
+            first = first_names.setdefault((identity, target.namespace, target.key), target.cluster)
             if first != target.cluster:
-                repeated[first, target.cluster].append(target.namespace)
+                repeated[first, target.cluster][target.namespace] = None
     return [
         Problem(
-            f"{first} and {second} are the same cluster, and both list {listed(namespaces)}",
+            f"{first} and {second} are the same cluster, and both list {listed(list(namespaces))}",
             "List each namespace once, or check the context and the server of the two clusters.",
             *(places or {}).get(second, (None, None)),
         )

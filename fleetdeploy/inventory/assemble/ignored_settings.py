@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from fleetdeploy.inventory.assemble.stack import every_layer, of_releases
 from fleetdeploy.inventory.parse.expressions import Lookup
 from fleetdeploy.inventory.parse.report import suggest
 from fleetdeploy.inventory.resolve.references import templates
@@ -16,7 +17,7 @@ _Warning = tuple[str, int]
 _ACCESS = ("context", "kubeconfig", "server", "token", "ca_file", "ca_data", "namespaces_from")
 
 
-def warnings(spec: InventorySpec, chart: ChartSource) -> Iterator[_Warning]:
+def warnings(spec: InventorySpec, chart: ChartSource | None) -> Iterator[_Warning]:
     yield from _chart_version(spec)
     yield from _unread_vars(spec)
     below_top = [layer for layer in _layers(spec) if layer is not spec]
@@ -29,7 +30,7 @@ def warnings(spec: InventorySpec, chart: ChartSource) -> Iterator[_Warning]:
         yield from _shadowed("a cluster is read once", access, _below(spec, cluster))
     if spec.names_namespaces and all(cluster.names_namespaces for cluster in spec.clusters):
         yield "the top level's namespaces are not used, as each cluster has its own.", spec.line
-    if spec.chart and chart.kind in ("folder", "archive"):
+    if spec.chart and chart and chart.kind in ("folder", "archive"):
         for login in filter(None, (spec.chart.username, spec.chart.password)):
             yield "a local chart needs no login, and its dependencies never get it.", login.line
     if spec.helm and spec.helm.binary and os.environ.get("FLEETDEPLOY_HELM"):
@@ -84,8 +85,8 @@ def _defines(layer: Layer, lookup: Lookup) -> bool:
 
 
 def _layers(spec: InventorySpec) -> list[Layer]:
-    own = (layer for cluster in spec.clusters for layer in (cluster, *cluster.namespaces))
-    return [spec, *spec.overrides, *spec.namespaces, *own]
+    general = every_layer(spec)
+    return [*general, *of_releases(general, spec.releases)]
 
 
 def _below(spec: InventorySpec, cluster: ClusterSpec) -> list[Layer]:

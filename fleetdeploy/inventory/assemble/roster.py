@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from fleetdeploy.inventory.assemble import namespace_files, settings
+from fleetdeploy.inventory.assemble import namespace_files, settings, stack
 from fleetdeploy.inventory.assemble.access import cluster_access
 from fleetdeploy.inventory.parse.report import Mistake, Report
 from fleetdeploy.inventory.resolve.demand import Demand, Effort
@@ -29,10 +29,6 @@ class Member:
     live_selector: str | None = None
     needed: bool = True
     """Whether the command may have to reach it."""
-
-    def labels_of(self, namespace: NamespaceSpec) -> dict[str, str]:
-        built_in = {"cluster": self.spec.name, "namespace": namespace.name}
-        return {**self.spec.labels, **namespace.labels, **built_in}
 
 
 def members(spec: InventorySpec, resolver: Resolver, demand: Demand) -> list[Member]:
@@ -61,7 +57,8 @@ def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member
     report = resolver.report
     member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
     owner: NamespaceOwner = spec if spec.names_namespaces else top
-    if not owner.names_namespaces:
+    needless = top.releases and all(each.per == "cluster" for each in top.releases.values())
+    if not (owner.names_namespaces or needless):
         hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."
         report.add(Mistake(f"the cluster `{spec.name}` has no namespaces", hint), spec.line)
     listed = [(report.file, namespace) for namespace in owner.namespaces]
@@ -83,7 +80,8 @@ def _is_needed(member: Member, top: InventorySpec, demand: Demand) -> bool:
     sized = top.rollout is not None and any(wave.size for wave in top.rollout.waves)
     if member.live_selector and (sized or demand.could_take(member.scope.labels)):
         return True
-    return any(demand.takes(member.labels_of(each)) for each in member.namespaces.values())
+    slots = stack.slots(top, member.spec, [None, *member.namespaces.values()])
+    return any(demand.takes(slot.target) for slot in slots)
 
 
 def _unique(listed: Sequence[tuple[str, NamespaceSpec]], report: Report) -> Iterator[NamespaceSpec]:

@@ -7,9 +7,9 @@ from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.parse.report import Mistake, Report
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.release_spec import HelmSpec
 from fleetdeploy.inventory.schema.spec import (
     ClusterSpec,
-    HelmSpec,
     RolloutSpec,
     ScheduleSpec,
     WaveSpec,
@@ -28,7 +28,6 @@ def rollout(spec: RolloutSpec | None, report: Report) -> Rollout:
         grace=spec.grace,
         on_blocked=spec.on_blocked,
         max_failures=spec.max_failures,
-        hooks=spec.hooks,
         waves=tuple(_waves(spec.waves, report)),
         shard_timeout=spec.shard_timeout,
         outage_timeout=spec.outage_timeout,
@@ -55,20 +54,13 @@ def webhooks(specs: Sequence[WebhookSpec], resolver: Resolver, scope: Scope) -> 
             yield Webhook(url, frozenset(spec.when))
 
 
-def helm(spec: HelmSpec | None, resolver: Resolver, scope: Scope) -> HelmOptions:
-    if spec is None:
-        return HelmOptions()
-    binary = _command([spec.binary] if spec.binary else [], resolver, scope)
-    return HelmOptions(
-        binary=binary[0] if binary else None,
-        driver=spec.driver,
-        history_max=spec.history_max,
-        create_namespace=spec.create_namespace,
-        skip_crds=spec.skip_crds,
-        no_hooks=spec.no_hooks,
-        force_conflicts=spec.force_conflicts,
-        post_renderer=_command(spec.post_renderer, resolver, scope),
-    )
+def helm(specs: Sequence[HelmSpec], resolver: Resolver, scope: Scope) -> HelmOptions:
+    """A later one replaces the keys that it gives."""
+    given = {key: getattr(spec, key) for spec in specs for key in spec.model_fields_set - {"line"}}
+    binary = _command([program] if (program := given.get("binary")) else [], resolver, scope)
+    given["binary"] = binary[0] if binary else None
+    given["post_renderer"] = _command(given.get("post_renderer", ()), resolver, scope)
+    return HelmOptions(**given)
 
 
 def _waves(specs: Sequence[WaveSpec], report: Report) -> Iterator[Wave]:

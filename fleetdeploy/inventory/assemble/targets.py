@@ -1,61 +1,70 @@
 """Applies the layers to make a target. What targets have in common is one shared object."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeVar
 
-from fleetdeploy.inventory.assemble.roster import Member
+from fleetdeploy.inventory.assemble.release_settings import ReleaseSettings, patterns
+from fleetdeploy.inventory.assemble.stack import Slot, of_releases
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.resolve.demand import Demand, Effort
 from fleetdeploy.inventory.resolve.references import secret_names
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
-from fleetdeploy.inventory.schema.layer_spec import Layer, OneSource, PatternSpec
-from fleetdeploy.inventory.schema.spec import InventorySpec, NamespaceSpec
+from fleetdeploy.inventory.schema.layer_spec import Layer, OneSource
+from fleetdeploy.inventory.schema.spec import InventorySpec
 from fleetdeploy.inventory.selection import could_match
-from fleetdeploy.model.fleet import HealthPolicy, ObjectPattern, Target, ValuesLayer
+from fleetdeploy.model.fleet import HealthPolicy, Target, ValuesLayer
 from fleetdeploy.rules.objects import selectors
 
 T = TypeVar("T")
-
-_DEFAULT = Target("", "")
 
 
 class TargetBuilder:
     """Mistakes go to the report, and leave the target incomplete."""
 
-    def __init__(self, spec: InventorySpec, resolver: Resolver, demand: Demand) -> None:
+    def __init__(
+        self, spec: InventorySpec, resolver: Resolver, demand: Demand, releases: ReleaseSettings
+    ) -> None:
         self._spec = spec
+        self._releases = releases
         self._demand = demand
         self._resolver = resolver
         self._catching = resolver.report.catching
         self._overrides = [(selectors.parse(o.selector), o) for o in spec.overrides]
 
-    def build(self, member: Member, namespace: NamespaceSpec) -> Target:
-        cluster, labels = member.spec, member.labels_of(namespace)
-        overrides = (layer for selector, layer in self._overrides if selector.matches(labels))
-        layers: list[Layer] = [self._spec, *overrides, cluster, namespace]
-        scope = Scope(layers, labels, f"{cluster.name}/{namespace.name}")
+    def build(self, slot: Slot) -> Target:
+        bare = slot.target
+        overrides = [layer for selector, layer in self._overrides if selector.matches(bare.labels)]
+        layers = slot.layers(self._spec, overrides)
+        scope = Scope(layers, bare.labels, bare.id)
+        selected = self._demand.takes(bare)
         values: tuple[ValuesLayer, ...] = ()
-        if effort := self._effort(selected=self._demand.takes(labels)):
+        if effort := self._effort(selected=selected):
             with self._resolver.making(effort):
                 self._resolve_fixed_secrets(scope, layers)
                 values = self._values(scope)
         rollouts = [layer.rollout for layer in layers if layer.rollout]
-        return Target(
-            cluster.name,
-            namespace.name,
-            release=self._name((layer.release for layer in layers), names.RELEASE, scope),
-            chart_version=self._chart_version(scope),
-            labels=labels,
+        top_level = layers[: 2 if bare.key else 1]
+        name = self._name((layer.release for layer in layers), names.RELEASE, scope)
+        chart, versions = self._releases.chart(scope, selected=selected)
+        return replace(
+            bare,
+            release=name or bare.key,
+            chart=chart,
+            chart_version=self._name(versions, names.VERSION, scope),
+            helm=self._releases.helm(scope),
+            shared=self._releases.shared(scope),
+            hooks=self._releases.hooks(scope),
             values=values,
             health=self._health(layers),
-            timeout=_last(rollout.timeout for rollout in rollouts) or _DEFAULT.timeout,
-            on_failure=_last(rollout.on_failure for rollout in rollouts) or _DEFAULT.on_failure,
-            preflight=_last(rollout.preflight for rollout in rollouts) or _DEFAULT.preflight,
-            top_level_values=len(self._spec.values_files) + bool(self._spec.values),
-            own_release=any(layer.release for layer in layers[1:]),
+            timeout=_last(rollout.timeout for rollout in rollouts) or bare.timeout,
+            on_failure=_last(rollout.on_failure for rollout in rollouts) or bare.on_failure,
+            preflight=_last(rollout.preflight for rollout in rollouts) or bare.preflight,
+            top_level_values=sum(len(x.values_files) + bool(x.values) for x in top_level),
+            own_release=any(layer.release for layer in layers[len(top_level) :]),
         )
 
     def check_without_targets(self, scope: Scope) -> None:
@@ -64,10 +73,14 @@ class TargetBuilder:
         That is now, and not when they are, since a command may need the terminal.
         """
         overrides = [o for o in self._spec.overrides if could_match(scope.labels, o.selector, ())]
+        keys = self._demand.selection.releases or self._spec.releases
+        layers = [*scope.layers, *of_releases(scope.layers, keys)]
         if effort := self._effort(selected=self._demand.could_take(scope.labels)):
             with self._resolver.making(effort):
-                self._resolve_fixed_secrets(scope, [*scope.layers, *overrides])
-                for layer in scope.layers:
+                self._resolve_fixed_secrets(
+                    scope, [*layers, *overrides, *of_releases(overrides, keys)]
+                )
+                for layer in layers:
                     for spec in filter(_is_fixed, layer.values_files):
                         with self._catching(spec.line, scope.subject, spec):
                             self._resolver.values_file(spec, scope)
@@ -89,15 +102,6 @@ class TargetBuilder:
     @cached_property
     def _referenced(self) -> frozenset[str]:
         return frozenset(secret_names(self._spec))
-
-    def _chart_version(self, scope: Scope) -> str | None:
-        """None where it is the inventory's, whose vars a later layer may have changed."""
-        given = [layer.chart_version for layer in scope.layers]
-        if general := self._spec.chart and self._spec.chart.version:
-            top, used = Scope(scope.layers[:1], {}), general.lookups
-            if any(top.find(lookup) not in (None, scope.find(lookup)) for lookup in used):
-                given.insert(0, general)
-        return self._name(given, names.VERSION, scope)
 
     def _name(
         self, templates: Iterable[Template | None], rule: names.NameRule, scope: Scope
@@ -129,10 +133,6 @@ class TargetBuilder:
                 tuple(each.rule for spec in specs for each in spec.rules),
             ),
         )
-
-
-def patterns(specs: Iterable[PatternSpec]) -> tuple[ObjectPattern, ...]:
-    return tuple(ObjectPattern(spec.kind, spec.name) for spec in specs)
 
 
 def _last(values: Iterable[T | None]) -> T | None:

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from fleetdeploy.inventory import selection as selecting
 from fleetdeploy.model import options as opt
+from fleetdeploy.model.fleet import Target
 
 
 class Effort(Enum):
@@ -41,9 +42,8 @@ class Demand:
                 webhooks = Effort.TRY if options.writes else Effort.WITHHOLD
                 return cls(selection, values=None, chart=Effort.TRY, webhooks=webhooks)
 
-    def takes(self, labels: Mapping[str, str]) -> bool:
-        """Whether the target with these labels is selected."""
-        return selecting.matches(labels, self.selection.selector, self.selection.globs)
+    def takes(self, target: Target) -> bool:
+        return selecting.matches(target, self.selection)
 
     def could_take(self, cluster_labels: Mapping[str, str]) -> bool:
         """For a cluster whose namespaces are not known yet."""

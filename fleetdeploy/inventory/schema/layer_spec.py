@@ -100,7 +100,7 @@ class TargetRolloutSpec(Section):
     )
 
 
-def _by_name(node: Node, rule: names.NameRule, info: ValidationInfo) -> dict[str, Node]:
+def by_name(node: Node, rule: names.NameRule, info: ValidationInfo) -> dict[str, Node]:
     report = report_of(info)
     found = {}
     for name, (key, value) in entries(mapping(node), report).items():
@@ -114,14 +114,14 @@ def _variables(node: Node, info: ValidationInfo) -> Variables:
     for scalar in scalars(node):
         if OPENING in scalar.text:
             report.warn("vars are data: the expression in this one is kept as text.", scalar.line)
-    found = _by_name(node, names.VARIABLE, info)
+    found = by_name(node, names.VARIABLE, info)
     return Variables({name: value_of(value, report) for name, value in found.items()})
 
 
 def _secrets(node: Node, handler: Handler, info: ValidationInfo) -> dict[str, SecretSpec]:
     report = report_of(info)
     found = {}
-    for name, value in _by_name(node, names.VARIABLE, info).items():
+    for name, value in by_name(node, names.VARIABLE, info).items():
         found[name] = UNREADABLE
         with report.catching(value.line):
             if not isinstance(value, Pairs):
@@ -137,7 +137,7 @@ def _secrets(node: Node, handler: Handler, info: ValidationInfo) -> dict[str, Se
 def _labels(node: Node, info: ValidationInfo) -> dict[str, str]:
     report = report_of(info)
     labels = {}
-    for name, value in _by_name(node, names.LABEL_KEY, info).items():
+    for name, value in by_name(node, names.LABEL_KEY, info).items():
         with report.catching(value.line, entry=value):
             if name in BUILT_IN_LABELS:
                 raise Mistake(f"the label `{name}` is set by fleetdeploy", "Use another key.")

@@ -130,7 +130,7 @@ class Section(BaseModel):
             hint = f"Did you mean `{meant}`?" if meant else f"The keys here: {', '.join(known)}."
             report.add(Mistake(f"unknown key {quoted(name)}", hint), key.line)
             _give_up(value, report)
-            if meant:
+            if meant and meant == closest(name, known):
                 given[meant] = value
         return given
 

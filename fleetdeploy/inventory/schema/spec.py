@@ -8,7 +8,6 @@ from fleetdeploy.inventory.parse.document import FORMAT_VERSION
 from fleetdeploy.inventory.parse.report import Mistake
 from fleetdeploy.inventory.schema.fields import (
     ClusterName,
-    Count,
     Cron,
     Day,
     Duration,
@@ -34,17 +33,19 @@ from fleetdeploy.inventory.schema.layer_spec import (
     PatternSpec,
     TargetRolloutSpec,
 )
+from fleetdeploy.inventory.schema.release_spec import (
+    ChartSpec,
+    HelmSpec,
+    HookTiming,
+    OneOrMore,
+    PlaceLayer,
+    Releases,
+)
 from fleetdeploy.inventory.schema.sections import Handler, Many, Section
-from fleetdeploy.model.fleet import HelmOptions
 from fleetdeploy.model.rollout import Rollout
-from fleetdeploy.rules.objects.yaml_nodes import Items, Node, Scalar, is_empty
+from fleetdeploy.rules.objects.yaml_nodes import Node, is_empty
 
 _ROLLOUT = Rollout()
-_HELM = HelmOptions()
-
-
-def _one_or_more(node: Node, handler: Handler) -> Any:
-    return handler(Items(node.line, [node]) if isinstance(node, Scalar) else node)
 
 
 def _spelled_out(node: Node, handler: Handler) -> Any:
@@ -54,35 +55,11 @@ def _spelled_out(node: Node, handler: Handler) -> Any:
     return handler(node)
 
 
-OneOrMore = Annotated[
-    Many[Public], WrapValidator(_one_or_more, json_schema_input_type=str | list[str])
-]
-
-
-class ChartSpec(Section):
-    shorthand = "name"
-
-    name: Public = Field(description="A name in `repo`, a folder, a .tgz, oci://... or alias/name.")
-    repo: Public | None = Field(None, description="An https:// or oci:// repository.")
-    version: Public | None = Field(None, description="A version or a range. Default: the newest.")
-    username: Private | None = None
-    password: Private | None = None
-    ca_file: Public | None = Field(None, description="The repository's certificate authority.")
-    cert_file: Public | None = Field(None, description="A client certificate.")
-    key_file: Public | None = Field(None, description="The client certificate's key.")
-    keyring: Public | None = Field(None, description="Public keys that must have signed the chart.")
-    plain_http: Flag = Field(False, description="Reach an OCI registry without TLS.")
-
-    def check(self) -> None:
-        if len(self.gives("cert_file", "key_file")) == 1:
-            raise Mistake("`certFile` and `keyFile` go together", "Give both, or neither.")
-
-
-class OverrideSpec(Layer):
+class OverrideSpec(PlaceLayer):
     selector: SelectorText = Field(description="The targets that this layer applies to.")
 
 
-class NamespaceSpec(Layer):
+class NamespaceSpec(PlaceLayer):
     shorthand = "name"
 
     name: NamespaceName
@@ -111,7 +88,7 @@ class WindowSpec(Section):
     timezone: TimeZone = "UTC"
 
 
-class ClusterSpec(NamespaceOwner):
+class ClusterSpec(NamespaceOwner, PlaceLayer):
     shorthand = "name"
 
     name: ClusterName = Field(description="Also the context, unless `context` is given.")
@@ -149,9 +126,7 @@ class RolloutSpec(TargetRolloutSpec):
         default_factory=lambda: _ROLLOUT.max_failures,
         description="Past this, no further target starts. Default: 0.",
     )
-    hooks: Annotated[Literal["immediate", "after-ready"], one_of("immediate", "after-ready")] = (
-        Field(_ROLLOUT.hooks, description="Whether post hooks wait for the workloads.")
-    )
+    hooks: HookTiming = Field("immediate", description="Whether post hooks wait for workloads.")
     waves: Many[WaveSpec] = Field((), description="A target joins the first wave that takes it.")
     shard_timeout: PositiveDuration = Field(
         _ROLLOUT.shard_timeout, description="How long a shard waits for a silent one."
@@ -186,23 +161,14 @@ class WebhookSpec(Section):
     ] = Field(("failed",), description="The results to report.")
 
 
-class HelmSpec(Section):
-    binary: Public | None = Field(None, description="The Helm program to run.")
-    driver: Annotated[Literal["secret", "configmap"], one_of("secret", "configmap")] = Field(
-        _HELM.driver, description="Where Helm keeps its release records."
-    )
-    history_max: Count = Field(_HELM.history_max, description="Revisions to keep; 0 keeps all.")
-    create_namespace: Flag = Field(_HELM.create_namespace, description="Create missing namespaces.")
-    skip_crds: Flag = Field(_HELM.skip_crds, description="Leave out the chart's crds/ folder.")
-    no_hooks: Flag = Field(_HELM.no_hooks, description="Run none of the chart's hooks.")
-    force_conflicts: Flag = Field(_HELM.force_conflicts, description="Take over others' fields.")
-    post_renderer: OneOrMore = Field((), description="A program that edits the manifests.")
-
-
 class InventorySpec(NamespaceOwner):
-    # Both have defaults, so that the rest of a file without them is still checked.
+    # These have defaults, so that the rest of a file without them is still checked.
     model_config = ConfigDict(
-        title="fleetdeploy inventory", json_schema_extra={"required": ["chart", "clusters"]}
+        title="fleetdeploy inventory",
+        json_schema_extra={
+            "required": ["clusters"],
+            "oneOf": [{"required": ["chart"]}, {"required": ["name", "releases"]}],
+        },
     )
     ignored_prefix = "x-"
 
@@ -210,6 +176,7 @@ class InventorySpec(NamespaceOwner):
     name: Identifier | None = Field(None, description="Marks its releases. Default: the chart's.")
     state_namespace: NamespaceName = Field("fleetdeploy", description="For locks and records.")
     chart: ChartSpec | None = Field(None, description="The chart that every target gets.")
+    releases: Releases = Field(default_factory=dict, description="Several charts, for a stack.")
     overrides: Many[OverrideSpec] = Field((), description="Every match applies, in order.")
     clusters: Many[ClusterSpec] = Field((), description="Where the chart goes.")
     rollout: RolloutSpec | None = Field(None, description="How fast, and in which order.")
@@ -217,3 +184,8 @@ class InventorySpec(NamespaceOwner):
     schedule: ScheduleSpec | None = Field(None, description="When to run, and when not to.")
     notify: Many[WebhookSpec] = Field((), description="Webhooks to call when a run ends.")
     helm: HelmSpec | None = Field(None, description="How Helm is run.")
+
+    @property
+    def is_stack(self) -> bool:
+        """Also if none of its `releases` could be read."""
+        return bool(self.releases) or ("releases" in self.model_fields_set and not self.chart)

@@ -118,7 +118,7 @@ def test_anchors_and_merge_keys_work_in_own_fields(files):
         ("values: {on: x}", "Helm reads on as true."),
         ("values: {mode: 0755}", "Helm reads 0755 as 493."),
         ("values: {a: 1, <<: {a: 2}}", "replace `a`"),
-        ("vars: {host: '${{ namespace }}.example.org'}", "kept as text"),
+        ("vars: {a: '${{ namespace }}'}\nvalues: {a: '${{ vars.a }}'}", "kept as text"),
         ("valuesFiles: [v.yaml]", "v.yaml:2: expressions work in inline values only"),
         ("overrides: [{selector: env=prd}]", "no target matches env=prd"),
         ("rollout: {waves: [{name: canary, selector: x}]}", "no target matches x"),

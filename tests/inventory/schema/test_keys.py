@@ -20,7 +20,7 @@ from fleetdeploy.model.rollout import Amount, Freeze, Rollout, Schedule, Wave, W
 def test_the_smallest_inventory_gets_every_default(files):
     inventory = files.load("")
     labels = {"cluster": "east", "namespace": "blue"}
-    assert inventory.targets == (Target("east", "blue", labels=labels),)
+    assert inventory.targets == (Target("east", "blue", chart=inventory.chart, labels=labels),)
     assert inventory.clusters[0].access == KubeconfigAccess("east")
     assert (inventory.name, inventory.state_namespace) == (None, "fleetdeploy")
     assert (inventory.rollout, inventory.helm) == (Rollout(), HelmOptions())
@@ -67,11 +67,10 @@ def test_every_setting_reaches_the_model(files, tmp_path):
             namespaces: [blue]
     """)
     waves = (Wave("one", "namespace=blue", soak=120), Wave("two", size=Amount(4), approve=True))
-    assert inventory.rollout == Rollout(
-        3, 2, 45, "skip", Amount(2.5, True), "after-ready", waves, 90
-    )
+    assert inventory.rollout == Rollout(3, 2, 45, "skip", Amount(2.5, True), waves, 90)
+    assert inventory.targets[0].hooks == "after-ready"
     assert (inventory.name, inventory.state_namespace) == ("shop", "ops")
-    assert inventory.shared == (ObjectPattern("ClusterRole", "a*"),)
+    assert inventory.targets[0].shared == (ObjectPattern("ClusterRole", "a*"),)
     freeze = Freeze(date(2030, 1, 1), date(2030, 1, 2), "audit")
     assert inventory.schedule == Schedule("5 4 * * *", "Asia/Tokyo", (freeze,))
     assert inventory.notify == (Webhook("https://127.0.0.1/hook", {"succeeded", "deferred"}),)

@@ -1,0 +1,127 @@
+"""The keys of one release: its chart, how Helm is run for it, and its place in a stack."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationInfo, WrapValidator
+
+from fleetdeploy.inventory.parse import names
+from fleetdeploy.inventory.parse.report import Consequence, Mistake
+from fleetdeploy.inventory.schema.fields import (
+    Count,
+    Flag,
+    NamespaceName,
+    Private,
+    Public,
+    SelectorText,
+    Text,
+    one_of,
+)
+from fleetdeploy.inventory.schema.layer_spec import (
+    Layer,
+    PatternSpec,
+    by_name,
+)
+from fleetdeploy.inventory.schema.sections import Handler, Many, Section, report_of
+from fleetdeploy.model.fleet import HelmOptions
+from fleetdeploy.rules.objects.yaml_nodes import Items, Node, Scalar
+
+_HELM = HelmOptions()
+
+HookTiming = Annotated[Literal["immediate", "after-ready"], one_of("immediate", "after-ready")]
+
+
+def _one_or_more(node: Node, handler: Handler) -> Any:
+    return handler(Items(node.line, [node]) if isinstance(node, Scalar) else node)
+
+
+OneOrMore = Annotated[
+    Many[Public], WrapValidator(_one_or_more, json_schema_input_type=str | list[str])
+]
+
+
+class ChartSpec(Section):
+    shorthand = "name"
+
+    name: Public = Field(description="A name in `repo`, a folder, a .tgz, oci://... or alias/name.")
+    repo: Public | None = Field(None, description="An https:// or oci:// repository.")
+    version: Public | None = Field(None, description="A version or a range. Default: the newest.")
+    username: Private | None = None
+    password: Private | None = None
+    ca_file: Public | None = Field(None, description="The repository's certificate authority.")
+    cert_file: Public | None = Field(None, description="A client certificate.")
+    key_file: Public | None = Field(None, description="The client certificate's key.")
+    keyring: Public | None = Field(None, description="Public keys that must have signed the chart.")
+    plain_http: Flag = Field(False, description="Reach an OCI registry without TLS.")
+
+    def check(self) -> None:
+        if len(self.gives("cert_file", "key_file")) == 1:
+            raise Mistake("`certFile` and `keyFile` go together", "Give both, or neither.")
+
+
+class HelmSpec(Section):
+    binary: Public | None = Field(None, description="The Helm program to run.")
+    driver: Annotated[Literal["secret", "configmap"], one_of("secret", "configmap")] = Field(
+        _HELM.driver, description="Where Helm keeps its release records."
+    )
+    history_max: Count = Field(_HELM.history_max, description="Revisions to keep; 0 keeps all.")
+    create_namespace: Flag = Field(_HELM.create_namespace, description="Create missing namespaces.")
+    skip_crds: Flag = Field(_HELM.skip_crds, description="Leave out the chart's crds/ folder.")
+    no_hooks: Flag = Field(_HELM.no_hooks, description="Run none of the chart's hooks.")
+    force_conflicts: Flag = Field(_HELM.force_conflicts, description="Take over others' fields.")
+    post_renderer: OneOrMore = Field((), description="A program that edits the manifests.")
+
+
+class ReleaseLayer(Layer):
+    """What any layer can say about one release of a stack."""
+
+    chart: ChartSpec | None = Field(None, description="Replaces the chart of earlier layers.")
+    helm: HelmSpec | None = Field(None, description="Replaces the keys that it gives.")
+    shared: Many[PatternSpec] = Field((), description="Added to those of earlier layers.")
+    hooks: HookTiming | None = Field(None, description="Replaces `rollout.hooks`.")
+
+    def check(self) -> None:
+        if self.helm and (keys := self.helm.gives("binary", "driver")):
+            cause = f"`helm.{keys[0]}` is the same for all releases"
+            raise Mistake(cause, "Move it to `helm` at the top level.", line=self.helm.line)
+
+
+class ReleaseSpec(ReleaseLayer):
+    chart: ChartSpec = Field(description="The chart to install.")
+    per: Annotated[Literal["namespace", "cluster"], one_of("namespace", "cluster")] = Field(
+        "namespace", description="One release in each namespace, or one in each cluster."
+    )
+    namespace: NamespaceName | None = Field(None, description="Where a `per: cluster` one goes.")
+    needs: Many[Text] = Field((), description="Releases that must be healthy before it starts.")
+    selector: SelectorText | None = Field(None, description="Only these places get it.")
+
+    def check(self) -> None:
+        super().check()
+        if self.per == "cluster" and not self.namespace:
+            if self.gives("namespace"):
+                raise Consequence
+            raise Mistake("`per: cluster` needs a `namespace`", "Add `namespace: ...` here.")
+        if self.per == "namespace" and self.namespace:
+            hint = "Add `per: cluster`, or choose among the namespaces with `selector`."
+            raise Mistake("only a release for the whole cluster has a `namespace`", hint)
+
+
+def _by_key(node: Node, handler: Handler, info: ValidationInfo) -> dict[str, Any]:
+    report = report_of(info)
+    found: dict[str, Any] = {}
+    for key, value in by_name(node, names.RELEASE, info).items():
+        with report.catching(value.line):
+            found |= handler({key: value})
+        if key not in found:
+            report.unread_keys.add(key)
+    return found
+
+
+Releases = Annotated[dict[str, ReleaseSpec], WrapValidator(_by_key)]
+
+
+class PlaceLayer(Layer):
+    """An override, a cluster or a namespace."""
+
+    releases: Annotated[dict[str, ReleaseLayer], WrapValidator(_by_key)] = Field(
+        default_factory=dict, description="What differs here, for each release of the stack."
+    )
