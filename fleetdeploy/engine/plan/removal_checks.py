@@ -30,8 +30,9 @@ async def _check(
     cluster, release, observed = assessment.cluster, assessment.release, assessment.observed
     if goal := assessment.decision.goal:
         stored = {**observed.stored, goal.number: await cluster.releases.read(release, goal.number)}
-        mask_former_secrets(fleet, observed, stored[goal.number])
         assessment = assessment.seeing(replace(observed, stored=stored))
+    for revision in assessment.observed.stored.values():
+        mask_former_secrets(fleet, observed, revision)
     held, after = observed.held, assessment.contents
     shared = (
         f"{manifest.ref} is shared, and stays for as long as another release holds it"

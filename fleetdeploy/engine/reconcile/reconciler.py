@@ -118,6 +118,8 @@ class Reconciler:
             if not _is_labelled(assessment):
                 stamp = labels.stamp(fleet.name, fleet.run, last.number, desired.inputs_digest)
                 await context.cluster.releases.label(context.release, last, stamp)
+                keys = fleet.secret_keys(desired.values)
+                await context.record(lambda record: records.with_secret_keys(record, keys))
             if stale and self._may_change():
                 version = desired.chart.version
                 await shared_owners.claim(context, held, version, leading=False, stale=stale)
@@ -125,10 +127,11 @@ class Reconciler:
             with context.deadline.running():
                 await wait.until_healthy(context, held, applied=False)
         except FailureError as error:
-            if change := assessment.decision.resumes:
-                return await remediate(context, resume(assessment, change), error.failure)
-            if unfinished.awaiting("soak", assessment.observed) and not error.failure.inconclusive:
+            soaking = unfinished.awaiting("soak", assessment.observed)
+            if soaking and not error.failure.inconclusive:
                 await context.record(lambda record: records.failed_soak(record, last))
+            if change := assessment.decision.resumes or soaking:
+                return await remediate(context, resume(assessment, change), error.failure)
             raise
         await self._record_health(context, last)
         return self._progress.outcome(State.UNCHANGED)

@@ -149,10 +149,13 @@ def intending(record: Record, change: Change, secret_keys: Collection[str] = ())
         change = replace(change, before=first.before, action=first.action)
     # Its number is given out anew, so that revision was never made, or has been uninstalled.
     earlier = [replace(c, after=None) if _reaches(c, change) else c for c in earlier]
+    return with_secret_keys(replace(record, changes=(*earlier, change)[-_KEPT:]), secret_keys)
+
+
+def with_secret_keys(record: Record, secret_keys: Collection[str]) -> Record:
+    """An undo resolves no secret, and masks what stands under these keys."""
     keys = list(dict.fromkeys([*record.secret_keys, *sorted(secret_keys)]))
-    return replace(
-        record, changes=(*earlier, change)[-_KEPT:], secret_keys=tuple(keys[-_MOST_SECRET_KEYS:])
-    )
+    return replace(record, secret_keys=tuple(keys[-_MOST_SECRET_KEYS:]))
 
 
 def _reaches(earlier: Change, later: Change) -> bool:

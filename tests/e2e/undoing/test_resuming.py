@@ -1,6 +1,8 @@
 """A rerun finishes the attempt that an interrupted run began, its undoing included."""
 
-from tests.support.cases import GATED, ending
+import pytest
+
+from tests.support.cases import BROKEN, GATED, ending
 from tests.support.one_run import OneRun, once
 from tests.support.workloads import claim, workload
 
@@ -50,7 +52,8 @@ class TestRerunAfterAnInterruptedWait(OneRun):
         assert cases.statuses("once") == ["deployed"]
 
 
-def test_a_revision_that_fails_a_resumed_soak_is_undone(cases, fleet, east, eventually):
+@pytest.mark.parametrize("when", ["between the runs", "in the second"])
+def test_a_revision_that_fails_a_resumed_soak_is_undone(cases, fleet, east, eventually, when):
     cases.deploy({"web": [FIRST]})
     waves = [{"name": "canary", "selector": "cluster=east", "soak": "1h"}]
     cases.write({"web": [workload(image="app:2")]}, waves=waves)
@@ -59,8 +62,11 @@ def test_a_revision_that_fails_a_resumed_soak_is_undone(cases, fleet, east, even
     first.terminate()
     first.finish().expect(143)
 
+    if when == "between the runs":
+        east.patch("Deployment", "web", cases.namespace("web"), {"spec": BROKEN["spec"]})
     second = fleet.start("run")
-    eventually(lambda: "soaks for" in second.output())
-    crash(east, cases.namespace("web"))
+    if when == "in the second":
+        eventually(lambda: "soaks for" in second.output())
+        crash(east, cases.namespace("web"))
     assert "rolled back to revision 1" in second.finish().expect(1).stdout
     assert cases.image("web") == "app:1"
