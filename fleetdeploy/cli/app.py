@@ -22,7 +22,7 @@ from fleetdeploy.cli.commands.version import with_version
 from fleetdeploy.cli.repeated_flags import Command
 
 app = typer.Typer(
-    help="Install one Helm chart into many namespaces on many clusters.",
+    help="Install Helm charts into many namespaces on many clusters.",
     no_args_is_help=True,
     # Rich's tables squeeze the text, and show switches as if they took a value.
     rich_markup_mode=None,
