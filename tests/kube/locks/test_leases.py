@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fleetdeploy.concurrency.tasks import background, for_each
+from fleetdeploy.kube.http import fence
 from fleetdeploy.kube.locks.leases import LockKey, Locks, Timing
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.fleet import KubeconfigAccess
@@ -138,8 +139,9 @@ async def test_a_holder_that_cannot_renew_stops_before_another_starts(run, proxy
     story = []
 
     async def succeed():
-        async with run("second", timing=SHORT) as locks, locks.hold([key], story.append):
-            story.append("second started")
+        with fence.behind():  # It stands for another process, though the first one starts it.
+            async with run("second", timing=SHORT) as locks, locks.hold([key], story.append):
+                story.append("second started")
 
     async with run("first", proxy, SHORT) as locks, anyio.create_task_group() as tasks:
         with lost("could not be renewed"):
