@@ -8,6 +8,7 @@ from pathlib import Path
 from fleetdeploy.inventory.assemble import (
     ignored_settings,
     namespace_files,
+    namespace_metadata,
     roster,
     settings,
     stack,
@@ -181,6 +182,7 @@ class Source:
         identities = {cluster.name: identity(cluster.access) for cluster in self._base.clusters}
         for problem in self.listed_twice(targets, identities):
             self._report.add(Mistake(problem.cause, problem.hint), problem.line)
+        targets = namespace_metadata.joined(self._spec, targets, self._report)
         return stack.linked(self._spec, targets, self._report)
 
     def _check_completeness(self) -> None:

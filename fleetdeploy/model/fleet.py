@@ -100,11 +100,28 @@ class HelmOptions:
     driver: Literal["secret", "configmap"] = "secret"
     history_max: int = 10
     create_namespace: bool = True
-    skip_crds: bool = False
+    crds: Literal["create", "apply", "skip"] = "create"
+    """What becomes of the chart's `crds/` folder."""
     no_hooks: bool = False
     force_conflicts: bool = False
     post_renderer: tuple[str, ...] = ()
     """A program and its arguments, under either major version of Helm."""
+
+    @property
+    def skip_crds(self) -> bool:
+        return self.crds == "skip"
+
+
+@dataclass(frozen=True, slots=True)
+class NamespaceMetadata:
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def fields(self) -> dict[str, Mapping[str, str]]:
+        """As in an object's `metadata`. Empty if nothing is asked for."""
+        both = {"labels": self.labels, "annotations": self.annotations}
+        return {name: entries for name, entries in both.items() if entries}
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +143,8 @@ class Target:
     hooks: Literal["immediate", "after-ready"] = "immediate"
     labels: Mapping[str, str] = field(default_factory=dict)
     """What selectors see: the merged labels, with `cluster` and `namespace`."""
+    namespace_metadata: NamespaceMetadata = NamespaceMetadata()
+    """What all the releases of its place ask for."""
     values: tuple[ValuesLayer, ...] = ()
     health: HealthPolicy = HealthPolicy()
     timeout: float = 300

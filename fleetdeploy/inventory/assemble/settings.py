@@ -57,10 +57,23 @@ def webhooks(specs: Sequence[WebhookSpec], resolver: Resolver, scope: Scope) -> 
 def helm(specs: Sequence[HelmSpec], resolver: Resolver, scope: Scope) -> HelmOptions:
     """A later one replaces the keys that it gives."""
     given = {key: getattr(spec, key) for spec in specs for key in spec.model_fields_set - {"line"}}
+    given.pop("skip_crds", None)
+    given["crds"] = _crds(specs)
     binary = _command([program] if (program := given.get("binary")) else [], resolver, scope)
     given["binary"] = binary[0] if binary else None
     given["post_renderer"] = _command(given.get("post_renderer", ()), resolver, scope)
     return HelmOptions(**given)
+
+
+def _crds(specs: Sequence[HelmSpec]) -> str:
+    """`skipCrds` is another way to write two of the choices."""
+    choice = HelmOptions().crds
+    for spec in specs:
+        if spec.gives("crds") or (choice == "skip" and spec.gives("skip_crds")):
+            choice = spec.crds
+        if spec.skip_crds:
+            choice = "skip"
+    return choice
 
 
 def _waves(specs: Sequence[WaveSpec], report: Report) -> Iterator[Wave]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeVar
 
+from fleetdeploy.inventory.assemble import namespace_metadata
 from fleetdeploy.inventory.assemble.release_settings import ReleaseSettings, patterns
 from fleetdeploy.inventory.assemble.stack import Slot, of_releases
 from fleetdeploy.inventory.parse import names
@@ -58,6 +59,7 @@ class TargetBuilder:
             helm=self._releases.helm(scope),
             shared=self._releases.shared(scope),
             hooks=self._releases.hooks(scope),
+            namespace_metadata=namespace_metadata.of_layers(scope, self._resolver),
             values=values,
             health=self._health(layers),
             timeout=_last(rollout.timeout for rollout in rollouts) or bare.timeout,

@@ -56,6 +56,13 @@ LABEL_KEY = NameRule("label key", selectors.KEY, 317, f"Use letters, digits and 
 LABEL_VALUE = NameRule(
     "label value", selectors.VALUE, 253, "Use letters, digits and _ . : / @ + -."
 )
+METADATA_KEY = NameRule(
+    "key for a label or an annotation",
+    rf"(?:(?=.{{1,253}}/){RELEASE.pattern}/)?(?=[^/]{{1,63}}$){_LABEL_VALUE}",
+    317,
+    "Write `name` or `example.org/name`. The name has up to 63 letters, digits, - _ and dots.",
+)
+METADATA_LABEL = NameRule("label value", f"(?:{_LABEL_VALUE})?", 63, IDENTIFIER.advice)
 VARIABLE = NameRule("name to look up", r"[\w./-]+", 253, "Use letters, digits and _ . / -.")
 CHART = NameRule(
     "chart name",

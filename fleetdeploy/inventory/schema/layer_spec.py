@@ -162,6 +162,24 @@ Labels = Annotated[
 ]
 
 
+def _metadata(node: Node, handler: Handler, info: ValidationInfo) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in by_name(node, names.METADATA_KEY, info).items():
+        with report_of(info).catching(value.line):
+            if key == "kubernetes.io/metadata.name":
+                raise Mistake(f"`{key}` is set by Kubernetes", "Remove it.")
+            found |= handler({key: value})
+    return found
+
+
+Metadata = Annotated[dict[str, Public], WrapValidator(_metadata)]
+
+
+class NamespaceMetadataSpec(Section):
+    labels: Metadata = Field(default_factory=dict, description="Other labels stay.")
+    annotations: Metadata = Field(default_factory=dict, description="Other annotations stay.")
+
+
 class Layer(Section):
     release: Public | None = Field(None, description="The release's name. Default: the chart's.")
     chart_version: Public | None = Field(None, description="Replaces the chart's version.")
@@ -174,6 +192,9 @@ class Layer(Section):
     values_files: Many[ValuesFileSpec] = Field((), description="Helm values files, in order.")
     values: Annotated[InlineValues | None, PlainValidator(_values), _ANY_MAPPING] = Field(
         None, description="Helm values, applied after this layer's files."
+    )
+    namespace_metadata: NamespaceMetadataSpec | None = Field(
+        None, description="Labels and annotations to set on the namespace."
     )
     health: HealthSpec | None = Field(None, description="What counts as healthy.")
     rollout: TargetRolloutSpec | None = Field(None, description="Timeout and failure handling.")

@@ -65,10 +65,18 @@ class HelmSpec(Section):
     )
     history_max: Count = Field(_HELM.history_max, description="Revisions to keep; 0 keeps all.")
     create_namespace: Flag = Field(_HELM.create_namespace, description="Create missing namespaces.")
-    skip_crds: Flag = Field(_HELM.skip_crds, description="Leave out the chart's crds/ folder.")
+    crds: Annotated[Literal["create", "apply", "skip"], one_of("create", "apply", "skip")] = Field(
+        _HELM.crds, description="Create what crds/ has if it is missing, also upgrade it, or skip."
+    )
+    skip_crds: Flag = Field(_HELM.skip_crds, description="The same as `crds: skip`.")
     no_hooks: Flag = Field(_HELM.no_hooks, description="Run none of the chart's hooks.")
     force_conflicts: Flag = Field(_HELM.force_conflicts, description="Take over others' fields.")
     post_renderer: OneOrMore = Field((), description="A program that edits the manifests.")
+
+    def check(self) -> None:
+        if len(self.gives("crds", "skip_crds")) == 2 and self.skip_crds != (self.crds == "skip"):
+            cause = f"`crds: {self.crds}` contradicts `skipCrds: {str(self.skip_crds).lower()}`"
+            raise Mistake(cause, "Remove `skipCrds`.")
 
 
 class ReleaseLayer(Layer):

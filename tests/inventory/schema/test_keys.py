@@ -75,7 +75,7 @@ def test_every_setting_reaches_the_model(files, tmp_path):
     assert inventory.schedule == Schedule("5 4 * * *", "Asia/Tokyo", (freeze,))
     assert inventory.notify == (Webhook("https://127.0.0.1/hook", {"succeeded", "deferred"}),)
     assert inventory.helm == HelmOptions(
-        str(tmp_path / "bin/helm"), "configmap", 0, False, True, True, True, ("sed", "s/a/b/")
+        str(tmp_path / "bin/helm"), "configmap", 0, False, "skip", True, True, ("sed", "s/a/b/")
     )
     assert inventory.clusters[0].windows == (Window("0 1 * * *", 7200),)
     (target,) = inventory.targets

@@ -1,0 +1,50 @@
+"""The labels and annotations that a place's namespace gets. Mistakes go to the report."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fleetdeploy.inventory.parse import names
+from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.inventory.resolve.resolver import Resolver
+from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.spec import InventorySpec
+from fleetdeploy.model.fleet import NamespaceMetadata, Target
+
+_NONE = NamespaceMetadata()
+
+
+def of_layers(scope: Scope, resolver: Resolver) -> NamespaceMetadata:
+    """A later layer replaces the keys that it gives."""
+    specs = [layer.namespace_metadata for layer in scope.layers if layer.namespace_metadata]
+    if not specs:
+        return _NONE
+    labels, annotations = {}, {}
+    for key, template in {k: v for spec in specs for k, v in spec.labels.items()}.items():
+        with resolver.report.catching(template.line, scope.subject, template):
+            labels[key] = names.METADATA_LABEL.check(resolver.public(template, scope))
+    for key, template in {k: v for spec in specs for k, v in spec.annotations.items()}.items():
+        with resolver.report.catching(template.line, scope.subject, template):
+            annotations[key] = resolver.public(template, scope)
+    return NamespaceMetadata(labels, annotations)
+
+
+def joined(top: InventorySpec, targets: Sequence[Target], report: Report) -> list[Target]:
+    """Each release gets what all in its place ask for, as any of them may be the first to start."""
+    places: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    first: dict[tuple[str, str, str], Target] = {}
+    for target in filter(lambda each: each.key, targets):
+        for field, entries in target.namespace_metadata.fields.items():
+            for key, value in entries.items():
+                other = first.setdefault((target.place, field, key), target)
+                if places[target.place][field].setdefault(key, value) != value:
+                    cause = f"`{other.key}` and `{target.key}` share a namespace, and disagree on "
+                    cause += f"`{key}` in its {field}"
+                    hint = "Give it one value in `namespaceMetadata`, outside `releases`."
+                    release = top.releases[str(target.key)]
+                    report.add(Mistake(cause, hint, topic=key), release.line, target.place, release)
+    wanted = {place: NamespaceMetadata(**fields) for place, fields in places.items()}
+    return [
+        replace(each, namespace_metadata=wanted[each.place]) if each.place in wanted else each
+        for each in targets
+    ]
