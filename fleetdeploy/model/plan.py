@@ -49,6 +49,16 @@ class TargetPlan:
     """The chart's name."""
     needs: tuple[str, ...] = ()
     """The ids of the targets that it depends on, whether or not they are in the plan."""
+    waits_for: tuple[str, ...] = ()
+    """The targets of the plan that must succeed first. When undoing, those that depend on it."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.cluster}/{self.namespace}"
+
+    def name_of(self, other: str) -> str:
+        """Another target's id, or only its key if it is in the same place."""
+        return other.removeprefix(f"{self.place}:")
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +116,10 @@ class Plan:
     conflicts: tuple[Conflict, ...] = ()
     shared: tuple[SharedPlan, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @property
+    def is_stack(self) -> bool:
+        return any(target.id.startswith(f"{target.place}:") for target in self.targets)
 
     @property
     def changes_something(self) -> bool:

@@ -24,6 +24,7 @@ class Reason(StrEnum):
     FAILED_BEFORE = "FailedBefore"
     CHANGED_SINCE = "ChangedSince"
     REVISION_GONE = "RevisionGone"
+    STILL_NEEDED = "StillNeeded"
 
     # Met while applying.
     LOCKED = "Locked"
@@ -62,6 +63,7 @@ class Reason(StrEnum):
 
     # Why a target never started.
     NOT_STARTED = "NotStarted"
+    DEPENDENCY_FAILED = "DependencyFailed"
     FAILURE_BUDGET = "FailureBudgetSpent"
     WINDOW_CLOSED = "WindowClosed"
     FROZEN = "Frozen"

@@ -37,16 +37,17 @@ class Fate:
     """From when a last look finds it broken, until it is retried."""
 
 
-def plan_of(waves, unchanged=(), blocked=(), soak=None, approve=()):
+def plan_of(waves, unchanged=(), blocked=(), soak=None, approve=(), waits_for=None):
     targets = tuple(
         TargetPlan(
             name,
-            *name.split("/"),
+            *name.partition(":")[0].split("/"),
             "app",
             Action.NONE if name in unchanged else Action.UPGRADE,
             "",
             wave=wave,
             blocked=Failure(Reason.CONFLICT, "taken") if name in blocked else None,
+            waits_for=tuple((waits_for or {}).get(name, ())),
         )
         for wave, names in waves.items()
         for name in names

@@ -20,7 +20,7 @@ from fleetdeploy.model.options import PlanOptions, RunOptions
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.plan import Plan, WavePlan
 from fleetdeploy.rules.release import digests
-from fleetdeploy.rules.rollout import waves
+from fleetdeploy.rules.rollout import graph, order, waves
 from fleetdeploy.rules.text import listed
 
 
@@ -45,7 +45,8 @@ async def run(invocation: Invocation, options: RunOptions) -> ExitCode:
             for position, wave in enumerate(every_wave)
             for target in wave.targets
         }
-        budget = waves.failure_budget(fleet.inventory.rollout.max_failures, len(fleet.selected))
+        places = len(waves.places(fleet.selected))
+        budget = waves.failure_budget(fleet.inventory.rollout.max_failures, places)
         drivers = {
             a.id: SoakingReconciler(fleet, options, a, placements[a.id]) for a in assessments
         }
@@ -79,7 +80,8 @@ async def _plan(
         conflicts=await fix_search.explain(fleet, assessed.targets, assessed.clashes),
         shared=tuple(assessed.shared),
     )
-    return shown, assessed.targets
+    shown = order.ordered(shown, graph.of_needs(fleet.inventory.targets))
+    return replace(shown, warnings=(*shown.warnings, *waves.early_changes(shown))), assessed.targets
 
 
 def _every_wave(fleet: Fleet) -> Sequence[WavePlan]:

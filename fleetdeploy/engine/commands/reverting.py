@@ -16,6 +16,7 @@ from fleetdeploy.model.options import RollbackOptions, UninstallOptions
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.rollout import graph, order
 
 
 async def carry_out(
@@ -32,6 +33,7 @@ async def carry_out(
     found = await steps.together(found, partial(preflight.read_and_check, fleet), preflight.is_due)
     plan = as_plan(fleet, found, waves, diffs=invocation.audience.diffs)
     plan = replace(plan, warnings=(*plan.warnings, *warnings))
+    plan = order.ordered(plan, graph.reverse(graph.of_needs(fleet.inventory.targets)))
     if options.dry_run:
         fleet.emit(Planned(plan))
         return ExitCode.BLOCKED if any(each.blocked for each in found) else ExitCode.OK

@@ -4,7 +4,7 @@ A free slot goes to the cluster with the fewest targets in flight. Merely taking
 slow cluster collect every slot.
 """
 
-from collections import Counter, OrderedDict, deque
+from collections import Counter, OrderedDict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -18,33 +18,41 @@ class ClusterQueue:
     def __init__(self) -> None:
         self.parked: dict[str, Closure] = {}
         self.reopens: datetime | None = None
-        self._queues: dict[str, deque[TargetPlan]] = {}
+        self._queues: dict[str, OrderedDict[str, TargetPlan]] = {}
         self._turns: OrderedDict[str, None] = OrderedDict()
 
     @property
     def ready(self) -> bool:
         return bool(self._turns)
 
-    def add(self, target: TargetPlan) -> None:
-        self._queues.setdefault(target.cluster, deque()).append(target)
+    def add(self, target: TargetPlan, *, first: bool = False) -> None:
+        queue = self._queues.setdefault(target.cluster, OrderedDict())
+        queue[target.id] = target
+        queue.move_to_end(target.id, last=not first)
         self._turns[target.cluster] = None
         if target.cluster in self.parked:
             self._unpark([target.cluster])
 
     def take(self, cluster: str) -> TargetPlan:
-        target = self._queues[cluster].popleft()
+        _, target = self._queues[cluster].popitem(last=False)
         if self._queues[cluster]:
             self._turns.move_to_end(cluster)
         else:
             del self._turns[cluster]
         return target
 
-    def park(self, cluster: str, closure: Closure) -> Sequence[TargetPlan]:
+    def discard(self, target: TargetPlan) -> None:
+        queue = self._queues.get(target.cluster)
+        if queue and queue.pop(target.id, None) and not queue:
+            self._unpark(self.parked.keys() & {target.cluster})
+            del self._turns[target.cluster]
+
+    def park(self, cluster: str, closure: Closure) -> Iterable[TargetPlan]:
         """Returns the targets that now have to wait."""
         del self._turns[cluster]
         self.parked[cluster] = closure
         self.reopens = earliest([self.reopens, closure.until])
-        return self._queues[cluster]
+        return self._queues[cluster].values()
 
     def reopen(self, now: datetime) -> None:
         if self.reopens and self.reopens <= now:

@@ -1,6 +1,7 @@
 """What a target that the rollout never got to, or never finished, is said to have ended as."""
 
 import shlex
+from collections.abc import Iterable
 
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome, State
@@ -10,6 +11,7 @@ from fleetdeploy.rules.rollout.pacing import Obstacle
 from fleetdeploy.rules.text import counted
 
 _RUN_AGAIN = "Run again to carry on from here."
+_FATES = {State.BLOCKED: "is blocked", State.SKIPPED: "was skipped"}
 
 STOPPED = Obstacle(
     Failure(Reason.NOT_STARTED, "the run was stopped before this target started", _RUN_AGAIN),
@@ -17,11 +19,11 @@ STOPPED = Obstacle(
 )
 
 
-def budget_spent(failures: int, elsewhere: int, budget: int) -> Failure:
+def budget_spent(failures: int, elsewhere: int, budget: int, unit: str) -> Failure:
     where = f" ({elsewhere} in other shards)" if elsewhere else ""
     return Failure(
         Reason.FAILURE_BUDGET,
-        f"{counted(failures + elsewhere, 'target')} failed{where}, and maxFailures allows {budget}",
+        f"{counted(failures + elsewhere, unit)} failed{where}, and maxFailures allows {budget}",
         "Fix what failed and run again, or raise rollout.maxFailures.",
     )
 
@@ -35,6 +37,20 @@ def awaiting_approval(wave: str) -> Obstacle:
 def behind(wave: str, cause: Failure) -> Obstacle:
     why = Failure(Reason.EARLIER_WAVE, f"waits for wave {wave}: {cause.message}", cause.hint)
     return Obstacle(why, State.DEFERRED)
+
+
+def after(target: TargetPlan, earlier: Iterable[Outcome]) -> Obstacle | None:
+    """From the outcomes of those that it waits for. Only if all else is well does one defer it."""
+    short = (each for each in earlier if not each.state.succeeded)
+    if not (cause := min(short, key=lambda each: each.state is State.DEFERRED, default=None)):
+        return None
+    if cause.state is State.DEFERRED and cause.failure:
+        return Obstacle(cause.failure, State.DEFERRED)
+    fate = _FATES.get(cause.state, "failed")
+    message = f"it waits for {target.name_of(cause.target)}, which {fate}"
+    skipped = cause.failure if cause.state is State.SKIPPED else None
+    hint = skipped.hint if skipped else "Fix that, and run again."
+    return Obstacle(Failure(Reason.DEPENDENCY_FAILED, message, hint), State.SKIPPED)
 
 
 def unstarted(target: TargetPlan, obstacle: Obstacle) -> Outcome:

@@ -13,17 +13,20 @@ from fleetdeploy.rules.rollout.pacing import (
     RecordSoak,
     WatchSoak,
 )
+from fleetdeploy.rules.rollout.queues import ClusterQueue
 
 _UNSEEN_TOLERATED, _SHORTEST_EXTENSION = 1, 5
 
 
-class CurrentWave:
+class WaveState:
     def __init__(
         self, plan: WavePlan, members: Sequence[TargetPlan], do: Callable[[Effect], None]
     ) -> None:
         """`members` leaves out the blocked ones, which neither hold a wave nor soak."""
         self.name = plan.name
         self.members = {target.id: target for target in members}
+        self.changes, self.checks = ClusterQueue(), ClusterQueue()
+        """The members that wait for nothing but the wave's turn and a slot."""
         self.open = False
         self.soak_until: datetime | None = None
         self.recording = False
@@ -32,21 +35,29 @@ class CurrentWave:
         self._unsettled = set(self.members)
         self._healthy: dict[str, bool] = {}
         """Whether each has soaked."""
+        for target in members:
+            if not target.waits_for:
+                self.queue_for(target).add(target)
 
     def arrive(self, pacing: Pacing, now: datetime) -> None:
         changes = any(target.action is not Action.NONE for target in self.members.values())
-        if not (self._plan.approve and changes) or self.name in pacing.approved:
+        approved, self.open = self.open or self.name in pacing.approved, False
+        if approved or not (self._plan.approve and changes):
             self.approve(now)
         elif pacing.interactive:
             self._do(ev.ApprovalRequested(self.name, at=now))
-        if not self.members:
-            message = f"every target of wave {self.name} is blocked, so it proves nothing"
+        if not (self._unsettled or self._healthy):
+            fate = "blocked or skipped" if self.members else "blocked"
+            message = f"every target of wave {self.name} is {fate}, so it proves nothing"
             self._do(ev.Notice(message, at=now))
 
     def approve(self, now: datetime) -> None:
         if not self.open:
             self.open = True
             self._do(ev.WaveOpened(self.name, at=now))
+
+    def queue_for(self, target: TargetPlan) -> ClusterQueue:
+        return self.checks if target.action is Action.NONE else self.changes
 
     def settle(self, finished: Finished) -> None:
         target = finished.outcome.target

@@ -1,47 +1,104 @@
-"""Which wave each target belongs to.
+"""Which wave each target belongs to. Waves choose places, so a tenant's releases move together.
 
-Membership depends only on target ids and labels, so neither the order of the file nor a selection
-moves a target, and a new target displaces few others.
+Membership depends only on the places' names and labels, so neither the order of the file nor a
+selection moves a target, and a new place displaces few others.
 """
 
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 from fleetdeploy.model.fleet import Target
-from fleetdeploy.model.plan import WavePlan
+from fleetdeploy.model.plan import Action, Plan, WavePlan
 from fleetdeploy.model.rollout import Amount, Wave
 from fleetdeploy.rules.objects import selectors
+from fleetdeploy.rules.rollout import graph
+from fleetdeploy.rules.text import listed
 
 
 def assign(targets: Sequence[Target], waves: Sequence[Wave]) -> tuple[WavePlan, ...]:
-    """Give it the whole fleet, and `restrict` the result to a selection.
+    """Give it the whole fleet, and `restrict` the result to a selection."""
+    chosen = _choose(places(targets), waves)
+    of_place = {place: n for n, wave in enumerate(chosen) for place in wave.targets}
+    position = {t.id: of_place[t.place] for t in _placed(targets)}
+    needs = graph.of_needs(targets)
+    for target in reversed(graph.in_order(needs)):
+        for each in needs.get(target, ()):
+            position[each] = min(position.get(each, len(chosen)), position[target])
+    return _regrouped(chosen, {target.id: position[target.id] for target in targets})
 
-    A percentage is of all that the wave's selector matches, earlier waves included.
-    """
-    free = list(targets)
+
+def places(targets: Sequence[Target]) -> list[Target]:
+    """One target for each. A tenant's has more labels than a release for the whole cluster."""
+    found: dict[str, Target] = {}
+    for target in _placed(targets):
+        if target.place not in found or not target.per_cluster:
+            found[target.place] = target
+    return list(found.values())
+
+
+def postponed(waves: Sequence[WavePlan], waits_for: graph.Graph) -> tuple[WavePlan, ...]:
+    """No target stays in an earlier wave than one that it waits for."""
+    position = {target: n for n, wave in enumerate(waves) for target in wave.targets}
+    for target in graph.in_order(waits_for):
+        position[target] = max(position[each] for each in (target, *waits_for[target]))
+    return _regrouped(waves, position)
+
+
+def early_changes(plan: Plan) -> Iterator[str]:
+    """Warns where a wave changes a release that the targets of later waves depend on too."""
+    targets = {target.id: target for target in plan.targets}
+    dependents = graph.reverse({target.id: target.needs for target in plan.targets})
+    early: dict[str | None, list[str]] = {}
+    for target in plan.targets:
+        others = (targets[each] for each in dependents.get(target.id, ()))
+        changes = target.action is Action.UPGRADE and not target.blocked
+        if changes and any(other.wave != target.wave for other in others):
+            early.setdefault(target.wave, []).append(target.id)
+    for wave, names in early.items():
+        yield (
+            f"wave {wave} needs {listed(names, 3)}, and so upgrades "
+            f"{'it' if len(names) == 1 else 'each'} for its whole cluster, later waves included"
+        )
+
+
+def _placed(targets: Sequence[Target]) -> list[Target]:
+    """All but the releases for a whole cluster that another target needs."""
+    needed = {each for target in targets for each in target.needs}
+    return [target for target in targets if not (target.per_cluster and target.id in needed)]
+
+
+def _choose(everywhere: Sequence[Target], waves: Sequence[Wave]) -> list[WavePlan]:
+    """Waves of places. A percentage is of all that the selector matches, earlier waves included."""
+    free = list(everywhere)
     plans = []
     for wave in waves:
-        candidates, scope = free, len(targets)
+        candidates, scope = free, len(everywhere)
         if wave.selector is not None:
             selector = selectors.parse(wave.selector)
-            matching = {target.id for target in targets if selector.matches(target.labels)}
-            candidates, scope = [t for t in free if t.id in matching], len(matching)
+            matching = {target.place for target in everywhere if selector.matches(target.labels)}
+            candidates, scope = [t for t in free if t.place in matching], len(matching)
         if wave.size is not None:
             candidates = _spread(candidates)[: math.ceil(_share(wave.size, scope))]
-        taken = {target.id for target in candidates}
-        if members := tuple(target.id for target in free if target.id in taken):
-            plans.append(WavePlan(wave.name, members, wave.soak, wave.approve))
-            free = [target for target in free if target.id not in taken]
+        if taken := {target.place for target in candidates}:
+            plans.append(WavePlan(wave.name, tuple(taken), wave.soak, wave.approve))
+            free = [target for target in free if target.place not in taken]
     if free:
         name = "rest" if plans else "all"
         while any(wave.name == name for wave in waves):
             name = f"the-{name}"
-        plans.append(WavePlan(name, tuple(target.id for target in free)))
-    return tuple(plans)
+        plans.append(WavePlan(name, tuple(target.place for target in free)))
+    return plans
+
+
+def _regrouped(waves: Sequence[WavePlan], position: dict[str, int]) -> tuple[WavePlan, ...]:
+    members: dict[int, list[str]] = {}
+    for target, n in position.items():
+        members.setdefault(n, []).append(target)
+    return tuple(replace(waves[n], targets=tuple(members[n])) for n in sorted(members))
 
 
 def restrict(waves: Sequence[WavePlan], ids: Container[str]) -> tuple[WavePlan, ...]:
@@ -61,13 +118,13 @@ def _share(amount: Amount, total: int) -> Fraction:
 
 
 def _spread(targets: Iterable[Target]) -> list[Target]:
-    """One target of each cluster, then a second of each, and so on."""
+    """One place of each cluster, then a second of each, and so on."""
     seen: Counter[str] = Counter()
     turns = {}
-    for target in (shuffled := sorted(targets, key=lambda target: _rank(target.id))):
-        turns[target.id] = seen[target.cluster], _rank(target.cluster)
+    for target in (shuffled := sorted(targets, key=lambda target: _rank(target.place))):
+        turns[target.place] = seen[target.cluster], _rank(target.cluster)
         seen[target.cluster] += 1
-    return sorted(shuffled, key=lambda target: turns[target.id])
+    return sorted(shuffled, key=lambda target: turns[target.place])
 
 
 def _rank(name: str) -> bytes:

@@ -11,7 +11,7 @@ from fleetdeploy.model.outcome import State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Window
 from fleetdeploy.rules.rollout.pacing import Elsewhere, Interrupted, Obstacle, RecordSoak, Standing
-from fleetdeploy.rules.rollout.wave_state import CurrentWave
+from fleetdeploy.rules.rollout.wave_state import WaveState
 from tests.support.simulation import START, Fate, Simulation, plan_of
 
 STAGED = {"canary": ["a/1", "a/2"], "rest": ["b/1", "b/2"]}
@@ -96,7 +96,7 @@ def test_targets_that_go_bad_in_a_soak_are_cleaned_up_even_outside_the_window_an
 @pytest.mark.parametrize(("seen", "longer"), [(60, 0), (59.5, 0), (58, 5), (20, 40)])
 def test_a_soak_makes_up_for_the_time_in_which_it_was_not_seen(seen, longer):
     plan = plan_of(STAGED, soak=SOAK)
-    wave = CurrentWave(plan.waves[0], plan.targets[:1], lambda _: None)
+    wave = WaveState(plan.waves[0], plan.targets[:1], lambda _: None)
     wave.soak_until = START
     wave.make_up_soak(seen, START)
     assert wave.soak_until == START + timedelta(seconds=longer)

@@ -1,0 +1,19 @@
+"""Gives a plan the order that its targets start in."""
+
+from dataclasses import replace
+
+from fleetdeploy.model.plan import Plan
+from fleetdeploy.rules.rollout import graph, waves
+
+
+def ordered(plan: Plan, whole: graph.Graph) -> Plan:
+    """`whole` may have targets that the plan has not."""
+    if not whole:
+        return plan
+    waits_for = graph.among(whole, {target.id for target in plan.targets})
+    in_turn = waves.postponed(plan.waves, waits_for)
+    wave_of = {target: wave.name for wave in in_turn for target in wave.targets}
+    targets = (
+        replace(t, wave=wave_of[t.id], waits_for=tuple(waits_for[t.id])) for t in plan.targets
+    )
+    return replace(plan, targets=tuple(targets), waves=in_turn)
