@@ -21,7 +21,6 @@ def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
     if aliases := sorted(chart.location for chart in charts if chart.kind == "alias"):
         cause = f"a pod does not know the repository alias in {aliases[0]}"
         raise InputError(Problem(cause, "Give the chart as `repo` with `name`."))
-    folders = {chart.location for chart in charts if chart.kind == "folder"}
     for name in sorted(requirements.secret_variables | requirements.variables.keys()):
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             cause = f"{name!r} is not a portable name for an environment variable"
@@ -29,7 +28,7 @@ def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
     own_name = f"./{inventory.path.name}"
     packed = {own_name: _file(inventory.path)}
     for name, path in requirements.files.items():
-        if str(path.resolve()) in folders:
+        if os.path.isfile(path / "Chart.yaml"):  # noqa: PTH113
             packed |= _charts(name, path, ())
         else:
             packed[name] = _file(path)
@@ -40,7 +39,9 @@ def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
         frozenset(requirements.secret_variables),
         requirements.variables,
         frozenset(requirements.programs),
-        default_kubeconfig=any(isinstance(a, KubeconfigAccess) and not a.files for a in accesses),
+        default_kubeconfig=any(
+            isinstance(a, KubeconfigAccess) and not (a.files or a.printed) for a in accesses
+        ),
         in_cluster=InClusterAccess() in accesses,
         schedule=inventory.schedule,
     )

@@ -1,25 +1,30 @@
 """Finds out which files, variables and programs an inventory uses, without resolving a secret.
 
-It is read by the ordinary rules, through a resolver that takes notes and gives stand-ins.
+It is read by the ordinary rules, through a resolver that takes notes and gives stand-ins. Only the
+programs that list namespaces are run.
 """
 
 import os
+import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from fleetdeploy.inventory.assemble.stack import every_layer, of_releases
-from fleetdeploy.inventory.parse import document
+from fleetdeploy.inventory.includes import read_spec
 from fleetdeploy.inventory.parse.expressions import Lookup, Template
+from fleetdeploy.inventory.parse.lines import folder_of, from_inventory
 from fleetdeploy.inventory.parse.report import Mistake, Report
+from fleetdeploy.inventory.resolve.commands import Output
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
-from fleetdeploy.inventory.schema.layer_spec import SecretSpec, ValuesFileSpec
+from fleetdeploy.inventory.schema.layer_spec import SecretSpec
 from fleetdeploy.inventory.schema.release_spec import ChartSpec
 from fleetdeploy.inventory.schema.spec import InventorySpec
 from fleetdeploy.inventory.source import Source
-from fleetdeploy.model.fleet import Inventory, KubeconfigAccess, ValuesLayer
+from fleetdeploy.model.fleet import Inventory, KubeconfigAccess
 
 _STAND_IN = "https://stand-in-"
 _SOME_NAMESPACE = "any-live-namespace"
@@ -43,8 +48,8 @@ def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
     """The inventory's values and credentials are not the real ones. Raises InputError."""
     report = Report(str(path))
     with report.catching():
-        spec = InventorySpec.model_validate(document.load(path), context=report)
-        recorder = _RecordingResolver(path, report, spec)
+        recorder = _RecordingResolver(path, report)
+        spec = recorder.read_spec()
         source = Source(path, spec, recorder)
         live = {cluster.name: [_SOME_NAMESPACE] for cluster, _ in source.live_queries}
         for mistake in _written_credentials(spec):
@@ -54,7 +59,8 @@ def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
         # A password from `password` is a stand-in here.
         if any(c and c.password and not c.password.startswith(_STAND_IN) for c in charts):
             hint = "Move them to `username` and `password`. " + _REFER
-            raise Mistake("the chart's address holds credentials", hint, line=_charts(spec)[0].line)
+            line = min(_charts(spec), key=lambda chart: not _has_login(chart)).line
+            raise Mistake("the chart's address holds credentials", hint, line=line)
         recorder.requirements.live = bool(live)
         return inventory, recorder.conclude(inventory)
     raise report.error()
@@ -75,16 +81,33 @@ def _charts(spec: InventorySpec) -> list[ChartSpec]:
     return list(filter(None, [spec.chart, *(layer.chart for layer in layers)]))
 
 
+def _has_login(chart: ChartSpec) -> bool:
+    return any("@" in str(part) for part in (chart.repo or chart.name).parts)
+
+
+def _key(name: str, line: int) -> str:
+    """In a pod, as here, `..` leads out of an included file's folder."""
+    if not folder_of(line) or not (up := re.match(r"(\.\.(/|$))+", name)):
+        return from_inventory(name, line)
+    return posixpath.join(posixpath.normpath(from_inventory(up[0], line)), name[up.end() :])
+
+
 def _is_private(template: Template) -> bool:
     return any(lookup.root in ("secrets", "env") for lookup in template.lookups)
 
 
 class _RecordingResolver(Resolver):
-    def __init__(self, inventory: Path, report: Report, spec: InventorySpec) -> None:
+    def __init__(self, inventory: Path, report: Report) -> None:
         super().__init__(inventory, report)
         self.requirements = Requirements()
-        self._key_files = [chart.key_file for chart in _charts(spec)]
-        self._certificates = {cluster.ca_data for cluster in spec.clusters}
+        self._key_files: list[Template | None] = []
+        self._certificates: set[Template | None] = set()
+
+    def read_spec(self) -> InventorySpec:
+        spec = read_spec(self)
+        self._key_files += (chart.key_file for chart in _charts(spec))
+        self._certificates |= {cluster.ca_data for cluster in spec.clusters}
+        return spec
 
     def conclude(self, inventory: Inventory) -> Requirements:
         requirements, helm = self.requirements, inventory.helm
@@ -107,18 +130,18 @@ class _RecordingResolver(Resolver):
             requirements.variables.pop(name, None)
         return requirements
 
-    def locate(self, name: str) -> tuple[Path, str]:
-        path, shown = super().locate(name)
-        self.requirements.files[name] = path
+    def locate(self, name: str, line: int) -> tuple[Path, str]:
+        path, shown = super().locate(name, line)
+        self.requirements.files[_key(name, line)] = path
         return path, shown
 
     def existing_file(self, template: Template, scope: Scope) -> Path:
         if any(template is each for each in self._key_files):
-            return self._secret_file(self.word(template, scope))
+            return self._secret_file(self.word(template, scope), template.line)
         path = super().existing_file(template, scope)
         # A certificate and its key are often kept in one file.
         if path.is_file() and b"PRIVATE KEY-----" in path.read_bytes():
-            self._secret_file(self.word(template, scope))
+            self._secret_file(self.word(template, scope), template.line)
         return path
 
     def public(self, template: Template, scope: Scope) -> str:
@@ -147,17 +170,23 @@ class _RecordingResolver(Resolver):
     def credential(self, template: Template, scope: Scope) -> str:
         return self.text(template, scope)
 
-    def values_file(self, spec: ValuesFileSpec, scope: Scope) -> ValuesLayer:
-        if spec.file:
-            return super().values_file(spec, scope)
-        self._note_command(spec.command or (), scope)
-        return ValuesLayer("a command", b"{}\n")
+    def output(
+        self, command: Sequence[Template], scope: Scope, file: str = "", *, secret: bool = True
+    ) -> Output:
+        self._note_command(command, scope)
+        if file and secret:
+            self._secret_file(file, command[0].line)
+        return Output(f"command {id(command)}", b"{}\n")
+
+    def listing(self, command: Sequence[Template], scope: Scope) -> Output:
+        self._note_command(command, scope)
+        return super().listing(command, scope)
 
     def secret(self, spec: SecretSpec, scope: Scope) -> str:
         if spec.env:
             self.requirements.secret_variables.add(self.public(spec.env, scope))
         elif spec.file:
-            self._secret_file(self.word(spec.file, scope))
+            self._secret_file(self.word(spec.file, scope), spec.file.line)
         else:
             self._note_command(spec.command or (), scope)
         return f"secret {id(spec)} of {scope.labels.get('cluster')}"
@@ -174,14 +203,14 @@ class _RecordingResolver(Resolver):
             return os.environ[part.name]
         return part
 
-    def _secret_file(self, name: str) -> Path:
-        self.requirements.secret_files[name] = path = super().locate(name)[0]
+    def _secret_file(self, name: str, line: int) -> Path:
+        self.requirements.secret_files[_key(name, line)] = path = super().locate(name, line)[0]
         return path
 
     def _note_command(self, command: Sequence[Template], scope: Scope) -> None:
         program = self.word(command[0], scope)
         if "/" in program and not Path(program).is_absolute():
-            self.locate(program)
+            self.locate(program, command[0].line)
         else:
             self.requirements.programs.add(program)
         for argument in command[1:]:
@@ -189,6 +218,6 @@ class _RecordingResolver(Resolver):
                 self.text(argument, scope)
                 continue
             name = self.word(argument, scope)
-            # The command's output is secret, so what it reads may be too.
-            if os.path.isfile(super().locate(name)[0]):  # noqa: PTH113
-                self._secret_file(name)
+            # What a program reads may be secret, even if what it prints is not.
+            if os.path.isfile(super().locate(name, argument.line)[0]):  # noqa: PTH113
+                self._secret_file(name, argument.line)

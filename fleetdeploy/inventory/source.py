@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from fleetdeploy.inventory.assemble import (
@@ -18,7 +19,7 @@ from fleetdeploy.inventory.assemble.access import identity
 from fleetdeploy.inventory.assemble.duplicate_targets import listed_twice
 from fleetdeploy.inventory.assemble.release_settings import ReleaseSettings
 from fleetdeploy.inventory.assemble.targets import TargetBuilder
-from fleetdeploy.inventory.parse import document
+from fleetdeploy.inventory.includes import read_spec
 from fleetdeploy.inventory.parse.report import Mistake, Report
 from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand
 from fleetdeploy.inventory.resolve.resolver import Resolver
@@ -46,7 +47,7 @@ def read(path: Path, demand: Demand = EVERYTHING) -> "Source":
     report = Report(str(path))
     resolver = Resolver(path, report)
     with report.catching():
-        spec = InventorySpec.model_validate(document.load(path), context=report)
+        spec = read_spec(resolver)
         source = Source(path, spec, resolver, demand)
         if not report.failed:
             return source
@@ -66,10 +67,14 @@ class Source:
         self._builder = TargetBuilder(spec, resolver, demand, self._releases)
         self._members = roster.members(spec, resolver, demand)
         self._base = self._settings(path, demand)
-        self._listed = {member.spec.name: self._listed_targets(member) for member in self._members}
-        self._checked([target for targets in self._listed.values() for target in targets])
+        self._listed: dict[str, list[Target]] = {}
+        targets: list[Target] = []
+        for member in self._members:
+            self._listed[member.spec.name] = self._listed_targets(member, len(targets))
+            targets += self._listed[member.spec.name]
+        self._checked(targets)
         self._check_completeness()
-        for text, line in ignored_settings.warnings(spec, self._base.chart):
+        for text, line in ignored_settings.warnings(spec, self._base.chart, self._report.file):
             self._report.warn(text, line)
 
     @property
@@ -118,8 +123,14 @@ class Source:
                     f"{name}: the namespaces that match {member.live_selector} are left out, "
                     "as the cluster was not asked."
                 )
-        if all(m.spec.name in live for m in self._members if m.live_selector):
-            warnings += self._idle_selectors(targets)
+            elif member.unlisted:
+                warnings.append(f"{name}: the namespaces that a command lists are left out.")
+        if all(m.spec.name in live for m in self._members if m.live_selector or m.unlisted):
+            idle = [
+                *self._idle_selectors(targets),
+                *ignored_settings.unused_release_layers(self._spec, self._builder.applied),
+            ]
+            warnings += (str(Problem(text, None, *self._report.place(at))) for text, at in idle)
         targets = self._checked(targets)
         if self._report.failed:
             raise self._report.error(self.secrets)
@@ -133,7 +144,7 @@ class Source:
     def listed_twice(
         self, targets: Sequence[Target], identity_by_cluster: Mapping[str, str]
     ) -> list[Problem]:
-        places = {m.spec.name: (self._report.file, m.spec.line) for m in self._members}
+        places = {m.spec.name: self._report.place(m.spec.line) for m in self._members}
         return listed_twice(targets, identity_by_cluster, places)
 
     def _settings(self, path: Path, demand: Demand) -> Inventory:
@@ -154,13 +165,20 @@ class Source:
             helm=self._releases.helm(scope),
         )
 
-    def _listed_targets(self, member: roster.Member) -> list[Target]:
-        if member.live_selector or not member.namespaces:
+    def _listed_targets(self, member: roster.Member, count: int) -> list[Target]:
+        if member.live_selector or not (member.namespaces or self._spec.is_stack):
             self._builder.check_without_targets(member.scope)
-        return self._targets(member, [None, *member.namespaces.values()])
+        return self._targets(member, [None, *member.namespaces.values()], count)
 
-    def _targets(self, member: roster.Member, places: list[NamespaceSpec | None]) -> list[Target]:
-        return [self._builder.build(slot) for slot in stack.slots(self._spec, member.spec, places)]
+    def _targets(
+        self, member: roster.Member, places: list[NamespaceSpec | None], count: int
+    ) -> list[Target]:
+        """`count` is how many targets there are already."""
+        room = namespace_files.MAX_TARGETS - count
+        slots = list(islice(stack.slots(self._spec, member.spec, places), room + 1))
+        if len(slots) > room:
+            raise namespace_files.too_many_targets(None, member.spec.line)
+        return [self._builder.build(slot) for slot in slots]
 
     def _live_targets(
         self, member: roster.Member, found: Sequence[str], count: int
@@ -173,15 +191,17 @@ class Source:
             )
         # A namespace that is also listed keeps its entry, which can give it values of its own.
         names = sorted(set(found) - member.namespaces.keys())
-        if count + len(names) > namespace_files.MAX_TARGETS:
-            raise namespace_files.too_many_targets(None, member.spec.line)
-        return self._targets(member, [NamespaceSpec.model_construct(name=name) for name in names])
+        return self._targets(
+            member, [NamespaceSpec.model_construct(name=name) for name in names], count
+        )
 
     def _checked(self, targets: Sequence[Target]) -> list[Target]:
         """What only all of them together can show. They come back with their `needs`."""
         identities = {cluster.name: identity(cluster.access) for cluster in self._base.clusters}
         for problem in self.listed_twice(targets, identities):
-            self._report.add(Mistake(problem.cause, problem.hint), problem.line)
+            self._report.add(
+                Mistake(problem.cause, problem.hint, file=problem.file, line=problem.line)
+            )
         targets = namespace_metadata.joined(self._spec, targets, self._report)
         return stack.linked(self._spec, targets, self._report)
 
@@ -191,19 +211,22 @@ class Source:
             ("chart", "./charts/web"),
             ("clusters", "[{name: ..., namespaces: [...]}]"),
         ):
-            if not (spec.gives(key) or (key == "chart" and spec.is_stack)):
+            if not (
+                spec.gives(key) or (spec.is_stack if key == "chart" else spec.gives("include"))
+            ):
                 report.add(Mistake(f"`{key}` is missing", f"Add `{key}: {example}`."), spec.line)
-        live = any(member.live_selector for member in self._members)
+        live = any(member.live_selector or member.unlisted for member in self._members)
         if not (report.failed or live or any(self._listed.values())):
             hint = "List at least one cluster with a namespace."
             report.add(Mistake("the inventory has no targets", hint), spec.line)
 
-    def _idle_selectors(self, targets: Sequence[Target]) -> Iterator[str]:
+    def _idle_selectors(self, targets: Sequence[Target]) -> Iterator[tuple[str, int]]:
         waves = self._spec.rollout.waves if self._spec.rollout else ()
-        written = [(override.selector, override.line) for override in self._spec.overrides]
+        idle = [each for each in self._spec.overrides if id(each) not in self._builder.applied]
+        written = [(override.selector, override.line) for override in idle]
         written += [(wave.selector, wave.line) for wave in waves if wave.selector]
         written += [(r.selector, r.line) for r in self._spec.releases.values() if r.selector]
         for text, line in written:
             selector = selectors.parse(text)
             if not any(selector.matches(target.labels) for target in targets):
-                yield str(Problem(f"no target matches {text}.", None, self._report.file, line))
+                yield f"no target matches {text}.", line

@@ -33,10 +33,21 @@ class ChartSource:
 
 
 @dataclass(frozen=True, slots=True)
+class PrintedKubeconfig:
+    origin: str
+    """For messages: the command that printed it."""
+    file: Path
+    """The file that gives the command. Paths in the kubeconfig are relative to its folder."""
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class KubeconfigAccess:
     context: str
     files: tuple[Path, ...] = ()
     """Empty means $KUBECONFIG, then ~/.kube/config."""
+    printed: PrintedKubeconfig | None = None
+    """In place of any file."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,7 +72,7 @@ def test_an_inventory_in_the_manual_loads(text, files, monkeypatch):
         lambda path, name: (text if path == files.path else stand_in(name, text)).encode(),
     )
     monkeypatch.setattr(
-        commands, "output_of", lambda words, _: stand_in(" ".join(words), text).encode()
+        commands, "output_of", lambda words, *_: stand_in(" ".join(words), text).encode()
     )
     source = read(files.path)
     live = {cluster.name: ["found"] for cluster, _ in source.live_queries}

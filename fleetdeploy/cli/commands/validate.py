@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,12 +14,14 @@ from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster, Inventory, Target
 from fleetdeploy.model.objects import Json
-from fleetdeploy.model.options import Selection
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.output.layout import Lines, table
 from fleetdeploy.rules.masking import MASK, Masker
 from fleetdeploy.rules.objects import helm_yaml
 from fleetdeploy.rules.text import counted, printable
+
+if TYPE_CHECKING:
+    from fleetdeploy.inventory.resolve.demand import Demand
 
 ShowValues = Annotated[
     str | None,
@@ -36,24 +38,31 @@ def validate(
     no_secrets: Annotated[
         bool, typer.Option("--no-secrets", help="Check all that needs no secret, and resolve none.")
     ] = False,
+    no_commands: Annotated[
+        bool, typer.Option("--no-commands", help="As --no-secrets, and run no program at all.")
+    ] = False,
     output: options.Output = OutputFormat.AUTO,
     log_level: options.LogLevel = Level.WARNING,
     log_format: options.LogFormat = LogStyle.CONSOLE,
     log_file: options.LogFile = None,
 ) -> None:
     """Check an inventory and list its targets, without a cluster."""
+    from fleetdeploy.inventory.resolve.demand import NO_COMMANDS, NO_SECRETS, Demand
     from fleetdeploy.inventory.selection import select
     from fleetdeploy.output import logs
 
     masker = Masker()
     with clear_errors(output, "validate", lists=["warnings"]):
         logs.configure(log_level, log_format, log_file, masker.text)
-        if no_secrets and show_values is not None:
-            cause = "--show-values needs the secrets that --no-secrets leaves out"
+        if (no_secrets or no_commands) and show_values is not None:
+            flag = "--no-secrets" if no_secrets else "--no-commands"
+            cause = f"--show-values needs the secrets that {flag} leaves out"
             raise InputError(Problem(cause, "Pass only one of them."))
         selection = options.selection(selector, globs, release)
         shown = selection if show_values is None else replace(selection, globs=(show_values,))
-        inventory = _load(path, None if no_secrets else shown)
+        inventory = _load(
+            path, NO_COMMANDS if no_commands else NO_SECRETS if no_secrets else Demand(shown)
+        )
         targets = select(inventory.targets, selection)
         if show_values is not None:
             targets = _only_one(select(targets, shown))
@@ -77,11 +86,10 @@ def validate(
         typer.echo(printable("\n".join([*_table(entries), verdict])))
 
 
-def _load(path: Path, with_secrets: Selection | None) -> Inventory:
-    from fleetdeploy.inventory.resolve.demand import NO_SECRETS, Demand
+def _load(path: Path, demand: "Demand") -> Inventory:
     from fleetdeploy.inventory.source import read
 
-    source = read(path, Demand(with_secrets) if with_secrets else NO_SECRETS)
+    source = read(path, demand)
     inventory = source.inventory()
     if twins := source.listed_twice(inventory.targets, dict(_servers(inventory.clusters))):
         raise InputError(*twins)

@@ -4,11 +4,12 @@ import base64
 import os
 from contextlib import suppress
 
+from fleetdeploy.inventory.assemble.printed_kubeconfig import printed_access
 from fleetdeploy.inventory.parse.addresses import parse_url
 from fleetdeploy.inventory.parse.report import Consequence, Mistake
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
-from fleetdeploy.inventory.schema.spec import ClusterSpec
+from fleetdeploy.inventory.schema.spec import ClusterSpec, KubeconfigSpec
 from fleetdeploy.model.fleet import Access, DirectAccess, InClusterAccess, KubeconfigAccess
 
 _PEM = "-----BEGIN "
@@ -29,19 +30,21 @@ def cluster_access(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> Acces
     context = resolver.public(spec.context, scope) if spec.context else spec.name
     if not context or not context.isprintable():
         raise Mistake("`context` is not a name", "See `kubectl config get-contexts`.")
+    if isinstance(spec.kubeconfig, KubeconfigSpec):
+        return printed_access(spec.kubeconfig, context, resolver, scope, named=bool(spec.context))
     # A variable may hold a list of files, as KUBECONFIG does.
-    lists = [resolver.word(template, scope) for template in spec.kubeconfig]
-    files = [name for text in lists for name in text.split(os.pathsep) if name]
+    lists = [(resolver.word(template, scope), template.line) for template in spec.kubeconfig]
+    files = [(name, line) for text, line in lists for name in text.split(os.pathsep) if name]
     if lists and not files:
         raise Mistake("`kubeconfig` is empty", "Name a file, or remove the key.")
-    return KubeconfigAccess(context, tuple(resolver.locate(name)[0] for name in files))
+    return KubeconfigAccess(context, tuple(resolver.locate(*file)[0] for file in files))
 
 
 def identity(access: Access) -> str:
     """Equal for two entries that the file alone shows to be one cluster."""
     match access:
-        case KubeconfigAccess(context, files):
-            return repr((context, [os.path.normpath(file) for file in files]))
+        case KubeconfigAccess(context, files, printed):
+            return repr((context, [os.path.normpath(file) for file in files], hash(printed)))
         case DirectAccess(server):
             return server.lower().rstrip("/").removesuffix(":443")
         case InClusterAccess():

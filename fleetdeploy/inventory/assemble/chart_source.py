@@ -60,13 +60,13 @@ def chart_source(spec: ChartSpec, resolver: Resolver, scope: Scope, effort: Effo
 
 
 def _location(spec: ChartSpec, resolver: Resolver, scope: Scope) -> ChartSource:
-    name = resolver.public(spec.name, scope)
+    name = resolver.word(spec.name, scope)
     if not spec.repo:
         if "://" in name:
             return _remote(name, "the chart's address", spec.name.line)
-        return _local_or_alias(name, resolver)
+        return _local_or_alias(name, spec.name.line, resolver)
     names.CHART.check(name)
-    repo = resolver.public(spec.repo, scope)
+    repo = resolver.word(spec.repo, scope)
     if repo.startswith("oci://"):
         return _remote(f"{repo.rstrip('/')}/{name}", "`repo`", spec.repo.line)
     return replace(_remote(repo, "`repo`", spec.repo.line), kind="repo", name=name)
@@ -95,8 +95,8 @@ def _remote(address: str, what: str, line: int) -> ChartSource:
     return source
 
 
-def _local_or_alias(name: str, resolver: Resolver) -> ChartSource:
-    path, shown = resolver.locate(name)
+def _local_or_alias(name: str, line: int, resolver: Resolver) -> ChartSource:
+    path, shown = resolver.locate(name, line)
     # Unlike Path's methods, these take any name, however long.
     if os.path.isfile(path / "Chart.yaml"):  # noqa: PTH113
         return ChartSource("folder", str(path.resolve()))
@@ -110,6 +110,6 @@ def _local_or_alias(name: str, resolver: Resolver) -> ChartSource:
         return ChartSource("alias", name)
     raise Mistake(
         f"there is no chart at {quoted(shown)}",
-        "Give a folder or a .tgz, relative to the inventory; a URL; oci://...; alias/name; "
+        "Give a folder or a .tgz, relative to this file; a URL; oci://...; alias/name; "
         "or `repo` with `name`.",
     )

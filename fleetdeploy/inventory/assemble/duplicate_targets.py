@@ -11,7 +11,7 @@ from fleetdeploy.rules.text import listed
 def listed_twice(
     targets: Iterable[Target],
     identity_by_cluster: Mapping[str, str],
-    places: Mapping[str, tuple[str, int]] | None = None,
+    places: Mapping[str, tuple[str, int | None]] | None = None,
 ) -> list[Problem]:
     """One problem for each pair of names. A cluster without an identity is not compared.
 

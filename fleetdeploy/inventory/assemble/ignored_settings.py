@@ -1,13 +1,15 @@
 """Finds what an inventory says to no effect, so that nothing is ignored in silence."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from fleetdeploy.inventory.assemble.stack import every_layer, of_releases
 from fleetdeploy.inventory.parse.expressions import Lookup
+from fleetdeploy.inventory.parse.lines import mention
 from fleetdeploy.inventory.parse.report import suggest
 from fleetdeploy.inventory.resolve.references import templates
 from fleetdeploy.inventory.schema.layer_spec import Layer
+from fleetdeploy.inventory.schema.release_spec import PlaceLayer
 from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec
 from fleetdeploy.model.fleet import ChartSource
 
@@ -17,17 +19,17 @@ _Warning = tuple[str, int]
 _ACCESS = ("context", "kubeconfig", "server", "token", "ca_file", "ca_data", "namespaces_from")
 
 
-def warnings(spec: InventorySpec, chart: ChartSource | None) -> Iterator[_Warning]:
+def warnings(spec: InventorySpec, chart: ChartSource | None, file: str) -> Iterator[_Warning]:
     yield from _chart_version(spec)
     yield from _unread_vars(spec)
     below_top = [layer for layer in _layers(spec) if layer is not spec]
     # `chart.version` is read for each target, like `chartVersion`.
     source = [getattr(spec.chart, key, None) for key in _chart_keys(spec) if key != "version"]
     for key, part in (("chart", source), ("helm", spec.helm), ("notify", spec.notify)):
-        yield from _shadowed(f"`{key}` is the same for all targets", part, below_top)
+        yield from _shadowed(f"`{key}` is the same for all targets", part, below_top, file)
     for cluster in spec.clusters:
         access = [getattr(cluster, key) for key in _ACCESS]
-        yield from _shadowed("a cluster is read once", access, _below(spec, cluster))
+        yield from _shadowed("a cluster is read once", access, _below(spec, cluster), file)
     if spec.names_namespaces and all(cluster.names_namespaces for cluster in spec.clusters):
         yield "the top level's namespaces are not used, as each cluster has its own.", spec.line
     if spec.chart and chart and chart.kind in ("folder", "archive"):
@@ -37,6 +39,15 @@ def warnings(spec: InventorySpec, chart: ChartSource | None) -> Iterator[_Warnin
         yield "`helm.binary` is not used, as FLEETDEPLOY_HELM is set.", spec.helm.binary.line
     if spec.helm and spec.helm.no_hooks and spec.rollout and spec.rollout.hooks == "after-ready":
         yield "`rollout.hooks` has no effect under `helm.noHooks`.", spec.rollout.line
+
+
+def unused_release_layers(spec: InventorySpec, applied: Container[int]) -> Iterator[_Warning]:
+    """`applied` has the id of each layer that some target has got."""
+    for layer in every_layer(spec):
+        if isinstance(layer, PlaceLayer) and id(layer) in applied:
+            for key, part in layer.releases.items():
+                if id(part) not in applied:
+                    yield f"`releases.{key}` has no effect, as `{key}` does not go here.", part.line
 
 
 def _chart_keys(spec: InventorySpec) -> Sequence[str]:
@@ -50,7 +61,10 @@ def _chart_version(spec: InventorySpec) -> Iterator[_Warning]:
         return bool(cluster.chart_version) or (each_has_one and not owner.namespaces_from)
 
     version = spec.chart.version if spec.chart else None
-    if version and (spec.chart_version or all(map(covers, spec.clusters))):
+    unused = [version] if spec.chart_version or all(map(covers, spec.clusters)) else []
+    releases = of_releases(every_layer(spec), spec.releases)
+    unused += [each.chart.version for each in releases if each.chart and each.chart_version]
+    for version in filter(None, unused):
         yield (
             "`chart.version` applies to no target, as each has a `chartVersion`, which wins. "
             "Remove one of the two.",
@@ -69,12 +83,13 @@ def _unread_vars(spec: InventorySpec) -> Iterator[_Warning]:
         yield f"no expression reads `vars.{name}`. {hint}", lines[name]
 
 
-def _shadowed(why: str, part: object, layers: Sequence[Layer]) -> Iterator[_Warning]:
+def _shadowed(why: str, part: object, layers: Sequence[Layer], file: str) -> Iterator[_Warning]:
     """For a part that is read before these layers apply."""
     for template in templates(part):
         for lookup in template.lookups:
             if other := next((layer for layer in layers if _defines(layer, lookup)), None):
-                yield f"{why}, so `{lookup}` of line {other.line} is not used here.", template.line
+                there = mention(other.line, template.line, file)
+                yield f"{why}, so `{lookup}` of {there} is not used here.", template.line
 
 
 def _defines(layer: Layer, lookup: Lookup) -> bool:

@@ -1,13 +1,15 @@
-"""`namespacesFrom: {file: ...}`. The file is data: it can name namespaces and give them vars."""
+"""`namespacesFrom` a file or a command. Its text is data: it names namespaces and gives vars."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
 from fleetdeploy.inventory.parse import files, names, spreadsheet
 from fleetdeploy.inventory.parse.document import entries
 from fleetdeploy.inventory.parse.report import Mistake, Report, quoted
 from fleetdeploy.inventory.parse.variables import Variables, value_of
-from fleetdeploy.inventory.schema.spec import NamespaceSpec
+from fleetdeploy.inventory.resolve.resolver import Resolver
+from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.spec import NamespacesFromSpec, NamespaceSpec
 from fleetdeploy.rules.objects.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
 
 MAX_TARGETS = 50_000
@@ -18,12 +20,23 @@ _SHAPES = "Write a list of namespaces, or a map from each namespace to its vars.
 Entry = tuple[str, int, Variables]
 
 
-def read(path: Path, name: str, report: Report) -> list[NamespaceSpec]:
-    raw = files.read_bytes(path, name)
-    if path.suffix.lower() in (".csv", ".tsv"):
-        found = spreadsheet.read(raw, name, report)
+def read(
+    spec: NamespacesFromSpec, resolver: Resolver, scope: Scope
+) -> tuple[str, list[NamespaceSpec]]:
+    """With the name of what lists them."""
+    if spec.file:
+        path, name = resolver.locate(resolver.word(spec.file, scope), spec.file.line)
+        raw = resolver.once(("bytes", name), partial(files.read_bytes, path, name))
+        is_csv = spec.format == "csv" if spec.format else path.suffix.lower() in (".csv", ".tsv")
     else:
-        found = _structured(raw, name, report)
+        output = resolver.listing(spec.command or (), scope)
+        name, raw, is_csv = output.name, output.content, spec.format == "csv"
+    parse = partial(_namespaces, raw, name, resolver.report, is_csv=is_csv)
+    return name, resolver.once(("namespaces", name, raw, is_csv), parse)
+
+
+def _namespaces(raw: bytes, name: str, report: Report, *, is_csv: bool) -> list[NamespaceSpec]:
+    found = (spreadsheet.read if is_csv else _structured)(raw, name, report)
     blank = NamespaceSpec.model_construct(name="")
     namespaces = []
     count = 0
@@ -54,7 +67,7 @@ def too_many_targets(file: str | None, line: int) -> Mistake:
 def _structured(raw: bytes, name: str, report: Report) -> Iterator[Entry]:
     root = files.parse_document(files.json_as_yaml(files.decode(raw, name)), name)
     if isinstance(root, Scalar):
-        hint = f"{_SHAPES} The name of a CSV file must end in .csv."
+        hint = f"{_SHAPES} For CSV, add `format: csv`, or end the file's name in .csv."
         raise Mistake("expected a list or a mapping", hint, file=name, line=root.line)
     if isinstance(root, Items):
         for item in root.items:

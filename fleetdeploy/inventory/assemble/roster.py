@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from fleetdeploy.inventory.assemble import namespace_files, settings, stack
 from fleetdeploy.inventory.assemble.access import cluster_access
+from fleetdeploy.inventory.parse.lines import file_of, mention
 from fleetdeploy.inventory.parse.report import Mistake, Report
 from fleetdeploy.inventory.resolve.demand import Demand, Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
@@ -27,6 +27,8 @@ class Member:
     """None if the way to reach it has a mistake, or rests on a secret that was not needed."""
     namespaces: dict[str, NamespaceSpec] = field(default_factory=dict)
     live_selector: str | None = None
+    unlisted: bool = False
+    """The program that lists its namespaces was not run."""
     needed: bool = True
     """Whether the command may have to reach it."""
 
@@ -37,11 +39,12 @@ def members(spec: InventorySpec, resolver: Resolver, demand: Demand) -> list[Mem
     count = 0
     for cluster in spec.clusters:
         if cluster.name in found:
-            hint = f"It is also on line {found[cluster.name].spec.line}. Join the two entries."
+            first = mention(found[cluster.name].spec.line, cluster.line, resolver.report.file)
+            hint = f"It is also on {first}. Join the two entries."
             mistake = Mistake(f"the cluster `{cluster.name}` is listed twice", hint)
             resolver.report.add(mistake, cluster.line)
             continue
-        found[cluster.name] = member = _member(cluster, spec, resolver)
+        found[cluster.name] = member = _member(cluster, spec, resolver, demand)
         member.needed = _is_needed(member, spec, demand)
         effort = demand.clusters if member.needed else Effort.WITHHOLD
         with resolver.report.catching(cluster.line, cluster.name), resolver.making(effort):
@@ -53,22 +56,22 @@ def members(spec: InventorySpec, resolver: Resolver, demand: Demand) -> list[Mem
     return list(found.values())
 
 
-def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member:
+def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver, demand: Demand) -> Member:
     report = resolver.report
     member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
     owner: NamespaceOwner = spec if spec.names_namespaces else top
-    needless = top.releases and all(each.per == "cluster" for each in top.releases.values())
+    needless = top.is_stack and all(each.per == "cluster" for each in top.releases.values())
     if not (owner.names_namespaces or needless):
         hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."
         report.add(Mistake(f"the cluster `{spec.name}` has no namespaces", hint), spec.line)
-    listed = [(report.file, namespace) for namespace in owner.namespaces]
+    listed = [(file_of(each.line, report.file), each) for each in owner.namespaces]
     if source := owner.namespaces_from:
         member.live_selector = source.selector
-        if source.file:
+        member.unlisted = bool(source.command) and not demand.listed
+        if not (source.selector or member.unlisted):
             with report.catching(source.line, spec.name):
-                path, name = resolver.locate(resolver.word(source.file, member.scope))
-                read = partial(namespace_files.read, path, name, report)
-                listed += ((name, entry) for entry in resolver.once(("namespaces", name), read))
+                name, entries = namespace_files.read(source, resolver, member.scope)
+                listed += ((name, entry) for entry in entries)
     member.namespaces = {namespace.name: namespace for namespace in _unique(listed, report)}
     return member
 
@@ -88,7 +91,7 @@ def _unique(listed: Sequence[tuple[str, NamespaceSpec]], report: Report) -> Iter
     places: dict[str, tuple[str, int]] = {}
     for file, namespace in listed:
         if first := places.get(namespace.name):
-            hint = f"It is also at {first[0]}:{first[1]}. A cluster has one target per namespace."
+            hint = f"It is also at {first[0]}:{first[1]}. A cluster lists each namespace once."
             cause = f"the namespace `{namespace.name}` is listed twice"
             report.add(Mistake(cause, hint, file=file, line=namespace.line))
         else:

@@ -94,6 +94,6 @@ def _command(templates: Sequence[Template], resolver: Resolver, scope: Scope) ->
         words = [resolver.word(template, scope) for template in templates]
         # As in a shell, a program without a slash is looked up on PATH.
         if words and "/" in words[0]:
-            words[0] = str(resolver.locate(words[0])[0])
+            words[0] = str(resolver.locate(words[0], templates[0].line)[0])
         return tuple(words)
     return ()

@@ -26,10 +26,9 @@ class Slot:
     own_layers: tuple[PlaceLayer, ...]
 
     def layers(self, top: InventorySpec, overrides: Sequence[Layer]) -> list[Layer]:
-        """The weakest first. What a layer says of this release follows what it says of all."""
+        """The weakest first."""
         keys = [self.target.key] if self.target.key else []
-        general = (top, *overrides, *self.own_layers)
-        return [each for layer in general for each in (layer, *of_releases([layer], keys))]
+        return with_releases((top, *overrides, *self.own_layers), keys)
 
 
 def slots(
@@ -62,6 +61,11 @@ def of_releases(layers: Iterable[Layer], keys: Collection[str]) -> list[ReleaseL
     """What these layers say under `releases`, for these keys."""
     holders = (layer for layer in layers if keys and isinstance(layer, PlaceLayer | InventorySpec))
     return [layer.releases[key] for layer in holders for key in keys if key in layer.releases]
+
+
+def with_releases(layers: Iterable[Layer], keys: Collection[str]) -> list[Layer]:
+    """What a layer says of these releases follows what it says of all."""
+    return [each for layer in layers for each in (layer, *of_releases([layer], keys))]
 
 
 def linked(top: InventorySpec, targets: Sequence[Target], report: Report) -> list[Target]:

@@ -3,19 +3,22 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import TypeVar
 
 from fleetdeploy.inventory.assemble import namespace_metadata
 from fleetdeploy.inventory.assemble.release_settings import ReleaseSettings, patterns
-from fleetdeploy.inventory.assemble.stack import Slot, of_releases
+from fleetdeploy.inventory.assemble.stack import Slot, of_releases, with_releases
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.resolve.demand import Demand, Effort
-from fleetdeploy.inventory.resolve.references import secret_names
+from fleetdeploy.inventory.resolve.references import secret_names, templates
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
-from fleetdeploy.inventory.schema.layer_spec import Layer, OneSource
-from fleetdeploy.inventory.schema.spec import InventorySpec
+from fleetdeploy.inventory.resolve.values_layers import values_layers
+from fleetdeploy.inventory.schema.layer_spec import Layer, ValuesFileSpec
+from fleetdeploy.inventory.schema.sections import Section
+from fleetdeploy.inventory.schema.spec import InventorySpec, OverrideSpec
 from fleetdeploy.inventory.selection import could_match
 from fleetdeploy.model.fleet import HealthPolicy, Target, ValuesLayer
 from fleetdeploy.rules.objects import selectors
@@ -35,18 +38,22 @@ class TargetBuilder:
         self._resolver = resolver
         self._catching = resolver.report.catching
         self._overrides = [(selectors.parse(o.selector), o) for o in spec.overrides]
+        self.applied: set[int] = set()
+        """The id of each layer that some target has got."""
 
     def build(self, slot: Slot) -> Target:
         bare = slot.target
-        overrides = [layer for selector, layer in self._overrides if selector.matches(bare.labels)]
+        candidates = self._overrides_on(bare.cluster)
+        overrides = [layer for selector, layer in candidates if selector.matches(bare.labels)]
         layers = slot.layers(self._spec, overrides)
         scope = Scope(layers, bare.labels, bare.id)
         selected = self._demand.takes(bare)
-        values: tuple[ValuesLayer, ...] = ()
+        values: list[list[ValuesLayer]] = []
+        self.applied.update(map(id, layers))
         if effort := self._effort(selected=selected):
             with self._resolver.making(effort):
                 self._resolve_fixed_secrets(scope, layers)
-                values = self._values(scope)
+                values = [self._values(layer, scope, selected=selected) for layer in layers]
         rollouts = [layer.rollout for layer in layers if layer.rollout]
         top_level = layers[: 2 if bare.key else 1]
         name = self._name((layer.release for layer in layers), names.RELEASE, scope)
@@ -60,12 +67,12 @@ class TargetBuilder:
             shared=self._releases.shared(scope),
             hooks=self._releases.hooks(scope),
             namespace_metadata=namespace_metadata.of_layers(scope, self._resolver),
-            values=values,
+            values=tuple(chain.from_iterable(values)),
             health=self._health(layers),
             timeout=_last(rollout.timeout for rollout in rollouts) or bare.timeout,
             on_failure=_last(rollout.on_failure for rollout in rollouts) or bare.on_failure,
             preflight=_last(rollout.preflight for rollout in rollouts) or bare.preflight,
-            top_level_values=sum(len(x.values_files) + bool(x.values) for x in top_level),
+            top_level_values=sum(map(len, values[: len(top_level)])),
             own_release=any(layer.release for layer in layers[len(top_level) :]),
         )
 
@@ -74,18 +81,35 @@ class TargetBuilder:
 
         That is now, and not when they are, since a command may need the terminal.
         """
+        selected = self._demand.could_take(scope.labels)
+        if not (effort := self._effort(selected=selected)):
+            return
         overrides = [o for o in self._spec.overrides if could_match(scope.labels, o.selector, ())]
-        keys = self._demand.selection.releases or self._spec.releases
-        layers = [*scope.layers, *of_releases(scope.layers, keys)]
-        if effort := self._effort(selected=self._demand.could_take(scope.labels)):
+        chosen = self._demand.selection.releases
+        stack = [
+            [key]
+            for key, release in self._spec.releases.items()
+            if release.per != "cluster"
+            and (not chosen or key in chosen)
+            and could_match(scope.labels, release.selector, ())
+        ]
+        for keys in stack if self._spec.is_stack else [[]]:
+            own = replace(scope, layers=with_releases(scope.layers, keys))
+            charts = [layer.chart for layer in of_releases(scope.layers, keys) if layer.chart]
+            if charts and _is_fixed(charts[-1], own):
+                self._releases.chart(own, selected=selected)
             with self._resolver.making(effort):
-                self._resolve_fixed_secrets(
-                    scope, [*layers, *overrides, *of_releases(overrides, keys)]
-                )
-                for layer in layers:
+                self._resolve_fixed_secrets(own, [*own.layers, *with_releases(overrides, keys)])
+                for layer in own.layers:
                     for spec in filter(_is_fixed, layer.values_files):
-                        with self._catching(spec.line, scope.subject, spec):
-                            self._resolver.values_file(spec, scope)
+                        self._files(spec, own, selected=selected)
+
+    def _overrides_on(self, cluster: str) -> list[tuple[selectors.Selector, OverrideSpec]]:
+        """With a file for each cluster, most overrides are for other clusters."""
+        return self._resolver.once(
+            ("overrides", cluster),
+            lambda: [pair for pair in self._overrides if _allows(pair[0], cluster)],
+        )
 
     def _effort(self, *, selected: bool) -> Effort | None:
         wanted = self._demand.values
@@ -106,23 +130,25 @@ class TargetBuilder:
         return frozenset(secret_names(self._spec))
 
     def _name(
-        self, templates: Iterable[Template | None], rule: names.NameRule, scope: Scope
+        self, given: Iterable[Template | None], rule: names.NameRule, scope: Scope
     ) -> str | None:
-        if template := _last(templates):
+        if template := _last(given):
             with self._catching(template.line, scope.subject, template):
                 return rule.check(self._resolver.public(template, scope))
         return None
 
-    def _values(self, scope: Scope) -> tuple[ValuesLayer, ...]:
+    def _values(self, layer: Layer, scope: Scope, *, selected: bool) -> list[ValuesLayer]:
         found = []
-        for layer in scope.layers:
-            for spec in layer.values_files:
-                with self._catching(spec.line, scope.subject, spec):
-                    found.append(self._resolver.values_file(spec, scope))
-            if layer.values:
-                with self._catching():
-                    found.append(self._resolver.inline_values(layer.values, scope))
-        return tuple(found)
+        for spec in layer.values_files:
+            found += self._files(spec, scope, selected=selected)
+        if layer.values:
+            with self._catching():
+                found.append(self._resolver.inline_values(layer.values, scope))
+        return found
+
+    def _files(self, spec: ValuesFileSpec, scope: Scope, *, selected: bool) -> list[ValuesLayer]:
+        generate = selected and self._demand.generated
+        return values_layers(spec, self._resolver, scope, generate=generate)
 
     def _health(self, layers: Sequence[Layer]) -> HealthPolicy:
         specs = [layer.health for layer in layers if layer.health]
@@ -141,8 +167,17 @@ def _last(values: Iterable[T | None]) -> T | None:
     return next((value for value in reversed(list(values)) if value is not None), None)
 
 
-def _is_fixed(source: OneSource) -> bool:
-    """Whether it is the same for every target."""
-    given = source.choice
-    templates = given if isinstance(given, tuple) else (given,)
-    return all(lookup.root == "env" for template in templates for lookup in template.lookups)
+def _is_fixed(part: Section, scope: Scope | None = None) -> bool:
+    """Whether it is the same for every target. With a scope, it may use secrets that are."""
+    secrets = scope.secrets() if scope else {}
+    return all(
+        each.root == "env"
+        or (each.root == "secrets" and each.name in secrets and _is_fixed(secrets[each.name]))
+        for template in templates(part)
+        for each in template.lookups
+    )
+
+
+def _allows(selector: selectors.Selector, cluster: str) -> bool:
+    labels = {"cluster": cluster}
+    return all(each.matches(labels) for each in selector.requirements if each.key == "cluster")

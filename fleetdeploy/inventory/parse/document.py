@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fleetdeploy.inventory.parse import expressions, files
+from fleetdeploy.inventory.parse.lines import IncludedLine
 from fleetdeploy.inventory.parse.report import Mistake, Report, quoted
 from fleetdeploy.rules.objects.yaml_nodes import (
     Items,
@@ -19,31 +20,43 @@ FORMAT_VERSION = 1
 
 
 def load(path: Path) -> Pairs:
-    name = str(path)
+    hint = "It needs `chart` and `clusters`. `fleetdeploy init` writes one to start from."
+    root = _mapping(path, str(path), "the inventory", hint)
+    _check_version(root)
+    return root
+
+
+def load_included(path: Path, name: str, folder: str) -> Pairs:
+    root = _mapping(path, name, "the included file", "It needs `clusters` or `overrides`.")
+    for node in _nodes(root):
+        node.line = IncludedLine(node.line, name, folder)
+    _check_version(root)
+    return root
+
+
+def _mapping(path: Path, name: str, what: str, hint: str) -> Pairs:
     text = files.json_as_yaml(files.decode(files.read_bytes(path, name), name))
     root = files.parse_document(expressions.hide_braces(text), name)
     if not isinstance(root, Pairs):
-        raise Mistake(
-            "the inventory is empty" if root is None else "the inventory is not a YAML mapping",
-            "It needs `chart` and `clusters`. `fleetdeploy init` writes one to start from.",
-            line=root.line if root else 1,
-        )
+        cause = f"{what} is empty" if root is None else f"{what} is not a YAML mapping"
+        raise Mistake(cause, hint, file=name, line=root.line if root else 1)
     for scalar in scalars(root):
         scalar.text = expressions.restore_braces(scalar.text)
-    _check_version(root)
     return root
 
 
 def scalars(root: Node) -> Iterator[Scalar]:
     """Every key and value below a node."""
+    return (node for node in _nodes(root) if isinstance(node, Scalar))
+
+
+def _nodes(root: Node) -> Iterator[Node]:
     waiting = [root]
     while waiting:
-        node = waiting.pop()
-        if isinstance(node, Scalar):
-            yield node
-        elif isinstance(node, Items):
+        yield (node := waiting.pop())
+        if isinstance(node, Items):
             waiting += node.items
-        else:
+        elif isinstance(node, Pairs):
             for pair in node.pairs:
                 waiting += pair
 

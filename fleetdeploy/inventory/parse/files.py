@@ -34,7 +34,7 @@ def read_bytes(path: Path, name: str) -> bytes:
         reason = getattr(error, "strerror", None) or "not a valid file name"
         raise Mistake(
             f"cannot read {quoted(name)}: {reason.lower()}",
-            "Check the name. Paths in an inventory are relative to the inventory's folder.",
+            "Check the name. A path is relative to the folder of the file that gives it.",
             topic="unreadable",
         ) from None
     if len(raw) > MAX_BYTES:

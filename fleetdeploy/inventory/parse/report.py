@@ -6,6 +6,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
 
+from fleetdeploy.inventory.parse.lines import file_of
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.rules.masking import Masker
 from fleetdeploy.rules.text import listed
@@ -55,6 +56,9 @@ class Report:
     def failed(self) -> bool:
         return bool(self._problems)
 
+    def place(self, line: int | None) -> tuple[str, int | None]:
+        return file_of(line, self.file), line and int(line)
+
     def mentions(self, file: str) -> bool:
         return any(problem.file == file for problem, _ in self._problems.values())
 
@@ -68,7 +72,7 @@ class Report:
         """`subject` is the target that it hit. `entry` tells apart the entries of one line."""
         problem = mistake.problem
         if problem.file is None:
-            problem = replace(problem, file=self.file, line=problem.line or line)
+            problem = Problem(problem.cause, problem.hint, *self.place(problem.line or line))
         about = (mistake.topic, id(entry)) if mistake.topic else problem.cause
         key = problem.file, problem.line, about
         _, subjects = self._problems.setdefault(key, (problem, {}))
@@ -76,7 +80,7 @@ class Report:
             subjects[subject] = None
 
     def warn(self, text: str, line: int | None, file: str | None = None) -> None:
-        self._warnings[str(Problem(text, None, file or self.file, line))] = None
+        self._warnings[str(Problem(text, None, file or file_of(line, self.file), line))] = None
 
     @contextmanager
     def catching(

@@ -1,12 +1,14 @@
-"""Runs the programs that print secrets. Nothing that they print ever gets into a message."""
+"""Runs an inventory's programs. What they print gets into no message, unless it is not secret."""
 
 import os
 import select
 import shlex
 import subprocess
+import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -15,37 +17,49 @@ from fleetdeploy.inventory.parse.files import MAX_BYTES
 from fleetdeploy.inventory.parse.report import Mistake, quoted
 
 TIMEOUT = 60
+_COMPLAINT_BYTES = 2**12
+_COMPLAINT_LINES = 6
 
 
-def output_of(words: Sequence[str], folder: Path) -> bytes:
-    # It stays in our process group, so that it can ask the terminal for a passphrase.
-    try:
-        process = subprocess.Popen(
-            words,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or "not a valid command"
-        raise Mistake(
-            f"cannot start {quoted(words[0])}: {reason.lower()}",
-            "Install it, or give its path from the inventory's folder.",
-            topic="command",
-        ) from None
-    with process:
+@dataclass(frozen=True, slots=True, eq=False)
+class Output:
+    name: str
+    """For messages."""
+    content: bytes = field(repr=False)
+
+
+def output_of(words: Sequence[str], folder: Path, secret: bool = True) -> bytes:
+    with ExitStack() as stack:
         try:
-            output = _collect(process, time.monotonic() + TIMEOUT)
-        except subprocess.TimeoutExpired:
-            raise _failed(words, f"did not finish within {TIMEOUT} seconds") from None
-        finally:
-            _end(process)
-    if len(output) > MAX_BYTES:
-        raise _failed(words, f"printed more than {MAX_BYTES >> 20} MiB")
-    if process.returncode:
-        raise _failed(words, f"ended with status {process.returncode}")
-    return output
+            complaints = None if secret else stack.enter_context(tempfile.TemporaryFile())
+            # It stays in our process group, so that it can ask the terminal for a passphrase.
+            process = subprocess.Popen(
+                words,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=complaints or subprocess.DEVNULL,
+            )
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or "not a valid command"
+            raise Mistake(
+                f"cannot start {quoted(words[0])}: {reason.lower()}",
+                "Install it, or give its path from this file's folder.",
+                topic="command",
+            ) from None
+        with process:
+            try:
+                output = _collect(process, time.monotonic() + TIMEOUT)
+            except subprocess.TimeoutExpired:
+                raise _failed(words, f"did not finish within {TIMEOUT} seconds") from None
+            finally:
+                _end(process)
+        if len(output) > MAX_BYTES:
+            raise _failed(words, f"printed more than {MAX_BYTES >> 20} MiB")
+        if process.returncode:
+            said = os.pread(complaints.fileno(), _COMPLAINT_BYTES, 0) if complaints else b""
+            raise _failed(words, f"ended with status {process.returncode}", said)
+        return output
 
 
 def _collect(process: subprocess.Popen[bytes], deadline: float) -> bytes:
@@ -71,9 +85,8 @@ def _end(process: subprocess.Popen[bytes]) -> None:
                 descendant.kill()
 
 
-def _failed(words: Sequence[str], how: str) -> Mistake:
-    return Mistake(
-        f"{quoted(shlex.join(words))} {how}",
-        "Its output may be secret and is not shown. Run it in the inventory's folder to see why.",
-        topic="command",
-    )
+def _failed(words: Sequence[str], how: str, complaint: bytes = b"") -> Mistake:
+    lines = complaint.decode(errors="replace").strip().splitlines()[:_COMPLAINT_LINES]
+    hidden = "Its output may be secret and is not shown. Run it in this file's folder to see why."
+    hint = "It said: " + "\n  ".join(lines) if lines else hidden
+    return Mistake(f"{quoted(shlex.join(words))} {how}", hint, topic="command")

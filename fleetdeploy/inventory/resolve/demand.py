@@ -1,7 +1,7 @@
 """Which of an inventory's secrets a command needs. Staging need not hold production's."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from fleetdeploy.inventory import selection as selecting
@@ -16,7 +16,7 @@ class Effort(Enum):
     TRY = auto()
     """Its lack is a warning."""
     WITHHOLD = auto()
-    """No command is run and no secret file is read. What depends on it is left out."""
+    """No secret's command is run and no secret file is read. What needs it is left out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,10 @@ class Demand:
     clusters: Effort = Effort.REQUIRE
     chart: Effort = Effort.REQUIRE
     webhooks: Effort = Effort.REQUIRE
+    generated: bool = True
+    """Whether the selected targets' programs with `secret: false` run."""
+    listed: bool = True
+    """Whether the programs that list namespaces run."""
 
     @classmethod
     def of(cls, options: opt.Options) -> "Demand":
@@ -51,5 +55,8 @@ class Demand:
 
 
 EVERYTHING = Demand()
-ACCESS_ONLY = Demand(values=Effort.WITHHOLD, chart=Effort.WITHHOLD, webhooks=Effort.WITHHOLD)
-NO_SECRETS = Demand(opt.Selection(), *[Effort.WITHHOLD] * 4)
+ACCESS_ONLY = Demand(
+    values=Effort.WITHHOLD, chart=Effort.WITHHOLD, webhooks=Effort.WITHHOLD, generated=False
+)
+NO_SECRETS = replace(ACCESS_ONLY, clusters=Effort.WITHHOLD, generated=True)
+NO_COMMANDS = replace(NO_SECRETS, generated=False, listed=False)

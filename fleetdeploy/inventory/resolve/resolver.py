@@ -1,5 +1,6 @@
 """Gives expressions their values. Each file is read once, and each command is run once."""
 
+import glob
 import os
 import shlex
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -8,14 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
 
-from fleetdeploy.inventory.parse import files, names, values_files
+from fleetdeploy.inventory.parse import files, globs, names
 from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.parse.inline_values import InlineValues, literal
+from fleetdeploy.inventory.parse.lines import folder_of, from_inventory
 from fleetdeploy.inventory.parse.report import Consequence, Mistake, Report, quoted
 from fleetdeploy.inventory.resolve import commands
+from fleetdeploy.inventory.resolve.commands import Output
 from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.scope import Scope
-from fleetdeploy.inventory.schema.layer_spec import SecretSpec, ValuesFileSpec
+from fleetdeploy.inventory.schema.layer_spec import SecretSpec
 from fleetdeploy.model.fleet import ValuesLayer
 
 T = TypeVar("T")
@@ -26,9 +29,9 @@ class Resolver:
 
     def __init__(self, inventory: Path, report: Report) -> None:
         self.report = report
-        self.folder = inventory.absolute().parent
+        self.inventory = inventory
         self.secrets: set[str] = set()
-        self._folder_as_given = inventory.parent
+        self._globs = globs.Globs(inventory.absolute().parent)
         self._results: dict[Hashable, Any] = {}
         self._failed_commands: set[int] = set()
         self._effort = Effort.REQUIRE
@@ -98,16 +101,34 @@ class Resolver:
         return self.public(template, scope)
 
     def existing_file(self, template: Template, scope: Scope) -> Path:
-        path, name = self.locate(self.word(template, scope))
+        path, name = self.locate(self.word(template, scope), template.line)
         with self.report.catching(template.line, entry=template):
             self.once(("bytes", name), lambda: files.read_bytes(path, name))
         return path
 
-    def locate(self, name: str) -> tuple[Path, str]:
+    def locate(self, name: str, line: int) -> tuple[Path, str]:
         """The absolute path, and the name that leads to it from the working folder."""
-        # Path.expanduser raises for an unknown user; this leaves it to "no such file".
-        expanded = os.path.expanduser(name) if name.isprintable() else name  # noqa: PTH111
-        return self.folder / expanded, str(self._folder_as_given / expanded)
+        name = from_inventory(name, line)
+        return self._globs.path(name), str(self.inventory.parent / globs.expanded(name))
+
+    def matches(self, template: Template, scope: Scope, *, optional: bool = False) -> list[str]:
+        """The names of the files for a path or a glob. Only what is typed can be a wildcard."""
+        name, line = self.word(template, scope), template.line
+        is_glob = any(isinstance(x, str) and globs.WILDCARD.search(x) for x in template.parts)
+        if not (is_glob or optional):
+            return [name]
+        if not globs.is_absent(self._globs.path(from_inventory(name, line))):
+            return [name]
+        pattern = "".join(
+            x if isinstance(x, str) else glob.escape(self.text(Template((x,), line), scope))
+            for x in template.parts
+        )
+        search = partial(self._globs.matches, pattern, folder_of(line))
+        found = self.once(("glob", pattern, folder_of(line)), search) if is_glob else []
+        if not (found or optional):
+            hint = "Check it. A glob is relative to the folder of the file that gives it."
+            raise Mistake(f"no file matches {quoted(name)}", hint, topic="no match")
+        return found
 
     def inline_values(self, values: InlineValues, scope: Scope) -> ValuesLayer:
         literals = []
@@ -121,17 +142,22 @@ class Resolver:
             raise Consequence
         return self.once(
             (values, *literals),
-            lambda: ValuesLayer(f"{self.report.file}:{values.line}", values.filled(literals)),
+            lambda: ValuesLayer(
+                "{}:{}".format(*self.report.place(values.line)), values.filled(literals)
+            ),
         )
 
-    def values_file(self, spec: ValuesFileSpec, scope: Scope) -> ValuesLayer:
-        if spec.file:
-            name = self.word(spec.file, scope)
-            return self.once(("values", name), partial(self._read_values, name))
-        if self._effort is Effort.WITHHOLD:
+    def output(
+        self, command: Sequence[Template], scope: Scope, file: str = "", *, secret: bool = True
+    ) -> Output:
+        """`file` is added as the last word."""
+        if secret and self._effort is Effort.WITHHOLD:
             raise Consequence
-        words, output = self._run(spec.command or (), scope)
-        return self.once(("values", words), partial(self._secret_values, words, output))
+        return self._run(command, scope, file, secret=secret)
+
+    def listing(self, command: Sequence[Template], scope: Scope) -> Output:
+        """For namespaces. Every command needs them, to know the fleet."""
+        return self._run(command, scope, "", secret=True)
 
     def secret(self, spec: SecretSpec, scope: Scope) -> str:
         # A variable costs nothing to read, and is then masked wherever it turns up.
@@ -183,45 +209,34 @@ class Resolver:
                 )
             return f"the environment variable {name}", self.value(Lookup("env", name), scope)
         if spec.file:
-            path, name = self.locate(self.word(spec.file, scope))
+            path, name = self.locate(self.word(spec.file, scope), spec.file.line)
             raw = self.once(("bytes", name), lambda: files.read_bytes(path, name))
         else:
-            words, raw = self._run(spec.command or (), scope)
-            name = _output_name(words)
+            output = self.output(spec.command or (), scope)
+            name, raw = output.name, output.content
         text = files.decode(raw, name)
         # An editor or `echo` ends a password with a newline. A key in PEM needs its own.
         line = text.rstrip("\r\n")
         return name, text if "\n" in line else line
 
-    def _run(self, command: Sequence[Template], scope: Scope) -> tuple[tuple[str, ...], bytes]:
+    def _run(self, command: Sequence[Template], scope: Scope, file: str, *, secret: bool) -> Output:
         # Once is enough: a command that hangs must not do so for each of a thousand targets.
         if id(command) in self._failed_commands:
             raise Consequence
         words = tuple(self.word(template, scope) for template in command)
+        if file:
+            words += (f"./{file}" if file.startswith("-") else file,)
+        folder = self._globs.path(folder_of(command[0].line))
+
+        def run() -> Output:
+            name = f"the output of {quoted(shlex.join(words))}"
+            return Output(name, commands.output_of(words, folder, secret))
+
         try:
-            return words, self.once(("run", words), lambda: commands.output_of(words, self.folder))
+            return self.once(("run", words, folder, secret), run)
         except Mistake:
             self._failed_commands.add(id(command))
             raise
-
-    def _read_values(self, name: str) -> ValuesLayer:
-        path, shown = self.locate(name)
-        content = values_files.prepare(files.read_bytes(path, shown), shown)
-        values_files.warn_of_expressions(content, shown, self.report)
-        return ValuesLayer(shown, content)
-
-    def _secret_values(self, words: Sequence[str], output: bytes) -> ValuesLayer:
-        name = _output_name(words)
-        content = values_files.prepare(output, name)
-        root = files.parse_document(content.decode(), name)
-        if root is None:
-            raise Mistake(f"{name} is empty", "To give no values, print {}.", topic="empty")
-        self.secrets.update(values_files.secret_leaves(root))
-        return ValuesLayer(name, content)
-
-
-def _output_name(words: Sequence[str]) -> str:
-    return f"the output of {quoted(shlex.join(words))}"
 
 
 def _as_text(value: str | int | bool) -> str:

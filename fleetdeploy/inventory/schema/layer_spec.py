@@ -1,7 +1,7 @@
 """The keys that the top level, an override, a cluster and a namespace have in common."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PlainValidator, ValidationInfo, WithJsonSchema, WrapValidator
 
@@ -42,18 +42,15 @@ Command = Annotated[Many[Public], WrapValidator(_command)]
 
 
 class OneSource(Section):
-    """A mapping with exactly one of its keys."""
+    """A mapping with exactly one of its keys, apart from its `options`."""
 
-    @property
-    def choice(self) -> Any:
-        (name,) = self.model_fields_set - {"line"}
-        return getattr(self, name)
+    options: ClassVar[tuple[str, ...]] = ()
 
     def check(self) -> None:
-        choices = [name for name in type(self).model_fields if name != "line"]
+        choices = [name for name in type(self).model_fields if name not in ("line", *self.options)]
         if len(self.gives(*choices)) != 1:
             raise Mistake("expected exactly one source", f"Give one of: {', '.join(choices)}.")
-        if self.choice is None:
+        if any(getattr(self, name) is None for name in self.model_fields_set):
             raise Consequence
 
 
@@ -64,10 +61,26 @@ class SecretSpec(OneSource):
 
 
 class ValuesFileSpec(OneSource):
-    shorthand = "file"
+    shorthand = "path"
+    options = ("optional", "through", "secret")
 
-    file: Public | None = Field(None, description="A Helm values file.")
-    command: Command | None = Field(None, description="A program that prints secret values.")
+    path: Public | None = Field(None, description="A Helm values file, or a glob.")
+    file: Public | None = Field(None, description="The same as `path`.")
+    command: Command | None = Field(None, description="A program that prints values.")
+    optional: Flag | None = Field(None, description="Go on if there is no such file.")
+    through: Command | None = Field(
+        None, description="A program that is given each file's name, and prints its values."
+    )
+    secret: Flag | None = Field(None, description="Mask what the program prints. Default: true.")
+
+    def check(self) -> None:
+        super().check()
+        if self.command and (keys := self.gives("optional", "through")):
+            hint = "For a program that reads a file, write {path: FILE, through: [PROGRAM]}."
+            raise Mistake(f"`{keys[0]}` goes with `path`, not with `command`", hint)
+        if self.gives("secret") and not (self.command or self.through):
+            hint = "A plain file is never masked. Use `secrets`, or `through: [cat]`."
+            raise Mistake("`secret` goes with `command` or `through`", hint)
 
 
 class PatternSpec(Section):

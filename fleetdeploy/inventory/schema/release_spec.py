@@ -95,8 +95,8 @@ class ReleaseLayer(Layer):
 
 class ReleaseSpec(ReleaseLayer):
     chart: ChartSpec = Field(description="The chart to install.")
-    per: Annotated[Literal["namespace", "cluster"], one_of("namespace", "cluster")] = Field(
-        "namespace", description="One release in each namespace, or one in each cluster."
+    per: Annotated[Literal["namespace", "cluster"], one_of("namespace", "cluster")] | None = Field(
+        None, description="One release in each namespace, the default, or one in each cluster."
     )
     namespace: NamespaceName | None = Field(None, description="Where a `per: cluster` one goes.")
     needs: Many[Text] = Field((), description="Releases that must be healthy before it starts.")
@@ -104,11 +104,12 @@ class ReleaseSpec(ReleaseLayer):
 
     def check(self) -> None:
         super().check()
+        # Without one of these, it would go to the wrong places, and raise false mistakes there.
+        if any(self.gives(x) and not getattr(self, x) for x in ("per", "namespace", "selector")):
+            raise Consequence
         if self.per == "cluster" and not self.namespace:
-            if self.gives("namespace"):
-                raise Consequence
             raise Mistake("`per: cluster` needs a `namespace`", "Add `namespace: ...` here.")
-        if self.per == "namespace" and self.namespace:
+        if self.per != "cluster" and self.namespace:
             hint = "Add `per: cluster`, or choose among the namespaces with `selector`."
             raise Mistake("only a release for the whole cluster has a `namespace`", hint)
 

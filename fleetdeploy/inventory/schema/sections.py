@@ -12,6 +12,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     GetJsonSchemaHandler,
+    SkipValidation,
     ValidationInfo,
     WrapValidator,
     field_validator,
@@ -83,7 +84,8 @@ class Section(BaseModel):
     """The key that a single value stands for, where one may replace the mapping."""
     ignored_prefix: ClassVar[str | None] = None
 
-    line: SkipJsonSchema[int] = 0
+    # Validation would turn an IncludedLine into a plain number.
+    line: SkipJsonSchema[SkipValidation[int]] = 0
 
     def check(self) -> None:
         """Raises a Mistake if the fields do not go together."""

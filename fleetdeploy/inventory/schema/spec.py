@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, WrapValidator
+from pydantic import ConfigDict, Discriminator, Field, Tag, WrapValidator
 
 from fleetdeploy.inventory.parse.document import FORMAT_VERSION
 from fleetdeploy.inventory.parse.report import Mistake
@@ -27,6 +27,7 @@ from fleetdeploy.inventory.schema.fields import (
     text,
 )
 from fleetdeploy.inventory.schema.layer_spec import (
+    Command,
     Labels,
     Layer,
     OneSource,
@@ -43,7 +44,7 @@ from fleetdeploy.inventory.schema.release_spec import (
 )
 from fleetdeploy.inventory.schema.sections import Handler, Many, Section
 from fleetdeploy.model.rollout import Rollout
-from fleetdeploy.rules.objects.yaml_nodes import Node, is_empty
+from fleetdeploy.rules.objects.yaml_nodes import Node, Pairs, is_empty
 
 _ROLLOUT = Rollout()
 
@@ -67,8 +68,29 @@ class NamespaceSpec(PlaceLayer):
 
 
 class NamespacesFromSpec(OneSource):
+    options = ("format",)
+
     file: Public | None = Field(None, description="A CSV, JSON or YAML file.")
+    command: Command | None = Field(None, description="A program that prints such a file.")
     selector: SelectorText | None = Field(None, description="Labels of live namespaces.")
+    format: Annotated[Literal["csv", "json", "yaml"], one_of("csv", "json", "yaml")] | None = Field(
+        None, description="Default: CSV for a .csv or .tsv file, and otherwise JSON or YAML."
+    )
+
+    def check(self) -> None:
+        super().check()
+        if self.selector and self.format:
+            raise Mistake("`format` goes with `file` or `command`", "Remove it.")
+
+
+class KubeconfigSpec(Section):
+    command: Command = Field(description="A program that prints a kubeconfig.")
+
+
+Kubeconfig = Annotated[
+    Annotated[OneOrMore, Tag("files")] | Annotated[KubeconfigSpec, Tag("command")],
+    Discriminator(lambda node: "command" if isinstance(node, Pairs) else "files"),
+]
 
 
 class NamespaceOwner(Layer):
@@ -93,7 +115,7 @@ class ClusterSpec(NamespaceOwner, PlaceLayer):
 
     name: ClusterName = Field(description="Also the context, unless `context` is given.")
     context: Public | None = Field(None, description="The kubeconfig context.")
-    kubeconfig: OneOrMore = Field((), description="Default: $KUBECONFIG, then ~/.kube/config.")
+    kubeconfig: Kubeconfig = Field((), description="Default: $KUBECONFIG, then ~/.kube/config.")
     server: Private | None = Field(None, description="The API server, without a kubeconfig.")
     token: Private | None = Field(None, description="A bearer token for `server`.")
     ca_file: Public | None = Field(None, description="The certificate authority of `server`.")
@@ -161,18 +183,30 @@ class WebhookSpec(Section):
     ] = Field(("failed",), description="The results to report.")
 
 
+FormatVersion = Annotated[str, read_by(text, {"const": FORMAT_VERSION})]
+
+
+class IncludedSpec(Section):
+    ignored_prefix = "x-"
+
+    format_version: FormatVersion | None = None
+    overrides: Many[OverrideSpec] = ()
+    clusters: Many[ClusterSpec] = ()
+
+
 class InventorySpec(NamespaceOwner):
     # These have defaults, so that the rest of a file without them is still checked.
     model_config = ConfigDict(
         title="fleetdeploy inventory",
         json_schema_extra={
-            "required": ["clusters"],
+            "anyOf": [{"required": ["clusters"]}, {"required": ["include"]}],
             "oneOf": [{"required": ["chart"]}, {"required": ["name", "releases"]}],
         },
     )
     ignored_prefix = "x-"
 
-    format_version: Annotated[str, read_by(text, {"const": FORMAT_VERSION})] | None = None
+    format_version: FormatVersion | None = None
+    include: OneOrMore = Field((), description="Files or globs with more clusters and overrides.")
     name: Identifier | None = Field(None, description="Marks its releases. Default: the chart's.")
     state_namespace: NamespaceName = Field("fleetdeploy", description="For locks and records.")
     chart: ChartSpec | None = Field(None, description="The chart that every target gets.")

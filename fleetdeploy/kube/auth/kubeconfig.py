@@ -38,7 +38,12 @@ def current() -> KubeconfigAccess:
 
 
 def default_namespace(access: KubeconfigAccess) -> str | None:
-    return Kubeconfig(access.files).find("context", access.context).get("namespace", str) or None
+    return (
+        Kubeconfig(access.files, access.printed)
+        .find("context", access.context)
+        .get("namespace", str)
+        or None
+    )
 
 
 def _direct(access: DirectAccess) -> Endpoint:
@@ -73,7 +78,7 @@ def _with_token(address: str, ca: Material | None, token: Material | None) -> En
 
 
 def _from_kubeconfig(access: KubeconfigAccess) -> Endpoint:
-    config = Kubeconfig(access.files)
+    config = Kubeconfig(access.files, access.printed)
     context = config.find("context", access.context)
     cluster = config.find("cluster", context.get("cluster", str))
     user_name = context.get("user", str)

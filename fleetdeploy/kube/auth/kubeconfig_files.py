@@ -13,6 +13,7 @@ import yaml
 
 from fleetdeploy.kube.auth.endpoint import Material
 from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.fleet import PrintedKubeconfig
 from fleetdeploy.model.objects import Json
 from fleetdeploy.rules.objects import helm_yaml
 from fleetdeploy.rules.text import listed
@@ -79,16 +80,22 @@ class Entry:
 class Kubeconfig:
     """The first file to define a name wins, with its whole entry: fields are never mixed."""
 
-    def __init__(self, files: Sequence[Path] = ()) -> None:
-        """With no files: those of $KUBECONFIG, or else ~/.kube/config."""
+    def __init__(
+        self, files: Sequence[Path] = (), printed: PrintedKubeconfig | None = None
+    ) -> None:
+        """With neither: the files of $KUBECONFIG, or else ~/.kube/config."""
+        self._entries: dict[tuple[str, str], Entry] = {}
+        if printed:
+            self._origin, self._entries = printed.origin, _entries(printed.file, printed.content)
+            return
         wanted = [path.absolute() for path in files or _default_files()]
-        self.files = [path for path in dict.fromkeys(wanted) if os.path.exists(path)]  # noqa: PTH110
-        if not self.files:
+        found = [path for path in dict.fromkeys(wanted) if os.path.exists(path)]  # noqa: PTH110
+        if not found:
             cause = f"there is no kubeconfig at {listed([str(path) for path in wanted])}"
             hint = "Set KUBECONFIG, or give the cluster a `kubeconfig`, or a `server` and `token`."
             raise InputError(Problem(cause, hint))
-        self._entries: dict[tuple[str, str], Entry] = {}
-        for path in self.files:
+        self._origin = listed([str(path) for path in found])
+        for path in found:
             self._entries = _entries(path, read(path, "the kubeconfig")) | self._entries
 
     def names(self, kind: str) -> list[str]:
@@ -110,8 +117,7 @@ class Kubeconfig:
             hint = f"Did you mean {' or '.join(map(repr, near[:3]))}?"
         else:
             hint = f"Its {kind}s are: {listed(names, 10)}." if names else f"It has no {kind}s."
-        places = listed([str(path) for path in self.files])
-        raise InputError(Problem(f"there is no {kind} {name!r} in {places}", hint))
+        raise InputError(Problem(f"there is no {kind} {name!r} in {self._origin}", hint))
 
 
 def read(material: Material, what: str) -> bytes:

@@ -140,3 +140,30 @@ def test_a_cluster_that_was_not_asked_gets_a_warning(files):
 def test_live_namespaces_are_checked_too(files, found, cause):
     with pytest.raises(InputError, match=cause):
         files.source(LIVE).inventory({"east": found})
+
+
+@pytest.mark.parametrize(
+    ("source", "content"),
+    [
+        ("{command: [cat, list], format: csv}", "namespace,seats\nblue,3"),
+        ("{command: [cat, list], format: json}", '{"blue": {"seats": 3}}'),
+        ("{command: [cat, list]}", "- {namespace: blue, seats: 3}"),
+        ("{file: list, format: csv}", "namespace;seats\nblue;3"),
+    ],
+)
+def test_a_command_or_a_file_lists_them_in_any_format(files, source, content):
+    files.write("list", content)
+    text = f"namespacesFrom: {source}\nvalues: {{seats: '${{{{ vars.seats }}}}'}}\nclusters: [east]"
+    assert files.values(text) == {"east/blue": {"seats": 3}}
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("[true]", "lists no namespace"),
+        ("[sh, -c, 'echo [blue]; exit 3']", "ended with status 3"),
+        ("[echo, 'namespace,seats']", "format: csv"),
+    ],
+)
+def test_a_command_that_gives_no_whole_list_is_a_mistake(files, command, cause):
+    assert cause in str(files.problem(f"namespacesFrom: {{command: {command}}}\nclusters: [east]"))

@@ -126,3 +126,45 @@ def test_a_mistake_is_named_once_with_its_line(files, old, new, said):
     problem = files.problem(STACK.replace(old, new))
     assert said in problem.cause
     assert problem.line and problem.hint
+
+
+@pytest.mark.parametrize(
+    "wrong", ["per: clustre, namespace: ops", "per: cluster, namespace: Ops", "selector: 'a b'"]
+)
+def test_a_mistake_in_where_a_release_goes_brings_no_others(files, wrong):
+    files.problem(f"""
+        name: s
+        releases:
+          db: {{chart: repo/db, {wrong}, values: {{a: "${{{{ labels.only }}}}"}}}}
+          app: {{chart: repo/app, needs: [db]}}
+    """)
+
+
+def test_settings_for_a_release_that_does_not_go_there_get_a_warning(files):
+    (warning,) = files.load("""
+        name: s
+        releases: {db: {chart: repo/db, selector: namespace=a}, app: {chart: repo/app}}
+        clusters: [{name: east, namespaces: [a, {name: b, releases: {db: {values: {a: 1}}}}]}]
+    """).warnings
+    assert warning.startswith("fleet.yaml:3: `releases.db` has no effect")
+
+
+def test_a_release_is_checked_before_live_namespaces_are_known_but_only_where_it_goes(files):
+    problem = files.problem("""
+        name: s
+        releases:
+          db: {chart: ./missing}
+          app: {chart: repo/app, selector: env=prod, valuesFiles: [{command: [false]}]}
+        clusters: [{name: east, namespacesFrom: {selector: team=a}}]
+    """)
+    assert "there is no chart" in problem.cause
+
+
+def test_a_list_of_tenants_cannot_lead_a_chart_out_of_its_folder(files):
+    files.write("list.csv", "namespace,chart\nblue,../../other")
+    problem = files.problem("""
+        name: s
+        releases: {app: {chart: "charts/${{ vars.chart }}"}}
+        clusters: [{name: east, namespacesFrom: {file: list.csv}}]
+    """)
+    assert "without `..`" in problem.hint
