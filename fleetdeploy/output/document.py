@@ -92,6 +92,8 @@ def _target(target: TargetPlan, outcome: Outcome) -> Json:
         "evidence": list(failure.evidence) if failure else [],
         "why": target.why,
         "wave": target.wave,
+        "chart": target.chart,
+        "needs": list(target.needs),
         "chartVersion": target.chart_version,
         "installedVersion": target.installed_version,
         "notes": list(outcome.notes),

@@ -70,7 +70,7 @@ def _verb(target: TargetPlan) -> str:
 
 
 def _why(target: TargetPlan) -> str:
-    return target.blocked.reason.value if target.blocked else wording.why(target)
+    return target.blocked.reason.value if target.blocked else wording.why_and_when(target)
 
 
 def _actions(targets: Sequence[TargetPlan]) -> Lines:

@@ -12,7 +12,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.output.layout import Lines
 from fleetdeploy.rules.evidence import shortened
 from fleetdeploy.rules.health.wait_reasons import PROGRESS, USUAL_AT_FIRST
-from fleetdeploy.rules.report.grouping import group_failures
+from fleetdeploy.rules.report.grouping import group_failures, group_remarks
 from fleetdeploy.rules.report.run_state import RunState
 from fleetdeploy.rules.report.wording import state_words
 from fleetdeploy.rules.text import counted, duration, listed
@@ -83,7 +83,14 @@ class Timeline:
             lines.append(f"{margin}{listed(ids, 3)} ({waited}): {_cause(self._doing[first])}")
         if rest := sum(map(len, waits[_MOST_HOLDUPS:])):
             lines.append(f"{margin}and {rest} more")
-        return lines
+        return lines + [f"{margin}{listed(ids, 3)}: {text}" for text, ids in self._awaited()]
+
+    def _awaited(self) -> list[tuple[str, tuple[str, ...]]]:
+        """What the targets of the open wave wait for."""
+        run = self._run
+        members = (t for w in run.waves.values() if w.phase == "open" for t in w.plan.targets)
+        remarks = ((name, text) for name in members if (text := run.targets[name].awaited))
+        return group_remarks(remarks)[:_MOST_HOLDUPS]
 
     def _gates(self) -> list[str]:
         """What keeps further targets from starting."""

@@ -79,6 +79,8 @@ def test_the_fields_of_a_target():
         "evidence": ["connecting to db", "fatal: no such host"],
         "why": "chart changed",
         "wave": None,
+        "chart": None,
+        "needs": [],
         "chartVersion": "1.2.0",
         "installedVersion": "1.1.0",
         "notes": ["returned to revision 3"],
@@ -134,7 +136,7 @@ def test_the_fields_inside_events():
     assert fields(plan) == "name chart targets waves conflicts shared warnings"
     assert fields(plan["targets"][0]) == (
         "id cluster namespace release action why revision installedVersion chartVersion wave "
-        "blocked warnings changes"
+        "blocked warnings changes chart needs waitsFor"
     )
     assert fields(plan["conflicts"][0]) == (
         "cluster object claimants message template owner differences fixes"

@@ -6,7 +6,7 @@ from functools import partial
 
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.invocation import Invocation
-from fleetdeploy.engine.plan import fix_search, observe, planner
+from fleetdeploy.engine.plan import fix_search, planner, unselected
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.presentation import as_plan
 from fleetdeploy.engine.reconcile.attempt import Placement
@@ -64,7 +64,7 @@ async def run(invocation: Invocation, options: RunOptions) -> ExitCode:
 async def _plan(
     fleet: Fleet, options: PlanOptions | RunOptions, every_wave: Sequence[WavePlan], diffs: bool
 ) -> tuple[Plan, list[Assessment]]:
-    start = await observe.with_records(fleet.targets())
+    start = await unselected.with_dependencies_checked(fleet)
 
     def progress(done: int) -> None:
         stage = "Rendering" if done < len(start) else "Checking the clusters"

@@ -6,7 +6,7 @@ from functools import partial
 
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.invocation import Invocation
-from fleetdeploy.engine.plan import preflight, removal_checks, steps
+from fleetdeploy.engine.plan import preflight, removal_checks, removal_order, steps, unselected
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.presentation import as_plan
 from fleetdeploy.engine.reconcile.last_look import look_again
@@ -16,7 +16,7 @@ from fleetdeploy.model.options import RollbackOptions, UninstallOptions
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.rollout import graph, order
+from fleetdeploy.rules.rollout import order
 
 
 async def carry_out(
@@ -28,12 +28,14 @@ async def carry_out(
     warnings: Sequence[str] = (),
     tolerated: frozenset[Reason] = frozenset(),
 ) -> ExitCode:
-    check = partial(removal_checks.check, fleet, options.consent)
+    decided = await unselected.check_dependents(fleet, decided)
+    dependents_first = await removal_order.of(fleet, decided)
+    check = partial(removal_checks.check, fleet, options.consent, dependents_first)
     found = await steps.together(decided, check, where=removal_checks.is_removal)
     found = await steps.together(found, partial(preflight.read_and_check, fleet), preflight.is_due)
     plan = as_plan(fleet, found, waves, diffs=invocation.audience.diffs)
     plan = replace(plan, warnings=(*plan.warnings, *warnings))
-    plan = order.ordered(plan, graph.reverse(graph.of_needs(fleet.inventory.targets)))
+    plan = order.ordered(plan, dependents_first)
     if options.dry_run:
         fleet.emit(Planned(plan))
         return ExitCode.BLOCKED if any(each.blocked for each in found) else ExitCode.OK

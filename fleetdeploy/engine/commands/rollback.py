@@ -110,6 +110,7 @@ def _left_in_place(
     words = ["fleetdeploy", "rollback", "--since", first, str(options.inventory)]
     words += ["-l", options.selection.selector] if options.selection.selector else []
     words += [word for glob in options.selection.globs for word in ("-t", glob)]
+    words += [word for key in options.selection.releases for word in ("-r", key)]
     yield (
         f"another run made the same change to {listed(list(left), 3)}, where it stays. "
         f"To undo it all: {shlex.join(words)}"

@@ -12,7 +12,6 @@ from fleetdeploy.engine.plan.presentation import as_plan
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.concerns import Concerns
-from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Planned, TargetFinished
 from fleetdeploy.model.objects import AUTOSCALERS, Json, ObjectRef
 from fleetdeploy.model.options import Consent, StatusOptions
@@ -20,12 +19,10 @@ from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.decisions.deploy import may_match
-from fleetdeploy.rules.decisions.observed import Observed
+from fleetdeploy.rules.decisions.trouble import trouble
 from fleetdeploy.rules.release import drift as drift_rules
 from fleetdeploy.rules.release.diff import drift
-from fleetdeploy.rules.release.release_state import ReleaseState, state_of
 
-_NOT_INSTALLED = Failure(Reason.NOT_INSTALLED, "not installed", "`fleetdeploy run` installs it.")
 # Looking takes nothing over, so it needs nobody's leave.
 _LOOKING = Consent(recover_pending=True, adopt=True)
 
@@ -100,22 +97,11 @@ def _is_installed(assessment: Assessment) -> bool:
 
 
 def _outcome(assessment: Assessment, drifted: tuple[str, ...]) -> Outcome:
-    failure = assessment.blocked or _trouble(assessment.observed)
+    failure = assessment.blocked or trouble(assessment.observed)
     state = State.UNKNOWN if assessment.blocked else State.FAILED if failure else State.UNCHANGED
     revision = assessment.observed.revision
     notes = health.notes if (health := assessment.observed.health) else ()
     return Outcome(assessment.id, assessment.action, state, revision, failure, notes, drifted)
-
-
-def _trouble(observed: Observed) -> Failure | None:
-    if observed.health is None:
-        return _NOT_INSTALLED
-    state = state_of(observed.history)
-    if observed.health.holdup or state is ReleaseState.DEPLOYED:
-        return observed.health.holdup
-    reason = Reason.RELEASE_PENDING if state is ReleaseState.PENDING else Reason.HELM_FAILED
-    message = f"revision {observed.revision} is {observed.history[-1].status}"
-    return Failure(reason, message, "`fleetdeploy plan` shows the next step.")
 
 
 def _exit_code(outcomes: list[Outcome], report_changes: bool) -> ExitCode:

@@ -1,6 +1,6 @@
 """What a plan says about the objects that an action deletes, or takes over."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import aclosing, suppress
 
 from fleetdeploy.concurrency.once import Once
@@ -10,9 +10,10 @@ from fleetdeploy.engine.plan.deletion_guard import DeletionGuard, Inspection
 from fleetdeploy.kube.bulk import Found
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import Json, ObjectRef, Resource
+from fleetdeploy.model.objects import Json, Manifest, ObjectRef, Resource
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action
+from fleetdeploy.model.release import Stored
 from fleetdeploy.rules.decisions import removals
 from fleetdeploy.rules.decisions.desired import Reverted
 from fleetdeploy.rules.ownership import adoption, data_loss, operators, prune
@@ -39,6 +40,14 @@ def adopted(assessment: Assessment, live: Mapping[ObjectRef, Json]) -> dict[Obje
     return adoption.unrecorded(unlisted, live, assessment.release)
 
 
+async def operated_by(
+    assessment: Assessment, stored: Stored, objects: Iterable[Manifest]
+) -> list[Resource]:
+    cluster, held = assessment.cluster, (*objects, *stored.contents.shared)
+    crds = await cluster.releases.chart_crds(assessment.release, stored.revision.number)
+    return operators.operated_kinds([*crds, *(m.body for m in held)], cluster.served)
+
+
 class DeletionChecks:
     """For the targets of one cluster."""
 
@@ -47,13 +56,19 @@ class DeletionChecks:
         self._guard = DeletionGuard(cluster)
         self._resources = Once[dict[ObjectRef, Json]]()
 
-    async def check(self, assessment: Assessment, consent: Consent, found: Found | None) -> Said:
+    async def check(
+        self,
+        assessment: Assessment,
+        consent: Consent,
+        found: Found | None,
+        gone_by_then: Collection[ObjectRef] = (),
+    ) -> Said:
         """`found` has all the live objects of a deployment. Raises FailureError."""
         inspection = await self._guard.inspect(removal_of(assessment), found)
         said = list(data_loss.concerns(inspection.deletions, consent.allow_data_loss))
         if found and assessment.action is Action.INSTALL:
             said += await self._adoption(assessment, consent, found)
-        return [*said, await self._operator(assessment, inspection)]
+        return [*said, await self._operator(assessment, inspection, gone_by_then)]
 
     async def _adoption(self, assessment: Assessment, consent: Consent, found: Found) -> Said:
         if not (objects := adopted(assessment, found.objects)):
@@ -63,21 +78,20 @@ class DeletionChecks:
             return []
         return list(adoption.concerns(objects, consent.adopt))
 
-    async def _operator(self, assessment: Assessment, inspection: Inspection) -> str | None:
+    async def _operator(
+        self, assessment: Assessment, inspection: Inspection, gone: Collection[ObjectRef]
+    ) -> str | None:
         deletions, previous = inspection.deletions, assessment.previous
         workloads = operators.removed_workloads(inspection.removal, deletions)
         if not (workloads and previous):
             return None
-        release, held = assessment.release, (*inspection.removal.before, *previous.contents.shared)
-        crds = await self._cluster.releases.chart_crds(release, previous.revision.number)
+        namespace = assessment.release.namespace
         resources: dict[ObjectRef, Json] = {}
-        for kind in operators.operated_kinds(
-            [*crds, *(m.body for m in held)], self._cluster.served
-        ):
-            resources |= await self._some(kind, None) or await self._some(kind, release.namespace)
+        for kind in await operated_by(assessment, previous, inspection.removal.before):
+            resources |= await self._some(kind, None) or await self._some(kind, namespace)
         stranded = [
             ref
-            for ref, live in resources.items()
+            for ref, live in operators.outliving(resources, gone).items()
             if ref not in deletions.pruned or live["metadata"].get("finalizers")
         ]
         return operators.warning(workloads, stranded)

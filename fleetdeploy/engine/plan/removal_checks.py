@@ -8,9 +8,11 @@ from fleetdeploy.engine.plan import steps
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.deletion_checks import DeletionChecks
 from fleetdeploy.engine.plan.observe import mask_former_secrets
+from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action
 from fleetdeploy.rules.ownership import prune
+from fleetdeploy.rules.rollout import graph
 
 
 def is_removal(assessment: Assessment) -> bool:
@@ -18,25 +20,47 @@ def is_removal(assessment: Assessment) -> bool:
     return assessment.action is not Action.NONE
 
 
-async def check(fleet: Fleet, consent: Consent, group: list[Assessment]) -> list[Assessment]:
+async def check(
+    fleet: Fleet, consent: Consent, order: graph.Graph, group: list[Assessment]
+) -> list[Assessment]:
     """For the targets of one cluster."""
-    one = partial(_check, fleet, consent, DeletionChecks(group[0].cluster))
-    return await steps.each(group, one, where=is_removal)
+    group = await steps.each(group, partial(_with_goal, fleet), where=is_removal)
+    deleted = {a.id: _deleted(a) for a in group if order and not a.blocked}
+    deletions = DeletionChecks(group[0].cluster)
+
+    async def one(assessment: Assessment) -> Assessment:
+        earlier = graph.before(order, assessment.id)
+        gone = {ref for each in earlier for ref in deleted.get(each, ())}
+        return await _check(consent, deletions, assessment, gone)
+
+    return await steps.each(group, one, where=_has_its_goal)
+
+
+async def _with_goal(fleet: Fleet, assessment: Assessment) -> Assessment:
+    if not (goal := assessment.decision.goal):
+        return assessment
+    observed = assessment.observed
+    stored = await assessment.cluster.releases.read(assessment.release, goal.number)
+    mask_former_secrets(fleet, observed, stored)
+    return assessment.seeing(replace(observed, stored={**observed.stored, goal.number: stored}))
+
+
+def _has_its_goal(assessment: Assessment) -> bool:
+    goal = assessment.decision.goal
+    return goal is None or goal.number in assessment.observed.stored
+
+
+def _deleted(assessment: Assessment) -> set[ObjectRef]:
+    return {m.ref for m in assessment.pruned} - assessment.observed.last.contents.retained
 
 
 async def _check(
-    fleet: Fleet, consent: Consent, deletions: DeletionChecks, assessment: Assessment
+    consent: Consent, deletions: DeletionChecks, assessment: Assessment, gone: set[ObjectRef]
 ) -> Assessment:
-    cluster, release, observed = assessment.cluster, assessment.release, assessment.observed
-    if goal := assessment.decision.goal:
-        stored = {**observed.stored, goal.number: await cluster.releases.read(release, goal.number)}
-        assessment = assessment.seeing(replace(observed, stored=stored))
-    for revision in assessment.observed.stored.values():
-        mask_former_secrets(fleet, observed, revision)
-    held, after = observed.held, assessment.contents
+    held, after = assessment.observed.held, assessment.contents
     shared = (
         f"{manifest.ref} is shared, and stays for as long as another release holds it"
         for manifest in prune.leaving(held.shared, after.shared)
     )
-    losses = await deletions.check(assessment, consent, None)
+    losses = await deletions.check(assessment, consent, None, gone)
     return assessment.noting([*losses, *shared])

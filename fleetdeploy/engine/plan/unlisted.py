@@ -12,7 +12,8 @@ from fleetdeploy.model.release import ReleaseId
 def targets_for(
     fleet: Fleet, found: Iterable[tuple[ClusterContext, ReleaseId]], taken_ids: Iterable[str] = ()
 ) -> list[BoundTarget]:
-    """They have their cluster's labels."""
+    """They have their cluster's labels. In a stack, the key is their namesakes', or their name."""
+    keys = {target.release: target.key for target in fleet.inventory.targets}
     labels = {cluster.name: cluster.labels for cluster in fleet.inventory.clusters}
     distinct = {(cluster.info.identity, release): cluster.name for cluster, release in found}
     targets = [
@@ -20,6 +21,7 @@ def targets_for(
             cluster,
             release.namespace,
             release.name,
+            key=None if fleet.inventory.chart else keys.get(release.name, release.name),
             labels={**labels[cluster], "cluster": cluster, "namespace": release.namespace},
             helm=fleet.inventory.helm,
         )

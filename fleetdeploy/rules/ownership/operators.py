@@ -1,6 +1,6 @@
 """Whether a change removes an operator, without which its custom resources cannot be cleaned up."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import CRDS, Json, ObjectRef, Resource
@@ -40,6 +40,16 @@ def _operated(body: Json) -> Iterator[tuple[object, object]]:
                 plural, _, part = str(resource).partition("/")
                 if part in ("status", "finalizers"):
                     yield from ((group, plural) for group in rule.get("apiGroups") or ())
+
+
+def outliving(live: Mapping[ObjectRef, Json], gone: Collection[ObjectRef]) -> dict[ObjectRef, Json]:
+    """What is left when these have gone, and the garbage collector has taken what they own."""
+    left, going, uids = dict(live), [ref for ref in live if ref in gone], set()
+    while going:
+        uids |= {left.pop(ref)["metadata"]["uid"] for ref in going}
+        owners = {ref: each["metadata"].get("ownerReferences") for ref, each in left.items()}
+        going = [ref for ref, refs in owners.items() if refs and {o["uid"] for o in refs} <= uids]
+    return left
 
 
 def warning(workloads: Sequence[ObjectRef], resources: Sequence[ObjectRef]) -> str | None:

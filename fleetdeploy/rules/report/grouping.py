@@ -74,7 +74,9 @@ def _gather(entries: Iterable[tuple[T, Hashable, str, str]]) -> list[list[T]]:
 
 
 def _without_place(text: str, target: str) -> str:
-    for name in sorted(target.split("/"), key=len, reverse=True):
+    """A release's key stays, as it is the same in every place."""
+    cluster, *rest = target.split("/")
+    for name in sorted([cluster, *(n.partition(":")[0] for n in rest)], key=len, reverse=True):
         if name and name in text:
             text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "*", text)
     return text

@@ -121,6 +121,7 @@ class RunState:
         match event:
             case ev.ApprovalRequested() | ev.WaveOpened() | ev.WaveSoaking() | ev.WaveFinished():
                 if wave := self.waves.get(event.wave):
+                    self._return_to(wave)
                     _apply_to_wave(wave, event)
             case ev.TargetStarted(target):
                 self._apply_to_target(target, event)
@@ -129,6 +130,12 @@ class RunState:
                 self._apply_to_target(outcome.target, event)
             case _:
                 self._apply_to_run(event)
+
+    def _return_to(self, wave: WaveState) -> None:
+        """A retry in a stack can take the run back to a wave that had finished."""
+        if wave.phase == "finished":
+            for later in list(self.waves.values())[list(self.waves).index(wave.plan.name) :]:
+                later.phase = "ahead"
 
     def _apply_to_run(self, event: ev.Event) -> None:
         match event:
@@ -154,6 +161,8 @@ class RunState:
         self.plan = plan
         self.waves = {wave.name: WaveState(wave) for wave in plan.waves}
         self.targets = {target.id: TargetState(target, target.action) for target in plan.targets}
+        for target in self.targets.values():
+            target.earlier = [self.targets[t] for t in target.plan.waits_for if t in self.targets]
         self._counts = Counter(outcome.state for _, outcome in self.results())
 
     def _apply_to_target(self, name: str, event: ev.TargetStarted | ev.TargetFinished) -> None:

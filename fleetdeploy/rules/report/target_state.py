@@ -1,6 +1,6 @@
 """One target of a run, as far as the events have told."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from fleetdeploy.model import events as ev
@@ -8,6 +8,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action, TargetPlan
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.report import wording
 
 _NO_OUTCOME = Failure(Reason.INTERRUPTED, "the run ended before this target had an outcome")
 _NEVER_STARTED = Failure(Reason.NOT_STARTED, "the run ended before this target started")
@@ -23,6 +24,16 @@ class TargetState:
     started: datetime | None = None
     ended: datetime | None = None
     outcome: Outcome | None = None
+    earlier: list["TargetState"] = field(default_factory=list, repr=False, compare=False)
+    """Those that it waits for."""
+
+    @property
+    def awaited(self) -> str:
+        """Such as `waits for db`, while that keeps it from starting."""
+        if self.started or self.outcome or self.plan.blocked:
+            return ""
+        unmet = [t.plan.id for t in self.earlier if not (t.outcome and t.outcome.state.succeeded)]
+        return f"waits for {wording.names(self.plan, unmet)}" if unmet else ""
 
     @property
     def seconds(self) -> float | None:

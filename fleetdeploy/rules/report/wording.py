@@ -1,7 +1,10 @@
 """How plans and outcomes read for people, where that says more than their codes."""
 
+from collections.abc import Sequence
+
 from fleetdeploy.model.outcome import State
 from fleetdeploy.model.plan import Action, TargetPlan
+from fleetdeploy.rules.text import listed
 
 
 def why(target: TargetPlan) -> str:
@@ -10,6 +13,15 @@ def why(target: TargetPlan) -> str:
     if versions and target.action in (Action.ROLLBACK, Action.UNINSTALL):
         return f"chart {' -> '.join(versions)}; {target.why}"
     return target.why
+
+
+def why_and_when(target: TargetPlan) -> str:
+    after = f"after {names(target, target.waits_for)}" if target.waits_for else ""
+    return "; ".join(filter(None, (why(target), after)))
+
+
+def names(target: TargetPlan, others: Sequence[str]) -> str:
+    return listed([target.name_of(each) for each in others], 3)
 
 
 def state_words(state: State, command: str) -> str:

@@ -9,10 +9,11 @@ from fleetdeploy.model import events as ev
 from fleetdeploy.model.commands import Approve, Pause, Resume, Retry, Stop
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome, State
-from fleetdeploy.model.plan import Action, Plan, TargetPlan
+from fleetdeploy.model.plan import Plan, TargetPlan
 from fleetdeploy.rules.rollout import skip_reasons
 from fleetdeploy.rules.rollout.budget import Budget
 from fleetdeploy.rules.rollout.dependencies import Dependencies
+from fleetdeploy.rules.rollout.dispatch import Dispatcher
 from fleetdeploy.rules.rollout.last_look import LastLook
 from fleetdeploy.rules.rollout.pacing import (
     Drive,
@@ -31,9 +32,8 @@ from fleetdeploy.rules.rollout.pacing import (
     SoakSeen,
     Standing,
 )
-from fleetdeploy.rules.rollout.queues import ClusterQueue, Slots, earliest
+from fleetdeploy.rules.rollout.queues import earliest
 from fleetdeploy.rules.rollout.wave_sequence import WaveSequence
-from fleetdeploy.rules.schedule.windows import closure
 
 
 class Scheduler:
@@ -57,8 +57,7 @@ class Scheduler:
         self._dependencies = Dependencies(plan.targets)
         self._last_look = LastLook(self._do)
         self._waves = WaveSequence(plan, pacing, self._last_look, self._do)
-        self._slots = Slots(pacing.parallel, pacing.per_cluster)
-        self._cleanups, self._retries, self._rechecks = (ClusterQueue() for _ in range(3))
+        self._queues = Dispatcher(pacing, self._do)
 
         self._elsewhere = Elsewhere()
         self._paused = self._stopped = False
@@ -81,7 +80,10 @@ class Scheduler:
         if self.done:
             self._conclude(now)
         wave = self._waves.current
-        due = [self._retries.reopens, *((wave.changes.reopens, wave.soak_until) if wave else ())]
+        due = [
+            self._queues.retries.reopens,
+            *((wave.changes.reopens, wave.soak_until) if wave else ()),
+        ]
         self.wake_at = earliest(moment for moment in due if moment and moment > now)
         effects, self._effects = self._effects, []
         return effects
@@ -93,7 +95,7 @@ class Scheduler:
             return Standing(wave, failures)
         if wave is None:
             return Standing(wave, failures, "finished")
-        obstacle = self._obstacle_for_all() or self._waves.obstacle_for_later(self._retries)
+        obstacle = self._obstacle_for_all() or self._waves.obstacle_for_later(self._queues.retries)
         if obstacle is skip_reasons.STOPPED:
             return Standing(wave, failures, "stopped")
         ending: Ending = "deferred" if obstacle.state is State.DEFERRED else "halted"
@@ -131,7 +133,7 @@ class Scheduler:
 
     def _settle(self, finished: Finished, now: datetime) -> None:
         outcome, name = finished.outcome, finished.outcome.target
-        self._slots.release(name)
+        self._queues.slots.release(name)
         self._retrying.discard(name)
         self._soak_failures.pop(name, None)
         self._budget.count(self._targets[name], failed=not outcome.state.succeeded)
@@ -177,7 +179,7 @@ class Scheduler:
         self._last_look.forget(target.id)
         self._budget.count(target, failed=True)
         self._soak_failures[target.id] = failure
-        self._cleanups.add(target)
+        self._queues.cleanups.add(target)
         self._waves.of(target.id).unsettle(target.id)
         self._pass_on(Outcome(target.id, target.action, State.FAILED, failure=failure), now)
 
@@ -190,15 +192,14 @@ class Scheduler:
             self._do(ev.Notice(f"{target.id} can be retried once {unmet[0]} has succeeded", at=now))
             return
         self._retrying.add(target.id)
-        (self._rechecks if target.action is Action.NONE else self._retries).add(target)
+        self._queues.retries_like(target).add(target)
         self._waves.of(target.id).unsettle(target.id)
         self._waves.of(target.id).end_soak()
 
     def _withdraw_retry(self, target: TargetPlan) -> None:
-        if target.id not in self._slots.taken:
+        if target.id not in self._queues.slots.taken:
             self._retrying.discard(target.id)
-            self._retries.discard(target)
-            self._rechecks.discard(target)
+            self._queues.retries_like(target).discard(target)
             self._waves.of(target.id).settle(Finished(self.outcomes[target.id]))
 
     def _halt(self) -> Failure | None:
@@ -210,36 +211,12 @@ class Scheduler:
         if not (self._waves.unfinished or self._budget.failures):
             self._last_look.passes(now)  # After a retry.
 
-    @property
-    def _checks(self) -> list[ClusterQueue]:
-        wave = self._waves.current
-        return [self._rechecks, wave.checks] if wave else [self._rechecks]
-
     def _dispatch(self, now: datetime) -> None:
-        self._retries.reopen(now)
-        if wave := self._waves.current:
-            wave.changes.reopen(now)
-        # Nothing holds a cleanup back. A check writes nothing, so only the operator holds it back.
-        queues, at_any_time = [self._cleanups], [self._cleanups, *self._checks]
-        if not (self._paused or self._stopped):
-            queues += [self._retries, *self._checks]
-            queues += [] if self._halt() else self._waves.open_queues
-        while offer := self._slots.offer(queues):
-            queue, cluster = offer
-            if queue in at_any_time or self._in_window(queue, cluster, now):
-                self._start(queue.take(cluster), now)
-
-    def _in_window(self, queue: ClusterQueue, cluster: str, now: datetime) -> bool:
-        if self._pacing.ignore_windows:
-            return True
-        closed = closure(cluster, self._pacing.windows.get(cluster, ()), self._pacing.schedule, now)
-        if closed:
-            for target in queue.park(cluster, closed):
-                self._do(ev.TargetDeferred(target.id, closed.why, closed.until, at=now))
-        return not closed
+        held, changes = self._paused or self._stopped, self._waves.cleared and not self._halt()
+        for target in self._queues.starts(now, self._waves.current, held=held, changes=changes):
+            self._start(target, now)
 
     def _start(self, target: TargetPlan, now: datetime) -> None:
-        self._slots.occupy(target)
         self._unstarted.pop(target.id, None)
         self.outcomes.pop(target.id, None)
         if failure := self._soak_failures.get(target.id):
@@ -264,11 +241,11 @@ class Scheduler:
 
     def _expects_more(self) -> bool:
         waves, wave = self._waves, self._waves.current
-        if self._slots.taken or self._last_look.under_way or waves.recording:
+        if self._queues.slots.taken or self._last_look.under_way or waves.recording:
             return True
         if self._stopped:
             return False
-        if any(map(self._will_move, (self._retries, *self._checks))):
+        if self._queues.has_retries_or_checks(wave):
             return True
         if not waves.unfinished or self._halt():
             return False
@@ -276,13 +253,10 @@ class Scheduler:
             return waves.obstacles[waves.unfinished].state is None
         if not wave.open:
             return self._pacing.interactive
-        return bool(wave.soak_until) or self._will_move(wave.changes)
-
-    def _will_move(self, queue: ClusterQueue) -> bool:
-        return queue.ready or (self._pacing.interactive and queue.reopens is not None)
+        return bool(wave.soak_until) or self._queues.will_move(wave.changes)
 
     def _conclude(self, now: datetime) -> None:
-        for name in dict.fromkeys([*self._slots.taken, *self._soak_failures]):
+        for name in dict.fromkeys([*self._queues.slots.taken, *self._soak_failures]):
             outcome = skip_reasons.interrupted(self._targets[name], self._soak_failures.get(name))
             self._settle(Finished(outcome), now)
         if (wave := self._waves.current) and wave.soak_until:
@@ -293,7 +267,7 @@ class Scheduler:
             obstacle = (
                 skip_reasons.after(target, (self.outcomes[each] for each in target.waits_for))
                 or self._obstacle_for_all()
-                or self._waves.obstacle_for(target, self._retries)
+                or self._waves.obstacle_for(target, self._queues.retries)
             )
             self._report_if_new(skip_reasons.unstarted(target, obstacle), now)
 

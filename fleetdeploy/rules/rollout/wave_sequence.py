@@ -28,7 +28,7 @@ class WaveSequence:
         ]
         self._index = {name: n for n, wave in enumerate(self._waves) for name in wave.members}
         self._finished = 0
-        self._cleared = False
+        self.cleared = False
         """Whether the last look has let the current wave's changes start."""
         self._awaited: Obstacle | None = None
         self._pacing = pacing
@@ -39,10 +39,6 @@ class WaveSequence:
     def unfinished(self) -> str | None:
         """The first such wave."""
         return self._waves[self._finished].name if self._finished < len(self._waves) else None
-
-    @property
-    def open_queues(self) -> list[ClusterQueue]:
-        return [self.current.changes] if self.current and self._cleared else []
 
     @property
     def recording(self) -> bool:
@@ -61,13 +57,13 @@ class WaveSequence:
             if not (wave and wave.open):
                 return
             # An approval or another shard may have kept the wave waiting for long.
-            self._cleared = self._cleared or self._last_look.passes(now)
-            if not (self._cleared and wave.passes(now, may_soak=not stopped)):
+            self.cleared = self.cleared or self._last_look.passes(now)
+            if not (self.cleared and wave.passes(now, may_soak=not stopped)):
                 return
             if not self._last_look.passes(now):
                 return
             self._do(ev.WaveFinished(wave.name, at=now))
-            self.current, self._cleared, self._finished = None, False, self._finished + 1
+            self.current, self.cleared, self._finished = None, False, self._finished + 1
 
     def return_to(self, target: str) -> None:
         """For one that had been skipped. Its wave's turn and soak still come before later ones."""
@@ -76,7 +72,7 @@ class WaveSequence:
         if self._index[target] < self._finished:
             if self.current:
                 self.current.end_soak()
-            self.current, self._cleared, self._finished = None, False, self._index[target]
+            self.current, self.cleared, self._finished = None, False, self._index[target]
 
     def obstacle_for(self, target: TargetPlan, retries: ClusterQueue) -> Obstacle:
         wave = self.current

@@ -16,7 +16,7 @@ def overview(target: TargetView) -> Page:
         yield signed(sign, cause.reason, style, style + BOLD)
         yield from parts.explanation(cause, cause.evidence)
     else:
-        yield Paragraph(wording.why(target.plan))
+        yield Paragraph(wording.why_and_when(target.plan))
     outcome = target.state.outcome
     for note in (*outcome.notes, *outcome.drift) if outcome else ():
         yield indented(note)

@@ -7,7 +7,7 @@ from fleetdeploy.tui.state.target import TargetView
 
 
 class Listing:
-    """Until the user picks a target, the selection rests on the first row, where trouble goes."""
+    """Until the user picks a target, the selection rests on the row that comes first by `order`."""
 
     def __init__(self, session: Session, order: Callable[[TargetView], float]) -> None:
         self.query = ""
@@ -16,6 +16,7 @@ class Listing:
         self._session = session
         self._order = order
         self._rows: list[TargetView] = []
+        self._foremost: TargetView | None = None
         self._listed_for: Hashable = None
 
     @property
@@ -29,13 +30,18 @@ class Listing:
             for word in self.query.lower().split():
                 if text := word.removeprefix("!"):
                     rows = [row for row in rows if (text in row.words) == (text == word)]
-            self._rows = sorted(rows, key=self._order)
+            ranked = sorted(rows, key=self._order)
+            self._foremost = ranked[0] if ranked else None
+            # A place stands where its foremost target would, with its releases in the plan's order.
+            places = {p: n for n, p in enumerate(dict.fromkeys(row.plan.place for row in ranked))}
+            self._rows = sorted(rows, key=lambda row: places[row.plan.place])
         return self._rows
 
     @property
     def index(self) -> int:
         target = self._session.run.targets.get(self.picked or "")
-        return self.rows.index(target) if target and target in self.rows else 0
+        rows = self.rows
+        return next((rows.index(t) for t in (target, self._foremost) if t and t in rows), 0)
 
     @property
     def selected(self) -> TargetView | None:

@@ -35,6 +35,7 @@ class WaveView:
 class RunView:
     def __init__(self) -> None:
         self.state = RunState()
+        self.is_stack = False
         self.common_warnings: set[str] = set()
         """Those of every target, which tell no target from another."""
         self.targets: dict[str, TargetView] = {}
@@ -80,6 +81,7 @@ class RunView:
             self._set_status(target, target.status_in_flight(now))
 
     def _load(self, plan: Plan) -> None:
+        self.is_stack = plan.is_stack
         if len(plan.targets) > 1:
             first, *others = (target.warnings for target in plan.targets)
             self.common_warnings = set(first).intersection(*others)

@@ -108,6 +108,8 @@ class TargetView:
         if outcome := self.state.outcome:
             revision = f"revision {outcome.revision}" if outcome.revision else ""
             return "; ".join(filter(None, [revision, *outcome.notes]))
+        if awaited := self.state.awaited:
+            return awaited
         if self.state.started or action is Action.NONE:
             return self.step_detail
         return f"to {action} ({wording.why(self.plan)})" if self.plan.why else f"to {action}"
@@ -115,7 +117,8 @@ class TargetView:
     @property
     def words(self) -> str:
         """What a filter searches."""
-        if self._words[0] != self.version:
+        # What it waits for changes with no event of its own.
+        if self._words[0] != self.version or self.plan.waits_for:
             message = self.cause.message if self.cause else ""
             parts = (
                 self.plan.id,

@@ -59,8 +59,22 @@ class Table(Canvas):
         if title not in self._widths:
             texts = map(text, self.session.run.targets.values())
             self._widths[title] = max(map(len, [title, *texts]))
-        style = PLAIN if title == "TARGET" else DIM
+        style = PLAIN if title in ("TARGET", "RELEASE") else DIM
         return Column(title, min(most, self._widths[title]), lambda row: span(text(row), style))
+
+    def names(self, most: int) -> list[Column]:
+        """The releases of a stack stand under their place, which is named once."""
+        if not self.session.run.is_stack:
+            return [self.measured("TARGET", lambda row: row.plan.id, most)]
+
+        def once(row: TargetView) -> Segment:
+            first = next(each for each in self._shown if each.plan.place == row.plan.place)
+            return span(row.plan.place if row is first else "")
+
+        return [
+            self.measured("PLACE", lambda row: row.plan.place, most)._replace(cell=once),
+            self.measured("RELEASE", lambda row: row.plan.name_of(row.plan.id), most // 2),
+        ]
 
     def move(self, by: int) -> None:
         self.listing.move(by)
@@ -127,7 +141,7 @@ class PlanTable(Table):
         common = self.session.run.common_warnings
         columns = [
             Column("ACTION", 11, lambda row: _action(row.plan)),
-            self.measured("TARGET", lambda row: row.plan.id, width // 3),
+            *self.names(width // 3),
             self.measured("VERSION", lambda row: versions(row.plan), width // 5),
         ]
         if len(self.session.run.waves) > 1:
@@ -151,7 +165,7 @@ def _why(plan: TargetPlan, common: set[str]) -> Segment:
     own = [warning for warning in plan.warnings if warning not in common]
     if len(own) > 1:
         return span(f"▲ {counted(len(own), 'warning')}: {own[0]}", WARN)
-    return span(f"▲ {own[0]}", WARN) if own else span(wording.why(plan), DIM)
+    return span(f"▲ {own[0]}", WARN) if own else span(wording.why_and_when(plan), DIM)
 
 
 class RolloutTable(Table):
@@ -166,7 +180,7 @@ class RolloutTable(Table):
     def columns(self, width: int) -> list[Column]:
         columns = [
             Column("STATE", 13, _state),
-            self.measured("TARGET", lambda row: row.plan.id, width // 3 - 4),
+            *self.names(width // 3 - 4),
         ]
         if len(self.session.run.waves) > 1 and width >= _WIDE:
             columns.append(self.measured("WAVE", lambda row: row.wave, width // 8))

@@ -4,8 +4,8 @@ from fleetdeploy.model.release import Contents
 from fleetdeploy.rules.ownership import operators
 from fleetdeploy.rules.ownership.prune import Deletions, Removal
 from tests.support.objects import BLUE, SERVED, config, identified, role
-from tests.support.operators import widget_crd
-from tests.support.workloads import workload
+from tests.support.operators import owned_by, widget_crd
+from tests.support.workloads import thing, workload
 
 CRD = widget_crd("x.test")
 
@@ -34,3 +34,14 @@ def test_a_workload_that_is_renamed_is_not_removed(new, removed):
     old = identified(workload())
     removal = Removal(BLUE, [old], before=[old], after=Contents((identified(new),)))
     assert bool(operators.removed_workloads(removal, Deletions(pruned=(old.ref,)))) is removed
+
+
+def test_what_goes_first_takes_along_all_that_it_owns():
+    def widget(name):
+        body = thing("x.test/v1", "Widget", name)
+        return body | {"metadata": {"name": name, "uid": name}}
+
+    child = owned_by(widget("going"), widget("child"))
+    bodies = [widget("going"), child, owned_by(child, widget("grandchild")), widget("staying")]
+    live = {body["metadata"]["name"]: body for body in bodies}
+    assert list(operators.outliving(live, {"going"})) == ["staying"]

@@ -1,0 +1,58 @@
+"""Of the targets that are free to start, picks those that the limits and the windows let."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+
+from fleetdeploy.model import events as ev
+from fleetdeploy.model.plan import Action, TargetPlan
+from fleetdeploy.rules.rollout.pacing import Effect, Pacing
+from fleetdeploy.rules.rollout.queues import ClusterQueue, Slots
+from fleetdeploy.rules.rollout.wave_state import WaveState
+from fleetdeploy.rules.schedule.windows import closure
+
+
+class Dispatcher:
+    def __init__(self, pacing: Pacing, do: Callable[[Effect], None]) -> None:
+        self.slots = Slots(pacing.parallel, pacing.per_cluster)
+        self.cleanups, self.retries, self._rechecks = (ClusterQueue() for _ in range(3))
+        self._pacing = pacing
+        self._do = do
+
+    def retries_like(self, target: TargetPlan) -> ClusterQueue:
+        return self._rechecks if target.action is Action.NONE else self.retries
+
+    def starts(
+        self, now: datetime, wave: WaveState | None, *, held: bool, changes: bool
+    ) -> Iterator[TargetPlan]:
+        """`held` by the operator. `changes`: whether the wave's may start."""
+        self.retries.reopen(now)
+        if wave:
+            wave.changes.reopen(now)
+        # Nothing holds a cleanup back. A check writes nothing, so only the operator holds it back.
+        queues, at_any_time = [self.cleanups], [self.cleanups, *self._checks(wave)]
+        if not held:
+            queues += [self.retries, *self._checks(wave)]
+            queues += [wave.changes] if wave and changes else []
+        while offer := self.slots.offer(queues):
+            queue, cluster = offer
+            if queue in at_any_time or self._in_window(queue, cluster, now):
+                self.slots.occupy(target := queue.take(cluster))
+                yield target
+
+    def has_retries_or_checks(self, wave: WaveState | None) -> bool:
+        return any(map(self.will_move, (self.retries, *self._checks(wave))))
+
+    def will_move(self, queue: ClusterQueue) -> bool:
+        return queue.ready or (self._pacing.interactive and queue.reopens is not None)
+
+    def _checks(self, wave: WaveState | None) -> Sequence[ClusterQueue]:
+        return [self._rechecks, wave.checks] if wave else [self._rechecks]
+
+    def _in_window(self, queue: ClusterQueue, cluster: str, now: datetime) -> bool:
+        if self._pacing.ignore_windows:
+            return True
+        closed = closure(cluster, self._pacing.windows.get(cluster, ()), self._pacing.schedule, now)
+        if closed:
+            for target in queue.park(cluster, closed):
+                self._do(ev.TargetDeferred(target.id, closed.why, closed.until, at=now))
+        return not closed
