@@ -18,7 +18,8 @@ STAND_IN = "https://example.org/stand-in"
 
 
 def is_inventory(text):
-    return all(re.search(f"^{key}:", text, re.MULTILINE) for key in ("chart", "clusters"))
+    keys = ("(chart|releases)", "(clusters|include)")
+    return all(re.search(f"^{key}:", text, re.MULTILINE) for key in keys)
 
 
 def documented():
@@ -46,6 +47,8 @@ def set_variables(text, monkeypatch):
 def stand_in(name, inventory):
     """The content of a file, or the output of a command, that a page only names."""
     row = dict.fromkeys(re.findall(r"\{\{ *vars\.(\w+)", inventory), "1") | {"namespace": "a"}
+    if name == "clusters/a.yaml":
+        return "clusters: [{name: a, namespaces: [a]}]"
     if name.endswith(".csv"):
         return f"{','.join(row)}\n{','.join(row.values())}\n"
     if re.search(rf"namespacesFrom:\s*\{{?\s*file: *\S*{re.escape(name)}", inventory):
@@ -64,7 +67,9 @@ def test_an_example_loads_without_a_warning(path, monkeypatch):
 @pytest.mark.parametrize("text", documented())
 def test_an_inventory_in_the_manual_loads(text, files, monkeypatch):
     set_variables(text, monkeypatch)
-    if local := re.search(r"^chart: *(\./\S+)", text, re.MULTILINE):
+    if "include:" in text:
+        files.write("clusters/a.yaml", "")
+    for local in re.finditer(r"\bchart: *(\./[^\s,}]+)", text):
         files.write(local[1] if local[1].endswith(".tgz") else f"{local[1]}/Chart.yaml", "")
     monkeypatch.setattr(
         reading,

@@ -30,6 +30,7 @@ class Scenario(StrEnum):
     CONFLICT = "conflict"
     FAILURE = "failure"
     WAVES = "waves"
+    STACK = "stack"
 
 
 def demo(
@@ -56,7 +57,7 @@ def demo(
     else:
         report_errors([Problem("the demo ended before its rollout began")], output, "demo", code)
     if scenario is Scenario.ROLLOUT and code is ExitCode.OK:
-        _say("There is more: fleetdeploy demo --scenario conflict, failure or waves")
+        _say("There is more: fleetdeploy demo --scenario conflict, failure, waves or stack")
     raise typer.Exit(code)
 
 

@@ -1,4 +1,4 @@
-"""What `fleetdeploy demo` shows: ordinary inventories of a small chart, for the lab's clusters."""
+"""What `fleetdeploy demo` shows: ordinary inventories of small charts, for the lab's clusters."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,5 +32,9 @@ SCRIPTS = {
         "12 releases go out in three waves, with a soak and an approval",
         FOLDER / "waves.yaml",
         approvals=frozenset({"everyone"}),
+    ),
+    "stack": Script(
+        "an operator goes to 2 clusters, then a database and a shop to each of 12 namespaces",
+        FOLDER / "stack.yaml",
     ),
 }

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from fleetdeploy.cli.commands.demo import Scenario
+from fleetdeploy.inventory.source import read
 from fleetdeploy.lab.demo import FOLDER, SCRIPTS
 
 
@@ -33,6 +34,14 @@ def staged(lab, tmp_path, unique):
 
 def test_every_scenario_has_a_script():
     assert set(Scenario) == set(SCRIPTS)
+
+
+def test_each_shop_of_the_stack_needs_its_database_and_that_the_operator():
+    inventory = read(SCRIPTS["stack"].inventory).inventory()
+    needs = {target.id: target.needs for target in inventory.targets}
+    assert (len(needs), inventory.warnings) == (26, ())
+    assert needs["east/japan:shop"] == ("east/japan:database",)
+    assert needs["east/japan:database"] == ("east/shops-system:operator",)
 
 
 def test_the_demo_needs_nothing_of_the_users_and_leaves_nothing(

@@ -1,0 +1,3 @@
+# What the lab's simulated node acts out.
+lab:
+  startSeconds: 0

@@ -1,0 +1,3 @@
+clusters:
+  - name: us-1
+    namespacesFrom: {file: us-1.csv}
