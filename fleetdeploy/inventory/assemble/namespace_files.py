@@ -5,7 +5,7 @@ from functools import partial
 
 from fleetdeploy.inventory.parse import files, names, spreadsheet
 from fleetdeploy.inventory.parse.document import entries
-from fleetdeploy.inventory.parse.report import Mistake, Report, quoted
+from fleetdeploy.inventory.parse.report import Mistake, Report
 from fleetdeploy.inventory.parse.variables import Variables, value_of
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
@@ -48,7 +48,7 @@ def _namespaces(raw: bytes, name: str, report: Report, *, is_csv: bool) -> list[
             namespaces.append(blank.model_copy(update={**fields, "line": line}))
     if not count and not report.mentions(name):
         raise Mistake(
-            f"{quoted(name)} lists no namespace",
+            f"{name} lists no namespace",
             "An empty list is never taken to mean that nothing should run. Check what writes it.",
             topic="empty",
         )
