@@ -8,9 +8,9 @@ from pathlib import Path
 from fleetdeploy.inventory.scaffold.draft_values import Owed
 
 
-def export_line(owed: Owed, release: str, helm: str, kubeconfig: Path | None) -> str:
+def export_line(owed: Owed, helm: str, kubeconfig: Path | None) -> str:
     holder, name = owed.holder, owed.variable
-    command = [helm, "get", "all", release, f"--kube-context={holder.context}"]
+    command = [helm, "get", "all", owed.release, f"--kube-context={holder.context}"]
     command += [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
     command += [f"--namespace={holder.namespace}", f"--revision={holder.revision}"]
     # Unlike `helm get values`, this can pick out one value with no other program.

@@ -55,7 +55,7 @@ def test_bash_completes_a_command_a_flag_and_an_output_format():
             _fleetdeploy_completion fleetdeploy
             echo "${COMPREPLY[@]}"
         }
-        offer doc; offer init --from; offer plan -o js
+        offer doc; offer init --from-r; offer plan -o js
     """
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     offers = subprocess.check_output(["bash", "-c", script], env={**os.environ, "PATH": path})

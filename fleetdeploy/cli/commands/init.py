@@ -1,4 +1,4 @@
-"""`fleetdeploy init`: a first inventory, from a kubeconfig or from existing releases."""
+"""`fleetdeploy init`: a first inventory, from a kubeconfig, existing releases or a helmfile."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from fleetdeploy.cli.failing import clear_errors
+from fleetdeploy.model.errors import InputError, Problem
 
 
 def init(
@@ -13,8 +14,18 @@ def init(
         Path, typer.Argument(metavar="FILE", help="The inventory to write. It must not exist.")
     ] = Path("inventory.yaml"),
     from_release: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Describe the Helm releases of this name as they are."),
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Describe the Helm releases of this name or glob as they are. Can be repeated.",
+        ),
+    ] = None,
+    from_helmfile: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Describe this helmfile's releases. Runs helmfile."),
+    ] = None,
+    environment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The helmfile's environment.")
     ] = None,
     context: Annotated[
         list[str] | None,
@@ -26,7 +37,7 @@ def init(
             "--namespace",
             "-n",
             metavar="NAME",
-            help="A namespace to list, or with --from-release to search. Can be repeated.",
+            help="A namespace to list, or the only one to describe. Can be repeated.",
         ),
     ] = None,
     chart: Annotated[
@@ -42,10 +53,21 @@ def init(
         Path | None, typer.Option(metavar="FILE", help="Instead of $KUBECONFIG or ~/.kube/config.")
     ] = None,
 ) -> None:
-    """Write a first inventory, from contexts or existing releases."""
-    from fleetdeploy.cli.drafting import Drafting
+    """Write a first inventory, from contexts, releases or a helmfile."""
+    from fleetdeploy.cli.drafting import sources
+    from fleetdeploy.cli.drafting.new_inventory import NewInventory
 
     with clear_errors():
-        drafting = Drafting(file, context or (), namespace or (), chart, repo, kubeconfig)
-        code = drafting.from_contexts() if from_release is None else drafting.adopt(from_release)
+        if environment and not from_helmfile:
+            raise InputError(Problem("--environment is a helmfile's", "Add --from-helmfile FILE."))
+        if from_helmfile and (from_release or chart or repo):
+            cause = "--from-helmfile does not go with --from-release, --chart or --repo"
+            raise InputError(Problem(cause, "Leave them out: the helmfile has all of that."))
+        new = NewInventory(file, context or (), namespace or (), chart, repo, kubeconfig)
+        if from_helmfile:
+            code = sources.from_helmfile(new, from_helmfile, environment)
+        elif from_release:
+            code = sources.from_releases(new, list(dict.fromkeys(from_release)))
+        else:
+            code = sources.from_contexts(new)
     raise typer.Exit(code)

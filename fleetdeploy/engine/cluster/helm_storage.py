@@ -55,9 +55,9 @@ class HelmStorage:
                 return None
             raise
 
-    async def named(self, name: str, namespace: str | None) -> dict[ReleaseId, History]:
-        """With no namespace, across the cluster."""
-        return await self._list(namespace, f"name={name}")
+    async def named(self, name: str | None, namespace: str | None) -> dict[ReleaseId, History]:
+        """With no name, all. With no namespace, across the cluster."""
+        return await self._list(namespace, f"name={name}" if name else "name")
 
     async def of_inventory(self, inventory: str) -> list[ReleaseId]:
         """Releases of which any revision bears this inventory's name."""

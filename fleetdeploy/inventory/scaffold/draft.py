@@ -1,8 +1,12 @@
 """Writes the text of a first inventory."""
 
+import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from fleetdeploy.inventory.parse import names
@@ -14,9 +18,11 @@ from fleetdeploy.rules.objects import helm_yaml
 from fleetdeploy.rules.text import printable
 
 PLACEHOLDER = "./chart"
+PLACEHOLDER_FOLDER = "./charts"
 
+_NOTE = textwrap.TextWrapper(100, "# - ", "#   ", break_long_words=False, break_on_hyphens=False)
 _HEAD = """\
-# A fleetdeploy inventory: one chart, and the places where it goes.
+# A fleetdeploy inventory: what to install, and the places where it goes.
 # `fleetdeploy validate FILE` checks it, and `fleetdeploy plan FILE` shows what a run would do.
 """
 _CHART = """\
@@ -41,13 +47,18 @@ _EXAMPLE_VALUES = """\
 #   apiKey: ${{ secrets.apiKey }}
 """
 _COMMENTS = {
-    "name": "# The releases already bear this name.\n",
+    "name": "# It marks the releases as this inventory's. Another name needs `run --adopt`.\n",
     "chartVersion": "# The installed version. Raise it here, as it wins over `chart.version`.\n",
     "secrets": """\
 # Values that looked like secrets, as `helm get values` shows them. Set these variables, or change
 # each source to {file: PATH} or {command: [...]}. Look for missed ones before you commit this.
 """,
     "values": "# What the releases have in common. A cluster, then a namespace, can add to it.\n",
+    "releases": """\
+# Each goes to every namespace below, or once to every cluster, unless it has a `selector`.
+# A cluster or a namespace can add to one under its own `releases`. Look for secrets that were
+# missed before you commit this.
+""",
     "clusters": """\
 # `name` is also the kubeconfig context, unless `context` is given. Remove those you do not want.
 # A cluster or a namespace ({name: blue, values: {...}}) can have its own labels and values.
@@ -62,11 +73,17 @@ class Given:
     chart: str | None = None
     repo: str | None = None
     kubeconfig: str | None = None
+    name: str = "fleet"
+    """For the inventory, unless its releases suggest one."""
 
 
 def from_contexts(given: Given, namespaces: Mapping[str, Sequence[str]]) -> str:
     entries: dict[str, Json] = {key: {"namespaces": list(each)} for key, each in namespaces.items()}
-    document = {"chart": _chart(given, None), "clusters": _clusters(given, entries)}
+    document = {
+        "name": given.name,
+        "chart": _chart(given, None),
+        "clusters": clusters(given, entries),
+    }
     return _text(document, "the chart to install", [_EXAMPLE_VALUES, _OPTIONAL])
 
 
@@ -74,7 +91,7 @@ def from_release(
     given: Given, release: str, found: Sequence[Installation], remarks: Sequence[str] = ()
 ) -> tuple[str, list[Owed]]:
     """All of `found` have one chart and one driver."""
-    whole, owed = layers(release, found)
+    whole, owed = layers(release, [(release, each) for each in found])
     variables = {each.variable for each in owed}
 
     def needs_all(value: Any) -> bool:
@@ -88,15 +105,41 @@ def from_release(
     entries = {context: _with_namespaces(own, needs_all) for context, own in by_context.items()}
 
     first = found[0]
-    document: Json = {"chart": _chart(given, first.chart_name), "release": release}
-    if len(inventories := {each.inventory for each in found if each.inventory}) == 1:
-        document["name"] = inventories.pop()
+    # Without a `name` it would be the chart's, so that is what older inventories go by.
+    name = name_borne(found) or as_name(first.chart_name) or given.name
+    document: Json = {"name": name, "chart": _chart(given, first.chart_name), "release": release}
     if first.driver != "secret":
         document["helm"] = {"driver": first.driver}
-    document |= {**top, "clusters": _clusters(given, entries)}
+    document |= {**top, "clusters": clusters(given, entries)}
     notes = "".join(f"# {line}\n" for each in remarks for line in printable(each).splitlines())
     wanted = f"the source of the chart {first.chart_name!a}, which Helm does not record"
     return _text(document, wanted, [notes, _OPTIONAL]), owed
+
+
+def stack_text(document: Json, gaps: Sequence[str], remarks: Sequence[str]) -> str:
+    def block(title: str, notes: Sequence[str]) -> str:
+        lines = [line for each in notes for line in _NOTE.wrap(printable(each))]
+        return "\n".join([f"# {title}", *lines, ""]) if lines else ""
+
+    notes = [block("NOT CARRIED OVER. Settle these before a run:", gaps), block("Notes:", remarks)]
+    return _text(document, "", notes)
+
+
+def name_borne(found: Sequence[Installation]) -> str | None:
+    """The inventory's name that most of them bear. Under any other, a plan would block them."""
+    borne = Counter(each.inventory for each in found if each.inventory)
+    return borne.most_common(1)[0][0] if borne else None
+
+
+def as_name(text: str) -> str:
+    """Empty if nothing of it can be an inventory's name."""
+    return re.sub(r"[^A-Za-z0-9_.]+", "-", text)[: names.IDENTIFIER.longest].strip("-_.")
+
+
+def relative(path: Path, inventory: Path) -> str:
+    way = os.path.relpath(path, inventory.absolute().parent.resolve())
+    # Without the dot, `charts/web` could be taken for a repository's alias.
+    return way if way.startswith(".") else f"./{way}"
 
 
 def _with_namespaces(layer_of: Mapping[str, Json], needs_all: Callable[[Any], bool]) -> Json:
@@ -111,27 +154,36 @@ def _chart(given: Given, recorded_name: str | None) -> str | Json:
     return literal(given.chart or PLACEHOLDER)
 
 
-def _clusters(given: Given, entries: Mapping[str, Json]) -> list[Json]:
-    clusters, taken = [], set(entries)
-    for context, entry in entries.items():
-        way_in: Json = {"name": context}
+def cluster_names(contexts: Collection[str]) -> dict[str, str]:
+    found = {context: context for context in contexts}
+    for context in contexts:
         if not names.CLUSTER.allows(context):
-            name = unused("-".join(re.findall("[A-Za-z0-9]+", context))[:200] or "cluster", taken)
-            taken.add(name)
-            way_in = {"name": name, "context": literal(context)}
+            plain = "-".join(re.findall("[A-Za-z0-9]+", context))[:200] or "cluster"
+            found[context] = unused(plain, found.values())
+    return found
+
+
+def clusters(given: Given, entries: Mapping[str, Json]) -> list[Json]:
+    found = []
+    for context, name in cluster_names(entries).items():
+        way_in = {"name": name} if name == context else {"name": name, "context": literal(context)}
         if given.kubeconfig:
             way_in["kubeconfig"] = literal(given.kubeconfig)
-        clusters.append(way_in | entry)
-    return clusters
+        found.append(way_in | entries[context])
+    return found
 
 
 def _text(document: Json, chart_wanted: str, notes: Sequence[str]) -> str:
     todo = f"# CHANGE THIS placeholder to {chart_wanted}.\n"
-    comments = {**_COMMENTS, "chart": (todo if document["chart"] == PLACEHOLDER else "") + _CHART}
+    comments = {
+        **_COMMENTS,
+        "chart": (todo if document.get("chart") == PLACEHOLDER else "") + _CHART,
+    }
     dumped = helm_yaml.dump(document)
     # An empty line after text in `|+` style would become part of that text.
     gap = "#\n" if re.search(r"\|\d?\+\d?$", dumped, re.M) else "\n"
-    first_layer_key = next(key for key in document if key in ("secrets", "values", "clusters"))
+    after_notes = ("secrets", "values", "releases", "clusters")
+    first_layer_key = next(key for key in document if key in after_notes)
 
     def introduce(key: re.Match[str]) -> str:
         blocks = [*(notes if key[1] == first_layer_key else ()), comments.get(key[1], "")]

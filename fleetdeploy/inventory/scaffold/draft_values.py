@@ -8,9 +8,11 @@ from typing import Any
 
 from fleetdeploy.inventory.parse.expressions import OPENING
 from fleetdeploy.inventory.scaffold import likely_secrets
-from fleetdeploy.inventory.scaffold.likely_secrets import Place
+from fleetdeploy.inventory.scaffold.likely_secrets import Place, Reference
 from fleetdeploy.model.installation import Installation
 from fleetdeploy.model.objects import Json
+
+NAMESPACE = f"{OPENING} namespace }}}}"
 
 _LONGEST_NAME = 200
 _REFERENCE = f"{OPENING} secrets."
@@ -21,40 +23,79 @@ class Owed:
     """A secret that the user must supply, and one release that holds it today."""
 
     variable: str
+    release: str
     holder: Installation
     place: Place
     is_number: bool
     ends_in_newline: bool
 
 
-def layers(release: str, found: Sequence[Installation]) -> tuple[list[Json], list[Owed]]:
-    """One complete layer for each installation."""
-    secrets = likely_secrets.find([each.values for each in found])
-    holders: dict[Place, dict[str | int, list[Installation]]] = defaultdict(dict)
-    for installation, held in zip(found, secrets, strict=True):
+def layers(
+    prefix: str,
+    found: Sequence[tuple[str, Installation]],
+    known_secrets: Collection[str] = (),
+    taken_variables: Collection[str] = (),
+) -> tuple[list[Json], list[Owed]]:
+    """One complete layer for each installation, which comes with its release's name."""
+    installations = [each for _, each in found]
+    secrets = likely_secrets.find([each.values for each in installations], known_secrets)
+    holders: dict[Place, dict[str | int, list[tuple[str, Installation]]]] = defaultdict(dict)
+    for holder, held in zip(found, secrets, strict=True):
         for place, value in held.items():
-            holders[place].setdefault(value, []).append(installation)
+            holders[place].setdefault(value, []).append(holder)
 
     names: dict[Place, str] = {}
-    variables: dict[tuple[Place, str | int], str] = {}
-    owed: dict[str, Owed] = {}
+    sources: dict[tuple[Place, str | int], Json] = {}
+    owed: list[Owed] = []
+    taken = set(taken_variables)
     for place, by_value in holders.items():
         names[place] = unused(_word(*place) or "secret", names.values())
-        for value, (first, *others) in by_value.items():
+        for value, ((release, first), *others) in by_value.items():
+            if isinstance(value, Reference):
+                sources[place, value] = vals_source(value)
+                continue
             own = (first.context,) if others else (first.context, first.namespace)
             whose = own if len(by_value) > 1 else ()
-            wanted = re.sub(r"^(?=\d)", "_", _word(release, *place, *whose).upper())
-            variables[place, value] = variable = unused(wanted, owed)
+            wanted = re.sub(r"^(?=\d)", "_", _word(prefix, *place, *whose).upper())
+            taken.add(variable := unused(wanted, taken))
+            sources[place, value] = {"env": variable}
             newline = str(value).endswith("\n")
-            owed[variable] = Owed(variable, first, place, isinstance(value, int), newline)
+            owed.append(Owed(variable, release, first, place, isinstance(value, int), newline))
 
     def layer(installation: Installation, own: dict[Place, str | int]) -> Json:
-        sources = {names[place]: {"env": variables[place, value]} for place, value in own.items()}
+        defined = {names[place]: sources[place, value] for place, value in own.items()}
         values = _written(installation.values, (), {place: names[place] for place in own})
-        parts = {"chartVersion": installation.chart_version, "secrets": sources, "values": values}
+        parts = {"chartVersion": installation.chart_version, "secrets": defined, "values": values}
         return {key: part for key, part in parts.items() if part}
 
-    return list(map(layer, found, secrets)), list(owed.values())
+    return list(map(layer, installations, secrets)), owed
+
+
+def with_namespace(values: Sequence[Any], namespaces: Sequence[str]) -> list[Any]:
+    """Text that differs only in each release's namespace becomes one expression."""
+    if all(isinstance(each, dict) for each in values):
+        shared = [key for key in values[0] if all(key in each for each in values)]
+        columns = {
+            key: with_namespace([each[key] for each in values], namespaces) for key in shared
+        }
+        return [each | {key: columns[key][i] for key in shared} for i, each in enumerate(values)]
+    if all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
+        items = [with_namespace(column, namespaces) for column in zip(*values, strict=True)]
+        return [[column[i] for column in items] for i in range(len(values))]
+    # A `$` may start an expression, or would escape the new one.
+    if all(isinstance(each, str) and "$" not in each for each in values) and len(set(values)) > 1:
+        general = [each.replace(n, NAMESPACE) for each, n in zip(values, namespaces, strict=True)]
+        if len(set(general)) == 1:
+            return general
+    return list(values)
+
+
+def secret_use(name: str) -> str:
+    return f"{_REFERENCE}{name} }}}}"
+
+
+def vals_source(reference: Reference) -> Json:
+    return {"command": ["vals", "get", literal(reference)]}
 
 
 def literal(text: str) -> str:
@@ -81,7 +122,7 @@ def _word(*parts: str | int) -> str:
 
 def _written(value: Any, place: Place, secrets: dict[Place, str]) -> Any:
     if place in secrets:
-        return f"{_REFERENCE}{secrets[place]} }}}}"
+        return secret_use(secrets[place])
     if isinstance(value, dict):
         return {literal(k): _written(item, (*place, k), secrets) for k, item in value.items()}
     if isinstance(value, list):

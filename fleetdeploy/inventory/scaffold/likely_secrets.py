@@ -1,7 +1,7 @@
 """Guesses which of a release's values are secrets, by their keys and by their shape."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from fleetdeploy.model.objects import Json
@@ -37,23 +37,38 @@ _SHAPES = [
 _WORTH_FOLLOWING = 6
 
 
-def find(documents: Sequence[Json]) -> list[dict[Place, str | int]]:
-    """For each document, its secrets. One that is spotted anywhere is also found in other text."""
-    leaves = [list(_leaves(document)) for document in documents]
-    spotted = Masker(
+class Reference(str):
+    """Text with a `ref+` address, from which vals fetches a secret."""
+
+    __slots__ = ()
+
+
+def spotted(documents: Sequence[Json]) -> set[str]:
+    """The secrets that are distinctive enough to be looked for in other text."""
+    return {
         secret
-        for each in leaves
-        for _, value, named in each
+        for document in documents
+        for _, value, named in _leaves(document)
         for secret in ([str(value)] if named else _embedded(str(value)))
         if len(secret) >= _WORTH_FOLLOWING
+    }
+
+
+def find(documents: Sequence[Json], known: Collection[str] = ()) -> list[dict[Place, str | int]]:
+    """For each document, its secrets. One that is spotted anywhere is also found in other text."""
+    followed = Masker(
+        each for each in {*known, *spotted(documents)} if len(each) >= _WORTH_FOLLOWING
     )
 
     def gives_away(value: str | int) -> bool:
-        return isinstance(value, str) and (bool(_embedded(value)) or spotted.text(value) != value)
+        if not isinstance(value, str):
+            return False
+        is_one = isinstance(value, Reference) or value in known
+        return is_one or bool(_embedded(value)) or followed.text(value) != value
 
     return [
-        {place: value for place, value, named in each if named or gives_away(value)}
-        for each in leaves
+        {place: value for place, value, named in _leaves(document) if named or gives_away(value)}
+        for document in documents
     ]
 
 

@@ -70,7 +70,7 @@ def merged_values(layers: Iterable[bytes]) -> Json:
     merged: Json = {}
     for layer in layers:
         for document in values_documents(layer):
-            merged = _merged(merged, document)
+            merged = merge(merged, document)
     return merged
 
 
@@ -193,11 +193,12 @@ def _with_float_precision(value: Any) -> Any:
     return _as_json_number(float(value)) if type(value) is int else value
 
 
-def _merged(base: Json, layer: Json) -> Json:
+def merge(base: Json, layer: Json) -> Json:
+    """Mappings merge, and all else is replaced."""
     merged = base | layer
     for key in base.keys() & layer.keys():
         if isinstance(base[key], dict) and isinstance(layer[key], dict):
-            merged[key] = _merged(base[key], layer[key])
+            merged[key] = merge(base[key], layer[key])
     return merged
 
 

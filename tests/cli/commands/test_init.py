@@ -49,6 +49,7 @@ def test_paths_are_rewritten_to_start_from_the_inventory(kubeconfig):
     flags = "--chart charts/web --kubeconfig deploy/config --context test -n a -n b"
     assert invoke("init", "deploy/fleet.yaml", *flags.split()).exit_code == 0
     assert yaml.safe_load(Path("deploy/fleet.yaml").read_text()) == {
+        "name": "web",
         "chart": "../charts/web",
         "clusters": [{"name": "test", "kubeconfig": "./config", "namespaces": ["a", "b"]}],
     }
@@ -70,6 +71,10 @@ def test_a_repository_is_written_with_the_name_of_the_chart():
         ("--kubeconfig absent", "there is no kubeconfig"),
         ("-n Blue", "not a valid namespace"),
         ("--from-release a,b", "not a valid release name"),
+        ("--from-release web --from-release A*", "not a valid release name"),
+        ("--environment prod", "Add --from-helmfile"),
+        ("--from-helmfile absent.yaml", "there is no helmfile at absent.yaml"),
+        ("--from-helmfile mine.yaml --from-release web", "does not go with"),
         ("--repo https://example.org", "Add --chart"),
         ("--chart https://me:hunter2@example.org/web.tgz", "holds credentials"),
     ],

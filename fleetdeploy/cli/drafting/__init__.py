@@ -1,0 +1,1 @@
+"""Wires `init`: reads one source, and writes one new inventory."""

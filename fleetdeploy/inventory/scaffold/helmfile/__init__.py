@@ -1,0 +1,1 @@
+"""Reads what the real helmfile makes of a helmfile, as the releases of a stack."""
