@@ -38,6 +38,8 @@ class _Subject:
     helm: HelmOptions = field(default_factory=HelmOptions)
     named: bool = False
     """Only an inventory with a name can have orphans."""
+    never_created: frozenset[str] = frozenset()
+    """The namespaces in which no release has `helm.createNamespace`."""
 
 
 async def examine(source: Source | None, on_secret: OnSecret) -> list[Check]:
@@ -62,12 +64,20 @@ def _of_inventory(source: Source, on_secret: OnSecret) -> list[_Subject]:
     inventory = source.inventory()
     on_secret(inventory.secrets)
     selectors = {cluster.name: selector for cluster, selector in source.live_queries}
-    namespaces = defaultdict(list)
+    namespaces, created = defaultdict(list), defaultdict(set)
     for target in inventory.targets:
         namespaces[target.cluster].append(target.namespace)
+        if target.helm.create_namespace:
+            created[target.cluster].add(target.namespace)
     settings = inventory.state_namespace, inventory.helm, bool(inventory.name)
     return [
-        _Subject(c, namespaces[c.name], selectors.get(c.name), *settings)
+        _Subject(
+            c,
+            namespaces[c.name],
+            selectors.get(c.name),
+            *settings,
+            frozenset(namespaces[c.name]) - created[c.name],
+        )
         for c in inventory.clusters
     ]
 
@@ -143,11 +153,11 @@ class _Exam:
         elif not (wanted := [name for name in namespaces if name in absent]):
             if namespaces:
                 self.checks.append(Check(self._name, "namespaces", "ok", "all exist"))
-        elif self._subject.helm.create_namespace:
+        elif not (missing := [name for name in wanted if name in self._subject.never_created]):
             await self._ask(required_rights.to_create("namespaces", wanted, essential=True))
         else:
             cause, hint = (
-                f"missing: {listed(wanted)}",
+                f"missing: {listed(missing)}",
                 "Create them, or set `helm.createNamespace`.",
             )
             cost = "Those targets are blocked."
