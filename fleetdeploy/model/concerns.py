@@ -7,18 +7,32 @@ from fleetdeploy.model.errors import Failure
 
 
 @dataclass(frozen=True, slots=True)
+class Postponed:
+    """A warning that a check can be made only once the target's dependencies are there."""
+
+    message: str
+
+
+Finding = Failure | Postponed | str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Concerns:
     blocker: Failure | None = None
     warnings: tuple[str, ...] = ()
+    postponed: bool = False
 
     @classmethod
-    def of(cls, found: Iterable[Failure | str | None]) -> "Concerns":
+    def of(cls, found: Iterable[Finding]) -> "Concerns":
         """A failure blocks, and a text warns."""
         found = list(found)
         blocker = next((each for each in found if isinstance(each, Failure)), None)
-        return cls(blocker, tuple(each for each in found if isinstance(each, str)))
+        warnings = [each for each in found if isinstance(each, str)]
+        postponed = [each.message for each in found if isinstance(each, Postponed)]
+        return cls(blocker, (*warnings, *postponed), bool(postponed))
 
     def __add__(self, later: "Concerns") -> "Concerns":
         """The first blocker found is the one reported."""
         warnings = dict.fromkeys((*self.warnings, *later.warnings))
-        return Concerns(self.blocker or later.blocker, tuple(warnings))
+        postponed = self.postponed or later.postponed
+        return Concerns(self.blocker or later.blocker, tuple(warnings), postponed)

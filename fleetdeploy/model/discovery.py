@@ -44,3 +44,8 @@ class Discovery:
     def lacks(self, crds: Iterable[Json]) -> bool:
         defined = Discovery(()).with_crds(crds).resources
         return any(self.preferred(*resource.group_kind) is None for resource in defined)
+
+
+def kinds_in(crds: Iterable[Json]) -> set[tuple[str, str]]:
+    """The API versions and kinds that these definitions serve."""
+    return {(each.api_version, each.kind) for each in Discovery(()).with_crds(crds).resources}

@@ -12,6 +12,8 @@ class Action(StrEnum):
     INSTALL = "install"
     UPGRADE = "upgrade"
     REPAIR = "repair"
+    UPDATE = "update"
+    """The release stays as it is. Its CRDs, or its namespace's metadata, change."""
     ROLLBACK = "rollback"
     UNINSTALL = "uninstall"
     NONE = "none"

@@ -21,6 +21,7 @@ _STARTS = {
     Action.INSTALL: "installing",
     Action.UPGRADE: "upgrading",
     Action.REPAIR: "repairing",
+    Action.UPDATE: "updating",
     Action.ROLLBACK: "rolling back",
     Action.UNINSTALL: "uninstalling",
 }

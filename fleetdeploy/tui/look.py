@@ -43,6 +43,7 @@ ACTION = {
     Action.INSTALL: Look("+", GOOD),
     Action.UPGRADE: Look("~", BUSY),
     Action.REPAIR: Look("*", WARN),
+    Action.UPDATE: Look("*", WARN),
     Action.ROLLBACK: Look("↺", WARN),
     Action.UNINSTALL: Look("-", BAD),
     Action.NONE: Look("=", DIM),

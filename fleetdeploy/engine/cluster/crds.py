@@ -1,14 +1,17 @@
-"""Makes what a chart has in `crds/`, where it is missing. Nothing is ever changed or deleted."""
+"""Makes what a chart has in `crds/`, where it is missing, and waits until kinds are served."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import anyio
 
+from fleetdeploy.concurrency.once import Once
 from fleetdeploy.engine.cluster.info import ClusterInfo
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import CRDS, Manifest
 
 _POLL = 0.1
+# An operator that makes its own CRDs may be ready a little before they are.
+_LATE_KINDS = 20
 
 
 class Crds:
@@ -17,6 +20,8 @@ class Crds:
         self._on_new_kinds = on_new_kinds
         self._established: set[str] = set()
         self._making = anyio.Lock()
+        self.applied = Once[None]()
+        """The `crds/` folders that this run has applied."""
 
     async def ensure(self, manifests: Iterable[Manifest]) -> None:
         if not (wanted := self._unknown(manifests)):
@@ -38,6 +43,16 @@ class Crds:
             await anyio.sleep(_POLL)
             await self._info.rediscover()
             self._on_new_kinds()
+
+    async def refresh(self, expected: Collection[tuple[str, str]]) -> None:
+        """Discovers anew, for Helm too, and gives these API versions and kinds a while to come."""
+        end = anyio.current_time() + _LATE_KINDS
+        while True:
+            await self._info.rediscover()
+            self._on_new_kinds()
+            if anyio.current_time() > end or all(self._info.served.exact(*k) for k in expected):
+                return
+            await anyio.sleep(5 * _POLL)
 
     def _unknown(self, manifests: Iterable[Manifest]) -> list[Manifest]:
         return [m for m in manifests if m.ref.name not in self._established]

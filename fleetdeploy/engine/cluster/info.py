@@ -5,6 +5,8 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import anyio
+
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.kube.bulk import Found, read_many
 from fleetdeploy.kube.client import Kube
@@ -27,6 +29,7 @@ class ClusterInfo:
     served: Discovery = field(default_factory=lambda: Discovery(()))
     identity: str = ""
     """The same for two names, or two addresses, of one cluster."""
+    _discovering: anyio.Lock = field(default_factory=anyio.Lock)
 
     @property
     def address(self) -> str:
@@ -41,7 +44,9 @@ class ClusterInfo:
             self.failure = error.failure
 
     async def rediscover(self) -> None:
-        self.served = await self.kube.discover()
+        # In turn, or a slow answer could replace a later one.
+        async with self._discovering:
+            self.served = await self.kube.discover()
 
     async def read(self, manifests: Iterable[Manifest], *, metadata_only: bool = True) -> Found:
         """The live objects. One of a kind that is not served cannot exist."""

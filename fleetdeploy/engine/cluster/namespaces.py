@@ -1,4 +1,4 @@
-"""Makes the namespaces that are missing. None is ever changed or deleted."""
+"""Makes the namespaces that are missing, and sets their metadata. None is ever deleted."""
 
 from collections.abc import Collection, Container
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from fleetdeploy.concurrency.once import Once
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.fleet import NamespaceMetadata
 from fleetdeploy.model.objects import NAMESPACES, Json
-from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules.objects.conditions import terminating
-from fleetdeploy.rules.release import labels
+from fleetdeploy.rules.release import namespace_metadata
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +39,18 @@ class Namespaces:
         """Without the right to, locks and records fall back to the targets' own namespaces."""
         await self._ensure({"metadata": {"name": name}}, unless=(403, 409))
 
-    async def ensure_for_release(self, release: ReleaseId, contents: Contents) -> None:
-        name = release.namespace
-        body: Json = {"metadata": {"name": name, "labels": {"name": name}}}
-        # Helm accepts a namespace that the chart also renders only if it bears the release's marks.
-        for manifest in contents.objects:
-            if manifest.ref == NAMESPACES.ref(name):
-                body = labels.owned(manifest.body, release)
-        await self._ensure(body, unless=(409,))
+    async def ensure_for_release(
+        self, name: str, rendered: Json | None, wanted: NamespaceMetadata
+    ) -> None:
+        body = rendered or {"metadata": {"name": name, "labels": {"name": name}}}
+        await self._ensure(namespace_metadata.added_to(body, wanted), unless=(409,))
+
+    async def set_metadata(self, name: str, wanted: NamespaceMetadata) -> bool:
+        """Whether anything had to be set."""
+        live = await self._kube.get(NAMESPACES, name, metadata_only=True)
+        if unset := namespace_metadata.unset(wanted, live or {}):
+            await self._kube.patch(NAMESPACES, name, None, {"metadata": unset}, metadata_only=True)
+        return bool(unset)
 
     async def _ensure(self, body: Json, unless: Container[int]) -> None:
         if (name := body["metadata"]["name"]) not in self._settled:

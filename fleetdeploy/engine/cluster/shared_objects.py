@@ -143,7 +143,7 @@ class SharedObject:
                 await releases.amend(owner, revision.number, drop=drop, add=[claims.body])
             held = next((m for m in after.shared if m.ref == self._ref), None)
             if held and revision == release_state.in_service(history):
-                shares[owner] = Holder(owner, stored.chart_version, held).share
+                shares[owner] = Holder(owner, stored.chart_version, held, stored.chart_name).share
                 # The owner may not be in this run, and would then seem to lack an object.
                 claims = next(m for m in after.objects if m.ref == contents.claims_ref(owner))
                 await _apply_as_helm(self._cluster, claims, owner)

@@ -1,12 +1,12 @@
 """`status`: what runs where, and how it is. It writes nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.invocation import Invocation
-from fleetdeploy.engine.plan import observe, steps
+from fleetdeploy.engine.plan import crd_updates, namespace_updates, observe, steps
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.presentation import as_plan
 from fleetdeploy.engine.setup import open_fleet
@@ -51,7 +51,23 @@ class _Inspection:
         group = await steps.together(group, observe.health, where=_is_installed)
         if self._with_drift:
             group = await steps.each(group, self._compare, where=_is_installed)
+            crds = crd_updates.CrdUpdates(self._fleet, group)
+            group = await self._add_drift(group, crds.drift, crd_updates.is_due)
+            group = await self._add_drift(group, namespace_updates.drift, namespace_updates.is_due)
         return [replace(a, decision=replace(a.decision, concerns=Concerns())) for a in group]
+
+    async def _add_drift(
+        self,
+        group: list[Assessment],
+        find: Callable[[list[Assessment]], Awaitable[Mapping[str, list[str]]]],
+        where: steps.Filter,
+    ) -> list[Assessment]:
+        async def add(due: list[Assessment]) -> list[Assessment]:
+            for target, lines in (await find(due)).items():
+                self.drifts[target] += tuple(lines)
+            return due
+
+        return await steps.together(group, add, lambda each: _is_installed(each) and where(each))
 
     async def _decide(self, assessment: Assessment) -> Assessment:
         fleet, observed = self._fleet, assessment.observed

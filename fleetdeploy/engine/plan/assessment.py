@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.fleet import BoundTarget
-from fleetdeploy.model.concerns import Concerns
+from fleetdeploy.model.concerns import Concerns, Finding
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import Manifest
+from fleetdeploy.model.objects import Json, Manifest
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents, ReleaseId, Stored
 from fleetdeploy.rules.decisions.decide import decide
@@ -16,8 +16,19 @@ from fleetdeploy.rules.decisions.desired import Deployed, Desired
 from fleetdeploy.rules.decisions.observed import Observed
 from fleetdeploy.rules.ownership import prune
 from fleetdeploy.rules.ownership.conflicts import Claimant
+from fleetdeploy.rules.preflight.upstream import Upstream
 
 _OPERATIONS = {Action.INSTALL: "install", Action.ROLLBACK: "rollback", Action.UNINSTALL: "delete"}
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """A change that we make ourselves, before Helm runs: to a CRD, or to the namespace."""
+
+    manifest: Manifest
+    before: Json | None
+    after: Json
+    """These two have only the fields that the diff is to show."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,6 +42,10 @@ class Assessment:
     """Those of the checks. The decision has its own."""
     stale_claimants: frozenset[ReleaseId] = frozenset()
     """Uninstalled releases that its shared objects still list."""
+    upstream: Upstream = field(default_factory=Upstream)
+    updates: tuple[Update, ...] = ()
+    own_namespace: Json | None = None
+    """What to create, if some chart of the plan has the namespace among its objects."""
 
     @classmethod
     def of(cls, target: BoundTarget) -> "Assessment":
@@ -45,7 +60,7 @@ class Assessment:
         seen = replace(self, observed=observed)
         return seen.desiring(self.desired) if self.desired else seen
 
-    def noting(self, found: Iterable[Failure | str | None]) -> "Assessment":
+    def noting(self, found: Iterable[Finding]) -> "Assessment":
         return replace(self, concerns=self.concerns + Concerns.of(found))
 
     @property
@@ -63,6 +78,16 @@ class Assessment:
     @property
     def action(self) -> Action:
         return self.decision.action
+
+    @property
+    def overall_action(self) -> Action:
+        """The target's, where `action` is its release's."""
+        return Action.UPDATE if self.updates and self.action is Action.NONE else self.action
+
+    @property
+    def awaits_render(self) -> bool:
+        """Its chart cannot be rendered without its dependencies."""
+        return self.concerns.postponed and not self.observed.renders
 
     @property
     def blocked(self) -> Failure | None:
@@ -84,12 +109,16 @@ class Assessment:
         return observed.held if self.action in (Action.NONE, Action.REPAIR) else Contents()
 
     @property
-    def chart_version(self) -> str | None:
-        """The one that the release will have."""
+    def chart(self) -> tuple[str, str]:
+        """The name and version that the release will have, if any."""
         if isinstance(self.desired, Deployed):
-            return self.desired.chart.version
+            return self.desired.chart.name, self.desired.chart.version
         goal = self.decision.goal and self.observed.stored.get(self.decision.goal.number)
-        return goal.chart_version if goal else None
+        return (goal.chart_name, goal.chart_version) if goal else ("", "")
+
+    @property
+    def chart_version(self) -> str | None:
+        return self.chart[1] or None
 
     @property
     def operation(self) -> str:
@@ -134,4 +163,5 @@ class Assessment:
     @property
     def claimant(self) -> Claimant:
         had = {m.ref for m in self.observed.held.everything}
-        return Claimant(self.id, self.release, self.chart_version or "", self.contents, had)
+        name, version = self.chart
+        return Claimant(self.id, self.release, version, self.contents, had, name)

@@ -7,7 +7,7 @@ from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.plan import jobs
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.dry_writes import DryWrite
-from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.concerns import Finding
 from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.status import Status
@@ -21,8 +21,6 @@ _NO_NAMESPACE = (
 )
 _STAND_IN = "default"
 """Every cluster has this namespace, and an object's schema is the same in all."""
-
-_Said = list[Failure | str | None]
 
 
 class DryRuns:
@@ -40,10 +38,10 @@ class DryRuns:
         self._answers = Once[tuple[Status | None, str | None]]()
         self._shared_answers = Once[Status | None]()
 
-    async def check(self, assessment: Assessment) -> _Said:
+    async def check(self, assessment: Assessment) -> list[Finding]:
         earlier = assessment.observed.applied
         rerun = await jobs.to_replace(self._cluster, assessment.contents, earlier)
-        said: _Said = [f"{job.ref} has finished, and will run again" for job, _ in rerun]
+        said: list[Finding] = [f"{job.ref} has finished, and will run again" for job, _ in rerun]
         jobs_replaced = {job.ref for job, _ in rerun}
         for manifest in assessment.applied:
             ref = manifest.ref
@@ -53,7 +51,8 @@ class DryRuns:
                 if resource:
                     said.append(await self._elsewhere(DryWrite(assessment, manifest, resource)))
             elif resource is None:
-                said.append(f"not checked yet: {ref.kind}, whose CRD is still to be made")
+                if not assessment.upstream.defines(ref):
+                    said.append(f"not checked yet: {ref.kind}, whose CRD is still to be made")
             elif ref not in self._live or manifest.hook or ref in jobs_replaced:
                 said += await self._as_new(DryWrite(assessment, manifest, resource))
             elif not self._is_left_alone(assessment, ref):
@@ -67,7 +66,7 @@ class DryRuns:
         claim = ref.group_kind == VOLUME_CLAIMS.group_kind
         return claim or prune.is_theirs(self._live[ref], assessment.release)
 
-    async def _as_new(self, write: DryWrite) -> _Said:
+    async def _as_new(self, write: DryWrite) -> list[Finding]:
         ref = write.manifest.ref
         replaces = ref in self._live
         # Only an object outside the targets' own namespaces can come up twice.
@@ -78,7 +77,7 @@ class DryRuns:
             return [warning]
         return [warning, self._judge(write, Refusal(status, refusals.is_malformed(status)))]
 
-    async def _elsewhere(self, write: DryWrite) -> Failure | str | None:
+    async def _elsewhere(self, write: DryWrite) -> Finding:
         """Finds what is malformed in an object whose namespace is still to be made."""
         ref, moved = write.manifest.ref, write.moved_to(_STAND_IN)
         if ref.group_kind == PODS.group_kind:
@@ -97,7 +96,7 @@ class DryRuns:
         malformed = status and refusals.is_malformed(status)
         return self._judge(write, Refusal(status, True)) if status and malformed else warning
 
-    async def _as_update(self, write: DryWrite) -> Failure | str | None:
+    async def _as_update(self, write: DryWrite) -> Finding:
         assessment, ref = write.assessment, write.manifest.ref
         if _is_shared(assessment, ref) or sharing.is_shared(self._live[ref]):
             question = (ref, digests.digest(sharing.content(write.manifest.body)))
@@ -110,7 +109,7 @@ class DryRuns:
         as_new = await write.create(strict=assessment.server_side)
         return self._judge(write, Refusal(status, bool(as_new and refusals.is_malformed(as_new))))
 
-    def _judge(self, write: DryWrite, refusal: Refusal) -> Failure | str:
+    def _judge(self, write: DryWrite, refusal: Refusal) -> Finding:
         assessment, ref, status = write.assessment, write.manifest.ref, refusal.status
         if refusals.gives_no_verdict(status):
             return f"not checked yet: the cluster could not try {ref} out: {status.message}"
@@ -120,6 +119,8 @@ class DryRuns:
         failure = error_classes.of_dry_run(ref, status)
         if change := refusals.lifted_by(ref, refusal, self._changes_before(write)):
             return f"not checked yet, as {change.ref} comes first: {failure.message}"
+        if assessment.upstream.may_lift(ref, refusal):
+            return assessment.upstream.postpone(failure.message)
         if assessment.target.spec.preflight == "warn":
             return f"let through by `preflight: warn`: {failure.message}"
         return failure
@@ -130,7 +131,7 @@ class DryRuns:
         if assessment.action is Action.UNINSTALL:
             contents = assessment.observed.last.contents
         kept = {m.ref: m.body for m in (*held.objects, *held.shared, *contents.crds)}
-        return [
+        return [update.manifest for update in assessment.updates] + [
             m
             for m in refusals.written_before(write.manifest, contents, assessment.operation)
             if m.hook or m.ref not in self._live or kept.get(m.ref) != m.body

@@ -86,7 +86,13 @@ class _Search:
     def likeness(self, clash: Clash) -> Hashable:
         """Equal for conflicts that the same fixes clear."""
         claimants = frozenset(
-            (each.release.name, each.chart_version, self._own[each.id])
+            (
+                self._key(each),
+                each.release.name,
+                each.chart_name,
+                each.chart_version,
+                self._own[each.id],
+            )
             for each in (claim.claimant for claim in clash.claims)
         )
         return clash.ref, clash.port, clash.claims[0].manifest.source, claimants, clash.owner
@@ -103,12 +109,24 @@ class _Search:
                 -len(assessment.target.spec.values),
             )
         )
-        plainest, assessments = assessments[-1], assessments[:_MOST_CLAIMANTS_RENDERED]
-        inputs = self._fleet.inputs(plainest.target.spec)
+        by_key: dict[str | None, list[Assessment]] = {}
+        for assessment in assessments:
+            by_key.setdefault(assessment.target.spec.key, []).append(assessment)
+        sample = [each for group in by_key.values() for each in group[:_MOST_CLAIMANTS_RENDERED]]
+        found: list[Fix] = []
+        for group in by_key.values():
+            found += await self._fixes_in(group[-1], clash, sample, afresh=afresh)
+        return found
+
+    async def _fixes_in(
+        self, plainest: Assessment, clash: Clash, assessments: list[Assessment], *, afresh: bool
+    ) -> list[Fix]:
+        """Those that change the release of which `plainest` is a target, and no other."""
+        inputs, key = self._fleet.inputs(plainest.target.spec), plainest.target.spec.key
         found = []
         # The conflict is worth reporting even when the cluster has stopped answering.
         with suppress(FailureError):
-            for candidate in fixes.renamings(inputs.release.name, inputs.chart):
+            for candidate in fixes.renamings(inputs.release.name, inputs.chart, key):
                 if fix := await self._proven(candidate, clash, assessments):
                     found.append(fix)
             switches = await self._switches(clash, plainest) if afresh else self._proven_switches
@@ -120,11 +138,26 @@ class _Search:
 
     async def sharing(self) -> dict[tuple[str, ObjectRef], list[Fix]]:
         """One entry list for all that can be shared, since pasting replaces a list."""
-        sound = [(cluster, c.ref) for cluster, c in self._clashes if await self._can_share(c)]
-        patterns = [p for each in self._own for p in self._assessments[each].target.spec.shared]
-        patterns += (ObjectPattern(ref.kind, ref.name) for _, ref in sound)
-        entries = [{"kind": p.kind, "name": p.name} for p in dict.fromkeys(patterns)]
-        return {key: [Fix("Let the targets share it", {"shared": entries})] for key in sound}
+        sound = [(cluster, c) for cluster, c in self._clashes if await self._can_share(c)]
+        patterns: dict[str | None, list[ObjectPattern]] = {}
+        for clash in (clash for _, clash in sound):
+            for key in dict.fromkeys(self._key(claim.claimant) for claim in clash.claims):
+                if key not in patterns:
+                    patterns[key] = self._shared_by_all(key)
+                patterns[key].append(ObjectPattern(clash.ref.kind, clash.ref.name))
+        changes = {
+            key: {"shared": [{"kind": p.kind, "name": p.name} for p in dict.fromkeys(listing)]}
+            for key, listing in patterns.items()
+        }
+        fix = Fix("Let the targets share it", fixes.patch_for(changes))
+        return {(cluster, clash.ref): [fix] for cluster, clash in sound}
+
+    def _key(self, claimant: Claimant) -> str | None:
+        return self._assessments[claimant.id].target.spec.key
+
+    def _shared_by_all(self, key: str | None) -> list[ObjectPattern]:
+        first, *others = (t.shared for t in self._fleet.inventory.targets if t.key == key)
+        return [pattern for pattern in first if all(pattern in each for each in others)]
 
     async def _can_share(self, clash: Clash) -> bool:
         if clash.port or any(
@@ -141,14 +174,14 @@ class _Search:
             return False
 
     async def _switches(self, clash: Clash, assessment: Assessment) -> list[Candidate]:
-        desired = assessment.deployment
-        template = clash.claims[0].manifest.source
+        desired, key = assessment.deployment, assessment.target.spec.key
+        template = next(c.manifest.source for c in clash.claims if c.claimant.id == assessment.id)
         named, others = fixes.switches(desired.chart, desired.values, template)
 
         async def removes(candidate: Candidate) -> bool:
             return await self._harm(candidate, clash, assessment) is not None
 
-        singles = [fixes.switching([s]) for s in (*named, *others)[:_MOST_SWITCHES_TRIED]]
+        singles = [fixes.switching([s], key) for s in (*named, *others)[:_MOST_SWITCHES_TRIED]]
         working: list[Candidate] = []
         for start in range(0, len(singles), _SWITCHES_AT_ONCE):
             batch = singles[start : start + _SWITCHES_AT_ONCE]
@@ -162,13 +195,13 @@ class _Search:
 
         # No single one does it: turn off all that the template names, then put back what we can.
         needed = [switch for switch in named if not switch[1]][:_SWITCHES_AT_ONCE]
-        if len(needed) < 2 or not await removes(fixes.switching(needed)):
+        if len(needed) < 2 or not await removes(fixes.switching(needed, key)):
             return []
         for switch in list(needed):
             fewer = [each for each in needed if each != switch]
-            if len(fewer) > 1 and await removes(fixes.switching(fewer)):
+            if len(fewer) > 1 and await removes(fixes.switching(fewer, key)):
                 needed = fewer
-        return [fixes.switching(needed)]
+        return [fixes.switching(needed, key)]
 
     async def _narrowest_first(
         self, candidates: Iterable[Candidate], clash: Clash, assessment: Assessment
@@ -192,7 +225,8 @@ class _Search:
         targets = self._fleet.inventory.targets
         if candidate.release and any(candidate.applied_to(t) is None for t in targets):
             return None
-        at_stake = self._with_data[:_MOST_CLAIMANTS_RENDERED]
+        with_data = [each for each in self._with_data if each.target.spec.key == candidate.key]
+        at_stake = with_data[:_MOST_CLAIMANTS_RENDERED]
         await for_each(
             {*assessments, *at_stake}, lambda assessment: self._rendered(candidate, assessment)
         )
@@ -210,9 +244,9 @@ class _Search:
             after = await self._rendered(candidate, assessment)
             if after is None or self._loses_data(assessment, after):
                 return None
-        return Fix(
-            candidate.summary, candidate.patch, self._notes(candidate, assessments[-1], trial[-1])
-        )
+        *_, last = (each for each in trial if self._key(each) == candidate.key)
+        notes = self._notes(candidate, self._assessments[last.id], last)
+        return Fix(candidate.summary, candidate.patch, notes)
 
     def _loses_data(self, assessment: Assessment, after: Claimant) -> bool:
         dropped = prune.leaving(assessment.observed.held.objects, after.contents.everything)
@@ -224,7 +258,9 @@ class _Search:
         installed = [
             a.id
             for a in self._assessments.values()
-            if a.observed.current and not a.target.spec.own_release
+            if a.observed.current
+            and a.target.spec.key == candidate.key
+            and not a.target.spec.own_release
         ]
         if candidate.release:
             left = f"leaves {counted(len(installed), 'installed release')} behind under the old "
@@ -242,6 +278,9 @@ class _Search:
         return {clash.ref for clash in result.clashes}
 
     async def _rendered(self, candidate: Candidate, assessment: Assessment) -> Claimant | None:
+        if assessment.target.spec.key != candidate.key:
+            return assessment.claimant
+
         async def ask() -> Claimant | None:
             target = candidate.applied_to(assessment.target.spec)
             if target is None:
@@ -250,10 +289,11 @@ class _Search:
             same = inputs.release == assessment.release
             upgrade = same and assessment.action is not Action.INSTALL
             try:
-                rendered = (await render(assessment.target, inputs, upgrade=upgrade)).contents
+                coming = assessment.upstream.crds
+                rendered = await render(assessment.target, inputs, coming, upgrade=upgrade)
             except FailureError:
                 return None
-            held = contents.sharing(rendered, target.shared, inputs.release)
+            held = contents.sharing(rendered.contents, target.shared, inputs.release)
             claimant = replace(assessment.claimant, release=inputs.release, contents=held)
             return claimant if same else replace(claimant, had=())
 

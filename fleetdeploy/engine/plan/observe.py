@@ -79,7 +79,8 @@ async def _with_render(
 ) -> Assessment:
     inputs, observed = fleet.inputs(assessment.target.spec), assessment.observed
     upgrade = assessment.action is not Action.INSTALL
-    found = await render(assessment.target, inputs, upgrade=upgrade, any_revision=any_revision)
+    target, coming = assessment.target, assessment.upstream.crds
+    found = await render(target, inputs, coming, upgrade=upgrade, any_revision=any_revision)
     held = contents.sharing(found.contents, assessment.target.spec.shared, assessment.release)
     seen = replace(observed, renders=(*observed.renders, held))
     return assessment.seeing(seen).noting(found.warnings)

@@ -40,7 +40,7 @@ async def contest(
     for claimant in claimants:
         for claim in conflicts.claims_of(claimant):
             at_home = claim.manifest.ref.namespace == claimant.release.namespace
-            compared = claim.ownership in (Ownership.SHARED, Ownership.CRD) or (
+            compared = claim.ownership is Ownership.SHARED or (
                 claim.ownership is Ownership.STAYING_HOOK and not at_home
             )
             (whole if compared else brief).append(claim.manifest)

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.plan import observe, ownership, ports, preflight, steps
+from fleetdeploy.engine.plan import (
+    crd_updates,
+    dependencies,
+    namespace_updates,
+    observe,
+    ownership,
+    ports,
+    preflight,
+    steps,
+)
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action, SharedPlan
@@ -57,10 +66,18 @@ class _Planner:
         """For the targets of one cluster, under any of its names."""
         group = await steps.together(group, observe.releases)
         group = await steps.each(group, self._decide)
-        # Also when it is blocked, or its conflicts would show only once that is cleared.
-        group = await steps.each(group, self._render_change, where=lambda each: each.desired)
+        group = await steps.together(group, namespace_updates.plan, where=namespace_updates.is_due)
+        crds = crd_updates.CrdUpdates(self._fleet, group)
+
+        async def render(layer: list[Assessment]) -> list[Assessment]:
+            # Also when it is blocked, or its conflicts would show only once that is cleared.
+            layer = await steps.each(layer, self._render_change, where=lambda each: each.desired)
+            return await steps.together(layer, crds.plan, where=crd_updates.is_due)
+
+        group = await dependencies.in_order(self._fleet, group, render)
         group = await steps.together(group, observe.health, where=_is_settled)
-        group = await self._render_repairs(group)
+        group = await dependencies.in_order(self._fleet, group, self._render_repairs)
+        group = namespace_updates.with_owners(group)
         # A blocked target still owns its objects, but the live owners show that.
         return await steps.together(
             group,
@@ -81,7 +98,8 @@ class _Planner:
             observe.mask_former_secrets(fleet, observed, observed.current, keys)
             hinted = assessment.noting(values.near_misses(desired.values, desired.chart))
             # A step of its own, so that the hints stay when the render fails.
-            (rendered,) = await steps.each([hinted], partial(observe.rendering, fleet), where=bool)
+            step = partial(dependencies.rendering, fleet)
+            (rendered,) = await steps.each([hinted], step, where=bool)
             too_large = stored_chart.oversize(desired.chart, desired.values, rendered.contents)
             return rendered.noting([too_large])
         finally:
@@ -90,9 +108,10 @@ class _Planner:
 
     async def _render_repairs(self, group: list[Assessment]) -> list[Assessment]:
         def is_due(each: Assessment) -> bool:
-            return each.action is Action.REPAIR and not (each.blocked or each.observed.renders)
+            tried = each.observed.renders or each.awaits_render
+            return each.action is Action.REPAIR and not (each.blocked or tried)
 
-        return await steps.each(group, partial(observe.rendering, self._fleet), where=is_due)
+        return await steps.each(group, partial(dependencies.rendering, self._fleet), where=is_due)
 
     async def _check(self, group: list[Assessment]) -> list[Assessment]:
         """Sets the targets against each other and the live objects, then tries their changes."""

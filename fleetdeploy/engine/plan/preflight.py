@@ -11,7 +11,8 @@ from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.deletion_checks import DeletionChecks
 from fleetdeploy.engine.plan.dry_run import DryRuns
 from fleetdeploy.kube.bulk import Found
-from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.concerns import Finding
+from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.fleet import Inventory
 from fleetdeploy.model.plan import Action
 from fleetdeploy.rules.decisions.desired import Deployed
@@ -52,6 +53,8 @@ class _Checks:
 
     async def run(self, assessment: Assessment) -> Assessment:
         assessment = assessment.noting(self._prerequisites(assessment))
+        if assessment.awaits_render:
+            return assessment
         assessment = assessment.noting(self._warnings(assessment))
         try:
             if isinstance(desired := assessment.desired, Deployed):
@@ -64,23 +67,24 @@ class _Checks:
             return assessment.noting([error.failure])
         return assessment
 
-    def _prerequisites(self, assessment: Assessment) -> Iterator[Failure]:
-        contents, applied = assessment.contents, assessment.applied
+    def _prerequisites(self, assessment: Assessment) -> Iterator[Finding]:
+        contents, applied, upstream = assessment.contents, assessment.applied, assessment.upstream
         if assessment.action is Action.UNINSTALL and not applied:
             return  # It creates nothing, so its namespace may well be on its way out.
         home = assessment.release.namespace
-        made = prerequisites.namespaces_in(contents)
+        made = prerequisites.namespaces_in(contents) | upstream.namespaces
         if assessment.target.spec.helm.create_namespace:
             made.add(home)
         missing, terminating = self.namespaces.missing - made, self.namespaces.terminating
         yield from prerequisites.unusable_namespaces(home, applied, missing, terminating)
-        yield from prerequisites.unserved_kinds(contents, applied, assessment.cluster.served)
+        served = assessment.cluster.served.with_crds(upstream.crds)
+        yield from map(upstream.unserved, prerequisites.unserved_kinds(contents, applied, served))
         operation, server_side = assessment.operation, assessment.server_side
         yield from generated_names.refusals(contents, operation, server_side=server_side)
 
-    def _warnings(self, assessment: Assessment) -> Iterator[str]:
+    def _warnings(self, assessment: Assessment) -> Iterator[Finding]:
         contents = assessment.contents
-        yield from prerequisites.stale_crds(contents, self.found.objects)
+        yield from assessment.upstream.open_checks(assessment.applied)
         if hidden := [str(m.ref) for m in contents.everything if m.ref in self.found.forbidden]:
             yield f"not checked: no right to read {listed(hidden, 3)}"
         post = contents.hooks_for(f"post-{assessment.operation}")
@@ -89,5 +93,5 @@ class _Checks:
             names = listed([str(m.ref) for m in post], 3)
             yield f"with `hooks: after-ready`, pods that need the post hooks deadlock: {names}"
 
-    async def _missing_rights(self, assessment: Assessment) -> list[Failure | str | None]:
+    async def _missing_rights(self, assessment: Assessment) -> list[Finding]:
         return [await rights.missing(self.access, assessment, self.found, self.namespaces.missing)]

@@ -7,9 +7,12 @@ from dataclasses import replace
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.observe import mask_former_secrets
+from fleetdeploy.model.objects import CRDS, NAMESPACES, Manifest
 from fleetdeploy.model.plan import Action, ObjectChange, Plan, TargetPlan, WavePlan
+from fleetdeploy.model.release import Contents
 from fleetdeploy.rules.decisions.desired import Deployed
 from fleetdeploy.rules.release.diff import Differ
+from fleetdeploy.rules.text import listed
 
 
 def as_plan(
@@ -45,8 +48,8 @@ def _target_plan(assessment: Assessment, wave: str) -> TargetPlan:
         assessment.cluster.name,
         assessment.release.namespace,
         assessment.release.name,
-        assessment.action,
-        assessment.decision.why,
+        assessment.overall_action,
+        _why(assessment),
         assessment.observed.revision,
         current.chart_version if current else None,
         assessment.chart_version,
@@ -62,6 +65,17 @@ def _target_plan(assessment: Assessment, wave: str) -> TargetPlan:
     )
 
 
+def _why(assessment: Assessment) -> str:
+    """What an install has to make goes without saying."""
+    installs = assessment.action is Action.INSTALL
+    refs = [each.manifest.ref for each in assessment.updates if each.before or not installs]
+    causes = ["namespace metadata changed" for ref in refs if ref.kind == NAMESPACES.kind]
+    if names := [ref.name for ref in refs if ref.kind == CRDS.kind]:
+        causes.append(f"CRDs changed: {listed(names, 3)}")
+    own = [] if assessment.overall_action is Action.UPDATE else [assessment.decision.why]
+    return "; ".join([*own, *causes])
+
+
 def _changes(
     fleet: Fleet, assessments: Sequence[Assessment]
 ) -> dict[str, tuple[ObjectChange, ...]]:
@@ -74,4 +88,10 @@ def _changes(
         for stored in each.observed.stored.values():
             mask_former_secrets(fleet, each.observed, stored)
     differ = Differ(fleet.bus.masker.text)
-    return {a.id: differ.changes(a.observed.held, a.contents, a.release) for a in changing}
+    found = {a.id: differ.changes(a.observed.held, a.contents, a.release) for a in changing}
+    for each in (each for each in assessments if each.updates):
+        before = tuple(Manifest(u.manifest.ref, u.before) for u in each.updates if u.before)
+        after = tuple(Manifest(u.manifest.ref, u.after) for u in each.updates)
+        first = differ.changes(Contents(before), Contents(after), each.release)
+        found[each.id] = (*first, *found.get(each.id, ()))
+    return found

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,6 +15,7 @@ from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.release import Contents
+from fleetdeploy.rules.objects.conditions import section
 from fleetdeploy.rules.release import contents, error_classes, render_needs
 from fleetdeploy.rules.release.render_needs import Need
 
@@ -31,56 +32,71 @@ class Render:
 
 
 async def render(
-    target: BoundTarget, inputs: Inputs, *, upgrade: bool, any_revision: bool = False
+    target: BoundTarget,
+    inputs: Inputs,
+    coming: Sequence[Json] = (),
+    *,
+    upgrade: bool,
+    any_revision: bool = False,
 ) -> Render:
-    """Raises FailureError."""
+    """`coming` has the CRDs that its dependencies will bring. Raises FailureError."""
     needs = render_needs.of(inputs.chart, inputs.values)
     live = render_needs.asks_the_cluster(needs, target.cluster.info.version)
-    template = partial(_template, target, inputs, upgrade=upgrade, live=live)
+    coming = _named_by(inputs, coming)
+    template = partial(_template, target, inputs, coming, upgrade=upgrade, live=live)
     if any_revision or not upgrade or Need.REVISION not in needs:
         return await template()
 
     # `helm template` always renders revision 1, and a dry upgrade leaves out `crds/`.
-    first = await template() if _crds(target, inputs) else None
+    first = await template() if coming or _crds(target, inputs) else None
     if not (first and first.warnings):
         result = await target.helm.render_upgrade(inputs)
         if not (result.code and any(p.search(result.stderr) for p in (_UNKNOWN_KIND, _NO_UPGRADE))):
             _check(result)
-            found = contents.of_record(
-                json.loads(result.stdout), inputs.release, target.cluster.served
-            )
+            served = target.cluster.served.with_crds(coming)
+            found = contents.of_record(json.loads(result.stdout), inputs.release, served)
             hooks = () if target.spec.helm.no_hooks else found.hooks
             return Render(replace(found, hooks=hooks, crds=first.contents.crds if first else ()))
     first = first or await template()
     return Render(first.contents, (*first.warnings, _FIRST_REVISION))
 
 
-async def _template(target: BoundTarget, inputs: Inputs, *, upgrade: bool, live: bool) -> Render:
-    crds = _crds(target, inputs)
+async def _template(
+    target: BoundTarget, inputs: Inputs, coming: Sequence[Json], *, upgrade: bool, live: bool
+) -> Render:
+    crds, served = _crds(target, inputs), target.cluster.served.with_crds(coming)
 
     def read(result: Result) -> Contents:
-        return _read(result, crds, inputs.release.namespace, target.cluster.served)
+        return _read(result, crds, inputs.release.namespace, served)
 
     offline = partial(target.helm.render_offline, inputs, upgrade, target.cluster.info.version)
     if not live:
         return Render(read(await offline()))
 
     # Helm installs `crds/` before it renders, but we may not until the target starts.
-    async def with_crds(coming: Iterable[Json]) -> Render:
-        apis = _api_versions(target.cluster.served.with_crds(coming))
+    async def with_crds(own: Iterable[Json]) -> Render:
+        apis = _api_versions(served.with_crds(own))
         return Render(read(await offline(apis)), (_BLIND,))
 
-    if target.cluster.served.lacks(crds):
+    if target.cluster.served.lacks([*crds, *coming]):
         guess = await with_crds(crds)
         # Those of a subchart that is turned off will not come.
-        if target.cluster.served.lacks(coming := [m.body for m in guess.contents.crds]):
-            return guess if len(coming) == len(crds) else await with_crds(coming)
+        own = [m.body for m in guess.contents.crds]
+        if target.cluster.served.lacks([*own, *coming]):
+            return guess if len(own) == len(crds) else await with_crds(own)
 
     result = await target.helm.render_live(inputs, upgrade)
     # The preflight names a kind that is not served better than Helm does.
     if result.code and _UNKNOWN_KIND.search(result.stderr):
         return await with_crds(())
     return Render(read(result))
+
+
+def _named_by(inputs: Inputs, crds: Sequence[Json]) -> list[Json]:
+    """Telling Helm of a CRD that is still to come costs the render its `lookup`."""
+    groups = {section(crd, "spec").get("group", "") for crd in crds}
+    named = {group for group in groups if render_needs.mentions(inputs.chart, inputs.values, group)}
+    return [crd for crd in crds if section(crd, "spec").get("group") in named]
 
 
 def _crds(target: BoundTarget, inputs: Inputs) -> tuple[Json, ...]:

@@ -43,7 +43,7 @@ async def apply(
     assessment = await _claim_shared(context, assessment)
     held = assessment.observed.held
     # Helm's own check of owners races, so it runs under a lock on all that others could claim.
-    contested = object_locks.outside_namespace(context, (*contents.objects, *assessment.hooks))
+    contested = object_locks.contestable(context, (*contents.objects, *assessment.hooks))
     async with object_locks.holding(context, contested):
         await _check_owners(context, assessment)
         prepared = await prepare(context, assessment)
@@ -65,8 +65,8 @@ async def apply(
 
 async def _claim_shared(context: Context, assessment: Assessment) -> Assessment:
     contents, observed = assessment.contents, assessment.observed
-    version, stale = assessment.deployment.chart.version, assessment.stale_claimants
-    await shared_owners.claim(context, contents, version, leading=True, stale=stale)
+    stale = assessment.stale_claimants
+    await shared_owners.claim(context, contents, *assessment.chart, leading=True, stale=stale)
     if not (observed.current and contents.shared):
         return assessment
     # Sharing an object takes it out of the revisions of the release that owned it.
@@ -78,11 +78,11 @@ async def _claim_shared(context: Context, assessment: Assessment) -> Assessment:
 
 async def _check_owners(context: Context, assessment: Assessment) -> None:
     """Again, for another run may have taken an object since the plan."""
-    outside = partial(object_locks.outside_namespace, context)
+    contestable = partial(object_locks.contestable, context)
     was_shared = {m.ref for m in assessment.observed.held.shared}
     wanted = assessment.contents.objects
-    objects = (*outside(wanted), *(m for m in wanted if m.ref in was_shared))
-    contested = Contents(objects=objects, hooks=tuple(outside(assessment.hooks)))
+    objects = (*contestable(wanted), *(m for m in wanted if m.ref in was_shared))
+    contested = Contents(objects=objects, hooks=tuple(contestable(assessment.hooks)))
     claimant = replace(assessment.claimant, contents=contested)
     result = await ownership.contest(context.cluster, [claimant], ())
     if result.clashes:

@@ -8,9 +8,13 @@ from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.model.objects import Manifest
 
 
-def outside_namespace(context: Context, manifests: Iterable[Manifest]) -> list[Manifest]:
-    """Those that the release's own lock does not cover."""
-    return [m for m in manifests if m.ref.namespace != context.release.namespace]
+def contestable(context: Context, manifests: Iterable[Manifest]) -> list[Manifest]:
+    """Those that the release's own lock does not cover.
+
+    In a stack that includes hooks, as two releases of one namespace may take turns with one.
+    """
+    home, in_stack = context.release.namespace, context.target.spec.key
+    return [m for m in manifests if m.ref.namespace != home or (in_stack and m.hook)]
 
 
 @asynccontextmanager

@@ -12,7 +12,7 @@ class Progress:
     """It outlasts a retry, so that an outcome always names the last revision that was seen."""
 
     def __init__(self, planned: Assessment, emit: Callable[[Event], None]) -> None:
-        self.action = planned.action
+        self.action = planned.overall_action
         self.history = planned.observed.history
         """As last seen."""
         self.doing = Step.LOCKING

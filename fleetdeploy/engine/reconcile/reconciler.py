@@ -8,7 +8,7 @@ from functools import partial
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan import planner
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.reconcile import shared_owners, wait
+from fleetdeploy.engine.reconcile import shared_owners, updates, wait
 from fleetdeploy.engine.reconcile.attempt import Attempt, Placement, begin, recover, resume
 from fleetdeploy.engine.reconcile.context import CHANGED, Context, under_lock
 from fleetdeploy.engine.reconcile.install import install
@@ -65,8 +65,7 @@ class Reconciler:
         try:
             # One of its locks lives there.
             if planned.action is Action.INSTALL:
-                namespaces = planned.cluster.namespaces
-                await namespaces.ensure_for_release(planned.release, planned.contents)
+                await updates.create_namespace(planned)
         except FailureError as error:
             return progress.outcome(State.FAILED, error.failure)
         return await self._under_lock(partial(self._reconcile, retry=retry))
@@ -79,13 +78,15 @@ class Reconciler:
     async def _reconcile(self, context: Context, *, retry: bool) -> Outcome:
         assessment = self._planned
         changed = _states(await context.history()) != _states(assessment.observed.history)
+        if postponed := assessment.concerns.postponed:
+            await updates.rediscover(assessment)
         # An attempt that looked unfinished may have been that of the lock's last holder.
-        if changed or retry or assessment.decision.resumes:
+        if changed or retry or postponed or assessment.decision.resumes:
             assessment = await self._assess_again()
         if assessment.blocked:
             return self._progress.outcome(State.BLOCKED, assessment.blocked)
         if assessment.action is Action.NONE:
-            return await self._confirm(context, assessment)
+            return await self._keep(context, assessment)
         # Windows and approvals were not asked about a target that was to stay as it is.
         if self._planned.action is Action.NONE:
             return self._progress.outcome(State.FAILED, CHANGED)
@@ -99,6 +100,7 @@ class Reconciler:
         try:
             with context.deadline.running():
                 assessment = await recover(context, assessment)
+                await updates.apply(context, assessment)
                 attempt = self._attempt = await begin(context, assessment, self._placement)
                 stored = self._serving = await act(context, assessment)
                 await wait.until_healthy(context, stored.contents)
@@ -108,6 +110,17 @@ class Reconciler:
             return await remediate(context, attempt, error.failure)
         await self._record_health(context, stored.revision)
         return self._progress.outcome(State.DEPLOYED)
+
+    async def _keep(self, context: Context, assessment: Assessment) -> Outcome:
+        """The release stays as it is, while its namespace or its CRDs may change."""
+        updated = False
+        if assessment.updates and self._planned.overall_action is not Action.NONE:
+            with context.deadline.running():
+                updated = await updates.apply(context, assessment)
+        self._progress.action = Action.UPDATE if updated else Action.NONE
+        outcome = await self._confirm(context, assessment)
+        succeeded = outcome.state is State.UNCHANGED
+        return replace(outcome, state=State.DEPLOYED) if updated and succeeded else outcome
 
     async def _confirm(self, context: Context, assessment: Assessment) -> Outcome:
         """An unchanged target that is unhealthy fails. Only an unfinished attempt is undone."""
@@ -121,8 +134,9 @@ class Reconciler:
                 keys = fleet.secret_keys(desired.values)
                 await context.record(lambda record: records.with_secret_keys(record, keys))
             if stale and self._may_change():
-                version = desired.chart.version
-                await shared_owners.claim(context, held, version, leading=False, stale=stale)
+                await shared_owners.claim(
+                    context, held, *assessment.chart, leading=False, stale=stale
+                )
         try:
             with context.deadline.running():
                 await wait.until_healthy(context, held, applied=False)
@@ -143,7 +157,7 @@ class Reconciler:
             self._fleet, [Assessment.of(target)], options.consent, reapply=options.reapply
         )
         (assessment,) = assessed.targets
-        self._progress.action = assessment.action
+        self._progress.action = assessment.overall_action
         return assessment
 
     async def _under_lock(self, act: Callable[[Context], Awaitable[Outcome]]) -> Outcome:
@@ -176,7 +190,7 @@ def _needs_nothing(planned: Assessment) -> bool:
     """The common case of a rerun, which takes no lock and makes no request."""
     observed = planned.observed
     return (
-        planned.action is Action.NONE
+        planned.overall_action is Action.NONE
         and observed.health is not None
         and observed.health.holdup is None
         and planned.cluster.kube.now() - observed.at < _FRESH

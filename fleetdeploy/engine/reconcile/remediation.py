@@ -71,13 +71,14 @@ async def _undo(
 async def _withdraw_intent(context: Context, attempt: Attempt) -> None:
     """Takes back what we wrote ahead of Helm: the claims on shared objects, and the record."""
     tried, before = attempt.assessment, attempt.assessment.observed
-    version = before.current.chart_version if before.current else ""
     held = before.held
     if before.current and tried.contents.shared:
         # Sharing an object may have taken it out of that revision meanwhile.
         number = before.current.revision.number
         held = (await context.cluster.releases.read(context.release, number)).contents
-    await shared_owners.claim(context, held, version, leading=False)
+    if current := before.current:
+        name, version = current.chart_name, current.chart_version
+        await shared_owners.claim(context, held, name, version, leading=False)
     await shared_owners.release(context, tried.contents.shared, held)
     await context.record(lambda record: replace(record, changes=attempt.earlier_changes))
 

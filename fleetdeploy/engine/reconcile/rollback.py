@@ -51,9 +51,9 @@ async def rollback(
     del stamp[labels.INVENTORY]  # A takeover that is undone must be asked for again.
     await cluster.releases.label(release, revision, stamp)
 
-    await shared_owners.claim(context, contents, goal.chart_version, leading=False)
+    await shared_owners.claim(context, contents, goal.chart_name, goal.chart_version, leading=False)
     hooks = removal.hooks if cleared.hooks_are_safe else ()
-    contested = object_locks.outside_namespace(context, (*contents.objects, *hooks))
+    contested = object_locks.contestable(context, (*contents.objects, *hooks))
     async with object_locks.holding(context, contested):
         await stale_jobs.clear_the_way(context, cleared.inspection.jobs, hooks)
         command = partial(context.target.helm.rollback, release, revision.number)

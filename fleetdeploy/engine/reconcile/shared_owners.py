@@ -16,6 +16,7 @@ from fleetdeploy.rules.ownership.sharing import Holder
 async def claim(
     context: Context,
     contents: Contents,
+    chart_name: str,
     chart_version: str,
     *,
     leading: bool,
@@ -27,7 +28,7 @@ async def claim(
     ours = context.fleet.listed_at(context.cluster)
     inventory = None if context.consent.adopt else context.fleet.name
     for manifest in contents.shared:
-        holder = Holder(context.release, chart_version, manifest)
+        holder = Holder(context.release, chart_version, manifest, chart_name)
         async with object_locks.holding(context, [manifest]):
             shared = SharedObject(context.cluster, manifest)
             await shared.claim(holder, ours=ours, inventory=inventory, stale=stale, leading=leading)

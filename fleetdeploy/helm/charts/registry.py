@@ -11,8 +11,8 @@ from fleetdeploy.concurrency.once import Once
 from fleetdeploy.helm.charts.archive import unpack
 from fleetdeploy.helm.charts.client import Client, verifying
 from fleetdeploy.helm.charts.contents import metadata
-from fleetdeploy.helm.charts.versions import Range
 from fleetdeploy.model.fleet import ChartSource
+from fleetdeploy.rules.release.versions import Range
 
 # Logins for Docker Hub are kept under a name from its past.
 _LOGIN_NAMES = dict.fromkeys(("docker.io", "registry-1.docker.io"), "https://index.docker.io/v1/")

@@ -12,13 +12,13 @@ from fleetdeploy.concurrency.once import Once
 from fleetdeploy.helm.charts.client import Client, shown
 from fleetdeploy.helm.charts.registry import Registry
 from fleetdeploy.helm.charts.repository import Repository
-from fleetdeploy.helm.charts.versions import Range
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import ChartSource
 from fleetdeploy.rules import urls
 from fleetdeploy.rules.objects import helm_yaml
+from fleetdeploy.rules.release.versions import Range
 from fleetdeploy.rules.text import listed
 
 _Entry = dict[str, Any]

@@ -8,9 +8,9 @@ from typing import Any
 
 from fleetdeploy.concurrency.once import Once
 from fleetdeploy.helm.charts.client import Client, shown, verifying
-from fleetdeploy.helm.charts.versions import Range, newest_first
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.rules.objects import helm_yaml
+from fleetdeploy.rules.release.versions import Range, newest_first
 from fleetdeploy.rules.text import listed
 
 _NAME = "source"

@@ -11,12 +11,12 @@ from fleetdeploy.helm.charts.archive import MOST_BYTES, Files, pack, sizes_of, t
 from fleetdeploy.helm.charts.client import shown, unverified
 from fleetdeploy.helm.charts.dependencies import Builder
 from fleetdeploy.helm.charts.remote import Remote
-from fleetdeploy.helm.charts.versions import Range
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import ChartSource
+from fleetdeploy.rules.release.versions import Range
 
 
 class ChartStore:

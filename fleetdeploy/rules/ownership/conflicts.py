@@ -36,6 +36,7 @@ class Claimant:
     contents: Contents
     had: Collection[ObjectRef] = ()
     """What its release holds today, hooks included."""
+    chart_name: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,8 @@ class Claim:
 
     @property
     def holder(self) -> Holder:
-        return Holder(self.claimant.release, self.claimant.chart_version, self.manifest)
+        claimant = self.claimant
+        return Holder(claimant.release, claimant.chart_version, self.manifest, claimant.chart_name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,7 +184,7 @@ def _against_other_shares(claim: Claim, others: sharing.Shares, found: Json) -> 
         str(holder): share.content != mine.content
         for holder, share in others.items()
         if share.content != mine.content
-        or (is_role and share.chart_version == mine.chart_version and share.items != mine.items)
+        or (is_role and share.is_from_same_chart(mine) and share.items != mine.items)
     }
     if not differing:
         return None

@@ -1,7 +1,7 @@
 """Candidate fixes for a conflict. None is offered until a render has proven it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fleetdeploy.model.chart import Chart
@@ -18,20 +18,22 @@ _LONGEST_RELEASE_NAME = 53
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A change at the top level of the inventory."""
+    """A change at the top level of the inventory, or to one release there."""
 
     summary: str
     release: str | None = None
     settings: tuple[tuple[Path, str | bool], ...] = ()
+    key: str | None = None
 
     @property
     def patch(self) -> Json:
-        return (
-            {"release": self.release} if self.release else {"values": nested(dict(self.settings))}
-        )
+        values = {"values": nested(dict(self.settings))}
+        return patch_for({self.key: {"release": self.release} if self.release else values})
 
     def applied_to(self, target: Target) -> Target | None:
         """The target as it would be with the fix pasted, or None if that would be invalid."""
+        if target.key != self.key:
+            return target
         if self.release:
             name = self.release.replace(NAMESPACE, target.namespace)
             if target.own_release:
@@ -55,18 +57,29 @@ class Harm:
     """Service accounts that stay, and lose a binding. Their pods start, and then cannot work."""
 
 
-def renamings(release: str, chart: Chart) -> list[Candidate]:
+def patch_for(changes: Mapping[str | None, Json]) -> Json:
+    """By the key of each release, which is None in an inventory with one chart."""
+    return changes[None] if None in changes else {"releases": dict(changes)}
+
+
+def renamings(release: str, chart: Chart, key: str | None = None) -> list[Candidate]:
     name = f"{release}-{NAMESPACE}"
     candidates = [Candidate("Name the release per namespace", release=name)]
     if any(b"fullnameOverride" in text for text in chart.files.values()):
         settings = ((("fullnameOverride",), name),)
         candidates.append(Candidate("Name the chart's objects per namespace", settings=settings))
-    return candidates
+    return [_for_release(each, key) for each in candidates]
 
 
-def switching(switches: Sequence[tuple[Path, bool]]) -> Candidate:
+def switching(switches: Sequence[tuple[Path, bool]], key: str | None = None) -> Candidate:
     words = " and ".join(f"{dotted(path)} to {str(on).lower()}" for path, on in switches)
-    return Candidate(f"Set {words}", settings=tuple(switches))
+    return _for_release(Candidate(f"Set {words}", settings=tuple(switches)), key)
+
+
+def _for_release(candidate: Candidate, key: str | None) -> Candidate:
+    return (
+        replace(candidate, summary=f"{candidate.summary}, in {key}", key=key) if key else candidate
+    )
 
 
 def own_settings(target: Target) -> frozenset[tuple[Path, object]]:

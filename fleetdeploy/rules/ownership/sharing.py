@@ -31,6 +31,12 @@ class Share:
     """A digest of the part on which all claimants must agree."""
     items: tuple[Json, ...] = ()
     """The part that is merged: a binding's subjects, or a role's rules."""
+    chart_name: str = ""
+    """Empty in what was stored before a fleet could have several charts."""
+
+    def is_from_same_chart(self, other: "Share") -> bool:
+        names = {self.chart_name, other.chart_name} - {""}
+        return self.chart_version == other.chart_version and len(names) < 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +44,7 @@ class Holder:
     release: ReleaseId
     chart_version: str
     manifest: Manifest
+    chart_name: str = ""
 
     @property
     def share(self) -> Share:
@@ -45,7 +52,8 @@ class Holder:
         items = body.get(merged_field(body) or "") or ()
         if merged_field(body) == "subjects":
             items = [_subject(item, self.manifest.ref.namespace) for item in items]
-        return Share(self.chart_version, digests.digest(content(body), 16), tuple(items))
+        digest = digests.digest(content(body), 16)
+        return Share(self.chart_version, digest, tuple(items), self.chart_name)
 
 
 Shares = Mapping[ReleaseId, Share]
@@ -65,7 +73,10 @@ def shares_of(live: Json) -> dict[ReleaseId, Share]:
             raise ValueError(f"format {stored['formatVersion']} needs a newer fleetdeploy")
         return {
             ReleaseId(*name.split("/")): Share(
-                entry["chart"], entry["content"], tuple(stored["items"][i] for i in entry["items"])
+                entry["chart"],
+                entry["content"],
+                tuple(stored["items"][i] for i in entry["items"]),
+                entry.get("chartName", ""),
             )
             for name, entry in stored["claimants"].items()
         }
@@ -90,6 +101,7 @@ def held_object(body: Json, shares: Shares) -> Json:
         "claimants": {
             str(release): {
                 "chart": share.chart_version,
+                **({"chartName": share.chart_name} if share.chart_name else {}),
                 "content": share.content,
                 "items": [place[digests.digest(item)] for item in share.items],
             }
@@ -129,15 +141,16 @@ def content(body: Json) -> Json:
 def disagreements(holders: Sequence[Holder], *, merging: bool = True) -> list[str]:
     """The fields on which the holders differ. Without `merging`, subjects and rules count too."""
     found: set[str] = set()
-    first_of_version: dict[str, Holder] = {}
+    first_of_chart: dict[tuple[str, str], Holder] = {}
     first, *_ = holders = sorted(holders, key=lambda holder: str(holder.release))
     for holder in holders:
         body = holder.manifest.body
         found.update(map(dotted, differing(content(first.manifest.body), content(body))))
         found.update(_metadata_differences(first, holder))
         field = merged_field(body)
-        # Two versions of a chart may need different rules. Two tenants of one version may not.
-        peer = first_of_version.setdefault(holder.chart_version, holder) if merging else first
+        # Two charts, or two versions, may need different rules. Two tenants of one may not.
+        chart = holder.chart_name, holder.chart_version
+        peer = first_of_chart.setdefault(chart, holder) if merging else first
         if field == "rules" or (field and not merging):
             theirs = peer.manifest.body.get(field)
             found.update(map(dotted, differing(theirs, body.get(field), (field,))))
@@ -150,9 +163,12 @@ def describe(body: Json, shares: Shares) -> list[str]:
         names = ("/".join(filter(None, (s.get("namespace"), s.get("name")))) for s in items)
         return [f"subject {s.get('kind')} {name}" for s, name in zip(items, names, strict=True)]
     details = []
+    several = len({share.chart_name for share in shares.values()} - {""}) > 1
     for rule in items:
         if not all(rule in share.items for share in shares.values()):
-            versions = sorted({s.chart_version for s in shares.values() if rule in s.items})
+            asking = [share for share in shares.values() if rule in share.items]
+            charts = {f"{s.chart_name if several else ''} {s.chart_version}" for s in asking}
+            versions = sorted(map(str.strip, charts))
             what = ", ".join(rule.get("resources") or rule.get("nonResourceURLs") or ())
             verbs = ", ".join(rule.get("verbs") or ())
             details.append(f"rule '{verbs} on {what}' is only for chart {', '.join(versions)}")
@@ -169,7 +185,7 @@ def _metadata_differences(left: Holder, right: Holder) -> Iterable[str]:
 
 
 def _anonymous(value: object, holder: Holder) -> str:
-    names = (holder.release.name, holder.release.namespace, holder.chart_version)
+    names = (holder.release.name, holder.release.namespace, holder.chart_version, holder.chart_name)
     return re.sub("|".join(map(re.escape, sorted(names, key=len, reverse=True))), "", str(value))
 
 

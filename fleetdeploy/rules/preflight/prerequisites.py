@@ -1,14 +1,12 @@
 """What a release needs of its cluster: namespaces to live in, and kinds that are served."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import CRDS, NAMESPACES, Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import CRDS, NAMESPACES, Manifest
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents
-from fleetdeploy.rules.objects.fields import dotted, unmet
-from fleetdeploy.rules.text import listed
 
 
 def unusable_namespaces(
@@ -53,14 +51,4 @@ def unserved_kinds(
                 if other
                 else "Install its CRD first, or put the CRD in the chart's crds/ folder.",
                 ref,
-            )
-
-
-def stale_crds(contents: Contents, live: Mapping[ObjectRef, Json]) -> Iterator[str]:
-    for crd in contents.crds:
-        found, wanted = live.get(crd.ref), {"spec": crd.body.get("spec")}
-        if found and (fields := [dotted(path) for path, _, _ in unmet(wanted, found)]):
-            yield (
-                f"{crd.ref} in crds/ differs from the live one, which is left as it is: "
-                + listed(fields, 2)
             )

@@ -13,6 +13,7 @@ from fleetdeploy.model.status import Status
 from fleetdeploy.rules.health.hook_progress import takes_time
 from fleetdeploy.rules.objects.conditions import section
 
+ADMISSION = "admissionregistration.k8s.io"
 _NO_VERDICT = re.compile(r"does not support dry run|status unknown for quota")
 _UNREADABLE = re.compile(r"failed to create typed patch object|cannot be handled as")
 
@@ -59,14 +60,14 @@ def written_before(manifest: Manifest, contents: Contents, operation: str) -> li
 def lifted_by(ref: ObjectRef, refusal: Refusal, changes: Sequence[Manifest]) -> Manifest | None:
     """The one of the release's earlier `changes` after which the server may accept the object."""
     if refusal.malformed:
-        return next((m for m in changes if _defines(m, ref)), None)
-    bearing = (m for m in changes if _defines(m, ref) or _bears_on(m.ref, ref, refusal.status))
+        return next((m for m in changes if defines(m, ref)), None)
+    bearing = (m for m in changes if defines(m, ref) or _bears_on(m.ref, ref, refusal.status))
     # A hook that runs a program can do anything, such as delete the object.
     programs = (m for m in changes if m.hook and takes_time(m))
     return next(bearing, None) or next(programs, None)
 
 
-def _defines(crd: Manifest, ref: ObjectRef) -> bool:
+def defines(crd: Manifest, ref: ObjectRef) -> bool:
     if crd.ref.group_kind != CRDS.group_kind:
         return False
     spec = section(crd.body, "spec")
@@ -79,9 +80,7 @@ def _bears_on(other: ObjectRef, ref: ObjectRef, status: Status) -> bool:
         return neighbour and other.kind in ("ResourceQuota", "LimitRange")
     if is_allocated(status):
         return other.kind == "Service"
-    if other.group == "admissionregistration.k8s.io" or other == NAMESPACES.ref(
-        ref.namespace or ""
-    ):
+    if other.group == ADMISSION or other == NAMESPACES.ref(ref.namespace or ""):
         return status.by_admission
     if other.kind == "LimitRange":
         return neighbour and status.reason == "Forbidden" and not status.by_admission

@@ -39,6 +39,11 @@ def asks_the_cluster(needs: Need, version: str) -> bool:
     return Need.CLUSTER in needs or (suffixed and Need.FULL_VERSION in needs)
 
 
+def mentions(chart: Chart, values: Iterable[ValuesLayer], word: str) -> bool:
+    texts = (*chart.files.values(), *(layer.content for layer in values))
+    return any(word.encode() in text for text in texts)
+
+
 @lru_cache(maxsize=16)
 def _of_chart(chart: Chart) -> Need:
     needs = _of_texts(chart.files.values())

@@ -78,3 +78,16 @@ def test_a_stored_revision_gives_back_the_objects_that_were_withheld_from_helm()
     text = manifests.edited("", "blue", add=[m.body for m in planned.objects])
     assert "ClusterRole" not in text
     assert contents.of_record({"manifest": text}, BLUE, SERVED) == planned
+
+
+def test_versions_are_compared_only_within_one_chart():
+    both = [
+        Holder(BLUE, "1", identified(role("pods")), "db"),
+        Holder(GREEN, "1", identified(role("nodes")), "app"),
+    ]
+    assert sharing.disagreements(both) == []
+    shares = sharing.shares_of(held(both))
+    assert not shares[BLUE].is_from_same_chart(shares[GREEN])
+    assert "rule 'get on nodes' is only for chart app 1" in sharing.describe(role(), shares)
+    # A share that was stored without its chart's name may be of any.
+    assert shares[BLUE].is_from_same_chart(Share("1", ""))

@@ -5,8 +5,8 @@ import random
 import pytest
 import yaml
 
-from fleetdeploy.helm.charts.versions import Range
 from fleetdeploy.model.errors import InputError
+from fleetdeploy.rules.release.versions import Range
 from tests.support.repository import plain_helm
 
 OPERATORS = ["", "=", "!=", ">", "<", ">=", "=>", "<=", "=<", "~", "~>", "^"]

@@ -1,0 +1,117 @@
+"""What we write ourselves before Helm runs: the namespace and its metadata, and `crds/`.
+
+No remediation and no rollback takes any of it back. All of it raises FailureError.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from fleetdeploy.engine.cluster.shared_objects import MANAGER
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.reconcile import object_locks
+from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.chart import Chart
+from fleetdeploy.model.discovery import kinds_in
+from fleetdeploy.model.errors import FailureError
+from fleetdeploy.model.events import Step
+from fleetdeploy.model.objects import CRDS, NAMESPACES, Json, Manifest, ObjectRef
+from fleetdeploy.rules.objects.manifests import metadata
+from fleetdeploy.rules.preflight.prerequisites import namespaces_in
+from fleetdeploy.rules.release import crds
+
+_ATTEMPTS = 5
+
+
+async def create_namespace(planned: Assessment) -> None:
+    spec = planned.target.spec
+    if spec.helm.create_namespace or spec.namespace in namespaces_in(planned.contents):
+        await planned.cluster.namespaces.ensure_for_release(
+            spec.namespace, planned.own_namespace, spec.namespace_metadata
+        )
+
+
+async def rediscover(planned: Assessment) -> None:
+    """Once its dependencies are there."""
+    own = kinds_in(m.body for m in planned.contents.everything if _is_crd(m))
+    used = {(m.api_version, m.ref.kind) for m in planned.applied}
+    await planned.cluster.crds.refresh(kinds_in(planned.upstream.crds) | (used - own))
+
+
+async def apply(context: Context, assessment: Assessment) -> bool:
+    """Whether anything was left to do, as another target may have been first."""
+    spec, planned = context.target.spec, {u.manifest.ref: u.manifest for u in assessment.updates}
+    wrote = False
+    if planned.pop(NAMESPACES.ref(spec.namespace), None):
+        namespaces = context.cluster.namespaces
+        wrote = await namespaces.set_metadata(spec.namespace, spec.namespace_metadata)
+    own = {m.ref: m for m in assessment.contents.crds if _is_crd(m)} | planned
+    if own and spec.helm.crds == "apply":
+        chart = assessment.deployment.chart
+        wrote |= await _apply_crds(context, chart, list(own.values()), planned.keys())
+    return wrote
+
+
+async def _apply_crds(
+    context: Context, chart: Chart, own: Sequence[Manifest], planned: Collection[ObjectRef]
+) -> bool:
+    cluster = context.cluster
+    written: list[Manifest] = []
+
+    async def apply_all() -> None:
+        context.progress.step(Step.APPLYING, f"the CRDs of {chart.name} {chart.version}")
+        async with object_locks.holding(context, own):
+            for crd in own:
+                if await _apply_crd(cluster.kube, chart, crd, planned=crd.ref in planned):
+                    written.append(crd)
+        # Also if another run wrote them, since our discovery is from before that.
+        if planned:
+            await cluster.crds.refresh(kinds_in(m.body for m in written))
+
+    refs = frozenset(m.ref for m in own)
+    await cluster.crds.applied.get((chart.digest, refs, frozenset(planned)), apply_all)
+    return bool(written)
+
+
+async def _apply_crd(kube: Kube, chart: Chart, crd: Manifest, *, planned: bool) -> bool:
+    """It is judged again, as a later chart may have been applied since the plan."""
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            return await _attempt(kube, chart, crd, planned=planned)
+        except ApiError as error:
+            if error.status != 409 or not attempts_left:
+                raise
+    return False
+
+
+async def _attempt(kube: Kube, chart: Chart, crd: Manifest, *, planned: bool) -> bool:
+    live = await kube.get(CRDS, crd.ref.name)
+    body = crds.to_apply(crd, chart, live)
+    if live is None:
+        await kube.create(CRDS, body)
+        return True
+    if crds.reason_to_keep(crd, live, chart):
+        return False
+    if not crds.differences(crd, live):
+        await _mark(kube, chart, live)
+        return False
+    if not planned:
+        return False
+    if lost := crds.lost_versions(crd, live):
+        raise FailureError(lost)
+    await kube.apply(CRDS, body, manager=MANAGER, force=True)
+    return True
+
+
+async def _mark(kube: Kube, chart: Chart, live: Json) -> None:
+    """So that no earlier chart replaces it. The plan did not ask for the right to."""
+    marks, meta = crds.marks(chart), live["metadata"]
+    if not marks.items() <= metadata(live, "annotations").items():
+        patch = {"metadata": {"annotations": marks, "resourceVersion": meta["resourceVersion"]}}
+        with suppress(ApiError):
+            await kube.patch(CRDS, meta["name"], None, patch, metadata_only=True)
+
+
+def _is_crd(manifest: Manifest) -> bool:
+    return manifest.ref.group_kind == CRDS.group_kind

@@ -1,0 +1,105 @@
+"""What a target's dependencies are still to bring, which the plan cannot see in the cluster."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from fleetdeploy.model.concerns import Postponed
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import CRDS, Json, Manifest, ObjectRef
+from fleetdeploy.rules.ownership import dependents
+from fleetdeploy.rules.preflight import refusals
+from fleetdeploy.rules.preflight.refusals import Refusal
+from fleetdeploy.rules.text import listed
+
+
+@dataclass(frozen=True, slots=True)
+class Dependency:
+    """One that is still to change."""
+
+    key: str
+    changes: tuple[Manifest, ...] = ()
+    namespaces: frozenset[str] = frozenset()
+    """Those that it makes where they are missing."""
+    rendered: bool = True
+    """Otherwise its changes are not known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Upstream:
+    """Direct and indirect dependencies. It is false if none of them is to change."""
+
+    dependencies: tuple[Dependency, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.dependencies)
+
+    @property
+    def crds(self) -> list[Json]:
+        return [m.body for m in self._changes if m.ref.group_kind == CRDS.group_kind]
+
+    @property
+    def namespaces(self) -> set[str]:
+        return {name for each in self.dependencies for name in each.namespaces}
+
+    def postpone(self, what: str) -> Postponed:
+        keys = listed(sorted(each.key for each in self.dependencies), 3)
+        return Postponed(f"not checked until after {keys}: {what}")
+
+    def defines(self, ref: ObjectRef) -> bool:
+        return any(refusals.defines(m, ref) for m in self._changes)
+
+    def open_checks(self, applied: Sequence[Manifest]) -> Iterator[Postponed]:
+        """Where the cluster may answer otherwise by the time that the target starts."""
+        if not self:
+            return
+        one_of_each = {m.ref.kind: m.ref for m in applied}
+        if kinds := sorted(kind for kind, ref in one_of_each.items() if self.defines(ref)):
+            yield self.postpone(f"{listed(kinds, 3)}, whose CRD is still to be written")
+        namespaces = {m.ref.namespace for m in applied}
+        if not self._is_known or any(_admits(m.ref, namespaces) for m in self._changes):
+            yield self.postpone("admission, which may change")
+
+    def unserved(self, failure: Failure) -> Failure | Postponed:
+        """An operator can make CRDs once it runs."""
+        custom = failure.object and dependents.is_custom(failure.object)
+        return self.postpone(failure.message) if self and custom else failure
+
+    def may_lift(self, ref: ObjectRef, refusal: Refusal) -> bool:
+        # Any object can be the policy that a webhook goes by, or its server.
+        if self and (refusal.status.by_admission or not (self._is_known or refusal.malformed)):
+            return True
+        return refusals.lifted_by(ref, refusal, self._changes) is not None
+
+    @property
+    def _changes(self) -> list[Manifest]:
+        return [m for each in self.dependencies for m in each.changes]
+
+    @property
+    def _is_known(self) -> bool:
+        return all(each.rendered for each in self.dependencies)
+
+
+def _admits(ref: ObjectRef, namespaces: Collection[str | None]) -> bool:
+    limits = ref.kind in ("ResourceQuota", "LimitRange") and ref.namespace in namespaces
+    return limits or ref.group == refusals.ADMISSION
+
+
+def in_layers(
+    ids: Iterable[str], needs: Mapping[str, Sequence[str]]
+) -> list[dict[str, frozenset[str]]]:
+    """Each id with all that it depends on, which is in earlier layers or not among the ids."""
+
+    @cache
+    def above(target: str) -> frozenset[str]:
+        direct = needs.get(target, ())
+        return frozenset(direct).union(*map(above, direct))
+
+    @cache
+    def depth(target: str) -> int:
+        return max((depth(each) + 1 for each in needs.get(target, ())), default=0)
+
+    layers: dict[int, dict[str, frozenset[str]]] = {}
+    for target in ids:
+        layers.setdefault(depth(target), {})[target] = above(target)
+    return [layers[number] for number in sorted(layers)]

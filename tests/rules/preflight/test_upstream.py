@@ -1,0 +1,61 @@
+import pytest
+
+from fleetdeploy.model.status import Status
+from fleetdeploy.rules.preflight.refusals import Refusal
+from fleetdeploy.rules.preflight.upstream import Dependency, Upstream, in_layers
+from tests.support.crds import crd
+from tests.support.objects import config, identified
+from tests.support.workloads import thing
+
+WIDGET = identified(thing("example.com/v1", "Widget", "main"))
+DEFINITION = identified(crd("example.com"))
+QUOTA = thing("v1", "ResourceQuota", "all")
+WEBHOOK = thing("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "guard")
+MALFORMED = Refusal(Status(422, "Invalid"), malformed=True)
+DENIED = Refusal(Status(400, message='admission webhook "a" denied the request'), malformed=False)
+OVER_QUOTA = Refusal(Status(403, "Forbidden", "x is forbidden: exceeded quota"), malformed=False)
+
+
+def bringing(*changes, rendered=True):
+    return Upstream((Dependency("operator", changes, rendered=rendered),))
+
+
+def test_layers_pass_through_what_is_not_selected():
+    needs = {"app": ["db"], "db": ["operator"]}
+    assert in_layers(["app", "other", "operator"], needs) == [
+        {"other": set(), "operator": set()},
+        {"app": {"db", "operator"}},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("upstream", "count"),
+    [
+        (Upstream(), 0),
+        (bringing(identified(config())), 0),
+        (bringing(identified(crd("other.example.com"))), 0),
+        (bringing(identified(QUOTA, "green")), 0),
+        (bringing(identified(QUOTA)), 1),
+        (bringing(DEFINITION), 1),
+        (bringing(identified(WEBHOOK)), 1),
+        (bringing(rendered=False), 1),
+    ],
+)
+def test_a_check_is_postponed_only_for_what_bears_on_the_target(upstream, count):
+    assert len(list(upstream.open_checks([WIDGET]))) == count
+
+
+@pytest.mark.parametrize(
+    ("upstream", "refusal", "lifted"),
+    [
+        (Upstream(), DENIED, False),
+        (bringing(), DENIED, True),
+        (bringing(), OVER_QUOTA, False),
+        (bringing(identified(QUOTA)), OVER_QUOTA, True),
+        (bringing(rendered=False), OVER_QUOTA, True),
+        (bringing(identified(WEBHOOK)), MALFORMED, False),
+        (bringing(DEFINITION), MALFORMED, True),
+    ],
+)
+def test_which_refusals_a_dependency_may_lift(upstream, refusal, lifted):
+    assert upstream.may_lift(WIDGET.ref, refusal) is lifted
