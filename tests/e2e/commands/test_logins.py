@@ -80,3 +80,23 @@ def test_a_cluster_is_deployed_to_through_a_socks_proxy(fleet, lab, east, write_
         fleet.run("run").expect(0)
 
     assert socks.tunnels and east.get("ConfigMap", "x", unique)
+
+
+def test_a_kubeconfig_and_tenants_from_commands_serve_doctor_and_run(
+    fleet, lab, write_chart, unique, tmp_path
+):
+    write_file(tmp_path / "config", yaml.safe_dump(lab.kubeconfig_for({"token": lab.token()})))
+    cluster = {
+        "name": "east",
+        "kubeconfig": {"command": ["cat", str(tmp_path / "config")]},
+        "namespacesFrom": {"command": ["echo", f"[{unique}]"]},
+    }
+    fleet.write({"clusters": [cluster]}, name="east.yaml")
+    fleet.write({"chart": write_chart({"app.yaml": DEPLOYMENT}), "include": ["east.yaml"]})
+    elsewhere = {"KUBECONFIG": tmp_path / "none"}
+
+    fleet.json("doctor", env=elsewhere).expect(0)
+    result = fleet.json("run", "--log-level", "debug", env=elsewhere).expect(0)
+
+    assert result.states == {f"east/{unique}": "deployed"}
+    assert lab.token() not in result.output
