@@ -120,5 +120,5 @@ def test_the_labels_and_the_record_keep_their_stored_form(cases, east, write_cha
         "soaked": None,
         "failedInputs": None,
         "secretKeys": [],
-        "changes": [{**change, "undone": False}],
+        "changes": [{**change, "undone": False, "waveName": "all", "fingerprints": ANY}],
     }

@@ -94,3 +94,24 @@ def test_both_exported_shards_halt_when_a_canary_fails_in_one(write, run_shards,
     assert canary[f"east/{unique}"]["state"] == "rolled-back"
     assert rest[f"west/{unique}"]["reason"] == "FailureBudgetSpent"
     assert west.get("Namespace", unique) is None
+
+
+def test_exported_shards_roll_a_stack_out(lab, fleet, write_chart, run_shards, unique):
+    for name in ("agent", "app"):
+        write_chart({"web.yaml": DEPLOYMENT}, name=name)
+    agent = {"chart": "./charts/agent-1.0.0", "per": "cluster", "namespace": f"{unique}-system"}
+    inventory = {
+        "name": unique,
+        "releases": {"agent": agent, "app": {"chart": "./charts/app-1.0.0", "needs": ["agent"]}},
+        "namespaces": [unique],
+        "clusters": ["east", "west"],
+        "rollout": {"waves": [{"name": "canary", "selector": "cluster=east"}]},
+    }
+    results = run_shards(fleet.write(inventory))
+    for result, cluster in zip(results, ("east", "west"), strict=True):
+        ids = [f"{cluster}/{unique}-system:agent", f"{cluster}/{unique}:app"]
+        assert result.expect(0).states == dict.fromkeys(ids, "deployed")
+
+    app = fleet.json("status", "-r", "app").expect(0).targets[f"west/{unique}:app"]
+    assert (app["state"], app["chart"]) == ("unchanged", "app")
+    assert app["needs"] == [f"west/{unique}-system:agent"]

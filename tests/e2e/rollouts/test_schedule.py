@@ -14,6 +14,7 @@ from fleetdeploy.model.folders import state_dir
 from tests.support.charts import DEPLOYMENT
 
 CANARY = {"name": "canary", "selector": "cluster=east"}
+LATER = {"cron": f"0 {(datetime.now(UTC).hour + 12) % 24} * * *"}
 ENDED = "The run ended with exit code"
 
 
@@ -23,7 +24,7 @@ def write(lab, fleet, write_chart, unique):
         "chart": write_chart({"web.yaml": DEPLOYMENT}),
         "namespaces": [unique],
         "clusters": ["east"],
-        "schedule": {"cron": f"0 {(datetime.now(UTC).hour + 12) % 24} * * *"},
+        "schedule": LATER,
     }
     return lambda **top: fleet.write({**usual, **top})
 
@@ -157,3 +158,20 @@ def test_it_survives_a_crash_owes_a_stopped_run_and_does_not_overlap_an_orphan(
         eventually(lambda: "Waiting for another" in successor.output())
     finally:
         orphan.terminate()
+
+
+def test_a_firing_rolls_out_the_selected_releases_of_a_stack(
+    lab, fleet, write_chart, unique, eventually, miss_firings
+):
+    chart = write_chart({"web.yaml": DEPLOYMENT})
+    releases = {"db": {"chart": chart}, "app": {"chart": chart, "needs": ["db"]}}
+    inventory = {"name": unique, "releases": releases | {"other": {"chart": chart}}}
+    fleet.write(inventory | {"namespaces": [unique], "clusters": ["east"], "schedule": LATER})
+    schedule = fleet.start("schedule", "-r", "app", "-r", "db")
+    eventually(lambda: "Next firing" in schedule.output())
+    miss_firings()
+    eventually(lambda: f"{ENDED} 0" in schedule.output(), 120)
+
+    (run,) = fleet.json("history", inventory=False).json["runs"]
+    states = fleet.json("history", run["run"], inventory=False).states
+    assert states == {f"east/{unique}:db": "deployed", f"east/{unique}:app": "deployed"}
