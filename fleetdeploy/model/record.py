@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.plan import Action
 
 Stage = Literal["health", "soak"]
@@ -44,3 +45,5 @@ class Record:
     """The uids of revisions that went bad in a soak, and have passed none since."""
     rolled_back: tuple[str, ...] = ()
     """The inputs that `rollback` took back, and that no run has applied since."""
+    claims: tuple[ObjectRef, ...] = ()
+    """The shared objects that may list the release. Helm's records can miss one after a kill."""

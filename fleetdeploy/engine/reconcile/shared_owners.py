@@ -11,6 +11,7 @@ from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules.ownership import prune
 from fleetdeploy.rules.ownership.sharing import Holder
+from fleetdeploy.rules.release import records
 
 
 async def claim(
@@ -25,6 +26,7 @@ async def claim(
     if not contents.shared:
         return
     await context.waiter.earlier.read(context.target.subject(Contents(shared=contents.shared)))
+    await context.record(lambda record: records.claiming(record, [m.ref for m in contents.shared]))
     ours = context.fleet.listed_at(context.cluster)
     inventory = None if context.consent.adopt else context.fleet.name
     for manifest in contents.shared:
@@ -36,12 +38,19 @@ async def claim(
 
 
 async def release(context: Context, held: Iterable[Manifest], keeping: Contents) -> None:
-    distinct = {manifest.ref: manifest for manifest in held}.values()
-    for manifest in prune.leaving(distinct, keeping.shared):
-        if context.cluster.resource(manifest):
+    """Gives up all claims but those of `keeping`, also any that an interrupted run left."""
+    cluster, known = context.cluster, {manifest.ref: manifest for manifest in held}
+    recorded = (Manifest(ref, {}) for ref in cluster.records.of(context.release).claims)
+    forgotten = prune.leaving(recorded, (*known.values(), *keeping.shared))
+    live = (await cluster.read(forgotten, metadata_only=False)).objects
+    leaving = prune.leaving(known.values(), keeping.shared)
+    for manifest in (*leaving, *(Manifest(ref, body) for ref, body in live.items())):
+        if cluster.resource(manifest):
             async with object_locks.holding(context, [manifest]):
                 may_delete = partial(_may_delete, context, manifest)
-                await SharedObject(context.cluster, manifest).release(context.release, may_delete)
+                await SharedObject(cluster, manifest).release(context.release, may_delete)
+    gone = {manifest.ref for manifest in (*leaving, *forgotten)}
+    await context.record(lambda record: records.released(record, gone))
 
 
 async def _may_delete(context: Context, manifest: Manifest) -> bool:

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import astuple, replace
 from datetime import datetime
 
+from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.record import Change, Record, Stage
 from fleetdeploy.model.release import History, ReleaseId, Revision
@@ -41,7 +42,11 @@ def encode(release: ReleaseId, record: Record) -> str:
             "failedInputs": record.failed_inputs,
             "secretKeys": record.secret_keys,
             "changes": changes,
-            **_optional(failedSoaks=record.failed_soaks, rolledBack=record.rolled_back),
+            **_optional(
+                failedSoaks=record.failed_soaks,
+                rolledBack=record.rolled_back,
+                claims=[astuple(ref) for ref in record.claims],
+            ),
         }
     )
 
@@ -79,6 +84,7 @@ def decode(text: str) -> tuple[ReleaseId, Record]:
             changes,
             tuple(data.get("failedSoaks", ())),
             tuple(data.get("rolledBack", ())),
+            tuple(ObjectRef(*each) for each in data.get("claims", ())),
         )
     except (LookupError, TypeError) as error:
         raise ValueError("it is damaged") from error
@@ -150,6 +156,14 @@ def intending(record: Record, change: Change, secret_keys: Collection[str] = ())
     # Its number is given out anew, so that revision was never made, or has been uninstalled.
     earlier = [replace(c, after=None) if _reaches(c, change) else c for c in earlier]
     return with_secret_keys(replace(record, changes=(*earlier, change)[-_KEPT:]), secret_keys)
+
+
+def claiming(record: Record, refs: Collection[ObjectRef]) -> Record:
+    return replace(record, claims=tuple(dict.fromkeys([*record.claims, *refs])))
+
+
+def released(record: Record, refs: Collection[ObjectRef]) -> Record:
+    return replace(record, claims=tuple(ref for ref in record.claims if ref not in refs))
 
 
 def with_secret_keys(record: Record, secret_keys: Collection[str]) -> Record:

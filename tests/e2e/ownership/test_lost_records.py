@@ -66,8 +66,9 @@ def test_the_rerun_of_an_interrupted_install_still_knows_what_was_there(
     assert uid(cases.get("a", "ConfigMap", "old")) == old
 
 
-def test_the_rerun_of_an_uninstall_that_was_cut_off_removes_the_shared_binding(
-    lab, fleet, cases, east, unique, helm_major, tmp_path, eventually
+@pytest.mark.parametrize(("helm_major", "then"), [(3, "uninstall"), (4, "uninstall"), (4, "run")])
+def test_a_shared_binding_that_a_cut_off_uninstall_left_goes_with_the_next_command(
+    lab, fleet, cases, east, unique, helm_major, tmp_path, eventually, then
 ):
     role = {"apiGroup": RBAC, "kind": "ClusterRole", "name": "view"}
     binding = thing(f"{RBAC}/v1", "ClusterRoleBinding", unique, roleRef=role)
@@ -83,7 +84,8 @@ def test_the_rerun_of_an_uninstall_that_was_cut_off_removes_the_shared_binding(
         process.finish()
     assert east.get("ClusterRoleBinding", unique)
 
-    cases.run("uninstall", "--yes")
+    cases.write({"a": [NEW]})
+    cases.run(then, "--yes")
 
     assert east.get("ClusterRoleBinding", unique) is None
-    assert cases.statuses("a") == []
+    assert cases.statuses("a")[-1:] == (["deployed"] if then == "run" else [])
