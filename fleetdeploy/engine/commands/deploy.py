@@ -6,9 +6,11 @@ from functools import partial
 
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.engine.invocation import Invocation
-from fleetdeploy.engine.plan import fix_search, planner, unselected
+from fleetdeploy.engine.plan import planner
 from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.conflicts import fix_search
 from fleetdeploy.engine.plan.presentation import as_plan
+from fleetdeploy.engine.plan.stack import unselected
 from fleetdeploy.engine.reconcile.attempt import Placement
 from fleetdeploy.engine.reconcile.last_look import look_again
 from fleetdeploy.engine.reconcile.soak import SoakingReconciler

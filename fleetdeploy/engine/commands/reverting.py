@@ -6,9 +6,11 @@ from functools import partial
 
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.invocation import Invocation
-from fleetdeploy.engine.plan import preflight, removal_checks, removal_order, steps, unselected
+from fleetdeploy.engine.plan import steps
 from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.checks import preflight, reverts
 from fleetdeploy.engine.plan.presentation import as_plan
+from fleetdeploy.engine.plan.stack import revert_order, unselected
 from fleetdeploy.engine.reconcile.last_look import look_again
 from fleetdeploy.engine.reconcile.reverter import Reverter
 from fleetdeploy.model.events import Planned
@@ -29,9 +31,9 @@ async def carry_out(
     tolerated: frozenset[Reason] = frozenset(),
 ) -> ExitCode:
     decided = await unselected.check_dependents(fleet, decided)
-    dependents_first = await removal_order.of(fleet, decided)
-    check = partial(removal_checks.check, fleet, options.consent, dependents_first)
-    found = await steps.together(decided, check, where=removal_checks.is_removal)
+    dependents_first = await revert_order.of(fleet, decided)
+    check = partial(reverts.check, fleet, options.consent, dependents_first)
+    found = await steps.together(decided, check, where=reverts.is_removal)
     found = await steps.together(found, partial(preflight.read_and_check, fleet), preflight.is_due)
     plan = as_plan(fleet, found, waves, diffs=invocation.audience.diffs)
     plan = replace(plan, warnings=(*plan.warnings, *warnings))

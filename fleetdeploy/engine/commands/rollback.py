@@ -9,7 +9,7 @@ from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.commands import reverting
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.invocation import Invocation
-from fleetdeploy.engine.plan import observe, steps, unlisted
+from fleetdeploy.engine.plan import observe, orphans, steps
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.model.errors import FailureError, InputError, Problem
@@ -74,7 +74,7 @@ async def _unlisted(fleet: Fleet, listed_ones: Sequence[Assessment]) -> list[Ass
         for cluster in fleet.clusters.values()
         for release in cluster.records.known.keys() - fleet.listed_at(cluster)
     ]
-    targets = unlisted.targets_for(fleet, releases, [each.id for each in listed_ones])
+    targets = orphans.targets_for(fleet, releases, [each.id for each in listed_ones])
     return [Assessment.of(target) for target in targets]
 
 

@@ -7,7 +7,7 @@ from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.commands import reverting
 from fleetdeploy.engine.fleet import ANY_NAMESPACE, BoundTarget, Fleet
 from fleetdeploy.engine.invocation import Invocation
-from fleetdeploy.engine.plan import observe, steps, unlisted
+from fleetdeploy.engine.plan import observe, orphans, steps
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.inventory.selection import select
@@ -61,7 +61,7 @@ async def _orphans(fleet: Fleet, options: UninstallOptions) -> list[Assessment]:
             silent[cluster.name] = error.failure
 
     await for_each((c for name, c in fleet.clusters.items() if name not in silent), search)
-    targets = _selected(unlisted.targets_for(fleet, releases), options.selection)
+    targets = _selected(orphans.targets_for(fleet, releases), options.selection)
     unsure = {fleet.release_of(t): t for t in fleet.inventory.targets if t.cluster in silent}
     found = await observe.with_records(targets)
     found = [each.noting([_may_be(unsure.get(each.release))]) for each in found]

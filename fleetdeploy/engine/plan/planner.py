@@ -5,17 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.plan import (
-    crd_updates,
-    dependencies,
-    namespace_updates,
-    observe,
-    ownership,
-    ports,
-    preflight,
-    steps,
-)
+from fleetdeploy.engine.plan import crd_updates, namespace_updates, observe, steps
 from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.checks import preflight
+from fleetdeploy.engine.plan.conflicts import ownership, ports
+from fleetdeploy.engine.plan.stack import dependencies
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action, SharedPlan
 from fleetdeploy.rules.ownership import ingress_paths

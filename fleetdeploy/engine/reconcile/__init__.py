@@ -1,1 +1,1 @@
-"""Everything that writes for one target, under its lock. Each action has a file."""
+"""Everything that writes for one target, under its lock: what drives it, its actions and steps."""

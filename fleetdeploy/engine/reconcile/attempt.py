@@ -4,9 +4,9 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.reconcile import amendments, pending, pruning
+from fleetdeploy.engine.reconcile.actions.uninstall import uninstall
 from fleetdeploy.engine.reconcile.context import Context
-from fleetdeploy.engine.reconcile.uninstall import uninstall
+from fleetdeploy.engine.reconcile.steps import pending, pruning, stored_manifest
 from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.plan import Action, WavePlan
@@ -39,7 +39,7 @@ class Attempt:
 async def recover(context: Context, assessment: Assessment) -> Assessment:
     """The decision has allowed for this, and stands."""
     observed = await pending.recover(context, assessment.observed)
-    await amendments.forget_unnamed(context, observed)
+    await stored_manifest.forget_unnamed(context, observed)
     if state_of(observed.history) is ReleaseState.HALF_REMOVED:
         context.progress.step(Step.RECOVERING, "finishing an uninstall")
         await uninstall(context, observed, lambda _: False, assessment.contents.shared, hooks=False)

@@ -11,9 +11,9 @@ from typing import Protocol
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.fleet import BoundTarget, Fleet
-from fleetdeploy.engine.reconcile import wait
 from fleetdeploy.engine.reconcile.context import Context, under_lock
 from fleetdeploy.engine.reconcile.progress import Progress
+from fleetdeploy.engine.reconcile.steps import wait
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.outcome import Outcome, State

@@ -8,14 +8,14 @@ from functools import partial
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan import planner
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.reconcile import shared_owners, updates, wait
+from fleetdeploy.engine.reconcile.actions.install import install
+from fleetdeploy.engine.reconcile.actions.upgrade import upgrade
 from fleetdeploy.engine.reconcile.attempt import Attempt, Placement, begin, recover, resume
 from fleetdeploy.engine.reconcile.context import CHANGED, Context, under_lock
-from fleetdeploy.engine.reconcile.install import install
 from fleetdeploy.engine.reconcile.last_look import Serving
 from fleetdeploy.engine.reconcile.progress import Progress
 from fleetdeploy.engine.reconcile.remediation import remediate
-from fleetdeploy.engine.reconcile.upgrade import upgrade
+from fleetdeploy.engine.reconcile.steps import shared_owners, updates, wait
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.options import RunOptions
 from fleetdeploy.model.outcome import Outcome, State

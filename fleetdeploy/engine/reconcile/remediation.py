@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from fleetdeploy.engine.reconcile import pending, shared_owners
+from fleetdeploy.engine.reconcile.actions.rollback import rollback
+from fleetdeploy.engine.reconcile.actions.uninstall import uninstall
 from fleetdeploy.engine.reconcile.attempt import Attempt
 from fleetdeploy.engine.reconcile.context import Context
-from fleetdeploy.engine.reconcile.rollback import rollback
-from fleetdeploy.engine.reconcile.uninstall import uninstall
+from fleetdeploy.engine.reconcile.steps import pending, shared_owners
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Step
 from fleetdeploy.model.outcome import Outcome, State

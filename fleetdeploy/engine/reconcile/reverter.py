@@ -3,12 +3,12 @@
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.observe import observe
-from fleetdeploy.engine.reconcile import amendments, pending
+from fleetdeploy.engine.reconcile.actions.rollback import rollback
+from fleetdeploy.engine.reconcile.actions.uninstall import uninstall
 from fleetdeploy.engine.reconcile.context import CHANGED, Context, under_lock
 from fleetdeploy.engine.reconcile.last_look import Serving
 from fleetdeploy.engine.reconcile.progress import Progress
-from fleetdeploy.engine.reconcile.rollback import rollback
-from fleetdeploy.engine.reconcile.uninstall import uninstall
+from fleetdeploy.engine.reconcile.steps import pending, stored_manifest
 from fleetdeploy.model.events import Step
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.outcome import Outcome, State
@@ -50,7 +50,7 @@ class Reverter:
 
         with context.deadline.running():
             observed = await pending.recover(context, await observe(context.target, history))
-            await amendments.forget_unnamed(context, observed)
+            await stored_manifest.forget_unnamed(context, observed)
             if undoing:
                 await context.record(lambda record: records.rolling_back(record, history, goal))
             if goal and undoing:

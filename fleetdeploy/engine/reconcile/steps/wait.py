@@ -6,7 +6,7 @@ from dataclasses import replace
 import anyio
 
 from fleetdeploy.engine.reconcile.context import Context
-from fleetdeploy.engine.reconcile.stuck_pods import StuckPods
+from fleetdeploy.engine.reconcile.steps.stuck_pods import StuckPods
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Step
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef

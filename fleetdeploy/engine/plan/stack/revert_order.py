@@ -6,7 +6,7 @@ from contextlib import suppress
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.plan.deletion_checks import operated_by
+from fleetdeploy.engine.plan.checks.deletions import operated_by
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.rules.rollout import graph, likely_needs
 from fleetdeploy.rules.rollout.likely_needs import Installed, Kinds

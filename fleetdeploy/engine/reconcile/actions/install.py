@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from fleetdeploy.engine.plan import deletion_checks
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.reconcile import pruning
-from fleetdeploy.engine.reconcile.apply import Prepared, apply
+from fleetdeploy.engine.plan.checks import deletions
+from fleetdeploy.engine.reconcile.actions.apply import Prepared, apply
 from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.steps import pruning
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.concerns import Concerns
 from fleetdeploy.model.errors import FailureError
@@ -23,7 +23,7 @@ async def install(context: Context, assessment: Assessment) -> Stored:
 async def _prepare(context: Context, assessment: Assessment) -> Prepared:
     observed = assessment.observed
     found = await context.cluster.read(assessment.contents.objects)
-    adopted = deletion_checks.adopted(assessment, found.objects)
+    adopted = deletions.adopted(assessment, found.objects)
     if blocker := Concerns.of(adoption.concerns(adopted, context.consent.adopt)).blocker:
         raise FailureError(blocker)
     # Helm knows nothing of the objects that a failed install left.

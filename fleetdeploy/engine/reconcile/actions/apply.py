@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from fleetdeploy.engine.cluster.shared_objects import SharedObject
-from fleetdeploy.engine.plan import ownership
 from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.conflicts import ownership
 from fleetdeploy.engine.plan.deletion_guard import Inspection
-from fleetdeploy.engine.reconcile import helm_action, object_locks, shared_owners, stale_jobs
 from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.steps import helm_action, object_locks, shared_owners, stale_jobs
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import Step
 from fleetdeploy.model.plan import Action

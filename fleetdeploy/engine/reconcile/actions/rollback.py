@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from functools import partial
 
-from fleetdeploy.engine.reconcile import (
-    amendments,
+from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.steps import (
     helm_action,
     object_locks,
     pruning,
     shared_owners,
     stale_jobs,
+    stored_manifest,
     wait,
 )
-from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.release import Revision
 from fleetdeploy.rules.decisions import removals
@@ -40,7 +40,7 @@ async def rollback(
     if theirs := {ref for ref, found in live.items() if prune.is_theirs(found, release)}:
         await cluster.releases.amend(release, revision.number, drop=theirs)
         goal = await cluster.releases.read(release, revision.number)
-    goal = await amendments.keep_volume_claims(context, goal, observed.standing(last))
+    goal = await stored_manifest.keep_volume_claims(context, goal, observed.standing(last))
     contents = goal.contents
     removal = removals.of_rollback(release, observed, goal)
     cleared = await pruning.before_undo(context, last, removal, expendable)

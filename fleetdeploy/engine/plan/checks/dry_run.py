@@ -6,7 +6,7 @@ from fleetdeploy.concurrency.once import Once
 from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.plan import jobs
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.plan.dry_writes import DryWrite
+from fleetdeploy.engine.plan.checks.dry_writes import DryWrite
 from fleetdeploy.model.concerns import Finding
 from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import Action

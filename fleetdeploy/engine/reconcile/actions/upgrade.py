@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.reconcile import pruning
-from fleetdeploy.engine.reconcile.apply import Prepared, apply
+from fleetdeploy.engine.reconcile.actions.apply import Prepared, apply
 from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.steps import pruning
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.release import Stored
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from fleetdeploy.engine.cluster.shared_objects import MANAGER
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.reconcile import object_locks
 from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.steps import object_locks
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.chart import Chart

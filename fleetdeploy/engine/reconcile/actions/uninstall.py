@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from fleetdeploy.engine.reconcile import (
+from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.steps import (
     helm_action,
     object_locks,
     pruning,
@@ -11,7 +12,6 @@ from fleetdeploy.engine.reconcile import (
     stale_jobs,
     wait,
 )
-from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.release import Contents
 from fleetdeploy.rules.decisions import removals

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.plan.deletion_checks import removal_of
+from fleetdeploy.engine.plan.checks.deletions import removal_of
 from fleetdeploy.engine.plan.deletion_guard import DeletionGuard, Inspection
 from fleetdeploy.engine.reconcile.context import Context
 from fleetdeploy.kube.errors import ApiError

@@ -5,8 +5,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from fleetdeploy.engine.health.waiter import Waiter
-from fleetdeploy.engine.reconcile import pending
 from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.steps import pending
 from fleetdeploy.helm.commands import WriteOptions
 from fleetdeploy.helm.runner import Result
 from fleetdeploy.kube.errors import Unreachable

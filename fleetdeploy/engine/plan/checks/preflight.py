@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from fleetdeploy.engine.cluster.access_review import AccessReview
 from fleetdeploy.engine.cluster.namespaces import Unusable
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.plan import rights, steps
+from fleetdeploy.engine.plan import steps
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.plan.deletion_checks import DeletionChecks
-from fleetdeploy.engine.plan.dry_run import DryRuns
+from fleetdeploy.engine.plan.checks import rights
+from fleetdeploy.engine.plan.checks.deletions import DeletionChecks
+from fleetdeploy.engine.plan.checks.dry_run import DryRuns
 from fleetdeploy.kube.bulk import Found
 from fleetdeploy.model.concerns import Finding
 from fleetdeploy.model.errors import FailureError

@@ -5,8 +5,8 @@ from functools import partial
 
 from fleetdeploy.engine.cluster.shared_objects import SharedObject
 from fleetdeploy.engine.plan.deletion_guard import DeletionGuard
-from fleetdeploy.engine.reconcile import object_locks
 from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.steps import object_locks
 from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.rules.ownership import prune

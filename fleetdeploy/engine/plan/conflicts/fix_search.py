@@ -7,8 +7,8 @@ from dataclasses import replace
 from fleetdeploy.concurrency.once import Once
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.fleet import Fleet
-from fleetdeploy.engine.plan import ownership
 from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.plan.conflicts import ownership
 from fleetdeploy.engine.plan.render import render
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import PlanProgress
