@@ -4,37 +4,23 @@ Every call may raise ApiError, Unreachable or NoCredentials, which are all Failu
 """
 
 import builtins
-import json
 import random
-import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 from datetime import datetime
 
 from fleetdeploy.kube import discovery
-from fleetdeploy.kube.auth.endpoint import Endpoint
-from fleetdeploy.kube.errors import ApiError, Unreachable
-from fleetdeploy.kube.http import paths, retried_writes
-from fleetdeploy.kube.http.messages import JSON, Request, Response, Stream
+from fleetdeploy.kube.http import media_types, paths, retried_writes
+from fleetdeploy.kube.http.json_api import JsonApi
+from fleetdeploy.kube.http.messages import JSON, Request
 from fleetdeploy.kube.http.session import Session
 from fleetdeploy.kube.relay.server import Relay
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import PODS, Json, Resource
-from fleetdeploy.model.status import Status
 
-_METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
-_METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
-_MERGE_PATCH = "application/merge-patch+json"
-_STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-_TELEPORT = re.compile(r"--(?:kube|teleport)-cluster[= ](\S+)")
 _LOG_BYTES = 256 * 1024
-
-# With a parameter, the library sends our bytes as they are. Its own JSON would spell an emoji
-# as two surrogates, which the server's YAML parser refuses; that parser wants these escaped.
-_APPLY = "application/apply-patch+yaml; charset=utf-8"
-_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,11 +34,11 @@ class Page:
 class Kube:
     def __init__(self, session: Session, relay: Relay, *, urgent: bool = False) -> None:
         self.server = session.endpoint.server
-        self.route = _route(session.endpoint)
+        self.route = session.endpoint.route
         self.contact = session.contact
         self.relay = relay
         self._session = session
-        self._urgent = urgent
+        self._api = JsonApi(session, urgent=urgent)
 
     def urgent(self) -> "Kube":
         """The same cluster, for the few calls that must never queue behind the others."""
@@ -62,15 +48,15 @@ class Kube:
         return self._session.transport.now()
 
     async def version(self) -> str:
-        answer = await self._fetch(
+        answer = await self._api.fetch(
             Request("GET", "/version"), self._session.limits.first_retry_timeout
         )
         if "gitVersion" not in answer:
-            raise self._not_kubernetes()
+            raise self._api.not_kubernetes()
         return str(answer["gitVersion"])
 
     async def discover(self) -> Discovery:
-        return await discovery.discover(self._fetch)
+        return await discovery.discover(self._api.fetch)
 
     async def get(
         self,
@@ -81,8 +67,10 @@ class Kube:
         metadata_only: bool = False,
     ) -> Json | None:
         path = paths.single(resource, name, namespace)
-        response = await self._send(Request("GET", path, accept=_accept(metadata_only)))
-        return None if response.code == 404 else _typed(self._json(response), resource)
+        response = await self._api.send(
+            Request("GET", path, accept=media_types.accept(metadata_only))
+        )
+        return None if response.code == 404 else _typed(self._api.parse(response), resource)
 
     async def list(
         self,
@@ -109,10 +97,10 @@ class Kube:
         limit: int = 500,
     ) -> AsyncGenerator[Page, None]:
         path = paths.collection(resource, namespace)
-        accept = _METADATA_LIST if metadata_only else JSON
+        accept = media_types.METADATA_LIST if metadata_only else JSON
         query = _query(labelSelector=labels, fieldSelector=fields, limit=limit)
         while True:
-            answer = await self._fetch(Request("GET", path, query, accept=accept))
+            answer = await self._api.fetch(Request("GET", path, query, accept=accept))
             about = answer.get("metadata") or {}
             yield Page(
                 [_typed(item, resource) for item in answer.get("items") or ()],
@@ -136,22 +124,22 @@ class Kube:
         path = paths.collection(resource, namespace)
         query = _query(dryRun=dry_run and "All", fieldValidation=strict and "Strict")
         request = Request("POST", path, query, body, repeatable=dry_run or bool(name))
-        response = await self._send(request)
+        response = await self._api.send(request)
         if response.code == 409 and response.repeated and not dry_run:
             live = await self.get(resource, name, namespace)
             if live and retried_writes.created_from(body, live):
                 return live
-        return self._json(response)
+        return self._api.parse(response)
 
     async def replace(self, resource: Resource, body: Json, namespace: str | None = None) -> Json:
         name, namespace = _identity(body, namespace)
         path = paths.single(resource, name, namespace)
-        response = await self._send(Request("PUT", path, body=body))
+        response = await self._api.send(Request("PUT", path, body=body))
         if response.code == 409 and response.repeated:
             live = await self.get(resource, name, namespace)
             if live and retried_writes.replaced_by(body, live):
                 return live
-        return self._json(response)
+        return self._api.parse(response)
 
     async def patch(
         self,
@@ -166,9 +154,9 @@ class Kube:
     ) -> Json:
         path = paths.single(resource, name, namespace)
         query = _query(dryRun=dry_run and "All")
-        form = _STRATEGIC_PATCH if strategic else _MERGE_PATCH
-        request = Request("PATCH", path, query, patch, form, _accept(metadata_only))
-        return _typed(await self._fetch(request), resource)
+        form = media_types.STRATEGIC_PATCH if strategic else media_types.MERGE_PATCH
+        request = Request("PATCH", path, query, patch, form, media_types.accept(metadata_only))
+        return _typed(await self._api.fetch(request), resource)
 
     async def apply(
         self,
@@ -182,9 +170,8 @@ class Kube:
     ) -> Json:
         path = paths.single(resource, *_identity(body, namespace))
         query = _query(fieldManager=manager, force=force and "true", dryRun=dry_run and "All")
-        text = json.dumps(body, ensure_ascii=False)
-        text = _NOT_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
-        return await self._fetch(Request("PATCH", path, query, text.encode(), _APPLY))
+        patch = media_types.as_apply_patch(body)
+        return await self._api.fetch(Request("PATCH", path, query, patch, media_types.APPLY_PATCH))
 
     async def delete(
         self,
@@ -199,10 +186,10 @@ class Kube:
         preconditions = _query(uid=uid, resourceVersion=resource_version)
         options = {"propagationPolicy": "Background", "preconditions": preconditions}
         path = paths.single(resource, name, namespace)
-        response = await self._send(Request("DELETE", path, body=options))
+        response = await self._api.send(Request("DELETE", path, body=options))
         if response.code == 404:
             return response.repeated
-        self._check(response)
+        self._api.check(response)
         return True
 
     async def allowed(
@@ -212,7 +199,7 @@ class Kube:
         asked = _query(verb=verb, group=resource.group, resource=plural, subresource=subresource)
         asked |= _query(name=name, namespace=resource.namespaced and namespace)
         review = {"spec": {"resourceAttributes": asked}}
-        answer = await self._fetch(Request("POST", _ACCESS_REVIEWS, body=review))
+        answer = await self._api.fetch(Request("POST", _ACCESS_REVIEWS, body=review))
         return bool(answer["status"].get("allowed"))
 
     async def pod_log(
@@ -222,7 +209,7 @@ class Kube:
         query = _query(container=container, previous=previous and "true", limitBytes=_LOG_BYTES)
         path = f"{paths.single(PODS, pod, namespace)}/log"
         request = Request("GET", path, query | {"tailLines": str(tail)}, accept="*/*")
-        return self._check(await self._send(request, 1)).body.decode(errors="replace")
+        return self._api.check(await self._api.send(request, 1)).body.decode(errors="replace")
 
     @asynccontextmanager
     async def watch(
@@ -244,58 +231,16 @@ class Kube:
             timeoutSeconds=max(1, int(self._session.limits.watch * random.uniform(0.75, 1))),
         )
         request = Request("GET", paths.collection(resource, namespace), query, stream=True)
-        stream = self._check(await self._send(request)).stream
+        stream = self._api.check(await self._api.send(request)).stream
         if stream is None:
-            raise self._not_kubernetes()
+            raise self._api.not_kubernetes()
         with closing(stream):
-            async with aclosing(self._events(stream)) as events:
+            async with aclosing(self._api.events(stream)) as events:
                 yield events
-
-    async def _events(self, stream: Stream) -> AsyncGenerator[tuple[str, Json], None]:
-        async with aclosing(stream.lines()) as lines:
-            async for line in lines:
-                event = self._json(Response(200, line))
-                if event["type"] == "ERROR":
-                    raise ApiError(Status.parse(event["object"].get("code", 500), event["object"]))
-                yield event["type"], event["object"]
-
-    async def _send(self, request: Request, retry_timeout: float | None = None) -> Response:
-        return await self._session.send(request, urgent=self._urgent, retry_timeout=retry_timeout)
-
-    async def _fetch(self, request: Request, retry_timeout: float | None = None) -> Json:
-        return self._json(await self._send(request, retry_timeout))
-
-    def _check(self, response: Response) -> Response:
-        if not response.ok:
-            raise self._session.refusal(response)
-        return response
-
-    def _json(self, response: Response) -> Json:
-        try:
-            answer = json.loads(self._check(response).body)
-        except ValueError:
-            answer = None
-        if not isinstance(answer, dict):
-            raise self._not_kubernetes()
-        return answer
-
-    def _not_kubernetes(self) -> Unreachable:
-        hint = "Check the address, and whether a gateway in front of it wants a login."
-        return Unreachable(f"{self.server} does not answer like a Kubernetes API server", hint)
-
-
-def _route(endpoint: Endpoint) -> tuple[str | None, ...]:
-    """One address can lead to several clusters: through proxies, or by Teleport's login."""
-    words = " ".join(endpoint.login.plugin.args) if endpoint.login.plugin else ""
-    return endpoint.server, endpoint.proxy, endpoint.tls_server_name, *_TELEPORT.findall(words)
 
 
 def _query(**values: object) -> dict[str, str]:
     return {name: str(value) for name, value in values.items() if value}
-
-
-def _accept(metadata_only: bool) -> str:
-    return _METADATA if metadata_only else JSON
 
 
 def _identity(body: Json, namespace: str | None) -> tuple[str, str | None]:

@@ -1,11 +1,14 @@
 """Where a cluster is and who we are there: all that Helm and our own client must agree on."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from fleetdeploy.model.objects import Json
+
+_TELEPORT = re.compile(r"--(?:kube|teleport)-cluster[= ](\S+)")
 
 Material = bytes | Path
 """A credential itself, or the file that holds it and may be replaced while we run."""
@@ -63,3 +66,9 @@ class Endpoint:
     compression: bool = True
     login: Login = Login()
     impersonation: Impersonation | None = None
+
+    @property
+    def route(self) -> tuple[str | None, ...]:
+        """One address can lead to several clusters: through proxies, or by Teleport's login."""
+        words = " ".join(self.login.plugin.args) if self.login.plugin else ""
+        return self.server, self.proxy, self.tls_server_name, *_TELEPORT.findall(words)
