@@ -1,30 +1,25 @@
 """Searches for fixes to conflicts, and proves each by rendering again."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from fleetdeploy.concurrency.once import Once
 from fleetdeploy.concurrency.tasks import for_each
 from fleetdeploy.engine.fleet import Fleet
 from fleetdeploy.engine.plan.assessment import Assessment
-from fleetdeploy.engine.plan.conflicts import ownership
-from fleetdeploy.engine.plan.render import render
+from fleetdeploy.engine.plan.conflicts import sharing_fix, switches
+from fleetdeploy.engine.plan.conflicts.trials import Trials
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import PlanProgress
-from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.objects import ObjectRef
-from fleetdeploy.model.plan import Action, Conflict, Fix
+from fleetdeploy.model.plan import Conflict, Fix
 from fleetdeploy.rules.ownership import fixes, prune
-from fleetdeploy.rules.ownership.conflicts import Claimant, Clash, Ownership
-from fleetdeploy.rules.ownership.fixes import Candidate, Harm
-from fleetdeploy.rules.release import contents
+from fleetdeploy.rules.ownership.conflicts import Claimant, Clash
+from fleetdeploy.rules.ownership.fixes import Candidate
 from fleetdeploy.rules.text import counted, listed
 
 _MOST_CONFLICTS_SEARCHED = 8
-_MOST_SWITCHES_TRIED = 24
 _MOST_CLAIMANTS_RENDERED = 12
-_SWITCHES_AT_ONCE = 6
 _CUT_OFF = f"values were tried only for the first {_MOST_CONFLICTS_SEARCHED} conflicts"
 
 
@@ -32,7 +27,8 @@ async def explain(
     fleet: Fleet, assessments: Sequence[Assessment], clashes: Sequence[tuple[str, Clash]]
 ) -> tuple[Conflict, ...]:
     """The same conflict on several clusters is searched once."""
-    search = _Search(fleet, assessments, clashes)
+    trials = Trials(fleet, assessments)
+    search = _Search(trials, clashes)
     likenesses = [search.likeness(clash) for _, clash in clashes]
     distinct: dict[Hashable, Clash] = {}
     for likeness, (_, clash) in zip(likenesses, clashes, strict=True):
@@ -46,7 +42,7 @@ async def explain(
 
     await for_each(searched, look)
     await for_each(list(distinct)[len(searched) :], look, _MOST_CONFLICTS_SEARCHED)
-    sharing = await search.sharing()
+    sharing = await sharing_fix.offers(trials, clashes)
     conflicts = []
     for likeness, (cluster, clash) in zip(likenesses, clashes, strict=True):
         offered = (*found[likeness], *sharing.get((cluster, clash.ref), ()))
@@ -64,30 +60,29 @@ async def explain(
 
 
 class _Search:
-    def __init__(
-        self, fleet: Fleet, assessments: Sequence[Assessment], clashes: Sequence[tuple[str, Clash]]
-    ) -> None:
-        self._fleet = fleet
-        self._assessments = {assessment.id: assessment for assessment in assessments}
-        self._clashes = clashes
+    def __init__(self, trials: Trials, clashes: Sequence[tuple[str, Clash]]) -> None:
+        self._trials = trials
+        self._fleet = trials.fleet
+        self._assessments = trials.assessments
         self._known = {clash.ref for _, clash in clashes}
         claimants = {claim.claimant.id for _, clash in clashes for claim in clash.claims}
         self._own = {
             each: fixes.own_settings(self._assessments[each].target.spec) for each in claimants
         }
-        self._renders = Once[Claimant | None]()
-        self._trials = Once[set[ObjectRef]]()
+        self._remaining = Once[set[ObjectRef]]()
         self._proven_switches: set[Candidate] = set()
         # A fix at the top level reaches every target, so any installed volume is at stake.
         self._with_data = [
-            a for a in assessments if any(map(prune.holds_data, a.observed.held.objects))
+            a
+            for a in self._assessments.values()
+            if any(map(prune.holds_data, a.observed.held.objects))
         ]
 
     def likeness(self, clash: Clash) -> Hashable:
         """Equal for conflicts that the same fixes clear."""
         claimants = frozenset(
             (
-                self._key(each),
+                self._trials.key(each),
                 each.release.name,
                 each.chart_name,
                 each.chart_version,
@@ -129,95 +124,18 @@ class _Search:
             for candidate in fixes.renamings(inputs.release.name, inputs.chart, key):
                 if fix := await self._proven(candidate, clash, assessments):
                     found.append(fix)
-            switches = await self._switches(clash, plainest) if afresh else self._proven_switches
-            for candidate in await self._narrowest_first(switches, clash, plainest):
+            candidates = (
+                await switches.search(self._trials, clash, plainest)
+                if afresh
+                else self._proven_switches
+            )
+            for candidate in await switches.narrowest_first(
+                self._trials, candidates, clash, plainest
+            ):
                 if fix := await self._proven(candidate, clash, assessments):
                     self._proven_switches.add(candidate)
                     return [*found, fix]
         return found
-
-    async def sharing(self) -> dict[tuple[str, ObjectRef], list[Fix]]:
-        """One entry list for all that can be shared, since pasting replaces a list."""
-        sound = [(cluster, c) for cluster, c in self._clashes if await self._can_share(c)]
-        patterns: dict[str | None, list[ObjectPattern]] = {}
-        for clash in (clash for _, clash in sound):
-            for key in dict.fromkeys(self._key(claim.claimant) for claim in clash.claims):
-                if key not in patterns:
-                    patterns[key] = self._shared_by_all(key)
-                patterns[key].append(ObjectPattern(clash.ref.kind, clash.ref.name))
-        changes = {
-            key: {"shared": [{"kind": p.kind, "name": p.name} for p in dict.fromkeys(listing)]}
-            for key, listing in patterns.items()
-        }
-        fix = Fix("Let the targets share it", fixes.patch_for(changes))
-        return {(cluster, clash.ref): [fix] for cluster, clash in sound}
-
-    def _key(self, claimant: Claimant) -> str | None:
-        return self._assessments[claimant.id].target.spec.key
-
-    def _shared_by_all(self, key: str | None) -> list[ObjectPattern]:
-        first, *others = (t.shared for t in self._fleet.inventory.targets if t.key == key)
-        return [pattern for pattern in first if all(pattern in each for each in others)]
-
-    async def _can_share(self, clash: Clash) -> bool:
-        if clash.port or any(
-            c.ownership is not Ownership.SOLE or prune.holds_data(c.manifest) for c in clash.claims
-        ):
-            return False
-        trial = [
-            replace(each, contents=contents.withholding(each.contents, {clash.ref}, each.release))
-            for each in (claim.claimant for claim in clash.claims)
-        ]
-        try:
-            return clash.ref not in await self._clashing(trial)
-        except FailureError:
-            return False
-
-    async def _switches(self, clash: Clash, assessment: Assessment) -> list[Candidate]:
-        desired, key = assessment.deployment, assessment.target.spec.key
-        template = next(c.manifest.source for c in clash.claims if c.claimant.id == assessment.id)
-        named, others = fixes.switches(desired.chart, desired.values, template)
-
-        async def removes(candidate: Candidate) -> bool:
-            return await self._harm(candidate, clash, assessment) is not None
-
-        singles = [fixes.switching([s], key) for s in (*named, *others)[:_MOST_SWITCHES_TRIED]]
-        working: list[Candidate] = []
-        for start in range(0, len(singles), _SWITCHES_AT_ONCE):
-            batch = singles[start : start + _SWITCHES_AT_ONCE]
-            await for_each(batch, lambda candidate: self._rendered(candidate, assessment))
-            working += [candidate for candidate in batch if await removes(candidate)]
-            harms = [await self._harm(candidate, clash, assessment) for candidate in working]
-            if any(harm and not harm.stranded for harm in harms):
-                break
-        if working:
-            return working
-
-        # No single one does it: turn off all that the template names, then put back what we can.
-        needed = [switch for switch in named if not switch[1]][:_SWITCHES_AT_ONCE]
-        if len(needed) < 2 or not await removes(fixes.switching(needed, key)):
-            return []
-        for switch in list(needed):
-            fewer = [each for each in needed if each != switch]
-            if len(fewer) > 1 and await removes(fixes.switching(fewer, key)):
-                needed = fewer
-        return [fixes.switching(needed, key)]
-
-    async def _narrowest_first(
-        self, candidates: Iterable[Candidate], clash: Clash, assessment: Assessment
-    ) -> list[Candidate]:
-        ordered = sorted(candidates, key=lambda candidate: candidate.summary)
-        harms = {c: harm for c in ordered if (harm := await self._harm(c, clash, assessment))}
-        return sorted(harms, key=lambda c: (len(harms[c].stranded), len(harms[c].gone)))
-
-    async def _harm(
-        self, candidate: Candidate, clash: Clash, assessment: Assessment
-    ) -> Harm | None:
-        """None unless the candidate does away with the object."""
-        after = await self._rendered(candidate, assessment)
-        if after is None or any(m.ref == clash.ref for m in after.contents.everything):
-            return None
-        return fixes.harm(assessment.contents.everything, after.contents.everything)
 
     async def _proven(
         self, candidate: Candidate, clash: Clash, assessments: list[Assessment]
@@ -228,23 +146,26 @@ class _Search:
         with_data = [each for each in self._with_data if each.target.spec.key == candidate.key]
         at_stake = with_data[:_MOST_CLAIMANTS_RENDERED]
         await for_each(
-            {*assessments, *at_stake}, lambda assessment: self._rendered(candidate, assessment)
+            {*assessments, *at_stake},
+            lambda assessment: self._trials.rendered(candidate, assessment),
         )
         trial = [
             each
             for assessment in assessments
-            if (each := await self._rendered(candidate, assessment))
+            if (each := await self._trials.rendered(candidate, assessment))
         ]
         if len(trial) < len(assessments):
             return None
-        remaining = await self._trials.get((candidate, *assessments), lambda: self._clashing(trial))
+        remaining = await self._remaining.get(
+            (candidate, *assessments), lambda: self._trials.clashing(trial)
+        )
         if clash.ref in remaining or remaining - self._known:
             return None
         for assessment in at_stake:
-            after = await self._rendered(candidate, assessment)
+            after = await self._trials.rendered(candidate, assessment)
             if after is None or self._loses_data(assessment, after):
                 return None
-        *_, last = (each for each in trial if self._key(each) == candidate.key)
+        *_, last = (each for each in trial if self._trials.key(each) == candidate.key)
         notes = self._notes(candidate, self._assessments[last.id], last)
         return Fix(candidate.summary, candidate.patch, notes)
 
@@ -271,30 +192,3 @@ class _Search:
             return (f"replaces {listed(harm.gone, 3)} where installed",) if installed else ()
         rights = f"takes rights from {listed(harm.stranded, 3)}: grant them in another way"
         return (f"turns off {listed(harm.gone, 8)}", *([rights] if harm.stranded else []))
-
-    async def _clashing(self, trial: list[Claimant]) -> set[ObjectRef]:
-        cluster = self._assessments[trial[0].id].cluster
-        result = await ownership.contest(cluster, trial, self._fleet.listed_at(cluster))
-        return {clash.ref for clash in result.clashes}
-
-    async def _rendered(self, candidate: Candidate, assessment: Assessment) -> Claimant | None:
-        if assessment.target.spec.key != candidate.key:
-            return assessment.claimant
-
-        async def ask() -> Claimant | None:
-            target = candidate.applied_to(assessment.target.spec)
-            if target is None:
-                return None
-            inputs = self._fleet.inputs(target)
-            same = inputs.release == assessment.release
-            upgrade = same and assessment.action is not Action.INSTALL
-            try:
-                coming = assessment.upstream.crds
-                rendered = await render(assessment.target, inputs, coming, upgrade=upgrade)
-            except FailureError:
-                return None
-            held = contents.sharing(rendered.contents, target.shared, inputs.release)
-            claimant = replace(assessment.claimant, release=inputs.release, contents=held)
-            return claimant if same else replace(claimant, had=())
-
-        return await self._renders.get((candidate, assessment.id), ask)
