@@ -14,6 +14,7 @@ from fleetdeploy.engine.plan.stack import unselected
 from fleetdeploy.engine.reconcile.attempt import Placement
 from fleetdeploy.engine.reconcile.last_look import look_again
 from fleetdeploy.engine.reconcile.soak import SoakingReconciler
+from fleetdeploy.engine.reconcile.target_run import TargetRun
 from fleetdeploy.engine.rollout.shard_link import ShardLink
 from fleetdeploy.engine.setup import open_fleet
 from fleetdeploy.model.errors import InputError, Problem
@@ -50,7 +51,8 @@ async def run(invocation: Invocation, options: RunOptions) -> ExitCode:
         places = len(waves.places(fleet.selected))
         budget = waves.failure_budget(fleet.inventory.rollout.max_failures, places)
         drivers = {
-            a.id: SoakingReconciler(fleet, options, a, placements[a.id]) for a in assessments
+            a.id: SoakingReconciler(TargetRun(fleet, options, a, placements[a.id]))
+            for a in assessments
         }
         return await invocation.launcher.roll_out(
             fleet,

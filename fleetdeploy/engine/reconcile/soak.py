@@ -14,20 +14,20 @@ from fleetdeploy.rules.release import records
 class SoakingReconciler(Reconciler):
     @property
     def _soaking(self) -> Stored:
-        assert self._serving
-        return self._serving
+        assert self.run.serving
+        return self.run.serving
 
     @property
     def soaked(self) -> bool:
-        record = self._planned.cluster.records.of(self._planned.release)
+        record = self.run.planned.cluster.records.of(self.run.planned.release)
         return record.soaked == self._soaking.revision.uid
 
     @property
     def time_in_contact(self) -> float:
-        return self._planned.cluster.kube.contact.now()
+        return self.run.planned.cluster.kube.contact.now()
 
     async def watch_soak(self) -> Failure:
-        target = self._planned.target
+        target = self.run.planned.target
         try:
             subject = target.subject(self._soaking.contents)
             async with target.cluster.health.follow(target.id, subject) as waiter:
@@ -36,26 +36,26 @@ class SoakingReconciler(Reconciler):
             return error.failure
 
     async def record_soak(self) -> None:
-        target, revision = self._planned.target, self._soaking.revision
+        target, revision = self.run.planned.target, self._soaking.revision
         await target.cluster.records.update(target.release, lambda r: records.soaked(r, revision))
 
     async def remediate_soak(self, failure: Failure) -> Outcome:
         revision = self._soaking.revision
         if failure.inconclusive:
-            return self._progress.outcome(State.FAILED, failure)
+            return self.run.progress.outcome(State.FAILED, failure)
 
         async def act(context: Context) -> Outcome:
             await context.cluster.records.refresh(context.release)
             observed = await context.observe()
             if [each.uid for each in observed.history[-1:]] != [revision.uid]:
                 note = "left alone, as it has changed since"
-                return self._progress.outcome(State.FAILED, failure, note)
+                return self.run.progress.outcome(State.FAILED, failure, note)
             await context.record(lambda record: records.failed_soak(record, revision))
-            attempt = self._attempt
+            attempt = self.run.attempt
             if attempt is None and (change := unfinished.awaiting("soak", observed)):
-                attempt = resume(self._planned.seeing(observed), change)
+                attempt = resume(self.run.planned.seeing(observed), change)
             if attempt is None:
-                return self._progress.outcome(State.FAILED, failure)
+                return self.run.progress.outcome(State.FAILED, failure)
             return await remediate(context, attempt, failure)
 
-        return await self._under_lock(act)
+        return await self.run.under_lock(act)

@@ -1,0 +1,35 @@
+"""One target's part in `run`: what its change, its confirmation and its soak have in common."""
+
+from collections.abc import Awaitable, Callable
+
+from fleetdeploy.engine.fleet import Fleet
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.reconcile.attempt import Attempt, Placement
+from fleetdeploy.engine.reconcile.context import Context, under_lock
+from fleetdeploy.engine.reconcile.progress import Progress
+from fleetdeploy.model.options import RunOptions
+from fleetdeploy.model.outcome import Outcome
+from fleetdeploy.model.release import Revision, Stored
+from fleetdeploy.rules.release import records
+
+
+class TargetRun:
+    def __init__(
+        self, fleet: Fleet, options: RunOptions, planned: Assessment, placement: Placement
+    ) -> None:
+        self.fleet = fleet
+        self.options = options
+        self.planned = planned
+        self.placement = placement
+        self.progress = Progress(planned, fleet.emit)
+        self.attempt: Attempt | None = None
+        """Set once this run has begun to change the release."""
+        self.serving: Stored | None = planned.observed.current
+
+    async def under_lock(self, act: Callable[[Context], Awaitable[Outcome]]) -> Outcome:
+        target, consent = self.planned.target, self.options.consent
+        return await under_lock(self.fleet, target, consent, self.progress, act)
+
+    async def record_health(self, context: Context, revision: Revision) -> None:
+        soaks = bool(self.placement.wave.soak)
+        await context.record(lambda record: records.passed_wait(record, revision, soaks=soaks))

@@ -1,0 +1,89 @@
+"""A target of `run` whose release stays as it is: it is labelled, and its health confirmed."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from fleetdeploy.engine.plan.assessment import Assessment
+from fleetdeploy.engine.reconcile.attempt import resume
+from fleetdeploy.engine.reconcile.context import Context
+from fleetdeploy.engine.reconcile.remediation import remediate
+from fleetdeploy.engine.reconcile.steps import shared_owners, updates, wait
+from fleetdeploy.engine.reconcile.target_run import TargetRun
+from fleetdeploy.model.errors import FailureError
+from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.plan import Action
+from fleetdeploy.rules.decisions import unfinished
+from fleetdeploy.rules.release import labels, records
+from fleetdeploy.rules.schedule.windows import closure
+
+# For so long, the plan's own look at an unchanged target's health is recent enough.
+_FRESH = timedelta(seconds=15)
+
+
+def needs_nothing(planned: Assessment) -> bool:
+    """The common case of a rerun, which takes no lock and makes no request."""
+    observed = planned.observed
+    return (
+        planned.overall_action is Action.NONE
+        and observed.health is not None
+        and observed.health.holdup is None
+        and planned.cluster.kube.now() - observed.at < _FRESH
+        and not planned.stale_claimants
+        and _is_labelled(planned)
+        and observed.history[-1].uid in observed.record.healthy
+    )
+
+
+async def keep(run: TargetRun, context: Context, assessment: Assessment) -> Outcome:
+    """The release stays as it is, while its namespace or its CRDs may change."""
+    updated = False
+    if assessment.updates and run.planned.overall_action is not Action.NONE:
+        with context.deadline.running():
+            updated = await updates.apply(context, assessment)
+    run.progress.action = Action.UPDATE if updated else Action.NONE
+    outcome = await _confirm(run, context, assessment)
+    succeeded = outcome.state is State.UNCHANGED
+    return replace(outcome, state=State.DEPLOYED) if updated and succeeded else outcome
+
+
+async def _confirm(run: TargetRun, context: Context, assessment: Assessment) -> Outcome:
+    """An unchanged target that is unhealthy fails. Only an unfinished attempt is undone."""
+    fleet, desired, stale = run.fleet, assessment.deployment, assessment.stale_claimants
+    last, held = assessment.observed.history[-1], assessment.observed.held
+    run.serving = assessment.observed.current
+    with context.deadline.running():
+        if not _is_labelled(assessment):
+            stamp = labels.stamp(fleet.name, fleet.run, last.number, desired.inputs_digest)
+            await context.cluster.releases.label(context.release, last, stamp)
+            keys = fleet.secret_keys(desired.values)
+            await context.record(lambda record: records.with_secret_keys(record, keys))
+        if stale and _may_change(run):
+            await shared_owners.claim(context, held, *assessment.chart, leading=False, stale=stale)
+    try:
+        with context.deadline.running():
+            await wait.until_healthy(context, held, applied=False)
+    except FailureError as error:
+        soaking = unfinished.awaiting("soak", assessment.observed)
+        if soaking and not error.failure.inconclusive:
+            await context.record(lambda record: records.failed_soak(record, last))
+        if change := assessment.decision.resumes or soaking:
+            return await remediate(context, resume(assessment, change), error.failure)
+        raise
+    await run.record_health(context, last)
+    return run.progress.outcome(State.UNCHANGED)
+
+
+def _may_change(run: TargetRun) -> bool:
+    """An unchanged target starts without regard to windows, freezes and approvals."""
+    flags, wave, name = run.options.rollout, run.placement.wave, run.planned.cluster.name
+    inventory = run.fleet.inventory
+    windows = next(each.windows for each in inventory.clusters if each.name == name)
+    closed = closure(name, windows, inventory.schedule, datetime.now(UTC))
+    approved = not wave.approve or wave.name in flags.approved
+    return approved and (flags.ignore_windows or not closed)
+
+
+def _is_labelled(assessment: Assessment) -> bool:
+    last, inventory = assessment.observed.history[-1], assessment.deployment.inventory
+    ours = last.labels.get(labels.INVENTORY) == labels.label_value(inventory)
+    return ours and labels.inputs_of(last) is not None
