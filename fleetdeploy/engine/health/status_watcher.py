@@ -1,7 +1,7 @@
 """A live picture of some objects of one target, and on request of the pods and events near them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import anyio
@@ -32,6 +32,8 @@ class WatchContext:
     discovery: Callable[[], Discovery]
     watches: Watches
     pvcs: PendingPvcs
+    unanswered: dict[ObjectRef, Json] = field(default_factory=dict)
+    """What a wait let pass, so that a soak and the last look do not fail it after all."""
 
 
 def served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRef, Resource]:
@@ -104,6 +106,7 @@ class StatusWatcher:
             departed={ref: view.departed for ref, view in views if view.departed},
             idle_pvcs=self._idle_pvcs,
             surroundings=self._related.surroundings(),
+            unanswered=self._context.unanswered,
         )
 
     async def pause(self) -> None:

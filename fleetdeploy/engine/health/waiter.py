@@ -130,6 +130,7 @@ class Waiter:
                 )
                 if not judgement.findings and watcher.error is None:
                     self.notes = judgement.notes
+                    self._context.unanswered.update(judgement.unanswered)
                     return None
                 if failure := await self._give_up(watcher, judgement, patience):
                     return failure

@@ -19,6 +19,8 @@ from fleetdeploy.rules.health.replicas import (
     ready_but_for_dead_nodes,
     scaled_to_zero,
 )
+from fleetdeploy.rules.objects.conditions import terminating
+from fleetdeploy.rules.text import duration
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,8 @@ class Snapshot:
     """Volume claims that will be bound only when a pod uses them."""
     surroundings: Mapping[str, Surroundings] = field(default_factory=dict)
     applied_at: datetime | None = None
+    unanswered: Mapping[ObjectRef, Json] = field(default_factory=dict)
+    """Custom resources as they were when a wait of this run let their old failure pass."""
 
     def around(self, ref: ObjectRef) -> Surroundings:
         return self.surroundings.get(ref.namespace or "") or Surroundings()
@@ -80,6 +84,8 @@ class Judgement:
     """What was let pass."""
     doubtful: Set[ObjectRef] = frozenset()
     """Workloads that look ready, as they also would between two crashes."""
+    unanswered: Mapping[ObjectRef, Json] = field(default_factory=dict)
+    """Custom resources that pass, as their failure is from before the change."""
 
     def revised(self, ref: ObjectRef, finding: Finding | None) -> "Judgement":
         """With this in place of all that was found about the object."""
@@ -143,6 +149,8 @@ def _assess(
     ref = manifest.ref
     live, around = snapshot.live[ref], snapshot.around(ref)
     readiness = assess(manifest, live, subject.policy.rules)
+    if not readiness.ready and _is_as_before(live, snapshot.unanswered.get(ref)):
+        return Readiness("present", note=unanswered_note(subject.policy.settle, readiness)), []
     if rule_for(ref, subject.policy.rules):
         # None of our own exceptions overrules the user's rule.
         return readiness, diagnose(ref, live, readiness, around, snapshot.now)
@@ -160,6 +168,19 @@ def _assess(
             why = [each.failure.message.removeprefix(f"{ref}: ") for each in causes[:1]]
             return Readiness(readiness.summary, note="; ".join([readiness.summary, *why])), []
     return readiness, troubles
+
+
+def unanswered_note(settle: float, readiness: Readiness) -> str:
+    note = f"no operator reported on this change within {duration(settle)}"
+    if not readiness.ready:
+        note += f"; its status from before says that it {readiness.summary}"
+    return note
+
+
+def _is_as_before(live: Json, before: Json | None) -> bool:
+    if before is None or terminating(live) or live.get("status") != before.get("status"):
+        return False
+    return all(live["metadata"].get(k) == before["metadata"].get(k) for k in ("uid", "generation"))
 
 
 def _presence(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str, list[Finding]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.health.aggregate import Judgement, Snapshot, Subject
+from fleetdeploy.rules.health.aggregate import Judgement, Snapshot, Subject, unanswered_note
 from fleetdeploy.rules.health.findings import Finding, found
 from fleetdeploy.rules.health.probes import EVENT_DELAY, failing_liveness, unprobed_in
 from fleetdeploy.rules.health.readiness import Readiness, wanted_pods
@@ -39,7 +39,7 @@ class Settling:
             live = snapshot.live[ref]
             if ref in self._before:
                 if _unanswered(self._before[ref], live, readiness):
-                    judgement = self._await_operator(judgement, ref, readiness, now)
+                    judgement = self._await_operator(judgement, ref, live, readiness, now)
             elif ref in troubled:
                 self._ready_since.pop(ref, None)
             elif finding := self._unproven(manifest, live, snapshot, now):
@@ -47,13 +47,13 @@ class Settling:
         return judgement
 
     def _await_operator(
-        self, judgement: Judgement, ref: ObjectRef, readiness: Readiness, now: float
+        self, judgement: Judgement, ref: ObjectRef, live: Json, readiness: Readiness, now: float
     ) -> Judgement:
         if now - self._began < self._settle:
             return judgement.revised(ref, _settling(ref, "waiting for its operator to answer"))
-        note = f"{ref}: no operator reported on this change within {duration(self._settle)}"
+        note = f"{ref}: {unanswered_note(self._settle, readiness)}"
         if not readiness.ready:
-            note += f"; its status from before says that it {readiness.summary}"
+            judgement = replace(judgement, unanswered={**judgement.unanswered, ref: live})
         return replace(judgement.revised(ref, None), notes=(*judgement.notes, note))
 
     def _unproven(

@@ -87,3 +87,27 @@ def test_a_custom_resource_is_judged_on_what_is_said_of_this_change(before, afte
         return "noted" if "Widget/w" in "".join(judgement.notes) else "passes"
 
     assert list(map(result, reviews(after, after, {manifest(after).ref: before}))) == expected
+
+
+def deleted(body):
+    body["metadata"]["deletionTimestamp"] = NOW.isoformat()
+    return body
+
+
+@pytest.mark.parametrize(
+    ("later", "passes"),
+    [
+        (widget(2, "Stalled"), True),
+        (widget(2, "Stalled", message="again"), False),
+        (widget(3, "Stalled"), False),
+        (deleted(widget(2, "Stalled")), False),
+    ],
+)
+def test_an_old_failure_that_was_let_pass_does_so_until_the_object_changes(later, passes):
+    after = widget(2, "Stalled")
+    ref = manifest(after).ref
+    _, waited = reviews(after, after, {ref: widget(1, "Stalled")})
+    snapshot = Snapshot(NOW, {ref: later}, unanswered=waited.unanswered)
+    judgement = judge(subject("blue", after), snapshot)
+    assert (not judgement.findings) == passes
+    assert judgement.notes == (waited.notes if passes else ())
