@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 from fleetdeploy.model.checkup import Check, MissingRight
 from fleetdeploy.model.objects import (
+    AUTOSCALERS,
     CONFIG_MAPS,
     EVENTS,
     JOBS,
     LEASES,
     NAMESPACES,
+    NODES,
     PODS,
     REPLICA_SETS,
     VOLUME_CLAIMS,
@@ -77,6 +79,24 @@ def in_targets(records: Resource, namespaces: Sequence[str]) -> list[Need]:
             },
             namespaces,
             "Failures are explained less, and a crash loop may take the whole timeout to fail.",
+        ),
+        Need(
+            "autoscalers",
+            {AUTOSCALERS: ("list",)},
+            namespaces,
+            "A workload that someone has scaled to 0 passes, with a note.",
+        ),
+        Need(
+            "stuck pods",
+            {PODS: ("delete",)},
+            namespaces,
+            "A StatefulSet that is stuck on an outdated pod stays so until someone deletes it.",
+        ),
+        Need(
+            "nodes",
+            {NODES: ("get",)},
+            [None],
+            "A node that is not ready makes a DaemonSet fail.",
         ),
     ]
 
