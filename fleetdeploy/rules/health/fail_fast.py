@@ -45,8 +45,14 @@ class SoakGrace:
     def __init__(self, grace: float) -> None:
         self._grace = grace
         self._since: float | None = None
+        self._certain_since: float | None = None
 
     def exhausted_by(self, findings: Sequence[Finding], now: float) -> Finding | None:
+        guesses = [each for each in findings if each.failure.uncertain]
+        if len(guesses) == len(findings):
+            self._certain_since = None
+        elif self._certain_since is None:
+            self._certain_since = now
         if not findings:
             self._since = None
             return None
@@ -57,4 +63,8 @@ class SoakGrace:
             reason = finding.failure.reason
             if finding.final or (looping and reason in CRASHES) or reason in _NEVER_A_BLIP:
                 return finding
-        return findings[0] if now - self._since >= self._grace else None
+        if now - self._since < self._grace:
+            return None
+        # A guess never undoes, so the time that it took is not held against a passing gap.
+        lasting = self._certain_since is not None and now - self._certain_since >= self._grace
+        return findings[0] if lasting or not guesses else guesses[0]

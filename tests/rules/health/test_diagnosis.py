@@ -8,7 +8,7 @@ from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.aggregate import Snapshot, judge
 from fleetdeploy.rules.health.fail_fast import SoakGrace, StartupGrace
-from fleetdeploy.rules.health.findings import Surroundings
+from fleetdeploy.rules.health.findings import Surroundings, found
 from fleetdeploy.rules.health.hook_progress import as_deadlock, hook_finding
 from tests.support.seen import (
     NOW,
@@ -183,3 +183,14 @@ def test_a_hook_is_not_blamed_for_an_image_that_cannot_be_pulled():
     stall = of_deployment(pod(running(5)))[0]
     assert as_deadlock(stall, []) == stall
     assert as_deadlock(stall, hooks).failure.reason is Reason.HOOK_DEADLOCK
+
+
+@pytest.mark.parametrize(
+    ("gap_from", "blamed"), [(0, Reason.PROGRESSING), (59, Reason.LOOKS_UNHEALTHY)]
+)
+def test_in_a_soak_a_guess_does_not_use_up_the_grace_of_a_gap(gap_from, blamed):
+    ref = manifest(workload("Deployment")).ref
+    gap, guess = (found(ref, r, "", None) for r in (Reason.PROGRESSING, Reason.LOOKS_UNHEALTHY))
+    grace = SoakGrace(60)
+    seen = [grace.exhausted_by([gap, guess] if t >= gap_from else [guess], t) for t in (0, 59, 60)]
+    assert [each and each.failure.reason for each in seen] == [None, None, blamed]
