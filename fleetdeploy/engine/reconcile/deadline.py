@@ -10,6 +10,7 @@ from fleetdeploy.engine.reconcile.progress import Progress
 from fleetdeploy.kube.errors import Unreachable
 from fleetdeploy.kube.http.contact import Contact, Countdown
 from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.events import Step
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.wait_reasons import PROGRESS
 from fleetdeploy.rules.text import duration
@@ -58,6 +59,10 @@ class Deadline:
         late = f"timed out after {duration(self._timeout)}"
         hint = "If it only needs longer, raise `rollout.timeout`."
         if (holdup := self._waiter.holdup) is None:
+            if self._progress.doing is Step.WAITING:
+                # Nobody has seen anything wrong, so this must not lead to an undo.
+                hint = "Check the link to the cluster, or raise `rollout.timeout`."
+                return Unreachable(f"{late}, before the release's health could be read", hint)
             message = f"{late} while {self._progress.doing}"
             return FailureError(Failure(Reason.TIMEOUT, message, hint))
         if holdup.reason in PROGRESS:
