@@ -79,6 +79,11 @@ class Response:
         return "webhook" not in status.message and bool(_STORAGE_TROUBLE.search(status.message))
 
     @property
+    def unexplained(self) -> bool:
+        """A 500, other than the one that an apply gets for a field which the kind does not have."""
+        return self.code == 500 and "failed to create typed patch" not in self.status.message
+
+    @property
     def possible_at_startup(self) -> bool:
         """Could this refusal come from a server that has not loaded its roles or APIs yet?"""
         if self.code == 404:

@@ -128,7 +128,7 @@ class Session:
         if response.transient:
             call.repeated |= response.code != 429
             return self._pause(call, response.status.message, response.retry_after or 0)
-        if response.code == 500 and call.request.repeatable:
+        if response.unexplained and call.request.repeatable:
             call.errors, call.repeated = call.errors + 1, True
             return next(call.waits) if call.errors < _ERRORS_TO_BELIEVE else response
         if response.code == 401:
