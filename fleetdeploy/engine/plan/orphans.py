@@ -27,6 +27,8 @@ def targets_for(
         )
         for (_, release), cluster in distinct.items()
     ]
-    uses = Counter([*(target.id for target in targets), *taken_ids])
+    # `needs` go by ids, so an orphan with a listed id would seem to be needed.
+    taken = {*taken_ids, *(target.id for target in fleet.inventory.targets if target.key)}
+    uses = Counter([*(target.id for target in targets), *taken])
     targets.sort(key=lambda target: (target.id, target.release))
     return [fleet.bind(t, t.id if uses[t.id] == 1 else f"{t.id}/{t.release}") for t in targets]

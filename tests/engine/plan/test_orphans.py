@@ -1,0 +1,25 @@
+from pathlib import Path
+from unittest.mock import Mock
+
+from fleetdeploy.engine.fleet import Fleet
+from fleetdeploy.engine.plan import orphans
+from fleetdeploy.model.fleet import ChartSource, Cluster, InClusterAccess, Inventory, Target
+from fleetdeploy.model.release import ReleaseId
+
+
+def orphan(namespace, name, *listed, chart=None):
+    cluster = Mock()
+    cluster.name = "eu"
+    inventory = Inventory(Path(), chart, (Cluster("eu", InClusterAccess()),), listed, "tenants")
+    fleet = Fleet("run", "tenants", None, inventory, listed, {}, {}, {"eu": cluster})
+    (found,) = orphans.targets_for(fleet, [(cluster, ReleaseId(namespace, name))])
+    return found
+
+
+def test_a_renamed_release_does_not_pass_for_its_successor_in_a_stack():
+    assert orphan("acme", "db", Target("eu", "acme", "pg", key="db")).id == "eu/acme:db/db"
+
+
+def test_with_one_chart_a_renamed_release_keeps_the_id_of_its_place():
+    chart = ChartSource("folder", "db")
+    assert orphan("acme", "db", Target("eu", "acme", "pg"), chart=chart).id == "eu/acme"
