@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from fleetdeploy.engine.cluster.context import ClusterContext
 from fleetdeploy.engine.fleet import BoundTarget, Fleet
@@ -15,6 +16,9 @@ def targets_for(
     """They have their cluster's labels. In a stack, the key is their namesakes', or their name."""
     keys = {target.release: target.key for target in fleet.inventory.targets}
     labels = {cluster.name: cluster.labels for cluster in fleet.inventory.clusters}
+    # A delete hook may wipe data, so one that is off for a release stays off for its orphans.
+    hookless = keys.keys() - {t.release for t in fleet.inventory.targets if not t.helm.no_hooks}
+    helm = fleet.inventory.helm
     distinct = {(cluster.info.identity, release): cluster.name for cluster, release in found}
     targets = [
         Target(
@@ -23,7 +27,7 @@ def targets_for(
             release.name,
             key=None if fleet.inventory.chart else keys.get(release.name, release.name),
             labels={**labels[cluster], "cluster": cluster, "namespace": release.namespace},
-            helm=fleet.inventory.helm,
+            helm=replace(helm, no_hooks=True) if release.name in hookless else helm,
         )
         for (_, release), cluster in distinct.items()
     ]
