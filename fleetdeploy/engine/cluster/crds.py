@@ -22,6 +22,8 @@ class Crds:
         self._making = anyio.Lock()
         self.applied = Once[None]()
         """The `crds/` folders that this run has applied."""
+        self.charts_seen: set[tuple[str, str]] = set()
+        """The names and versions that this run has found installed, which a CRD may come from."""
 
     async def ensure(self, manifests: Iterable[Manifest]) -> None:
         if not (wanted := self._unknown(manifests)):

@@ -50,6 +50,10 @@ class CrdUpdates:
             for each in group
             if (current := each.observed.current)
         }
+        # A target that is planned again under its lock is alone in its group.
+        for cluster in {each.cluster for each in group}:
+            self._installed |= cluster.crds.charts_seen
+            cluster.crds.charts_seen |= self._installed
         self._found = Found()
         # The manifest is kept too, or the id of its body could be used again.
         self._differences: dict[int, tuple[Manifest, list[str]]] = {}
