@@ -16,7 +16,9 @@ from fleetdeploy.model.concerns import Finding
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import CRDS, Json, Manifest
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.status import Status
 from fleetdeploy.rules.objects.manifests import identify
+from fleetdeploy.rules.preflight import refusals
 from fleetdeploy.rules.release import contents, crds, error_classes
 from fleetdeploy.rules.text import listed
 
@@ -58,7 +60,7 @@ class CrdUpdates:
         # The manifest is kept too, or the id of its body could be used again.
         self._differences: dict[int, tuple[Manifest, list[str]]] = {}
         self._renders = Once[tuple[Manifest, ...]]()
-        self._trials = Once[Update | Failure | None]()
+        self._trials = Once[tuple[Update | None, Status | None]]()
 
     async def plan(self, group: list[Assessment]) -> list[Assessment]:
         await self._read(group)
@@ -95,7 +97,7 @@ class CrdUpdates:
                 return assessment.noting(
                     [Failure(Reason.FORBIDDEN, f"you may not get {crd.ref}", hint)]
                 )
-        results = [await self._update(assessment, each) for each in stale]
+        results = [found for each in stale for found in await self._update(assessment, each)]
         updates = (*assessment.updates, *(each for each in results if isinstance(each, Update)))
         said = [each for each in results if not isinstance(each, Update)]
         return replace(assessment, updates=updates).noting(said)
@@ -129,27 +131,36 @@ class CrdUpdates:
                 stale.append(_Stale(crd, None))
         return stale
 
-    async def _update(self, assessment: Assessment, stale: _Stale) -> Update | Finding:
+    async def _update(self, assessment: Assessment, stale: _Stale) -> list[Update | Finding]:
         crd, live, chart = stale.crd, stale.live, assessment.deployment.chart
         if live:
             installed = [version for name, version in self._installed if name == chart.name]
             if reason := crds.reason_to_keep(crd, live, chart, installed):
-                return f"{stale}, which is left as it is: {reason}"
+                return [f"{stale}, which is left as it is: {reason}"]
             if lost := crds.lost_versions(crd, live):
-                return lost
+                return [lost]
 
-        async def try_it() -> Update | Failure | None:
+        async def try_it() -> tuple[Update | None, Status | None]:
             body, kube = crds.to_apply(crd, chart, live), assessment.cluster.kube
             body["metadata"].pop("resourceVersion", None)
+            refusal = None
             try:
                 after = await kube.apply(CRDS, body, manager=MANAGER, force=True, dry_run=True)
             except ApiError as error:
-                return error_classes.of_dry_run(crd.ref, error.api_status)
+                after, refusal = body, error.api_status
             if live and live["spec"] == after["spec"]:
-                return None
-            return Update(crd, live and {"spec": live["spec"]}, {"spec": after["spec"]})
+                return None, None
+            return Update(crd, live and {"spec": live["spec"]}, {"spec": after["spec"]}), refusal
 
-        return await self._trials.get((id(crd.body), crd.ref), try_it)
+        update, status = await self._trials.get((id(crd.body), crd.ref), try_it)
+        if status is None:
+            return [update]
+        failure = error_classes.of_dry_run(crd.ref, status)
+        lacks_right = status.code == 403 and not status.by_admission
+        let_through = assessment.target.spec.preflight == "warn" and not lacks_right
+        if let_through or refusals.gives_no_verdict(status):
+            return [update, f"not checked yet: {failure.message}"]
+        return [failure]
 
 
 def _applies(assessment: Assessment) -> bool:

@@ -9,10 +9,12 @@ from fleetdeploy.engine.fleet import BoundTarget
 from fleetdeploy.engine.plan.assessment import Assessment
 from fleetdeploy.engine.plan.crd_updates import CrdUpdates
 from fleetdeploy.kube.bulk import Found
+from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.chart import Chart
 from fleetdeploy.model.fleet import HelmOptions, Target
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.release import ReleaseId
+from fleetdeploy.model.status import Status
 from fleetdeploy.rules.decisions.desired import Deployed
 from tests.support.crds import crd
 from tests.support.objects import SERVED, identified
@@ -33,8 +35,8 @@ def cluster():
     return cluster
 
 
-def tenant(cluster, namespace, installed="1.0.0"):
-    spec = Target("eu", namespace, "db", helm=HelmOptions(crds="apply"))
+def tenant(cluster, namespace, installed="1.0.0", preflight="block"):
+    spec = Target("eu", namespace, "db", helm=HelmOptions(crds="apply"), preflight=preflight)
     target = BoundTarget(spec.id, spec, cluster, ReleaseId(namespace, "db"))
     observed = Mock(renders=(), current=Mock(chart_name="db", chart_version=installed))
     return Assessment(target, observed, Deployed("tenants", CHART, {}, "inputs", Consent(), False))
@@ -55,3 +57,23 @@ async def test_a_target_that_is_planned_again_alone_still_spares_a_later_charts_
     assert not again.updates
     assert again.concerns == first.concerns
     assert "the later chart 2.0.0" in again.concerns.warnings[0]
+
+
+DENIED = Status(403, "Forbidden", 'admission webhook "policy.example.com" denied the request')
+
+
+@pytest.mark.parametrize(
+    ("status", "preflight", "blocks"),
+    [
+        (DENIED, "block", True),
+        (DENIED, "warn", False),
+        (Status(400, "BadRequest", 'webhook "a" does not support dry run'), "block", False),
+        (Status(500, "InternalError", "etcdserver: leader changed"), "block", False),
+        (Status(403, "Forbidden", "cannot patch resource"), "warn", True),
+    ],
+)
+async def test_only_a_certain_refusal_of_the_dry_run_blocks(cluster, status, preflight, blocks):
+    cluster.kube.apply.side_effect = ApiError(status)
+    found = await planned(tenant(cluster, "acme", preflight=preflight))
+    assert bool(found.blocked) is blocks
+    assert bool(found.updates) is bool(found.concerns.warnings) is not blocks
