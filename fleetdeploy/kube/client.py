@@ -45,7 +45,7 @@ class Kube:
         return Kube(self._session, self.relay, urgent=True)
 
     def now(self) -> datetime:
-        return self._session.transport.now()
+        return self._session.transport.clock.now()
 
     async def version(self) -> str:
         answer = await self._api.fetch(

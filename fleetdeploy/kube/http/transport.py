@@ -1,12 +1,9 @@
 """Sends one request, once. This is the only module that knows kubernetes-asyncio."""
 
-import os
 import ssl
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import aiohttp
 import anyio
@@ -18,8 +15,9 @@ from fleetdeploy.kube.auth.credentials import Credential
 from fleetdeploy.kube.auth.endpoint import Endpoint
 from fleetdeploy.kube.auth.private_files import PrivateFiles
 from fleetdeploy.kube.errors import NoCredentials
-from fleetdeploy.kube.http import fence
+from fleetdeploy.kube.http import connection_errors, fence
 from fleetdeploy.kube.http.messages import NoAnswer, Request, Response
+from fleetdeploy.kube.http.server_clock import ServerClock
 from fleetdeploy.kube.limits import Limits
 
 _BROKEN = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError.
@@ -36,15 +34,7 @@ class Transport:
         self._headers = CIMultiDict(_standing_headers(endpoint))
         # A connection keeps the certificate that opened it, so each has a client of its own.
         self._clients: dict[bytes, ApiClient] = {}
-        self._date = ""
-        self._clock: tuple[datetime, float] | None = None
-
-    def now(self) -> datetime:
-        """The server's time, up to a second behind. Ours, until it has answered once."""
-        if self._clock is None:
-            return datetime.now(UTC)
-        then, seen = self._clock
-        return then + timedelta(seconds=anyio.current_time() - seen)
+        self.clock = ServerClock()
 
     async def send(self, request: Request, credential: Credential, read_timeout: float) -> Response:
         """`read_timeout` bounds the wait for an answer to begin, or to go on. Raises NoAnswer."""
@@ -66,14 +56,15 @@ class Transport:
         try:
             with anyio.fail_after(limits.connect + read_timeout if request.stream else None):
                 reply = await self._request(client, request, headers, timeout)
-            self._set_clock(reply.headers.get("Date", ""))
+            self.clock.set(reply.headers.get("Date", ""))
             passed = {name: reply.headers[name] for name in _PASSED_ON if name in reply.headers}
             if request.stream and reply.status == 200:
                 return Response(200, stream=_Stream(reply), headers=passed)
             body = await reply.read()
-            return Response(reply.status, body, self._retry_after(reply), headers=passed)
+            retry_after = self.clock.retry_after(reply.headers.get("Retry-After"))
+            return Response(reply.status, body, retry_after, headers=passed)
         except _BROKEN as error:
-            raise self._explain(error) from None
+            raise connection_errors.explain(error, self._endpoint.proxy) from None
 
     async def close(self) -> None:
         for client in self._clients.values():
@@ -158,41 +149,6 @@ class Transport:
             context.verify_mode = ssl.CERT_NONE
         return context
 
-    def _set_clock(self, date: str) -> None:
-        if date != self._date and (moment := _moment(date)):
-            self._date, self._clock = date, (moment, anyio.current_time())
-
-    def _retry_after(self, reply: aiohttp.ClientResponse) -> float | None:
-        if not (text := reply.headers.get("Retry-After")):
-            return None
-        if text.isdecimal():
-            return float(text)
-        moment = _moment(text)
-        return max(0, (moment - self.now()).total_seconds()) if moment else None
-
-    def _explain(self, error: Exception) -> NoAnswer:
-        proxy = f"the proxy {urlsplit(self._endpoint.proxy or '').hostname}"
-        match error:
-            case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
-                return NoAnswer(
-                    f"its certificate is not trusted: {getattr(cause, 'verify_message', cause)}",
-                    remedy="Check the cluster's certificate authority, or set `tls-server-name`.",
-                )
-            case aiohttp.ClientHttpProxyError(status=status):
-                remedy = "Check the proxy's address and password." if status < 500 else None
-                return NoAnswer(f"{proxy} answered {status} {error.message}", remedy=remedy)
-            case aiohttp.ClientProxyConnectionError():
-                return NoAnswer(f"{proxy}: {_system_cause(error.os_error)}")
-            case aiohttp.ClientConnectorError():
-                return NoAnswer(_system_cause(error.os_error))
-            case aiohttp.ConnectionTimeoutError():
-                return NoAnswer("connecting timed out")
-            case TimeoutError():
-                return NoAnswer("it did not answer in time", sent=True)
-            case aiohttp.ClientResponseError():
-                return NoAnswer("it does not answer like an API server", sent=True)
-        return NoAnswer("the connection broke", sent=True)
-
 
 class _Stream:
     def __init__(self, reply: aiohttp.ClientResponse) -> None:
@@ -232,19 +188,3 @@ def _standing_headers(endpoint: Endpoint) -> Iterator[tuple[str, str]]:
         yield from (("Impersonate-Group", group) for group in other.groups)
         for key, values in other.extra.items():
             yield from ((f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values)
-
-
-def _moment(text: str) -> datetime | None:
-    try:
-        moment = parsedate_to_datetime(text)
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _system_cause(error: OSError) -> str:
-    if isinstance(error, ssl.SSLError):
-        return f"the TLS handshake failed ({error.reason})"
-    if error.errno and error.errno > 0:
-        return os.strerror(error.errno).lower()
-    return (error.strerror or "the connection was closed").lower()

@@ -38,7 +38,7 @@ async def _create(session: Session, request: Request) -> Response:
         suffix = "".join(secrets.choice(_SUFFIX_LETTERS) for _ in range(_SUFFIX))
         metadata["name"] = metadata["generateName"][:_LONGEST_PREFIX] + suffix
         request = replace(request, body=json.dumps(sent).encode())
-    since = session.transport.now() - _CLOCK_ERROR
+    since = session.transport.clock.now() - _CLOCK_ERROR
     response = await session.send(request)
     if not (response.repeated and response.code in (403, 409, 422)):
         return response
