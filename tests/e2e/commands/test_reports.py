@@ -2,33 +2,21 @@
 
 import json
 import socket
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
 from xml.etree import ElementTree
 
 import pytest
 
 from fleetdeploy.model.folders import state_dir
 from tests.support.charts import DEPLOYMENT
+from tests.support.notifications import receiving
 
 SECRET = "s3cret-of-the-hook"
 
 
 @pytest.fixture
 def webhook():
-    """Its URL, and the bodies that it has received."""
-    bodies = []
-
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}/{SECRET}", bodies
-        server.shutdown()
+    with receiving(SECRET, 200) as receiver:
+        yield receiver
 
 
 @pytest.fixture

@@ -3,15 +3,14 @@
 import json
 import os
 import signal
-import threading
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
 
 from fleetdeploy.model.folders import state_dir
 from tests.support.charts import DEPLOYMENT
+from tests.support.notifications import receiving
 
 CANARY = {"name": "canary", "selector": "cluster=east"}
 LATER = {"cron": f"0 {(datetime.now(UTC).hour + 12) % 24} * * *"}
@@ -45,19 +44,8 @@ def miss_firings(eventually):
 
 @pytest.fixture
 def webhook():
-    """Its URL, and the bodies that it has been sent."""
-    bodies = []
-
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}/hook", bodies
-        server.shutdown()
+    with receiving("hook", 204) as receiver:
+        yield receiver
 
 
 def test_a_firing_whose_secret_command_fails_tells_the_webhook(
