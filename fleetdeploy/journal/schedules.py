@@ -19,7 +19,7 @@ from fleetdeploy.rules.schedule.next_run import Memory
 
 
 class Busy(Exception):
-    """Another process has its turn at this inventory."""
+    """Another process holds this inventory's lock."""
 
 
 class _Stored(BaseModel):
@@ -44,7 +44,7 @@ class ScheduleState:
         self._unsaved = False
 
     @contextmanager
-    def turn(self) -> Iterator[tuple[int, ...]]:
+    def locked(self) -> Iterator[tuple[int, ...]]:
         """Yields the descriptors that a run must inherit to keep the lock if we are killed."""
         with ExitStack() as stack:
             held: tuple[int, ...] = ()

@@ -22,19 +22,19 @@ _OVERDUE_SECONDS = 1.0
 
 async def show(events: AsyncIterable[Sequence[ev.Event]], stream: TextIO, *, diffs: bool) -> None:
     printer = Printer(diffs=diffs)
-    turn = anyio.Lock()
+    writing = anyio.Lock()
 
     async def every(seconds: float, text: Callable[[datetime], str]) -> None:
         while True:
             await anyio.sleep(seconds)
-            async with turn:
+            async with writing:
                 await put(stream, text(datetime.now(UTC)))
 
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(every, HEARTBEAT_SECONDS, printer.heartbeat)
         tasks.start_soon(every, _OVERDUE_SECONDS, printer.overdue)
         async for batch in events:
-            async with turn:
+            async with writing:
                 await put(stream, printer.text(batch))
                 await put(sys.stderr, printer.take_errors())
         tasks.cancel_scope.cancel()

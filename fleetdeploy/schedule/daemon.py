@@ -59,18 +59,18 @@ class Daemon:
         async with anyio.create_task_group() as tasks:
             await tasks.start(self._forward_signals)
             while self._ending is None:
-                seconds = await self._take_turn()
+                seconds = await self._fire_if_due()
                 with anyio.CancelScope() as self._nap:
                     await anyio.sleep(0 if self._ending else seconds)
             tasks.cancel_scope.cancel()
         assert self._ending
         return self._ending
 
-    async def _take_turn(self) -> float:
-        """Fires if it is time. Returns the seconds until the next look."""
+    async def _fire_if_due(self) -> float:
+        """Returns the seconds until the next look."""
         self._reread()
         try:
-            with self._state.turn() as lock:
+            with self._state.locked() as lock:
                 now = datetime.now(UTC)
                 memory = next_run.align(self._state.recall(), self._timetable.schedule, now)
                 self._state.remember(memory)

@@ -14,13 +14,13 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ .Release.Namespace }}
-  labels: {lane: {{ .Values.lane }}, edition: {{ .Values.edition }}}
+  labels: {prefix: {{ .Values.prefix }}, edition: {{ .Values.edition }}}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   name: data
-  labels: {lane: {{ .Values.lane }}, edition: {{ .Values.edition }}}
+  labels: {prefix: {{ .Values.prefix }}, edition: {{ .Values.edition }}}
 spec:
   accessModes: [ReadWriteOnce]
   storageClassName: standard
@@ -30,13 +30,13 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: web
-  labels: {lane: {{ .Values.lane }}, edition: {{ .Values.edition }}}
+  labels: {prefix: {{ .Values.prefix }}, edition: {{ .Values.edition }}}
 spec:
   selector:
     matchLabels: {app: web}
   template:
     metadata:
-      labels: {app: web, lane: {{ .Values.lane }}, edition: {{ .Values.edition }}}
+      labels: {app: web, prefix: {{ .Values.prefix }}, edition: {{ .Values.edition }}}
       annotations: {lab.fleetdeploy.io/ready-after: "1"}
     spec:
       containers:
@@ -47,7 +47,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: migrate
-  labels: {lane: {{ .Values.lane }}, edition: {{ .Values.edition }}}
+  labels: {prefix: {{ .Values.prefix }}, edition: {{ .Values.edition }}}
   annotations: {helm.sh/hook: "{{ .Values.hook }}-install,{{ .Values.hook }}-upgrade"}
 spec:
   template:
@@ -65,12 +65,12 @@ def write_chart(folder):
 
 
 class Snapshot:
-    """What a cluster holds of one lane's namespaces, read without fleetdeploy's help."""
+    """What a cluster holds of the namespaces with one prefix, read without fleetdeploy's help."""
 
-    def __init__(self, cluster, lane, namespaces):
+    def __init__(self, cluster, prefix, namespaces):
         self._found = defaultdict(list)
         for kind in _DONE:
-            for each in cluster.list(kind, selector=f"lane={lane}"):
+            for each in cluster.list(kind, selector=f"prefix={prefix}"):
                 namespace = each["metadata"].get("namespace") or each["metadata"]["name"]
                 self._found[namespace, kind].append(each)
         for namespace in namespaces:

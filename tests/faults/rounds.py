@@ -61,8 +61,8 @@ def play(seeds, at_once, folder, tell=lambda _: None):
 class _Play:
     def __init__(self, cluster, chart, folder, strike):
         self._cluster, self._chart, self._strike = cluster, chart, strike
-        self._lane = f"s{strike.seed}"
-        self._old, self._new = self._namespaces = (f"{self._lane}-old", f"{self._lane}-new")
+        self._prefix = f"s{strike.seed}"
+        self._old, self._new = self._namespaces = (f"{self._prefix}-old", f"{self._prefix}-new")
         self._folder = folder / f"seed-{strike.seed}"
         (self._folder / "tmp").mkdir(parents=True)
         self._fleet = Fleet(self._folder, self._folder, strike.helm)
@@ -80,7 +80,7 @@ class _Play:
         yield from _leftovers(self._folder / "tmp")
 
     def _install_old(self):
-        values = f"--set=lane={self._lane},edition=first"
+        values = f"--set=prefix={self._prefix},edition=first"
         args = (RELEASE, self._chart, "-n", self._old, values, "--create-namespace", "--no-hooks")
         self._cluster.helm("install", *args, major=self._strike.helm)
         eventually(lambda: rolled_out(self._cluster.get("Deployment", "web", self._old)), _PATIENCE)
@@ -150,9 +150,9 @@ class _Play:
         image = "Not An Image" if self._strike.bad else "web:2"
         namespaces = [{"name": self._old, "values": {"image": image}}, self._new]
         inventory = {
-            "name": self._lane,
+            "name": self._prefix,
             "chart": self._chart,
-            "values": {"lane": self._lane, "edition": edition, "hook": self._strike.hook},
+            "values": {"prefix": self._prefix, "edition": edition, "hook": self._strike.hook},
             "clusters": [{"name": self._cluster.name, "namespaces": namespaces}],
         }
         self._fleet.write(inventory, f"{edition}.yaml")
@@ -164,7 +164,7 @@ class _Play:
         return self._fleet.start("run", "-o", "jsonl", env=env)
 
     def _look(self):
-        return Snapshot(self._cluster, self._lane, self._namespaces)
+        return Snapshot(self._cluster, self._prefix, self._namespaces)
 
 
 _SUCCESS = ("deployed", "unchanged")

@@ -43,9 +43,9 @@ class Swept:
 
 def sweep(cluster, folder, helm, plan):
     """`plan` is a list of (fault, position). Yields how the install went, then the upgrade."""
-    lane = f"w{secrets.token_hex(3)}"
-    wanted = {f"{lane}-{number:03}": each for number, each in enumerate(plan)}
-    control = f"{lane}-999"
+    prefix = f"w{secrets.token_hex(3)}"
+    wanted = {f"{prefix}-{number:03}": each for number, each in enumerate(plan)}
+    control = f"{prefix}-999"
     namespaces = [*wanted, control]
     kinds = list(dict.fromkeys(fault for fault, _ in plan))
     folder.mkdir(parents=True, exist_ok=True)
@@ -53,14 +53,14 @@ def sweep(cluster, folder, helm, plan):
     for revision, edition in enumerate(("install", "upgrade"), 1):
         fleet.write(
             {
-                "name": lane,
+                "name": prefix,
                 "chart": chart,
-                "values": {"lane": lane, "edition": edition},
+                "values": {"prefix": prefix, "edition": edition},
                 "rollout": {"maxFailures": "100%", "perCluster": 16},
                 "clusters": [{"name": cluster.name, "namespaces": namespaces}],
             }
         )
-        striker = _Striker(lane, wanted, kinds, cluster.token)
+        striker = _Striker(prefix, wanted, kinds, cluster.token)
         with FaultProxy(cluster.lab, cluster.name) as proxy:
             proxy.choose = striker.choose
             config = proxy.kubeconfig(folder / "config", _login())
@@ -71,7 +71,7 @@ def sweep(cluster, folder, helm, plan):
             swept.problems.append(f"a target has {requests} requests, so some were never struck")
         if result.code or result.json["warnings"]:
             swept.problems.append(f"exit {result.code}: {result.json['warnings']}")
-        snapshot = Snapshot(cluster, lane, namespaces)
+        snapshot = Snapshot(cluster, prefix, namespaces)
         for target in result.json["targets"]:
             namespace = target["namespace"]
             wrong = [*snapshot.shortfalls(namespace, edition, revision)]
@@ -82,9 +82,9 @@ def sweep(cluster, folder, helm, plan):
 
 
 class _Striker:
-    def __init__(self, lane, wanted, kinds, token):
+    def __init__(self, prefix, wanted, kinds, token):
         self.counts, self.struck = Counter(), {}
-        self._namespace = re.compile(rf"{lane}-\d\d\d")
+        self._namespace = re.compile(rf"{prefix}-\d\d\d")
         self._wanted, self._kinds = wanted, kinds
         self._logged_in = Reword({"Authorization": f"Bearer {token}"})
 

@@ -16,7 +16,7 @@ def state(*selection, inventory="fleet.yaml", warn=pytest.fail):
 
 
 def remembered(one):
-    with one.turn():
+    with one.locked():
         one.remember(MEMORY)
     return one
 
@@ -34,9 +34,9 @@ def test_each_selection_has_its_own_memory_in_a_versioned_file():
     }
 
 
-def test_all_selections_of_one_inventory_take_turns():
-    with state().turn(), state(inventory="other.yaml").turn(), pytest.raises(Busy):
-        state("--selector=a").turn().__enter__()
+def test_all_selections_of_one_inventory_share_a_lock():
+    with state().locked(), state(inventory="other.yaml").locked(), pytest.raises(Busy):
+        state("--selector=a").locked().__enter__()
 
 
 @pytest.mark.parametrize("text", ["", "{", '{"formatVersion": 2}'])

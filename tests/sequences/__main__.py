@@ -26,16 +26,16 @@ def main():
     parser.add_argument("--batch", type=int, default=50, help="sequences that share commands")
     parser.add_argument("--rounds", type=int, default=4, help="random steps of each sequence")
     parser.add_argument("--seed", type=int, default=0, help="of the first batch")
-    parser.add_argument("--lanes", type=int, default=2, help="batches that overlap")
+    parser.add_argument("--parallel", type=int, default=2, help="batches that overlap")
     options = parser.parse_args()
-    if min(options.sequences, options.batch, options.rounds, options.lanes) < 1:
+    if min(options.sequences, options.batch, options.rounds, options.parallel) < 1:
         parser.error("all but --seed must be at least 1")
 
     folder = Path(tempfile.mkdtemp(prefix="fleetdeploy-sequences-"))
     print(f"Each command's output is in {folder}, which stays if a sequence fails.", flush=True)
     starts = range(0, options.sequences, options.batch)
     sizes = [min(options.batch, options.sequences - start) for start in starts]
-    with temporary_lab(["east"]) as lab, ThreadPoolExecutor(options.lanes) as pool:
+    with temporary_lab(["east"]) as lab, ThreadPoolExecutor(options.parallel) as pool:
 
         def play(seed, size):
             batch = Batch(Cluster(lab, "east"), folder / str(seed), seed, size)

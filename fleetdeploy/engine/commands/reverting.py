@@ -33,7 +33,7 @@ async def carry_out(
     decided = await unselected.check_dependents(fleet, decided)
     dependents_first = await revert_order.of(fleet, decided)
     check = partial(reverts.check, fleet, options.consent, dependents_first)
-    found = await steps.together(decided, check, where=reverts.is_removal)
+    found = await steps.together(decided, check, where=reverts.is_due)
     found = await steps.together(found, partial(preflight.read_and_check, fleet), preflight.is_due)
     plan = as_plan(fleet, found, waves, diffs=invocation.audience.diffs)
     plan = replace(plan, warnings=(*plan.warnings, *warnings))

@@ -83,12 +83,12 @@ def _may_be(twin: Target | None) -> Failure | None:
     return Failure(Reason.UNREACHABLE, message, "Run again when it does.")
 
 
-def _selected(orphans: list[BoundTarget], selection: Selection) -> list[BoundTarget]:
-    if not orphans:
+def _selected(found: list[BoundTarget], selection: Selection) -> list[BoundTarget]:
+    if not found:
         return []
     try:
-        chosen = select([each.spec for each in orphans], selection)
+        chosen = select([each.spec for each in found], selection)
     except InputError as error:
-        hint = f"The selection chooses among the orphans: {listed([o.id for o in orphans])}."
+        hint = f"The selection chooses among the orphans: {listed([o.id for o in found])}."
         raise InputError(*(replace(problem, hint=hint) for problem in error.problems)) from None
-    return [each for each in orphans if each.spec in chosen]
+    return [each for each in found if each.spec in chosen]

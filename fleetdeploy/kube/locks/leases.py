@@ -82,7 +82,7 @@ class Locks:
         Everyone takes keys in the same order, so two holds cannot deadlock unless they are nested.
         """
         hold = _Hold()
-        async with AsyncExitStack() as turns:
+        async with AsyncExitStack() as admitted:
             try:
                 with hold.body:
                     unavailable = []
@@ -90,7 +90,7 @@ class Locks:
                         queue = self._queues.setdefault(key, anyio.Semaphore(1))
                         if not queue.value:
                             on_wait(_THIS_RUN)
-                        await turns.enter_async_context(queue)
+                        await admitted.enter_async_context(queue)
                         if not await self._take(hold, key, on_wait):
                             unavailable.append(key)
                     with fence.behind(*fence.locks(), hold):

@@ -171,8 +171,8 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
     if at_home or had_it:
         return None
     if claim.ownership is Ownership.PASSING_HOOK:
-        doomed = "another release's hook, which this one would delete"
-        return None if _passes(hook_of(found)) else (doomed, ())
+        problem = "another release's hook, which this one would delete"
+        return None if _passes(hook_of(found)) else (problem, ())
     fields = _unmet_fields({**claim.manifest.body, "metadata": None}, found)
     return ("another release's hook, which this one would replace", fields) if fields else None
 

@@ -11,9 +11,9 @@ def ordered(plan: Plan, whole: graph.Graph) -> Plan:
     if not whole:
         return plan
     waits_for = graph.among(whole, {target.id for target in plan.targets})
-    in_turn = waves.postponed(plan.waves, waits_for)
-    wave_of = {target: wave.name for wave in in_turn for target in wave.targets}
+    reordered = waves.postponed(plan.waves, waits_for)
+    wave_of = {target: wave.name for wave in reordered for target in wave.targets}
     targets = (
         replace(t, wave=wave_of[t.id], waits_for=tuple(waits_for[t.id])) for t in plan.targets
     )
-    return replace(plan, targets=tuple(targets), waves=in_turn)
+    return replace(plan, targets=tuple(targets), waves=reordered)

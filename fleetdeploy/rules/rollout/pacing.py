@@ -76,7 +76,7 @@ class SoakFailed:
 @dataclass(frozen=True, slots=True)
 class SoakSeen:
     seconds: float
-    """For how long every soaking target has been in sight."""
+    """For how long every soaking target has been watched, with its cluster in contact."""
 
 
 @dataclass(frozen=True, slots=True)

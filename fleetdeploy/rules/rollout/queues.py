@@ -19,37 +19,37 @@ class ClusterQueue:
         self.parked: dict[str, Closure] = {}
         self.reopens: datetime | None = None
         self._queues: dict[str, OrderedDict[str, TargetPlan]] = {}
-        self._turns: OrderedDict[str, None] = OrderedDict()
+        self._round_robin: OrderedDict[str, None] = OrderedDict()
 
     @property
     def ready(self) -> bool:
-        return bool(self._turns)
+        return bool(self._round_robin)
 
     def add(self, target: TargetPlan, *, first: bool = False) -> None:
         queue = self._queues.setdefault(target.cluster, OrderedDict())
         queue[target.id] = target
         queue.move_to_end(target.id, last=not first)
-        self._turns[target.cluster] = None
+        self._round_robin[target.cluster] = None
         if target.cluster in self.parked:
             self._unpark([target.cluster])
 
     def take(self, cluster: str) -> TargetPlan:
         _, target = self._queues[cluster].popitem(last=False)
         if self._queues[cluster]:
-            self._turns.move_to_end(cluster)
+            self._round_robin.move_to_end(cluster)
         else:
-            del self._turns[cluster]
+            del self._round_robin[cluster]
         return target
 
     def discard(self, target: TargetPlan) -> None:
         queue = self._queues.get(target.cluster)
         if queue and queue.pop(target.id, None) and not queue:
             self._unpark(self.parked.keys() & {target.cluster})
-            del self._turns[target.cluster]
+            del self._round_robin[target.cluster]
 
     def park(self, cluster: str, closure: Closure) -> Iterable[TargetPlan]:
         """Returns the targets that now have to wait."""
-        del self._turns[cluster]
+        del self._round_robin[cluster]
         self.parked[cluster] = closure
         self.reopens = earliest([self.reopens, closure.until])
         return self._queues[cluster].values()
@@ -61,7 +61,7 @@ class ClusterQueue:
     def least_busy(self, load: Counter[str]) -> str | None:
         # Few clusters can be busy at once, so an idle one soon ends the search.
         best = None
-        for cluster in self._turns:
+        for cluster in self._round_robin:
             if not load[cluster]:
                 return cluster
             if best is None or load[cluster] < load[best]:
@@ -71,7 +71,7 @@ class ClusterQueue:
     def _unpark(self, clusters: Iterable[str]) -> None:
         for cluster in clusters:
             del self.parked[cluster]
-            self._turns[cluster] = None
+            self._round_robin[cluster] = None
         self.reopens = earliest(closure.until for closure in self.parked.values())
 
 
@@ -85,7 +85,7 @@ class Slots:
         self._load: Counter[str] = Counter()
 
     def offer(self, queues: Sequence[ClusterQueue]) -> tuple[ClusterQueue, str] | None:
-        """The lane and cluster that the next slot goes to. Earlier lanes win a tie."""
+        """The queue and cluster that the next slot goes to. Earlier queues win a tie."""
         if len(self.taken) >= self._parallel:
             return None
         bids = [

@@ -120,11 +120,11 @@ def _share(amount: Amount, total: int) -> Fraction:
 def _spread(targets: Iterable[Target]) -> list[Target]:
     """One place of each cluster, then a second of each, and so on."""
     seen: Counter[str] = Counter()
-    turns = {}
+    positions = {}
     for target in (shuffled := sorted(targets, key=lambda target: _rank(target.place))):
-        turns[target.place] = seen[target.cluster], _rank(target.cluster)
+        positions[target.place] = seen[target.cluster], _rank(target.cluster)
         seen[target.cluster] += 1
-    return sorted(shuffled, key=lambda target: turns[target.place])
+    return sorted(shuffled, key=lambda target: positions[target.place])
 
 
 def _rank(name: str) -> bytes:

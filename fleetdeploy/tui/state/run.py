@@ -87,15 +87,15 @@ class RunView:
             self.common_warnings = set(first).intersection(*others)
         self.waves = {name: WaveView(wave) for name, wave in self.state.waves.items()}
         wave_of = {
-            target: (wave.name, turn)
-            for turn, wave in enumerate(plan.waves)
+            target: (wave.name, wave_index)
+            for wave_index, wave in enumerate(plan.waves)
             for target in wave.targets
         }
         for state in self.state.targets.values():
             planned = state.plan
             status = Status.BLOCKED if planned.blocked else Status.QUEUED
-            name, turn = wave_of.get(planned.id, ("", 0))
-            self.targets[planned.id] = TargetView(state, name, turn, status, planned.blocked)
+            name, wave_index = wave_of.get(planned.id, ("", 0))
+            self.targets[planned.id] = TargetView(state, name, wave_index, status, planned.blocked)
             self.counts[status] += 1
             if wave := self.waves.get(name):
                 changing = planned.action is not Action.NONE and not planned.blocked

@@ -65,8 +65,7 @@ class Moment(NamedTuple):
 class TargetView:
     state: TargetState
     wave: str
-    turn: int
-    """The position of its wave."""
+    wave_index: int
     status: Status
     cause: Failure | None
     """Why it is blocked, deferred, held up or failed."""

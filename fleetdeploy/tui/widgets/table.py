@@ -175,7 +175,7 @@ class RolloutTable(Table):
         """By status. Within one, whatever started first; before that, by wave."""
         if target.state.started:
             return target.status + target.state.started.timestamp() / 1e11
-        return target.status + 0.5 + target.turn / 1e6
+        return target.status + 0.5 + target.wave_index / 1e6
 
     def columns(self, width: int) -> list[Column]:
         columns = [

@@ -131,13 +131,13 @@ class TestHookJobs(OneRunPerHelm):
     @once
     def targets(cases):
         notes = {"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-failed"}
-        doomed = job(
+        failing = job(
             image="crash:1",
             fate={"log": "no such table"},
             spec={"backoffLimit": 0},
             annotations=notes,
         )
-        return cases.deploy({"needs": [NEEDS_MIGRATION, MIGRATION], "fails": [doomed]}, code=1)
+        return cases.deploy({"needs": [NEEDS_MIGRATION, MIGRATION], "fails": [failing]}, code=1)
 
     def test_pods_may_need_a_post_install_job(self, targets):
         assert cause(targets["needs"]) == "deployed"

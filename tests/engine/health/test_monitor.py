@@ -254,7 +254,7 @@ async def test_a_hook_left_by_an_earlier_run_is_not_taken_for_this_one(east, uni
     assert {holdup.reason for holdup in told[:-1]} == {Reason.HOOK_RUNNING}
 
 
-async def test_an_error_passes_through_narration_as_it_is(east, unique, watch_over):
+async def test_an_error_passes_through_the_hook_watcher_as_it_is(east, unique, watch_over):
     release = subject(unique, job(annotations=HOOK))
     with pytest.raises(KeyError):
         async with (

@@ -15,7 +15,7 @@ from fleetdeploy.rules.ownership import prune
 from fleetdeploy.rules.rollout import graph
 
 
-def is_removal(assessment: Assessment) -> bool:
+def is_due(assessment: Assessment) -> bool:
     """A blocked one too, so that the plan shows all that stands in its way."""
     return assessment.action is not Action.NONE
 
@@ -24,7 +24,7 @@ async def check(
     fleet: Fleet, consent: Consent, order: graph.Graph, group: list[Assessment]
 ) -> list[Assessment]:
     """For the targets of one cluster."""
-    group = await steps.each(group, partial(_with_goal, fleet), where=is_removal)
+    group = await steps.each(group, partial(_with_goal, fleet), where=is_due)
     deleted = {a.id: _deleted(a) for a in group if order and not a.blocked}
     deletions = DeletionChecks(group[0].cluster)
 
