@@ -4,7 +4,7 @@ from fleetdeploy.engine.health.status_watcher import WatchContext, served
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.rules.health.aggregate import Subject
-from fleetdeploy.rules.health.readiness import is_custom
+from fleetdeploy.rules.health.by_kind import is_custom
 
 
 class EarlierStatus:

@@ -1,4 +1,4 @@
-"""The health of the targets on one cluster: one look at many, or a follower for each."""
+"""The health of the targets on one cluster: one look at many, or a waiter for each."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress

@@ -26,7 +26,7 @@ _PRESENCE_POLL = 2.0
 
 @dataclass(frozen=True, slots=True)
 class WatchContext:
-    """What all the lookouts on one cluster share."""
+    """What all the status watchers on one cluster share."""
 
     kube: Kube
     discovery: Callable[[], Discovery]

@@ -9,11 +9,12 @@ from fleetdeploy.model.events import ObjectStatus
 from fleetdeploy.model.fleet import HealthPolicy
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.by_kind import assess, has_readiness
 from fleetdeploy.rules.health.custom.user_rules import rule_for
 from fleetdeploy.rules.health.diagnosis import diagnose, failed_and_vanished
 from fleetdeploy.rules.health.findings import Finding, Surroundings, found, ignore_hint
 from fleetdeploy.rules.health.probes import may_be_between_crashes
-from fleetdeploy.rules.health.readiness import Readiness, assess, has_readiness, presence, vanishes
+from fleetdeploy.rules.health.readiness import Readiness, presence, vanishes
 from fleetdeploy.rules.health.replicas import (
     keeps_serving,
     ready_but_for_dead_nodes,

@@ -15,8 +15,9 @@ from fleetdeploy.rules.health.findings import (
     ignore_hint,
     last_seen,
 )
+from fleetdeploy.rules.health.pod_counts import observed, wanted_pods
 from fleetdeploy.rules.health.pod_status import pod_findings
-from fleetdeploy.rules.health.readiness import Readiness, observed, wanted_pods
+from fleetdeploy.rules.health.readiness import Readiness
 from fleetdeploy.rules.health.workload_pods import (
     blocking_pod,
     current_pods,

@@ -6,9 +6,10 @@ from dataclasses import replace
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.aggregate import Snapshot
+from fleetdeploy.rules.health.by_kind import assess
 from fleetdeploy.rules.health.diagnosis import diagnose
 from fleetdeploy.rules.health.findings import Finding, LogSource
-from fleetdeploy.rules.health.readiness import Readiness, assess
+from fleetdeploy.rules.health.readiness import Readiness
 from fleetdeploy.rules.health.workload_pods import current_pods
 from fleetdeploy.rules.objects.conditions import container_statuses, section
 

@@ -17,9 +17,9 @@ from fleetdeploy.model.objects import (
     Resource,
 )
 from fleetdeploy.rules.health.findings import Surroundings
+from fleetdeploy.rules.health.pod_counts import wanted_pods
 from fleetdeploy.rules.health.pod_status import cannot_pull, claims_of
 from fleetdeploy.rules.health.probes import unprobed
-from fleetdeploy.rules.health.readiness import wanted_pods
 from fleetdeploy.rules.health.workload_pods import (
     DAEMON_SET,
     REPLICATED,

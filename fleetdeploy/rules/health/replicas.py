@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from fleetdeploy.model.objects import AUTOSCALERS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.findings import Finding, Surroundings
-from fleetdeploy.rules.health.readiness import Readiness, observed, pods_to_update, wanted_pods
+from fleetdeploy.rules.health.pod_counts import observed, pods_to_update, wanted_pods
+from fleetdeploy.rules.health.readiness import Readiness
 from fleetdeploy.rules.health.workload_pods import (
     DAEMON_SET,
     REPLICATED,

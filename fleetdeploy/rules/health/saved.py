@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from fleetdeploy.model.health_rule import HealthRule
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rules.health.by_kind import assess, has_readiness
 from fleetdeploy.rules.health.custom.reading import Health, Reading
 from fleetdeploy.rules.health.custom.status import read_status
 from fleetdeploy.rules.health.custom.user_rules import read_by_rule, rule_for
-from fleetdeploy.rules.health.readiness import assess, has_readiness, presence
+from fleetdeploy.rules.health.readiness import presence
 from fleetdeploy.rules.objects.manifests import group_kind
 
 

@@ -7,8 +7,9 @@ from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.health.aggregate import Judgement, Snapshot, Subject, unanswered_note
 from fleetdeploy.rules.health.findings import Finding, found
+from fleetdeploy.rules.health.pod_counts import wanted_pods
 from fleetdeploy.rules.health.probes import EVENT_DELAY, failing_liveness, unprobed_in
-from fleetdeploy.rules.health.readiness import Readiness, wanted_pods
+from fleetdeploy.rules.health.readiness import Readiness
 from fleetdeploy.rules.health.workload_pods import current_pods
 from fleetdeploy.rules.objects.conditions import container_statuses, created, moment, section
 from fleetdeploy.rules.text import duration

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fleetdeploy.model.objects import JOBS, PODS, Json, ObjectRef
 from fleetdeploy.rules.health.findings import Surroundings
-from fleetdeploy.rules.health.readiness import observed, pods_to_update, wanted_pods
+from fleetdeploy.rules.health.pod_counts import observed, pods_to_update, wanted_pods
 from fleetdeploy.rules.objects.conditions import (
     condition,
     container_statuses,

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.rules.health.readiness import assess, has_readiness
+from fleetdeploy.rules.health.by_kind import assess, has_readiness
 from tests.support.workloads import manifest, thing
 
 READY, PROGRESSING, NOT_READY = None, Reason.PROGRESSING, Reason.NOT_READY
