@@ -21,7 +21,7 @@ from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.rollout import Shard
 from fleetdeploy.rules.release.labels import MANAGED_BY
 from fleetdeploy.rules.rollout.pacing import Elsewhere, Standing
-from fleetdeploy.rules.rollout.shard_reports import Ledger, Report, Sighting
+from fleetdeploy.rules.rollout.shard_reports import Ledger, ReceivedReport, Report
 from fleetdeploy.rules.rollout.shards import clusters_of
 
 _COPIES = 3
@@ -106,7 +106,7 @@ class ShardLink:
     async def _join(self) -> None:
         if self._ledger.round or not self._ours:
             return
-        found: dict[str, Sighting | None] = {}
+        found: dict[str, ReceivedReport | None] = {}
 
         async def look(cluster: str) -> None:
             with suppress(FailureError, TimeoutError, ValidationError):
@@ -136,14 +136,14 @@ class ShardLink:
             with anyio.move_on_after(self._heartbeat):
                 await self._news[cluster].wait()
 
-    async def _read(self, cluster: str) -> Sighting | None:
+    async def _read(self, cluster: str) -> ReceivedReport | None:
         kube = self._kubes[cluster]
         with anyio.fail_after(_DEADLINE):
             stored = await kube.get(CONFIG_MAPS, self._name, self._namespace)
         if stored is None:
             return None
         report = Report.model_validate_json(stored.get("data", {}).get(_KEY, ""))
-        return Sighting(report, _now() - (kube.now() - report.written))
+        return ReceivedReport(report, _now() - (kube.now() - report.written))
 
     async def _write(self, cluster: str) -> None:
         kube = self._kubes[cluster]

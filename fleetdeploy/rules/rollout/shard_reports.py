@@ -47,7 +47,7 @@ class Report(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class ReceivedReport:
     report: Report
     written: datetime
     """By our own clock."""
@@ -74,36 +74,36 @@ class Ledger:
         self._first_waves = first_waves
         self._timeout = timedelta(seconds=timeout)
         self._baseline: dict[str, Report | None] = {}
-        self._counted: dict[int, Sighting] = {}
+        self._counted: dict[int, ReceivedReport] = {}
         self._trouble: dict[int, str] = {}
 
-    def join(self, found: Mapping[str, Sighting | None], now: datetime) -> None:
+    def join(self, found: Mapping[str, ReceivedReport | None], now: datetime) -> None:
         """Picks our round from the first look at each cluster that answered, our own included."""
         self._joined = now
-        sightings = [sighting for sighting in found.values() if sighting]
-        ours = [s.report.round for s in sightings if s.report.shard == self._shard.index]
+        received = [each for each in found.values() if each]
+        ours = [s.report.round for s in received if s.report.shard == self._shard.index]
         under_way = [
             s.report.round
-            for s in sightings
+            for s in received
             if s.report.round > max(ours, default=0) and self._is_recent_attempt(s)
         ]
-        latest = max((s.report.round for s in sightings), default=0)
+        latest = max((s.report.round for s in received), default=0)
         self.round = max(under_way, default=latest + 1)
 
-    def see(self, peer: int, cluster: str, sighting: Sighting | None) -> None:
-        report = sighting.report if sighting else None
+    def see(self, peer: int, cluster: str, received: ReceivedReport | None) -> None:
+        report = received.report if received else None
         changed = self._baseline.setdefault(cluster, report) != report
         self._trouble.pop(peer, None)
-        if not sighting or not report:
+        if not received or not report:
             return
         if (report.shard, report.shards) != (peer, self._shard.count):
             self._trouble[peer] = f"{cluster} has a report of shard {report.shard}/{report.shards}"
         elif report.run == self._run or (changed and report.inputs == self._inputs):
-            self._count(peer, sighting)
+            self._count(peer, received)
         elif report.inputs != self._inputs:
             self._trouble[peer] = "its last report is about another chart, values or selection"
-        elif report.round >= self.round and self._is_recent_attempt(sighting):
-            self._count(peer, sighting)
+        elif report.round >= self.round and self._is_recent_attempt(received):
+            self._count(peer, received)
         else:
             self._trouble[peer] = f"its last report is from an earlier attempt, {report.run}"
 
@@ -127,19 +127,19 @@ class Ledger:
                 obstacles[later] = max(both, key=lambda each: severity.index(each.state))
         return Elsewhere(sum(s.report.failures for s in self._counted.values()), obstacles, halt)
 
-    def _is_recent_attempt(self, sighting: Sighting) -> bool:
+    def _is_recent_attempt(self, received: ReceivedReport) -> bool:
         """Whether a report from before our start can stand for that shard's part in this run."""
-        report = sighting.report
+        report = received.report
         # Such a shard may only have grown tired of waiting for us.
         gave_up = report.ending in ("stopped", "halted") and not report.failures
-        recent = self._joined - sighting.written <= self._timeout
+        recent = self._joined - received.written <= self._timeout
         return report.inputs == self._inputs and recent and not gave_up
 
-    def _count(self, peer: int, sighting: Sighting) -> None:
+    def _count(self, peer: int, received: ReceivedReport) -> None:
         # One cluster's copy can lag behind another's.
-        known, new = self._counted.get(peer), sighting.report
+        known, new = self._counted.get(peer), received.report
         if not known or (new.round, new.serial) > (known.report.round, known.report.serial):
-            self._counted[peer] = sighting
+            self._counted[peer] = received
 
     def _obstacle(self, peer: int, wave: str, now: datetime) -> Obstacle:
         name = f"shard {peer}/{self._shard.count}"

@@ -8,7 +8,7 @@ from fleetdeploy.model.outcome import State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Shard
 from fleetdeploy.rules.rollout.pacing import Elsewhere
-from fleetdeploy.rules.rollout.shard_reports import Ledger, Report, Sighting
+from fleetdeploy.rules.rollout.shard_reports import Ledger, ReceivedReport, Report
 
 START = datetime(2027, 1, 5, tzinfo=UTC)
 TIMEOUT = 600
@@ -20,10 +20,10 @@ def at(seconds):
     return START + timedelta(seconds=seconds)
 
 
-def sighting(written=-5, **fields):
+def received(written=-5, **fields):
     usual = {"run": "theirs", "inputs": "v1", "shard": 0, "shards": 2, "round": 1, "serial": 0}
     running = {"wave": "canary", "failures": 0, "ending": None, "why": ""}
-    return Sighting(Report(**usual | running | fields, written=at(written)), at(written))
+    return ReceivedReport(Report(**usual | running | fields, written=at(written)), at(written))
 
 
 def joined(theirs=None, ours=None):
@@ -40,15 +40,15 @@ def waits(ledger, seconds=1):
 
 
 def test_a_shard_that_finished_just_before_we_started_counts():
-    assert joined(sighting(**PASSED)).elsewhere(at(1)) == Elsewhere()
-    assert joined(sighting(**FAILED)).elsewhere(at(1)).failures == 1
+    assert joined(received(**PASSED)).elsewhere(at(1)) == Elsewhere()
+    assert joined(received(**FAILED)).elsewhere(at(1)).failures == 1
 
 
 @pytest.mark.parametrize("result", [PASSED, FAILED, {"ending": "withdrawn"}, {"failures": 1}])
 @pytest.mark.parametrize(
     ("theirs", "ours"),
     [
-        ({}, sighting(shard=1, run="our last")),
+        ({}, received(shard=1, run="our last")),
         ({"written": -TIMEOUT - 1}, None),
         ({"inputs": "v0"}, None),
         ({"shards": 3}, None),
@@ -56,41 +56,41 @@ def test_a_shard_that_finished_just_before_we_started_counts():
     ids=["our last attempt met it", "old", "other inputs", "other split"],
 )
 def test_a_stale_report_neither_opens_a_wave_nor_halts_a_retry(result, theirs, ours):
-    assert waits(joined(sighting(**result, **theirs), ours))
+    assert waits(joined(received(**result, **theirs), ours))
 
 
 def test_the_same_run_id_always_counts():
-    theirs = sighting(-10 * TIMEOUT, run="ours", **PASSED)
-    assert joined(theirs, sighting(shard=1, run="ours")).elsewhere(at(1)) == Elsewhere()
+    theirs = received(-10 * TIMEOUT, run="ours", **PASSED)
+    assert joined(theirs, received(shard=1, run="ours")).elsewhere(at(1)) == Elsewhere()
 
 
 def test_a_report_that_changes_counts_whatever_its_round():
-    ledger = joined(sighting(**FAILED), sighting(shard=1, round=7))
-    ledger.see(0, "east", sighting(5, round=2, **PASSED))
+    ledger = joined(received(**FAILED), received(shard=1, round=7))
+    ledger.see(0, "east", received(5, round=2, **PASSED))
     assert ledger.elsewhere(at(6)) == Elsewhere()
 
 
 def test_a_shard_joins_the_round_of_one_that_was_run_more_often():
-    ledger = joined(sighting(round=4, **PASSED), sighting(shard=1))
+    ledger = joined(received(round=4, **PASSED), received(shard=1))
     assert (ledger.round, ledger.elsewhere(at(1))) == (4, Elsewhere())
 
 
 @pytest.mark.parametrize("ending", ["stopped", "halted"])
 def test_a_shard_that_gave_up_before_we_came_is_waited_for_again(ending):
-    ledger = joined(sighting(ending=ending))
+    ledger = joined(received(ending=ending))
     assert waits(ledger)
     assert ledger.round == 2
 
 
 def test_a_copy_that_lags_does_not_undo_a_newer_one():
-    ledger = joined(sighting(serial=5, **PASSED))
-    ledger.see(0, "north", sighting(serial=4))
+    ledger = joined(received(serial=5, **PASSED))
+    ledger.see(0, "north", received(serial=4))
     assert ledger.elsewhere(at(1)) == Elsewhere()
 
 
 def test_silence_is_counted_from_the_last_heartbeat_and_explained():
     ledger = joined()
-    ledger.see(0, "east", sighting(100))
+    ledger.see(0, "east", received(100))
     ledger.miss(0, "east is offline")
     assert waits(ledger, 99 + TIMEOUT)
     obstacle = ledger.elsewhere(at(100 + TIMEOUT)).obstacles["rest"]
@@ -109,7 +109,7 @@ def test_silence_is_counted_from_the_last_heartbeat_and_explained():
 )
 def test_a_shard_that_ends_early_is_not_waited_for(ending, state, halts_open_waves):
     ledger = joined()
-    ledger.see(0, "east", sighting(1, ending=ending, why="its cause"))
+    ledger.see(0, "east", received(1, ending=ending, why="its cause"))
     view = ledger.elsewhere(at(2))
     assert view.obstacles["rest"].state is state
     assert "its cause" in view.obstacles["rest"].why.message
