@@ -57,6 +57,7 @@ class Waiter:
         self._subject = subject
         self._began = context.kube.now() - _CLOCK_ERROR
         self._applied_at: datetime | None = None
+        self._resumed = False
         self._watcher: StatusWatcher | None = None
         self._settling: Settling | None = None
         self._logs = PodLogs(context.kube, self._tell_log)
@@ -67,8 +68,12 @@ class Waiter:
     def in_contact(self) -> bool:
         return self._watcher is None or self._watcher.in_contact
 
-    def expect(self, subject: Subject, *, applied: bool = False) -> None:
-        """`applied`: Helm has just written all of these objects, so they are known to exist."""
+    def expect(self, subject: Subject, *, applied: bool = False, resumed: bool = False) -> None:
+        """`applied`: Helm has just written all of these objects, so they are known to exist.
+
+        `resumed`: an attempt that was cut off wrote them, so they have yet to settle.
+        """
+        self._resumed = resumed
         self._subject = subject
         self._logs = PodLogs(self._context.kube, self._tell_log)
         self._applied_at = self._began if applied else None
@@ -122,7 +127,7 @@ class Waiter:
         with self._open(skip_presence=applied) as watcher:
             snapshot = await watcher.start()
             curious_from = anyio.current_time() + _HELD_UP
-            if applied:
+            if applied or self._resumed:
                 self._settling = Settling(self._subject, self.earlier.objects, self._now())
             while True:
                 judgement = await self._judge(

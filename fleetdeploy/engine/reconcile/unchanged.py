@@ -61,7 +61,8 @@ async def _confirm(run: TargetRun, context: Context, assessment: Assessment) -> 
             await shared_owners.claim(context, held, *assessment.chart, leading=False, stale=stale)
     try:
         with context.deadline.running():
-            await wait.until_healthy(context, held, applied=False)
+            resumed = assessment.decision.resumes is not None
+            await wait.until_healthy(context, held, applied=False, resumed=resumed)
     except FailureError as error:
         soaking = unfinished.awaiting("soak", assessment.observed)
         if soaking and not error.failure.inconclusive:

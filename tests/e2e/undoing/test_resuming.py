@@ -70,3 +70,13 @@ def test_a_revision_that_fails_a_resumed_soak_is_undone(cases, fleet, east, even
         crash(east, cases.namespace("web"))
     assert "rolled back to revision 1" in second.finish().expect(1).stdout
     assert cases.image("web") == "app:1"
+
+
+def test_a_container_with_no_probe_still_has_to_settle_on_the_rerun(cases, fleet, eventually):
+    cases.write({"web": [workload(probe=None), {"health": {"settle": "1h"}}]})
+    for _ in range(2):
+        process = fleet.start("run", "-o", "jsonl")
+        eventually(lambda: "so it must stay up" in process.output())  # noqa: B023
+        process.terminate()
+        process.finish().expect(143)
+    assert cases.statuses("web") == ["deployed"]

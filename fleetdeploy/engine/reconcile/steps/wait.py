@@ -16,7 +16,9 @@ from fleetdeploy.model.release import Contents
 _POLL = 0.25
 
 
-async def until_healthy(context: Context, contents: Contents, *, applied: bool = True) -> None:
+async def until_healthy(
+    context: Context, contents: Contents, *, applied: bool = True, resumed: bool = False
+) -> None:
     """Gives up as soon as waiting is pointless."""
     context.progress.step(Step.WAITING)
     if any(context.cluster.resource(manifest) is None for manifest in contents.objects):
@@ -24,10 +26,11 @@ async def until_healthy(context: Context, contents: Contents, *, applied: bool =
     progress, waiter = context.progress, context.waiter
     healthy = context.cluster.records.of(context.release).healthy
     known = not applied and any(each.uid in healthy for each in progress.history[-1:])
-    waiter.expect(replace(context.target.subject(contents), was_healthy=known), applied=applied)
+    subject = replace(context.target.subject(contents), was_healthy=known)
+    waiter.expect(subject, applied=applied, resumed=resumed)
     progress.health_notes = ()
     # A look at an unchanged target writes nothing.
-    unstick = StuckPods(context).delete if applied else None
+    unstick = StuckPods(context).delete if applied or resumed else None
     if failure := await waiter.until_healthy(unstick, context.deadline.paused):
         raise FailureError(failure)
     progress.health_notes = waiter.notes
