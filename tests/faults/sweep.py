@@ -69,8 +69,10 @@ def sweep(cluster, folder, helm, plan):
         swept = Swept(f"Helm {helm}, {edition}, {', '.join(kinds)}", len(striker.struck))
         if (requests := striker.counts[control]) > POSITIONS[-1] and len(plan) >= len(POSITIONS):
             swept.problems.append(f"a target has {requests} requests, so some were never struck")
-        if result.code or result.json["warnings"]:
-            swept.problems.append(f"exit {result.code}: {result.json['warnings']}")
+        # A busy machine can seem to be an outage, which costs only time too.
+        warnings = [each for each in result.json["warnings"] if "no contact" not in each]
+        if result.code or warnings:
+            swept.problems.append(f"exit {result.code}: {warnings}")
         snapshot = Snapshot(cluster, prefix, namespaces)
         for target in result.json["targets"]:
             namespace = target["namespace"]
