@@ -1,5 +1,6 @@
 """What a target's dependencies are still to bring, which the plan cannot see in the cluster."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -7,10 +8,13 @@ from functools import cache
 from fleetdeploy.model.concerns import Postponed
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import CRDS, Json, Manifest, ObjectRef
-from fleetdeploy.rules.ownership import dependents
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rules.preflight import refusals
 from fleetdeploy.rules.preflight.refusals import Refusal
 from fleetdeploy.rules.text import listed
+
+# Longer groups under k8s.io, such as the Gateway API's, come from CRDs.
+_BUILT_IN = re.compile(r"[^.]*|([^.]+|rbac\.authorization|[^.]+\.apiserver)\.k8s\.io")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +64,14 @@ class Upstream:
         if not self._is_known or any(_admits(m.ref, namespaces) for m in self._changes):
             yield self.postpone("admission, which may change")
 
-    def unserved(self, failure: Failure) -> Failure | Postponed:
-        """An operator can make CRDs once it runs."""
-        custom = failure.object and dependents.is_custom(failure.object)
-        return self.postpone(failure.message) if self and custom else failure
+    def unmet(self, failure: Failure) -> Failure | Postponed:
+        """An operator or a hook can make a kind, or a namespace for an object, once it runs."""
+        ref = failure.object
+        kind = (
+            failure.reason is Reason.API_NOT_SERVED and ref and not _BUILT_IN.fullmatch(ref.group)
+        )
+        namespace = failure.reason is Reason.NAMESPACE_MISSING and ref
+        return self.postpone(failure.message) if self and (kind or namespace) else failure
 
     def may_lift(self, ref: ObjectRef, refusal: Refusal) -> bool:
         # Any object can be the policy that a webhook goes by, or its server.

@@ -1,5 +1,8 @@
 import pytest
 
+from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.status import Status
 from fleetdeploy.rules.preflight.refusals import Refusal
 from fleetdeploy.rules.preflight.upstream import Dependency, Upstream, in_layers
@@ -59,3 +62,21 @@ def test_a_check_is_postponed_only_for_what_bears_on_the_target(upstream, count)
 )
 def test_which_refusals_a_dependency_may_lift(upstream, refusal, lifted):
     assert upstream.may_lift(WIDGET.ref, refusal) is lifted
+
+
+@pytest.mark.parametrize(
+    ("reason", "group", "postponed"),
+    [
+        (Reason.API_NOT_SERVED, "example.com", True),
+        (Reason.API_NOT_SERVED, "gateway.networking.k8s.io", True),
+        (Reason.API_NOT_SERVED, "networking.k8s.io", False),
+        (Reason.API_NOT_SERVED, "rbac.authorization.k8s.io", False),
+        (Reason.API_NOT_SERVED, "policy", False),
+        (Reason.NAMESPACE_MISSING, "", True),
+        (Reason.NAMESPACE_TERMINATING, "", False),
+    ],
+)
+def test_what_a_dependency_may_make_as_it_runs_is_checked_afterwards(reason, group, postponed):
+    failure = Failure(reason, "not there", object=ObjectRef(group, "Thing", "blue", "a"))
+    assert (bringing().unmet(failure) is not failure) == postponed
+    assert Upstream().unmet(failure) is failure

@@ -77,9 +77,10 @@ class _Checks:
         if assessment.target.spec.helm.create_namespace:
             made.add(home)
         missing, terminating = self.namespaces.missing - made, self.namespaces.terminating
-        yield from prerequisites.unusable_namespaces(home, applied, missing, terminating)
+        unusable = prerequisites.unusable_namespaces(home, applied, missing, terminating)
         served = assessment.cluster.served.with_crds(upstream.crds)
-        yield from map(upstream.unserved, prerequisites.unserved_kinds(contents, applied, served))
+        unserved = prerequisites.unserved_kinds(contents, applied, served)
+        yield from map(upstream.unmet, (*unusable, *unserved))
         operation, server_side = assessment.operation, assessment.server_side
         yield from generated_names.refusals(contents, operation, server_side=server_side)
 
