@@ -25,6 +25,7 @@ _AGAINST_THE_LOOP = {FLEETDEPLOY: (INSTALL, UPGRADE, RERUN), LOOP: (INSTALL, UPG
 _AGAINST_HELMFILE = {FLEETDEPLOY: (INSTALL,), TUNED_HELMFILE: (INSTALL,)}
 _STACK = {"releases": ("db", "api", "web"), "round_trip": 0.05}
 _GROWTH = 10
+_FLEET_GROWTH = 5
 
 # What "none per target", "bounded by the cores" and "by clusters and kinds" are taken to mean.
 _HELM_IN_A_RERUN = 3
@@ -84,9 +85,12 @@ def _judge_jupyterhub(results, size):
 
 
 def _judge_scale(results, size):
-    yield _growth(results, size, RERUN, _GROWTH)
-    large = (RERUN, size * _GROWTH, FLEETDEPLOY)
-    yield at_most(results, "fleetdeploy's own memory in a rerun, MB", large, "own_mb", 300)
+    large = size * _FLEET_GROWTH
+    for step in (INSTALL, RERUN, STATUS):
+        keys = ((step, tenants, FLEETDEPLOY) for tenants in (large, size))
+        yield ratio(results, f"{step} of {large} against {size}", *keys, _FLEET_GROWTH * 1.2)
+        key = (step, large, FLEETDEPLOY)
+        yield at_most(results, f"fleetdeploy's own memory in the {step}, MB", key, "own_mb", 800)
 
 
 def _judge_waiting(results, size):
@@ -166,12 +170,12 @@ SCENARIOS = {
         work={**_STACK, "ready_after": 10},
     ),
     "scale": Scenario(
-        "Ten times the targets, on 16 clusters",
-        200,
-        {FLEETDEPLOY: (INSTALL, RERUN, RERUN, RERUN, STATUS)},
+        "2,000 and 10,000 targets, on 16 clusters",
+        2000,
+        {FLEETDEPLOY: (INSTALL, RERUN, STATUS)},
         _judge_scale,
         work={"cluster_count": 16},
-        multiples=(1, _GROWTH),
+        multiples=(1, _FLEET_GROWTH),
         repeated=False,
     ),
     "waiting": Scenario(
