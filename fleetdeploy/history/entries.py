@@ -3,6 +3,7 @@
 Each function takes the record and `now`, an entry that has only the run, the time and the author.
 """
 
+import heapq
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -153,6 +154,27 @@ def with_secret_keys(record: Record, secret_keys: Collection[str]) -> Record:
     return replace(record, secret_keys=former_secrets.united(record.secret_keys, secret_keys))
 
 
+def joined(records: Sequence[Record]) -> Record:
+    """Make one record of those that users with different rights have kept for one target.
+
+    Each run is taken from the record that was written last, if that has it.
+    """
+    *others, latest = sorted(records, key=lambda record: [e.at for e in record.entries[-1:]])
+    for other in others:
+        runs = {entry.run for entry in latest.entries}
+        # What a full list lacks at its start has been trimmed, and must not come back.
+        start = latest.entries[:1] if _is_full(latest) else ()
+        missing = [
+            entry
+            for entry in other.entries
+            if entry.run not in runs and all(entry.at >= first.at for first in start)
+        ]
+        merged = tuple(heapq.merge(missing, latest.entries, key=lambda entry: entry.at))
+        latest = claiming(_trimmed(latest, merged), other.claims)
+        latest = with_secret_keys(latest, other.secret_keys)
+    return latest
+
+
 def _awaited(record: Record) -> Awaited | None:
     return record.entries[-1].awaits if record.entries else None
 
@@ -204,8 +226,19 @@ def _trimmed(record: Record, entries: tuple[Entry, ...]) -> Record:
 
     Only the oldest entries go, so no pass outlives a later failure, and no undo reaches further.
     """
-    writes = [
-        n for n, entry in enumerate(entries) if entry.action is not Action.NONE and not entry.undo
-    ]
+    writes = _positions_of_writes(entries)
     first = writes[-_WRITES_KEPT] if len(writes) > _WRITES_KEPT else 0
     return replace(record, entries=entries[max(first, len(entries) - _MOST_ENTRIES) :])
+
+
+def _is_full(record: Record) -> bool:
+    writes = _positions_of_writes(record.entries)
+    return len(writes) >= _WRITES_KEPT or len(record.entries) >= _MOST_ENTRIES
+
+
+def _positions_of_writes(entries: Sequence[Entry]) -> list[int]:
+    return [
+        position
+        for position, entry in enumerate(entries)
+        if entry.action is not Action.NONE and not entry.undo
+    ]

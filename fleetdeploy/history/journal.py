@@ -59,7 +59,7 @@ def events_of(prefix: str) -> list[ev.Event]:
 
 
 def outlines(prefix: str | None = None) -> Iterator[RunState]:
-    """The plan and the outcomes of each part, the newest first. `prefix` names a single run."""
+    """Yield each part's plan and outcomes, the newest first. `prefix` names a single run."""
     run = None if prefix is None else _find(prefix)
     for part in _rows("SELECT id, run FROM parts ORDER BY started DESC, id DESC"):
         if run in (None, part["run"]):
@@ -154,7 +154,7 @@ def _worst(codes: Iterable[ExitCode]) -> ExitCode:
 
 
 def _joined(streams: Sequence[Sequence[ev.Event]]) -> list[ev.Event]:
-    """One start, one plan and one end, around the events of all parts in the order of time."""
+    """Merge the events of a run's parts by time, with one start, one plan and one end."""
     events = list(merge(*streams, key=lambda event: event.at))
     plans = [event for event in events if isinstance(event, ev.Planned)]
     if not plans:
@@ -227,7 +227,7 @@ def past_changes(globs: Sequence[str], prefix: str | None, limit: int) -> list[P
 
 
 def _past_targets(prefix: str | None) -> Iterator[PastTarget]:
-    """The newest run first, and read only as far as is asked."""
+    """Yield every run's targets, the newest run first. Runs are read only as they are needed."""
     for run in outlines(prefix):
         if run.started and run.plan:
             for target in run.targets.values():

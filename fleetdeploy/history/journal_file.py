@@ -73,7 +73,7 @@ def explained() -> Iterator[None]:
 
 
 def connect() -> sqlite3.Connection:
-    """Opens the journal at the current version, and creates it if need be."""
+    """Open the journal at the current version, and creates it if need be."""
     path = journal_path()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # SQLite gives its side files the mode of this one.
@@ -236,7 +236,7 @@ class _Part:
         )
 
     def _prune(self, db: sqlite3.Connection) -> None:
-        """Drops the oldest runs beyond either limit, whole, and never this one."""
+        """Drop the oldest runs beyond either limit, whole, and never this one."""
         db.execute(
             """DELETE FROM parts WHERE run IN (
                 SELECT run FROM (

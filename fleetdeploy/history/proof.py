@@ -1,4 +1,4 @@
-"""What a wave asks of a target's revision, and how much of that its record shows.
+"""Compares what a wave asks of a target's revision with what the record shows it has passed.
 
 None of this needs a secret, so it also works for targets outside the selection.
 """

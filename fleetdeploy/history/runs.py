@@ -1,12 +1,14 @@
-"""Which runs a `rollback` undoes, and in which order, by the records of its targets."""
+"""Chooses which runs a `rollback` undoes, and in which order, by the records of its targets."""
 
 from collections.abc import Collection, Iterable, Mapping
 
 from fleetdeploy.history import past
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.plan import WavePlan
-from fleetdeploy.model.record import Change, Record
+from fleetdeploy.model.record import Change, Entry, Record
+from fleetdeploy.model.release import History
 from fleetdeploy.model.text import listed
+from fleetdeploy.release import labels
 
 
 def newest_first(records: Iterable[Record]) -> list[str]:
@@ -49,6 +51,27 @@ def check_unread(
     # A held target changes no exit code, so a mistyped id would pass for a run that was undone.
     if asked and not chosen and held:
         raise InputError(Problem(f"no run {asked} is known, {why}", f"Check the id. {others}"))
+
+
+def check_recorded(target: str, record: Record, history: History, undone: Change) -> None:
+    """Raise InputError if a run that left no entry has changed a target after the `undone` run.
+
+    That run is then the last one, and undoing the one before would surprise.
+    """
+    if not history or not labels.is_ours(last := history[-1]) or last.created <= undone.at:
+        return
+    runs = (run for entry in record.entries for run in (entry.run, *_undone_by(entry)))
+    if not any(labels.is_of_run(last, run) for run in runs):
+        cause = (
+            f"the last run, {last.labels[labels.RUN]}, cannot be undone, "
+            f"as no record of its change to {target} can be read"
+        )
+        hint = f"Use `helm rollback` there. To undo an earlier run, name it: --run {undone.run}"
+        raise InputError(Problem(cause, hint))
+
+
+def _undone_by(entry: Entry) -> tuple[str, ...]:
+    return entry.undo.runs if entry.undo else ()
 
 
 def changes_of(run: str | None, record: Record) -> tuple[Change, ...]:

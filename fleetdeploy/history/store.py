@@ -1,9 +1,13 @@
-"""Each target's record, in a ConfigMap of its own, so that runs never contend for one."""
+"""Reads and writes each target's record, in a ConfigMap of its own.
+
+A record lives in the state namespace. A user who may not write there keeps it beside the release,
+and from then on everyone does, so that a target has one history whoever deploys it.
+"""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from fleetdeploy.history import record_format
+from fleetdeploy.history import entries, record_format
 from fleetdeploy.kube.access import AccessReview
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
@@ -22,26 +26,30 @@ _AT_ONCE = 8
 
 
 class StateStore:
-    """Reads and writes the records of one inventory's targets on one cluster.
+    """The records of one inventory's targets on one cluster.
 
-    A record that cannot be written costs a warning, never the rollout.
+    A record that cannot be written costs a warning, and never the rollout, as the chart may be
+    what repairs the cause. `rollback` then learns of the run from Helm's own records.
     """
 
     def __init__(
         self, kube: Kube, state_namespace: str, inventory: str, warn: Callable[[str], None]
     ) -> None:
+        self.known: dict[ReleaseId, Record] = {}
         self._kube = kube
         self._state_namespace = state_namespace
         self._labels = {RECORD_LABEL: "target", labels.INVENTORY: labels.label_value(inventory)}
         self._warn = warn
-        self._at_home = False
-        """We cannot write in the state namespace, so records are kept beside their releases."""
-        self._terminating = False
-        """That is because the namespace is being deleted, and not for lack of rights."""
-        self._versions: dict[ReleaseId, str] = {}
-        self._unreadable: set[ReleaseId] = set()
+        self._shut_out: str | None = None
+        """Why we cannot write in the state namespace, if we cannot."""
         self._refusal: Failure | None = None
-        self.known: dict[ReleaseId, Record] = {}
+        """The server's refusal to list the records."""
+        self._beside: set[ReleaseId] = set()
+        """The releases whose records were found beside them."""
+        self._stored: dict[tuple[ReleaseId, str], tuple[Record, str]] = {}
+        """Each stored record with its resource version, by its release and namespace."""
+        self._unreadable: set[ReleaseId] = set()
+        self._pruned = False
 
     def of(self, release: ReleaseId) -> Record:
         """Return a release's record as last read, or an empty one."""
@@ -52,29 +60,22 @@ class StateStore:
         return None if release in self.known else self._refusal
 
     async def load(self, releases: Collection[ReleaseId]) -> None:
-        """Read the inventory's records, from beside these releases if we must keep them there."""
-        selector = ",".join(f"{key}={value}" for key, value in self._labels.items())
-        try:
-            found = await self._kube.list(CONFIG_MAPS, self._state_namespace, labels=selector)
-        except ApiError as error:
-            if error.status != 403:
-                raise
-            self._at_home, self._refusal = True, error.failure
-        else:
-            for live in found:
-                self._remember(live)
-            # Some may read every namespace, and write only their own.
-            if self.known.keys().isdisjoint(releases):
-                place = CONFIG_MAPS.ref("", self._state_namespace)
-                self._at_home = not await AccessReview(self._kube).may("create", CONFIG_MAPS, place)
-        if self._at_home:
+        """Read all the inventory's records that we may list, and those of these releases."""
+        if await self._list(None):
+            return
+        # Some may read the state namespace, and write only in their own.
+        place = CONFIG_MAPS.ref("", self._state_namespace)
+        readable = await self._list(self._state_namespace)
+        if not (readable and await AccessReview(self._kube).may("create", CONFIG_MAPS, place)):
+            self._shut_out = _no_rights(self._state_namespace)
             await for_each(releases, self.refresh)
 
     async def refresh(self, release: ReleaseId) -> None:
         """Read one release's record again."""
-        self._versions.pop(release, None)
+        place = self._place(release)
+        self._stored.pop((release, place), None)
         with suppress(ApiError):
-            live = await self._kube.get(CONFIG_MAPS, record_name(release), self._place(release))
+            live = await self._kube.get(CONFIG_MAPS, record_name(release), place)
             if live and not self._remember(live):
                 self._unreadable.add(release)
 
@@ -90,74 +91,110 @@ class StateStore:
                 return
             except FailureError as error:
                 status = error.api_status if isinstance(error, ApiError) else None
-                if not attempts_left or not await self._mend(release, status):
+                if not (attempts_left and status and status.code in (403, 404, 409)):
                     self._warn(f"rollout records cannot be kept, so an undo may not work: {error}")
                     return
-                if release not in self._versions:
-                    self.known[release] = before
+                self._move_if_refused(release, status)
+                self.known[release] = before
+                await self.refresh(release)
 
     async def prune(self, is_obsolete: Callable[[Record], bool]) -> None:
-        """Delete the obsolete records, except any that another run has written since we read it."""
-        obsolete = [
-            r for r, record in self.known.items() if r in self._versions and is_obsolete(record)
-        ]
-        versions = {release: self._versions.pop(release) for release in obsolete}
+        """Delete the obsolete records, except any that another run has written since we read it.
 
-        async def delete(release: ReleaseId) -> None:
+        Only the first call does anything.
+        """
+        if self._pruned:
+            return
+        self._pruned = True
+        obsolete = [key for key in self._stored if is_obsolete(self.of(key[0]))]
+        versions = {key: self._stored.pop(key)[1] for key in obsolete}
+
+        async def delete(key: tuple[ReleaseId, str]) -> None:
+            release, place = key
             with suppress(FailureError):
-                place, version = self._place(release), versions[release]
                 await self._kube.delete(
-                    CONFIG_MAPS, record_name(release), place, resource_version=version
+                    CONFIG_MAPS, record_name(release), place, resource_version=versions[key]
                 )
 
         await for_each(obsolete, delete, _AT_ONCE)
 
-    async def _mend(self, release: ReleaseId, status: Status | None) -> bool:
-        """Prepare for another try after a refused write, and tell whether one can help."""
-        if status is None or status.code not in (403, 404, 409):
+    async def _list(self, namespace: str | None) -> bool:
+        """Read the records in one namespace or in all, and tell whether we may."""
+        selector = ",".join(f"{key}={value}" for key, value in self._labels.items())
+        try:
+            found = await self._kube.list(CONFIG_MAPS, namespace, labels=selector)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            self._refusal = error.failure
             return False
-        refused = status.code == 403 or (status.code == 404 and release not in self._versions)
-        if refused and not self._at_home:
-            self._at_home, self._terminating = True, status.namespace_terminating
-        await self.refresh(release)
+        self._refusal = None
+        for live in found:
+            self._remember(live)
         return True
 
+    def _move_if_refused(self, release: ReleaseId, status: Status) -> None:
+        """Choose the other namespace for the next write, unless this one only met a conflict."""
+        place = self._place(release)
+        was_deleted = status.code == 404 and (release, place) in self._stored
+        if status.code == 409 or was_deleted:
+            return
+        if place != self._state_namespace:
+            self._beside.discard(release)
+        elif status.namespace_terminating:
+            self._shut_out = (
+                f"the namespace {place} is being deleted: its records go with it, "
+                "and this run's are kept beside the releases"
+            )
+        else:
+            self._shut_out = _no_rights(place)
+
     async def _write(self, release: ReleaseId, record: Record) -> None:
+        place = self._place(release)
         meta: Json = {"name": record_name(release), "labels": self._labels}
         data = {_KEY: record_format.encode(release, record)}
         body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": meta, "data": data}
-        if version := self._versions.get(release):
-            meta["resourceVersion"] = version
-        write = self._kube.replace if version else self._kube.create
-        written = await write(CONFIG_MAPS, body, self._place(release))
-        self._versions[release] = written["metadata"]["resourceVersion"]
-        if self._terminating:
-            self._warn(
-                f"the namespace {self._state_namespace} is being deleted: its records go with it, "
-                "and this run's are kept beside the releases, where `rollback` does not look. "
-                "Wait until it has gone before the next run, which creates it anew."
-            )
-        elif self._at_home:
-            self._warn(
-                f"no rights in the namespace {self._state_namespace}: locks and records are kept "
-                "beside the releases, where a `rollback` with wider rights does not look"
-            )
+        if stored := self._stored.get((release, place)):
+            meta["resourceVersion"] = stored[1]
+        write = self._kube.replace if stored else self._kube.create
+        written = await write(CONFIG_MAPS, body, place, metadata_only=True)
+        self._stored[release, place] = record, written["metadata"]["resourceVersion"]
+        if self._shut_out:
+            self._warn(self._shut_out)
 
     def _remember(self, live: Json) -> bool:
+        """Take in a record that has been read, and tell whether it could be understood."""
+        meta = live["metadata"]
         try:
             release, record = record_format.decode((live.get("data") or {}).get(_KEY, ""))
         except ValueError as error:
-            self._warn(f"the record {live['metadata']['name']} is left alone: {error}")
+            self._warn(f"the record {meta['name']} is left alone: {error}")
             return False
-        self.known[release] = record
-        self._versions[release] = live["metadata"]["resourceVersion"]
+        places = (self._state_namespace, release.namespace)
+        if meta["namespace"] not in places:
+            return True  # It is a copy, or that of a run with another state namespace.
+        if meta["namespace"] != self._state_namespace:
+            self._beside.add(release)
+        self._stored[release, meta["namespace"]] = record, meta["resourceVersion"]
+        keys = ((release, place) for place in places)
+        self.known[release] = entries.joined(
+            [self._stored[k][0] for k in keys if k in self._stored]
+        )
         return True
 
     def _place(self, release: ReleaseId) -> str:
-        return release.namespace if self._at_home else self._state_namespace
+        beside = self._shut_out or release in self._beside
+        return release.namespace if beside else self._state_namespace
 
 
 def record_name(release: ReleaseId) -> str:
     """Name the ConfigMap that holds a release's record."""
     # A namespace has no dots, so no two releases get one name.
     return f"fleetdeploy.{release.namespace}.{release.name}"
+
+
+def _no_rights(state_namespace: str) -> str:
+    return (
+        f"no rights in the namespace {state_namespace}: "
+        "locks and records are kept beside the releases"
+    )

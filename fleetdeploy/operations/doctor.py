@@ -51,7 +51,7 @@ def judge_version(cluster: str, version: str) -> CheckupResult:
 def state_being_deleted(cluster: str, namespace: str) -> CheckupResult:
     """Return the warning for a state namespace that is being deleted."""
     cause = f"{namespace} is being deleted"
-    cost = "Its records go with it, and `rollback` cannot undo a run that is made meanwhile."
+    cost = "Its records go with it, so `rollback` cannot undo the runs that were made before."
     hint = "Wait until it has gone. The next run creates it anew."
     return CheckupResult(cluster, "state namespace", "warning", cause, cost, hint)
 

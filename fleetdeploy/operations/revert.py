@@ -24,12 +24,15 @@ from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.decisions.rollback import NO_REVISION
 from fleetdeploy.plan.preflight import checks, reverts
 from fleetdeploy.plan.presentation import as_plan
+from fleetdeploy.release.revisions import other_inventory
 from fleetdeploy.rollout.target.last_look import look_again
 from fleetdeploy.rollout.target.reverter import Reverter
 from fleetdeploy.system.tasks import for_each
 
 Changes = Mapping[str, tuple[Change, ...]]
 """What is to be undone, by target, oldest first."""
+
+_AT_ONCE = 16
 
 
 async def plan_undo(
@@ -91,6 +94,8 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
             found, others = [*found, *own], []
         recorded = _records(found)
         changes = _chosen(fleet, options, recorded, [target for target in found if target.blocked])
+        if changes and not (options.run or options.since):
+            await _check_it_is_the_last_run(fleet, found, changes)
         irreversible = all(change.made_no_revision for change in _all_of(changes))
 
         async def decide(assessment: Assessment) -> Assessment:
@@ -162,6 +167,24 @@ def _chosen(
     else:
         found = {target: runs.changes_of(run, record) for target, record in recorded.items()}
     return {target: changes for target, changes in found.items() if changes}
+
+
+async def _check_it_is_the_last_run(
+    fleet: Fleet, found: Sequence[Assessment], changes: Changes
+) -> None:
+    """Raise InputError if Helm's records show a later run than ours do."""
+    newest = max(_all_of(changes), key=lambda change: change.at)
+
+    async def check(cluster: ClusterContext) -> None:
+        here = [target for target in found if target.cluster is cluster and not target.blocked]
+        with suppress(FailureError):
+            histories = await cluster.releases.history_of_each([t.release for t in here], _AT_ONCE)
+            for target in here:
+                history, record = histories[target.release], cluster.records.of(target.release)
+                if not other_inventory(history, fleet.name):
+                    runs.check_recorded(target.id, record, history, newest)
+
+    await for_each(fleet.clusters.values(), check)
 
 
 def _not_undone(reverted: Reverted, *, only: bool) -> Iterator[Failure | str]:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 from fleetdeploy.history import entries, past
 from fleetdeploy.model.errors import Failure
@@ -123,3 +124,21 @@ def test_a_run_is_named_with_its_author():
     assert past.described(past.changes(record)[0]) == (
         "run a (by release-bot at 01234567+changes: raise the quota)"
     )
+
+
+def at(minutes, run, before):
+    return replace(upgrade(run, before, before + 1), at=THEN + timedelta(minutes=minutes))
+
+
+def test_two_records_of_a_target_are_joined_by_time_and_each_run_counts_once():
+    one = Record((at(1, "a", 1), at(3, "c", 3)), secret_keys=("x",))
+    other = Record((at(1, "a", 1), at(2, "b", 2)), secret_keys=("y",))
+    for records in ((one, other), (other, one)):
+        joined = entries.joined(records)
+        assert ([e.run for e in joined.entries], joined.secret_keys) == (list("abc"), ("x", "y"))
+
+
+def test_joining_brings_back_nothing_that_was_trimmed():
+    looks = (replace(now(f"n{n}"), at=THEN + timedelta(days=1 + n)) for n in range(100))
+    full = Record(tuple(looks))
+    assert entries.joined([Record((at(1, "a", 1),)), full]) == full

@@ -131,3 +131,26 @@ def test_a_field_that_an_object_uses_is_not_pruned(home, fleet, write_chart, eas
 
     fleet.run("run", "--allow-data-loss").expect(0)
     assert fields_of(east.get("CustomResourceDefinition", f"widgets.{group}")) == ["a"]
+
+
+@pytest.mark.parametrize("later_mode", ["apply", "create"])
+def test_of_two_versions_in_one_run_the_later_one_keeps_its_crd(
+    later_mode, fleet, write_chart, east, unique
+):
+    group = f"{unique}.example.com"
+    old, new = (
+        write_chart({"a.yaml": config_map("a")}, version=version, files={"crds/w.yaml": definition})
+        for version, definition in (("1.0.0", crd(group, "a")), ("2.0.0", crd(group, "b")))
+    )
+    canary = {"op": {"chart": str(new), "helm": {"crds": later_mode}}}
+    namespaces = [f"{unique}-old", {"name": f"{unique}-new", "releases": canary}]
+    inventory = {
+        "name": unique,
+        "releases": {"op": {"chart": str(old), "helm": {"crds": "apply"}}},
+        "clusters": [{"name": "east", "namespaces": namespaces}],
+        "rollout": {"waves": [{"name": "canary", "selector": f"namespace={unique}-new"}]},
+    }
+    fleet.write(inventory)
+    for _ in range(2):
+        fleet.run("run").expect(0)
+        assert fields_of(east.get("CustomResourceDefinition", f"widgets.{group}")) == ["b"]

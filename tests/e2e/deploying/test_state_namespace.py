@@ -20,16 +20,15 @@ class TestStateNamespaceBeingDeleted(OneRun):
     def result(state, fleet):
         return fleet.json("run").expect(0)
 
-    def test_a_run_gives_the_cause_and_the_next_step(self, result, state):
+    def test_a_run_gives_the_cause(self, result, state):
         (warning,) = result.json["warnings"]
         assert warning.startswith(f"east: the namespace {state} is being deleted: ")
-        assert "Wait until it has gone" in warning
 
     def test_the_record_is_kept_beside_the_release(self, result, cases, unique):
         assert cases.get("web", "ConfigMap", f"fleetdeploy.{cases.namespace('web')}.{unique}")
 
-    def test_a_rollback_does_not_look_there(self, result, fleet):
-        assert "remember no run" in fleet.run("rollback", "--dry-run").expect(2).stderr
+    def test_a_rollback_finds_it_there(self, result, cases):
+        assert cases.run("rollback", "--dry-run")["web"]["action"] == "uninstall"
 
     def test_doctor_warns_of_it(self, state, fleet):
         checks = fleet.json("doctor").expect(0).json["checks"]

@@ -219,3 +219,9 @@ def test_a_stack_goes_back_dependents_first_and_the_other_shard_stays_shut(cases
         (key, step) for key in ("app", "db") for step in ("undoing", "ROLLED BACK")
     ]
     assert set(other.finish().expect(1).states.values()) == {"skipped"}
+
+
+def test_a_check_whose_script_was_edited_runs_again(cases, fleet):
+    deploy(cases, fleet, 1, {"edited": "true", "same": "true"})
+    _, _, ran = deploy(cases, fleet, 1, {"edited": "exit 0", "same": "true"})
+    assert "edited" in ran
