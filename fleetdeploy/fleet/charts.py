@@ -1,10 +1,13 @@
 """Fetches the charts that a command needs, each once. Raises InputError."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from fleetdeploy.fleet.fleet import known_targets
 from fleetdeploy.helm.charts import ChartStore
+from fleetdeploy.helm.charts.contents import metadata
+from fleetdeploy.helm.charts.folder import read_folder
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.versions import Range
 from fleetdeploy.helm.workdir import Workdir
@@ -14,16 +17,37 @@ from fleetdeploy.model.saved_plan import SavedPlan
 from fleetdeploy.system.tasks import for_each
 
 
-def needing_charts(inventory: Inventory, targets: Sequence[Target], renders: bool) -> list[Target]:
-    """Return the targets whose charts have to be fetched."""
-    known = known_targets(targets)
-    if not known and inventory.chart:
-        known = [Target("", "", chart=inventory.chart)]
-    if renders:
-        return known
-    # With names of its own, an inventory can be undone when its chart is gone.
-    named = inventory.name and all(target.release for target in (*inventory.targets, *targets))
-    return [] if named or not inventory.chart else known[:1]
+async def charts_to_render(
+    helm: Helm, inventory: Inventory, selected: Sequence[Target], saved: SavedPlan | None
+) -> dict[ChartSource, Chart]:
+    """Find Helm, and fetch the charts of the selected targets."""
+    targets = known_targets(selected)
+    if not targets and inventory.chart:
+        targets = [Target("", "", chart=inventory.chart)]
+    await helm.find()
+    return await fetch_charts(helm, helm.workdir, targets, saved)
+
+
+async def default_name(helm: Helm, inventory: Inventory, selected: Sequence[Target]) -> str:
+    """Return the chart's name, if the inventory or a release is named after it.
+
+    It takes as little as it can, so that an undo needs neither Helm nor the chart's server.
+    """
+    source = inventory.chart
+    named = inventory.name and all(target.release for target in (*inventory.targets, *selected))
+    if named or source is None:
+        return ""
+    if source.kind in ("repo", "alias"):
+        return source.short_name
+    if source.kind == "folder":
+        return metadata(read_folder(Path(source.location)), f"the chart {source.location}").name
+    charts = await charts_to_render(helm, inventory, known_targets(selected)[:1], None)
+    return name_of(charts)
+
+
+def name_of(charts: Mapping[ChartSource, Chart]) -> str:
+    """Return the name of an inventory's chart, of which these are versions."""
+    return next((chart.name for chart in charts.values()), "")
 
 
 async def fetch_charts(

@@ -80,6 +80,8 @@ class Fleet:
     unlisted: Mapping[str, Failure] = field(default_factory=dict)
     """The clusters that could not be asked for their namespaces."""
     started_by: Author = NOBODY
+    chart_name: str = ""
+    """The name of a release that has none of its own."""
 
     @property
     def author(self) -> Author:
@@ -105,7 +107,7 @@ class Fleet:
 
     def release_of(self, target: Target) -> ReleaseId:
         """Return a target's release, which by default is named after the chart."""
-        return ReleaseId(target.namespace, target.release or next(iter(self.charts.values())).name)
+        return ReleaseId(target.namespace, target.release or self.chart_name)
 
     def targets_at(self, cluster: ClusterContext) -> list[Target]:
         """Return the inventory's targets on this cluster, under any of its names."""

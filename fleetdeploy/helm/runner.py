@@ -86,8 +86,9 @@ class HelmResult:
 class Helm:
     """The Helm program, and the limit on how many of its processes run at once."""
 
-    def __init__(self, binary: str, workdir: Workdir) -> None:
-        self.binary = binary
+    def __init__(self, binary: str | None, workdir: Workdir) -> None:
+        """Nothing can be run before `find`."""
+        self.binary = os.environ.get("FLEETDEPLOY_HELM") or binary or "helm"
         self.workdir = workdir
         self.version = ""
         self.major = 0
@@ -98,16 +99,17 @@ class Helm:
 
     @classmethod
     async def locate(cls, binary: str | None, workdir: Workdir) -> "Helm":
-        """Find Helm, and check that its version is supported. Raises InputError."""
-        wanted = os.environ.get("FLEETDEPLOY_HELM") or binary or "helm"
-        found = shutil.which(wanted)
-        if not found:
-            raise InputError(Problem(f"cannot find the program {wanted!r}", _INSTALL_HINT))
-        helm = cls(str(Path(found).absolute()), workdir)
-        await helm._identify(found)
+        """Return a Helm that has been found. Raises InputError."""
+        helm = cls(binary, workdir)
+        await helm.find()
         return helm
 
-    async def _identify(self, shown_as: str) -> None:
+    async def find(self) -> None:
+        """Find the program, and check that its version is supported. Raises InputError."""
+        shown_as = shutil.which(self.binary)
+        if not shown_as:
+            raise InputError(Problem(f"cannot find the program {self.binary!r}", _INSTALL_HINT))
+        self.binary = str(Path(shown_as).absolute())
         printed = ""
         with anyio.move_on_after(30), suppress(processes.StartError):
             printed = (await self.run(["version", "--short"])).stdout.decode(errors="replace")

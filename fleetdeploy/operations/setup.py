@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import anyio
 
 from fleetdeploy.fleet.bus import EventBus
-from fleetdeploy.fleet.charts import fetch_charts, needing_charts
+from fleetdeploy.fleet.charts import charts_to_render, default_name, name_of
 from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.fleet.fleet import ANY_NAMESPACE, Fleet, all_waves, silent_targets
 from fleetdeploy.helm.runner import Helm
@@ -100,7 +100,7 @@ async def open_fleet(
     A cluster that does not answer only blocks its own targets. Raises InputError.
 
     With no `selection` it takes every cluster, and the inventory need not have a target. Unless the
-    command `renders`, the chart is fetched only if a default name needs it.
+    command `renders`, it gets no charts.
     """
     source, run, bus = invocation.source, invocation.run, invocation.bus
     async with AsyncExitStack() as stack:
@@ -123,14 +123,13 @@ async def open_fleet(
             # The clusters answer while Helm is busy with the chart.
             connected = anyio.Event()
             tasks.start_soon(_ask_all, [infos[name] for name in ours], connected)
-            helm = await Helm.locate(inventory.helm.binary, workdir)
-            charts = await fetch_charts(
-                helm, workdir, needing_charts(inventory, selected, renders), saved
-            )
+            helm = Helm(inventory.helm.binary, workdir)
+            charts = await charts_to_render(helm, inventory, selected, saved) if renders else {}
+            chart_name = name_of(charts) or await default_name(helm, inventory, selected)
             await connected.wait()
         await cluster_info.settle_identities(infos, inventory.targets)
 
-        name = inventory.name or (next(iter(charts.values())).name if charts else "")
+        name = inventory.name or chart_name
         kubes = {cluster: infos[cluster].kube for cluster in reached}
         holder = _holder(run, name, bus.masker.deep(invocation.author))
 
@@ -174,6 +173,7 @@ async def open_fleet(
             required_clusters=required,
             unlisted=unlisted,
             started_by=invocation.author,
+            chart_name=chart_name,
         )
 
 

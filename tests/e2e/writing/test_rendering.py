@@ -57,7 +57,9 @@ class TestHowOftenHelmRuns(OneRunPerHelm):
         helm, starts = CountingHelm(lab.helm(helm_major), tmp_path, cases), {}
 
         def count(name, *args, code=0):
-            cases.run(*args, code=code, env=helm.env)
+            undoes = args[0] != "run"
+            env = {"FLEETDEPLOY_HELM": "no-such-program"} if undoes else helm.env
+            cases.run(*args, code=code, env=env)
             starts[name] = helm.starts()
 
         test = job("test", annotations={"helm.sh/hook": "test"})
@@ -77,9 +79,11 @@ class TestHowOftenHelmRuns(OneRunPerHelm):
         assert starts["install"] == {"a": 1, "b": 1, "same": 1}
         assert starts["upgrade"] == {"a": 1, "b": 1}
 
-    @pytest.mark.parametrize("command", ["rollback", "test", "uninstall"])
-    def test_never_for_anything_else(self, starts, command):
-        assert starts[command] == {}
+    def test_never_for_a_test(self, starts):
+        assert starts["test"] == {}
+
+    def test_an_undo_works_without_helm(self, starts):
+        assert {"rollback", "uninstall"} <= starts.keys()
 
 
 class TestALookupThatChangesBeforeALateWave(OneRun):
