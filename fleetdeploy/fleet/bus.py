@@ -12,6 +12,8 @@ from fleetdeploy.model.events import Event, PlanProgress, TargetWaiting
 from fleetdeploy.model.text import readable
 
 _PATIENCE = 0.5
+# A reader that is woken for every event would cost a tenth of a rollout's time.
+_GATHERING = 0.05
 
 
 class Subscription:
@@ -24,6 +26,7 @@ class Subscription:
         self._put = self._taken = self._handled = 0
         self._came_back = anyio.Event()
         self._lagging = False
+        self._urgent = anyio.Event()
 
     def put(self, key: Hashable, event: Event) -> None:
         """Queue an event, in place of any unread one with the same key."""
@@ -38,6 +41,7 @@ class Subscription:
         """Take no more events. The reader still gets those in the queue."""
         self._closed = True
         self._arrived.set()
+        self._urgent.set()
 
     def abandon(self) -> None:
         """Drop the queue of a reader that has gone, so that nobody waits for it."""
@@ -51,6 +55,7 @@ class Subscription:
         A reader that is too slow for that is not waited for again until it has caught up.
         """
         wanted = self._put
+        self._urgent.set()
         with anyio.move_on_after(_PATIENCE):
             while self._handled < wanted and not self._lagging:
                 await self._came_back.wait()
@@ -66,7 +71,10 @@ class Subscription:
         self._lagging = self._lagging and bool(self._queue)
         self._came_back.set()
         self._came_back = anyio.Event()
-        await anyio.lowlevel.checkpoint()
+        with anyio.move_on_after(_GATHERING):
+            await self._urgent.wait()
+        if not self._closed:
+            self._urgent = anyio.Event()
         while not self._queue:
             if self._closed:
                 raise StopAsyncIteration

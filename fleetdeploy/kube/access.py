@@ -1,4 +1,4 @@
-"""What we may do on a cluster, asked as seldom as possible."""
+"""Asks a cluster which rights we have, with as few requests as possible."""
 
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.model.objects import ObjectRef, Resource

@@ -236,12 +236,20 @@ class Kube:
         namespace: str | None,
         patch: Json,
         *,
+        unchanged_since: Json | None = None,
         dry_run: bool = False,
         metadata_only: bool = False,
         strict: bool = False,
         manager: str | None = None,
     ) -> Json:
-        """Apply a JSON merge patch to an object, and return the result."""
+        """Apply a JSON merge patch to an object, and return the result.
+
+        A patch replaces lists whole, so one that was made from a live object should name that in
+        `unchanged_since`. It then fails with a 409 instead of undoing a later change.
+        """
+        if unchanged_since and not dry_run:
+            version = {"resourceVersion": unchanged_since["metadata"]["resourceVersion"]}
+            patch = {**patch, "metadata": {**patch.get("metadata", {}), **version}}
         path = paths.single(resource, name, namespace)
         query = _query(
             dryRun=dry_run and "All", fieldValidation=strict and "Strict", fieldManager=manager
@@ -281,7 +289,7 @@ class Kube:
         uid: str | None = None,
         resource_version: str | None = None,
     ) -> bool:
-        """Delete an object, and tell whether it existed.
+        """Delete an object, and tell whether it has gone, or else is still terminating.
 
         A failed precondition is an ApiError 409.
         """
@@ -290,8 +298,25 @@ class Kube:
         path = paths.single(resource, name, namespace)
         response = await self._api.send(Request("DELETE", path, body=options))
         if response.code == 404:
-            return response.repeated
-        self._api.check(response)
+            return True
+        # The answer is a Status, or the object as it was last.
+        return not self._api.parse(response).get("metadata", {}).get("deletionTimestamp")
+
+    async def delete_unchanged(self, resource: Resource, live: Json) -> bool:
+        """Delete an object unless it has changed since it was read. Return False if it has."""
+        meta = live["metadata"]
+        try:
+            await self.delete(
+                resource,
+                meta["name"],
+                meta.get("namespace"),
+                uid=meta["uid"],
+                resource_version=meta["resourceVersion"],
+            )
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            return False
         return True
 
     async def allowed(

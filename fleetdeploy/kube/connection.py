@@ -1,4 +1,4 @@
-"""Puts together what one cluster's client stands on, and takes it down again."""
+"""Opens and closes one cluster's client, with its credentials and its connections."""
 
 import shutil
 import tempfile

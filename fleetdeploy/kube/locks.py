@@ -157,7 +157,9 @@ class Lease:
             return
         with anyio.move_on_after(self._timing.release, shield=True), suppress(FailureError):
             live = self._live or await self._read(self._urgent)
-            while live and self._is_ours(live) and not await self._delete(live):
+            while live and self._is_ours(live):
+                if await self._urgent.delete_unchanged(LEASES, live):
+                    return
                 live = await self._read(self._urgent)
 
     def _loss(self, cause: str) -> Failure:
@@ -193,18 +195,6 @@ class Lease:
 
     async def _read(self, kube: Kube) -> Json | None:
         return await kube.get(LEASES, self._key.name, self._key.namespace)
-
-    async def _delete(self, live: Json) -> bool:
-        uid, version = live["metadata"]["uid"], live["metadata"]["resourceVersion"]
-        try:
-            await self._urgent.delete(
-                LEASES, self._key.name, self._key.namespace, uid=uid, resource_version=version
-            )
-        except ApiError as error:
-            if error.status != 409:
-                raise
-            return False
-        return True
 
     def _body(self, over: Json | None) -> Json:
         now = self._kube.now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")

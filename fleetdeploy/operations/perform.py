@@ -1,4 +1,4 @@
-"""The way into the engine: one command, from its options to `RunFinished`."""
+"""Hands a command to its operation, and turns whatever happens into an exit code."""
 
 from fleetdeploy.fleet.bus import EventBus
 from fleetdeploy.inventory.source import Source

@@ -116,5 +116,5 @@ def _selected(found: list[BoundTarget], options: UninstallOptions) -> list[Bound
     except InputError as error:
         hint = f"The selection chooses among the orphans: {listed([o.id for o in found])}."
         raise InputError(*(replace(problem, hint=hint) for problem in error.problems)) from None
-    taken = set(map(id, chosen))
-    return [target for target in found if id(target.spec) in taken]
+    taken = {(spec.place, spec.release) for spec in chosen}
+    return [target for target in found if (target.spec.place, target.spec.release) in taken]

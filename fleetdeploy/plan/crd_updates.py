@@ -1,6 +1,6 @@
 """Compares the charts' `crds/` with one cluster's CRDs, and plans `helm.crds: apply`."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from fleetdeploy.fleet.fleet import Fleet
@@ -60,8 +60,7 @@ class CrdUpdates:
             self._installed |= cluster.crds.charts_seen
             cluster.crds.charts_seen |= self._installed
         self._found = Found()
-        # The manifest is kept too, or the id of its body could be used again.
-        self._differences: dict[int, tuple[Manifest, list[str]]] = {}
+        self._differences: dict[Hashable, list[str]] = {}
         self._pruning: dict[str, Pruning] = {}
         self._trials = Once[tuple[Update | None, Status | None]]()
 
@@ -123,9 +122,10 @@ class CrdUpdates:
         stale = []
         for crd in self._crds(assessment):
             if live := self._found.objects.get(crd.ref):
-                if id(crd.body) not in self._differences:
-                    self._differences[id(crd.body)] = crd, crd_changes.differences(crd, live)
-                if fields := self._differences[id(crd.body)][1]:
+                key = _key(assessment, crd)
+                if key not in self._differences:
+                    self._differences[key] = crd_changes.differences(crd, live)
+                if fields := self._differences[key]:
                     stale.append(_Stale(crd, live, fields))
             elif _applies(assessment) and crd.ref not in self._found.forbidden:
                 stale.append(_Stale(crd, None))
@@ -160,7 +160,7 @@ class CrdUpdates:
                 return None, None
             return Update(crd, live and {"spec": live["spec"]}, {"spec": after["spec"]}), refusal
 
-        update, status = await self._trials.get((id(crd.body), crd.ref), try_it)
+        update, status = await self._trials.get(_key(assessment, crd), try_it)
         if status is None:
             return [update, pruned]
         warn = assessment.target.spec.preflight == "warn"
@@ -170,3 +170,8 @@ class CrdUpdates:
 
 def _applies(assessment: Assessment) -> bool:
     return assessment.target.spec.helm.crds == "apply"
+
+
+def _key(assessment: Assessment, crd: Manifest) -> Hashable:
+    """Identify one CRD of one chart, without the cost of comparing its schema."""
+    return assessment.deployment.chart.digest, crd.source, crd.ref

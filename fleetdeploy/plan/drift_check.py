@@ -40,17 +40,17 @@ async def set_back(
 async def send_patch(
     cluster: ClusterContext, manifest: Manifest, live: Json, patch: Json, *, dry_run: bool = False
 ) -> Json:
-    """Send a merge patch, on condition that the object is still at the version of `live`.
-
-    A merge patch replaces lists whole, and would otherwise undo a later change to one.
-    """
+    """Send a repair's merge patch, on condition that the object is still as in `live`."""
     ref, resource = manifest.ref, cluster.resource(manifest)
     assert resource is not None
-    if not dry_run:
-        version = {"resourceVersion": live["metadata"]["resourceVersion"]}
-        patch = {**patch, "metadata": {**patch.get("metadata", {}), **version}}
     return await cluster.kube.patch(
-        resource, ref.name, ref.namespace, patch, dry_run=dry_run, manager=drift.REPAIRER
+        resource,
+        ref.name,
+        ref.namespace,
+        patch,
+        unchanged_since=live,
+        dry_run=dry_run,
+        manager=drift.REPAIRER,
     )
 
 

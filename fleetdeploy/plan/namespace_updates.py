@@ -64,7 +64,6 @@ def with_owners(group: list[Assessment]) -> list[Assessment]:
     That chart's release can own the namespace only if it bears the release's marks, so whichever
     target creates it must set them.
 
-    So it must get them from whichever target makes it.
     """
     rendered = {
         m.ref: Manifest(m.ref, labels.owned(m.body, target.release))

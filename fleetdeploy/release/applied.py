@@ -1,4 +1,4 @@
-"""A render as the API server would get it, for policy tools."""
+"""Turns a render into the objects as they would be sent, which `template` prints."""
 
 import base64
 from collections.abc import Callable, Iterator

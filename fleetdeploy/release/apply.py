@@ -4,7 +4,6 @@ A release that applies on the server does so as the field manager `helm`. Any ot
 merge, because server-side apply refuses charts that Helm 3 accepts.
 """
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -22,6 +21,7 @@ from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import Path, dotted, value_at
 from fleetdeploy.objects.managed_fields import HELM
 from fleetdeploy.release import labels, one_way
+from fleetdeploy.release.drift import as_stored
 from fleetdeploy.release.pruning import Pruning
 from fleetdeploy.release.steps import Operation
 
@@ -144,8 +144,8 @@ class Applier:
             await self.post(manifest)
             return
         merged = merge.three_way(
-            [_as_stored(old) for old in earlier],
-            _as_stored(self.body(manifest)),
+            [as_stored(old) for old in earlier],
+            as_stored(self.body(manifest)),
             live,
             await self.cluster.openapi.shape(self._resource(manifest)),
         )
@@ -190,7 +190,7 @@ class Applier:
         if manifest.ref.group_kind != SECRETS.group_kind:
             return
         had = {key for old in earlier for key in section(old, "stringData")}
-        if dropped := had - section(_as_stored(manifest.body), "data").keys():
+        if dropped := had - section(as_stored(manifest.body), "data").keys():
             await self._patch(manifest, {"data": dict.fromkeys(dropped)})
 
     async def _hands_count_to_autoscaler(self, manifest: Manifest, earlier: Sequence[Json]) -> bool:
@@ -212,15 +212,13 @@ class Applier:
         }
 
     async def _patch(self, manifest: Manifest, patch: Json, live: Json | None = None) -> None:
-        """Send a merge patch. It replaces lists whole, so it holds only for this `live`."""
-        if live and not self.dry_run:
-            version = {"resourceVersion": live["metadata"]["resourceVersion"]}
-            patch = {**patch, "metadata": section(patch, "metadata") | version}
+        """Send a merge patch, on condition that the object is still as in `live`."""
         await self.cluster.kube.patch(
             self._resource(manifest),
             manifest.ref.name,
             manifest.ref.namespace,
             patch,
+            unchanged_since=live,
             dry_run=self.dry_run,
             strict=self.strict,
             metadata_only=True,
@@ -255,17 +253,3 @@ def _refused_for_a_default(manifest: Manifest, refusal: Status) -> bool:
 
 def _count(body: Json) -> object:
     return section(body, "spec").get("replicas")
-
-
-def _as_stored(body: Json) -> Json:
-    """Return an object with a Secret's `stringData` folded into its `data`, as the server does."""
-    strings = section(body, "stringData")
-    if body.get("kind") != SECRETS.kind or not strings:
-        return body
-    # The server has to see a value that is no text, in order to refuse it.
-    if not all(isinstance(value, str | None) for value in strings.values()):
-        return body
-    encoded = {
-        key: base64.b64encode((text or "").encode()).decode() for key, text in strings.items()
-    }
-    return {**body, "stringData": None, "data": section(body, "data") | encoded}

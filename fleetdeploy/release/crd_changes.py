@@ -1,4 +1,4 @@
-"""Whether a CRD in a chart's `crds/` may replace the live one."""
+"""Decides whether a CRD in a chart's `crds/` may replace the live one."""
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
@@ -22,7 +22,7 @@ VERSION = "fleetdeploy.io/chart-version"
 
 
 def marks(chart: Chart) -> dict[str, str]:
-    """The annotations that say where an applied CRD came from."""
+    """Return the annotations that say where an applied CRD came from."""
     return {CHART: chart.name, VERSION: chart.version}
 
 
@@ -113,7 +113,7 @@ def versions_of(crd: Json) -> list[Json]:
 
 
 def _outline(crd: Json) -> set[Path]:
-    """The paths of its versions, and of their fields and subresources."""
+    """Return the paths of a CRD's versions, and of their fields and subresources."""
 
     def paths_in(data: Any, path: Path) -> Iterator[Path]:
         # The server drops an empty `properties`.

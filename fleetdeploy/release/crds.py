@@ -6,7 +6,7 @@ import anyio
 
 from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.objects import Manifest
+from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.system.tasks import Once
 
 _POLL = 0.1
@@ -19,7 +19,7 @@ class Crds:
 
     def __init__(self, info: ClusterInfo) -> None:
         self._info = info
-        self._established: set[str] = set()
+        self._established: set[ObjectRef] = set()
         self._making = anyio.Lock()
         self.applied = Once[None]()
         """The `crds/` folders that this run has applied."""
@@ -38,7 +38,7 @@ class Crds:
                 if manifest.ref not in found.objects:
                     await self._create(manifest)
             await self.until_served(visible)
-            self._established |= {m.ref.name for m in wanted}
+            self._established |= {m.ref for m in wanted}
 
     async def until_served(self, manifests: Iterable[Manifest]) -> None:
         """Wait until discovery lists the kinds of these CRDs, which means they are Established."""
@@ -57,7 +57,7 @@ class Crds:
             await anyio.sleep(5 * _POLL)
 
     def _unknown(self, manifests: Iterable[Manifest]) -> list[Manifest]:
-        return [m for m in manifests if m.ref.name not in self._established]
+        return [m for m in manifests if m.ref not in self._established]
 
     async def _create(self, manifest: Manifest) -> None:
         try:

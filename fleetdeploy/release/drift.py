@@ -69,16 +69,25 @@ def drifted(
 
 
 def comparable(manifest: Manifest) -> Json:
-    """What the manifest asks of the live object."""
-    wanted = {k: v for k, v in manifest.body.items() if k not in ("apiVersion", "status")}
+    """Return what a manifest asks of the live object. A field that is None asks nothing."""
+    body = as_stored(manifest.body)
+    wanted = {key: value for key, value in body.items() if key not in ("apiVersion", "status")}
     wanted["metadata"] = {**wanted.get("metadata", {}), "namespace": None}
-    if manifest.ref.group_kind == SECRETS.group_kind:
-        plain = wanted.pop("stringData", None) or {}
-        # The server stores a null as an empty string.
-        texts = {key: "" if value is None else str(value) for key, value in plain.items()}
-        coded = {k: base64.b64encode(v.encode()).decode() for k, v in texts.items()}
-        wanted["data"] = {**(wanted.get("data") or {}), **coded}
     return wanted
+
+
+def as_stored(body: Json) -> Json:
+    """Return an object with a Secret's `stringData` folded into its `data`, as the server does."""
+    strings = section(body, "stringData")
+    if body.get("kind") != SECRETS.kind or not strings:
+        return body
+    # The server has to see a value that is no text, in order to refuse it.
+    if not all(isinstance(value, str | None) for value in strings.values()):
+        return body
+    encoded = {
+        key: base64.b64encode((text or "").encode()).decode() for key, text in strings.items()
+    }
+    return {**body, "stringData": None, "data": section(body, "data") | encoded}
 
 
 def scaled_by(autoscalers: Iterable[Json]) -> set[ObjectRef]:

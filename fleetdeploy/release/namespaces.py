@@ -1,7 +1,10 @@
 """Finds namespaces, makes those that are missing, and sets their metadata. It deletes none."""
 
+import math
 from collections.abc import Collection, Container
 from dataclasses import dataclass
+
+import anyio
 
 from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
@@ -11,6 +14,8 @@ from fleetdeploy.model.objects import NAMESPACES, Json
 from fleetdeploy.objects.conditions import terminating
 from fleetdeploy.release import namespace_metadata
 from fleetdeploy.system.tasks import Once
+
+_MOMENT = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +34,7 @@ class Namespaces:
         self._settled: set[str] = set()
         """Known to exist, or not ours to make."""
         self._making = Once[None]()
+        self._created_at: dict[str, float] = {}
 
     async def unusable(self, names: Collection[str]) -> Unusable:
         """Find those that are missing or terminating. One that we may not read counts as there."""
@@ -53,6 +59,10 @@ class Namespaces:
         body = rendered or {"metadata": {"name": name, "labels": {"name": name}}}
         await self._ensure(namespace_metadata.added_to(body, wanted), unless=(409,))
 
+    def is_brand_new(self, name: str) -> bool:
+        """Tell whether this run created a namespace only a moment ago."""
+        return anyio.current_time() < self._created_at.get(name, -math.inf) + _MOMENT
+
     async def set_metadata(self, name: str, wanted: NamespaceMetadata) -> bool:
         """Set the wanted labels and annotations, and tell whether any had to be set."""
         live = await self._kube.get(NAMESPACES, name, metadata_only=True)
@@ -61,8 +71,15 @@ class Namespaces:
         return bool(unset)
 
     async def _ensure(self, body: Json, unless: Container[int]) -> None:
-        if (name := body["metadata"]["name"]) not in self._settled:
-            await self._making.get(name, lambda: create_namespace(self._kube, body, unless))
+        name = body["metadata"]["name"]
+
+        async def create() -> None:
+            began = anyio.current_time()
+            if await create_namespace(self._kube, body, unless):
+                self._created_at[name] = began
+
+        if name not in self._settled:
+            await self._making.get(name, create)
 
 
 async def selected_namespaces(kube: Kube, selector: str) -> dict[str, dict[str, str]]:
@@ -72,10 +89,12 @@ async def selected_namespaces(kube: Kube, selector: str) -> dict[str, dict[str, 
     return {metadata["name"]: metadata.get("labels") or {} for metadata in usable}
 
 
-async def create_namespace(kube: Kube, body: Json, unless: Container[int] = (409,)) -> None:
-    """Create a namespace, ignoring a refusal whose HTTP status is in `unless`."""
+async def create_namespace(kube: Kube, body: Json, unless: Container[int] = (409,)) -> bool:
+    """Create a namespace. Return False after a refusal whose HTTP status is in `unless`."""
     try:
         await kube.create(NAMESPACES, {"apiVersion": "v1", "kind": "Namespace", **body}, None)
     except ApiError as error:
         if error.status not in unless:
             raise
+        return False
+    return True

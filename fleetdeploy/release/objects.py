@@ -100,16 +100,22 @@ class Objects:
 
         async def send(manifest: Manifest) -> None:
             ref, resource = manifest.ref, self.applier.cluster.served.resource_of(manifest)
+            uid = self.uids[ref]
             try:
-                if resource:
-                    await self._kube.delete(resource, ref.name, ref.namespace, uid=self.uids[ref])
+                gone = not resource or await self._kube.delete(
+                    resource, ref.name, ref.namespace, uid=uid
+                )
             except ApiError as error:
                 if error.status != 409:
                     raise
-            self._going.add(ref)
+                gone = False  # Another object may have its name by now, which `until_gone` sees.
+            if gone:
+                self._forget(ref)
+            else:
+                self._going.add(ref)
 
-        present = [manifest for manifest in manifests if manifest.ref in self.uids]
-        await for_each(present, lambda m: self.admitted(m, partial(send, m)), _AT_ONCE)
+        present = {manifest.ref: manifest for manifest in manifests if manifest.ref in self.uids}
+        await for_each(present.values(), lambda m: self.admitted(m, partial(send, m)), _AT_ONCE)
 
     async def until_gone(self, manifests: Iterable[Manifest]) -> None:
         """Wait until those of these objects that are being deleted have gone."""
@@ -118,8 +124,8 @@ class Objects:
             found = (await self.applier.cluster.read(going.values())).objects
             for ref in list(going):
                 if ref not in found or found[ref]["metadata"]["uid"] != self.uids[ref]:
-                    del going[ref], self.uids[ref]
-                    self._going.remove(ref)
+                    del going[ref]
+                    self._forget(ref)
             if first := next(iter(going), None):
                 self._waiter.report_wait(_still_there(first, found[first]))
                 await anyio.sleep(_POLL)
@@ -128,6 +134,10 @@ class Objects:
     async def read(self, manifest: Manifest) -> Json | None:
         """Return an object's metadata as it is now, if it exists and may be read."""
         return (await self.applier.cluster.read([manifest])).objects.get(manifest.ref)
+
+    def _forget(self, ref: ObjectRef) -> None:
+        del self.uids[ref]
+        self._going.discard(ref)
 
     async def _try(self, manifests: Sequence[Manifest]) -> None:
         errors: dict[ObjectRef, Status] = {}

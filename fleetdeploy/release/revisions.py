@@ -59,7 +59,7 @@ def is_an_install(revision: Revision) -> bool:
 
 
 def has_earlier_life(history: History) -> bool:
-    """Whether it holds revisions that `helm uninstall --keep-history` kept."""
+    """Tell whether a history has revisions that `helm uninstall --keep-history` kept."""
     earlier = history[: -len(since_install(history))]
     return any(revision.status != "failed" for revision in earlier)
 
@@ -72,14 +72,14 @@ def settled(history: History) -> History:
 
 
 def in_service(history: History) -> Revision | None:
-    """The revision whose objects Helm takes to be there, and upgrades from."""
+    """Return the revision whose objects Helm takes to be there, and upgrades from."""
     if state_of(history) is ReleaseState.ABSENT:
         return None
     return next((r for r in reversed(history) if r.status == "deployed"), history[-1])
 
 
 def standing(history: History) -> History:
-    """The revisions whose objects may be there, as one that fails deletes nothing."""
+    """Return the revisions whose objects may be there. One that fails deletes nothing."""
     if state_of(history) is ReleaseState.ABSENT:
         return ()
     life = since_install(history)
@@ -91,7 +91,7 @@ def standing(history: History) -> History:
 
 
 def worth_reading(history: History) -> set[int]:
-    """The numbers of the revisions whose contents a decision or an action can depend on."""
+    """Return the numbers of the revisions that a decision or an action can depend on."""
     revisions = (*standing(history), *history[-1:], in_service(history))
     return {revision.number for revision in revisions if revision}
 

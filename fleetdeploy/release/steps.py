@@ -13,17 +13,22 @@ from fleetdeploy.model.release import Contents
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.built_in import is_built_in
 
-# No kind in one of these groups has to exist before another kind of that group is written.
-_WRITTEN_TOGETHER = (
-    ("NetworkPolicy", "LimitRange", "PodDisruptionBudget", "ServiceAccount"),
-    ("Secret", "ConfigMap", "StorageClass", "PersistentVolume"),
-    ("PersistentVolumeClaim", "CustomResourceDefinition", "ClusterRole"),
-    ("ClusterRoleBinding", "Role"),
-    ("RoleBinding", "Service"),
-    ("DaemonSet", "Pod", "ReplicationController", "ReplicaSet", "Deployment", "StatefulSet"),
-)
+# What workloads stand on. Only the second set may need some of the first to be there: a token its
+# ServiceAccount, a claim its class, and a binding its role.
+_FOUNDATIONS = {
+    "PodDisruptionBudget",
+    "ServiceAccount",
+    "ConfigMap",
+    "StorageClass",
+    "PersistentVolume",
+    "CustomResourceDefinition",
+    "ClusterRole",
+    "Role",
+    "Service",
+}
+_ON_FOUNDATIONS = {"Secret", "PersistentVolumeClaim", "ClusterRoleBinding", "RoleBinding"}
+_WORKLOADS = {"DaemonSet", "Pod", "ReplicaSet", "Deployment", "StatefulSet"}
 _MOST_NAMED = 6
-_GROUP_OF = {kind: group[0] for group in _WRITTEN_TOGETHER for kind in group}
 
 
 class Verb(Enum):
@@ -85,7 +90,7 @@ class Operation:
     def manifests(self, *verbs: Verb) -> tuple[Manifest, ...]:
         """Return the objects of the steps with these verbs, in order and each once."""
         steps = (step for step in self.steps if step.verb in verbs)
-        return tuple({id(m): m for step in steps for m in step.manifests}.values())
+        return tuple({(m.ref, m.hook): m for step in steps for m in step.manifests}.values())
 
     def without(self, refs: Container[ObjectRef], *verbs: Verb) -> Self:
         """Return the operation with these objects taken out of the steps with these verbs."""
@@ -115,8 +120,10 @@ def running_hooks(contents: Contents, event: str) -> Iterator[Step]:
 def applying(objects: Iterable[Manifest]) -> Iterator[Step]:
     """Yield the steps that apply objects in the manifest's order, together where that is safe."""
     last_of_each = {manifest.ref: manifest for manifest in objects}
-    for _, together in groupby(last_of_each.values(), _group):
-        yield Step(Verb.APPLY, tuple(together))
+    for _, group in groupby(last_of_each.values(), _group):
+        manifests = list(group)
+        yield from single(Verb.APPLY, (m for m in manifests if m.ref.kind not in _ON_FOUNDATIONS))
+        yield from single(Verb.APPLY, (m for m in manifests if m.ref.kind in _ON_FOUNDATIONS))
 
 
 def deleting(objects: Iterable[Manifest]) -> Iterator[Step]:
@@ -136,4 +143,7 @@ def deleting(objects: Iterable[Manifest]) -> Iterator[Step]:
 
 
 def _group(manifest: Manifest) -> str:
-    return _GROUP_OF.get(manifest.ref.kind, manifest.ref.kind)
+    kind = manifest.ref.kind
+    if kind in _FOUNDATIONS or kind in _ON_FOUNDATIONS:
+        return "foundations"
+    return "workloads" if kind in _WORKLOADS else kind

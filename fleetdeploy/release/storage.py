@@ -114,13 +114,14 @@ class HelmStorage:
         return histories
 
     async def named(self, name: str | None, namespace: str | None) -> dict[ReleaseId, History]:
-        """List the releases of a name in a namespace. None stands for any name, or any
-        namespace.
-        """
+        """List the releases of a name in a namespace. For either, None stands for any."""
         return await self._list(namespace, f"name={name}" if name else "name")
 
     async def of_inventory(self, inventory: str, *, superseded: bool = True) -> list[ReleaseId]:
-        """Releases of which any revision bears this inventory's name. Most are `superseded`."""
+        """List the releases that have a revision with this inventory's name.
+
+        Most revisions are `superseded`, so it is much quicker to leave those out.
+        """
         selector = f"{labels.INVENTORY}={labels.label_value(inventory)}"
         if not superseded:
             selector += ",status!=superseded"

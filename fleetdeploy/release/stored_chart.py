@@ -1,4 +1,4 @@
-"""A chart as Helm keeps it in a release record: which files, and how large."""
+"""Works out which of a chart's files Helm keeps in a record, and whether that record fits."""
 
 import base64
 from functools import lru_cache

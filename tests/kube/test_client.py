@@ -39,7 +39,13 @@ async def test_an_object_is_created_changed_and_deleted_under_preconditions(reac
                 await stale
         assert "data" not in await kube.replace(CONFIG_MAPS, patched | {"data": {}})
         assert await kube.delete(CONFIG_MAPS, "a", space, uid=first["metadata"]["uid"])
-        assert not await kube.delete(CONFIG_MAPS, "a", space)
+        assert await kube.delete(CONFIG_MAPS, "a", space)
+        held = named("held")
+        held["metadata"]["finalizers"] = ["example.com/hold"]
+        stale = await kube.create(CONFIG_MAPS, held, space)
+        assert not await kube.delete(CONFIG_MAPS, "held", space)
+        assert not await kube.delete_unchanged(CONFIG_MAPS, stale)
+        await kube.patch(CONFIG_MAPS, "held", space, {"metadata": {"finalizers": None}})
         assert abs((kube.now() - datetime.now(UTC)).total_seconds()) < 60
 
 

@@ -32,7 +32,9 @@ async def operated_by(
 ) -> list[Resource]:
     """Return the custom kinds whose operator a revision may have."""
     cluster, own = target.cluster, (*objects, *stored.contents.shared)
-    crds = await cluster.releases.chart_crds(target.release, stored.revision.number)
+    crds = []
+    if any(name.startswith("crds/") for name, _ in stored.chart_files):
+        crds = await cluster.releases.chart_crds(target.release, stored.revision.number)
     return operators.operated_kinds([*crds, *(m.body for m in own)], cluster.served)
 
 

@@ -170,7 +170,7 @@ class DryRuns:
         ref = write.manifest.ref
         replaces = ref in self._live
         # Only an object outside the targets' own namespaces can come up twice.
-        question = (ref, id(write.manifest.body), write.assessment.with_tests.server_side)
+        question = (ref, repr(write.manifest.body), write.assessment.with_tests.server_side)
         status, warning = await self._answers.get(question, lambda: write.create(exists=replaces))
         # The object that it replaces still counts against the quota, and keeps its ports.
         if status is None or (replaces and (status.over_quota or refusals.is_allocated(status))):

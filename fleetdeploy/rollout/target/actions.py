@@ -210,6 +210,10 @@ def _install_labels(context: Context, assessment: Assessment, found: Found) -> d
 async def _check_owners(context: Context, assessment: Assessment) -> Found:
     """Read an operation's objects, as another run may have taken one since the plan."""
     operation, objects = assessment.operation, assessment.contents.objects
+    home = context.release.namespace
+    if context.cluster.namespaces.is_brand_new(home) and not assessment.observed.history:
+        # Nothing can be there yet. Helm too looks only before it creates the namespace.
+        objects = tuple(m for m in objects if m.ref.namespace != home)
     hooks = tuple(m for m in operation.manifests(Verb.RUN_HOOKS) if m.ref.name)
     claimant = replace(assessment.claimant, contents=Contents(objects=objects, hooks=hooks))
     leaving = operation.manifests(Verb.DELETE)

@@ -1,4 +1,4 @@
-"""The start of a change: records the intent, and what there is to come back to."""
+"""Records a change before it is written, together with the revision that an undo returns to."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,4 @@
-"""What every action is given: one target, under its lock."""
+"""Takes a target's lock, and gives each action under it the context that it needs."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress

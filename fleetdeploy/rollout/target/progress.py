@@ -69,7 +69,7 @@ class Deadline:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Gives the body the whole timeout. Raises FailureError when it runs out."""
+        """Give the body the whole timeout. Raises FailureError when it runs out."""
         self._waiter.waiting_for = None
         outer = self._countdown
         self._countdown = countdown = Countdown(self._contact, self._timeout)

@@ -1,4 +1,4 @@
-"""One target of `run`, from the scheduler to the writer and back."""
+"""Brings one target of `run` to its inputs: locks it, checks its plan again, and changes it."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,4 @@
-"""What follows a failed attempt: observe again, decide, and roll back, uninstall or leave it."""
+"""Cleans up after a failed attempt, by rolling it back, uninstalling it or leaving it."""
 
 from dataclasses import replace
 

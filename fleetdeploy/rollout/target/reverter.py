@@ -1,4 +1,4 @@
-"""One target of `rollback` or `uninstall`, from the scheduler to the writer and back."""
+"""Carries out the planned `rollback` or `uninstall` of one target."""
 
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.model.desired import Reverted

@@ -55,7 +55,7 @@ async def restore(context: Context, goal: Stored, rollback: Operation) -> None:
 
 
 async def release(context: Context, claimed: Iterable[Manifest], keeping: Contents) -> None:
-    """Gives up all claims but those of `keeping`, also any that an interrupted run left."""
+    """Give up all claims but those of `keeping`, also any that an interrupted run left."""
     cluster = context.cluster
     known = {manifest.ref: manifest for manifest in claimed}
     recorded = (Manifest(ref, {}) for ref in cluster.records.of(context.release).claims)

@@ -1,4 +1,4 @@
-"""One target in its wave's soak and checks, which follow a `drive` that succeeded."""
+"""Takes a deployed target through its wave's soak and checks, and undoes it if it fails them."""
 
 from functools import partial
 

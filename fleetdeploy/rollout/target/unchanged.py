@@ -1,4 +1,4 @@
-"""A target of `run` whose release stays as it is: it is labelled, and its health confirmed.
+"""Confirms the health of a target whose release `run` leaves as it is.
 
 That includes any tests that its revision has yet to pass.
 """
@@ -22,16 +22,19 @@ from fleetdeploy.rollout.target.target_run import TargetRun
 
 # For so long, the plan's own look at an unchanged target's health is recent enough.
 _FRESH = timedelta(seconds=15)
+# A large fleet takes longer than that to plan, and far longer to look at again one by one.
+_FRESH_PER_TARGET = timedelta(milliseconds=10)
 
 
 def needs_nothing(run: TargetRun) -> bool:
     """Tell whether the plan's own look is enough, so that no lock or request is needed."""
     planned, observed = run.planned, run.planned.observed
+    fresh = _FRESH + _FRESH_PER_TARGET * len(run.fleet.selected)
     return (
         planned.overall_action is Action.NONE
         and observed.health is not None
         and observed.health.waiting_for is None
-        and planned.cluster.kube.now() - observed.at < _FRESH
+        and planned.cluster.kube.now() - observed.at < fresh
         and not planned.stale_claimants
         and _is_labelled(planned)
         and observed.verdicts.healthy

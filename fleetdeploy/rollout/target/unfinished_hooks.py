@@ -13,7 +13,7 @@ from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.health.hook_progress import takes_time
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import Failure, FailureError
-from fleetdeploy.model.objects import EVENTS, JOBS, PODS, Json, Manifest, ObjectRef, Resource
+from fleetdeploy.model.objects import EVENTS, JOBS, PODS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import TEST
 from fleetdeploy.objects.conditions import created, terminating
@@ -132,7 +132,7 @@ async def _settle(context: Context, ref: ObjectRef, seen: Json, *, may_delete: b
         if why := await _why_not(context, ref, verdict):
             return in_doubt(why)
         for live in verdict.delete:
-            if await _delete_unchanged(cluster, live):
+            if await cluster.kube.delete_unchanged(_KINDS[group_kind(live)], live):
                 deleted.add(live["metadata"]["uid"])
         if uid in deleted:
             return verdict
@@ -155,25 +155,12 @@ async def _why_not(context: Context, hook: ObjectRef, verdict: Verdict) -> str |
     if not await cluster.kube.allowed("delete", _KINDS[hook.group_kind], hook.namespace, hook.name):
         return "you may not delete it"
     guard = DeletionGuard(cluster)
-    for ref in {hook, *(_identify(live)[1] for live in verdict.delete)}:
+    for ref in {hook, *map(_ref_of, verdict.delete)}:
         if await guard.takes_data(ref):
             return "deleting it would delete data that it owns"
     return "the lock was lost" if context.lock.is_lost() else None
 
 
-async def _delete_unchanged(cluster: ClusterContext, live: Json) -> bool:
-    kind, ref = _identify(live)
+def _ref_of(live: Json) -> ObjectRef:
     meta = live["metadata"]
-    try:
-        return await cluster.kube.delete(
-            kind, ref.name, ref.namespace, uid=meta["uid"], resource_version=meta["resourceVersion"]
-        )
-    except ApiError as error:
-        if error.status != 409:
-            raise
-        return False
-
-
-def _identify(live: Json) -> tuple[Resource, ObjectRef]:
-    kind, meta = _KINDS[group_kind(live)], live["metadata"]
-    return kind, kind.ref(meta["name"], meta["namespace"])
+    return _KINDS[group_kind(live)].ref(meta["name"], meta["namespace"])

@@ -113,6 +113,6 @@ async def _mark(kube: Kube, chart: Chart, live: Json) -> None:
     """
     marks, meta = crd_changes.marks(chart), live["metadata"]
     if not marks.items() <= metadata(live, "annotations").items():
-        patch = {"metadata": {"annotations": marks, "resourceVersion": meta["resourceVersion"]}}
+        patch = {"metadata": {"annotations": marks}}
         with suppress(ApiError):
-            await kube.patch(CRDS, meta["name"], None, patch, metadata_only=True)
+            await kube.patch(CRDS, meta["name"], None, patch, unchanged_since=live)

@@ -33,14 +33,8 @@ class StuckPods:
             if await DeletionGuard(context.cluster).takes_data(ref):
                 self._done.add(ref)
                 return
-            # The preconditions spare a pod that has since turned ready, or has another owner.
-            deleted = await context.cluster.kube.delete(
-                PODS,
-                ref.name,
-                ref.namespace,
-                uid=metadata["uid"],
-                resource_version=metadata["resourceVersion"],
-            )
+            # This spares a pod that has since turned ready, or has another owner.
+            deleted = await context.cluster.kube.delete_unchanged(PODS, pod)
         except FailureError as error:
             # The wait goes on, and its hint says how to do this by hand.
             log.debug("cannot delete a stuck pod", pod=ref.name, error=str(error))
