@@ -11,7 +11,7 @@ from fleetdeploy.health.waits import LogSource, Wait
 from fleetdeploy.health.workloads import current_pods
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
-from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.release import TEST
 from fleetdeploy.objects.conditions import condition, container_statuses, section
 
@@ -23,7 +23,7 @@ _MAY_NEED_A_HOOK = (
     Reason.CRASH_LOOP,
     Reason.MISSING_CONFIG,
 )
-_NOT_OF_A_TEST = (Reason.CHANGED_SINCE, Reason.CONFLICT, Reason.DATA_LOSS, Reason.MACHINE_LIMIT)
+_NOT_OF_A_TEST = (Reason.CHANGED_SINCE, Reason.CONFLICT, Reason.DATA_LOSS)
 _TEST_HINT = "Read the test's log, and correct the release or the test."
 _LATE_HOOK_HINT = "An undo deletes a hook that has not started. One that stays can run later."
 _LOG_SECONDS = 5
@@ -66,7 +66,7 @@ def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook"
 
 def as_test_failure(failure: Failure) -> Failure | None:
     """Return a failure as that of a test, or None if it says nothing of the tests."""
-    if failure.inconclusive or failure.reason in _NOT_OF_A_TEST:
+    if failure.disposition is Disposition.UNKNOWN or failure.reason in _NOT_OF_A_TEST:
         return None
     if failure.reason is Reason.HOOK_FAILED:
         failure = replace(failure, hint=_TEST_HINT)

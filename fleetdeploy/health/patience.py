@@ -12,7 +12,7 @@ from fleetdeploy.health.states import Readiness
 from fleetdeploy.health.waits import CRASHES, Wait, found
 from fleetdeploy.health.workloads import current_pods, wanted_pods
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
-from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.text import duration
 from fleetdeploy.objects.conditions import (
     condition,
@@ -157,7 +157,7 @@ def _unanswered(before: Json | None, live: Json, readiness: Readiness) -> bool:
 def _from_before(wait: Wait) -> Wait:
     """Reword a wait whose cause is older than the change. The operator may yet answer."""
     failure = wait.failure
-    if not failure.uncertain:
+    if failure.disposition is not Disposition.LEAVE:
         message = f"{failure.message} (its operator has said nothing new since the change)"
         wait = wait.reworded(Reason.LOOKS_UNHEALTHY, message, _SILENT_OPERATOR)
     return replace(wait, final=False)
@@ -217,7 +217,7 @@ class SoakGrace:
 
     def exhausted_by(self, waits: Sequence[Wait], now: float) -> Wait | None:
         """Return the wait that ends the soak, if there is one."""
-        guesses = [wait for wait in waits if wait.failure.uncertain]
+        guesses = [wait for wait in waits if wait.failure.disposition is Disposition.LEAVE]
         if len(guesses) == len(waits):
             self._certain_since = None
         elif self._certain_since is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fleetdeploy.model.objects import ObjectRef
-from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.reasons import CUT_OFF, Disposition, Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,20 +49,14 @@ class Failure:
         return self.message.removeprefix(f"{self.object}: ")
 
     @property
+    def disposition(self) -> Disposition:
+        """What becomes of a change that fails in this way."""
+        return self.reason.disposition
+
+    @property
     def cut_off(self) -> bool:
-        """Whether we could not see or may no longer write, so the target's state is unknown."""
-        return self.reason in (Reason.UNREACHABLE, Reason.LOCK_LOST, Reason.UNAUTHORIZED)
-
-    @property
-    def inconclusive(self) -> bool:
-        """Whether the release is not to blame, so it is not undone or counted as having failed."""
-        refused = (Reason.LOCKED, Reason.API_ERROR, Reason.FORBIDDEN, Reason.NAMESPACE_TERMINATING)
-        return self.cut_off or self.reason in refused
-
-    @property
-    def uncertain(self) -> bool:
-        """Whether the target fails but may well be healthy, which is never a reason to undo."""
-        return self.reason in (Reason.DRIFTED, Reason.LOOKS_UNHEALTHY, Reason.RULE_ERROR)
+        """Whether nothing more can be written to the target."""
+        return self.reason in CUT_OFF
 
 
 class FailureError(Exception):

@@ -1,6 +1,17 @@
 """Reason codes. Scripts match on them, so none is ever renamed or removed."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
+
+
+class Disposition(Enum):
+    """What becomes of a change that fails for a reason."""
+
+    UNDO = auto()
+    """The change is at fault, so it is undone unless `onFailure` says to keep it."""
+    LEAVE = auto()
+    """The target fails, but may well be healthy, so the change stays."""
+    UNKNOWN = auto()
+    """The failure says nothing about the change, which is neither undone nor blamed."""
 
 
 class Reason(StrEnum):
@@ -85,3 +96,29 @@ class Reason(StrEnum):
 
     # What `status` finds.
     NOT_INSTALLED = "NotInstalled"
+
+    @property
+    def disposition(self) -> Disposition:
+        """What becomes of a change that fails for this reason."""
+        return _NOT_UNDONE.get(self, Disposition.UNDO)
+
+
+_NOT_UNDONE = {
+    Reason.DRIFTED: Disposition.LEAVE,
+    Reason.LOOKS_UNHEALTHY: Disposition.LEAVE,
+    Reason.RULE_ERROR: Disposition.LEAVE,
+    Reason.UNREACHABLE: Disposition.UNKNOWN,
+    Reason.UNAUTHORIZED: Disposition.UNKNOWN,
+    Reason.FORBIDDEN: Disposition.UNKNOWN,
+    Reason.NAMESPACE_TERMINATING: Disposition.UNKNOWN,
+    Reason.LOCKED: Disposition.UNKNOWN,
+    Reason.LOCK_LOST: Disposition.UNKNOWN,
+    Reason.API_ERROR: Disposition.UNKNOWN,
+    Reason.CHECK_UNKNOWN: Disposition.UNKNOWN,
+    Reason.INTERRUPTED: Disposition.UNKNOWN,
+    Reason.MACHINE_LIMIT: Disposition.UNKNOWN,
+    Reason.INTERNAL_ERROR: Disposition.UNKNOWN,
+}
+
+CUT_OFF = (Reason.UNREACHABLE, Reason.UNAUTHORIZED, Reason.LOCK_LOST)
+"""The reasons after which we cannot or may not write to a target, not even to its record."""

@@ -14,7 +14,7 @@ from fleetdeploy.inventory.source import Source
 from fleetdeploy.masking import secret_objects
 from fleetdeploy.model.errors import Failure, InputError, Problem
 from fleetdeploy.model.options import LOOKING, Offline, Rendered, Selection
-from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.text import listed
 from fleetdeploy.operations.setup import Invocation, open_fleet
 from fleetdeploy.plan import assessment, observe, stack
@@ -83,6 +83,6 @@ def _rendered(assessment: Assessment) -> Rendered:
         "Deploy those first, or select the other targets.",
         evidence=checked.warnings,
     )
-    if failure.inconclusive:
+    if failure.disposition is Disposition.UNKNOWN:
         failure = replace(failure, hint=f"{failure.hint or ''} {_WITHOUT_CLUSTERS}".lstrip())
     return Rendered(spec, failure=failure)

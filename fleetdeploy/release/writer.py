@@ -13,6 +13,7 @@ from fleetdeploy.health.waiter import Waiter
 from fleetdeploy.helm.record import HelmRecord
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import Manifest
+from fleetdeploy.model.reasons import Disposition
 from fleetdeploy.model.record import Author
 from fleetdeploy.model.release import History, Revision, Stored
 from fleetdeploy.objects import manifests
@@ -120,7 +121,7 @@ class Writer:
         try:
             await self._run(step for step in steps if step.event == "post-delete")
         except FailureError as error:
-            if error.failure.inconclusive:
+            if error.failure.disposition is Disposition.UNKNOWN:
                 raise
             late_failure = error
         # An install that follows would take over an object that is about to vanish.

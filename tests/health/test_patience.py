@@ -6,6 +6,7 @@ from fleetdeploy.health.judge import Snapshot, judge
 from fleetdeploy.health.patience import Settling, StartupGrace, ready_before
 from fleetdeploy.health.waits import Surroundings
 from fleetdeploy.model.fleet import HealthRule
+from fleetdeploy.model.reasons import Disposition
 from tests.support.seen import NOW, ago, live, pod, running, warning
 from tests.support.statuses import needs_cel
 from tests.support.workloads import PROBE, manifest, subject, thing, workload
@@ -91,7 +92,7 @@ def widget(generation, type_=None, status="True", **fields):
 )
 def test_a_custom_resource_is_judged_on_what_is_said_of_this_change(before, after, expected):
     def result(judgement):
-        if judgement.waits and judgement.waits[0].failure.uncertain:
+        if judgement.waits and judgement.waits[0].failure.disposition is Disposition.LEAVE:
             return "old"
         if judgement.waits:
             return "waits" if judgement.waits[0].settling else "unhealthy"

@@ -1,7 +1,7 @@
 import pytest
 
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.status import Cause, Status
 
 
@@ -29,5 +29,5 @@ def test_a_namespace_that_is_being_deleted_is_told_by_its_cause_and_undoes_nothi
     failure = ApiError(status).failure
     assert failure.reason is Reason.NAMESPACE_TERMINATING
     assert "has gone" in failure.hint
-    assert failure.inconclusive
+    assert failure.disposition is Disposition.UNKNOWN
     assert not status.lacks_right

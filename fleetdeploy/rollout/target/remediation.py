@@ -8,7 +8,7 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Activity
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
-from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.ownership import deletions, volume_claims
 from fleetdeploy.plan import stack
 from fleetdeploy.plan.decisions import operations
@@ -54,14 +54,18 @@ async def _blame(context: Context, attempt: Attempt, failure: Failure, observed:
         if labels.is_of_run(revision, attempt.remediated.run) and revision.uid not in earlier
         if labels.inputs_of(revision) == inputs
     ]
-    if made and not failure.inconclusive and failure.reason is not Reason.FAILED_BEFORE:
+    if (
+        made
+        and failure.disposition is not Disposition.UNKNOWN
+        and failure.reason is not Reason.FAILED_BEFORE
+    ):
         await context.note(entries.blamed, made[-1], inputs)
 
 
 async def _undo(
     context: Context, attempt: Attempt, failure: Failure, observed: Observed
 ) -> tuple[State, list[str]]:
-    if failure.uncertain:
+    if failure.disposition is Disposition.LEAVE:
         return State.FAILED, ["left in place, as it is not certain to be unhealthy"]
     run, tried = attempt.remediated.run, attempt.assessment
     decision = decide(attempt.remediated, observed)
@@ -71,11 +75,11 @@ async def _undo(
         )
     if decision == NO_REVISION:
         await _withdraw_intent(context, attempt)
-    elif decision.action is Action.NONE or failure.inconclusive:
+    elif decision.action is Action.NONE or failure.disposition is Disposition.UNKNOWN:
         await unfinished_hooks.note(context)
     if decision.action is Action.NONE:
         return State.FAILED, [decision.why]
-    if failure.inconclusive:
+    if failure.disposition is Disposition.UNKNOWN:
         return State.UNKNOWN, ["left in place, as nobody saw it fail"]
 
     observed = await pending.recover(context, observed)

@@ -5,7 +5,7 @@ from functools import partial
 from fleetdeploy.history import entries, past, proof
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.outcome import Outcome, State
-from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import Stored
 from fleetdeploy.model.rollout import CheckReading
@@ -86,7 +86,7 @@ class SoakingReconciler(Reconciler):
             return run.progress.outcome(State.UNKNOWN, failure, "nothing was undone")
         if failure.reason is Reason.DRIFTED:
             await record_failure(run.fleet, run.planned.target, failure)
-        if failure.inconclusive or failure.reason is Reason.DRIFTED:
+        if failure.disposition is Disposition.UNKNOWN or failure.reason is Reason.DRIFTED:
             return run.progress.outcome(State.FAILED, failure)
         return await run.under_lock(partial(self._after_failed_soak, failure))
 
