@@ -51,16 +51,18 @@ def _within_limit(
     fleet: Fleet, options: UninstallOptions, decided: Sequence[Assessment]
 ) -> list[Assessment]:
     """Block every removal if there are too many, so that --skip-blocked lets none through."""
-    going = {
-        a.id: a.target.spec.place for a in decided if a.action is Action.UNINSTALL and not a.hold
-    }
+    going = {a.id: a.target.spec for a in decided if a.action is Action.UNINSTALL and not a.hold}
+    # A glob matches whatever a list that is cut short has left out, so only a whole name counts.
+    names = set(options.selection.globs)
+    all_named = all(target.id in names or target.place in names for target in going.values())
     failure: Failure | None = None
     warning = None
     if options.max_removals is not None:
         failure = over_limit(len(going), options.max_removals)
-    elif options.orphans and not (options.selection.globs or options.saved):
+    elif options.orphans and not (all_named or options.saved):
         installed = sum(bool(found.observed.history) for found in decided)
-        failure = too_many_orphans(list(going.values()), len(fleet.inventory.targets) + installed)
+        places = [target.place for target in going.values()]
+        failure = too_many_orphans(places, len(fleet.inventory.targets) + installed)
         if failure and options.out:
             warning = f"{failure.message}: check that the list is whole"
             failure = None

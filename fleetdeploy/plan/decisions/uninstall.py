@@ -48,7 +48,7 @@ def too_many_orphans(namespaces: Sequence[str], releases: int) -> Failure | None
         return None
     message = f"{count} of the inventory's {releases} releases would be removed as orphans"
     hint = (
-        "Check that the list of namespaces is whole. If it is, name them with -t, save a plan "
-        f"with --out, or pass --max-removals {count}."
+        "Check that the list of namespaces is whole. If it is, name each with -t and no wildcard, "
+        f"save a plan with --out, or pass --max-removals {count}."
     )
     return Failure(Reason.TOO_MANY_REMOVALS, message, hint)

@@ -31,6 +31,11 @@ class TestAListThatIsCutShort(OneRun):
             "named": fleet.run("uninstall", "--yes", "-t", f"east/{unique}-a"),
             "default": fleet.json(*orphans),
             "skipping": fleet.json(*orphans, "--skip-blocked"),
+            "glob": fleet.json(*orphans, "-t", "*"),
+            "one named": fleet.json(*orphans, "-t", f"east/{unique}-a", "-t", "east/*"),
+            "all named": fleet.json(
+                *orphans, "--dry-run", "-t", f"east/{unique}-a", "-t", f"east/{unique}-b"
+            ),
             "limited": fleet.json(*orphans, "--max-removals=1", "-t", "*"),
             "saved": fleet.json("uninstall", "--orphans", "--out", PLAN).expect(0),
             "run": fleet.run("run", "--plan", PLAN),
@@ -65,11 +70,17 @@ class TestAListThatIsCutShort(OneRun):
     def test_naming_one_suggests_the_flag(self, cut):
         assert "--orphans" in cut["named"].expect(2).output
 
-    @pytest.mark.parametrize(("case", "code"), [("default", 3), ("skipping", 1), ("limited", 3)])
+    @pytest.mark.parametrize(
+        ("case", "code"),
+        [("default", 3), ("skipping", 1), ("glob", 3), ("one named", 3), ("limited", 3)],
+    )
     def test_too_many_orphans_are_blocked_and_a_hold_lasts(self, cut, case, code):
         result = cut[case].expect(code)
         assert by_tenant(result) == {"a": "blocked", "b": "blocked", "held": "held"}
         assert by_tenant(result, "reason")["a"] == "TooManyRemovals"
+
+    def test_naming_each_exactly_lifts_the_limit(self, cut):
+        assert by_tenant(cut["all named"].expect(0)) == {"a": "planned", "b": "planned"}
 
     def test_a_saved_plan_warns_instead(self, cut):
         assert "check that the list is whole" in by_tenant(cut["saved"], "warnings")["a"][0]
