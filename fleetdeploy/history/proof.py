@@ -43,7 +43,8 @@ def _is_same(one: str, other: str) -> bool:
 
 def required(wave: WavePlan, target: str) -> Proof:
     """Return what a wave asks of one of its targets."""
-    return Proof(bool(wave.soak), frozenset(c.identity for c in wave.checks if target in c.targets))
+    checks = wave.checks_by_target.get(target, ())
+    return Proof(bool(wave.soak), frozenset(check.identity for check in checks))
 
 
 def passed(record: Record, revision: Revision) -> Proof:

@@ -1,7 +1,9 @@
 """The plan as users see it. It holds no values, and no data of a Secret."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 from fleetdeploy.model.errors import Failure
@@ -148,7 +150,7 @@ class SharedPlan:
     """Merged subjects, and rules that come from only some chart versions."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class WavePlan:
     """A wave, with the ids of the targets that it takes."""
 
@@ -158,6 +160,15 @@ class WavePlan:
     approve: bool = False
     checks: tuple[CheckPlan, ...] = ()
     requires: str | None = None
+
+    @cached_property
+    def checks_by_target(self) -> Mapping[str, Sequence[CheckPlan]]:
+        """The checks that judge each target, for the targets that have any."""
+        found: dict[str, list[CheckPlan]] = {}
+        for check in self.checks:
+            for target in check.targets:
+                found.setdefault(target, []).append(check)
+        return found
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,9 +52,9 @@ def early_changes(plan: Plan) -> Iterator[str]:
 def unchecked_upgrades(plan: Plan, waves: Sequence[WavePlan]) -> Iterator[str]:
     """Warn of each upgrade in a wave with checks that none of those checks judges."""
     upgraded = {t.id for t in plan.targets if t.action is Action.UPGRADE and not t.blocked}
-    for wave in (candidate for candidate in waves if candidate.checks):
-        judged = {target for check in wave.checks for target in check.targets}
-        if names := [t for t in wave.targets if t in upgraded and t not in judged]:
+    for wave in waves:
+        names = [t for t in wave.targets if t in upgraded and t not in wave.checks_by_target]
+        if names and wave.checks:
             yield (
                 f"no check of wave {wave.name} judges the upgrade of {listed(names, 3)}; "
                 "add one for the whole wave, or for each cluster"

@@ -1,5 +1,6 @@
 """Orders the targets that depend on each other: their starts, and their cleanups in reverse."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from fleetdeploy.model import graph
@@ -15,7 +16,7 @@ class Cleanups:
 
     def __init__(self, targets: Mapping[str, TargetPlan], queue: ClusterQueue) -> None:
         self.failures: dict[str, Failure] = {}
-        """Of those whose cleanup has not ended."""
+        """The failure of each target whose cleanup has not ended."""
         self._targets = targets
         self._queue = queue
         self._waits_for = {target.id: target.waits_for for target in targets.values()}
@@ -23,9 +24,7 @@ class Cleanups:
         self._awaited: dict[str, set[str]] = {}
 
     def add(self, failures: Mapping[str, Failure]) -> None:
-        """Queue these targets' cleanups, or hold them until those of their dependents have
-        ended.
-        """
+        """Queue these targets' cleanups. Each waits until those of its dependents have ended."""
         self.failures |= failures
         for target in failures:
             if awaited := self.failures.keys() & graph.before(self._dependents, target):
@@ -47,36 +46,52 @@ class Cleanups:
 
 
 class Dependencies:
-    """Tracks which targets still wait for others, and which can no longer start."""
+    """Tracks which targets still wait for others, and which can no longer start.
+
+    Thousands of targets can hold up one, so each outcome updates what waits for it.
+    """
 
     def __init__(self, targets: Sequence[TargetPlan]) -> None:
-        self.skipped: dict[str, Outcome] = {}
-        """Those that cannot start, unless a retry succeeds."""
+        self.skipped: set[str] = set()
+        """The targets that cannot start, unless a retry succeeds."""
+        self.unmet = {target.id: set(target.waits_for) for target in targets}
+        """For each target, those that it waits for and that have not succeeded."""
+        self._unsuccessful: dict[str, dict[str, Outcome]] = defaultdict(dict)
         self._targets = {target.id: target for target in targets}
         waits_for = {target.id: target.waits_for for target in targets}
         self._waiting = graph.reverse(waits_for)
         self._position = {target: n for n, target in enumerate(graph.in_order(waits_for))}
-        self._ended: dict[str, Outcome] = {}
 
     def position(self, target: TargetPlan) -> int:
         """Return a target's place in an order that has it after all that it waits for."""
         return self._position[target.id]
 
-    def unmet(self, target: TargetPlan) -> list[str]:
-        """Return the targets that this one waits for, and that have not succeeded."""
-        ended = self._ended
-        return [t for t in target.waits_for if not (t in ended and ended[t].state.succeeded)]
-
     def settle(self, outcome: Outcome) -> list[TargetPlan]:
         """Note an outcome, and return the targets that it may free, skip or bring back."""
-        self._ended[outcome.target] = outcome
+        self._tell_waiting(outcome.target, outcome)
         later = [self._targets[name] for name in graph.before(self._waiting, outcome.target)]
         return sorted(later, key=self.position)
 
     def review(self, target: TargetPlan) -> Outcome | None:
         """Return the outcome of an unstarted target if its dependencies keep it from starting."""
-        self.skipped.pop(target.id, None)
-        ends = (self._ended.get(name) or self.skipped.get(name) for name in target.waits_for)
-        if not_started := outcomes.after(target, filter(None, ends)):
-            self.skipped[target.id] = outcomes.unstarted(target, not_started)
-        return self.skipped.get(target.id)
+        if not_started := outcomes.after(target, self._unsuccessful[target.id].values()):
+            outcome = outcomes.unstarted(target, not_started)
+            self.skipped.add(target.id)
+            self._tell_waiting(target.id, outcome)
+            return outcome
+        if target.id in self.skipped:
+            self.skipped.remove(target.id)
+            self._tell_waiting(target.id, None)
+        return None
+
+    def _tell_waiting(self, target: str, outcome: Outcome | None) -> None:
+        """Update those that wait for a target. With no outcome, it may start after all."""
+        for waiting in self._waiting.get(target, ()):
+            if outcome is None:
+                del self._unsuccessful[waiting][target]
+            elif outcome.state.succeeded:
+                self.unmet[waiting].discard(target)
+                self._unsuccessful[waiting].pop(target, None)
+            else:
+                self.unmet[waiting].add(target)
+                self._unsuccessful[waiting][target] = outcome

@@ -16,7 +16,9 @@ class Dispatcher:
 
     def __init__(self, pacing: Pacing, do: Callable[[Effect], None]) -> None:
         self.slots = Slots(pacing.parallel, pacing.per_cluster)
-        self.cleanups, self.retries, self._rechecks = (ClusterQueue() for _ in range(3))
+        self.cleanups = ClusterQueue()
+        self.retries = ClusterQueue()
+        self._rechecks = ClusterQueue()
         self._pacing = pacing
         self._do = do
 
@@ -47,6 +49,9 @@ class Dispatcher:
                 target = queue.take(cluster)
                 self.slots.occupy(target)
                 yield target
+        for queue in queues:
+            for target, closed in queue.take_deferred():
+                self._do(ev.TargetDeferred(target.id, closed.why, closed.until, at=now))
 
     def has_retries_or_unchanged(self, wave: GatedWave | None) -> bool:
         """Tell whether a retry or an unchanged target has yet to start."""
@@ -65,6 +70,5 @@ class Dispatcher:
             return True
         closed = closure(cluster, self._pacing.windows.get(cluster, ()), self._pacing.schedule, now)
         if closed:
-            for target in queue.park(cluster, closed):
-                self._do(ev.TargetDeferred(target.id, closed.why, closed.until, at=now))
+            queue.park(cluster, closed)
         return not closed

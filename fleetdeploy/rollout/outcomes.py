@@ -88,12 +88,16 @@ def after(target: TargetPlan, earlier: Iterable[Outcome]) -> NotStarted | None:
 
     A failure among them skips it. It is deferred only if none of them has failed.
     """
-    unsuccessful = [outcome for outcome in earlier if not outcome.state.succeeded]
-    if not unsuccessful:
-        return None
-    cause = min(unsuccessful, key=lambda outcome: outcome.state is State.DEFERRED)
-    if cause.state is State.DEFERRED and cause.failure:
-        return NotStarted(cause.failure, State.DEFERRED)
+    deferred = None
+    for outcome in earlier:
+        if outcome.state is State.DEFERRED and outcome.failure:
+            deferred = deferred or NotStarted(outcome.failure, State.DEFERRED)
+        elif not outcome.state.succeeded:
+            return _skipped_for(outcome, target)
+    return deferred
+
+
+def _skipped_for(cause: Outcome, target: TargetPlan) -> NotStarted:
     fate = _FATES.get(cause.state, "failed")
     message = f"it waits for {target.name_of(cause.target)}, which {fate}"
     skipped = cause.failure if cause.state is State.SKIPPED else None

@@ -52,8 +52,8 @@ class Proving:
 
         Such a wave must not pass, or a rerun could get round a check by losing its targets.
         """
-        return self.has_checks and not any(
-            t in self.healthy for check in self._plan.checks for t in check.targets
+        return self.has_checks and self.healthy.keys().isdisjoint(
+            self._plan.checks_by_target.keys()
         )
 
     def wake_at(self, now: datetime) -> datetime | None:

@@ -20,6 +20,7 @@ class ClusterQueue:
         self.reopens: datetime | None = None
         self._queues: dict[str, OrderedDict[str, TargetPlan]] = {}
         self._round_robin: OrderedDict[str, None] = OrderedDict()
+        self._newly_deferred: dict[str, TargetPlan] = {}
 
     @property
     def ready(self) -> bool:
@@ -27,13 +28,14 @@ class ClusterQueue:
         return bool(self._round_robin)
 
     def add(self, target: TargetPlan, *, first: bool = False) -> None:
-        """Queue a target, and unpark its cluster so that its window is looked at again."""
+        """Queue a target. If its cluster is parked, it is deferred with the rest."""
         queue = self._queues.setdefault(target.cluster, OrderedDict())
         queue[target.id] = target
         queue.move_to_end(target.id, last=not first)
-        self._round_robin[target.cluster] = None
         if target.cluster in self.parked:
-            self._unpark([target.cluster])
+            self._newly_deferred[target.id] = target
+        else:
+            self._round_robin[target.cluster] = None
 
     def take(self, cluster: str) -> TargetPlan:
         """Remove and return a cluster's next target. The cluster goes to the back of the line."""
@@ -46,17 +48,23 @@ class ClusterQueue:
 
     def discard(self, target: TargetPlan) -> None:
         """Remove a target if it is queued."""
+        self._newly_deferred.pop(target.id, None)
         queue = self._queues.get(target.cluster)
         if queue and queue.pop(target.id, None) and not queue:
             self._unpark(self.parked.keys() & {target.cluster})
             del self._round_robin[target.cluster]
 
-    def park(self, cluster: str, closure: Closure) -> Iterable[TargetPlan]:
-        """Pass over a closed cluster until it reopens, and return the targets that have to wait."""
+    def park(self, cluster: str, closure: Closure) -> None:
+        """Pass over a closed cluster until it reopens."""
         del self._round_robin[cluster]
         self.parked[cluster] = closure
         self.reopens = earliest([self.reopens, closure.until])
-        return self._queues[cluster].values()
+        self._newly_deferred |= self._queues[cluster]
+
+    def take_deferred(self) -> list[tuple[TargetPlan, Closure]]:
+        """Return the targets that have come to wait for a closed cluster since the last call."""
+        targets, self._newly_deferred = self._newly_deferred.values(), {}
+        return [(t, self.parked[t.cluster]) for t in targets if t.cluster in self.parked]
 
     def reopen(self, now: datetime) -> None:
         """Unpark the clusters whose closure has ended."""
@@ -91,7 +99,7 @@ class Slots:
         self._load: Counter[str] = Counter()
 
     def offer(self, queues: Sequence[ClusterQueue]) -> tuple[ClusterQueue, str] | None:
-        """The queue and cluster that the next slot goes to. Earlier queues win a tie."""
+        """Return the queue and cluster that get the next slot. Earlier queues win a tie."""
         if len(self.taken) >= self._parallel:
             return None
         bids = [

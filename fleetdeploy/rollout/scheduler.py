@@ -1,6 +1,6 @@
 """Decides what starts when: a state machine that takes signals and the time, and returns effects.
 
-Only the start, the end and a target that many wait for look at more than a few targets.
+A step must not look at every target, as a rollout of thousands has a step for each of them.
 """
 
 from dataclasses import replace
@@ -135,7 +135,7 @@ class Scheduler:
         for target in self._dependencies.settle(outcome):
             if target.id in self._unstarted:
                 self._review(target, now)
-            elif target.id in self._retrying and self._dependencies.unmet(target):
+            elif target.id in self._retrying and self._dependencies.unmet[target.id]:
                 self._withdraw_retry(target)
 
     def _review(self, target: TargetPlan, now: datetime) -> None:
@@ -147,7 +147,7 @@ class Scheduler:
             return
         if was_skipped:
             self._waves.return_to(target.id)
-        if not self._dependencies.unmet(target):
+        if not self._dependencies.unmet[target.id]:
             # A place that has begun goes first, so that a bad release shows before many have begun.
             begun = any(self._targets[name].place == target.place for name in target.waits_for)
             wave.queue_for(target).add(target, first=begun)
@@ -184,8 +184,10 @@ class Scheduler:
         busy = target.id in self._retrying or target.id in self._cleanups.failures
         if not self._pace.budget.has_failed(target) or busy or self._pace.stopped:
             return
-        if unmet := self._dependencies.unmet(target):
-            self._do(ev.Notice(f"{target.id} can be retried once {unmet[0]} has succeeded", at=now))
+        if unmet := self._dependencies.unmet[target.id]:
+            self._do(
+                ev.Notice(f"{target.id} can be retried once {min(unmet)} has succeeded", at=now)
+            )
             return
         self._retrying.add(target.id)
         self._queues.retries_like(target).add(target)

@@ -68,6 +68,14 @@ def test_a_deferred_dependency_defers_even_a_target_that_would_only_be_checked()
     assert set(run.reasons.values()) == {Reason.WINDOW_CLOSED}
 
 
+def test_each_target_of_a_closed_cluster_is_deferred_once():
+    needs = {f"a/{tenant}:app": (f"a/{tenant}:db",) for tenant in range(20)}
+    databases = [db for (db,) in needs.values()]
+    plan = plan_of({"all": [*databases, *needs]}, unchanged=databases, waits_for=needs)
+    run = Simulation(plan, windows={"a": (Window("0 2 * * *", 60),)}).play()
+    assert sorted(event.target for event in run.events(ev.TargetDeferred)) == sorted(needs)
+
+
 @pytest.mark.parametrize("budget", [0, 1])
 def test_a_retry_frees_its_dependents_and_they_still_go_wave_by_wave(budget):
     plan = stack(TWO_WAVES, soak={"canary": 60})
