@@ -1,6 +1,7 @@
 """What one command works on: its targets, their charts and their clusters."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from fleetdeploy.inventory import waves
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.masking import former_secrets
 from fleetdeploy.masking.masker import Masker
-from fleetdeploy.model import digests
+from fleetdeploy.model import digests, graph
 from fleetdeploy.model.desired import Deployed
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event
@@ -109,19 +110,32 @@ class Fleet:
         """Return a target's release, which by default is named after the chart."""
         return ReleaseId(target.namespace, target.release or self.chart_name)
 
-    def targets_at(self, cluster: ClusterContext) -> list[Target]:
+    def targets_at(self, cluster: ClusterContext) -> Sequence[Target]:
         """Return the inventory's targets on this cluster, under any of its names."""
-        identity = cluster.info.identity
-        names = {name for name, other in self.clusters.items() if other.info.identity == identity}
-        return [target for target in self.inventory.targets if target.cluster in names]
+        return self._targets_by_cluster[cluster.name]
 
     def listed_at(self, cluster: ClusterContext) -> set[ReleaseId]:
         """Return the releases that the inventory lists on this cluster."""
         return set(map(self.release_of, self.targets_at(cluster)))
 
-    def changeable_at(self, cluster: ClusterContext) -> set[ReleaseId]:
+    def changeable_at(self, cluster: ClusterContext) -> Set[ReleaseId]:
         """Return the listed releases that are not held, whose records may be edited."""
-        return {self.release_of(t) for t in self.targets_at(cluster) if not t.hold}
+        return self._changeable_by_cluster[cluster.name]
+
+    @cached_property
+    def targets_by_id(self) -> Mapping[str, Target]:
+        """All of the inventory's targets, selected or not."""
+        return {target.id: target for target in self.inventory.targets}
+
+    @cached_property
+    def needs(self) -> graph.Graph:
+        """For each of the inventory's targets, those that it depends on."""
+        return graph.of_needs(self.inventory.targets)
+
+    @cached_property
+    def dependents(self) -> graph.Graph:
+        """For each of the inventory's targets, those that depend on it."""
+        return graph.reverse(self.needs)
 
     def inputs(self, target: Target) -> Inputs:
         """Return all that a target's render is made from."""
@@ -158,6 +172,22 @@ class Fleet:
         mask, patches = self._given.text, (patch.body for patch in target.patches)
         patched = former_secrets.patched_places(patches, contents.everything, mask)
         return former_secrets.places_of(merged, mask) | patched
+
+    @cached_property
+    def _targets_by_cluster(self) -> Mapping[str, Sequence[Target]]:
+        identities = {name: cluster.info.identity for name, cluster in self.clusters.items()}
+        by_identity: dict[str, list[Target]] = defaultdict(list)
+        for target in self.inventory.targets:
+            if target.cluster in identities:
+                by_identity[identities[target.cluster]].append(target)
+        return {name: by_identity[identity] for name, identity in identities.items()}
+
+    @cached_property
+    def _changeable_by_cluster(self) -> Mapping[str, Set[ReleaseId]]:
+        return {
+            name: {self.release_of(target) for target in targets if not target.hold}
+            for name, targets in self._targets_by_cluster.items()
+        }
 
     @cached_property
     def _given(self) -> Masker:

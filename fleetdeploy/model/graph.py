@@ -1,10 +1,13 @@
 """Which target comes before which. One graph serves a rollout and, reversed, its undoing."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from graphlib import TopologicalSorter
+from typing import TypeVar
 
 from fleetdeploy.model.fleet import Target
+
+Node = TypeVar("Node", bound=Hashable)
 
 Graph = Mapping[str, Sequence[str]]
 """For each target, those that come before it."""
@@ -15,9 +18,9 @@ def of_needs(targets: Iterable[Target]) -> Graph:
     return {target.id: target.needs for target in targets if target.needs}
 
 
-def reverse(graph: Graph) -> Graph:
+def reverse(graph: Mapping[Node, Sequence[Node]]) -> dict[Node, list[Node]]:
     """Return the graph with every edge turned round."""
-    turned: dict[str, list[str]] = {}
+    turned: dict[Node, list[Node]] = {}
     for target, earlier in graph.items():
         for dependency in earlier:
             turned.setdefault(dependency, []).append(target)
@@ -29,7 +32,9 @@ def in_order(graph: Graph) -> list[str]:
     return list(TopologicalSorter(graph).static_order())
 
 
-def before(graph: Graph, target: str, stop_at: Collection[str] = ()) -> list[str]:
+def before(
+    graph: Mapping[Node, Sequence[Node]], target: Node, stop_at: Collection[Node] = ()
+) -> list[Node]:
     """Return all that come before a target, the nearest first, without looking past `stop_at`."""
     found = list(graph.get(target, ()))
     seen = set(found)

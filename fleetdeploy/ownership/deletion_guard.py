@@ -25,25 +25,64 @@ from fleetdeploy.ownership.dependents import Node, OwnerGraph
 from fleetdeploy.system.tasks import Once
 
 
-class OwnerGraphs:
-    """Reads who owns the data on one cluster.
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """What the guard found out about one removal."""
 
-    It reads each namespace once, so make a new one for a fresh look.
+    removal: Removal
+    live: LiveAtRemoval
+    deletions: Deletions
+    jobs: list[tuple[Manifest, Json]]
+    """The Jobs to delete so that they run again, with their live objects."""
+
+
+class DeletionGuard:
+    """Finds out what a change would delete on one cluster, and what data would go with it.
+
+    It sees the cluster at one moment, so targets that share a guard also share its lists.
     """
 
     def __init__(self, cluster: ClusterContext) -> None:
         self._cluster = cluster
         self._graphs = Once[OwnerGraph]()
 
-    async def below(self, deleted: Collection[ObjectRef]) -> OwnerGraph:
+    async def inspect(self, removal: Removal, found: Found | None = None) -> Inspection:
+        """Read the live objects, and classify what a removal would delete.
+
+        Give `found` if what leaves, and the hooks, have just been read. Raises FailureError.
+        """
+        cluster = self._cluster
+        found = found or await cluster.read((*removal.leaving, *removal.hooks))
+        stale = await jobs.to_replace(cluster, removal.after, removal.before)
+        shrinking = list(dependents.scale_down_candidates(removal.before, removal.after.objects))
+        whole = (await cluster.read(shrinking, metadata_only=False)).objects
+        live = LiveAtRemoval(
+            found.objects,
+            found.forbidden,
+            [job.ref for job, _ in stale],
+            [(m, whole[m.ref]) for m in shrinking if m.ref in whole],
+        )
+        deletions = classify(removal, live)
+        if deleted := (*deletions.pruned, *deletions.replaced):
+            live = replace(live, owners=await self._owners_below(deleted))
+            deletions = classify(removal, live)
+        return Inspection(removal, live, deletions, stale)
+
+    async def takes_data(self, ref: ObjectRef) -> bool:
+        """Tell whether deleting an object would delete data. Raises FailureError."""
+        return bool(dependents.losses({ref}, await self._owners_below({ref})))
+
+    async def _owners_below(self, deleted: Collection[ObjectRef]) -> OwnerGraph:
         """Return the owners of all data that could go with these objects.
 
         An object can own only what is in its namespace, unless it is cluster-scoped.
         """
         places = {ref.namespace for ref in deleted}
-        graphs = [await self._of(None)] if None in places else []
+        graphs = [await self._graph(None)] if None in places else []
         if not graphs or graphs[0].unlisted:
-            graphs += [await self._of(place) for place in places - {None}]
+            graphs += [await self._graph(place) for place in places - {None}]
+        if len(graphs) == 1:
+            return graphs[0]
         return OwnerGraph(
             {ref for graph in graphs for ref in graph.data},
             {ref: node for graph in graphs for ref, node in graph.nodes.items()},
@@ -51,10 +90,10 @@ class OwnerGraphs:
             {place for graph in graphs for place in graph.unlisted},
         )
 
-    async def _of(self, namespace: str | None) -> OwnerGraph:
-        return await self._graphs.get(namespace, lambda: self._read(namespace))
+    async def _graph(self, namespace: str | None) -> OwnerGraph:
+        return await self._graphs.get(namespace, lambda: self._read_graph(namespace))
 
-    async def _read(self, namespace: str | None) -> OwnerGraph:
+    async def _read_graph(self, namespace: str | None) -> OwnerGraph:
         kube, served = self._cluster.kube, self._cluster.served
         data: dict[ObjectRef, Node] = {}
         unlisted = set()
@@ -90,53 +129,3 @@ class OwnerGraphs:
             level = {r: dependents.node_of(r, live, served) for r, live in found.objects.items()}
             nodes |= level
         return nodes, unreadable
-
-
-@dataclass(frozen=True, slots=True)
-class Inspection:
-    """What the guard found out about one removal."""
-
-    removal: Removal
-    live: LiveAtRemoval
-    deletions: Deletions
-    jobs: list[tuple[Manifest, Json]]
-    """Those to replace, with their live objects."""
-
-
-class DeletionGuard:
-    """Finds out what a change would delete on one cluster, and what data would go with it.
-
-    It sees the cluster at one moment, so targets that share a guard also share its lists.
-    """
-
-    def __init__(self, cluster: ClusterContext) -> None:
-        self._cluster = cluster
-        self._owners = OwnerGraphs(cluster)
-
-    async def inspect(self, removal: Removal, found: Found | None = None) -> Inspection:
-        """Read the live objects, and classify what a removal would delete.
-
-        Give `found` if what leaves, and the hooks, have just been read. Raises FailureError.
-        """
-        cluster = self._cluster
-        found = found or await cluster.read((*removal.leaving, *removal.hooks))
-        stale = await jobs.to_replace(cluster, removal.after, removal.before)
-        shrinking = list(dependents.scale_down_candidates(removal.before, removal.after.objects))
-        whole = (await cluster.read(shrinking, metadata_only=False)).objects
-        live = LiveAtRemoval(
-            found.objects,
-            found.forbidden,
-            [job.ref for job, _ in stale],
-            [(m, whole[m.ref]) for m in shrinking if m.ref in whole],
-        )
-        deletions = classify(removal, live)
-        if deleted := (*deletions.pruned, *deletions.replaced):
-            live = replace(live, owners=await self._owners.below(deleted))
-            deletions = classify(removal, live)
-        return Inspection(removal, live, deletions, stale)
-
-    async def takes_data(self, ref: ObjectRef) -> bool:
-        """Tell whether deleting an object, such as a pod, would delete data. Raises
-        FailureError.
-        """
-        return bool(dependents.losses({ref}, await self._owners.below({ref})))

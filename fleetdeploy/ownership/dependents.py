@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from fleetdeploy.model.discovery import Discovery
+from fleetdeploy.model.graph import before, reverse
 from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.manifests import group_kind
@@ -30,7 +32,7 @@ class Node:
     owners: tuple[Owner, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class OwnerGraph:
     """The data in a cluster, and the chains of owners above it."""
 
@@ -41,6 +43,16 @@ class OwnerGraph:
     unreadable: Collection[ObjectRef] = ()
     unlisted: Collection[str | None] = ()
     """The namespaces whose claims we may not list. None stands for the whole cluster."""
+
+    def data_below(self, owners: Iterable[ObjectRef]) -> list[ObjectRef]:
+        """Return the data that these objects own, at any depth."""
+        below = {ref for owner in owners for ref in before(self._owned, owner)}
+        return sorted((ref for ref in below if ref in self.data), key=lambda ref: ref.sort_key)
+
+    @cached_property
+    def _owned(self) -> dict[ObjectRef, list[ObjectRef]]:
+        owners = {ref: [owner.ref for owner in node.owners] for ref, node in self.nodes.items()}
+        return reverse(owners)
 
 
 def node_of(ref: ObjectRef, live: Json, served: Discovery) -> Node:
@@ -78,14 +90,16 @@ def losses(deleted: Collection[ObjectRef], graph: OwnerGraph) -> Losses:
     Where we may not look, each custom resource counts as the owner of what is there.
     """
     found: dict[ObjectRef, tuple[ObjectRef, ...]] = {}
-    unseen = [ref for ref in deleted if ref.namespace in graph.unlisted]
-    for data in sorted(graph.data, key=lambda ref: ref.sort_key):
+    custom = [ref for ref in deleted if is_third_party(ref)]
+    unseen = [ref for ref in custom if ref.namespace in graph.unlisted]
+    doubtful = [ref for ref in graph.unreadable if _able_to_own(ref, custom)] if custom else []
+    for data in graph.data_below([*deleted, *doubtful]):
         for cause in _causes(data, deleted, graph, frozenset()) or ():
             if cause not in deleted:
-                unseen += _able_to_own(cause, deleted)
+                unseen += _able_to_own(cause, custom)
             elif cause != data:
                 found[cause] = (*found.get(cause, ()), data)
-    return {**dict.fromkeys(filter(is_third_party, unseen), ()), **found}
+    return {**dict.fromkeys(unseen, ()), **found}
 
 
 def _able_to_own(ref: ObjectRef, candidates: Iterable[ObjectRef]) -> list[ObjectRef]:
@@ -95,7 +109,7 @@ def _able_to_own(ref: ObjectRef, candidates: Iterable[ObjectRef]) -> list[Object
 def _causes(
     ref: ObjectRef, deleted: Collection[ObjectRef], graph: OwnerGraph, path: frozenset[ObjectRef]
 ) -> set[ObjectRef] | None:
-    """The deleted or unreadable objects that it goes with. None if it stays.
+    """Return the deleted or unreadable objects that an object goes with, or None if it stays.
 
     The garbage collector takes an object when its last owner has gone, so a cycle stays.
     """
@@ -129,8 +143,7 @@ def deletes_claims(manifest: Manifest, when: str) -> bool:
 def scale_down_candidates(old: Iterable[Manifest], new: Iterable[Manifest]) -> Iterator[Manifest]:
     """Yield the StatefulSets that may lose claims by shrinking.
 
-    Only the live object can settle it, as someone may have changed its replicas or its
-    policy.
+    Only the live object can settle it, as someone may have changed its replicas or its policy.
     """
     before = {m.ref: m.body for m in old if has_claims(m)}
     for manifest in filter(has_claims, new):

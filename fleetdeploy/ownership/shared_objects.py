@@ -57,15 +57,17 @@ class SharedObject:
     ) -> None:
         """Add or renew a release's claim, and write the object.
 
-        A claim that is not `leading` gives way to the content that other claimants want.
+        A claim that is not `leading` gives way to the content that other claimants want. An object
+        that `stays` keeps its content whatever they want. The claims of `stale` releases are
+        dropped, if those are still uninstalled.
 
-        An object that `stays` keeps its content whatever they want.
-        An owner must be one of `ours`, and not belong to an inventory other than `inventory`.
-        With no `inventory`, as under --adopt, an object that has no owner is taken too.
+        An object that a release owns is taken from it only if that release is one of `ours`, and
+        belongs to no other `inventory`. With no `inventory`, as under --adopt, an object that has
+        no owner is taken too.
         """
 
         async def attempt(live: Json | None) -> None:
-            shares = await self._shares(live, {*ours, sharer.release}, inventory)
+            shares = await self._shares(live, sharer.release, ours, inventory)
             for release in stale:
                 if release in shares and await has_gone(self._cluster, release):
                     del shares[release]
@@ -127,23 +129,22 @@ class SharedObject:
         await retry_on_conflict(read_and_write)
 
     async def _shares(
-        self, live: Json | None, ours: set[ReleaseId], inventory: str | None
+        self,
+        live: Json | None,
+        claimant: ReleaseId,
+        ours: Collection[ReleaseId],
+        inventory: str | None,
     ) -> dict[ReleaseId, Share]:
+        """Return the shares of a live object, after taking it from its owner if it has one."""
         if live is None or sharing.is_shared(live):
             return sharing.shares_of(live or {})
         owner = labels.owner(live)
         if owner is None and inventory is None:
             return {}
-        if owner not in ours or owner is None:
+        if owner is None or (owner != claimant and owner not in ours):
             message = f"{self._ref}: owned by {owner or 'no release'}, so it cannot be shared"
-            raise FailureError(
-                Failure(
-                    Reason.CONFLICT,
-                    message,
-                    "`fleetdeploy plan` shows the conflict, and any fix.",
-                    self._ref,
-                )
-            )
+            hint = "`fleetdeploy plan` shows the conflict, and any fix."
+            raise FailureError(Failure(Reason.CONFLICT, message, hint, self._ref))
         history = await self._cluster.releases.history(owner)
         if inventory and (foreign := other_inventory(history, inventory)):
             message = f"{self._ref}: owned by {owner}, and {foreign.message}"

@@ -1,5 +1,6 @@
 """Searches for fixes to conflicts, and proves each by rendering again."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -25,7 +26,7 @@ _SWITCHES_AT_ONCE = 6
 
 _MOST_CONFLICTS_SEARCHED = 8
 _MOST_CLAIMANTS_RENDERED = 12
-_CUT_OFF = f"values were tried only for the first {_MOST_CONFLICTS_SEARCHED} conflicts"
+_NOT_SEARCHED = f"values were tried only for the first {_MOST_CONFLICTS_SEARCHED} conflicts"
 
 
 class Trials:
@@ -107,17 +108,15 @@ def _shared_by_all(fleet: Fleet, key: str | None) -> list[ObjectPattern]:
 
 
 async def _can_share(trials: Trials, clash: Clash) -> bool:
-    if clash.port or any(
-        c.ownership is not Ownership.SOLE or deletions.holds_data(c.manifest) for c in clash.claims
-    ):
+    if clash.port:
         return False
-    trial = [
-        replace(
-            claimant,
-            contents=contents.with_shared(claimant.contents, {clash.ref}, claimant.release),
-        )
-        for claimant in (claim.claimant for claim in clash.claims)
-    ]
+    trial = []
+    for claim in clash.claims:
+        if claim.ownership is not Ownership.SOLE or deletions.holds_data(claim.manifest):
+            return False
+        claimant = claim.claimant
+        shared = contents.with_shared(claimant.contents, {clash.ref}, claimant.release)
+        trial.append(replace(claimant, contents=shared))
     try:
         return clash.ref not in await trials.clashing(trial)
     except FailureError:
@@ -172,6 +171,8 @@ async def explain(
 
     The same conflict on several clusters is searched once.
     """
+    if not clashes:
+        return ()
     trials = Trials(fleet, assessments)
     search = _Search(trials, clashes)
     likenesses = [search.likeness(clash) for _, clash in clashes]
@@ -191,24 +192,24 @@ async def explain(
     conflicts = []
     for likeness, (cluster, clash) in zip(likenesses, clashes, strict=True):
         offered = (*found[likeness], *sharing.get((cluster, clash.ref), ()))
-        message = (
-            clash.message if offered or likeness in searched else f"{clash.message}; {_CUT_OFF}"
-        )
-        ids = tuple(claim.claimant.id for claim in clash.claims)
-        template = clash.claims[0].manifest.source
-        conflicts.append(
-            Conflict(
-                cluster,
-                clash.ref,
-                ids,
-                message,
-                template=template,
-                owner=clash.owner,
-                differences=clash.differences,
-                fixes=offered,
-            )
-        )
+        conflict = _as_conflict(cluster, clash, offered)
+        if not offered and likeness not in searched:
+            conflict = replace(conflict, message=f"{clash.message}; {_NOT_SEARCHED}")
+        conflicts.append(conflict)
     return tuple(conflicts)
+
+
+def _as_conflict(cluster: str, clash: Clash, offered: tuple[Fix, ...]) -> Conflict:
+    return Conflict(
+        cluster=cluster,
+        object=clash.ref,
+        claimants=tuple(claim.claimant.id for claim in clash.claims),
+        message=clash.message,
+        template=clash.claims[0].manifest.source,
+        owner=clash.owner,
+        differences=clash.differences,
+        fixes=offered,
+    )
 
 
 class _Search:
@@ -225,12 +226,16 @@ class _Search:
         }
         self._remaining = Once[set[ObjectRef]]()
         self._proven_switches: set[Candidate] = set()
-        # A fix at the top level reaches every target, so any installed volume is at stake.
-        self._with_data = [
-            a
-            for a in self._assessments.values()
-            if any(map(deletions.holds_data, a.observed.serving.objects))
-        ]
+        self._suiting: dict[Candidate, bool] = {}
+        # A fix reaches every target of its release's key, and not only those in the conflict.
+        self._with_data: dict[str | None, list[Assessment]] = defaultdict(list)
+        self._installed: dict[str | None, list[str]] = defaultdict(list)
+        for assessment in self._assessments.values():
+            spec, observed = assessment.target.spec, assessment.observed
+            if any(map(deletions.holds_data, observed.serving.objects)):
+                self._with_data[spec.key].append(assessment)
+            if observed.current and not spec.own_release:
+                self._installed[spec.key].append(assessment.id)
 
     def likeness(self, clash: Clash) -> Hashable:
         """Return a key that is equal for conflicts which the same fixes clear."""
@@ -300,11 +305,9 @@ class _Search:
         self, candidate: Candidate, clash: Clash, assessments: list[Assessment]
     ) -> Fix | None:
         """Return the candidate as a fix if it clears the clash, adds none and loses no data."""
-        targets = self._fleet.inventory.targets
-        if candidate.release and any(candidate.applied_to(t) is None for t in targets):
+        if candidate.release and not self._suits_all(candidate):
             return None
-        with_data = [a for a in self._with_data if a.target.spec.key == candidate.key]
-        at_stake = with_data[:_MOST_CLAIMANTS_RENDERED]
+        at_stake = self._with_data[candidate.key][:_MOST_CLAIMANTS_RENDERED]
         await for_each(
             {*assessments, *at_stake},
             lambda assessment: self._trials.rendered(candidate, assessment),
@@ -326,6 +329,13 @@ class _Search:
         notes = self._notes(candidate, self._assessments[last.id], last)
         return Fix(candidate.summary, candidate.patch, notes)
 
+    def _suits_all(self, candidate: Candidate) -> bool:
+        """Tell whether a new name for the release is valid for every target."""
+        if candidate not in self._suiting:
+            targets = self._fleet.inventory.targets
+            self._suiting[candidate] = all(map(candidate.applied_to, targets))
+        return self._suiting[candidate]
+
     def _loses_data(self, assessment: Assessment, after: Claimant) -> bool:
         dropped = deletions.leaving(assessment.observed.serving.objects, after.contents.everything)
         return after.release == assessment.release and any(map(deletions.holds_data, dropped))
@@ -333,13 +343,8 @@ class _Search:
     def _notes(
         self, candidate: Candidate, assessment: Assessment, after: Claimant
     ) -> tuple[str, ...]:
-        installed = [
-            a.id
-            for a in self._assessments.values()
-            if a.observed.current
-            and a.target.spec.key == candidate.key
-            and not a.target.spec.own_release
-        ]
+        """Say what a fix leaves behind, replaces or turns off."""
+        installed = self._installed[candidate.key]
         if candidate.release:
             left = f"leaves {counted(len(installed), 'installed release')} behind under the old "
             left += f"name, with any volumes: {listed(installed, 3)}. See `uninstall --orphans`."

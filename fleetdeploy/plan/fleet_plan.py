@@ -6,7 +6,6 @@ from dataclasses import replace
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.history import proof
 from fleetdeploy.inventory import waves
-from fleetdeploy.model import graph
 from fleetdeploy.model.events import PlanProgress
 from fleetdeploy.model.options import PlanOptions, RunOptions
 from fleetdeploy.model.plan import Plan, WavePlan
@@ -43,7 +42,7 @@ async def make(
         conflicts=await fix_search.explain(fleet, targets, assessed.clashes),
         shared=tuple(assessed.shared),
     )
-    shown = order.ordered(shown, graph.of_needs(fleet.inventory.targets))
+    shown = order.ordered(shown, fleet.needs)
     warnings = (
         *shown.warnings,
         *order.early_changes(shown),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import combinations
+from itertools import combinations, product
 
 from fleetdeploy.inventory import waves
 from fleetdeploy.model import graph
@@ -84,7 +84,7 @@ def with_likely_needs(
     found = dict(needs)
     evidence = _by_name(releases, inventory), _by_kind(releases), _by_age(releases)
     for dependent, dependency in (pair for pairs in evidence for pair in pairs):
-        if (dependent.listed and dependency.listed) or dependent is dependency:
+        if (dependent.listed and dependency.listed) or dependent.id == dependency.id:
             continue
         own = found.get(dependent.id, ())
         if dependency.id not in own and dependent.id not in graph.before(found, dependency.id):
@@ -97,10 +97,8 @@ Pairs = Iterator[tuple[Installed, Installed]]
 
 def _by_name(releases: Sequence[Installed], inventory: Sequence[Target]) -> Pairs:
     """Pair releases as their namesakes are paired: a tenant that left had the same stack."""
-    targets, here = (
-        {t.id: t for t in inventory},
-        {installed.release: installed for installed in releases},
-    )
+    targets = {target.id: target for target in inventory}
+    here = {installed.release: installed for installed in releases}
     needed: dict[str | None, dict[tuple[str | None, str], None]] = {}
     for target in inventory:
         for need in map(targets.__getitem__, target.needs):
@@ -114,11 +112,10 @@ def _by_name(releases: Sequence[Installed], inventory: Sequence[Target]) -> Pair
 
 def _by_kind(releases: Sequence[Installed]) -> Pairs:
     """Pair each release that has custom resources with the release of their operator."""
-    for operator in (installed for installed in releases if installed.operates):
-        users = (installed for installed in releases if installed.contains & operator.operates)
-        yield from (
-            (installed, operator) for installed in users if installed.chart != operator.chart
-        )
+    operators = [installed for installed in releases if installed.operates]
+    for operator, user in product(operators, releases):
+        if user.chart != operator.chart and user.contains & operator.operates:
+            yield user, operator
 
 
 def _by_age(releases: Sequence[Installed]) -> Pairs:

@@ -27,7 +27,7 @@ async def in_order(
     if len(group) == 1 or not any(target.target.spec.needs for target in group):
         return await step(group)
     results = {target.id: target for target in group}
-    layers = graph.in_layers(graph.of_needs(fleet.inventory.targets), results)
+    layers = graph.in_layers(fleet.needs, results)
     pending: dict[str, Dependency] = {}
     for layer in layers:
         informed = []
@@ -79,15 +79,17 @@ def _as_dependency(assessment: Assessment) -> Dependency:
 
 async def with_dependencies_checked(fleet: Fleet) -> list[Assessment]:
     """Return the selected targets, blocking any that needs an unhealthy, untouched release."""
-    needs, targets = graph.of_needs(fleet.inventory.targets), fleet.targets()
+    targets = fleet.targets()
     below = {
-        target.id: graph.before(needs, target.id) for target in targets if not target.spec.hold
+        target.id: graph.before(fleet.needs, target.id)
+        for target in targets
+        if not target.spec.hold
     }
     others = _bound(fleet, {name for names in below.values() for name in names} - below.keys())
     loaded = {target.id: target for target in await observe.with_records([*targets, *others])}
     selected = [loaded[target.id] for target in targets]
     found = await observe.at_a_glance(fleet, [loaded[target.id] for target in others])
-    unwell = {a.id: _unwell(a, why) for a in found if (why := a.failure)}
+    unwell = {other.id: _unwell(other, other.failure) for other in found if other.failure}
     return [target.noting(map(unwell.get, below.get(target.id, ()))) for target in selected]
 
 
@@ -96,12 +98,11 @@ async def check_dependents(fleet: Fleet, decided: Sequence[Assessment]) -> list[
 
     A dependent that is blocked itself keeps its dependencies by the order of removal.
     """
-    dependents = graph.reverse(graph.of_needs(fleet.inventory.targets))
-    above = {a.id: graph.before(dependents, a.id) for a in decided if a.action is Action.UNINSTALL}
-    others = {name for names in above.values() for name in names} - {
-        target.id for target in decided
+    above = {
+        a.id: graph.before(fleet.dependents, a.id) for a in decided if a.action is Action.UNINSTALL
     }
-    found = await _read(fleet, others)
+    selected = {target.id for target in decided}
+    found = await _read(fleet, {name for names in above.values() for name in names} - selected)
     unread = {target.id: target.blocked for target in found if target.blocked}
     staying = {
         target.id
@@ -123,27 +124,27 @@ def check_held_dependents(decided: Sequence[Assessment], order: graph.Graph) -> 
     The order of removal does not protect it, as nothing waits for a held target.
     """
     held = {a.id for a in decided if a.hold and (a.blocked or a.observed.history)}
-    return [
-        target.noting([_still_needed([t for t in graph.before(order, target.id) if t in held])])
-        if held and target.action is Action.UNINSTALL
-        else target
-        for target in decided
-    ]
+
+    def check(target: Assessment) -> Assessment:
+        if not held or target.action is not Action.UNINSTALL:
+            return target
+        dependents = graph.before(order, target.id)
+        return target.noting([_still_needed([name for name in dependents if name in held])])
+
+    return [check(target) for target in decided]
 
 
 async def installed_dependents(fleet: Fleet, target: BoundTarget) -> tuple[str, ...]:
     """Return a target's dependents that are installed or unreadable, selected or not."""
-    dependents = graph.reverse(graph.of_needs(fleet.inventory.targets))
-    found = await _read(fleet, set(graph.before(dependents, target.id)))
+    found = await _read(fleet, graph.before(fleet.dependents, target.id))
     return tuple(
         dependent.id for dependent in found if dependent.blocked or _is_installed(dependent)
     )
 
 
 async def _read(fleet: Fleet, ids: Collection[str]) -> list[Assessment]:
-    return await assessment.each_cluster(
-        [*map(Assessment.of, _bound(fleet, ids))], observe.releases
-    )
+    targets = [Assessment.of(target) for target in _bound(fleet, ids)]
+    return await assessment.each_cluster(targets, observe.releases)
 
 
 def _is_installed(assessment: Assessment) -> bool:
@@ -151,7 +152,7 @@ def _is_installed(assessment: Assessment) -> bool:
 
 
 def _bound(fleet: Fleet, ids: Collection[str]) -> list[BoundTarget]:
-    return [fleet.bind(target) for target in fleet.inventory.targets if target.id in ids]
+    return [fleet.bind(fleet.targets_by_id[name]) for name in sorted(ids)]
 
 
 def _unwell(dependency: Assessment, why: Failure) -> Failure:

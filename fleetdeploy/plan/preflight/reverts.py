@@ -80,7 +80,7 @@ def _staying_shared(assessment: Assessment) -> list[str]:
 
 async def revert_order(fleet: Fleet, decided: Sequence[Assessment]) -> graph.Graph:
     """Return the order of removal: the reverse of `needs`, and of orphans' likely needs."""
-    needs = graph.of_needs(fleet.inventory.targets)
+    needs = fleet.needs
     for cluster in dict.fromkeys(target.cluster for target in decided):
         here = [
             target for target in decided if target.cluster is cluster and target.observed.history
