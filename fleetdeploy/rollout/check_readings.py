@@ -79,7 +79,7 @@ def _of_data(kind: str, result: Any, bounds: Bounds) -> CheckReading:
 
 
 def _room(value: float, bounds: Bounds) -> float:
-    """The distance to the nearer bound. Negative outside them."""
+    """Return the distance to the nearer bound, which is negative outside the bounds."""
     above = math.inf if bounds.min is None else value - bounds.min
     return min(above, math.inf if bounds.max is None else bounds.max - value)
 

@@ -9,12 +9,7 @@ from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import CheckPlan, CheckReading, Result
-from fleetdeploy.rollout.pacing import (
-    CancelChecks,
-    Checked,
-    Effect,
-    RunCheck,
-)
+from fleetdeploy.rollout.pacing import CancelChecks, Checked, Effect, RunCheck
 from fleetdeploy.rollout.queues import earliest
 
 # A new pod has no metrics until it has been scraped, and a monitoring system has its hiccups.
@@ -39,7 +34,7 @@ class CheckRuns:
         now: datetime,
         do: Callable[[Effect], None],
     ) -> None:
-        """`lacking` is kept up to date by the caller, and has the healthy targets only."""
+        """`lacking` has what each healthy target has yet to pass. The caller keeps it current."""
         self._wave = wave
         self._lacking = lacking
         self._do = do
@@ -99,13 +94,14 @@ class CheckRuns:
                     self._failures[target] = failure
 
     def verdict(self, *, at_once: bool) -> dict[str, Failure]:
-        """Return the targets that did not pass, once no open run can fail others, or `at_once`."""
-        if not self._failures:
-            return {}
-        open_runs = () if at_once else self._running
-        if not all(self._has_failed(t) for run in open_runs for t in run.judged):
-            return {}
-        return self._failures
+        """Return the targets that did not pass.
+
+        Unless `at_once`, there are none for as long as a running check could still fail another.
+        """
+        if at_once or not self._failures:
+            return self._failures
+        undecided = any(not self._has_failed(t) for run in self._running for t in run.judged)
+        return {} if undecided else self._failures
 
     def cancel(self) -> None:
         """Cancel the runs that are under way."""

@@ -25,14 +25,20 @@ from fleetdeploy.system import processes
 
 _MOST_TAIL_BYTES = 2**16
 _MOST_LINES = 40
-
 _MOST_OUTPUT = 256 * processes.MIB
-_PATIENCE = 2
-
+_MOST_BYTES = 16 * processes.MIB
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
-_MOST_BYTES = 2**24
-_BODY_PATIENCE = 2
+# The seconds that we wait for a stopped program to end, or for the body of a failed answer.
+_PATIENCE = 2
+
+
+async def run_check(check: Check, workdir: Workdir) -> CheckReading:
+    """Run a check of any kind once."""
+    assert check.request, "a selected target's checks are resolved"
+    if isinstance(check.request, CommandCheck):
+        return await run_command(check.request, check.timeout, workdir)
+    return await run_request(check.request, check.timeout)
 
 
 async def run_command(check: CommandCheck, limit: float, workdir: Workdir) -> CheckReading:
@@ -82,7 +88,7 @@ async def _request(check: HttpCheck) -> CheckReading:
     async with _get(check.endpoint, url, follow=check.status not in _REDIRECTS) as response:
         if response.status != check.status:
             # The status has decided. The body is evidence, if it comes whole.
-            with anyio.move_on_after(_BODY_PATIENCE), suppress(_NoAnswer, aiohttp.ClientError):
+            with anyio.move_on_after(_PATIENCE), suppress(_NoAnswer, aiohttp.ClientError):
                 body = await _body(response)
         return check_readings.of_status(response.status, check.status, _evidence(body))
 
@@ -162,11 +168,3 @@ def _cause(error: Exception) -> str:
         case ValueError():
             return "its URL or a header cannot be sent"
     return "the connection broke before a whole answer came"
-
-
-async def run_check(check: Check, workdir: Workdir) -> CheckReading:
-    """Run a check of any kind once."""
-    assert check.request, "a selected target's checks are resolved"
-    if isinstance(check.request, CommandCheck):
-        return await run_command(check.request, check.timeout, workdir)
-    return await run_request(check.request, check.timeout)

@@ -8,53 +8,30 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.operator_commands import Pause, Resume, Stop
 from fleetdeploy.model.outcome import State
 from fleetdeploy.model.plan import TargetPlan
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.text import counted
 from fleetdeploy.rollout import outcomes
 from fleetdeploy.rollout.pacing import Effect, Elsewhere, Interrupted, NotStarted
 
 
-class Budget:
-    """Counts failures against `maxFailures`. In a stack, each namespace counts once."""
-
-    def __init__(self, allowed: int | None, *, stack: bool) -> None:
-        self._allowed = allowed
-        self._unit = "namespace" if stack else "target"
-        self._failed: dict[str, set[str]] = {}
-
-    @property
-    def failures(self) -> int:
-        """How many targets, or namespaces in a stack, count as failed."""
-        return len(self._failed)
-
-    def has_failed(self, target: TargetPlan) -> bool:
-        """Tell whether a target counts as failed."""
-        return target.id in self._failed.get(target.place, ())
-
-    def count(self, target: TargetPlan, *, failed: bool) -> None:
-        """Note a target's latest result. A success takes back its earlier failure."""
-        here = self._failed.pop(target.place, set()) - {target.id}
-        if failed:
-            here.add(target.id)
-        if here:
-            self._failed[target.place] = here
-
-    def spent(self, elsewhere: int) -> Failure | None:
-        """Return why to halt, if our failures and other shards' together exceed the budget."""
-        if self._allowed is None or self.failures + elsewhere <= self._allowed:
-            return None
-        return outcomes.budget_spent(self.failures, elsewhere, self._allowed, self._unit)
-
-
 class Pace:
-    """Tracks whether the rollout is running, paused or stopping, and why."""
+    """Counts failures, and tracks whether the rollout is running, paused or stopping."""
 
-    def __init__(self, budget: Budget, do: Callable[[Effect], None]) -> None:
-        self.budget = budget
+    def __init__(self, budget: int | None, do: Callable[[Effect], None], *, stack: bool) -> None:
         self.elsewhere = Elsewhere()
         self.paused = self.stopped = False
         self.interrupted: NotStarted | None = None
+        self._budget = budget
+        self._unit = "namespace" if stack else "target"
         self._do = do
+        self._failed_by_place: dict[str, set[str]] = {}
         self._unpassed: dict[str, Failure] = {}
         self._announced = "running"
+
+    @property
+    def failures(self) -> int:
+        """How many targets count against the budget. In a stack, each namespace counts once."""
+        return len(self._failed_by_place)
 
     @property
     def check_halt(self) -> Failure | None:
@@ -64,12 +41,12 @@ class Pace:
     @property
     def halted_here(self) -> bool:
         """Whether this shard's own checks or failures halt the rollout."""
-        return bool(self.check_halt or self.budget.spent(0))
+        return bool(self.check_halt or self._over_budget(0))
 
     @property
     def halt(self) -> Failure | None:
         """Why no further change may start, whichever shard is the cause."""
-        return self.check_halt or self.budget.spent(self.elsewhere.failures) or self.elsewhere.halt
+        return self.check_halt or self._over_budget(self.elsewhere.failures) or self.elsewhere.halt
 
     @property
     def not_started(self) -> NotStarted | None:
@@ -77,11 +54,20 @@ class Pace:
         halt = self.halt
         return self.interrupted or (NotStarted(halt, State.SKIPPED) if halt else None)
 
+    def has_failed(self, target: TargetPlan) -> bool:
+        """Tell whether a target counts as failed."""
+        return target.id in self._failed_by_place.get(target.place, ())
+
     def count(self, target: TargetPlan, *, failed: bool) -> None:
-        """Note a target's latest result, for the budget and for a check's halt."""
-        self.budget.count(target, failed=failed)
-        if not failed:
+        """Note a target's latest result. A success takes back its earlier failure."""
+        here = self._failed_by_place.pop(target.place, set())
+        if failed:
+            here.add(target.id)
+        else:
+            here.discard(target.id)
             self._unpassed.pop(target.id, None)
+        if here:
+            self._failed_by_place[target.place] = here
 
     def halt_for_check(self, target: TargetPlan, failure: Failure) -> None:
         """Halt the rollout because this target has not passed a check."""
@@ -90,7 +76,7 @@ class Pace:
     def hear(self, signal: Pause | Resume | Stop | Interrupted) -> None:
         """Take in a pause, a resumption, a stop or an interruption."""
         if isinstance(signal, Interrupted):
-            # Settled now: the targets that the abort itself fails are not why the rest stay.
+            # Decide this now, or the targets that the abort fails would seem to spend the budget.
             self.interrupted = self.not_started or outcomes.STOPPED
         elif isinstance(signal, Stop):
             self.stopped = True
@@ -111,3 +97,13 @@ class Pace:
         if change.pace != self._announced:
             self._announced = change.pace
             self._do(change)
+
+    def _over_budget(self, elsewhere: int) -> Failure | None:
+        """Return why to halt, if our failures and other shards' together exceed the budget."""
+        if self._budget is None or self.failures + elsewhere <= self._budget:
+            return None
+        failed = counted(self.failures + elsewhere, self._unit)
+        where = f" ({elsewhere} in other shards)" if elsewhere else ""
+        message = f"{failed} failed{where}, and maxFailures allows {self._budget}"
+        hint = "Fix what failed and run again, or raise rollout.maxFailures."
+        return Failure(Reason.FAILURE_BUDGET, message, hint)

@@ -1,4 +1,4 @@
-"""When the targets that a rollout counts as good have to be looked at again."""
+"""Decides when a rollout checks again that its successful targets are still healthy."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.rollout.pacing import Effect, LookAgain
 
-# So that one look serves the end of a wave and the start of the next, and the plan's own look
-# serves a rerun that changes nothing.
+# A look stays valid for this long. One then serves both the end of a wave and the start of the
+# next, and the plan's own look serves a rerun that changes nothing.
 _FRESH = timedelta(seconds=5)
 
 

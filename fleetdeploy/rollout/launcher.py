@@ -1,6 +1,6 @@
-"""From a plan to an exit code: refuses it or has it confirmed, rolls it out, and offers retries."""
+"""Takes a plan to its exit code: refuses or confirms it, rolls it out, and offers retries."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import anyio
 
@@ -11,7 +11,7 @@ from fleetdeploy.model.errors import Failure, Problem
 from fleetdeploy.model.operator_commands import Abort, Command, Retry, Start, Stop
 from fleetdeploy.model.options import Audience, RolloutFlags
 from fleetdeploy.model.outcome import ExitCode, State, foregone, untouched
-from fleetdeploy.model.plan import Plan
+from fleetdeploy.model.plan import Plan, TargetPlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.rollout.outcomes import exit_code
 from fleetdeploy.rollout.pacing import Pacing
@@ -34,7 +34,7 @@ class Control:
 
     def __init__(self) -> None:
         self.scope = anyio.CancelScope()
-        """Around the whole command."""
+        """Cancels the whole command."""
         self.rollout: Runner | None = None
         self.stopped = False
         self.aborted: ExitCode | None = None
@@ -57,7 +57,7 @@ class Control:
             self._heard.set()
 
     async def answer(self) -> bool:
-        """Waits at a question: true for `Start` or `Retry`, false for `Stop`."""
+        """Wait for the operator. Return true for `Start` or `Retry`, and false for `Stop`."""
         self._heard = anyio.Event()
         if not self.stopped:
             await self._heard.wait()
@@ -71,7 +71,7 @@ class Launcher:
         self._bus = bus
         self._control = control
         self._audience = audience
-        self._unstarted: Plan | None = None
+        self._unstarted: Sequence[TargetPlan] = ()
         self._announced: ExitCode | None = None
         """The code of a `RunFinished` that no retry has followed."""
 
@@ -92,7 +92,7 @@ class Launcher:
         A target that is blocked for a `tolerated` reason does not stop the others.
         """
         fleet.emit(ev.Planned(plan))
-        self._unstarted = plan
+        self._unstarted = plan.targets
         skip = flags.skips_blocked(fleet.inventory.rollout)
         blockers = {t.blocked.reason for t in plan.targets if t.blocked} - tolerated
         if plan.is_stale or (blockers and not skip):
@@ -105,14 +105,14 @@ class Launcher:
             if not await self._confirmed(shard_link):
                 return ExitCode.INTERRUPTED
 
-        self._unstarted = None
+        self._unstarted = ()
         for cluster in fleet.clusters.values():
             cluster.wait_out_outages(fleet.inventory.rollout.outage_timeout)
         pacing = self._pacing(fleet, flags, max_failures)
         return await self._run(Runner(plan, drivers, last_look, pacing, fleet.emit, shard_link))
 
     def finish(self, code: ExitCode, errors: tuple[Problem, ...] = ()) -> ExitCode:
-        """Ends the event stream, with an outcome for every target that was planned."""
+        """End the event stream, with an outcome for every target that was planned."""
         if self._announced is not None and not errors:
             return self._announced
         self._skip_all(_DECLINED)
@@ -161,7 +161,7 @@ class Launcher:
         )
 
     def _skip_all(self, why: Failure) -> None:
-        plan, self._unstarted = self._unstarted, None
-        for target in plan.targets if plan else ():
+        targets, self._unstarted = self._unstarted, ()
+        for target in targets:
             skipped = untouched(target, State.SKIPPED, why)
             self._bus.emit(ev.TargetFinished(foregone(target) or skipped))

@@ -7,26 +7,16 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import ExitCode, Outcome, State, untouched
 from fleetdeploy.model.plan import Action, TargetPlan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.text import counted
 from fleetdeploy.rollout.pacing import Evidence, NotStarted
 
 _RUN_AGAIN = "Run again to carry on from here."
+_UNCHECKED = "needs no change, but its health was not checked"
 _FATES = {State.BLOCKED: "is blocked", State.SKIPPED: "was skipped"}
 
 STOPPED = NotStarted(
     Failure(Reason.NOT_STARTED, "the run was stopped before this target started", _RUN_AGAIN),
     State.SKIPPED,
 )
-
-
-def budget_spent(failures: int, elsewhere: int, budget: int, unit: str) -> Failure:
-    """Say that more targets have failed than `maxFailures` allows."""
-    where = f" ({elsewhere} in other shards)" if elsewhere else ""
-    return Failure(
-        Reason.FAILURE_BUDGET,
-        f"{counted(failures + elsewhere, unit)} failed{where}, and maxFailures allows {budget}",
-        "Fix what failed and run again, or raise rollout.maxFailures.",
-    )
 
 
 def check_not_passed(target: TargetPlan, failure: Failure) -> Failure:
@@ -53,9 +43,11 @@ def unproven(
     Each wave needs a proven target, and in a stack one of each such release that it has.
     `requires` names the wave that theirs requires, if any.
     """
+    if not changing:
+        return None
     proven = {(found.wave, found.key) for found in evidence if found.proven}
     waves_with_proof = {wave for wave, _ in proven}
-    for wave, key, _ in evidence if changing else ():
+    for wave, key, _ in evidence:
         if wave not in waves_with_proof:
             message = f"no target of wave {wave} has succeeded"
         elif key in changing and (wave, key) not in proven:
@@ -107,8 +99,7 @@ def _skipped_for(cause: Outcome, target: TargetPlan) -> NotStarted:
 
 def unstarted(target: TargetPlan, not_started: NotStarted) -> Outcome:
     """Return the outcome of a target that never started."""
-    unchecked = ("needs no change, but its health was not checked",)
-    notes = unchecked if target.action is Action.NONE else ()
+    notes = [_UNCHECKED] if target.action is Action.NONE else []
     return untouched(target, not_started.state or State.SKIPPED, not_started.why, *notes)
 
 

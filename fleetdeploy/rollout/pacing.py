@@ -1,4 +1,4 @@
-"""What the scheduler is given, what it is told, and what it asks for."""
+"""The scheduler's settings, the signals that it takes in, and the effects that it asks for."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ class NotStarted:
 
     why: Failure
     state: State | None = None
-    """What they end as. None while it is worth waiting."""
+    """The state in which they end. None while they may still start."""
 
 
 Ending = Literal["finished", "deferred", "halted", "stopped", "withdrawn"]
@@ -88,7 +88,7 @@ class Finished:
     passed: Proof = field(default_factory=Proof)
     """What the revision that runs now has passed before."""
     failed_check: bool = False
-    """It was not tried again, as the same inputs have failed a check."""
+    """The target was not tried again, as the same inputs have failed a check."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,16 +9,12 @@ from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.rollout.check_runs import CheckRuns
-from fleetdeploy.rollout.pacing import (
-    Checked,
-    Effect,
-    EndSoakWatch,
-    RecordProof,
-    WatchSoak,
-)
+from fleetdeploy.rollout.pacing import Checked, Effect, EndSoakWatch, RecordProof, WatchSoak
 from fleetdeploy.rollout.queues import earliest
 
-_UNSEEN_TOLERATED, _SHORTEST_EXTENSION = 1, 5
+# In seconds.
+_UNSEEN_TOLERATED = 1
+_SHORTEST_EXTENSION = 5
 
 
 class Proving:
@@ -26,7 +22,7 @@ class Proving:
 
     def __init__(self, plan: WavePlan, do: Callable[[Effect], None]) -> None:
         self.healthy: dict[str, Proof] = {}
-        """With what each has yet to pass."""
+        """The wave's healthy targets, each with what it has yet to pass."""
         self.soak_until: datetime | None = None
         self.recording = False
         self.has_checks = bool(plan.checks)
@@ -34,7 +30,7 @@ class Proving:
         self._do = do
         self._runs: CheckRuns | None = None
         self._shown = False
-        """The run has shown how the wave came to pass."""
+        """Whether the output has shown the wave's soak and checks, or an earlier pass."""
 
     @property
     def under_way(self) -> bool:
@@ -73,8 +69,10 @@ class Proving:
         """Move on to the next phase if that is due, and tell whether the wave has passed."""
         if self.recording:
             return False
-        soaking = self.soak_until and now < self.soak_until and self.healthy and not stopped
-        if not (soaking or any(self.healthy.values())):
+        soaking = self.soak_until is not None and now < self.soak_until
+        # A soak that has begun goes on even if the targets that needed it have failed since.
+        keeps_soaking = soaking and self.healthy and not stopped
+        if not (keeps_soaking or any(self.healthy.values())):
             self.end()
             self._show_earlier_pass(now)
             return not self.has_nothing_to_check
@@ -101,7 +99,7 @@ class Proving:
             self._runs.hear(checked, now)
 
     def verdict(self, *, at_once: bool) -> dict[str, Failure]:
-        """The targets that did not pass their checks. If there are any, the soak is over."""
+        """Return the targets that did not pass their checks, and end the soak if there are any."""
         failures = self._runs.verdict(at_once=at_once) if self._runs else {}
         if failures:
             self.end()
@@ -110,10 +108,10 @@ class Proving:
     def cut_short(self, now: datetime) -> None:
         """End a soak or checks that are under way, and say that they will start afresh."""
         if self.under_way:
-            what = "the soak of wave {} was" if self.soak_until else "the checks of wave {} were"
+            wave = f"wave {self._plan.name}"
+            what = f"the soak of {wave} was" if self.soak_until else f"the checks of {wave} were"
             self.end()
-            message = f"{what.format(self._plan.name)} cut short, and will start afresh"
-            self._do(ev.Notice(message, "info", at=now))
+            self._do(ev.Notice(f"{what} cut short, and will start afresh", "info", at=now))
 
     def end(self) -> None:
         """Stop the soak and cancel the checks."""

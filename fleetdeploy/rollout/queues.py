@@ -1,11 +1,7 @@
-"""Queues of targets that share the two limits fairly between clusters.
-
-A free slot goes to the cluster with the fewest targets in flight. Merely taking turns would let a
-slow cluster collect every slot.
-"""
+"""A queue of targets for each cluster, which passes over the clusters that are closed."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 
 from fleetdeploy.model.plan import TargetPlan
@@ -13,7 +9,7 @@ from fleetdeploy.rollout.windows import Closure
 
 
 class ClusterQueue:
-    """Targets that wait for the same kind of work. A parked cluster is passed over."""
+    """The targets that wait for one kind of work. A closed cluster is parked until it opens."""
 
     def __init__(self) -> None:
         self.parked: dict[str, Closure] = {}
@@ -87,37 +83,6 @@ class ClusterQueue:
             del self.parked[cluster]
             self._round_robin[cluster] = None
         self.reopens = earliest(closure.until for closure in self.parked.values())
-
-
-class Slots:
-    """The targets in flight."""
-
-    def __init__(self, parallel: int, per_cluster: int) -> None:
-        self.taken: dict[str, TargetPlan] = {}
-        self._parallel = parallel
-        self._per_cluster = per_cluster
-        self._load: Counter[str] = Counter()
-
-    def offer(self, queues: Sequence[ClusterQueue]) -> tuple[ClusterQueue, str] | None:
-        """Return the queue and cluster that get the next slot. Earlier queues win a tie."""
-        if len(self.taken) >= self._parallel:
-            return None
-        bids = [
-            (queue, cluster)
-            for queue in queues
-            if (cluster := queue.least_busy(self._load)) and self._load[cluster] < self._per_cluster
-        ]
-        return min(bids, key=lambda bid: self._load[bid[1]], default=None)
-
-    def occupy(self, target: TargetPlan) -> None:
-        """Count a target as in flight."""
-        self.taken[target.id] = target
-        self._load[target.cluster] += 1
-
-    def release(self, target: str) -> None:
-        """Free a target's slot, if it has one."""
-        if slot := self.taken.pop(target, None):
-            self._load[slot.cluster] -= 1
 
 
 def earliest(moments: Iterable[datetime | None]) -> datetime | None:

@@ -16,42 +16,22 @@ from fleetdeploy.model.operator_commands import Command
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Plan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.rollout import CheckPlan, CheckReading
+from fleetdeploy.model.rollout import CheckReading
 from fleetdeploy.rollout import check_readings
-from fleetdeploy.rollout.pacing import (
-    CancelChecks,
-    Checked,
-    Drive,
-    Elsewhere,
-    EndSoakWatch,
-    Finished,
-    Interrupted,
-    LookAgain,
-    Looked,
-    Pacing,
-    ProofRecorded,
-    RecordProof,
-    Remediate,
-    RunCheck,
-    Signal,
-    SoakFailed,
-    SoakSeen,
-    WatchSoak,
-)
+from fleetdeploy.rollout import pacing as p
 from fleetdeploy.rollout.scheduler import Scheduler
 from fleetdeploy.rollout.shard_link import ShardLink
 from fleetdeploy.system import limits
 from fleetdeploy.system.tasks import for_each
 
 LookAgainAt = Callable[[Sequence[str]], Awaitable[Sequence[Outcome]]]
-"""Looks again at targets that have succeeded, and has outcomes for those that were in doubt."""
+"""Checks successful targets again, and returns outcomes for those that did not pass at once."""
 
-_AT_ONCE = 8
+_CHECKS_AT_ONCE = 8
+# Windows go by the wall clock, which can jump while we sleep.
+_LONGEST_SLEEP = 30
 
 log = structlog.get_logger()
-
-_LONGEST_SLEEP = 30
-"""Windows go by the wall clock, which can jump while we sleep."""
 
 
 class Driver(Protocol):
@@ -92,36 +72,26 @@ class SoakingDriver(Driver, Protocol):
         """Record the pass, or return why it does not count for the revision."""
 
 
-class CheckTasks:
-    """Runs checks in the background, a few at a time."""
+class _Cancellable:
+    """Background tasks that can be cancelled together, without the rest of their task group."""
 
-    def __init__(
-        self, read: Callable[[CheckPlan], Awaitable[CheckReading]], post: Callable[[Checked], None]
-    ) -> None:
-        self._read = read
-        self._post = post
-        self._slots = anyio.Semaphore(_AT_ONCE)
+    def __init__(self) -> None:
         self._scopes: set[anyio.CancelScope] = set()
 
-    def carry_out(self, effect: RunCheck | CancelChecks, tasks: TaskGroup) -> None:
-        """Start one check, or cancel all."""
-        if isinstance(effect, RunCheck):
-            scope = anyio.CancelScope()
-            self._scopes.add(scope)
-            tasks.start_soon(self._run, effect, scope)
-        else:
-            while self._scopes:
-                self._scopes.pop().cancel()
+    def start(self, tasks: TaskGroup, work: Callable[..., Awaitable[None]], *args: object) -> None:
+        scope = anyio.CancelScope()
+        self._scopes.add(scope)
 
-    async def _run(self, run: RunCheck, scope: anyio.CancelScope) -> None:
-        with scope:
-            try:
-                async with self._slots:
-                    reading = await self._read(run.check)
-            except Exception as error:
-                reading = check_readings.unknown(limits.failure_of(error).message)
-            self._post(Checked(run, reading))
-        self._scopes.discard(scope)
+        async def run() -> None:
+            with scope:
+                await work(*args)
+            self._scopes.discard(scope)
+
+        tasks.start_soon(run)
+
+    def cancel(self) -> None:
+        while self._scopes:
+            self._scopes.pop().cancel()
 
 
 class Runner:
@@ -132,7 +102,7 @@ class Runner:
         plan: Plan,
         drivers: Mapping[str, Driver],
         last_look: LookAgainAt,
-        pacing: Pacing,
+        pacing: p.Pacing,
         emit: Callable[[Event], None],
         shard_link: ShardLink | None = None,
     ) -> None:
@@ -144,11 +114,12 @@ class Runner:
         self._parallel = pacing.parallel
         self._emit = emit
         self._shard_link = shard_link if plan.targets else None
-        self._inbox: list[Signal] = []
+        self._inbox: list[p.Signal] = []
         self._arrived = anyio.Event()
-        self._soak_watch = anyio.CancelScope()
+        self._watches = _Cancellable()
         self._watched_since: dict[str, float] = {}
-        self._checks = CheckTasks(self._read, self._post)
+        self._checks = _Cancellable()
+        self._check_slots = anyio.Semaphore(_CHECKS_AT_ONCE)
 
     @property
     def outcomes(self) -> Mapping[str, Outcome]:
@@ -165,10 +136,10 @@ class Runner:
             self._emit(PaceChanged("aborting", "stopping the targets in flight"))
 
     async def run(self) -> None:
-        """Gives every target an outcome, even when cancelled. Call it again after a `Retry`."""
+        """Give every target an outcome, even when cancelled. Call it again after a `Retry`."""
         await self._roll()
         # A `Retry` can arrive while the last tasks wind down.
-        while any(not isinstance(signal, Elsewhere) for signal in self._inbox):
+        while any(not isinstance(signal, p.Elsewhere) for signal in self._inbox):
             await self._roll()
 
     def _soaker(self, target: str) -> SoakingDriver:
@@ -186,37 +157,42 @@ class Runner:
                 tasks.cancel_scope.cancel()
         finally:
             if not concluded:
-                self._post(Interrupted())
+                self._post(p.Interrupted())
                 self._step(tasks)
             if self._shard_link:
                 await self._shard_link.leave(self._scheduler.standing)
 
-    def _post(self, signal: Signal) -> None:
+    def _post(self, signal: p.Signal) -> None:
         self._inbox.append(signal)
         self._arrived.set()
 
     def _step(self, tasks: TaskGroup) -> bool:
-        signals, self._inbox, self._arrived = self._inbox, [], anyio.Event()
+        """Give the scheduler the new signals, start what it asks for, and tell if it is done."""
+        signals, self._inbox = self._inbox, []
+        self._arrived = anyio.Event()
         now, due = datetime.now(UTC), self._scheduler.wake_at
         if self._watched_since and due and now >= due:
             watched = self._watched_since.items()
-            signals.append(SoakSeen(min(self._soaker(t).time_in_contact - s for t, s in watched)))
+            seen = min(self._soaker(target).time_in_contact - since for target, since in watched)
+            signals.append(p.SoakSeen(seen))
         for effect in self._scheduler.step(now, *signals):
             match effect:
-                case Drive(target):
+                case p.Drive(target):
                     tasks.start_soon(self._isolated, target, self._drive)
-                case Remediate(target, failure):
+                case p.Remediate(target, failure):
                     tasks.start_soon(self._isolated, target, self._remediate, failure)
-                case WatchSoak(targets):
-                    self._soak_watch = anyio.CancelScope()
-                    tasks.start_soon(self._watch_all, targets, self._soak_watch)
-                case EndSoakWatch():
-                    self._soak_watch.cancel()
-                case RunCheck() | CancelChecks():
-                    self._checks.carry_out(effect, tasks)
-                case RecordProof(targets):
+                case p.WatchSoak(targets):
+                    for target in targets:
+                        self._watches.start(tasks, self._isolated, target, self._watch_soak)
+                case p.EndSoakWatch():
+                    self._watches.cancel()
+                case p.RunCheck():
+                    self._checks.start(tasks, self._check, effect)
+                case p.CancelChecks():
+                    self._checks.cancel()
+                case p.RecordProof(targets):
                     tasks.start_soon(self._record_proof, targets)
-                case LookAgain(targets):
+                case p.LookAgain(targets):
                     tasks.start_soon(self._look_again, targets)
                 case _:
                     self._emit(effect)
@@ -233,14 +209,14 @@ class Runner:
         await anyio.lowlevel.checkpoint_if_cancelled()
 
     async def _isolated(
-        self, target: str, work: Callable[..., Awaitable[Signal]], *args: Failure
+        self, target: str, work: Callable[..., Awaitable[p.Signal]], *args: Failure
     ) -> None:
         """Do some work on a target and post its signal. A bug fails that target, and no other."""
         try:
             self._post(await work(target, *args))
         except Exception as error:
             failure = limits.failure_of(error, target=target)
-            self._post(Finished(self._crashed(target, failure)))
+            self._post(p.Finished(self._crashed(target, failure)))
 
     def _crashed(self, target: str, failure: Failure) -> Outcome:
         return Outcome(target, self._actions[target], State.FAILED, failure=failure)
@@ -251,45 +227,44 @@ class Runner:
         except Exception as error:
             failure = limits.failure_of(error)
             doubted = tuple(self._crashed(target, failure) for target in targets)
-        self._post(Looked(doubted))
+        self._post(p.Looked(doubted))
 
-    async def _drive(self, target: str) -> Finished:
+    async def _drive(self, target: str) -> p.Finished:
         outcome = await self._drivers[target].drive()
         if target not in self._soaking:
-            return Finished(outcome)
+            return p.Finished(outcome)
         if outcome.state.succeeded:
-            return Finished(outcome, self._soaker(target).passed)
+            return p.Finished(outcome, self._soaker(target).passed)
         skipped = outcome.failure is not None and outcome.failure.reason is Reason.FAILED_BEFORE
-        return Finished(outcome, failed_check=skipped and self._soaker(target).failed_check)
+        return p.Finished(outcome, failed_check=skipped and self._soaker(target).failed_check)
 
-    async def _remediate(self, target: str, failure: Failure) -> Finished:
-        return Finished(await self._soaker(target).remediate_soak(failure))
+    async def _remediate(self, target: str, failure: Failure) -> p.Finished:
+        return p.Finished(await self._soaker(target).remediate_soak(failure))
 
-    async def _watch_soak(self, target: str) -> SoakFailed:
+    async def _watch_soak(self, target: str) -> p.SoakFailed:
         soaker = self._soaker(target)
         self._watched_since[target] = soaker.time_in_contact
         try:
-            return SoakFailed(target, await soaker.watch_soak())
+            return p.SoakFailed(target, await soaker.watch_soak())
         finally:
             self._watched_since.pop(target, None)
 
-    async def _watch_all(self, targets: tuple[str, ...], scope: anyio.CancelScope) -> None:
-        with scope:
-            async with anyio.create_task_group() as watches:
-                for target in targets:
-                    watches.start_soon(self._isolated, target, self._watch_soak)
-
-    async def _read(self, check: CheckPlan) -> CheckReading:
-        return await self._soaker(check.targets[0]).run_check(check.name)
+    async def _check(self, run: p.RunCheck) -> None:
+        try:
+            async with self._check_slots:
+                reading = await self._soaker(run.check.targets[0]).run_check(run.check.name)
+        except Exception as error:
+            reading = check_readings.unknown(limits.failure_of(error).message)
+        self._post(p.Checked(run, reading))
 
     async def _record_proof(self, targets: tuple[str, ...]) -> None:
         async def record(target: str) -> None:
             try:
                 if failure := await self._soaker(target).record_proof():
-                    self._post(SoakFailed(target, failure))
+                    self._post(p.SoakFailed(target, failure))
             except Exception:
                 # The price is only that the next run soaks and checks again.
                 log.exception("internal error", target=target)
 
         await for_each(targets, record, self._parallel)
-        self._post(ProofRecorded())
+        self._post(p.ProofRecorded())

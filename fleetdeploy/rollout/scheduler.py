@@ -15,7 +15,7 @@ from fleetdeploy.rollout import outcomes
 from fleetdeploy.rollout import pacing as p
 from fleetdeploy.rollout.dependencies import Cleanups, Dependencies
 from fleetdeploy.rollout.dispatch import Dispatcher
-from fleetdeploy.rollout.halting import Budget, Pace
+from fleetdeploy.rollout.halting import Pace
 from fleetdeploy.rollout.last_look_timing import LastLook
 from fleetdeploy.rollout.queues import earliest
 from fleetdeploy.rollout.waves import WaveSequence
@@ -37,12 +37,12 @@ class Scheduler:
         self._unstarted = {target.id: target for target in plan.targets if not foregone(target)}
         self._retrying: set[str] = set()
 
-        self._pace = Pace(Budget(pacing.max_failures, stack=plan.is_stack), self._do)
+        self._pace = Pace(pacing.max_failures, self._do, stack=plan.is_stack)
         self._dependencies = Dependencies(plan.targets)
         self._last_look = LastLook(self._do)
         self._waves = WaveSequence(plan, pacing, self._last_look, self._do)
-        self._queues = Dispatcher(pacing, self._do)
-        self._cleanups = Cleanups(self._targets, self._queues.cleanups)
+        self._dispatcher = Dispatcher(pacing, self._do)
+        self._cleanups = Cleanups(self._targets, self._dispatcher.cleanups)
         self._effects: list[p.Effect] = []
 
     def step(self, now: datetime, *signals: p.Signal) -> list[p.Effect]:
@@ -52,7 +52,7 @@ class Scheduler:
             self._end(self._foregone.pop(), now)
         for signal in signals:
             self._hear(signal, now)
-        self._judge(now)
+        self._halt_for_failed_checks(now)
         if not self._pace.interrupted:
             self._advance(now)
             self._dispatch(now)
@@ -61,10 +61,9 @@ class Scheduler:
         if self.done:
             self._conclude(now)
         wave = self._waves.current
-        due = [
-            self._queues.retries.reopens,
-            *((wave.changes.reopens, wave.proving.wake_at(now)) if wave else ()),
-        ]
+        due = [self._dispatcher.retries.reopens]
+        if wave:
+            due += [wave.changes.reopens, wave.proving.wake_at(now)]
         self.wake_at = earliest(moment for moment in due if moment and moment > now)
         effects, self._effects = self._effects, []
         return effects
@@ -72,16 +71,15 @@ class Scheduler:
     @property
     def standing(self) -> p.Standing:
         """What the other shards need to know of this one's progress."""
-        wave, failures = self._waves.unfinished, self._pace.budget.failures
+        wave, failures = self._waves.unfinished, self._pace.failures
         halt = self._pace.check_halt.message if self._pace.check_halt else ""
         standing = p.Standing(wave, failures, halt=halt, evidence=self._waves.evidence)
         if not self.done:
             return standing
         if wave is None:
             return replace(standing, ending="finished")
-        not_started = self._pace.not_started or self._waves.why_later_not_started(
-            self._queues.retries
-        )
+        retries = self._dispatcher.retries
+        not_started = self._pace.not_started or self._waves.why_later_not_started(retries)
         if not_started == outcomes.STOPPED:
             return replace(standing, ending="stopped", halt="")
         ending: p.Ending = "deferred" if not_started.state is State.DEFERRED else "halted"
@@ -116,7 +114,7 @@ class Scheduler:
 
     def _settle(self, finished: p.Finished, now: datetime) -> None:
         outcome, name = finished.outcome, finished.outcome.target
-        self._queues.slots.release(name)
+        self._dispatcher.release(name)
         self._retrying.discard(name)
         self._cleanups.settle(name)
         self._pace.count(self._targets[name], failed=not outcome.state.succeeded)
@@ -139,6 +137,7 @@ class Scheduler:
                 self._withdraw_retry(target)
 
     def _review(self, target: TargetPlan, now: datetime) -> None:
+        """Skip, bring back or queue an unstarted target, according to its dependencies."""
         wave, was_skipped = self._waves.of(target.id), target.id in self._dependencies.skipped
         if skipped := self._dependencies.review(target):
             wave.queue_for(target).discard(target)
@@ -160,10 +159,11 @@ class Scheduler:
                 self._settle(p.Finished(outcome), now)
         self._last_look.conclude(now)
 
-    def _judge(self, now: datetime) -> None:
+    def _halt_for_failed_checks(self, now: datetime) -> None:
         pace, wave = self._pace, self._waves.current
         ending = bool(pace.stopped or pace.interrupted or pace.halted_here)
-        if failures := wave and wave.proving.verdict(at_once=ending):
+        failures = wave.proving.verdict(at_once=ending) if wave else {}
+        if failures:
             for name, failure in failures.items():
                 pace.halt_for_check(self._targets[name], failure)
             self._remediate(failures, now)
@@ -182,7 +182,7 @@ class Scheduler:
     def _retry(self, target: TargetPlan, now: datetime) -> None:
         """Queue a failed target again if it may be. It counts as failed until it has succeeded."""
         busy = target.id in self._retrying or target.id in self._cleanups.failures
-        if not self._pace.budget.has_failed(target) or busy or self._pace.stopped:
+        if not self._pace.has_failed(target) or busy or self._pace.stopped:
             return
         if unmet := self._dependencies.unmet[target.id]:
             self._do(
@@ -190,13 +190,13 @@ class Scheduler:
             )
             return
         self._retrying.add(target.id)
-        self._queues.retries_like(target).add(target)
+        self._dispatcher.retries_like(target).add(target)
         self._waves.retry(target.id)
 
     def _withdraw_retry(self, target: TargetPlan) -> None:
-        if target.id not in self._queues.slots.taken:
+        if target.id not in self._dispatcher.in_flight:
             self._retrying.discard(target.id)
-            self._queues.retries_like(target).discard(target)
+            self._dispatcher.retries_like(target).discard(target)
             self._waves.of(target.id).settle(p.Finished(self.outcomes[target.id]))
 
     def _may_advance(self) -> bool:
@@ -206,13 +206,16 @@ class Scheduler:
     def _advance(self, now: datetime) -> None:
         if self._may_advance():
             self._waves.advance(now, stopped=self._pace.stopped)
-        if not (self._waves.unfinished or self._pace.budget.failures):
-            self._last_look.passes(now)  # After a retry.
+        if not (self._waves.unfinished or self._pace.failures):
+            # A retry can succeed after the last wave has finished, and needs a last look too.
+            self._last_look.passes(now)
 
     def _dispatch(self, now: datetime) -> None:
         paused = self._pace.paused or self._pace.stopped
         changes = self._waves.cleared and not self._pace.halt
-        for target in self._queues.starts(now, self._waves.current, paused=paused, changes=changes):
+        for target in self._dispatcher.starts(
+            now, self._waves.current, paused=paused, changes=changes
+        ):
             self._start(target, now)
 
     def _start(self, target: TargetPlan, now: datetime) -> None:
@@ -225,12 +228,13 @@ class Scheduler:
             self._do(p.Drive(target.id))
 
     def _expects_more(self) -> bool:
+        """Tell whether anything is under way, or is still worth waiting for."""
         waves, wave = self._waves, self._waves.current
-        if self._queues.slots.taken or self._last_look.under_way or waves.recording:
+        if self._dispatcher.in_flight or self._last_look.under_way or waves.recording:
             return True
         if self._pace.stopped:
             return False
-        if self._queues.has_retries_or_unchanged(wave):
+        if self._dispatcher.has_retries_or_unchanged(wave):
             return True
         if not (waves.unfinished and self._may_advance()):
             return False
@@ -238,11 +242,12 @@ class Scheduler:
             return not (waves.shut and waves.shut.state)
         if not wave.open:
             return self._pacing.interactive
-        return wave.proving.under_way or self._queues.will_move(wave.changes)
+        return wave.proving.under_way or self._dispatcher.will_move(wave.changes)
 
     def _conclude(self, now: datetime) -> None:
+        """Give an outcome to every target that has none."""
         unclean = self._cleanups.failures
-        for name in dict.fromkeys([*self._queues.slots.taken, *unclean]):
+        for name in dict.fromkeys([*self._dispatcher.in_flight, *unclean]):
             outcome = outcomes.interrupted(self._targets[name], unclean.get(name))
             self._settle(p.Finished(outcome), now)
         if wave := self._waves.current:
@@ -251,7 +256,7 @@ class Scheduler:
             not_started = (
                 outcomes.after(target, (self.outcomes[needed] for needed in target.waits_for))
                 or self._pace.not_started
-                or self._waves.why_not_started(target, self._queues.retries)
+                or self._waves.why_not_started(target, self._dispatcher.retries)
             )
             self._report_if_new(outcomes.unstarted(target, not_started), now)
 

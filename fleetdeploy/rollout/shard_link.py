@@ -61,30 +61,33 @@ class ShardLink:
         self._heartbeat = min(_HEARTBEAT, timeout / 4)
         self._emit = emit
 
+        # Every shard works out the same: who has which clusters, and where each of them reports.
         shares = [
             sorted(clusters_of_shard(Shard(index, shard.count), list(kubes)))
             for index in range(min(shard.count, len(kubes)))
         ]
         owner = {cluster: index for index, share in enumerate(shares) for cluster in share}
-        first = {owner[cluster_of[t]]: wave.name for wave in reversed(waves) for t in wave.targets}
-        posts = {cluster: index for index in first for cluster in shares[index][:_COPIES]}
+        first_waves = {
+            owner[cluster_of[t]]: wave.name for wave in reversed(waves) for t in wave.targets
+        }
+        posts = {cluster: index for index in first_waves for cluster in shares[index][:_COPIES]}
         self._ours = [cluster for cluster, index in posts.items() if index == shard.index]
         self._theirs = {cluster: index for cluster, index in posts.items() if index != shard.index}
-        self._standing = Standing(first.pop(shard.index, None))
+        self._standing = Standing(first_waves.pop(shard.index, None))
         names = [wave.name for wave in waves]
-        self._ledger = Ledger(shard, run, self._inputs, names, dict(sorted(first.items())), timeout)
+        self._ledger = Ledger(shard, run, self._inputs, names, first_waves, timeout)
         self._serial = count()
         self._news = {cluster: anyio.Event() for cluster in self._ours}
         self._warned: set[str] = set()
 
     async def withdraw(self, why: str) -> None:
-        """Tells the others that this shard will not roll out, so that they need not wait."""
+        """Tell the others that this shard will not roll out, so that they need not wait."""
         await self.leave(Standing(self._standing.wave, ending="withdrawn", why=why))
 
     async def exchange(
         self, hear: Callable[[Elsewhere], None], *, task_status: TaskStatus[None]
     ) -> None:
-        """Reports and listens until cancelled. It has started once `hear` has had a first view."""
+        """Report and listen until cancelled. The task has started once `hear` has been called."""
         await self._join()
         hear(self._ledger.elsewhere(_now()))
         async with anyio.create_task_group() as tasks:
@@ -102,13 +105,14 @@ class ShardLink:
                 news.set()
 
     async def leave(self, standing: Standing) -> None:
-        """Writes the last report, even when the run has been cancelled."""
+        """Write the last report, even when the run has been cancelled."""
         self._standing = standing
         with anyio.CancelScope(shield=True):
             await self._join()
             await for_each(self._ours, self._write)
 
     async def _join(self) -> None:
+        """Read every report for the first time, unless that has been done."""
         if self._ledger.round or not self._ours:
             return
         found: dict[str, ReceivedReport | None] = {}
@@ -167,12 +171,12 @@ class ShardLink:
             await kube.apply(CONFIG_MAPS, body, self._namespace, manager=FLEETDEPLOY, force=True)
 
         try:
-            return await apply()
+            await apply()
         except ApiError as error:
             if error.status != 404:
                 raise
-        await create_namespace(kube, {"metadata": {"name": self._namespace}})
-        return await apply()
+            await create_namespace(kube, {"metadata": {"name": self._namespace}})
+            await apply()
 
     def _config_map(self, now: datetime) -> Json:
         report = Report(

@@ -1,8 +1,8 @@
-"""What shards tell each other, and which of it belongs to this attempt.
+"""Decides which of the other shards' reports belong to this attempt, and what they mean for it.
 
-Only a report about our inputs can count, and it does when it carries our run id. Shards started by
-hand have ids of their own, so it also counts when it changes while we watch, or when it is recent
-and of our round. Every start of a shard is a later round than its last, which is what keeps the
+A report counts only if it is about the same inputs, and if it has our run id. Shards that are
+started by hand have ids of their own, so a report also counts if it changes while we watch, or if
+it is recent and of our round. A shard takes a later round each time that it starts. That keeps the
 reports of an earlier attempt from opening a wave or halting a retry.
 """
 
@@ -22,6 +22,8 @@ from fleetdeploy.model.text import duration
 from fleetdeploy.rollout.pacing import Elsewhere, Ending, Evidence, NotStarted
 
 _ALL_AGAIN = "Look at that shard's output, then run all shards again."
+_ENDED = {"stopped": "was stopped", "withdrawn": "withdrew"}
+_SEVERITY = {None: 0, State.DEFERRED: 1, State.SKIPPED: 2}
 
 
 class Report(BaseModel):
@@ -54,7 +56,7 @@ class ReceivedReport:
 
     report: Report
     written: datetime
-    """By our own clock."""
+    """When it was written, by our own clock."""
 
 
 class Ledger:
@@ -75,29 +77,25 @@ class Ledger:
         self._run = run
         self._inputs = inputs
         self._waves = list(waves)
-        self._first_waves = first_waves
+        self._first_waves = dict(sorted(first_waves.items()))
         self._timeout = timedelta(seconds=timeout)
         self._baseline: dict[str, Report | None] = {}
         self._counted: dict[int, ReceivedReport] = {}
         self._doubts: dict[int, str] = {}
 
     def join(self, found: Mapping[str, ReceivedReport | None], now: datetime) -> None:
-        """Picks our round from the first look at each cluster that answered, our own included."""
+        """Pick our round from the first look at each cluster that answered, our own included."""
         self._joined = now
-        received = [seen for seen in found.values() if seen]
-        ours = [s.report.round for s in received if s.report.shard == self._shard.index]
-        under_way = [
-            s.report.round
-            for s in received
-            if s.report.round > max(ours, default=0) and self._is_recent_attempt(s)
-        ]
-        latest = max((s.report.round for s in received), default=0)
-        self.round = max(under_way, default=latest + 1)
+        received = [copy for copy in found.values() if copy]
+        reports = [copy.report for copy in received]
+        our_last = max((r.round for r in reports if r.shard == self._shard.index), default=0)
+        latest = max((report.round for report in reports), default=0)
+        recent = [copy.report.round for copy in received if self._is_recent_attempt(copy)]
+        # Join a round that others have begun without us, or else begin the next.
+        self.round = max((number for number in recent if number > our_last), default=latest + 1)
 
     def see(self, peer: int, cluster: str, received: ReceivedReport | None) -> None:
-        """Take in what a cluster holds of a peer's report, and count it if it is of this
-        attempt.
-        """
+        """Take in a cluster's copy of a peer's report, and count it if it is of this attempt."""
         report = received.report if received else None
         changed = self._baseline.setdefault(cluster, report) != report
         self._doubts.pop(peer, None)
@@ -120,23 +118,20 @@ class Ledger:
         """Sum up what the other shards' reports mean for this shard."""
         not_started_by_wave: dict[str, NotStarted] = {}
         halt = None
-        severity = [None, State.DEFERRED, State.SKIPPED]
         for peer, first in self._first_waves.items():
             report = self._counted[peer].report if peer in self._counted else None
             if report and report.ending in ("stopped", "withdrawn"):
-                halt = halt or self._gave_up(report)
+                halt = halt or _gave_up(report, report.ending, report.why)
             if report and report.halt:
-                halted = report.model_copy(update={"ending": "halted", "why": report.halt})
-                halt = halt or self._gave_up(halted)
+                halt = halt or _gave_up(report, "halted", report.halt)
             if report and report.wave is None:
                 continue
             wave = report.wave if report and report.wave in self._waves else first
             not_started = self._not_started(peer, wave, now)
             for later in self._waves[self._waves.index(wave) + 1 :]:
-                both = not_started_by_wave.get(later, not_started), not_started
-                not_started_by_wave[later] = max(
-                    both, key=lambda reason: severity.index(reason.state)
-                )
+                known = not_started_by_wave.get(later)
+                if known is None or _SEVERITY[not_started.state] > _SEVERITY[known.state]:
+                    not_started_by_wave[later] = not_started
         failures = sum(received.report.failures for received in self._counted.values())
         return Elsewhere(failures, not_started_by_wave, halt, self._evidence_by_wave())
 
@@ -154,7 +149,7 @@ class Ledger:
         return received.report.round >= self.round and self._is_recent_attempt(received)
 
     def _is_recent_attempt(self, received: ReceivedReport) -> bool:
-        """Whether a report from before our start can stand for that shard's part in this run."""
+        """Tell if a report from before our start can stand for that shard's part in this run."""
         report = received.report
         # Such a shard may only have grown tired of waiting for us.
         gave_up = report.ending in ("stopped", "halted") and not report.failures
@@ -174,20 +169,18 @@ class Ledger:
             message = f"{name} is deferred, and {known.report.why}"
             return NotStarted(Failure(Reason.EARLIER_WAVE, message, _ALL_AGAIN), State.DEFERRED)
         if known and known.report.ending:
-            return NotStarted(self._gave_up(known.report), State.SKIPPED)
+            report = known.report
+            return NotStarted(_gave_up(report, report.ending, report.why), State.SKIPPED)
         heard = max(self._joined, known.written) if known else self._joined
         if now - heard < self._timeout:
-            return NotStarted(
-                Failure(Reason.EARLIER_WAVE, f"waits for {name} to finish wave {wave}")
-            )
+            message = f"waits for {name} to finish wave {wave}"
+            return NotStarted(Failure(Reason.EARLIER_WAVE, message))
         doubt = f": {self._doubts[peer]}" if peer in self._doubts else ""
         message = f"{name} gave no sign of life for {duration(self._timeout.total_seconds())}"
         hint = "Start every shard, with the same inventory and selection."
         return NotStarted(Failure(Reason.SHARD_SILENT, message + doubt, hint), State.SKIPPED)
 
-    @staticmethod
-    def _gave_up(report: Report) -> Failure:
-        what = {"stopped": "was stopped", "withdrawn": "withdrew"}.get(str(report.ending), "halted")
-        why = f": {report.why}" if report.why else ""
-        message = f"shard {report.shard}/{report.shards} {what}{why}"
-        return Failure(Reason.NOT_STARTED, message, _ALL_AGAIN)
+
+def _gave_up(report: Report, ending: Ending | None, why: str) -> Failure:
+    message = f"shard {report.shard}/{report.shards} {_ENDED.get(str(ending), 'halted')}"
+    return Failure(Reason.NOT_STARTED, f"{message}: {why}" if why else message, _ALL_AGAIN)

@@ -31,7 +31,7 @@ class GatedWave:
         """The members that wait for nothing but the wave's turn and a slot."""
         self.open = False
         self.proving = Proving(plan, do)
-        self._plan = plan
+        self._needs_approval = plan.approve and any(t.action is not Action.NONE for t in members)
         self._do = do
         self._unsettled = set(self.members)
         self._ids_by_key: dict[str | None, list[str]] = {}
@@ -57,10 +57,9 @@ class GatedWave:
 
     def arrive(self, pacing: Pacing, now: datetime) -> None:
         """Begin the wave's turn: open it, or ask for approval if its changes need that."""
-        changes = any(target.action is not Action.NONE for target in self.members.values())
         approved = self.open or self.name in pacing.approved
         self.open = False
-        if approved or not (self._plan.approve and changes):
+        if approved or not self._needs_approval:
             self.approve(now)
         elif pacing.interactive:
             self._do(ev.ApprovalRequested(self.name, at=now))
@@ -95,10 +94,6 @@ class GatedWave:
         self.unsettle(target)
         self.proving.end()
 
-    def passes(self, now: datetime, *, stopped: bool) -> bool:
-        """Move the proof on once all members have settled, and tell whether it has passed."""
-        return self.settled and self.proving.passes(now, stopped=stopped)
-
 
 class WaveSequence:
     """The waves of a rollout, of which one at a time has its turn."""
@@ -109,10 +104,9 @@ class WaveSequence:
         self.current: GatedWave | None = None
         self.elsewhere = Elsewhere()
         targets = {target.id: target for target in plan.targets}
-        whole = [WavePlan("all", tuple(t.id for t in plan.targets))] if plan.targets else []
         self._waves = [
             GatedWave(wave, [targets[name] for name in wave.targets if name in targets], do)
-            for wave in plan.waves or whole
+            for wave in plan.waves
         ]
         self._index = {name: n for n, wave in enumerate(self._waves) for name in wave.members}
         self._finished = 0
@@ -173,13 +167,13 @@ class WaveSequence:
             wave = self.current
             if not (wave and wave.open):
                 return
-            # An approval or another shard may have kept the wave waiting for long.
+            # An approval or another shard may have taken long, so look at the earlier waves again.
             if not self.cleared and self._last_look.passes(now):
                 if self.shut:  # The look has found that the proof no longer holds.
                     self.current = None
                     return
                 self.cleared = True
-            if not (self.cleared and wave.passes(now, stopped=stopped)):
+            if not (self.cleared and wave.settled and wave.proving.passes(now, stopped=stopped)):
                 return
             if not self._last_look.passes(now):
                 return
@@ -222,8 +216,8 @@ class WaveSequence:
             return not_started if not_started and not_started.state else outcomes.STOPPED
         if not wave.open:
             return outcomes.behind(wave.name, outcomes.awaiting_approval(wave.name).why)
-        for closed in (*wave.changes.parked.values(), *retries.parked.values()):
-            return outcomes.behind(wave.name, closed.why)
+        if closures := [*wave.changes.parked.values(), *retries.parked.values()]:
+            return outcomes.behind(wave.name, closures[0].why)
         if wave.settled and wave.proving.has_nothing_to_check:
             return outcomes.nothing_to_check(wave.name)
         return outcomes.STOPPED

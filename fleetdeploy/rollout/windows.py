@@ -23,7 +23,7 @@ class Closure:
 
 
 def next_open(windows: Sequence[Window], schedule: Schedule, now: datetime) -> datetime | None:
-    """The first moment from `now` on at which a change may start, in UTC. None means never."""
+    """Return the first moment from `now` on at which a change may start, or None for never."""
     moment = now.astimezone(UTC)
     horizon = moment + _HORIZON
     while True:
@@ -39,7 +39,7 @@ def next_open(windows: Sequence[Window], schedule: Schedule, now: datetime) -> d
 def closure(
     cluster: str, windows: Sequence[Window], schedule: Schedule, now: datetime
 ) -> Closure | None:
-    """Why no change may start on the cluster now, or None if one may."""
+    """Return why no change may start on the cluster now, or None if one may."""
     until = next_open(windows, schedule, now)
     if until == now.astimezone(UTC):
         return None
