@@ -26,7 +26,7 @@ class Deployed:
     undoes_failures: bool = field(default=True, kw_only=True)
     """False under `onFailure: keep`."""
     post_rendered: bool = field(default=False, kw_only=True)
-    """A program has a say in the render, so equal inputs do not show that nothing has changed."""
+    """A post-renderer changes the render, so equal inputs do not show that nothing has changed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -83,7 +83,7 @@ class KubeconfigAccess:
     files: tuple[Path, ...] = ()
     """Empty means $KUBECONFIG, then ~/.kube/config."""
     printed: PrintedKubeconfig | None = None
-    """In place of any file."""
+    """If set, it is used in place of any file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +148,7 @@ class HealthPolicy:
     settle: float = 10
     """How long a change is given to go wrong, where no probe or operator says how it went."""
     rules: tuple[HealthRule, ...] = ()
-    """Of all layers, in their order."""
+    """The rules of all layers, in their order."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -242,21 +242,21 @@ class Target:
     """What all the releases in its namespace ask for."""
     values: tuple[ValuesLayer, ...] = ()
     patches: tuple[Patch, ...] = ()
-    """Of all layers, in the order in which they apply."""
+    """The patches of all layers, in the order in which they apply."""
     health: HealthPolicy = HealthPolicy()
     test: bool = False
     """The chart's tests must pass. It is no input of the release."""
     timeout: float = 300
     on_failure: Literal["rollback", "keep"] = "rollback"
     preflight: Literal["block", "warn"] = "block"
-    """What the certain refusal of a dry run does."""
+    """Whether it is blocked, or only warned of, when its dry run is refused."""
     drift: DriftPolicy = "ignore"
     hold: str | None = None
     """Why no command may change it."""
     top_level_values: int = 0
     """How many of `values` come from the inventory's top level, where a fix is pasted."""
     own_release: bool = False
-    """Its release name comes from a later layer than the top level."""
+    """Whether a layer below the top level sets its release name."""
 
     @property
     def place(self) -> str:
@@ -299,7 +299,7 @@ class Inventory:
 
     path: Path
     chart: ChartSource | None
-    """The one that default names come from. A stack has none, and needs none."""
+    """The chart that default names come from. A stack has none."""
     clusters: tuple[Cluster, ...]
     targets: tuple[Target, ...]
     """All of them, in the file's order, before any selection."""
@@ -315,7 +315,7 @@ class Inventory:
     """Every text that must be masked."""
     warnings: tuple[str, ...] = ()
     holds: tuple[HoldRule, ...] = ()
-    """The weakest first."""
+    """The hold of each layer. Later ones win."""
     complete: bool = True
     """False if the namespaces of some cluster could not be listed, or were not asked for."""
 
@@ -329,6 +329,6 @@ class Chart:
     archive: Path
     """A private .tgz with all its dependencies. The whole run gives Helm this file."""
     digest: str
-    """Of the names and contents of the files: the same on any machine, at any time."""
+    """A digest of its files' names and contents, which is the same on any machine."""
     files: Mapping[str, bytes] = field(repr=False, compare=False)
     """By path below the chart's folder. Subcharts are unpacked, under `charts/<name>/`."""

@@ -49,10 +49,10 @@ class Outcome:
     """Such as what the cleanup did."""
     drift: tuple[str, ...] = ()
     """Live fields that differ from the release, and were not repaired."""
+    # Only `status` fills in the rest.
     images: tuple[str, ...] = ()
     last_run: LastRun | None = None
     last_failure: PastFailure | None = None
-    """These three are for `status`."""
 
 
 def untouched(

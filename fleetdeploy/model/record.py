@@ -137,7 +137,7 @@ class Entry:
     action: Action = Action.NONE
     """What it wrote. With NONE, it only looked."""
     wave: int = 0
-    """Its position, so that an undo can go in reverse."""
+    """The position of its wave, so that an undo can go in reverse."""
     wave_name: str | None = None
     before: int | None = None
     """The revision that was in service. None for a first install."""

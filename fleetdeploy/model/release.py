@@ -51,7 +51,7 @@ class Contents:
     objects: tuple[Manifest, ...] = ()
     """What the release owns."""
     hooks: tuple[Manifest, ...] = ()
-    """Without those that only `helm test` runs."""
+    """Its hooks, without those that only `helm test` runs."""
     shared: tuple[Manifest, ...] = ()
     """Shared with other releases, and so kept out of the manifest."""
     crds: tuple[Manifest, ...] = ()
@@ -92,13 +92,13 @@ class Stored:
     chart_name: str
     chart_version: str
     chart_files: FileDigests
-    """Of the templates, files and default values. Helm does not store subcharts."""
+    """The digests of the templates, files and default values. Helm does not store subcharts."""
     values: Json = field(repr=False)
     contents: Contents = field(repr=False)
     server_side: bool = False
     deployed: datetime | None = None
-    """By the clock of the machine that wrote it."""
+    """When it was deployed, by the clock of the machine that wrote it."""
     first_deployed: str = ""
-    """As the record spells it."""
+    """When the release was first deployed, as the record spells it."""
     uninstall_refused: bool = False
     """Helm began an uninstall and got no further than a pre-delete hook, so nothing is deleted."""

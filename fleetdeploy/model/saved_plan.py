@@ -1,11 +1,13 @@
-"""What `--out` saves: preconditions, and no renders or values. Field names are a format."""
+"""A saved plan: what must still hold when it is run. Its field names are a stored format."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Self
 
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.release import History
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +62,11 @@ class SavedRevision:
     number: int
     uid: str
     status: str
+
+    @classmethod
+    def last_of(cls, history: History) -> Self | None:
+        """Return the last revision of a history, if it has any."""
+        return cls(history[-1].number, history[-1].uid, history[-1].status) if history else None
 
 
 @dataclass(frozen=True, slots=True)

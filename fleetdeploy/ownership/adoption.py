@@ -1,4 +1,4 @@
-"""Objects that bear a release's name, though no revision of it lists them.
+"""Finds the objects that bear a release's name, though no revision of it lists them.
 
 Helm takes them over in silence. They may be a serving release whose records are lost, or are kept
 by another storage driver.
@@ -59,7 +59,7 @@ def stamp(found: Mapping[ObjectRef, Json], history: History) -> dict[str, str]:
 
 
 def adopted_until(history: History) -> datetime | None:
-    """When the newest object was created that the release's install took over."""
+    """Return when the newest object was created that the release's install took over."""
     if state_of(history) is ReleaseState.ABSENT:
         return None
     seconds = history[-1].labels.get(labels.ADOPTED, "")

@@ -1,4 +1,4 @@
-"""Finds the objects that a target cannot have, on one cluster. Order plays no part."""
+"""Finds the objects that a target cannot have, on one cluster. Their order plays no part."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ class Ownership(Enum):
     SOLE = auto()
     SHARED = auto()
     PASSING_HOOK = auto()
-    """Deleted on success, so its claimants can take turns."""
+    """A hook that is deleted on success, so its claimants can take turns."""
     STAYING_HOOK = auto()
     CRD = auto()
     """From `crds/`: made once, and owned by nobody."""
@@ -67,7 +67,7 @@ class Clash:
     owner: str | None = None
     differences: tuple[str, ...] = ()
     port: int | None = None
-    """Set where Services want one node port. No other name clears that."""
+    """Set if the clash is over a node port, which renaming cannot resolve."""
 
     @property
     def blocked(self) -> list[str]:
@@ -97,10 +97,8 @@ def claims_of(claimant: Claimant) -> Iterator[Claim]:
     yield from (Claim(claimant, m, Ownership.SOLE) for m in contents.objects)
     yield from (Claim(claimant, m, Ownership.SHARED) for m in contents.shared)
     for manifest in contents.hooks:
-        passing = _passes(manifest.hook)
-        yield Claim(
-            claimant, manifest, Ownership.PASSING_HOOK if passing else Ownership.STAYING_HOOK
-        )
+        ownership = Ownership.PASSING_HOOK if _passes(manifest.hook) else Ownership.STAYING_HOOK
+        yield Claim(claimant, manifest, ownership)
     yield from (Claim(claimant, m, Ownership.CRD) for m in contents.crds)
 
 
@@ -125,16 +123,20 @@ def _clash(ref: ObjectRef, claims: tuple[Claim, ...], live: Live) -> Clash | Non
         owner = None if found is None else _owner(found, live)
     except ValueError as error:
         return Clash(ref, claims, f"its annotation {sharing.CLAIMANTS} cannot be read: {error}")
-    problem = _among_claimants(claims)
-    if problem is None and found is not None:
-        problem = _against_live(claims, found, live, owner or UNMANAGED)
-    return problem and Clash(ref, claims, problem[0], owner, tuple(problem[1]))
+    cause = _among_claimants(claims)
+    if cause is None and found is not None:
+        cause = _against_live(claims, found, live, owner or UNMANAGED)
+    if cause is None:
+        return None
+    message, fields = cause
+    return Clash(ref, claims, message, owner, tuple(fields))
 
 
-_Problem = tuple[str, Sequence[str]]
+_Cause = tuple[str, Sequence[str]]
+"""Why there is a clash, and the fields that differ."""
 
 
-def _among_claimants(claims: Sequence[Claim]) -> _Problem | None:
+def _among_claimants(claims: Sequence[Claim]) -> _Cause | None:
     ownerships = {claim.ownership for claim in claims}
     if len(claims) == 1 or ownerships in ({Ownership.PASSING_HOOK}, {Ownership.CRD}):
         return None
@@ -148,7 +150,7 @@ def _among_claimants(claims: Sequence[Claim]) -> _Problem | None:
     return f"claimed by {len(claims)} targets, and only one release can own it", ()
 
 
-def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) -> _Problem | None:
+def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) -> _Cause | None:
     claim, release = claims[0], labels.owner(found)
     releases = {other.claimant.release for other in claims}
     had_it = any(claim.manifest.ref in other.claimant.had for other in claims)
@@ -181,13 +183,13 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
     if at_home or had_it:
         return None
     if claim.ownership is Ownership.PASSING_HOOK:
-        problem = "another release's hook, which this one would delete"
-        return None if _passes(hook_of(found)) else (problem, ())
+        message = "another release's hook, which this one would delete"
+        return None if _passes(hook_of(found)) else (message, ())
     fields = _unmet_fields({**claim.manifest.body, "metadata": None}, found)
     return ("another release's hook, which this one would replace", fields) if fields else None
 
 
-def _against_other_shares(claim: Claim, others: sharing.Shares, found: Json) -> _Problem | None:
+def _against_other_shares(claim: Claim, others: sharing.Shares, found: Json) -> _Cause | None:
     mine = claim.sharer.share
     is_role = sharing.merged_field(claim.manifest.body) == "rules"
     differing = {

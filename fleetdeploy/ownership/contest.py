@@ -1,4 +1,4 @@
-"""Sets what targets claim against each other, and against what is in the cluster."""
+"""Reads the objects that targets claim on one cluster, and reports the conflicts over them."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from fleetdeploy.ownership.conflicts import Claimant, Clash, Live, Ownership
 from fleetdeploy.ownership.shared_objects import has_gone
 from fleetdeploy.system.tasks import for_each
 
+_HINT = f"{CONFLICT_ADVICE} `fleetdeploy plan` lists any fix that it can prove."
+
 
 @dataclass(frozen=True, slots=True)
 class Contest:
@@ -26,7 +28,7 @@ class Contest:
     live: Live
 
     def sharers(self, manifests: Iterable[Manifest]) -> list[set[ReleaseId]]:
-        """For each of these shared objects that exists, the releases that it lists."""
+        """Return the releases that share each of these objects, if it exists."""
         found = (self.found.objects.get(manifest.ref) for manifest in manifests)
         return [sharing.sharers_of(live) for live in found if live]
 
@@ -66,8 +68,7 @@ async def find_conflicts(
 def failure_of(clash: Clash) -> Failure:
     """Return the failure that blocks a target in this clash."""
     fields = f" ({listed(clash.differences, 3)})" if clash.differences else ""
-    hint = f"{CONFLICT_ADVICE} `fleetdeploy plan` lists any fix that it can prove."
-    hint = ports_and_paths.PORT_ADVICE if clash.port else hint
+    hint = ports_and_paths.PORT_ADVICE if clash.port else _HINT
     return Failure(Reason.CONFLICT, f"{clash.ref}: {clash.message}{fields}", hint, clash.ref)
 
 

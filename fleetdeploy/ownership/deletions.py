@@ -40,7 +40,7 @@ class Removal:
     release: ReleaseId
     leaving: Sequence[Manifest] = ()
     hooks: Sequence[Manifest] = ()
-    """Those that run. Whatever has their names is deleted."""
+    """The hooks that run. Whatever has their names is deleted."""
     before: Sequence[Manifest] = ()
     """The objects of each revision that may have shaped the live ones."""
     after: Contents = field(default_factory=Contents)
@@ -73,11 +73,11 @@ class LiveAtRemoval:
 
     objects: Mapping[ObjectRef, Json] = field(default_factory=dict)
     forbidden: Collection[ObjectRef] = ()
-    """They count as present."""
+    """The objects that we may not read. They count as present."""
     jobs: Collection[ObjectRef] = ()
-    """Those that must be deleted to run again."""
+    """The Jobs that must be deleted to run again."""
     stateful_sets: Sequence[tuple[Manifest, Json]] = ()
-    """Those that may shrink."""
+    """The StatefulSets that may shrink, with their live objects."""
     owners: OwnerGraph = field(default_factory=OwnerGraph)
 
 
@@ -88,15 +88,15 @@ class Deletions:
     spared: Mapping[ObjectRef, str] = field(default_factory=dict)
     """What leaves the release and must stay, with the reason."""
     older: tuple[ObjectRef, ...] = ()
-    """Those of the spared that were there before the change."""
+    """The spared objects that were there before the change."""
     pruned: tuple[ObjectRef, ...] = ()
     """What leaves the release, and is deleted."""
     replaced: tuple[ObjectRef, ...] = ()
     """Hooks and Jobs that are deleted, and made anew."""
     foreign: tuple[ObjectRef, ...] = ()
-    """Those of the replaced that are someone else's."""
+    """The replaced objects that are someone else's."""
     losses: Losses = field(default_factory=dict)
-    """For the pruned, the replaced, and StatefulSets that shrink."""
+    """The data that goes with each object that is pruned, replaced or scaled down."""
 
     def refused(self, expendable: Expendable) -> list[ObjectRef]:
         """Return the objects that must not be deleted, as their data is not expendable."""
@@ -129,14 +129,13 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
     for manifest, found in live.stateful_sets:
         if lost := dependents.lost_claims(manifest, found):
             losses[manifest.ref] = lost
+    foreign = (m.ref for m in hooks if _is_foreign(live.objects.get(m.ref), removal.release))
     return Deletions(
         spared=spared,
         older=tuple(ref for ref, why in spared.items() if why == _OLDER),
         pruned=tuple(m.ref for m in pruned),
         replaced=replaced,
-        foreign=tuple(
-            m.ref for m in hooks if _is_foreign(live.objects.get(m.ref), removal.release)
-        ),
+        foreign=tuple(foreign),
         losses=losses,
     )
 
@@ -161,20 +160,22 @@ def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | No
 
 def _has_a_delete_policy(manifest: Manifest) -> bool:
     policies = manifest.hook.delete_policies if manifest.hook else frozenset()
-    return manifest.ref.group_kind != CRDS.group_kind and bool(policies & _DELETE_POLICIES)
+    return not manifest.is_crd and bool(policies & _DELETE_POLICIES)
 
 
 def _is_foreign(found: Json | None, release: ReleaseId) -> bool:
     """Tell whether the object with a hook's name is someone else's. Hooks bear no owner."""
     if found is None:
         return False
-    if owners := sharing.sharers_of(found) or {labels.owner(found)} - {None}:
-        return owners != {release}
+    if sharers := sharing.sharers_of(found):
+        return sharers != {release}
+    if owner := labels.owner(found):
+        return owner != release
     return HOOK not in metadata(found, "annotations")
 
 
 def is_theirs(live: Json, release: ReleaseId) -> bool:
-    """Whether another release owns the object, or it is shared."""
+    """Tell whether another release owns the object, or it is shared."""
     return labels.owner(live) not in (None, release) or sharing.is_shared(live)
 
 
@@ -189,7 +190,7 @@ def is_volume(ref: ObjectRef) -> bool:
 
 
 def outlives_release(ref: ObjectRef, live: Json) -> bool:
-    """Whether an uninstall or a cleanup leaves such an object on purpose."""
+    """Tell whether an uninstall or a cleanup leaves such an object on purpose."""
     with_data = is_volume(ref) or ref.group_kind == SECRETS.group_kind
     return with_data or _is_permanent(ref) or RESOURCE_POLICY in metadata(live, "annotations")
 

@@ -11,7 +11,7 @@ from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.manifests import group_kind
 
 Losses = Mapping[ObjectRef, tuple[ObjectRef, ...]]
-"""By deleted object, the data that goes with it. Empty where we may not see whether any does."""
+"""The data that goes with each deleted object. It is empty if we may not see whether any does."""
 
 _STATEFUL_SET = ("apps", "StatefulSet")
 
@@ -39,7 +39,7 @@ class OwnerGraph:
     data: Collection[ObjectRef] = ()
     """The volume claims, volumes, namespaces and CRDs that have owners."""
     nodes: Mapping[ObjectRef, Node] = field(default_factory=dict)
-    """Those, and all their owners that exist."""
+    """The data, and all its owners that exist."""
     unreadable: Collection[ObjectRef] = ()
     unlisted: Collection[str | None] = ()
     """The namespaces whose claims we may not list. None stands for the whole cluster."""

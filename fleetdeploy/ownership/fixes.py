@@ -1,4 +1,4 @@
-"""Candidate fixes for a conflict. None is offered until a render has proven it."""
+"""Proposes fixes for a conflict. None is offered until a render has proven it."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -31,7 +31,7 @@ class Candidate:
         return patch_for({self.key: {"release": self.release} if self.release else values})
 
     def applied_to(self, target: Target) -> Target | None:
-        """The target as it would be with the fix pasted, or None if that would be invalid."""
+        """Return the target with the fix pasted in, or None if that would be invalid."""
         if target.key != self.key:
             return target
         if self.release:
@@ -53,6 +53,7 @@ class Harm:
     """What a fix costs."""
 
     gone: tuple[str, ...]
+    """The objects that are no longer rendered."""
     stranded: tuple[str, ...]
     """Service accounts that stay, and lose a binding. Their pods start, and then cannot work."""
 
@@ -60,7 +61,7 @@ class Harm:
 def patch_for(changes: Mapping[str | None, Json]) -> Json:
     """Return the inventory patch that makes these changes.
 
-    By the key of each release, which is None in an inventory with one chart.
+    The changes are by the key of each release, which is None in an inventory with one chart.
     """
     return changes[None] if None in changes else {"releases": dict(changes)}
 
@@ -82,13 +83,12 @@ def switching(switches: Sequence[tuple[Path, bool]], key: str | None = None) -> 
 
 
 def _for_release(candidate: Candidate, key: str | None) -> Candidate:
-    return (
-        replace(candidate, summary=f"{candidate.summary}, in {key}", key=key) if key else candidate
-    )
+    summary = f"{candidate.summary}, in {key}" if key else candidate.summary
+    return replace(candidate, summary=summary, key=key)
 
 
 def own_settings(target: Target) -> frozenset[tuple[Path, object]]:
-    """What the target sets above the top level, of the kind that could overrule a fix."""
+    """Return the target's own settings that could overrule a fix at the top level."""
     own = helm_yaml.merged_values(
         layer.content for layer in target.values[target.top_level_values :]
     )
@@ -117,7 +117,7 @@ def harm(before: Collection[Manifest], after: Collection[Manifest]) -> Harm:
 def switches(
     chart: Chart, given: Json, template: str
 ) -> tuple[list[tuple[Path, bool]], list[tuple[Path, bool]]]:
-    """Each boolean value, flipped: those that the template names, and then the others.
+    """Return each boolean value, flipped: those that the template names, and then the others.
 
     Both lists have the likeliest first.
     """

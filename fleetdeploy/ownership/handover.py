@@ -13,7 +13,7 @@ from fleetdeploy.release.steps import Operation, Verb
 
 @dataclass(frozen=True, slots=True)
 class Takeover:
-    """Where an object comes from."""
+    """The release from which an object is taken over, if it has an owner."""
 
     owner: ReleaseId | None
     manifest: Manifest | None = None

@@ -1,7 +1,6 @@
 """Finds the Jobs to delete before a write, since a Job cannot change and does not run twice."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.health.related import pod_selector
@@ -22,14 +21,17 @@ _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
 async def to_replace(
     cluster: ClusterContext, new: Contents, old: Sequence[Manifest]
 ) -> list[tuple[Manifest, Json]]:
-    """Finished Jobs that changed, or that failed. Raises FailureError for one that still runs.
+    """Return the Jobs that have changed or failed, with their live objects.
 
-    `old` has the objects of every revision that may have made them.
+    `old` has the objects of every revision that may have made them. Raises FailureError if one of
+    them is still running.
     """
     jobs = [m for m in new.objects if m.ref.group_kind == JOBS.group_kind]
     live = (await cluster.read(jobs, metadata_only=False)).objects
     found = []
-    for job in (job for job in jobs if job.ref in live):
+    for job in jobs:
+        if job.ref not in live:
+            continue
         before = [section(m.body, "spec") for m in old if m.ref == job.ref]
         if job_failure(live[job.ref]) or await _has_changed(cluster, job, before, live[job.ref]):
             if await is_running(cluster, live[job.ref]):
@@ -43,9 +45,10 @@ async def to_replace(
 async def _has_changed(
     cluster: ClusterContext, job: Manifest, before: Sequence[Json], live: Json
 ) -> bool:
-    """Only the server knows whether a change matters, as it fills in defaults.
+    """Tell whether a Job has changed in a field that cannot be updated.
 
-    It is asked about the chart's changes alone, since admission may have added to the rest.
+    Only the server knows that, as it fills in defaults. It is asked about the chart's changes
+    alone, since admission may have added to the rest.
     """
     wanted = section(job.body, "spec")
     spec = {} if before else {path[0]: wanted[path[0]] for path, *_ in unmet(wanted, live["spec"])}
@@ -67,15 +70,11 @@ async def is_running(cluster: ClusterContext, live: Json) -> bool:
     """Tell whether a Job or a Pod may be at work. One that never got its image is not."""
     if has_ended(live):
         return False
-    pods = await pods_of(cluster, live)
+    try:
+        pods = await read_pods(cluster, live)
+    except ApiError:
+        return True
     return not (pods and all(map(_lacks_image, pods)))
-
-
-async def pods_of(cluster: ClusterContext, live: Json) -> list[Json]:
-    """Return the pods of a Job or a Pod, or none if they cannot be listed."""
-    with suppress(ApiError):
-        return await read_pods(cluster, live)
-    return []
 
 
 async def read_pods(cluster: ClusterContext, live: Json) -> list[Json]:

@@ -1,4 +1,4 @@
-"""Whether a change removes an operator, without which its custom resources cannot be cleaned up."""
+"""Warns if a change removes an operator, which its custom resources need for their cleanup."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
@@ -26,13 +26,11 @@ def removed_workloads(removal: Removal, deletions: Deletions) -> list[ObjectRef]
 
 
 def operated_kinds(bodies: Iterable[Json], served: Discovery) -> list[Resource]:
-    """The custom kinds that a release defines, or whose status or finalizers it may write."""
+    """Return the custom kinds that a release defines, or whose status or finalizers it writes."""
     names = {name for body in bodies for name in _operated(body)}
     kinds = {r.group_kind for r in served.resources if (r.group, r.plural) in names}
     found = (served.preferred(*kind) for kind in sorted(kinds))
-    return [
-        resource for resource in found if resource and dependents.is_third_party(resource.ref(""))
-    ]
+    return [kind for kind in found if kind and dependents.is_third_party(kind.ref(""))]
 
 
 def _operated(body: Json) -> Iterator[tuple[object, object]]:
@@ -48,8 +46,10 @@ def _operated(body: Json) -> Iterator[tuple[object, object]]:
 
 
 def outliving(live: Mapping[ObjectRef, Json], gone: Collection[ObjectRef]) -> dict[ObjectRef, Json]:
-    """What is left when these have gone, and the garbage collector has taken what they own."""
-    left, going, uids = dict(live), [ref for ref in live if ref in gone], set()
+    """Return what is left once some objects have gone, along with all that they own."""
+    left = dict(live)
+    going = [ref for ref in live if ref in gone]
+    uids = set()
     while going:
         uids |= {left.pop(ref)["metadata"]["uid"] for ref in going}
         owners = {ref: body["metadata"].get("ownerReferences") for ref, body in left.items()}

@@ -87,11 +87,10 @@ def ingress_warnings(claimants: Sequence[Claimant]) -> dict[str, list[str]]:
                 routes[route].add(claimant.id)
     found: dict[str, list[str]] = defaultdict(list)
     for (_, address), targets in routes.items():
-        for target in targets if len(targets) > 1 else ():
-            found[target].append(
-                f"the Ingresses of {len(targets)} targets claim {address}, "
-                "and only one may get its requests"
-            )
+        if len(targets) > 1:
+            claim = f"the Ingresses of {len(targets)} targets claim {address}"
+            for target in targets:
+                found[target].append(f"{claim}, and only one may get its requests")
     return found
 
 

@@ -1,4 +1,4 @@
-"""How several releases hold one object, and the annotation that records it."""
+"""Merges what several releases want of one object, and records them in its annotation."""
 
 import json
 import re
@@ -33,7 +33,7 @@ class Share:
     items: tuple[Json, ...] = ()
     """The part that is merged: a binding's subjects, or a role's rules."""
     chart_name: str = ""
-    """Empty in what was stored before a fleet could have several charts."""
+    """Empty in an annotation that an older release has written."""
 
     def is_from_same_chart(self, other: "Share") -> bool:
         """Tell whether both have one chart and version. A missing name matches any."""
@@ -102,7 +102,7 @@ def sharers_of(live: Json) -> set[ReleaseId]:
 
 
 def shared_object(body: Json, shares: Shares) -> Json:
-    """`body` with everybody's subjects or rules, and the record of who asked for which."""
+    """Return an object with all claimants' subjects or rules, and who asked for which."""
     items = merged_items(shares)
     place = {digests.digest(item): index for index, item in enumerate(items)}
     record = {
@@ -152,7 +152,7 @@ def content(body: Json) -> Json:
 
 
 def disagreements(sharers: Sequence[Sharer], *, merging: bool = True) -> list[str]:
-    """The fields on which the sharers differ. Without `merging`, subjects and rules count too."""
+    """Return the fields on which sharers differ. Unless `merging`, subjects and rules count."""
     found: set[str] = set()
     first_of_chart: dict[tuple[str, str], Sharer] = {}
     sharers = sorted(sharers, key=lambda sharer: str(sharer.release))
@@ -200,6 +200,7 @@ def _metadata_differences(left: Sharer, right: Sharer) -> Iterable[str]:
 
 
 def _anonymous(value: object, sharer: Sharer) -> str:
+    """Return a value without the names of the sharer's release, namespace and chart."""
     names = (sharer.release.name, sharer.release.namespace, sharer.chart_version, sharer.chart_name)
     return re.sub("|".join(map(re.escape, sorted(names, key=len, reverse=True))), "", str(value))
 

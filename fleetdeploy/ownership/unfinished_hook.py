@@ -1,4 +1,4 @@
-"""What becomes of a Job or Pod hook that its run did not see to the end."""
+"""Decides what becomes of a Job or Pod hook that its run did not see to the end."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ class Seen:
 
     hook: Json
     pods: Sequence[Json]
-    """Read after the hook. A Pod is its own."""
+    """The hook's pods, read after the hook. For a Pod hook, that is the hook itself."""
     events: Sequence[Json] = ()
-    """Those of the pods."""
+    """The events of the pods."""
     deleted: Collection[str] = ()
     """The uids of the pods that we have deleted."""
 
@@ -32,7 +32,7 @@ class Verdict:
     """What to do with a hook: delete these objects, or leave it."""
 
     delete: Sequence[Json] = ()
-    """Each only if it is still as it was seen."""
+    """Each is deleted only if it is still as it was seen."""
     left: str = ""
     """Why it stays, and what may come of that."""
 
@@ -82,6 +82,6 @@ def _pods_counted(job: Json) -> int:
 
 def _waits(pod: Json) -> bool:
     states = [section(container, "state") for container in container_statuses(pod)]
-    return (
-        all("waiting" in state for state in states) if states else not pod["spec"].get("nodeName")
-    )
+    if not states:
+        return not pod["spec"].get("nodeName")
+    return all("waiting" in state for state in states)

@@ -19,7 +19,7 @@ class VolumeClaims:
 
     bound: Collection[ObjectRef] = ()
     unbound: Mapping[ObjectRef, str] = field(default_factory=dict)
-    """With their uids."""
+    """The claims that have never been bound, with their uids."""
     hidden: bool = False
     """There may be more, which the user may not list."""
 
@@ -34,7 +34,7 @@ class VolumeClaims:
 
 
 async def read(kube: Kube, users: Sequence[Manifest], since: datetime | None) -> VolumeClaims:
-    """Read the claims of these objects. An operator's are those that were made `since`."""
+    """Read the claims of these objects. A custom resource has those that were made `since`."""
     bound = []
     unbound = {}
     hidden = False
@@ -77,12 +77,11 @@ def _uses(manifest: Manifest, claim: Json) -> bool:
 
 
 def _may_operate(manifest: Manifest, claim: Json, since: datetime | None) -> bool:
-    """An operator names its claims as it likes, so their age is all that tells."""
+    """Tell whether an operator may have made a claim for an object. Only its age can tell."""
     return dependents.is_third_party(manifest.ref) and (since is None or created(claim) > since)
 
 
-def _mounted(manifest: Manifest) -> set[object]:
+def _mounted(manifest: Manifest) -> set[str]:
     fields = scalars(section(manifest.body, "spec"))
-    return {
-        value for path, value in fields if path[-1:] == ("claimName",) and isinstance(value, str)
-    }
+    names = (value for path, value in fields if path[-1:] == ("claimName",))
+    return {name for name in names if isinstance(name, str)}

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.helm import contents
@@ -54,10 +55,9 @@ class Trials:
             same = inputs.release == assessment.release
             revision = assessment.upgrade_revision if same else None
             upgrade = Upgrade(revision, assessment.observed.serving.objects) if revision else None
+            cluster, crds = assessment.cluster, assessment.upstream.crds
             try:
-                rendered = await render(
-                    assessment.cluster, inputs, upgrade, assessment.upstream.crds
-                )
+                rendered = await render(cluster, inputs, upgrade, crds)
             except FailureError:
                 return None
             tried = assessment.counting_tests(rendered.contents)
@@ -261,18 +261,12 @@ class _Search:
         assessments = [self._assessments[claim.claimant.id] for claim in clash.claims]
         # Targets with settings of their own are the likeliest to defeat a fix.
         assessments.sort(
-            key=lambda assessment: (
-                not assessment.hold,
-                not self._own[assessment.id],
-                -len(assessment.target.spec.values),
-            )
+            key=lambda a: (not a.hold, not self._own[a.id], -len(a.target.spec.values))
         )
-        by_key: dict[str | None, list[Assessment]] = {}
+        by_key: dict[str | None, list[Assessment]] = defaultdict(list)
         for assessment in assessments:
-            by_key.setdefault(assessment.target.spec.key, []).append(assessment)
-        sample = [
-            member for group in by_key.values() for member in group[:_MOST_CLAIMANTS_RENDERED]
-        ]
+            by_key[assessment.target.spec.key].append(assessment)
+        sample = [a for group in by_key.values() for a in group[:_MOST_CLAIMANTS_RENDERED]]
         found: list[Fix] = []
         for group in by_key.values():
             if not group[-1].hold:
@@ -308,11 +302,9 @@ class _Search:
         if candidate.release and not self._suits_all(candidate):
             return None
         at_stake = self._with_data[candidate.key][:_MOST_CLAIMANTS_RENDERED]
-        await for_each(
-            {*assessments, *at_stake},
-            lambda assessment: self._trials.rendered(candidate, assessment),
-        )
-        renders = [await self._trials.rendered(candidate, a) for a in assessments]
+        rendered = partial(self._trials.rendered, candidate)
+        await for_each({*assessments, *at_stake}, rendered)
+        renders = [await rendered(assessment) for assessment in assessments]
         trial = [claimant for claimant in renders if claimant]
         if len(trial) < len(assessments):
             return None
@@ -322,7 +314,7 @@ class _Search:
         if clash.ref in remaining or remaining - self._known:
             return None
         for assessment in at_stake:
-            after = await self._trials.rendered(candidate, assessment)
+            after = await rendered(assessment)
             if after is None or self._loses_data(assessment, after):
                 return None
         last = [claimant for claimant in trial if self._trials.key(claimant) == candidate.key][-1]

@@ -61,9 +61,8 @@ def _move(found: dict[str, Assessment], ref: ObjectRef, giver: str | None, taker
     takeover, note = Takeover(None), f"takes over {ref}, which no release owns"
     if giver:
         old = found[giver]
-        listed = next(
-            (m for m in old.observed.standing(old.observed.current) if m.ref == ref), None
-        )
+        standing = old.observed.standing(old.observed.current)
+        listed = next((manifest for manifest in standing if manifest.ref == ref), None)
         takeover, note = Takeover(old.release, listed), f"takes over {ref} from {giver}"
         if listed:
             found[giver] = replace(old, gives={*old.gives, ref}).noting([f"{ref} moves to {taker}"])

@@ -1,4 +1,4 @@
-"""Finds the releases that a cluster has and the inventory does not list, and makes targets."""
+"""Finds the releases that a cluster has and the inventory does not list."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -26,11 +26,11 @@ class Search:
     """The result of searching the clusters for releases that the inventory does not list."""
 
     unlisted: dict[str, set[ReleaseId]]
-    """By cluster. A revision of each bears the inventory's name, though perhaps not the last."""
+    """The releases by cluster. A revision of each bears the inventory's name, though perhaps not the last."""
     silent: dict[str, Failure]
     """The clusters that did not answer."""
     unsure: dict[ReleaseId, Target]
-    """Listed on a cluster that was not searched, which may be another one by a second name."""
+    """The targets of unsearched clusters, each of which may be a searched one by another name."""
 
 
 async def search(fleet: Fleet, *, superseded: bool) -> Search:
@@ -69,7 +69,8 @@ def targets_for(
 ) -> list[BoundTarget]:
     """Make a target of each orphan.
 
-    They have their cluster's labels. In a stack, the key is their namesakes', or their name.
+    It has its cluster's labels. In a stack, it has the key of the listed releases of the same name,
+    or else its name as its key.
     """
     keys = {target.release: target.key for target in fleet.inventory.targets}
     labels = {cluster.name: cluster.selector_labels for cluster in fleet.inventory.clusters}

@@ -31,7 +31,7 @@ def as_plan(
     if assessments and not waves:
         waves = [WavePlan("all", tuple(assessment.id for assessment in assessments))]
     wave_of = by_target(waves)
-    targets = [target_plan(assessment, wave_of[assessment.id].name) for assessment in assessments]
+    targets = [_target_plan(a, wave_of[a.id].name) for a in assessments]
     if diffs:
         targets = _with_diffs(fleet, assessments, targets)
         steps = {
@@ -65,7 +65,7 @@ def with_awaited(plan: Plan, waves: Sequence[WavePlan], assessments: Sequence[As
     return replace(plan, targets=tuple(targets))
 
 
-def target_plan(assessment: Assessment, wave: str | None) -> TargetPlan:
+def _target_plan(assessment: Assessment, wave: str | None) -> TargetPlan:
     """Describe one target for the plan, without its diffs."""
     current, hold = assessment.observed.current, _hold(assessment)
     chart = current.chart_name if current else None
@@ -126,10 +126,7 @@ def _with_diffs(
             mask_former_secrets(fleet, assessment, stored)
     differ = Differ(diff_mask(fleet, filter(_release_changes, assessments)))
     sightings = {
-        assessment.id: [
-            (change, assessment.release.namespace) for change in _changes(differ, assessment)
-        ]
-        for assessment in assessments
+        a.id: [(change, a.release.namespace) for change in _changes(differ, a)] for a in assessments
     }
     shown = merged_diffs.merged(chain.from_iterable(sightings.values()))
     return [

@@ -30,7 +30,7 @@ class StatusReader:
 
     def __init__(self, fleet: Fleet, *, compare: bool, with_drift: bool) -> None:
         self.drifts: dict[str, tuple[str, ...]] = defaultdict(tuple)
-        """Of CRDs and namespaces, which a plan shows as updates."""
+        """The drift of each target's CRDs and namespace, which a plan shows as updates."""
         self._fleet = fleet
         self._compare = compare
         self._with_drift = with_drift

@@ -69,10 +69,9 @@ def of_release(saved: SavedDecision, desired: Deployed, observed: Observed) -> s
             return f"someone has made revision {revision.number}"
         taken = revision in tries and revision.labels.get(labels.INVENTORY) != inventory
         if run not in runs or taken:
-            # A rollback is labelled with the run that it takes back.
-            who = (
-                f"undoing run {run}" if run in undone else past.maker_of(observed.record, revision)
-            )
+            who = past.maker_of(observed.record, revision)
+            if run in undone:  # A rollback is labelled with the run that it takes back.
+                who = f"undoing run {run}"
             return f"{who} has made revision {revision.number}"
 
     changes = [change for change in every_change if change.at > saved.at]

@@ -1,4 +1,4 @@
-"""A saved plan as JSON, and the flags that it carries to its run."""
+"""Encodes a saved plan as JSON, and carries its flags over to its run."""
 
 import json
 from dataclasses import asdict, replace
@@ -100,7 +100,7 @@ def with_saved_flags(
         cause = f"{options.plan} is a plan for `{command}`, and not for `{options.command}`"
         raise InputError(Problem(cause, f"Apply it with `fleetdeploy {command} --plan`."))
     flags, made_with = saved.flags, flag_words(saved.flags)
-    # Resuming can need the first. The second only shares out a whole plan.
+    # Resuming can need --recover-pending, and --shard only shares out a plan that is whole.
     free = {"recover_pending"} if flags.shard else {"recover_pending", "shard"}
     problems = [
         Problem(

@@ -1,14 +1,14 @@
-"""Digests of values and settings that tell what has changed, and give no secret away.
+"""Digests a target's values and settings, to tell what has changed without giving a secret away.
 
-Any value may be a secret, declared or not, so values go only into a salted scrypt. One for each of
-2,000 targets would take minutes, so targets share them. Each is in a group for each octal
-digit of its position, so a single one that has changed is the only one whose groups all differ.
+Any value may be a secret, so values go only into a salted scrypt. One for each of 2,000 targets
+would take minutes, so targets are digested in groups. A target is in one group for each octal digit
+of its position. If a single target has changed, it is the only one whose groups all differ.
 
-Settings cannot take a secret, and each gets a quick digest. A patch can, so only its target is a
-setting, and its body goes with the values.
+A setting cannot hold a secret, so each gets a quick digest. A patch can, so its body is digested
+with the values, and only its kind and name count as a setting.
 
-A setting counts unless it is excepted here, and one at its default is left out. So a new one is
-compared from the start, and leaves older plans valid.
+Every field of a target is a setting unless it is excepted here. One at its default is left out, so
+a new setting leaves older plans valid.
 """
 
 import hashlib
@@ -69,10 +69,9 @@ class Digester:
         found = []
         for target, message in self._other_values(saved).items():
             patched = "patches" in saved[target].settings or "patches" in self._settings[target]
-            found.append(
-                (target, message.format("`values` or `patches`" if patched else "`values`"))
-            )
-        for target in filter(self._settings.__contains__, saved):
+            what = "`values` or `patches`" if patched else "`values`"
+            found.append((target, message.format(what)))
+        for target in saved.keys() & self._settings.keys():
             then, now = saved[target].settings, self._quick(target)
             changed = {name for name in {*then, *now} if then.get(name) != now.get(name)}
             if names := sorted(f"`{name}`" for name in changed - {_SCRIPTS}):
@@ -109,9 +108,14 @@ class Digester:
         return {name: digest([self._salt, part], _LENGTH) for name, part in parts.items()}
 
     def _slow(self, group: Iterable[str]) -> str:
-        whole = digest({target: self._values[target] for target in group}, 64).encode()
-        salt = self._salt.encode(errors="replace")
-        return hashlib.scrypt(whole, salt=salt, n=2**15, r=8, p=1, maxmem=2**26, dklen=16).hex()
+        values = {target: self._values[target] for target in group}
+        return slow_digest(values, self._salt, cost=2**15)
+
+
+def slow_digest(data: object, salt: str, *, cost: int) -> str:
+    """Digest data so slowly that a password in it cannot be found by guessing."""
+    whole, seasoning = digest(data, 64).encode(), salt.encode(errors="replace")
+    return hashlib.scrypt(whole, salt=seasoning, n=cost, r=8, p=1, maxmem=2**26, dklen=16).hex()
 
 
 def _groups(targets: Sequence[str]) -> list[list[str]]:

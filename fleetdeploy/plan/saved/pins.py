@@ -3,7 +3,6 @@
 The pin leaves out what differs between two renders, such as a generated password or the time.
 """
 
-import hashlib
 from collections.abc import Iterable, Sequence
 
 import anyio
@@ -19,6 +18,7 @@ from fleetdeploy.model.saved_plan import SavedPlan, SavedRender
 from fleetdeploy.objects.fields import Path
 from fleetdeploy.plan import observe
 from fleetdeploy.plan.assessment import Assessment
+from fleetdeploy.plan.saved.inputs import slow_digest
 from fleetdeploy.system.tasks import for_each
 
 # A chart's `now` moves on with each second, and must be seen to vary.
@@ -74,13 +74,12 @@ def _pending(assessment: Assessment) -> int:
 
 
 def _digest(rendered: Contents, varying: Iterable[str], salt: str) -> str:
-    """Digest a render slowly, as it may hold a password that could otherwise be guessed."""
+    """Digest a render without its varying fields."""
     skipped = set(varying)
     fields = sorted(contents.fields_of(rendered).items(), key=lambda item: item[0])
     if skipped:
         fields = [item for item in fields if _path_digest(item[0], salt) not in skipped]
-    whole, seasoning = digest(fields, 64).encode(), salt.encode(errors="replace")
-    return hashlib.scrypt(whole, salt=seasoning, n=2**14, r=8, p=1, dklen=16).hex()
+    return slow_digest(fields, salt, cost=2**14)
 
 
 def _path_digest(path: Path, salt: str) -> str:

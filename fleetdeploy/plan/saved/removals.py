@@ -1,7 +1,6 @@
 """Saves the plan of `uninstall`, and checks one against the releases as they are now."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -43,12 +42,8 @@ def checked(fleet: Fleet, saved: SavedPlan, plan: Plan, assessments: Sequence[As
     if saved.name != fleet.name:
         renamed = _stale(f"the inventory's name is {fleet.name}, and was {saved.name}")
         failures = dict.fromkeys(failures, renamed)
-    targets = (
-        replace(target, blocked=failure, hold=None) if (failure := failures[target.id]) else target
-        for target in plan.targets
-    )
     left_out = _left_out(fleet, saved, reviewed, taken=set(failures))
-    return staleness.with_targets(replace(plan, targets=tuple(targets)), list(left_out))
+    return staleness.blocking(plan, failures, list(left_out))
 
 
 def _is_due(assessment: Assessment) -> bool:
@@ -59,15 +54,13 @@ def _is_due(assessment: Assessment) -> bool:
 
 
 def _removal(assessment: Assessment) -> SavedRemoval:
-    history, blocked = assessment.observed.history, assessment.blocked
-    last = history[-1] if history else None
     return SavedRemoval(
         id=assessment.id,
         cluster=assessment.cluster.name,
         namespace=assessment.release.namespace,
         release=assessment.release.name,
-        revision=SavedRevision(last.number, last.uid, last.status) if last else None,
-        blocked=blocked.reason if blocked else None,
+        revision=SavedRevision.last_of(assessment.observed.history),
+        blocked=assessment.blocked.reason if assessment.blocked else None,
     )
 
 

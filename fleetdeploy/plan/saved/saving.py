@@ -80,9 +80,7 @@ async def save(
     salt = secrets.token_hex(16)
     inputs = await to_thread.run_sync(digester(fleet, salt).digests)
     renders = await pins.of_changes(fleet, assessments, salt)
-    decisions = {
-        target.id: _decision(target, salt, renders.get(target.id)) for target in assessments
-    }
+    decisions = {a.id: _decision(a, salt, renders.get(a.id)) for a in assessments}
     wave_of = by_target(waves)
     targets = {
         target.id: saved.SavedTarget(
@@ -122,10 +120,8 @@ def chart(fleet: Fleet, target: Target) -> saved.SavedChart:
 
 def clusters(fleet: Fleet) -> dict[str, saved.SavedCluster]:
     """Return the address and uid of each cluster that answered."""
-    infos = {
-        name: cluster.info for name, cluster in fleet.clusters.items() if not cluster.info.failure
-    }
-    return {name: saved.SavedCluster(info.address, info.uid) for name, info in infos.items()}
+    answered = (cluster for cluster in fleet.clusters.values() if not cluster.info.failure)
+    return {c.name: saved.SavedCluster(c.info.address, c.info.uid) for c in answered}
 
 
 def updates(assessment: Assessment) -> tuple[str, ...]:
@@ -146,11 +142,10 @@ def _decision(
     assessment: Assessment, salt: str, render: saved.SavedRender | None
 ) -> saved.SavedDecision:
     observed, blocked = assessment.observed, assessment.blocked
-    last = observed.history[-1] if observed.history else None
     return saved.SavedDecision(
         at=max([observed.at, *(entry.at for entry in observed.record.entries)]),
         action=assessment.action,
-        revision=saved.SavedRevision(last.number, last.uid, last.status) if last else None,
+        revision=saved.SavedRevision.last_of(observed.history),
         updates=updates(assessment),
         repairs=tuple(repairs(assessment, salt)),
         awaits_render=assessment.awaits_render,

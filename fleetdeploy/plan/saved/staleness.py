@@ -1,7 +1,7 @@
 """Checks a saved plan against the fleet as it is now, and each target again under its lock."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from anyio import to_thread
@@ -38,9 +38,8 @@ async def checked(
     moved = _other_clusters(fleet, saved, assessments)
     for planned in assessments:
         if planned.cluster.name in moved:
-            found[planned.id].append(
-                f"{planned.cluster.name} is not the cluster that was planned for"
-            )
+            change = f"{planned.cluster.name} is not the cluster that was planned for"
+            found[planned.id].append(change)
         # With other inputs, the plan's own revisions could not be told from those of others.
         elif not any(found[planned.id]):
             found[planned.id].append(_in_cluster(saved, planned))
@@ -55,13 +54,10 @@ async def checked(
 
 def _with_blockers(fleet: Fleet, saved: SavedPlan, plan: Plan, stale: dict[str, Failure]) -> Plan:
     """Block the stale targets, and those that were blocked when the plan was saved."""
-    targets = []
-    for target in plan.targets:
-        if target.id in stale:
-            targets.append(replace(target, blocked=stale[target.id], hold=None))
-        else:
-            blocked = target.blocked or changes.still_blocked(saved.decision_for(target.id))
-            targets.append(replace(target, blocked=blocked))
+    targets = (
+        replace(t, blocked=t.blocked or changes.still_blocked(saved.decision_for(t.id)))
+        for t in plan.targets
+    )
     places = {
         name: (was.cluster, was.namespace, was.release) for name, was in saved.targets.items()
     }
@@ -72,7 +68,7 @@ def _with_blockers(fleet: Fleet, saved: SavedPlan, plan: Plan, stale: dict[str, 
         TargetPlan(name, *places[name], Action.NONE, "", blocked=stale[name])
         for name in sorted(stale.keys() - {target.id for target in plan.targets})
     ]
-    return with_targets(replace(plan, targets=tuple(targets)), absent)
+    return blocking(replace(plan, targets=tuple(targets)), stale, absent)
 
 
 def announce(fleet: Fleet, saved: SavedPlan) -> None:
@@ -145,11 +141,15 @@ def _in_cluster(saved: SavedPlan, assessment: Assessment) -> str | None:
     return changes.of_decision(was, assessment.decision, updates, repairs, observed)
 
 
-def with_targets(plan: Plan, more: Sequence[TargetPlan]) -> Plan:
-    """Add targets to a plan's last wave."""
-    if not more:
-        return plan
+def blocking(plan: Plan, stale: Mapping[str, Failure | None], absent: Sequence[TargetPlan]) -> Plan:
+    """Block a plan's stale targets, held or not, and add the absent ones to its last wave."""
+    targets = [
+        replace(target, blocked=stale[target.id], hold=None) if stale.get(target.id) else target
+        for target in plan.targets
+    ]
+    if not absent:
+        return replace(plan, targets=tuple(targets))
     *earlier, last = plan.waves or [WavePlan("all", ())]
-    last = replace(last, targets=(*last.targets, *(target.id for target in more)))
-    targets = (*plan.targets, *(replace(target, wave=last.name) for target in more))
-    return replace(plan, targets=targets, waves=(*earlier, last))
+    last = replace(last, targets=(*last.targets, *(target.id for target in absent)))
+    targets += (replace(target, wave=last.name) for target in absent)
+    return replace(plan, targets=tuple(targets), waves=(*earlier, last))
