@@ -34,7 +34,7 @@ async def to_replace(
             continue
         before = [section(m.body, "spec") for m in old if m.ref == job.ref]
         if job_failure(live[job.ref]) or await _has_changed(cluster, job, before, live[job.ref]):
-            if await is_running(cluster, live[job.ref]):
+            if await _is_running(cluster, live[job.ref]):
                 message = f"{job.ref}: its template has changed, but it is still running"
                 hint = "Run again when it has finished, or delete it."
                 raise FailureError(Failure(Reason.JOB_RUNNING, message, hint, job.ref))
@@ -66,7 +66,7 @@ async def _has_changed(
     return False
 
 
-async def is_running(cluster: ClusterContext, live: Json) -> bool:
+async def _is_running(cluster: ClusterContext, live: Json) -> bool:
     """Tell whether a Job or a Pod may be at work. One that never got its image is not."""
     if has_ended(live):
         return False

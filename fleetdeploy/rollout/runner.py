@@ -2,27 +2,28 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 import anyio
 import anyio.lowlevel
 import structlog
 from anyio.abc import TaskGroup
 
-from fleetdeploy.history.proof import Proof
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event, PaceChanged
 from fleetdeploy.model.operator_commands import Command
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Plan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.rollout import CheckReading
 from fleetdeploy.rollout import check_readings
 from fleetdeploy.rollout import pacing as p
 from fleetdeploy.rollout.scheduler import Scheduler
 from fleetdeploy.rollout.shard_link import ShardLink
 from fleetdeploy.system import limits
 from fleetdeploy.system.tasks import for_each
+
+if TYPE_CHECKING:
+    from fleetdeploy.rollout.target.soak import SoakingReconciler
 
 LookAgainAt = Callable[[Sequence[str]], Awaitable[Sequence[Outcome]]]
 """Checks successful targets again, and returns outcomes for those that did not pass at once."""
@@ -42,34 +43,6 @@ class Driver(Protocol):
 
         It is called for an unchanged target too, and again for a retry.
         """
-
-
-class SoakingDriver(Driver, Protocol):
-    """A driver that can also take its target through a soak and checks."""
-
-    async def watch_soak(self) -> Failure:
-        """Watch the target, and return only if it goes bad. The soak's end cancels this."""
-
-    async def remediate_soak(self, failure: Failure) -> Outcome:
-        """Deal with a target that has failed its soak or a check."""
-
-    async def run_check(self, name: str) -> CheckReading:
-        """Run the check of this name that judges the target."""
-
-    @property
-    def passed(self) -> Proof:
-        """What the revision that runs now has ever passed."""
-
-    @property
-    def failed_check(self) -> bool:
-        """Whether the inputs that it is to run have failed a check."""
-
-    @property
-    def time_in_contact(self) -> float:
-        """A clock that stands while the target's cluster does not answer."""
-
-    async def record_proof(self) -> Failure | None:
-        """Record the pass, or return why it does not count for the revision."""
 
 
 class _Cancellable:
@@ -142,8 +115,9 @@ class Runner:
         while any(not isinstance(signal, p.Elsewhere) for signal in self._inbox):
             await self._roll()
 
-    def _soaker(self, target: str) -> SoakingDriver:
-        return cast(SoakingDriver, self._drivers[target])
+    def _soaker(self, target: str) -> "SoakingReconciler":
+        """Return a target's driver under `run`, the only command whose waves soak or check."""
+        return cast("SoakingReconciler", self._drivers[target])
 
     async def _roll(self) -> None:
         concluded = False
@@ -176,29 +150,32 @@ class Runner:
             seen = min(self._soaker(target).time_in_contact - since for target, since in watched)
             signals.append(p.SoakSeen(seen))
         for effect in self._scheduler.step(now, *signals):
-            match effect:
-                case p.Drive(target):
-                    tasks.start_soon(self._isolated, target, self._drive)
-                case p.Remediate(target, failure):
-                    tasks.start_soon(self._isolated, target, self._remediate, failure)
-                case p.WatchSoak(targets):
-                    for target in targets:
-                        self._watches.start(tasks, self._isolated, target, self._watch_soak)
-                case p.EndSoakWatch():
-                    self._watches.cancel()
-                case p.RunCheck():
-                    self._checks.start(tasks, self._check, effect)
-                case p.CancelChecks():
-                    self._checks.cancel()
-                case p.RecordProof(targets):
-                    tasks.start_soon(self._record_proof, targets)
-                case p.LookAgain(targets):
-                    tasks.start_soon(self._look_again, targets)
-                case _:
-                    self._emit(effect)
+            self._carry_out(effect, tasks)
         if self._shard_link and not self._scheduler.done:
             self._shard_link.report(self._scheduler.standing)
         return self._scheduler.done
+
+    def _carry_out(self, effect: p.Effect, tasks: TaskGroup) -> None:
+        match effect:
+            case p.Drive(target):
+                tasks.start_soon(self._isolated, target, self._drive)
+            case p.Remediate(target, failure):
+                tasks.start_soon(self._isolated, target, self._remediate, failure)
+            case p.WatchSoak(targets):
+                for target in targets:
+                    self._watches.start(tasks, self._isolated, target, self._watch_soak)
+            case p.EndSoakWatch():
+                self._watches.cancel()
+            case p.RunCheck():
+                self._checks.start(tasks, self._check, effect)
+            case p.CancelChecks():
+                self._checks.cancel()
+            case p.RecordProof(targets):
+                tasks.start_soon(self._record_proof, targets)
+            case p.LookAgain(targets):
+                tasks.start_soon(self._look_again, targets)
+            case _:
+                self._emit(effect)
 
     async def _wait(self) -> None:
         delay = None
