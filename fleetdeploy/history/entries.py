@@ -30,6 +30,12 @@ def begun(record: Record, entry: Entry) -> Record:
     return _trimmed(record, (*record.entries, entry))
 
 
+def adopting(record: Record, now: Entry, refs: Collection[ObjectRef]) -> Record:
+    """Note the objects that the revision which this run has announced is about to take over."""
+    announced = any(last.run == now.run and last.after for last in record.entries[-1:])
+    return _amended(record, now, adopted=tuple(refs)) if announced else record
+
+
 def withdrawn(record: Record, now: Entry) -> Record:
     """Remove this run's last entry, as the revision that it announced was never made."""
     announced = any(last.run == now.run and last.after for last in record.entries[-1:])

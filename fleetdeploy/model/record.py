@@ -153,6 +153,8 @@ class Entry:
     images: tuple[str, ...] = ()
     fingerprints: tuple[str, ...] = ()
     """Entries that have one in common are parts of the same change to the fleet."""
+    adopted: tuple[ObjectRef, ...] = ()
+    """The objects that existed before its revision took them over, and that an undo spares."""
     ignored_requires: bool = False
     """Its wave requires another, and `--ignore-requires` let it go ahead unchecked."""
     verdicts: Mapping[Stage, bool] = field(default_factory=dict)

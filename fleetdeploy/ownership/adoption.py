@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.release import History, ReleaseId
+from fleetdeploy.model.record import Record
+from fleetdeploy.model.release import History, ReleaseId, Revision
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.conditions import created, terminating
 from fleetdeploy.ownership import deletions
@@ -64,3 +65,14 @@ def adopted_until(history: History) -> datetime | None:
         return None
     seconds = history[-1].labels.get(labels.ADOPTED, "")
     return datetime.fromtimestamp(int(seconds), UTC) if seconds.isdecimal() else None
+
+
+def recorded(record: Record, revisions: Iterable[Revision]) -> set[ObjectRef]:
+    """Return the objects that these revisions took over, according to the target's record."""
+    return {
+        ref
+        for revision in revisions
+        for entry in record.entries
+        if entry.after == revision.number and labels.is_of_run(revision, entry.run)
+        for ref in entry.adopted
+    }

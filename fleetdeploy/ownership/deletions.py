@@ -49,6 +49,8 @@ class Removal:
     """The release is the last claimant of what leaves."""
     older_until: datetime | None = None
     """For an undo: what was created until then was there before the change."""
+    adopted: Collection[ObjectRef] = ()
+    """For an undo: what the change took over, whatever its date."""
     unproven: Collection[ObjectRef] = ()
     """What only failed revisions list. It goes only if it bears the release's marks."""
 
@@ -63,6 +65,7 @@ class Removal:
             after=operation.contents,
             uninstall=operation.name == "delete",
             older_until=operation.older_until,
+            adopted=operation.adopted,
             unproven=operation.unproven,
         )
 
@@ -153,9 +156,8 @@ def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | No
     # It would be made as a hook, and then deleted for having left the manifest.
     if any(hook.ref == manifest.ref for hook in removal.after.hooks):
         return "it is a hook now"
-    if removal.older_until and found and created(found) <= removal.older_until:
-        return _OLDER
-    return None
+    older = removal.older_until and found and created(found) <= removal.older_until
+    return _OLDER if older or manifest.ref in removal.adopted else None
 
 
 def _has_a_delete_policy(manifest: Manifest) -> bool:

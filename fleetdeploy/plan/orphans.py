@@ -26,7 +26,7 @@ class Search:
     """The result of searching the clusters for releases that the inventory does not list."""
 
     unlisted: dict[str, set[ReleaseId]]
-    """The releases by cluster. A revision of each bears the inventory's name, though perhaps not the last."""
+    """The releases of each cluster that have a revision with the inventory's name."""
     silent: dict[str, Failure]
     """The clusters that did not answer."""
     unsure: dict[ReleaseId, Target]

@@ -86,6 +86,8 @@ class Operation:
     """Objects that only failed revisions list, and that may never have been made."""
     older_until: datetime | None = None
     """For an undo: what was created until then was there before the change."""
+    adopted: Collection[ObjectRef] = ()
+    """For an undo: what the change took over. A restore from backup gives that a new date."""
 
     def manifests(self, *verbs: Verb) -> tuple[Manifest, ...]:
         """Return the objects of the steps with these verbs, in order and each once."""

@@ -27,6 +27,7 @@ def install(
         new,
         server_side=server_side,
         older_until=_before_install(observed),
+        undone=observed.history,
     )
 
 
@@ -47,6 +48,7 @@ def rollback(observed: Observed, goal: Stored) -> Operation:
         goal.contents,
         server_side=goal.server_side,
         older_until=_before(later, observed),
+        undone=later,
     )
 
 
@@ -67,6 +69,7 @@ def uninstall(observed: Observed, *, undo: bool) -> Operation:
         Contents(),
         server_side=last.server_side,
         older_until=_before_install(observed) if undo else None,
+        undone=observed.history if undo else (),
     )
 
 
@@ -98,6 +101,7 @@ def _operation(
     *,
     server_side: bool,
     older_until: datetime | None = None,
+    undone: Sequence[Revision] = (),
 ) -> Operation:
     standing = [
         observed.stored[revision.number] for revision in revisions.standing(observed.history)
@@ -121,6 +125,7 @@ def _operation(
         taken={m.ref for stored in client_side for m in stored.contents.objects},
         unproven=unproven,
         older_until=older_until,
+        adopted=adoption.recorded(observed.record, undone),
     )
 
 
@@ -153,7 +158,7 @@ def _before(later: Sequence[Revision], observed: Observed) -> datetime | None:
     """Return the moment before these revisions. Each is stored before any of its objects is made.
 
     A restore from backup creates all anew, in any order. The record's own date is then the earlier
-    one, and makes nothing count as older.
+    one, and makes nothing count as older. The target's record names what was taken over.
     """
     if not later:
         return None

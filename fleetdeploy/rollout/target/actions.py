@@ -21,6 +21,7 @@ from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import Contents, ReleaseId, Revision, Stored
 from fleetdeploy.objects import manifests
 from fleetdeploy.objects.built_in import is_built_in
+from fleetdeploy.objects.conditions import terminating
 from fleetdeploy.ownership import (
     adoption,
     contest,
@@ -89,6 +90,7 @@ async def deploy(context: Context, assessment: Assessment) -> Stored:
             deletions.report_deletions(inspection.deletions, context.consent.allow_data_loss)
         )
         operation = operation.without(inspection.deletions.spared, Verb.DELETE)
+        await _note_adopted(context, assessment, found)
         async with _writing(context, operation, inspection, found, observed) as writer:
             stored = await writer.deploy(
                 _record(context, assessment), stamp, context.history_max, context.fleet.author
@@ -205,6 +207,15 @@ def _install_labels(context: Context, assessment: Assessment, found: Found) -> d
     objects |= {ref: found.objects[ref] for ref in assessment.takes if ref in found.objects}
     installed = {labels.INSTALLED: str(observed.next_revision)}
     return installed | adoption.stamp(objects, observed.history)
+
+
+async def _note_adopted(context: Context, assessment: Assessment, found: Found) -> None:
+    """Record which of the release's new objects exist already, so that no undo deletes them."""
+    observed = assessment.observed
+    new = deletions.leaving(assessment.contents.objects, observed.standing(observed.current))
+    live = found.objects
+    if refs := [m.ref for m in new if m.ref in live and not terminating(live[m.ref])]:
+        await context.note(entries.adopting, refs)
 
 
 async def _check_owners(context: Context, assessment: Assessment) -> Found:

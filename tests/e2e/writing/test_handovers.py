@@ -1,5 +1,7 @@
 """Objects that pass to a release from another one, from `crds/` or from nobody."""
 
+import time
+
 import pytest
 
 from tests.support.cases import BROKEN, OBJECTS, config_map, ending, endings
@@ -126,3 +128,32 @@ class TestObjectsThatNobodyOwns(OneRunPerHelm):
         assert endings(later) == {"upgrade": "deployed", "install": "deployed"}
         assert cases.image("install") == "app:2"
         assert cases.get("upgrade", "ConfigMap", "app")["data"] == {"mode": "later", "extra": "1"}
+
+
+@pytest.mark.parametrize("change", ["install", "upgrade"])
+def test_an_undo_spares_what_was_adopted_though_a_restore_has_made_it_anew(
+    change, fleet, east, write_chart, unique
+):
+    chart = write_chart(OBJECTS)
+
+    def run(*names):
+        values = {"objects": [config_map(name) for name in names]}
+        clusters = [{"name": "east", "namespaces": [unique]}]
+        fleet.write({"chart": chart, "values": values, "clusters": clusters})
+        fleet.run("run", "--adopt").expect(0)
+
+    east.create_namespace(unique)
+    if change == "upgrade":
+        run("first")
+    east.apply(config_map("theirs"), unique)
+    run("first", "theirs", "new")
+
+    backup = east.get("ConfigMap", "theirs", unique)
+    east.delete("ConfigMap", "theirs", unique)
+    time.sleep(1)  # Objects are dated to the second.
+    metadata = {key: backup["metadata"][key] for key in ("name", "labels", "annotations")}
+    east.apply({**backup, "metadata": metadata}, unique)
+
+    fleet.run("rollback", "--yes").expect(0)
+    assert east.get("ConfigMap", "theirs", unique)
+    assert not east.get("ConfigMap", "new", unique)
