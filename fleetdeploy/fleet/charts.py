@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from fleetdeploy.fleet.fleet import known_targets
-from fleetdeploy.helm.charts import ChartStore
 from fleetdeploy.helm.charts.contents import metadata
 from fleetdeploy.helm.charts.folder import read_folder
+from fleetdeploy.helm.charts.store import ChartStore
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.versions import Range
 from fleetdeploy.helm.workdir import Workdir

@@ -32,7 +32,7 @@ def read_spec(resolver: Resolver) -> InventorySpec:
     Problems go to the report, or are raised.
     """
     report, path = resolver.report, resolver.inventory
-    spec = InventorySpec.model_validate(document.load(path), context=report)
+    spec = InventorySpec.read(document.load(path), report)
     parts: list[IncludedSpec] = []
     seen = {os.path.realpath(path)}
     for template in spec.include:
@@ -47,12 +47,12 @@ def read_spec(resolver: Resolver) -> InventorySpec:
                     if (real := os.path.realpath(file)) not in seen:
                         seen.add(real)
                         root = document.load_included(file, shown, posixpath.dirname(name))
-                        parts.append(IncludedSpec.model_validate(root, context=report))
+                        parts.append(IncludedSpec.read(root, report))
     if not parts:
         return spec
     clusters = (*spec.clusters, *(cluster for part in parts for cluster in part.clusters))
     overrides = (*spec.overrides, *(layer for part in parts for layer in part.overrides))
-    return spec.model_copy(update={"clusters": clusters, "overrides": overrides})
+    return spec.replaced(clusters=clusters, overrides=overrides)
 
 
 def read_health_rules(path: Path) -> tuple[HealthRule, ...]:
@@ -60,4 +60,4 @@ def read_health_rules(path: Path) -> tuple[HealthRule, ...]:
     spec = read_checked(path)
     namespaces = (entry for owner in (spec, *spec.clusters) for entry in owner.namespaces)
     layers = with_releases([spec, *spec.overrides, *spec.clusters, *namespaces], spec.releases)
-    return tuple(entry.rule for layer in layers if layer.health for entry in layer.health.rules)
+    return tuple(rule for layer in layers if layer.health for rule in layer.health.rules)

@@ -51,7 +51,7 @@ def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
     report = Report(str(path))
     with report.catching():
         recorder = _RecordingResolver(path, report)
-        spec = recorder.read_spec()
+        spec = recorder.spec
         source = Source(path, spec, recorder)
         live = {cluster.name: _stand_ins(cluster, spec) for cluster, _ in source.live_queries}
         for error in _written_credentials(spec):
@@ -90,13 +90,14 @@ def _values_for(term: selectors.Requirement) -> list[str]:
 
 
 def _written_credentials(spec: InventorySpec) -> Iterator[ProblemError]:
-    credentials = [("token", cluster.token) for cluster in spec.clusters]
-    credentials += [("url", webhook.url) for webhook in spec.notify]
-    credentials += [("password", chart.password) for chart in _charts(spec)]
-    checks = [c for wave in (spec.rollout.waves if spec.rollout else ()) for c in wave.checks]
+    """Yield a problem for each credential that stands in the inventory as plain text."""
+    found = [("token", cluster.token) for cluster in spec.clusters]
+    found += [("url", webhook.url) for webhook in spec.notify]
+    found += [("password", chart.password) for chart in _charts(spec)]
+    checks = [check for wave in spec.rollout.waves for check in wave.checks]
     for endpoint in filter(None, (check.http or check.prometheus for check in checks)):
-        credentials += [(name, endpoint.headers[name]) for name in endpoint.credential_headers]
-    for key, template in credentials:
+        found += [(name, endpoint.headers[name]) for name in endpoint.credential_headers]
+    for key, template in found:
         if template and not _is_private(template):
             yield _written(key, template)
 
@@ -128,16 +129,13 @@ class _RecordingResolver(Resolver):
     def __init__(self, inventory: Path, report: Report) -> None:
         super().__init__(inventory, report)
         self.requirements = Requirements()
-        self._key_files: list[Template | None] = []
-        self._addresses: list[Template] = []
+        self._addresses: set[Template] = set()
         self._certificates: set[Template | None] = set()
-
-    def read_spec(self) -> InventorySpec:
-        spec = read_spec(self)
-        self._key_files += (chart.key_file for chart in _charts(spec))
-        self._addresses += (chart.repo or chart.name for chart in _charts(spec))
-        self._certificates |= {cluster.ca_data for cluster in spec.clusters}
-        return spec
+        # Reading the spec already calls the methods below, to find included files.
+        self.spec = read_spec(self)
+        self._addresses = {chart.repo or chart.name for chart in _charts(self.spec)}
+        self._certificates = {cluster.ca_data for cluster in self.spec.clusters}
+        self._key_files = {chart.key_file for chart in _charts(self.spec)}
 
     def conclude(self, inventory: Inventory) -> Requirements:
         """Sort the noted files into plain ones, secret ones and programs."""
@@ -167,7 +165,7 @@ class _RecordingResolver(Resolver):
         return path, shown
 
     def existing_file(self, template: Template, scope: Scope) -> Path:
-        if any(template is key_file for key_file in self._key_files):
+        if template in self._key_files:
             return self._secret_file(self.word(template, scope), template.line)
         path = super().existing_file(template, scope)
         # A certificate and its key are often kept in one file.
@@ -197,7 +195,7 @@ class _RecordingResolver(Resolver):
         text = super().text(template, scope)
         if not _is_private(template):
             return text
-        # What passes the check of its field, and makes no two servers look alike.
+        # A stand-in must pass the check of its field, and no two servers may look alike.
         if template in self._certificates:
             return "-----BEGIN CERTIFICATE-----"
         return f"https://stand-in-{abs(hash(text))}.invalid"
@@ -226,7 +224,7 @@ class _RecordingResolver(Resolver):
         self._note_command(command, scope)
         if file and secret:
             self._secret_file(file, command[0].line)
-        return Output(f"command {id(command)}", b"{}\n")
+        return Output(f"command {hash(command)}", b"{}\n")
 
     def secret(self, spec: SecretSpec, scope: Scope) -> str:
         if spec.env:
@@ -235,7 +233,7 @@ class _RecordingResolver(Resolver):
             self._secret_file(self.word(spec.file, scope), spec.file.line)
         else:
             self._note_command(spec.command or (), scope)
-        return f"secret {id(spec)} of {scope.labels.get('cluster')}"
+        return f"secret {hash(spec)} of {scope.labels.get('cluster')}"
 
     def value(self, part: str | Lookup, scope: Scope) -> Any:
         if isinstance(part, Lookup) and part.root == "env":
@@ -244,6 +242,7 @@ class _RecordingResolver(Resolver):
         return super().value(part, scope)
 
     def _pinned(self, part: str | Lookup, scope: Scope) -> str | Lookup:
+        """Note a variable that is no secret, and return its value in place of its expression."""
         if isinstance(part, Lookup) and part.root == "env":
             self.requirements.variables[part.name] = super().value(part, scope)
             return os.environ[part.name]

@@ -13,7 +13,7 @@ from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.yaml_nodes import YamlError, compose
 
 _HINT = "Save objects with `kubectl get KIND NAME -o yaml`."
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
 
 
 def read_objects(names: Sequence[str], stdin: BinaryIO) -> list[Json]:
@@ -59,20 +59,16 @@ def _json_documents(text: str) -> list[tuple[int, object]]:
     `jq` prints several values in a row, which YAML cannot read.
     """
     found: list[tuple[int, object]] = []
-    decoder, line, position = json.JSONDecoder(), 1, 0
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     try:
-        while (start := _skip_space(text, position)) < len(text):
-            line += text.count("\n", position, start)
-            body, position = decoder.raw_decode(text, start)
+        while following := _NOT_SPACE.search(text, end):
+            line += text.count("\n", start, following.start())
+            start = following.start()
+            body, end = decoder.raw_decode(text, start)
             found.append((line, body))
-            line += text.count("\n", start, position)
     except (ValueError, RecursionError):
         return []
     return found
-
-
-def _skip_space(text: str, position: int) -> int:
-    return space.end() if (space := _SPACE.match(text, position)) else position
 
 
 def _flattened(body: object, name: str, line: int) -> Iterator[Json]:

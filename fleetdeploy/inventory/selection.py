@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 from fleetdeploy.inventory.parse.errors import quoted, suggest
 from fleetdeploy.inventory.parse.globs import WILDCARD
@@ -92,10 +91,9 @@ def _no_such_release(key: str, known: Collection[str]) -> Problem:
     return Problem(f"no target is of the release {quoted(key)}", suggest(key, known, otherwise))
 
 
-@lru_cache(maxsize=64)
 def _terms(selector: str | None) -> Sequence[selectors.Requirement]:
     try:
-        return selectors.parse(selector).requirements if selector is not None else ()
+        return selectors.terms(selector)
     except selectors.SelectorError:
         return ()  # `select` reports it.
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from fleetdeploy.inventory.assemble import (
     holds,
     ignored_settings,
-    namespace_files,
     namespace_metadata,
     roster,
     settings,
@@ -20,7 +19,7 @@ from fleetdeploy.inventory.assemble.release_settings import ReleaseSettings
 from fleetdeploy.inventory.assemble.targets import TargetBuilder
 from fleetdeploy.inventory.assemble.wave_checks import CheckBuilder
 from fleetdeploy.inventory.includes import read_spec
-from fleetdeploy.inventory.parse.errors import ProblemError, Report
+from fleetdeploy.inventory.parse.errors import MAX_TARGETS, ProblemError, Report
 from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand, Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
@@ -53,8 +52,8 @@ def read(path: Path, demand: Demand = EVERYTHING) -> "Source":
         source = Source(path, spec, resolver, demand)
         if not report.failed:
             return source
-        raise Unusable(source, *report.error(resolver.secrets).problems)
-    raise report.error(resolver.secrets)
+        raise Unusable(source, *report.error().problems)
+    raise report.error()
 
 
 class Source:
@@ -72,15 +71,12 @@ class Source:
         self._builder = TargetBuilder(spec, resolver, demand, self._releases)
         self._checks = CheckBuilder(spec, resolver, demand, self._builder.scopes)
         self._members = roster.members(spec, resolver, demand)
-        self._base = self._settings(path, demand)
-        self._listed: dict[str, list[Target]] = {}
-        targets: list[Target] = []
-        for member in self._members:
-            self._listed[member.spec.name] = self._listed_targets(member, len(targets))
-            targets += self._listed[member.spec.name]
+        self._base = self._settings(path)
+        self._listed = self._listed_targets()
+        targets = [target for listed in self._listed.values() for target in listed]
         self._builder.unused_secrets.fetch()
         targets = self._checked(targets)
-        self._reach_required_waves(targets, demand)
+        self._reach_required_waves(targets)
         self._check_completeness()
         self._checks.prepare(self._base.rollout, targets, self._members)
         for text, line in ignored_settings.warnings(spec, self._base.chart, self._report.file):
@@ -151,7 +147,7 @@ class Source:
         targets = self._checked(targets)
         rollout = self._checks.with_checks(self._base.rollout, [*targets, *unknown])
         if self._report.failed:
-            raise self._report.error(self.secrets)
+            raise self._report.error()
         return replace(
             self._base,
             targets=tuple(targets),
@@ -180,10 +176,10 @@ class Source:
         if complete:
             yield from ignored_settings.unmatched(spec, targets, self._builder.applied)
 
-    def _settings(self, path: Path, demand: Demand) -> Inventory:
+    def _settings(self, path: Path) -> Inventory:
         spec, resolver = self._spec, self._resolver
         scope = Scope([spec], {})
-        with resolver.making(demand.webhooks):
+        with resolver.making(self._demand.webhooks):
             webhooks = tuple(settings.webhooks(spec.notify, resolver, scope))
         return Inventory(
             path.absolute(),
@@ -193,19 +189,18 @@ class Source:
             name=spec.name,
             state_namespace=spec.state_namespace,
             rollout=settings.rollout(spec.rollout, self._report),
-            schedule=settings.schedule(spec.schedule),
+            schedule=spec.schedule,
             notify=webhooks,
             helm=self._releases.helm(scope),
             holds=tuple(holds.rules(spec, self._members, resolver)),
         )
 
-    def _reach_required_waves(self, listed: Sequence[Target], demand: Demand) -> None:
+    def _reach_required_waves(self, listed: Sequence[Target]) -> None:
         """Find the way to the unselected clusters whose waves a selected wave requires."""
         if self._report.failed:
             return
-        for member in roster.required_clusters(
-            self._members, listed, self._base.rollout.waves, demand
-        ):
+        waves, demand = self._base.rollout.waves, self._demand
+        for member in roster.required_clusters(self._members, listed, waves, demand):
             # Without its namespaces, the wave would seem to have fewer targets than it has.
             effort = demand.clusters if member.live_selector else Effort.TRY
             member.needed = True
@@ -213,22 +208,29 @@ class Source:
         clusters = tuple(member.cluster for member in self._members if member.cluster)
         self._base = replace(self._base, clusters=clusters)
 
-    def _listed_targets(self, member: roster.Member, count: int) -> list[Target]:
-        if member.live_selector or not (member.namespaces or self._spec.is_stack):
-            self._builder.check_without_targets(member.scope, member.possible_labels)
-        # A listed namespace gets its live labels too, so it must wait for the cluster's answer.
-        known = [] if member.live_labels else member.namespaces.values()
-        return self._targets(member, [None, *known], count)
+    def _listed_targets(self) -> dict[str, list[Target]]:
+        """Build the targets that need no cluster's answer, and return them by cluster."""
+        # All are counted before any is built, so that too many are refused quickly.
+        slots, count = {}, 0
+        for member in self._members:
+            # A listed namespace gets its live labels too, so it must wait for the answer.
+            known = [] if member.live_labels else member.namespaces.values()
+            slots[member.spec.name] = self._slots(member, [None, *known], count)
+            count += len(slots[member.spec.name])
+        targets = {}
+        for member in self._members:
+            if member.live_selector or not (member.namespaces or self._spec.is_stack):
+                self._builder.check_without_targets(member.scope, member.possible_labels)
+            targets[member.spec.name] = list(map(self._builder.build, slots[member.spec.name]))
+        return targets
 
-    def _targets(
+    def _slots(
         self, member: roster.Member, namespaces: Sequence[NamespaceSpec | None], count: int
-    ) -> list[Target]:
-        """Build the targets of these namespaces. `count` is how many there are already."""
-        room = namespace_files.MAX_TARGETS - count
-        slots = list(islice(stack.slots(self._spec, member.spec, namespaces), room + 1))
-        if len(slots) > room:
-            raise namespace_files.too_many_targets(None, member.spec.line)
-        return [self._builder.build(slot) for slot in slots]
+    ) -> list[stack.Slot]:
+        """Return the slots of these namespaces. `count` is how many there are already."""
+        slots = list(islice(stack.slots(self._spec, member.spec, namespaces), MAX_TARGETS + 1))
+        self._report.check_target_count(count + len(slots), member.spec.line)
+        return slots
 
     def _live_targets(
         self, member: roster.Member, found: LiveNamespaces, count: int
@@ -239,15 +241,15 @@ class Source:
                 "An empty result is never taken to mean that nothing should run. "
                 "Check the selector, and the labels of the namespaces.",
             )
-        return self._targets(member, roster.live_entries(member, found), count)
+        slots = self._slots(member, roster.live_entries(member, found), count)
+        return list(map(self._builder.build, slots))
 
     def _checked(self, targets: Sequence[Target]) -> list[Target]:
         """Check the targets against each other, and return them with their `needs`."""
         identities = {cluster.name: identity(cluster.access) for cluster in self._base.clusters}
         for problem in self.listed_twice(targets, identities):
-            self._report.add(
-                ProblemError(problem.cause, problem.hint, file=problem.file, line=problem.line)
-            )
+            error = ProblemError(problem.cause, problem.hint, file=problem.file, line=problem.line)
+            self._report.add(error)
         targets = namespace_metadata.joined(self._spec, targets, self._report)
         return stack.linked(self._spec, targets, self._report)
 

@@ -28,6 +28,7 @@ def assign(targets: Sequence[Target], waves: Sequence[Wave]) -> tuple[WavePlan, 
     chosen = _choose(places(targets), waves)
     of_place = {place: n for n, wave in enumerate(chosen) for place in wave.targets}
     position = {t.id: of_place[t.place] for t in placed(targets)}
+    # What a target needs goes in its wave at the latest.
     needs = graph.of_needs(targets)
     for target in reversed(graph.in_order(needs)):
         for need in needs.get(target, ()):
@@ -74,13 +75,10 @@ def _choose(everywhere: Sequence[Target], waves: Sequence[Wave]) -> list[WavePla
     free = list(everywhere)
     plans = []
     for wave in waves:
-        candidates, scope = free, len(everywhere)
-        if wave.selector is not None:
-            selector = selectors.parse(wave.selector)
-            matching = {target.place for target in everywhere if selector.matches(target.labels)}
-            candidates, scope = [t for t in free if t.place in matching], len(matching)
+        matching = {t.place for t in everywhere if selectors.matches(wave.selector, t.labels)}
+        candidates = [target for target in free if target.place in matching]
         if wave.size is not None:
-            candidates = _spread(candidates)[: math.ceil(_share(wave.size, scope))]
+            candidates = _spread(candidates)[: math.ceil(_share(wave.size, len(matching)))]
         if taken := {target.place for target in candidates}:
             checks = tuple(check.plan for check in wave.checks)
             plan = WavePlan(wave.name, tuple(taken), wave.soak, wave.approve, checks, wave.requires)
@@ -129,7 +127,8 @@ def _spread(targets: Iterable[Target]) -> list[Target]:
     """Order the namespaces so that each cluster gives one before any gives a second."""
     seen: Counter[str] = Counter()
     positions = {}
-    for target in (shuffled := sorted(targets, key=lambda target: _rank(target.place))):
+    shuffled = sorted(targets, key=lambda target: _rank(target.place))
+    for target in shuffled:
         positions[target.place] = seen[target.cluster], _rank(target.cluster)
         seen[target.cluster] += 1
     return sorted(shuffled, key=lambda target: positions[target.place])

@@ -112,7 +112,7 @@ def from_release(
 
     first = found[0]
     # Without a `name` it would be the chart's, so that is what older inventories go by.
-    name = name_borne(found) or as_name(first.chart_name) or given.name
+    name = usual_inventory(found) or as_name(first.chart_name) or given.name
     document: Json = {"name": name, "chart": _chart(given, first.chart_name), "release": release}
     if first.driver != "secret":
         document["helm"] = {"driver": first.driver}
@@ -133,10 +133,10 @@ def stack_text(document: Json, gaps: Sequence[str], remarks: Sequence[str]) -> s
     return _text(document, "", notes)
 
 
-def name_borne(found: Sequence[Installation]) -> str | None:
-    """Return the inventory name that most releases bear. Under another, a plan blocks them."""
-    borne = Counter(release.inventory for release in found if release.inventory)
-    return borne.most_common(1)[0][0] if borne else None
+def usual_inventory(found: Sequence[Installation]) -> str | None:
+    """Return the inventory that most releases belong to. A plan under another name blocks them."""
+    counts = Counter(release.inventory for release in found if release.inventory)
+    return counts.most_common(1)[0][0] if counts else None
 
 
 def as_name(text: str) -> str:

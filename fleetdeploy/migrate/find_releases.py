@@ -24,6 +24,8 @@ _AT_ONCE = 16
 
 
 class _Named(NamedTuple):
+    """An installation, with its release's name."""
+
     name: str
     installation: Installation
 
@@ -65,9 +67,8 @@ async def search(
         result.gaps += cluster.gaps
         result.remarks += sorted(cluster.remarks)
         twins = set()
-        for uid, release in sorted(
-            cluster.found.items(), key=lambda pair: pair[1].installation.namespace
-        ):
+        in_order = sorted(cluster.found.items(), key=lambda pair: pair[1].installation.namespace)
+        for uid, release in in_order:
             first = seen_through.setdefault(uid, cluster.context)
             if first == cluster.context:
                 found.append(release)

@@ -1,4 +1,4 @@
-"""Writes the file of `init`, and tells the user. Standard output is shell, for `eval`."""
+"""Writes the new inventory, and prints what to do next as shell that `eval` can run."""
 
 import os
 import re
@@ -46,7 +46,7 @@ class NewInventory:
                 hint = "Leave them out, and add `username` and `password` under `chart` later."
                 raise InputError(Problem("the chart's address holds credentials", hint))
         self.name = _name_of_file(file)
-        """For an inventory that has no one chart to be named after."""
+        """The name for a stack, which has no single chart to be named after."""
         name = _name_of_chart(chart) if chart else ""
         if chart and not repo and (chart.startswith(".") or os.path.lexists(chart)):
             chart = self._seen_from_file(Path(chart))
@@ -120,8 +120,8 @@ def checked(rule: names.NameRule, name: str) -> str:
 
 
 def _name_of_file(file: Path) -> str:
-    telling = file.absolute().parent.resolve().name if file.stem == "inventory" else file.stem
-    return draft.as_name(telling) or "fleet"
+    name = file.absolute().parent.resolve().name if file.stem == "inventory" else file.stem
+    return draft.as_name(name) or "fleet"
 
 
 def _name_of_chart(chart: str) -> str:

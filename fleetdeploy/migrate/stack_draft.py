@@ -26,7 +26,7 @@ _ORDER = (
 def from_installations(
     given: draft.Given, found: dict[str, list[Installation]]
 ) -> list[StackRelease]:
-    """Give installed releases their charts. If there are several, the user named their home."""
+    """Give installed releases their charts. If those differ, --chart names a folder of charts."""
     several = len({one.chart_name for own in found.values() for one in own}) > 1
 
     def chart(name: str) -> Json:
@@ -96,7 +96,7 @@ def from_releases(
 
 
 def _name(given: draft.Given, releases: Sequence[StackRelease], notes: Notes) -> str:
-    name = draft.name_borne([release.installation for release in releases]) or given.name
+    name = draft.usual_inventory([release.installation for release in releases]) or given.name
     for release in releases:
         other = release.installation.inventory
         if other not in (None, name):

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from fleetdeploy.inventory.parse import names
-from fleetdeploy.inventory.schema.layer_spec import BUILT_IN_LABELS
 from fleetdeploy.migrate.draft_values import NAMESPACE
 from fleetdeploy.migrate.existing import Address, Notes, StackRelease
 
@@ -170,7 +169,7 @@ class Places:
         instead = "labels belong to clusters and namespaces here, and --release selects by key"
         for key in keys:
             for release in key.releases:
-                kept = {*self.labels[release.context,], *self.labels[key.place_of(release)]}
+                kept = {*self.labels[(release.context,)], *self.labels[key.place_of(release)]}
                 for name in sorted(release.labels.keys() - kept):
                     notes.remark(key.name, f"the label {name} is not carried over: {instead}")
 
@@ -180,7 +179,7 @@ class Places:
         depth = 1 if key.per_cluster else 2
         left = {place for place in self.labels if len(place) == depth}
         terms = []
-        for index, label in enumerate(BUILT_IN_LABELS[:depth]):
+        for index, label in enumerate(names.BUILT_IN_LABELS[:depth]):
             wanted = {place[index] for place in chosen}
             unwanted = {place[index] for place in left} - wanted
             if unwanted:
@@ -206,5 +205,5 @@ class Places:
 
 
 def _can_label(name: str, value: str) -> bool:
-    free = name not in BUILT_IN_LABELS and not name.startswith("release/")
+    free = name not in names.BUILT_IN_LABELS and not name.startswith("release/")
     return free and names.LABEL_KEY.allows(name) and names.LABEL_VALUE.allows(value)

@@ -47,7 +47,7 @@ SCOPES = Discovery(
     for group, kinds in _CLUSTER_SCOPED.items()
     for kind in kinds.split()
 )
-"""It tells only which kinds have no namespace. A kind that is not found is taken to have one."""
+"""Stands in for a cluster's discovery, and knows only which built-in kinds have no namespace."""
 
 
 def is_built_in(group: str) -> bool:

@@ -1,4 +1,4 @@
-"""YAML with the types that Helm and Kubernetes give it.
+"""Reads and writes YAML with the types that Helm and Kubernetes give it.
 
 Go's reader and PyYAML disagree: to Go, `y` is true, `1e3` and `089` are numbers, and `1:30` and
 `2027-01-05` are text. It then converts to JSON, so keys are text and `1.0` is `1`.
@@ -9,7 +9,7 @@ import json
 import math
 import re
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -94,24 +94,34 @@ def values_documents(layer: bytes) -> tuple[Json, ...]:
     for document in documents:
         if not isinstance(document, Pairs):
             raise YamlError("values must be a mapping", document.line)
-    return tuple(_with_float_precision(construct(document)) for document in documents)
+    return tuple(_construct(document, _as_chart_value, shared={}) for document in documents)
 
 
 def construct(node: Node) -> Any:
     """Return the data that a node stands for."""
+    return _construct(node, scalar_value, shared=None)
+
+
+def _construct(node: Node, read: Callable[[Scalar], Any], shared: dict[Node, Any] | None) -> Any:
+    """Build a node's data. With `shared`, all aliases of a node get one object."""
     if isinstance(node, Scalar):
-        return scalar_value(node)
+        return read(node)
+    if shared and node in shared:
+        return shared[node]
     if isinstance(node, Items):
-        return [construct(item) for item in node.items]
-    mapping: Json = {}
-    for key, value in node.pairs:
-        if is_merge_key(key):
-            # Against the YAML specification, Go lets a merge replace the keys above it.
-            for source in merge_sources(value):
-                mapping.update(construct(source))
-        else:
-            mapping[key_text(key)] = construct(value)
-    return mapping
+        data: Any = [_construct(item, read, shared) for item in node.items]
+    else:
+        data = {}
+        for key, value in node.pairs:
+            if is_merge_key(key):
+                # Against the YAML specification, Go lets a merge replace the keys above it.
+                for source in merge_sources(value):
+                    data.update(_construct(source, read, shared))
+            else:
+                data[key_text(key)] = _construct(value, read, shared)
+    if node.aliased and shared is not None:
+        shared[node] = data
+    return data
 
 
 def scalar_value(node: Scalar) -> Any:
@@ -182,7 +192,7 @@ def _as_json_number(number: float) -> int | float:
 
 
 def _float_key(number: float) -> str:
-    """Go's shortest spelling of the number at single precision."""
+    """Spell a number that is a key as Go does: as briefly as single precision allows."""
     if math.isnan(number):
         return ".nan"
     single = _single(number)
@@ -200,12 +210,9 @@ def _single(number: float) -> float:
         return math.copysign(math.inf, number)
 
 
-def _with_float_precision(value: Any) -> Any:
-    """Round whole numbers as Helm does, which holds every number of its values as a float."""
-    if isinstance(value, dict):
-        return {key: _with_float_precision(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_float_precision(item) for item in value]
+def _as_chart_value(node: Scalar) -> Any:
+    """Round a whole number as Helm does, which holds every number of its values as a float."""
+    value = scalar_value(node)
     return _as_json_number(float(value)) if type(value) is int else value
 
 
@@ -219,6 +226,8 @@ def merge(base: Json, layer: Json) -> Json:
 
 
 class _Dumper(yaml.CSafeDumper):
+    """Writes YAML that Go reads back unchanged."""
+
     def ignore_aliases(self, data: Any) -> bool:
         """Write repeated data out in full, and never as an alias."""
         return True

@@ -1,4 +1,4 @@
-"""Who wrote a field of a live object last, as its `managedFields` tell.
+"""Finds and changes who owns a field of a live object, in its `managedFields`.
 
 The server attributes a write before mutating admission runs. So what a webhook adds belongs to
 nobody, and what it changes or removes still belongs to the writer.
@@ -26,7 +26,7 @@ class FieldOwner:
     fields: Json
     """Empty for a value that is owned whole."""
     exact: bool = True
-    """Otherwise it is of something above the field, such as a list that has one owner."""
+    """False if it owns something above the field, such as a list that has one owner."""
 
     @property
     def manager(self) -> str:

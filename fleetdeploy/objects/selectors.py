@@ -1,4 +1,4 @@
-"""Kubernetes label selectors. Values may also hold `:`, `/` and `@`, as cluster names do."""
+"""Parses and matches label selectors. Values may hold `:`, `/` and `@`, as cluster names do."""
 
 import re
 from collections.abc import Mapping
@@ -62,6 +62,16 @@ class Selector:
     def matches(self, labels: Mapping[str, str]) -> bool:
         """Tell whether labels meet every term."""
         return all(requirement.matches(labels) for requirement in self.requirements)
+
+
+def terms(text: str | None) -> tuple[Requirement, ...]:
+    """Return the terms of a selector that may be absent. Raises SelectorError."""
+    return parse(text).requirements if text else ()
+
+
+def matches(text: str | None, labels: Mapping[str, str]) -> bool:
+    """Tell whether labels meet a selector. With no selector, all do. Raises SelectorError."""
+    return all(term.matches(labels) for term in terms(text))
 
 
 @lru_cache(maxsize=256)

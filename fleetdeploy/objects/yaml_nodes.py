@@ -1,4 +1,4 @@
-"""YAML as it was typed: untyped text with its style and line, within safe limits.
+"""Parses YAML into nodes that keep their text, style and line, within safe limits.
 
 PyYAML's own composer overflows the C stack on deep nesting, puts no bound on aliases, and refuses
 an anchor that is defined again, which Helm accepts. So only its parser is used.
@@ -11,7 +11,7 @@ import yaml
 
 MAX_DEPTH = 200
 MAX_VALUES = 2_000_000
-"""With every alias expanded. Long text counts as several."""
+"""The most keys and values, with every alias expanded. A long text counts as several."""
 _CHARACTERS_PER_VALUE = 32
 
 

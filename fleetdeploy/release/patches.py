@@ -1,7 +1,9 @@
 """Applies an inventory's `patches` to the objects and the hooks of a render."""
 
+import json
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import cast
 
 import jsonpatch
 import jsonpointer
@@ -55,25 +57,41 @@ def _applied(patch: Patch, body: Json, shapes: Shapes) -> Json:
             raise _failure(patch, f"an item of {dotted(path)} has no `{key}`", hint)
         result = merge.strategic(body, patch.body, shape)
     else:
-        result = body
-        for operation in patch.body:
-            try:
-                result = jsonpatch.apply_patch(result, [operation])
-            except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError):
-                # The library's own message quotes the object, which may be a Secret.
-                what = (
-                    f"`{operation['op']}` at {operation['path']} does not apply to {_title(body)}"
-                )
-                raise _failure(patch, what, "`fleetdeploy template` prints the object.") from None
-            # Each `copy` can double the object, so a few lines could exhaust the memory.
-            if operation["op"] == "copy" and len(str(result)) > _LARGEST_OBJECT:
-                what = f"`copy` makes {_title(body)} larger than 3 MiB"
-                raise _failure(patch, what, "No cluster takes so large an object. Copy less.")
+        result = _with_operations(patch, patch.body, body)
     for path in _IDENTITY:
         if value_at(body, path) and not value_at(result, path):
             hint = "Use the chart's values to leave an object out."
             raise _failure(patch, f"it leaves {_title(body)} with no `{dotted(path)}`", hint)
     return result
+
+
+def _with_operations(patch: Patch, operations: list[Json], body: Json) -> Json:
+    # Renders and patches are shared between targets, so the library works on copies of both.
+    text = json.dumps([body, operations], ensure_ascii=False)
+    result, own_operations = json.loads(text)
+    size = len(text)
+    for operation in own_operations:
+        what = f"`{operation['op']}` at {operation['path']} does not apply to {_title(body)}"
+        try:
+            if operation["op"] == "copy":
+                # Each `copy` can double the object, so it is measured before it is made.
+                source = jsonpointer.resolve_pointer(result, operation["from"])
+                copied = json.dumps(source, ensure_ascii=False)
+                size += len(copied)
+                if size > _LARGEST_OBJECT:
+                    what = f"`copy` makes {_title(body)} larger than 3 MiB"
+                    raise _failure(patch, what, "No cluster takes so large an object. Copy less.")
+                operation |= {"op": "add", "value": json.loads(copied)}
+            result = jsonpatch.apply_patch(result, [operation], in_place=True)
+        except (
+            jsonpatch.JsonPatchException,
+            jsonpointer.JsonPointerException,
+            TypeError,
+            RecursionError,
+        ):
+            # The library's own message quotes the object, which may be a Secret.
+            raise _failure(patch, what, "`fleetdeploy template` prints the object.") from None
+    return cast(Json, result)
 
 
 def _matches_nothing(patch: Patch, rendered: Sequence[Json]) -> FailureError:

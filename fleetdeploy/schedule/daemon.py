@@ -17,7 +17,6 @@ import anyio
 import structlog
 from anyio.abc import Process, TaskStatus
 
-from fleetdeploy.inventory.assemble import settings
 from fleetdeploy.inventory.includes import read_checked
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.model.events import Event, decode_event
@@ -39,8 +38,8 @@ _LATE = timedelta(minutes=1)
 def read_timetable(path: Path) -> Timetable:
     """Read an inventory's schedule and windows. Raises InputError."""
     spec = read_checked(path)
-    windows = {cluster.name: settings.windows(cluster) for cluster in spec.clusters}
-    return Timetable(settings.schedule(spec.schedule), windows)
+    windows = {cluster.name: cluster.windows for cluster in spec.clusters}
+    return Timetable(spec.schedule, windows)
 
 
 class Daemon:

@@ -27,9 +27,8 @@ class InventoryKeys:
 
     def __init__(self):
         self.schema = json_schema()
-        layer = [field.alias for name, field in PlaceLayer.model_fields.items() if name != "line"]
         override = self.schema["$defs"]["OverrideSpec"]["properties"]
-        self.layer = {key: override[key] for key in layer}
+        self.layer = {key: override[key] for key in PlaceLayer.keys}
         self.top = self.own_keys(self.schema)
         self.sections = {key: each for key, each in self.top.items() if self.mapping_in(each)}
         # These have a section, so a mention before it must not list them.

@@ -26,6 +26,17 @@ def test_a_merge_patch_reaches_a_container_by_its_name_and_leaves_other_objects_
     assert "# Untouched." in text
 
 
+def test_a_json_patch_is_not_changed_by_its_use_and_a_copy_is_its_own():
+    operations = [
+        {"op": "add", "path": "/a", "value": [1]},
+        {"op": "copy", "from": "/a", "path": "/b"},
+        {"op": "add", "path": "/a/-", "value": 2},
+    ]
+    for _ in range(2):
+        (_, secret), _ = manifests.documents(patched("Secret", operations)["manifest"])
+        assert (secret["a"], secret["b"]) == ([1, 2], [1])
+
+
 def test_a_json_patch_reaches_a_hook():
     (hook,) = patched("Job", [{"op": "add", "path": "/spec/backoffLimit", "value": 9}])["hooks"]
     assert (hook["events"], hook["weight"]) == (["pre-install"], -5)

@@ -28,7 +28,7 @@ import pytest
 import trustme
 import yaml
 
-from fleetdeploy.helm.charts import ChartStore
+from fleetdeploy.helm.charts.store import ChartStore
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.lab import programs

@@ -30,6 +30,7 @@ from fleetdeploy.system.tasks import Once
 # Logins for Docker Hub are kept under a name from its past.
 _LOGIN_NAMES = dict.fromkeys(("docker.io", "registry-1.docker.io"), "https://index.docker.io/v1/")
 
+# Each server has a repositories.yaml of its own, which lists it under this name.
 _NAME = "source"
 
 _Entry = dict[str, Any]
@@ -45,7 +46,7 @@ class Registry:
         self._env = self._login() if source.username or source.password else {}
         self._answers: Once[str] = Once()
         self._by_version: dict[str, Path] = {}
-        # Helm resolves a range only by pulling it. In turns, a later request sees the result.
+        # Helm resolves a range only by pulling it. Pulls take turns, so that none is repeated.
         self._turn = anyio.Lock()
 
     async def chart(self, wanted: Range | None) -> Path:

@@ -67,6 +67,7 @@ class ChartStore:
             raise InputError(Problem(f"{self._label} is a folder, so it has no signature", hint))
 
     async def _only_chart(self) -> Chart:
+        """Load a chart that has only one version: a folder, or an archive by its path or URL."""
         if self._source.kind == "url":
             return await self._from_archive(await self._remote.chart(self._source, None))
         path = Path(self._source.location)

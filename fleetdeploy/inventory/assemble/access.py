@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from fleetdeploy.inventory.parse import files
-from fleetdeploy.inventory.parse.errors import Consequence, ProblemError, file_of
+from fleetdeploy.inventory.parse.document import value_of
+from fleetdeploy.inventory.parse.errors import Consequence, ProblemError, Report, file_of
 from fleetdeploy.inventory.parse.names import parse_url
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
@@ -25,14 +26,14 @@ from fleetdeploy.model.fleet import (
     Target,
 )
 from fleetdeploy.model.text import listed
-from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
+from fleetdeploy.objects.conditions import mappings
 
 _CREDENTIAL = re.compile(r"(token|password|secret|key|key-data)$", re.IGNORECASE)
 
 _PEM = "-----BEGIN "
 
 
-def printed_access(
+def _printed_access(
     spec: KubeconfigSpec, context: str, resolver: Resolver, scope: Scope, *, named: bool
 ) -> KubeconfigAccess:
     """Return the access that a program prints as a kubeconfig, and mask its credentials.
@@ -40,44 +41,38 @@ def printed_access(
     Unless a context is `named`, the output's only one serves, whatever it is called.
     """
     output = resolver.output(spec.command, scope)
-    text = files.json_as_yaml(files.decode(output.content, output.name))
+    text = files.yaml_text(output.content, output.name)
     root = files.parse_document(text, output.name)
-    if not isinstance(root, Pairs):
+    # Its problems are told when it is used, by a reader whose messages quote nothing.
+    config = value_of(root, Report(output.name), output.name) if root else None
+    if not isinstance(config, dict):
         hint = "The program must print one, and not write a file."
         raise ProblemError(f"{output.name} is not a kubeconfig", hint, line=spec.line)
-    resolver.secrets.update(_credentials(_field(root, "users")))
-    contexts = _field(root, "contexts")
-    if not named and isinstance(contexts, Items) and len(contexts.items) == 1:
-        context = _text(_field(contexts.items[0], "name")) or context
+    resolver.secrets.update(_credentials(config.get("users")))
+    contexts = mappings(config.get("contexts"))
+    if not named and len(contexts) == 1:
+        context = str(contexts[0].get("name") or context)
     file = Path(file_of(spec.line, resolver.report.file)).absolute()
     return KubeconfigAccess(context, printed=PrintedKubeconfig(output.name, file, text.encode()))
 
 
-def _credentials(node: Node | None) -> Iterator[str]:
+def _credentials(part: object) -> Iterator[str]:
     """Yield a kubeconfig's credentials. To mask all of its text would hide the clusters' names."""
-    if isinstance(node, Pairs):
-        pairs = [(key.text, _text(value)) for key, value in node.pairs]
-        # A plugin's `env`.
-        pairs.append((_text(_field(node, "name")), _text(_field(node, "value"))))
-        children = [value for _, value in node.pairs]
-    elif isinstance(node, Items):
-        # A plugin's `args`.
-        pairs = list(named_values([_text(item) for item in node.items]))
-        children = node.items
+    if isinstance(part, dict):
+        # An item of a plugin's `env` has its name in a field.
+        pairs = [*part.items(), (str(part.get("name")), part.get("value"))]
+        children = list(part.values())
+    elif isinstance(part, list):
+        # A plugin's `args` have their names in flags.
+        pairs = list(named_values([str(item) for item in part if isinstance(item, str | int)]))
+        children = part
     else:
         return
-    yield from (value for name, value in pairs if value and _CREDENTIAL.search(name))
+    for name, value in pairs:
+        if isinstance(value, str | int) and _CREDENTIAL.search(name):
+            yield str(value)
     for child in children:
         yield from _credentials(child)
-
-
-def _field(node: Node, name: str) -> Node | None:
-    pairs = node.pairs if isinstance(node, Pairs) else ()
-    return next((value for key, value in pairs if key.text == name), None)
-
-
-def _text(node: Node | None) -> str:
-    return node.text if isinstance(node, Scalar) and not is_empty(node) else ""
 
 
 def cluster_access(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> Access:
@@ -97,13 +92,13 @@ def cluster_access(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> Acces
     if not context or not context.isprintable():
         raise ProblemError("`context` is not a name", "See `kubectl config get-contexts`.")
     if isinstance(spec.kubeconfig, KubeconfigSpec):
-        return printed_access(spec.kubeconfig, context, resolver, scope, named=bool(spec.context))
+        return _printed_access(spec.kubeconfig, context, resolver, scope, named=bool(spec.context))
     # A variable may hold a list of files, as KUBECONFIG does.
     lists = [(resolver.word(template, scope), template.line) for template in spec.kubeconfig]
-    files = [(name, line) for text, line in lists for name in text.split(os.pathsep) if name]
-    if lists and not files:
+    names = [(name, line) for text, line in lists for name in text.split(os.pathsep) if name]
+    if lists and not names:
         raise ProblemError("`kubeconfig` is empty", "Name a file, or remove the key.")
-    return KubeconfigAccess(context, tuple(resolver.locate(*file)[0] for file in files))
+    return KubeconfigAccess(context, tuple(resolver.locate(name, line)[0] for name, line in names))
 
 
 def identity(access: Access) -> str:
@@ -158,12 +153,12 @@ def _certificate(text: str) -> str:
 def listed_twice(
     targets: Iterable[Target],
     identity_by_cluster: Mapping[str, str],
-    positions: Mapping[str, tuple[str, int | None]] | None = None,
+    positions: Mapping[str, tuple[str, int | None]],
 ) -> list[Problem]:
     """Return a problem for each two names of one cluster that list the same namespace.
 
     A cluster without an identity is not compared. `positions` gives the file and line of each
-    cluster, where they are known.
+    cluster.
     """
     first_names: dict[tuple[str, str, str | None], str] = {}
     repeated: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
@@ -176,7 +171,7 @@ def listed_twice(
         Problem(
             f"{first} and {second} are the same cluster, and both list {listed(list(namespaces))}",
             "List each namespace once, or check the context and the server of the two clusters.",
-            *(positions or {}).get(second, (None, None)),
+            *positions[second],
         )
         for (first, second), namespaces in repeated.items()
     ]

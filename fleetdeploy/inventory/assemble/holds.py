@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from fleetdeploy.inventory.assemble.roster import Member
 from fleetdeploy.inventory.assemble.selector_index import SelectorIndex, cluster_part
@@ -16,6 +18,15 @@ from fleetdeploy.model.fleet import HoldRule
 _LIFTING = ("", "false", "no", "off", "null", "~")
 
 
+class _Hold(NamedTuple):
+    """One `hold`, with the layer that gives it and the releases that it is for."""
+
+    layer: Layer
+    selector: str
+    key: str | None
+    reason: Template
+
+
 def of_layers(scope: Scope, resolver: Resolver) -> str | None:
     """Return the reason for a target's hold, or None if its last `hold` lifts it."""
     template = next((layer.hold for layer in reversed(scope.layers) if layer.hold), None)
@@ -27,7 +38,7 @@ def rules(top: InventorySpec, members: Sequence[Member], resolver: Resolver) -> 
     general = list(_given(top, top))
     for override in top.overrides:
         general += _given(top, override, override.selector or "")
-    by_cluster = SelectorIndex((cluster_part(given[1]), given) for given in general)
+    by_cluster = SelectorIndex((cluster_part(hold.selector), hold) for hold in general)
     for member in members:
         shared = by_cluster.matching({"cluster": member.spec.name})
         own = list(_given(top, member.spec))
@@ -41,14 +52,12 @@ def rules(top: InventorySpec, members: Sequence[Member], resolver: Resolver) -> 
             yield HoldRule(member.spec.name, selector, key, reason)
 
 
-def _given(
-    top: InventorySpec, layer: Layer, selector: str = ""
-) -> Iterator[tuple[Layer, str, str | None, Template]]:
+def _given(top: InventorySpec, layer: Layer, selector: str = "") -> Iterator[_Hold]:
     if layer.hold:
-        yield layer, selector, None, layer.hold
+        yield _Hold(layer, selector, None, layer.hold)
     for key, part in release_layers(layer, top.releases):
         if part.hold:
-            yield layer, selector, key, part.hold
+            yield _Hold(layer, selector, key, part.hold)
 
 
 def _known_parts(template: Template, scope: Scope) -> Template:
@@ -59,6 +68,11 @@ def _known_parts(template: Template, scope: Scope) -> Template:
 
 def _reason(template: Template, scope: Scope, resolver: Resolver) -> str | None:
     with resolver.report.catching(template.line, scope.subject, template):
-        reason = " ".join(resolver.public(template, scope).split())
-        return None if reason.lower() in _LIFTING else reason
+        text = resolver.public(template, scope)
+        return resolver.once(("hold", text), partial(_on_one_line, text))
     return None
+
+
+def _on_one_line(text: str) -> str | None:
+    reason = " ".join(text.split())
+    return None if reason.lower() in _LIFTING else reason

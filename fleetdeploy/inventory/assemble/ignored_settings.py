@@ -16,7 +16,7 @@ from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec, Overri
 from fleetdeploy.model.fleet import ChartSource, Target
 
 _Warning = tuple[str, int]
-"""With its line."""
+"""A warning's text and its line."""
 
 _MOST_SUGGESTIONS = 20
 _ACCESS = ("context", "kubeconfig", "server", "token", "ca_file", "ca_data", "namespaces_from")
@@ -27,7 +27,7 @@ def warnings(spec: InventorySpec, chart: ChartSource | None, file: str) -> Itera
     yield from _chart_version(spec)
     below_top = _definitions(layer for layer in _layers(spec) if layer is not spec)
     # `chart.version` is read for each target, like `chartVersion`.
-    source = [getattr(spec.chart, key, None) for key in _chart_keys(spec) if key != "version"]
+    source = spec.chart.replaced(version=None) if spec.chart else None
     for key, part in (("chart", source), ("helm", spec.helm), ("notify", spec.notify)):
         yield from _shadowed(f"`{key}` is the same for all targets", part, below_top, file)
     in_overrides, in_namespaces = _definitions(spec.overrides), _definitions(spec.namespaces)
@@ -40,38 +40,33 @@ def warnings(spec: InventorySpec, chart: ChartSource | None, file: str) -> Itera
     if spec.chart and chart and chart.kind in ("folder", "archive"):
         for login in filter(None, (spec.chart.username, spec.chart.password)):
             yield "a local chart needs no login, and its dependencies never get it.", login.line
-    if spec.helm and spec.helm.binary and os.environ.get("FLEETDEPLOY_HELM"):
+    if spec.helm.binary and os.environ.get("FLEETDEPLOY_HELM"):
         yield "`helm.binary` is not used, as FLEETDEPLOY_HELM is set.", spec.helm.binary.line
-    if spec.helm and spec.helm.no_hooks and spec.rollout and spec.rollout.hooks == "after-ready":
+    if spec.helm.no_hooks and spec.rollout.hooks == "after-ready":
         yield "`rollout.hooks` has no effect under `helm.noHooks`.", spec.rollout.line
 
 
 def unmatched(
-    spec: InventorySpec, targets: Sequence[Target], applied: Container[int]
+    spec: InventorySpec, targets: Sequence[Target], applied: Container[Layer]
 ) -> Iterator[_Warning]:
     """Yield a warning for each selector and `releases` entry that serves no target.
 
-    `applied` has the id of each layer that a target has got.
+    `applied` has each layer that a target has got.
     """
-    waves = spec.rollout.waves if spec.rollout else ()
     layers: list[OverrideSpec | ReleaseSpec] = [*spec.overrides, *spec.releases.values()]
-    unused = [layer for layer in layers if id(layer) not in applied]
+    unused = [layer for layer in layers if layer not in applied]
     written = [(layer.selector, layer.line) for layer in unused if layer.selector]
-    written += [(wave.selector, wave.line) for wave in waves if wave.selector]
+    written += [(wave.selector, wave.line) for wave in spec.rollout.waves if wave.selector]
     index = SelectorIndex((selector, selector) for selector, _ in written)
     matched = {selector for target in targets for selector in index.matching(target.labels)}
     for selector, line in written:
         if selector not in matched:
             yield f"no target matches {selector}.", line
     for layer in every_layer(spec):
-        if isinstance(layer, PlaceLayer) and id(layer) in applied:
+        if isinstance(layer, PlaceLayer) and layer in applied:
             for key, part in layer.releases.items():
-                if id(part) not in applied:
+                if part not in applied:
                     yield f"`releases.{key}` has no effect, as `{key}` does not go here.", part.line
-
-
-def _chart_keys(spec: InventorySpec) -> Sequence[str]:
-    return sorted(spec.chart.model_fields_set) if spec.chart else ()
 
 
 def _chart_version(spec: InventorySpec) -> Iterator[_Warning]:

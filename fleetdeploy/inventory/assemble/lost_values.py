@@ -27,7 +27,7 @@ class GivenValues(NamedTuple):
 def is_for_tenant(spec: ValuesFileSpec, layer: Layer, scope: Scope) -> bool:
     """Tell whether an entry that several tenants have gives each a file of its own."""
     entry = scope.namespace_entry if spec.lookups else None
-    if entry is None or any(layer is own for own in (entry, *entry.releases.values())):
+    if entry is None or layer is entry or layer in entry.releases.values():
         return False
     return any(
         lookup.root == "namespace"
@@ -43,8 +43,9 @@ class LostValues:
         shared: list[Layer] = [spec, *(layer for layer in spec.overrides if not layer.selector)]
         if len(spec.clusters) == 1:
             shared += spec.clusters
-        self._shared = set(map(id, with_releases(shared, spec.releases)))
-        self._lost: dict[tuple[int, str], dict[str, None]] = defaultdict(dict)
+        self._shared = set(with_releases(shared, spec.releases))
+        self._rivals: list[tuple[GivenValues, ValuesLayer]] = []
+        """Each tenant's own file, with later values that may override it."""
 
     def note(self, given: Sequence[GivenValues]) -> None:
         """Look through one target's values, which come in the order in which they apply."""
@@ -54,14 +55,16 @@ class LostValues:
                 own.append(later)
                 continue
             for earlier in own:
-                if later.layer is earlier.layer or id(later.layer) in self._shared:
-                    for key in _lost_keys(earlier.values, later.values):
-                        lost = f"`{key}` of {earlier.values.origin}"
-                        self._lost[earlier.line, later.values.origin][lost] = None
+                if later.layer is earlier.layer or later.layer in self._shared:
+                    self._rivals.append((earlier, later.values))
 
     def warnings(self) -> Iterator[tuple[str, int]]:
-        """Yield each warning with its line."""
-        for (line, winner), lost in self._lost.items():
+        """Yield each warning with its line. This parses the values, so check the limits first."""
+        found: dict[tuple[int, str], dict[str, None]] = defaultdict(dict)
+        for own, later in self._rivals:
+            for key in _lost_keys(own.values, later):
+                found[own.line, later.origin][f"`{key}` of {own.values.origin}"] = None
+        for (line, winner), lost in found.items():
             cause = f"{winner} applies later, and overrides {listed(list(lost), 3)}."
             hint = "To let each tenant's file win, list it in a later layer, such as an override."
             yield f"{cause} {hint}", line

@@ -12,8 +12,6 @@ from fleetdeploy.inventory.schema.spec import NamespacesFromSpec, NamespaceSpec
 from fleetdeploy.objects.helm_yaml import dump_json
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
 
-MAX_TARGETS = 50_000
-
 _TERRAFORM_WRAPPER = {"sensitive", "type", "value"}
 _SHAPES = "Write a list of namespaces, or a map from each namespace to its vars."
 
@@ -39,28 +37,23 @@ def _namespaces(
     raw: bytes, name: str, report: Report, label_keys: Sequence[str], *, is_csv: bool
 ) -> list[NamespaceSpec]:
     found = (spreadsheet.read if is_csv else _structured)(raw, name, report)
-    blank = NamespaceSpec.model_construct(name="")
     namespaces = []
-    count = 0
     for count, (namespace, line, variables) in enumerate(found, 1):
-        if count > MAX_TARGETS:
-            raise too_many_targets(name, line)
+        report.check_target_count(count, line, name)
         with report.catching():
-            fields: dict[str, object] = {
-                "name": names.NAMESPACE.check(namespace, line, name),
-                "vars": variables,
-            }
-            fields["labels"] = _labels(variables, label_keys, name, line)
-            namespaces.append(blank.model_copy(update={**fields, "line": line}))
-    if not count and not report.mentions(name):
+            names.NAMESPACE.check(namespace, line, name)
+            labels = _labels(variables, label_keys, name, line)
+            namespaces.append(NamespaceSpec(line, name=namespace, vars=variables, labels=labels))
+    if report.is_full or report.mentions(name):
+        return namespaces
+    if not namespaces:
         raise ProblemError(
             f"{name} lists no namespace",
             "An empty list is never taken to mean that nothing should run. Check what writes it.",
             topic="empty",
         )
-    if not report.mentions(name):
-        _check_columns(label_keys, namespaces, name)
-        _warn_of_spellings(namespaces, name, report)
+    _check_columns(label_keys, namespaces, name)
+    _warn_of_spellings(namespaces, name, report)
     return namespaces
 
 
@@ -102,18 +95,8 @@ def _warn_of_spellings(rows: Sequence[NamespaceSpec], file: str, report: Report)
                 report.warn(cause, row.line, file)
 
 
-def too_many_targets(file: str | None, line: int) -> ProblemError:
-    """Return the error for an inventory that has passed MAX_TARGETS."""
-    return ProblemError(
-        f"there are more than {MAX_TARGETS:,} targets",
-        "Split the fleet into several inventories.",
-        file=file,
-        line=line,
-    )
-
-
 def _structured(raw: bytes, name: str, report: Report) -> Iterator[Entry]:
-    root = files.parse_document(files.json_as_yaml(files.decode(raw, name)), name)
+    root = files.parse_document(files.yaml_text(raw, name), name)
     if isinstance(root, Scalar):
         hint = f"{_SHAPES} For CSV, add `format: csv`, or end the file's name in .csv."
         raise ProblemError("expected a list or a mapping", hint, file=name, line=root.line)

@@ -47,9 +47,8 @@ def joined(top: InventorySpec, targets: Sequence[Target], report: Report) -> lis
                     cause += f"`{key}` in its {field}"
                     hint = "Give it one value in `namespaceMetadata`, outside `releases`."
                     release = top.releases[str(target.key)]
-                    report.add(
-                        ProblemError(cause, hint, topic=key), release.line, target.place, release
-                    )
+                    error = ProblemError(cause, hint, topic=key)
+                    report.add(error, release.line, target.place, release)
     wanted = {place: NamespaceMetadata(**fields) for place, fields in places.items()}
     return [
         replace(target, namespace_metadata=wanted[target.place])

@@ -1,22 +1,20 @@
 """Works out a target's chart, Helm options and shared objects from its layers."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Literal
+from typing import Any, Literal
 
-from fleetdeploy.inventory.assemble import settings
 from fleetdeploy.inventory.assemble.chart_source import chart_source
 from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.resolve.demand import Demand, Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope, lookups
-from fleetdeploy.inventory.schema.layer_spec import PatternSpec
-from fleetdeploy.inventory.schema.release_spec import ReleaseLayer
+from fleetdeploy.inventory.schema.release_spec import HelmSpec, ReleaseLayer
 from fleetdeploy.inventory.schema.sections import Section
 from fleetdeploy.inventory.schema.spec import InventorySpec
-from fleetdeploy.model.fleet import ChartSource, HelmOptions, ObjectPattern, Target
+from fleetdeploy.model.fleet import ChartSource, HelmOptions, ObjectPattern
 
-_DEFAULT = Target("", "")
+_NO_CHART = ChartSource("folder", "")
 
 
 class ReleaseSettings:
@@ -52,27 +50,26 @@ class ReleaseSettings:
                 # An earlier `chartVersion` was meant for the chart that this one replaces.
                 return source, [later.chart_version for later in scope.layers[index:]]
         versions = [self._own_version(scope), *(layer.chart_version for layer in scope.layers)]
-        return self.only_chart or _DEFAULT.chart, versions
+        return self.only_chart or _NO_CHART, versions
 
     def helm(self, scope: Scope) -> HelmOptions:
         """Return the top level's Helm options, as the release's layers change them."""
         own = [layer.helm for layer in _of_release(scope) if layer.helm]
-        specs = [self._spec.helm, *own] if self._spec.helm else own
+        specs = [self._spec.helm, *own]
         seen_from = scope if own else self._top
-        read = partial(settings.helm, specs, self._resolver, seen_from)
+        read = partial(_helm_options, specs, self._resolver, seen_from)
         return self._resolver.once(("helm", *(self._key(s, seen_from) for s in specs)), read)
 
     def shared(self, scope: Scope) -> tuple[ObjectPattern, ...]:
         """Return the top level's shared objects, and those that the release adds."""
-        specs = [
-            *self._spec.shared,
-            *(pattern for layer in _of_release(scope) for pattern in layer.shared),
-        ]
-        return self._resolver.once(("shared", *map(id, specs)), partial(patterns, specs))
+        shared = self._spec.shared
+        for layer in _of_release(scope):
+            shared += layer.shared
+        return shared
 
     def hooks(self, scope: Scope) -> Literal["immediate", "after-ready"]:
         """Return when the release's post hooks run."""
-        general = self._spec.rollout.hooks if self._spec.rollout else _DEFAULT.hooks
+        general = self._spec.rollout.hooks
         return next((layer.hooks for layer in reversed(_of_release(scope)) if layer.hooks), general)
 
     def _own_version(self, scope: Scope) -> Template | None:
@@ -82,20 +79,40 @@ class ReleaseSettings:
         changed = any(self._top.find(lookup) not in (None, scope.find(lookup)) for lookup in used)
         return version if changed else None
 
-    def _key(self, section: Section, scope: Scope) -> Hashable:
+    def _key(self, section: Section, scope: Scope) -> tuple[object, ...]:
         """Return a key that is equal for scopes in which the section reads the same."""
-        used = self._resolver.once(("lookups", id(section)), lambda: list(lookups(section)))
+        used = self._resolver.once(("lookups", section), lambda: list(lookups(section)))
         # A secret's source can itself depend on the target.
         own = scope.subject if any(lookup.root == "secrets" for lookup in used) else None
-        # A list or a mapping can be large, and is the same object for all targets that have it.
-        values = map(scope.find, used)
-        return id(section), own, *(str(v) if isinstance(v, str | int) else id(v) for v in values)
-
-
-def patterns(specs: Iterable[PatternSpec]) -> tuple[ObjectPattern, ...]:
-    """Return the model's form of `shared` or `health.ignore`."""
-    return tuple(ObjectPattern(spec.kind, spec.name) for spec in specs)
+        # Only a single value can stand in a setting, so any other fails in the same way.
+        values = (str(v) if isinstance(v, str | int) else type(v) for v in map(scope.find, used))
+        return section, own, *values
 
 
 def _of_release(scope: Scope) -> list[ReleaseLayer]:
     return [layer for layer in scope.layers if isinstance(layer, ReleaseLayer)]
+
+
+def _helm_options(specs: Sequence[HelmSpec], resolver: Resolver, scope: Scope) -> HelmOptions:
+    """Return the Helm options of these layers. A later one replaces the keys that it gives."""
+    given: dict[str, Any] = {}
+    for spec in specs:
+        # `skipCrds` is another way to write `crds: skip`, and to take it back.
+        if spec.gives("skip_crds") and (spec.skip_crds or given.get("crds") == "skip"):
+            given["crds"] = "skip" if spec.skip_crds else "create"
+        given |= spec.given
+    given.pop("skip_crds", None)
+    binary = _command([given["binary"]] if given.get("binary") else [], resolver, scope)
+    given["binary"] = binary[0] if binary else None
+    given["post_renderer"] = _command(given.get("post_renderer", ()), resolver, scope)
+    return HelmOptions(**given)
+
+
+def _command(templates: Sequence[Template], resolver: Resolver, scope: Scope) -> tuple[str, ...]:
+    with resolver.report.catching():
+        words = [resolver.word(template, scope) for template in templates]
+        # As in a shell, a program without a slash is looked up on PATH.
+        if words and "/" in words[0]:
+            words[0] = str(resolver.locate(words[0], templates[0].line)[0])
+        return tuple(words)
+    return ()

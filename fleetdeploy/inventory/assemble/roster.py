@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fleetdeploy.inventory import waves
-from fleetdeploy.inventory.assemble import namespace_files, settings, stack
+from fleetdeploy.inventory.assemble import namespace_files, stack
 from fleetdeploy.inventory.assemble.access import cluster_access
 from fleetdeploy.inventory.parse.errors import ProblemError, Report, file_of, mention
 from fleetdeploy.inventory.resolve.demand import Demand, Effort
@@ -17,7 +17,6 @@ from fleetdeploy.inventory.schema.spec import (
     NamespaceSpec,
 )
 from fleetdeploy.inventory.selection import could_match, is_known
-from fleetdeploy.inventory.waves import clusters_of, required_by
 from fleetdeploy.model.fleet import ANY_VALUE, Cluster, Target
 from fleetdeploy.model.rollout import Wave
 from fleetdeploy.objects import selectors
@@ -53,7 +52,7 @@ class Member:
 
 
 def members(spec: InventorySpec, resolver: Resolver, demand: Demand) -> list[Member]:
-    """Return the clusters. Problems go to the report, and only too many targets raise one."""
+    """Return the clusters. Problems go to the report."""
     found: dict[str, Member] = {}
     count = 0
     for cluster in spec.clusters:
@@ -68,8 +67,7 @@ def members(spec: InventorySpec, resolver: Resolver, demand: Demand) -> list[Mem
         effort = demand.clusters if member.needed else Effort.WITHHOLD
         find_access(member, resolver, effort)
         count += len(member.namespaces)
-        if count > namespace_files.MAX_TARGETS:
-            raise namespace_files.too_many_targets(None, cluster.line)
+        resolver.report.check_target_count(count, cluster.line)
     return list(found.values())
 
 
@@ -78,16 +76,15 @@ def find_access(member: Member, resolver: Resolver, effort: Effort) -> None:
     spec = member.spec
     with resolver.report.catching(spec.line, spec.name), resolver.making(effort):
         access = cluster_access(spec, resolver, member.scope)
-        windows = settings.windows(spec)
-        member.cluster = Cluster(spec.name, access, windows, spec.labels, member.open_labels)
+        member.cluster = Cluster(spec.name, access, spec.windows, spec.labels, member.open_labels)
 
 
 def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver, demand: Demand) -> Member:
     report = resolver.report
     member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
     owner: NamespaceOwner = spec if spec.names_namespaces else top
-    needless = top.is_stack and all(release.per == "cluster" for release in top.releases.values())
-    if not (owner.names_namespaces or needless):
+    needs_none = top.is_stack and all(release.per == "cluster" for release in top.releases.values())
+    if not (owner.names_namespaces or needs_none):
         hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."
         report.add(ProblemError(f"the cluster `{spec.name}` has no namespaces", hint), spec.line)
     listed = [(file_of(entry.line, report.file), entry) for entry in owner.namespaces]
@@ -108,24 +105,23 @@ def live_entries(member: Member, found: Mapping[str, Mapping[str, str]]) -> list
 
     A namespace that is also listed keeps its entry, whose own labels win over the live ones.
     """
-    blank = NamespaceSpec.model_construct(name="")
+    blank = NamespaceSpec(line=0)
     names = list(member.namespaces) if member.live_labels else []
     names += sorted(found.keys() - member.namespaces.keys())
     entries = []
     for name in names:
         entry, live = member.namespaces.get(name, blank), found.get(name, {})
         labels = {key: live[key] for key in member.live_labels if key in live}
-        entries.append(
-            entry.model_copy(update={"name": name, "labels": {**labels, **entry.labels}})
-        )
+        entries.append(entry.replaced(name=name, labels=labels | entry.labels))
     return entries
 
 
 def _is_needed(member: Member, top: InventorySpec, demand: Demand) -> bool:
+    """Tell whether the command may have to reach this cluster."""
     if not demand.selection.narrows:
         return True
     # A wave with a size is a share of all targets, so it takes every cluster to know who is in it.
-    sized = top.rollout is not None and any(wave.size for wave in top.rollout.waves)
+    sized = any(wave.size for wave in top.rollout.waves)
     if member.live_selector and (sized or demand.could_take(member.possible_labels)):
         return True
     slots = stack.slots(top, member.spec, [None, *member.namespaces.values()])
@@ -155,7 +151,7 @@ def required_clusters(
     if not (demand.required_waves and left_out and any(wave.requires for wave in written)):
         return
     assigned = waves.assign(listed, written)
-    names = required_by(assigned, {t.id for t in listed if demand.takes(t)})
+    names = waves.required_by(assigned, {t.id for t in listed if demand.takes(t)})
     # Namespaces that are still to be found can be in any wave, and can shift one with a size.
     live = [member for member in members if member.live_selector and member.needed]
     shifting = bool(live) and any(wave.size for wave in written)
@@ -166,9 +162,9 @@ def required_clusters(
     chosen = [wave.selector for wave in written if wave.name in names]
 
     def may_be_in(target: Target) -> bool:
-        return any(not text or selectors.parse(text).matches(target.labels) for text in chosen)
+        return any(selectors.matches(text, target.labels) for text in chosen)
 
-    clusters = clusters_of(names, assigned, listed)
+    clusters = waves.clusters_of(names, assigned, listed)
     clusters.update(target.cluster for target in listed if shifting and may_be_in(target))
     for member in left_out:
         fits = any(could_match(member.possible_labels, selector, ()) for selector in chosen)
@@ -184,6 +180,6 @@ def _may_require(member: Member, written: Sequence[Wave]) -> Iterator[str]:
             continue
         if wave.requires:
             yield wave.requires
-        terms = selectors.parse(wave.selector).requirements if wave.selector else ()
+        terms = selectors.terms(wave.selector)
         if not wave.size and all(is_known(term.key, labels) for term in terms):
             return  # It takes all that are left.

@@ -17,8 +17,10 @@ _Label = tuple[str, str | None]
 
 @dataclass(slots=True)
 class _Branch:
+    """A node of the tree, which is reached through a list of labels."""
+
     positions: list[int] = field(default_factory=list)
-    """Of the entries that need just the labels that lead here."""
+    """The positions of the entries that need just those labels."""
     branches: dict[_Label, "_Branch"] = field(default_factory=lambda: defaultdict(_Branch))
 
 
@@ -27,9 +29,7 @@ class SelectorIndex(Generic[T]):
 
     def __init__(self, entries: Iterable[tuple[str | None, T]]) -> None:
         """Each entry comes with its selector. One that has none matches everything."""
-        self._entries = [
-            (selectors.parse(text) if text else Selector(()), entry) for text, entry in entries
-        ]
+        self._entries = [(Selector(selectors.terms(text)), entry) for text, entry in entries]
         self._root = _Branch()
         for position, (selector, _) in enumerate(self._entries):
             for path in _paths(selector):
@@ -54,7 +54,7 @@ class SelectorIndex(Generic[T]):
 
 def cluster_part(selector: str | None) -> str | None:
     """Return the term of a selector that names its clusters, or None if it names none."""
-    for term in selectors.parse(selector).requirements if selector else ():
+    for term in selectors.terms(selector):
         if term.key == "cluster" and term.operator == "in" and any(term.values):
             return f"cluster in ({','.join(term.values)})"
     return None

@@ -56,9 +56,7 @@ def _cluster_slots(top: InventorySpec, cluster: ClusterSpec) -> Iterator[Slot]:
     for key, release in top.releases.items():
         if release.per == "cluster":
             slot = _slot(cluster, None, release.namespace or "", key)
-            if not release.selector or selectors.parse(release.selector).matches(
-                slot.target.labels
-            ):
+            if selectors.matches(release.selector, slot.target.labels):
                 yield slot
 
 
@@ -104,21 +102,20 @@ def linked(top: InventorySpec, targets: Sequence[Target], report: Report) -> lis
     """Give each target its `needs`: in its own namespace, or else the cluster's own release."""
     if not top.releases:
         return list(targets)
-    in_place = {(t.place, t.key): t.id for t in targets}
+    in_place = {(target.place, target.key): target.id for target in targets}
     in_cluster = {(t.cluster, t.key): t.id for t in targets if t.per_cluster}
     names: dict[tuple[str, str | None], Target] = {}
     found = []
     for target in targets:
         release, needs = top.releases[str(target.key)], []
-        for key in filter(top.releases.__contains__, dict.fromkeys(release.needs)):
+        for key in dict.fromkeys(release.needs):
             if met := in_place.get((target.place, key)) or in_cluster.get((target.cluster, key)):
                 needs.append(met)
-            else:
+            elif key in top.releases:
                 cause = f"`{target.key}` needs `{key}`, which does not go there"
                 hint = f"Compare the `selector` and `per` of `{target.key}` and `{key}`."
-                report.add(
-                    ProblemError(cause, hint, topic=key), release.line, target.place, release
-                )
+                error = ProblemError(cause, hint, topic=key)
+                report.add(error, release.line, target.place, release)
         if (other := names.setdefault((target.place, target.release), target)) is not target:
             cause = f"`{other.key}` and `{target.key}` both have the release name {target.release}"
             error = ProblemError(cause, "Give one another `release`.", topic="name")

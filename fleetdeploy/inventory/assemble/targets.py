@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from fleetdeploy.inventory.assemble import holds, namespace_metadata
 from fleetdeploy.inventory.assemble.lost_values import GivenValues, LostValues, is_for_tenant
-from fleetdeploy.inventory.assemble.release_settings import ReleaseSettings, patterns
+from fleetdeploy.inventory.assemble.release_settings import ReleaseSettings
 from fleetdeploy.inventory.assemble.selector_index import SelectorIndex, cluster_part
 from fleetdeploy.inventory.assemble.stack import Slot, of_releases, with_releases
 from fleetdeploy.inventory.parse import names
@@ -18,10 +18,9 @@ from fleetdeploy.inventory.parse.inline_values import InlineValues
 from fleetdeploy.inventory.resolve.demand import Demand, Effort
 from fleetdeploy.inventory.resolve.early_secrets import UnusedSecrets, fetch_ahead
 from fleetdeploy.inventory.resolve.expansion import Expansion
-from fleetdeploy.inventory.resolve.patches import resolve_patches
+from fleetdeploy.inventory.resolve.file_entries import expandable, patches_of, values_of
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope, is_fixed, secret_names
-from fleetdeploy.inventory.resolve.values_layers import values_layers
 from fleetdeploy.inventory.schema.layer_spec import Layer
 from fleetdeploy.inventory.schema.spec import InventorySpec, OverrideSpec
 from fleetdeploy.inventory.selection import could_match
@@ -44,8 +43,8 @@ class TargetBuilder:
         self._overrides = SelectorIndex((layer.selector, layer) for layer in spec.overrides)
         self.unused_secrets = UnusedSecrets(spec, resolver)
         self.lost_values = LostValues(spec)
-        self.applied: set[int] = set()
-        """The id of each layer that some target has got."""
+        self.applied: set[Layer] = set()
+        """The layers that some target has got."""
         self.scopes: dict[str, Scope] = {}
         """By target id."""
 
@@ -55,12 +54,11 @@ class TargetBuilder:
         layers = slot.layers(self._spec, self._overrides.matching(bare.labels))
         scope = self.scopes[bare.id] = Scope(layers, bare.labels, bare.id)
         selected = self._demand.takes(bare)
-        self.applied.update(map(id, layers))
+        self.applied.update(layers)
         given, patches = self._values_and_patches(scope, selected=selected)
         rollouts = [layer.rollout for layer in layers if layer.rollout]
         # In a stack, the top level is followed by its entry under `releases`.
         top_count = 2 if bare.key else 1
-        top_level = set(map(id, layers[:top_count]))
         name = self._name((layer.release for layer in layers), names.RELEASE, scope)
         chart, versions = self._releases.chart(scope, selected=selected)
         helm = self._releases.helm(scope)
@@ -82,7 +80,7 @@ class TargetBuilder:
             preflight=_last(rollout.preflight for rollout in rollouts) or bare.preflight,
             drift=_last(layer.drift for layer in layers) or bare.drift,
             hold=holds.of_layers(scope, self._resolver),
-            top_level_values=sum(id(entry.layer) in top_level for entry in given),
+            top_level_values=sum(entry.layer in layers[:top_count] for entry in given),
             own_release=any(layer.release for layer in layers[top_count:]),
         )
 
@@ -128,7 +126,7 @@ class TargetBuilder:
         for layer in scope.layers:
             for spec in layer.values_files:
                 if is_fixed(spec) and not spec.expand:
-                    values_layers(spec, expansion, generate=selected and self._demand.generated)
+                    values_of(spec, expansion, generate=selected and self._demand.generated)
 
     def _expandable_files(self, layer: Layer, scope: Scope) -> Iterator[InlineValues]:
         for spec in layer.file_entries:
@@ -136,8 +134,7 @@ class TargetBuilder:
                 # The layer may turn out to have no target, and then a missing file does no harm.
                 with suppress(ProblemError, Consequence):
                     for name in self._resolver.matches(spec.name, scope):
-                        path, shown = self._resolver.locate(name, spec.line)
-                        yield self._resolver.expandable(path, shown, is_patch=spec.is_patch)
+                        yield expandable(spec, name, self._resolver)
 
     def _effort(self, *, selected: bool) -> Effort | None:
         wanted = self._demand.values
@@ -158,14 +155,14 @@ class TargetBuilder:
             for layer in scope.layers:
                 given += self._values(layer, expansion, selected=selected)
                 for spec in layer.patches:
-                    patches += resolve_patches(spec, expansion)
+                    patches += patches_of(spec, expansion)
         self.lost_values.note(given)
         return given, patches
 
     def _values(self, layer: Layer, expansion: Expansion, *, selected: bool) -> list[GivenValues]:
         given: list[GivenValues] = []
         for spec in layer.values_files:
-            found = values_layers(spec, expansion, generate=selected and self._demand.generated)
+            found = values_of(spec, expansion, generate=selected and self._demand.generated)
             for_tenant = is_for_tenant(spec, layer, expansion.scope)
             given += (GivenValues(values, layer, spec.line, for_tenant) for values in found)
         if layer.values:
@@ -194,12 +191,12 @@ class TargetBuilder:
     def _health(self, layers: Sequence[Layer]) -> HealthPolicy:
         specs = [layer.health for layer in layers if layer.health]
         return self._resolver.once(
-            ("health", *map(id, specs)),
+            ("health", *specs),
             lambda: HealthPolicy(
                 wait=_last(spec.wait for spec in specs) is not False,
-                ignore=patterns(_last(spec.ignore for spec in specs) or ()),
+                ignore=_last(spec.ignore for spec in specs) or (),
                 settle=_last([HealthPolicy().settle, *(spec.settle for spec in specs)]) or 0,
-                rules=tuple(entry.rule for spec in specs for entry in spec.rules),
+                rules=tuple(rule for spec in specs for rule in spec.rules),
             ),
         )
 

@@ -4,12 +4,15 @@ Results are told apart without resolving any secret, so every command arrives at
 and the same digests. Problems go to the report.
 """
 
+import hashlib
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from fleetdeploy.inventory import waves
-from fleetdeploy.inventory.assemble import check_scripts
 from fleetdeploy.inventory.assemble.roster import Member
 from fleetdeploy.inventory.parse import expressions
 from fleetdeploy.inventory.parse.errors import ProblemError
@@ -39,9 +42,11 @@ from fleetdeploy.model.rollout import (
 )
 
 _DIGEST_LENGTH = 16
+# Any other file may be a report that the check writes, or a login that differs between machines.
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".go", ".hurl")
 
 
-def request(spec: CheckSpec, resolver: Resolver, scope: Scope) -> CheckRequest:
+def _request(spec: CheckSpec, resolver: Resolver, scope: Scope) -> CheckRequest:
     """Return what a check runs or sends for one target, with its secrets."""
     if http := spec.http:
         return HttpCheck(_endpoint(http, resolver, scope), http.status)
@@ -88,7 +93,7 @@ class CheckBuilder:
         self, spec: InventorySpec, resolver: Resolver, demand: Demand, scopes: Mapping[str, Scope]
     ) -> None:
         """`scopes` are by target id."""
-        self._waves = [wave for wave in spec.rollout.waves if wave.checks] if spec.rollout else []
+        self._waves = [wave for wave in spec.rollout.waves if wave.checks]
         self._resolver = resolver
         self._demand = demand
         self._scopes = scopes
@@ -116,17 +121,13 @@ class CheckBuilder:
             return rollout
         by_id = {target.id: target for target in targets}
         placed = {target.id for target in waves.placed(targets)}
-        checks: dict[str, tuple[Check, ...]] = {}
+        checks: dict[str, tuple[Check, ...]] = defaultdict(tuple)
         for wave in waves.assign(targets, rollout.waves):
             known = [by_id[target] for target in wave.targets if target in self._scopes]
-            checks[wave.name] = tuple(
-                check
-                for spec in written.get(wave.name, ())
-                for check in (
-                    self._checks(spec, known, placed) if known else [_unresolved(spec, wave)]
-                )
-            )
-        checked = (replace(wave, checks=checks.get(wave.name, ())) for wave in rollout.waves)
+            for spec in written.get(wave.name, ()):
+                found = self._checks(spec, known, placed) if known else [_unresolved(spec, wave)]
+                checks[wave.name] += tuple(found)
+        checked = (replace(wave, checks=checks[wave.name]) for wave in rollout.waves)
         return replace(rollout, waves=tuple(checked))
 
     def _checks(
@@ -156,13 +157,13 @@ class CheckBuilder:
         if spec.command:
             words = [self._shown(word, scope) for word in spec.command]
             folder = self._resolver.folder_of_command(spec.command)
-            plan = replace(plan, script=check_scripts.of_command(words, folder, self._resolver))
+            plan = replace(plan, script=_scripts_digest(words, folder, self._resolver))
         effort = self._demand.checks if any(map(self._demand.takes, group)) else Effort.WITHHOLD
         with (
             self._resolver.report.catching(spec.line, scope.subject),
             self._resolver.making(effort),
         ):
-            return Check(plan, spec.timeout, request(spec, self._resolver, scope))
+            return Check(plan, spec.timeout, _request(spec, self._resolver, scope))
         return Check(plan, spec.timeout, None)
 
     def _described(self, spec: CheckSpec, scope: Scope) -> tuple[str, object]:
@@ -171,16 +172,16 @@ class CheckBuilder:
         Both go into a digest, so they hold nothing that would help to guess a login.
         """
         if http := spec.http:
-            url, headers = self._endpoint(http, scope)
+            url, headers = self._shown_endpoint(http, scope)
             return f"GET {url} answers {http.status}", headers
         if prometheus := spec.prometheus:
             query, bounds = self._shown(prometheus.query, scope), (prometheus.min, prometheus.max)
             description = f"{' '.join(query.split())} is {Bounds(*bounds)}"
-            return description, [self._endpoint(prometheus, scope), query, bounds]
+            return description, [self._shown_endpoint(prometheus, scope), query, bounds]
         words = (self._shown(word, scope) for word in spec.command or ())
         return shlex.join(words), None
 
-    def _endpoint(self, spec: EndpointSpec, scope: Scope) -> tuple[str, dict[str, str]]:
+    def _shown_endpoint(self, spec: EndpointSpec, scope: Scope) -> tuple[str, dict[str, str]]:
         plain = spec.headers.keys() - spec.credential_headers
         headers = {name: self._shown(spec.headers[name], scope) for name in plain}
         return credentials.without_login(self._shown(spec.url, scope)), headers
@@ -210,3 +211,34 @@ def _unresolved(spec: CheckSpec, wave: WavePlan) -> Check:
         spec.name, spec.kind, "its targets are not known", "", wave.targets, spec.every
     )
     return Check(plan, spec.timeout, None)
+
+
+def _scripts_digest(words: Sequence[str], folder: Path, resolver: Resolver) -> str:
+    """Return a digest of a command's scripts, so that an edited one is run again, or "" for none.
+
+    They are a program that is given by a relative path, and any file that starts with `#!` or has
+    the suffix of a script. A word such as that after `sh -c` is searched too.
+    """
+    program = words[0]
+    is_local = "/" in program and not program.startswith("/")
+    names = [program] if "/" in program else []
+    names += (name for word in words[1:] for name in (word, *word.split()))
+    found = []
+    for name in dict.fromkeys(names):
+        certain = name.endswith(_SCRIPTS) or (is_local and name == program)
+        read = partial(_script_digest, folder / name, certain=certain)
+        found.append(resolver.once(("script", folder, name, certain), read))
+    return digest(list(filter(None, found)), _DIGEST_LENGTH) if any(found) else ""
+
+
+def _script_digest(path: Path, *, certain: bool) -> str | None:
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            if not (certain or file.read(2) == b"#!"):
+                return None
+            file.seek(0)
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None  # It cannot run either, and the check says why.

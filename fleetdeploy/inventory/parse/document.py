@@ -65,7 +65,7 @@ def locate_in(root: Node, name: str, folder: str = "") -> None:
 
 
 def _mapping(path: Path, name: str, what: str, hint: str) -> Pairs:
-    text = files.json_as_yaml(files.decode(files.read_bytes(path, name), name))
+    text = files.yaml_text(files.read_bytes(path, name), name)
     root = with_expressions(text, name)
     if not isinstance(root, Pairs):
         cause = f"{what} is empty" if root is None else f"{what} is not a YAML mapping"

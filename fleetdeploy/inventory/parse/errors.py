@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import islice
-from typing import Self
+from typing import NoReturn, Self
 
 from fleetdeploy.masking.masker import Masker
 from fleetdeploy.model.errors import InputError, Problem
@@ -14,6 +14,9 @@ from fleetdeploy.model.text import listed
 
 MOST_PROBLEMS = 100
 MOST_CANDIDATES = 1000
+MAX_TARGETS = 50_000
+MAX_EXPANDED_BYTES = 256 * 2**20
+"""For all that aliases and expressions yield. What targets share counts once."""
 
 # Text that is pasted from a web page or a spreadsheet brings these along.
 _INVISIBLE = re.compile(r"[\xa0\xad\u200b-\u200f\u202a-\u202f\u2060\ufeff]")
@@ -26,9 +29,9 @@ class IncludedLine(int):
     """
 
     file: str
-    """For messages."""
+    """The file's name in messages."""
     folder: str
-    """As the inventory would name it."""
+    """The file's folder, as the inventory would name it."""
 
     def __new__(cls, number: int, file: str = "", folder: str = "") -> Self:
         line = super().__new__(cls, number)
@@ -83,12 +86,16 @@ class Consequence(Exception):
 
 
 class Report:
-    """The problems and warnings of one inventory."""
+    """The problems and warnings of one inventory, and how near it is to its limits."""
 
     def __init__(self, file: str) -> None:
         self.file = file
         self.unread_keys: set[str] = set()
         """Keys inside the parts that could not be read. Their absence is no further problem."""
+        self.secrets: set[str] = set()
+        """The texts to mask, as far as they have been resolved."""
+        self.listed_namespaces = 0
+        self._expanded_bytes = 0
         self._problems: dict[object, tuple[Problem, dict[str, None]]] = {}
         self._warnings: dict[str, None] = {}
 
@@ -129,11 +136,32 @@ class Report:
         problem = error.problem
         if problem.file is None:
             problem = Problem(problem.cause, problem.hint, *self.position(problem.line or line))
-        about = (error.topic, id(entry)) if error.topic else problem.cause
+        about = (error.topic, entry) if error.topic else problem.cause
         key = problem.file, problem.line, about
         _, subjects = self._problems.setdefault(key, (problem, {}))
         if subject and error.topic:
             subjects[subject] = None
+
+    def refuse(self, error: ProblemError, line: int, subject: str | None = None) -> NoReturn:
+        """Record that a limit was passed, and raise InputError without looking any further."""
+        self.add(error, line, subject)
+        raise self.error()
+
+    def check_target_count(self, count: int, line: int, file: str | None = None) -> None:
+        """Refuse an inventory that has this many targets, if they are too many."""
+        if count > MAX_TARGETS:
+            cause = f"there are more than {MAX_TARGETS:,} targets"
+            hint = "Split the fleet into several inventories."
+            self.refuse(ProblemError(cause, hint, file=file, line=line), line)
+
+    def count_expanded(self, size: int, line: int) -> None:
+        """Add to the bytes that aliases and expressions yield, and refuse too many."""
+        self._expanded_bytes += size
+        if self._expanded_bytes > MAX_EXPANDED_BYTES:
+            limit = f"{MAX_EXPANDED_BYTES >> 20} MiB"
+            cause = f"aliases and expressions yield more than {limit} for all targets"
+            hint = "Keep large values apart from those that differ, or split the inventory."
+            self.refuse(ProblemError(cause, hint), line)
 
     def warn(self, text: str, line: int | None, file: str | None = None) -> None:
         """Record a warning, unless it is there already."""
@@ -145,7 +173,7 @@ class Report:
         """Return a context that reports its body's problem, and goes on after it."""
         return _Catching(self, line, subject, entry)
 
-    def error(self, secrets: Iterable[str] = ()) -> InputError:
+    def error(self) -> InputError:
         """Return one error with the problems in the order of their lines, and secrets masked."""
         problems = [
             replace(problem, cause=f"{problem.cause} (for {listed(list(subjects), 3)})")
@@ -156,7 +184,7 @@ class Report:
         problems.sort(key=lambda p: (p.file != self.file, p.file or "", p.line or 0))
         if (hidden := len(problems) - MOST_PROBLEMS) > 0:
             problems[MOST_PROBLEMS:] = [Problem(f"{hidden} more problems are not shown")]
-        mask = Masker(secrets).text
+        mask = Masker(self.secrets).text
         return InputError(
             *(replace(p, cause=mask(p.cause), hint=p.hint and mask(p.hint)) for p in problems)
         )
@@ -164,7 +192,7 @@ class Report:
 
 @dataclass(slots=True)
 class _Catching:
-    """The context of `Report.catching`. A generator would be slower, for every expression."""
+    """The context of `Report.catching`. A generator would slow down every expression."""
 
     report: Report
     line: int | None
@@ -175,8 +203,6 @@ class _Catching:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        if error is None:
-            return False
         if isinstance(error, ProblemError):
             self.report.add(error, self.line, self.subject, self.entry)
         return isinstance(error, ProblemError | Consequence)

@@ -54,8 +54,12 @@ def decode(raw: bytes, name: str) -> str:
         ) from None
 
 
-def json_as_yaml(text: str) -> str:
-    """Spell out the escapes that only JSON has: `\\/`, and the two halves of an emoji."""
+def yaml_text(raw: bytes, name: str) -> str:
+    """Return a YAML or JSON file as YAML.
+
+    Only JSON may escape a slash, or write an emoji as two halves, so those are spelled out.
+    """
+    text = decode(raw, name)
     if "\\" not in text or not text.lstrip().startswith(("{", "[")):
         return text
     try:

@@ -1,21 +1,24 @@
 """Finds the files that match a glob.
 
 The standard library's `glob` passes over a folder that it cannot read, which would drop values in
-silence. It also lists a folder anew for each pattern, and every target can have its own.
+silence. It also lists a folder anew for each pattern, and every target can have its own. So only
+the matching of one name is left to it.
 """
 
 import os
 import posixpath
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 
 from fleetdeploy.inventory.parse.errors import ProblemError, quoted
 
 WILDCARD = re.compile(r"[*?\[]")
 
+_MOST_NAMES = 100_000
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
@@ -49,23 +52,36 @@ class Globs:
         """Return the sorted names of the matching files, from `folder`. Raises ProblemError."""
         if pattern.startswith(("/", "~")):
             folder = ""
-        start = "/" if pattern.startswith("/") else folder
-        names = set(self._below(start, [part for part in pattern.split("/") if part]))
-        found = (name for name in names if not os.path.isdir(self.path(name)))  # noqa: PTH112
-        return sorted(name.removeprefix(posixpath.join(folder, "")) for name in found)
+        names = {"/" if pattern.startswith("/") else folder}
+        parts = [part for part in pattern.split("/") if part]
+        if parts[-1:] == ["**"]:
+            parts.append("*")
+        for part in parts:
+            # Links and `..` can multiply the names at every step.
+            names = set(islice(self._step(names, part), _MOST_NAMES + 1))
+            if len(names) > _MOST_NAMES:
+                cause = f"{quoted(pattern)} goes through more than {_MOST_NAMES:,} names"
+                raise ProblemError(cause, "Write a narrower glob.", topic="too large")
+        return sorted(
+            name.removeprefix(posixpath.join(folder, ""))
+            for name in names
+            if not (is_absent(self.path(name)) or os.path.isdir(self.path(name)))  # noqa: PTH112
+        )
 
-    def _below(self, name: str, parts: Sequence[str]) -> Iterator[str]:
-        if not parts:
-            if not is_absent(self.path(name)):
-                yield name
-        elif parts[0] == "**":
-            yield from self._below(name, parts[1:] or ["*"])
-            for child in self._children(name, "*"):
-                if not self.path(child).is_symlink():
-                    yield from self._below(child, parts)
-        else:
-            for child in self._children(name, parts[0]):
-                yield from self._below(child, parts[1:])
+    def _step(self, folders: set[str], part: str) -> Iterator[str]:
+        """Yield the names that one part of a pattern leads to from these folders."""
+        if part != "**":
+            for folder in folders:
+                yield from self._children(folder, part)
+            return
+        waiting, seen = list(folders), set(folders)
+        while waiting:
+            folder = waiting.pop()
+            yield folder
+            for child in set(self._children(folder, "*")) - seen:
+                if os.path.isdir(path := self.path(child)) and not path.is_symlink():  # noqa: PTH112
+                    seen.add(child)
+                    waiting.append(child)
 
     def _children(self, folder: str, pattern: str) -> Iterator[str]:
         start = WILDCARD.split(pattern)[0]
@@ -83,7 +99,7 @@ class Globs:
     def _listing(self, folder: str) -> list[str]:
         if folder not in self._listings:
             try:
-                self._listings[folder] = sorted(path.name for path in self.path(folder).iterdir())
+                self._listings[folder] = sorted(os.listdir(self.path(folder)))  # noqa: PTH208
             except _ABSENT:
                 self._listings[folder] = []
             except (OSError, ValueError) as error:

@@ -2,11 +2,14 @@
 
 A bare word is passed on as it was typed, so it is Helm that decides whether it is a number or a
 boolean. Everything else, and all that is substituted, is written as JSON, which is also YAML.
+A patch is written as JSON throughout, because it is we who read it back, once for each target.
 """
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -81,7 +84,7 @@ def compile_values(node: Pairs, report: Report) -> InlineValues:
     every target its own copy to hold and to parse.
     """
     compiler = _Compiler(report)
-    whole = compiler.compile(node)
+    whole = compiler.document(node)
     if len(whole.text) < _SMALLEST_TO_SPLIT or not (_has_gaps(whole) and _can_split(node)):
         return InlineValues(node.line, whole, compiler.gaps_in(whole))
     constant, varying = compiler.split(node)
@@ -89,19 +92,28 @@ def compile_values(node: Pairs, report: Report) -> InlineValues:
     return InlineValues(node.line, varying, compiler.gaps_in(varying), shared)
 
 
-def compile_whole(node: Node, report: Report) -> InlineValues:
-    """Compile a document that must stay in one piece, such as a patch."""
-    compiler = _Compiler(report)
-    whole = compiler.compile(node)
+def compile_json(node: Node, report: Report) -> InlineValues:
+    """Compile a document into JSON that stays in one piece. Problems go to the report."""
+    compiler = _Compiler(report, as_json=True)
+    whole = compiler.document(node)
     return InlineValues(node.line, whole, compiler.gaps_in(whole))
 
 
 class _Compiler:
-    def __init__(self, report: Report) -> None:
+    """Compiles the nodes of one document, and numbers its expressions."""
+
+    def __init__(self, report: Report, *, as_json: bool = False) -> None:
         self._report = report
+        self._as_json = as_json
         self._numbers: dict[tuple[Template, bool], int] = {}
         self._compiled: dict[Node, Fragment] = {}
         """The nodes that are met again, through an alias or by `split`."""
+
+    def document(self, root: Node) -> Fragment:
+        """Compile the whole document, which counts towards the inventory's limit."""
+        whole = self.compile(root)
+        self._report.count_expanded(sys.getsizeof(whole.text), root.line)
+        return whole
 
     def gaps_in(self, fragment: Fragment) -> tuple[Gap, ...]:
         """Return a gap for each expression, with how often the fragment uses it."""
@@ -140,6 +152,8 @@ class _Compiler:
 
     def _mapping(self, node: Pairs) -> Fragment:
         _check_keys(node, self._report)
+        if self._as_json:
+            return _collection("{", list(self._json_entries(node)), "}")
         members = [(key, value, self.compile(value)) for key, value in node.pairs]
         whole = _collection("{", [self._entry(key, part) for key, _, part in members], "}")
         if _has_gaps(whole):
@@ -148,10 +162,22 @@ class _Compiler:
             )
         return whole
 
+    def _json_entries(self, node: Pairs) -> Iterator[Fragment]:
+        """Yield a mapping's entries with `<<` applied. Of two with one key, the later counts."""
+        for key, value in node.pairs:
+            if not is_merge_key(key):
+                yield self._entry(key, self.compile(value))
+                continue
+            with suppress(YamlError):  # `_check_keys` has reported it.
+                for merged in map(self.compile, merge_sources(value)):
+                    if entries := merged.text[1:-1]:
+                        yield Fragment(entries, merged.size - 1, merged.depth - 1)
+
     def _entry(self, key: Scalar, value: Fragment) -> Fragment:
         name = Fragment("<<") if is_merge_key(key) else self._scalar(key, is_key=True)
-        # Without the `?`, a key could be no longer than 1,024 characters.
-        return Fragment(f"? {name.text} : {value.text}", name.size + value.size, value.depth)
+        # Without the `?`, a key in YAML could be no longer than 1,024 characters.
+        mark = "" if self._as_json else "? "
+        return Fragment(f"{mark}{name.text} : {value.text}", name.size + value.size, value.depth)
 
     def _scalar(self, node: Scalar, *, is_key: bool) -> Fragment:
         try:
@@ -172,14 +198,15 @@ class _Compiler:
         if read_as not in (node.text, node.text.lower()):
             warning = f"Helm reads {node.text} as {read_as}. Quote it if it is text."
             self._report.warn(warning, node.line)
-        return Fragment(node.text, size_of_text(node.text))
+        text = helm_yaml.dump_json(value) if self._as_json else node.text
+        return Fragment(text, size_of_text(node.text))
 
 
 def _collection(opening: str, members: list[Fragment], closing: str) -> Fragment:
     if not members:
         return Fragment(opening + closing, depth=1)
     texts, sizes, depths = zip(*members, strict=True)
-    return Fragment(f"{opening}{', '.join(texts)}, {closing}", 1 + sum(sizes), 1 + max(depths))
+    return Fragment(f"{opening}{', '.join(texts)}{closing}", 1 + sum(sizes), 1 + max(depths))
 
 
 def _document(text: str) -> bytes:

@@ -8,6 +8,8 @@ from fleetdeploy.inventory.parse.errors import ProblemError, quoted
 from fleetdeploy.masking import credentials
 from fleetdeploy.objects import selectors
 
+BUILT_IN_LABELS = ("cluster", "namespace")
+
 _DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
 _LABEL_VALUE = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]*[A-Za-z0-9])?"
 _NO_PARENT = r"(?!.*\.\.)"

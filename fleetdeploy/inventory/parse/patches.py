@@ -2,10 +2,9 @@
 
 import re
 
-from fleetdeploy.inventory.parse import document, values_files
 from fleetdeploy.inventory.parse.errors import ProblemError, Report, suggest
 from fleetdeploy.inventory.parse.expressions import OPENING
-from fleetdeploy.inventory.parse.inline_values import InlineValues, compile_whole
+from fleetdeploy.inventory.parse.inline_values import InlineValues, compile_json
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.yaml_nodes import Node, Pairs, Scalar, YamlError
 
@@ -25,24 +24,17 @@ _EXAMPLE = "Write it as {op: add, path: /spec/type, value: NodePort}."
 def compile_patch(node: Node, report: Report) -> InlineValues:
     """Compile a patch in which expressions work. Problems go to the report, or are raised."""
     check_patch(node)
-    return compile_whole(node, report)
+    return compile_json(node, report)
 
 
-def compile_file(raw: bytes, name: str, report: Report) -> InlineValues:
-    """Compile a patch file in which expressions work."""
-    root = document.with_expressions(values_files.clean_text(raw, name), name) or Pairs(1, [])
-    document.locate_in(root, name)
-    return compile_patch(root, report)
-
-
-def check_patch(node: Node | None) -> None:
+def check_patch(node: Node) -> None:
     """Raise a ProblemError if the node is no patch.
 
     An expression passes, so check again once it is filled in. No message quotes a value, which
     may be a secret.
     """
-    if node is None or isinstance(node, Scalar):
-        raise ProblemError("a patch is a mapping or a list", _FORMS, line=node.line if node else 1)
+    if isinstance(node, Scalar):
+        raise ProblemError("a patch is a mapping or a list", _FORMS, line=node.line)
     if not (node.pairs if isinstance(node, Pairs) else node.items):
         raise ProblemError("the patch is empty", _FORMS, line=node.line)
     if isinstance(node, Pairs):
@@ -52,12 +44,14 @@ def check_patch(node: Node | None) -> None:
         return
     for number, item in enumerate(node.items, 1):
         try:
-            _check_operation(helm_yaml.construct(item), f"operation {number}", item.line)
+            check_operation(helm_yaml.construct(item), number, item.line)
         except YamlError as error:
             raise ProblemError(error.cause, "Quote it if it is text.", line=error.line) from None
 
 
-def _check_operation(operation: object, name: str, line: int) -> None:
+def check_operation(operation: object, number: int, line: int | None = None) -> None:
+    """Raise a ProblemError if an item of a JSON patch is no operation."""
+    name = f"operation {number}"
     if _is_expression(operation):
         return
     if not isinstance(operation, dict) or "op" not in operation:

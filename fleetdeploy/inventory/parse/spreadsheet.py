@@ -7,11 +7,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from fleetdeploy.inventory.parse.document import Variables, folded, typed
 from fleetdeploy.inventory.parse.errors import ProblemError, Report, quoted
 from fleetdeploy.model.text import counted
+from fleetdeploy.objects.yaml_nodes import MAX_VALUES
 
 _KEY = "namespace"
 _EXCEL_ENCODING = "windows-1252"
@@ -31,20 +33,33 @@ _REFORMATTED_INTEGER = re.compile(
 Row = tuple[int, list[str]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class _Header:
+    """The row of headings."""
+
     line: int
     cells: list[str]
     delimiter: str
+
+    @cached_property
+    def width(self) -> int:
+        """The number of cells up to the last heading."""
+        return max(index for index, heading in enumerate(self.cells, 1) if heading)
 
 
 def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Variables]]:
     """Yield each row's namespace, line and vars."""
     text = _decode(raw, name, report)
+    lines = max(map(text.count, "\r\n"))
+    if lines + max(map(text.count, _DELIMITERS)) > MAX_VALUES:
+        hint = "That is the limit for one file. Remove the columns that no expression reads."
+        raise ProblemError(f"there are more than {MAX_VALUES:,} cells", hint, file=name, line=1)
     header = _find_header(text, name)
     columns = _columns(header, name)
     rows = []
     for line, cells in _rows(text, header.delimiter, name):
+        if report.is_full:
+            return
         with report.catching():
             if line > header.line and _is_data(cells, header, name, line):
                 _check_width(cells, header, name, line)
@@ -145,7 +160,7 @@ def _warn_of_mixed_numbers(column: list[tuple[int, object]], name: str, report: 
 
 
 def _check_width(cells: list[str], header: _Header, name: str, line: int) -> None:
-    width = max(index for index, heading in enumerate(header.cells, 1) if heading)
+    width = header.width
     if len(cells) < width or any(cells[width:]):
         raise ProblemError(
             f"the row has {counted(len(cells), 'cell')}, for {counted(width, 'heading')}",

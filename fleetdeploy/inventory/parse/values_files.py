@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from fleetdeploy.inventory.parse import document, files
 from fleetdeploy.inventory.parse.errors import ProblemError, Report
-from fleetdeploy.inventory.parse.inline_values import InlineValues, compile_values
 from fleetdeploy.masking.parts import looks_generated
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, YamlError
@@ -17,7 +16,7 @@ _SHORTEST_SECRET_NUMBER = 6
 
 def clean_text(raw: bytes, name: str) -> str:
     """Return a YAML or JSON file's text in a form that every version of Helm reads."""
-    text = _without_extra_markers(files.json_as_yaml(files.decode(raw, name)))
+    text = _without_extra_markers(files.yaml_text(raw, name))
     # Helm 4 can drop a last line that has no end.
     return text if text.endswith("\n") else text + "\n"
 
@@ -31,26 +30,25 @@ def prepare_file(raw: bytes, name: str) -> bytes:
     content = text.encode()
     try:
         if len(helm_yaml.values_documents(content)) > 1:
-            _mapping(files.parse_document(text, name), name)
+            raise YamlError("there is a second document", None)
     except YamlError as error:
-        _mapping(files.parse_document(text, name), name)
-        raise ProblemError(
-            error.cause, "Quote it if it is text.", file=name, line=error.line
-        ) from None
+        # Reading it again as nodes explains a problem of syntax or of shape better.
+        if root := files.parse_document(text, name):
+            as_values(root, name)
+        hint = "Quote it if it is text."
+        raise ProblemError(error.cause, hint, file=name, line=error.line) from None
     return content
 
 
-def compile_file(raw: bytes, name: str, report: Report) -> InlineValues:
-    """Compile a values file in which expressions work. Problems go to the report, or are raised."""
-    root = document.with_expressions(clean_text(raw, name), name)
-    if root is not None:
-        document.locate_in(root, name)
-    return compile_values(_mapping(root, name), report)
+def expandable_root(raw: bytes, name: str) -> Node:
+    """Parse a values file or a patch in which expressions work. Its lines name the file."""
+    root = document.with_expressions(clean_text(raw, name), name) or Pairs(1, [])
+    document.locate_in(root, name)
+    return root
 
 
-def _mapping(root: Node | None, name: str) -> Pairs:
-    if root is None:
-        return Pairs(1, [])
+def as_values(root: Node, name: str) -> Pairs:
+    """Return the root of a values file. Raises ProblemError if it is no mapping."""
     if not isinstance(root, Pairs):
         hint = "Write `key: value` lines."
         raise ProblemError("values must be a mapping", hint, file=name, line=int(root.line))

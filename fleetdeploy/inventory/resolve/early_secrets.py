@@ -6,7 +6,7 @@ from dataclasses import replace
 from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope, is_fixed, secret_names
-from fleetdeploy.inventory.schema.layer_spec import SecretSpec
+from fleetdeploy.inventory.schema.layer_spec import Layer, SecretSpec
 from fleetdeploy.inventory.schema.spec import InventorySpec
 
 
@@ -31,7 +31,7 @@ class UnusedSecrets:
     def __init__(self, spec: InventorySpec, resolver: Resolver) -> None:
         self._resolver = resolver
         self._used_inline = frozenset(secret_names(spec))
-        self._unseen: dict[tuple[int, Effort], dict[str, SecretSpec]] = {}
+        self._unseen: dict[tuple[Layer, Effort], dict[str, SecretSpec]] = {}
         self._due: list[tuple[str, SecretSpec, Scope, Effort]] = []
 
     def note(self, scope: Scope, effort: Effort) -> None:
@@ -39,8 +39,8 @@ class UnusedSecrets:
         for layer in scope.layers:
             if not layer.secrets:
                 continue
-            unseen = self._unseen.get((id(layer), effort), layer.secrets)
-            replaced = self._unseen[id(layer), effort] = {}
+            unseen = self._unseen.get((layer, effort), layer.secrets)
+            replaced = self._unseen[layer, effort] = {}
             for name, source in unseen.items():
                 if scope.secret(name) is not source:
                     replaced[name] = source

@@ -1,7 +1,8 @@
 """Fills in the expressions of a target's values and patches, within the limits of a document."""
 
+import sys
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from fleetdeploy.inventory.parse.errors import Consequence, ProblemError
 from fleetdeploy.inventory.parse.files import MAX_BYTES
@@ -11,6 +12,8 @@ from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.model.fleet import ValuesLayer
 from fleetdeploy.objects.helm_yaml import dump_json
 from fleetdeploy.objects.yaml_nodes import MAX_DEPTH, MAX_VALUES, size_of_text
+
+_TOO_MUCH = f"more than {MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB"
 
 
 class Expansion:
@@ -22,9 +25,10 @@ class Expansion:
 
     def __init__(self, resolver: Resolver, scope: Scope, *, partly: bool = False) -> None:
         """With `partly`, a value that cannot be resolved is null, and the rest are kept."""
-        self._partly = partly
         self.resolver = resolver
         self.scope = scope
+        self._partly = partly
+        self._report = resolver.report
         self._size = 0
         self._length = 0
 
@@ -34,52 +38,67 @@ class Expansion:
         once = self.resolver.once
         return [once((origin, text), partial(ValuesLayer, origin, text)) for text in contents]
 
-    def content(self, values: InlineValues) -> bytes:
-        """Return the document, as one object for all targets that agree. Raises Consequence."""
-        catching = partial(self.resolver.report.catching, subject=self.scope.subject)
-        found = []
-        for count, gap in enumerate(values.gaps, 1):
-            with catching(gap.template.line):
-                found.append(self._value(gap))
-            if self._partly and len(found) == count - 1 and not gap.is_key:
-                found.append(None)
-        if len(found) == len(values.gaps):
-            with catching(values.line):
-                literals = self._literals(values, found) if found else {}
-                key = (values, *literals.values())
-                return self.resolver.expanded(key, partial(values.filled, literals))
-        raise Consequence
+    def content(self, values: InlineValues, bytes_per_value: int = 0) -> bytes:
+        """Return the document, as one object for all targets that agree. Raises Consequence.
 
-    def _value(self, gap: Gap) -> Any:
-        if gap.is_key or len(gap.template.parts) > 1:
-            return self.resolver.joined(gap.template, self.scope)
-        return self.resolver.value(gap.template.parts[0], self.scope)
-
-    def _literals(self, values: InlineValues, found: list[Any]) -> dict[str, str]:
+        `bytes_per_value` is the memory that the caller will need to hold it as data.
+        """
         literals = {}
-        size, length = self._size + values.fragment.size, self._length
-        for gap, value in zip(values.gaps, found, strict=True):
-            literal = self._literal(value)
-            literals[gap.number] = literal.text
-            size += gap.count * literal.size
-            length += gap.count * len(literal.text)
-            if size > MAX_VALUES or length > MAX_BYTES:
-                raise _past_limit(f"more than {MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB")
-            if values.fragment.depth + literal.depth > MAX_DEPTH:
-                raise _past_limit(f"more than {MAX_DEPTH} levels")
-        self._size, self._length = size, length
-        return literals
+        size = values.fragment.size
+        for gap in values.gaps:
+            literal = Fragment("null") if self._partly and not gap.is_key else None
+            with self._report.catching(gap.template.line, self.scope.subject):
+                literal = self._literal(gap)
+            if literal:
+                literals[gap.number] = literal.text
+                size += gap.count * literal.size
+                self._length += gap.count * len(literal.text)
+                if self._size + size > MAX_VALUES or self._length > MAX_BYTES:
+                    self._refuse(_TOO_MUCH, values.line)
+                if values.fragment.depth + literal.depth > MAX_DEPTH:
+                    self._refuse(f"more than {MAX_DEPTH} levels", values.line)
+        if len(literals) < len(values.gaps):
+            raise Consequence
+        if literals:
+            self._size += size
 
-    def _literal(self, value: Any) -> Fragment:
+        def fill() -> bytes:
+            content = values.filled(literals)
+            self._report.count_expanded(len(content) + size * bytes_per_value, values.line)
+            return content
+
+        return self.resolver.once((values, *literals.values()), fill)
+
+    def _literal(self, gap: Gap) -> Fragment:
+        """Return the JSON that fills a gap."""
+        template, once = gap.template, self.resolver.once
+        if gap.is_key or len(template.parts) > 1:
+            parts = self.resolver.parts(template, self.scope)
+            return once(("text", parts), partial(self._of_text, parts, template.line))
+        value = self.resolver.value(template.parts[0], self.scope)
         # The inventory keeps its vars alive, so a list or a mapping is known by its address.
-        key = ("json", type(value).__name__, id(value) if isinstance(value, list | dict) else value)
-        text = self.resolver.expanded(key, partial(dump_json, value))
-        return Fragment(text, *self._measure(value))
+        key = id(value) if isinstance(value, list | dict) else value
+        return once((type(value), key), partial(self._of_value, value, template.line))
+
+    def _of_text(self, parts: tuple[str, ...], line: int) -> Fragment:
+        # Escaping is slow, and a long part is mostly the same for all targets.
+        escaped = (self.resolver.once(("escaped", part), partial(_escaped, part)) for part in parts)
+        text = '"{}"'.format("".join(escaped))
+        self._report.count_expanded(sys.getsizeof(text), line)
+        return Fragment(text, size_of_text(text))
+
+    def _of_value(self, value: Any, line: int) -> Fragment:
+        size, depth = self._measure(value)
+        if size > MAX_VALUES:
+            self._refuse(_TOO_MUCH, line)
+        text = dump_json(value)
+        self._report.count_expanded(sys.getsizeof(text), line)
+        return Fragment(text, size, depth)
 
     def _measure(self, value: Any) -> tuple[int, int]:
         """Return the size and the depth of a value. A part that aliases repeat is walked once."""
         if not isinstance(value, list | dict):
-            return size_of_text(str(value)), 0
+            return size_of_text(repr(value)), 0
 
         def of_collection() -> tuple[int, int]:
             members = [*value, *value.values()] if isinstance(value, dict) else value
@@ -89,10 +108,14 @@ class Expansion:
 
         return self.resolver.once(("measure", id(value)), of_collection)
 
+    def _refuse(self, what: str, line: int) -> NoReturn:
+        error = ProblemError(
+            f"with its expressions filled in, this gives the target {what}",
+            "That is the limit. Look for aliases that repeat an expression of a large var.",
+            topic="too large",
+        )
+        self._report.refuse(error, line, self.scope.subject)
 
-def _past_limit(what: str) -> ProblemError:
-    return ProblemError(
-        f"with its expressions filled in, this gives the target {what}",
-        "That is the limit. Look for aliases that repeat an expression of a large var.",
-        topic="too large",
-    )
+
+def _escaped(text: str) -> str:
+    return dump_json(text)[1:-1]

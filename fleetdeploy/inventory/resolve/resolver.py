@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
 
-from fleetdeploy.inventory.parse import expressions, files, globs, names, patches, values_files
+from fleetdeploy.inventory.parse import expressions, files, globs, names
 from fleetdeploy.inventory.parse.errors import (
     Consequence,
     ProblemError,
@@ -29,27 +29,22 @@ from fleetdeploy.inventory.schema.layer_spec import SecretSpec
 from fleetdeploy.objects.helm_yaml import dump_json
 
 T = TypeVar("T")
-Text = TypeVar("Text", str, bytes)
-
-MAX_EXPANDED_BYTES = 256 * 2**20
-"""For all that expressions yield, over all targets. What targets share counts once."""
 
 
 class Resolver:
     """Resolves expressions, files, commands and secrets, and remembers the results.
 
-    Its methods raise ProblemError or Consequence.
+    Its methods raise ProblemError or Consequence, and InputError at a limit.
     """
 
     def __init__(self, inventory: Path, report: Report) -> None:
         self.report = report
         self.inventory = inventory
-        self.secrets: set[str] = set()
+        self.secrets = report.secrets
         self.expandable_files: list[InlineValues] = []
-        self._expanded_bytes = 0
         self._globs = globs.Globs(inventory.absolute().parent)
         self._results: dict[Hashable, Any] = {}
-        self._failed_commands: set[int] = set()
+        self._failed_commands: set[Sequence[Template]] = set()
         self._effort = Effort.REQUIRE
 
     @contextmanager
@@ -64,7 +59,7 @@ class Resolver:
         finally:
             self._effort = outer
 
-    def once(self, key: Hashable, produce: Callable[[], T]) -> T:
+    def once(self, key: tuple[object, ...], produce: Callable[[], T]) -> T:
         """Return the result for a key, produced on first use. A ProblemError is kept too."""
         if key not in self._results:
             try:
@@ -74,19 +69,6 @@ class Resolver:
         if isinstance(result := self._results[key], ProblemError):
             raise result.with_traceback(None)
         return cast(T, result)
-
-    def expanded(self, key: Hashable, produce: Callable[[], Text]) -> Text:
-        """Return a text as `once` does, and count it towards the inventory's limit."""
-        if key not in self._results:
-            if self._expanded_bytes > MAX_EXPANDED_BYTES:
-                raise ProblemError(
-                    f"expressions yield more than {MAX_EXPANDED_BYTES >> 20} MiB for all targets",
-                    "Keep large values apart from those that differ, or split the inventory.",
-                    topic="too large",
-                )
-            self._results[key] = produce()
-            self._expanded_bytes += sys.getsizeof(self._results[key])
-        return cast(Text, self._results[key])
 
     def value(self, part: str | Lookup, scope: Scope) -> Any:
         """Return the value of one part of a template, which may be a list or a mapping."""
@@ -104,18 +86,37 @@ class Resolver:
         return self.secret(value, scope) if part.root == "secrets" else value
 
     def text(self, template: Template, scope: Scope) -> str:
-        """Return the text of a setting."""
-        return self.joined(template, scope)
-
-    def joined(self, template: Template, scope: Scope) -> str:
-        """Return a template's parts as one text, which may be as long as a file."""
-        parts = tuple(map(_as_text, self._values(template, scope)))
+        """Return a template's text. Targets that agree share one object."""
+        parts = self.parts(template, scope)
         if len(parts) == 1:
             return parts[0]
+
+        def join() -> str:
+            text = "".join(parts)
+            self.report.count_expanded(sys.getsizeof(text), template.line)
+            return text
+
+        return self.once(("joined", parts), join)
+
+    def parts(self, template: Template, scope: Scope) -> tuple[str, ...]:
+        """Return the text of each part of a template. Together they may be as long as a file."""
+        parts = []
+        for part in template.parts:
+            with self.report.catching(template.line, scope.subject):
+                value = self.value(part, scope)
+                if isinstance(value, list | dict):
+                    raise ProblemError(
+                        f"`{part}` is a list or a mapping, and text is needed here",
+                        "It can only stand alone, as a whole inline value.",
+                        topic=str(part),
+                    )
+                parts.append(value if isinstance(value, str) else dump_json(value))
+        if len(parts) < len(template.parts):
+            raise Consequence
         if sum(map(len, parts)) > files.MAX_BYTES:
             cause = f"with its expressions filled in, this is over {files.MAX_BYTES >> 20} MiB"
-            raise ProblemError(cause, "That is the limit.", line=template.line, topic="too large")
-        return self.expanded(("joined", parts), partial("".join, parts))
+            self.report.refuse(ProblemError(cause, "That is the limit."), template.line)
+        return tuple(parts)
 
     def public(self, template: Template, scope: Scope) -> str:
         """Return text that others may see, such as a name or a path, and refuse secrets in it."""
@@ -196,19 +197,6 @@ class Resolver:
             raise ProblemError(f"no file matches {quoted(name)}", hint, topic="no match")
         return found
 
-    def expandable(self, path: Path, name: str, *, is_patch: bool = False) -> InlineValues:
-        """Return the compiled form of a file with `expand: true`."""
-
-        def compile_file() -> InlineValues:
-            reader = patches if is_patch else values_files
-            compiled: InlineValues = reader.compile_file(
-                files.read_bytes(path, name), name, self.report
-            )
-            self.expandable_files.append(compiled)
-            return compiled
-
-        return self.once(("expandable", name, is_patch), compile_file)
-
     def output(
         self, command: Sequence[Template], scope: Scope, file: str = "", *, secret: bool = True
     ) -> Output:
@@ -243,21 +231,6 @@ class Resolver:
             self.report.warn(f"going on without a secret: {error.problem.cause}", line)
         raise Consequence
 
-    def _values(self, template: Template, scope: Scope) -> list[Any]:
-        values = []
-        for part in template.parts:
-            with self.report.catching(template.line, scope.subject):
-                if isinstance(value := self.value(part, scope), list | dict):
-                    raise ProblemError(
-                        f"`{part}` is a list or a mapping, and text is needed here",
-                        "It can only stand alone, as a whole inline value.",
-                        topic=str(part),
-                    )
-                values.append(value)
-        if len(values) < len(template.parts):
-            raise Consequence
-        return values
-
     def _fetch_secret(self, spec: SecretSpec, scope: Scope) -> tuple[str, str]:
         """Return words for where the secret comes from, and its value."""
         if spec.env:
@@ -282,7 +255,7 @@ class Resolver:
 
     def _run(self, command: Sequence[Template], scope: Scope, file: str, *, secret: bool) -> Output:
         # Once is enough: a command that hangs must not do so for each of a thousand targets.
-        if id(command) in self._failed_commands:
+        if command in self._failed_commands:
             raise Consequence
         words, folder = self.command(command, scope)
         if file:
@@ -295,9 +268,5 @@ class Resolver:
         try:
             return self.once(("run", words, folder, secret), run)
         except ProblemError:
-            self._failed_commands.add(id(command))
+            self._failed_commands.add(command)
             raise
-
-
-def _as_text(value: str | int | bool) -> str:
-    return value if isinstance(value, str) else dump_json(value)

@@ -10,7 +10,8 @@ from typing import Any
 from fleetdeploy.inventory.parse.errors import MOST_CANDIDATES, ProblemError, suggest
 from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.parse.inline_values import InlineValues
-from fleetdeploy.inventory.schema.layer_spec import BUILT_IN_LABELS, Layer, SecretSpec
+from fleetdeploy.inventory.parse.names import BUILT_IN_LABELS
+from fleetdeploy.inventory.schema.layer_spec import Layer, SecretSpec
 from fleetdeploy.inventory.schema.sections import Section
 from fleetdeploy.inventory.schema.spec import NamespaceSpec
 
@@ -140,7 +141,7 @@ def templates(part: object) -> Iterator[Template]:
         case InlineValues():
             yield from (gap.template for gap in part.gaps)
         case Section():
-            yield from templates([getattr(part, name) for name in sorted(part.model_fields_set)])
+            yield from templates(part.given)
         case dict():
             yield from templates(list(part.values()))
         case tuple() | list():

@@ -2,22 +2,20 @@
 
 import math
 import re
-from typing import Annotated, Any, get_args
-
-from pydantic import Field, ValidationInfo, WrapValidator
+from typing import get_args
 
 from fleetdeploy.inventory.parse import names
-from fleetdeploy.inventory.parse.errors import Consequence, ProblemError, quoted
-from fleetdeploy.inventory.schema.fields import (
-    Identifier,
-    PositiveDuration,
-    Private,
-    Public,
-    read_by,
-    text,
+from fleetdeploy.inventory.parse.errors import ProblemError, quoted
+from fleetdeploy.inventory.schema import fields
+from fleetdeploy.inventory.schema.fields import PRIVATE, PUBLIC, scalar, text
+from fleetdeploy.inventory.schema.sections import (
+    Section,
+    by_name,
+    defaulted,
+    optional,
+    required,
+    section,
 )
-from fleetdeploy.inventory.schema.layer_spec import Command
-from fleetdeploy.inventory.schema.sections import Handler, Section, by_name, read_each
 from fleetdeploy.model.rollout import CheckKind
 from fleetdeploy.objects.yaml_nodes import Node
 
@@ -40,22 +38,17 @@ def _status(node: Node) -> int:
     return int(value)
 
 
-def _headers(node: Node, handler: Handler, info: ValidationInfo) -> dict[str, Any]:
-    return read_each(by_name(node, names.HEADER, info), handler, info)
-
-
-Bound = Annotated[float, read_by(_bound, {"type": "number"})]
-Status = Annotated[int, read_by(_status, {"type": "integer", "minimum": 200, "maximum": 599})]
+_BOUND = scalar(_bound, {"type": "number"})
+_STATUS = scalar(_status, {"type": "integer", "minimum": 200, "maximum": 599})
+_HEADERS = by_name(names.HEADER.check, PRIVATE)
 
 
 class EndpointSpec(Section):
-    url: Private = Field(description="The address. Values that are put into it are escaped.")
-    headers: Annotated[dict[str, Private], WrapValidator(_headers)] = Field(
-        default_factory=dict, description="Headers to send. Their values may use secrets."
-    )
-    ca_file: Public | None = Field(
-        None, description="The certificate authority to trust, in place of the system's."
-    )
+    """Where a check sends its request."""
+
+    url = required(PRIVATE, "The address. Values that are put into it are escaped.")
+    headers = defaulted(_HEADERS, {}, "Headers to send. Their values may use secrets.")
+    ca_file = optional(PUBLIC, "The certificate authority to trust, in place of the system's.")
 
     @property
     def credential_headers(self) -> list[str]:
@@ -64,13 +57,17 @@ class EndpointSpec(Section):
 
 
 class HttpSpec(EndpointSpec):
-    status: Status = Field(200, description="The status that passes. Any other fails.")
+    """A check's `http`."""
+
+    status = defaulted(_STATUS, 200, "The status that passes. Any other fails.")
 
 
 class PrometheusSpec(EndpointSpec):
-    query: Public = Field(description="A PromQL query. Values that are put into it are escaped.")
-    min: Bound | None = Field(None, description="The lowest value that any series may have.")
-    max: Bound | None = Field(None, description="The highest value that any series may have.")
+    """A check's `prometheus`."""
+
+    query = required(PUBLIC, "A PromQL query. Values that are put into it are escaped.")
+    min = optional(_BOUND, "The lowest value that any series may have.")
+    max = optional(_BOUND, "The highest value that any series may have.")
 
     def check(self) -> None:
         if not self.gives("min", "max"):
@@ -80,19 +77,21 @@ class PrometheusSpec(EndpointSpec):
 
 
 class CheckSpec(Section):
-    name: Identifier = Field(description="A name that no other check of the wave has.")
-    command: Command | None = Field(
-        None, description="A program to run in the inventory's folder. It passes by exiting with 0."
+    """An entry of a wave's `checks`."""
+
+    name = required(fields.IDENTIFIER, "A name that no other check of the wave has.")
+    command = optional(
+        fields.COMMAND, "A program to run in the inventory's folder. It passes by exiting with 0."
     )
-    http: HttpSpec | None = Field(None, description="A GET request that must get a given status.")
-    prometheus: PrometheusSpec | None = Field(
-        None, description="A query whose every series must be within bounds."
+    http = optional(section(HttpSpec), "A GET request that must get a given status.")
+    prometheus = optional(
+        section(PrometheusSpec), "A query whose every series must be within bounds."
     )
-    every: PositiveDuration | None = Field(
-        None, description="Also run it this often during the soak, and not only at its end."
+    every = optional(
+        fields.POSITIVE_DURATION, "Also run it this often during the soak, and not only at its end."
     )
-    timeout: PositiveDuration = Field(
-        60, description="How long one run may take, in seconds or with a unit."
+    timeout = defaulted(
+        fields.POSITIVE_DURATION, 60, "How long one run may take, in seconds or with a unit."
     )
 
     @property
@@ -108,5 +107,4 @@ class CheckSpec(Section):
             cause = f"has both `{given[0]}` and `{given[1]}`" if given else "asks nothing"
             hint = f"Give each check exactly one of: {', '.join(_KINDS)}."
             raise ProblemError(f"the check `{self.name}` {cause}", hint)
-        if getattr(self, given[0]) is None:
-            raise Consequence
+        self.give_up_without(_KINDS)

@@ -1,22 +1,23 @@
-"""The types of single fields: how each is read from its node, and its JSON Schema."""
+"""The readers of single values, such as durations, names and texts with expressions."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
-from typing import Annotated, Any
+from typing import TypeVar, cast
 from zoneinfo import ZoneInfo, available_timezones
-
-from pydantic import GetPydanticSchema
-from pydantic_core import core_schema
 
 from fleetdeploy.inventory import cron
 from fleetdeploy.inventory.parse import expressions, names
-from fleetdeploy.inventory.parse.errors import ProblemError, quoted, suggest
+from fleetdeploy.inventory.parse.errors import Consequence, ProblemError, quoted, suggest
 from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.schema.sections import TEXT_SCHEMA, Reader, Reading, list_of
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.rollout import Amount
 from fleetdeploy.objects import selectors
-from fleetdeploy.objects.yaml_nodes import Node, Scalar
+from fleetdeploy.objects.yaml_nodes import Items, Node, Scalar
+
+T = TypeVar("T")
+Word = TypeVar("Word", bound=str)
 
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
@@ -24,16 +25,10 @@ _SPAN = re.compile(rf"({_NUMBER})(ms|[dhms]) ?")
 _LONGEST_DURATION = 366 * _SECONDS["d"]
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
-# An editor types `1.10` and `true` before it checks them, while here they are text.
-TEXT_SCHEMA: Json = {"type": ["string", "number", "boolean"]}
 
-
-def read_by(read: Callable[[Any], Any], schema: Json) -> GetPydanticSchema:
-    """Return the annotation for a field that `read` makes from its node."""
-    return GetPydanticSchema(
-        lambda _type, _handler: core_schema.no_info_plain_validator_function(read),
-        lambda _schema, _handler: dict(schema),
-    )
+def scalar(read: Callable[[Node], T], schema: Json = TEXT_SCHEMA) -> Reader[T]:
+    """Return the reader of a single value, which needs no report."""
+    return Reader(lambda node, _: read(node), schema)
 
 
 def raw_text(node: Node) -> str:
@@ -52,32 +47,32 @@ def text(node: Node) -> str:
     return value
 
 
-def one_of(*choices: str) -> GetPydanticSchema:
-    """Return the annotation for a field that takes one of these words."""
+def one_of(choices: Sequence[Word]) -> Reader[Word]:
+    """Return the reader of one of these words."""
 
-    def read(node: Node) -> str:
+    def read(node: Node) -> Word:
         if (value := text(node)) not in choices:
             hint = suggest(value, choices, f"Use one of: {', '.join(choices)}.")
             raise ProblemError(f"{quoted(value)} is not a choice here", hint)
-        return value
+        return cast(Word, value)
 
-    return read_by(read, {"enum": list(choices)})
+    return scalar(read, {"enum": list(choices)})
 
 
-def _named(rule: names.NameRule) -> GetPydanticSchema:
+def _named(rule: names.NameRule) -> Reader[str]:
     schema = {**TEXT_SCHEMA, "pattern": f"^{rule.pattern}$", "maxLength": rule.longest}
-    return read_by(lambda node: rule.check(text(node)), schema)
+    return scalar(lambda node: rule.check(text(node)), schema)
 
 
-def _whole_number(least: int) -> GetPydanticSchema:
+def _whole_number(least: int) -> Reader[int]:
     def read(node: Node) -> int:
-        if not re.fullmatch("[0-9]{1,9}", value := text(node)) or int(value) < least:
-            raise ProblemError(
-                f"{quoted(value)} is not allowed", f"Give a whole number from {least}."
-            )
+        value = text(node)
+        if not re.fullmatch("[0-9]{1,9}", value) or int(value) < least:
+            hint = f"Give a whole number from {least}."
+            raise ProblemError(f"{quoted(value)} is not allowed", hint)
         return int(value)
 
-    return read_by(read, {"type": "integer", "minimum": least})
+    return scalar(read, {"type": "integer", "minimum": least})
 
 
 def _flag(node: Node) -> bool:
@@ -119,8 +114,9 @@ def _amount(node: Node) -> Amount:
 
 
 def _day(node: Node) -> date:
+    value = text(node)
     try:
-        return date.fromisoformat(value := text(node))
+        return date.fromisoformat(value)
     except ValueError:
         raise ProblemError(f"{quoted(value)} is not a date", "Write it as 2027-12-20.") from None
 
@@ -130,24 +126,27 @@ def _selector(node: Node) -> str:
         raise ProblemError("a selector is one line of text", selectors.SYNTAX)
     if node.tag and not node.tag.startswith("tag:"):
         raise ProblemError("YAML takes a leading `!` for a tag", "Put the selector in quotes.")
+    value = text(node)
     try:
-        selectors.parse(value := text(node))
+        selectors.parse(value)
     except selectors.SelectorError as error:
         raise ProblemError(str(error), selectors.SYNTAX) from None
     return value
 
 
 def _cron(node: Node) -> str:
+    value = text(node)
     try:
-        cron.check(value := text(node))
+        cron.check(value)
     except ValueError as error:
         raise ProblemError(str(error), 'For 02:00 on weekdays, write "0 2 * * 1-5".') from None
     return value
 
 
 def _time_zone(node: Node) -> str:
+    value = text(node)
     try:
-        ZoneInfo(value := text(node))
+        ZoneInfo(value)
     except (KeyError, ValueError, OSError, TypeError):
         hint = suggest(value, sorted(available_timezones()), "Use a name such as Europe/Berlin.")
         raise ProblemError(f"unknown time zone {quoted(value)}", hint) from None
@@ -169,22 +168,42 @@ def _public_template(node: Node) -> Template:
     return template
 
 
+def _command(node: Node, reading: Reading) -> tuple[Template, ...]:
+    if not isinstance(node, Items) or not node.items:
+        raise ProblemError(
+            "a command is a list of words, as no shell is involved",
+            "Write it as [sops, -d, values/secret.yaml].",
+        )
+    words = _WORDS.read(node, reading)
+    if len(words) < len(node.items):
+        raise Consequence
+    return words
+
+
+def _one_or_more(node: Node, reading: Reading) -> tuple[Template, ...]:
+    return _WORDS.read(Items(node.line, [node]) if isinstance(node, Scalar) else node, reading)
+
+
 _DURATION_SCHEMA = {"type": ["string", "number"], "examples": ["90s", "5m", "1h30m"]}
 
-Text = Annotated[str, read_by(text, TEXT_SCHEMA)]
-Flag = Annotated[bool, read_by(_flag, {"type": "boolean"})]
-Count = Annotated[int, _whole_number(0)]
-PositiveCount = Annotated[int, _whole_number(1)]
-Duration = Annotated[float, read_by(_duration, _DURATION_SCHEMA)]
-PositiveDuration = Annotated[float, read_by(_positive_duration, _DURATION_SCHEMA)]
-Share = Annotated[Amount, read_by(_amount, {"type": ["integer", "string"], "examples": [3, "5%"]})]
-Day = Annotated[date, read_by(_day, {"type": "string", "format": "date"})]
-SelectorText = Annotated[str, read_by(_selector, {"type": "string", "examples": ["env=prod"]})]
-Cron = Annotated[str, read_by(_cron, {"type": "string", "examples": ["0 2 * * 1-5"]})]
-TimeZone = Annotated[str, read_by(_time_zone, {"type": "string", "examples": ["Europe/Berlin"]})]
-NamespaceName = Annotated[str, _named(names.NAMESPACE)]
-ClusterName = Annotated[str, _named(names.CLUSTER)]
-Identifier = Annotated[str, _named(names.IDENTIFIER)]
-Public = Annotated[Template, read_by(_public_template, TEXT_SCHEMA)]
+TEXT = scalar(text)
+FLAG = scalar(_flag, {"type": "boolean"})
+COUNT = _whole_number(0)
+POSITIVE_COUNT = _whole_number(1)
+DURATION = scalar(_duration, _DURATION_SCHEMA)
+POSITIVE_DURATION = scalar(_positive_duration, _DURATION_SCHEMA)
+AMOUNT = scalar(_amount, {"type": ["integer", "string"], "examples": [3, "5%"]})
+DAY = scalar(_day, {"type": "string", "format": "date"})
+SELECTOR = scalar(_selector, {"type": "string", "examples": ["env=prod"]})
+CRON = scalar(_cron, {"type": "string", "examples": ["0 2 * * 1-5"]})
+TIME_ZONE = scalar(_time_zone, {"type": "string", "examples": ["Europe/Berlin"]})
+NAMESPACE = _named(names.NAMESPACE)
+CLUSTER = _named(names.CLUSTER)
+IDENTIFIER = _named(names.IDENTIFIER)
+PRIVATE = scalar(_template)
+"""Text with expressions, which may use secrets."""
+PUBLIC = scalar(_public_template)
 """Text with expressions, for places that others can see: it cannot use secrets."""
-Private = Annotated[Template, read_by(_template, TEXT_SCHEMA)]
+_WORDS = list_of(PUBLIC)
+COMMAND = Reader(_command, _WORDS.schema)
+ONE_OR_MORE = Reader(_one_or_more, {"anyOf": [{"type": "string"}, _WORDS.schema]})

@@ -1,45 +1,39 @@
 """The keys that the top level, an override, a cluster and a namespace have in common."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, get_args
-
-from pydantic import Field, PlainValidator, ValidationInfo, WithJsonSchema, WrapValidator
+from typing import ClassVar, Literal, get_args
 
 from fleetdeploy.health.custom import user_rules
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.document import Variables, scalars, value_of
-from fleetdeploy.inventory.parse.errors import Consequence, ProblemError, quoted
+from fleetdeploy.inventory.parse.errors import ProblemError, quoted
 from fleetdeploy.inventory.parse.expressions import OPENING, Lookup, Template
 from fleetdeploy.inventory.parse.inline_values import InlineValues, compile_values
 from fleetdeploy.inventory.parse.patches import compile_patch
 from fleetdeploy.inventory.schema import fields
-from fleetdeploy.inventory.schema.fields import (
-    TEXT_SCHEMA,
-    Flag,
-    PositiveDuration,
-    Public,
-    Text,
-    one_of,
-    read_by,
-    text,
-)
+from fleetdeploy.inventory.schema.fields import COMMAND, FLAG, PUBLIC, one_of, scalar, text
 from fleetdeploy.inventory.schema.sections import (
-    UNREADABLE,
-    Handler,
-    Many,
+    Reader,
+    Reading,
     Section,
     by_name,
+    defaulted,
+    list_of,
+    many,
     mapping,
-    read_each,
-    report_of,
+    optional,
+    required,
+    section,
 )
-from fleetdeploy.model.fleet import DriftPolicy, HealthRule
+from fleetdeploy.model.fleet import DriftPolicy, HealthRule, ObjectPattern
 from fleetdeploy.model.objects import SECRETS
-from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar
+from fleetdeploy.objects.yaml_nodes import Node, Pairs, Scalar
 
-BUILT_IN_LABELS = ("cluster", "namespace")
+_ON_FAILURE: Reader[Literal["rollback", "keep"]] = one_of(["rollback", "keep"])
+_PREFLIGHT: Reader[Literal["block", "warn"]] = one_of(["block", "warn"])
+_DRIFT: Reader[DriftPolicy] = one_of(get_args(DriftPolicy))
 
 
 def _api_version(node: Node) -> str:
@@ -49,7 +43,7 @@ def _api_version(node: Node) -> str:
     return value
 
 
-def _expression(node: Node) -> str:
+def _cel(node: Node) -> str:
     if isinstance(node, Scalar) and node.tag and node.tag.startswith("!"):
         raise ProblemError("YAML takes a leading `!` for a tag", "Put the expression in quotes.")
     source = text(node)
@@ -68,18 +62,16 @@ def _kind(node: Node) -> str:
     return kind
 
 
-Kind = Annotated[str, read_by(_kind, TEXT_SCHEMA)]
-Cel = Annotated[str, read_by(_expression, TEXT_SCHEMA)]
-
-
 class HealthRuleSpec(Section):
-    api_version: Annotated[str, read_by(_api_version, TEXT_SCHEMA)] = Field(
-        description="The kind's group and version. The rule serves every version."
+    """An entry of `health.rules`."""
+
+    api_version = required(
+        scalar(_api_version), "The kind's group and version. The rule serves every version."
     )
-    kind: Kind | None = Field(None, description="The kind. Default: every kind of the group.")
-    current: Cel = Field(description="CEL that is true when the object is ready.")
-    failed: Cel | None = Field(None, description="CEL that is true while it reports a failure.")
-    in_progress: Cel | None = Field(None, description="CEL that is true while it is changing.")
+    kind = optional(scalar(_kind), "The kind. Default: every kind of the group.")
+    current = required(scalar(_cel), "CEL that is true when the object is ready.")
+    failed = optional(scalar(_cel), "CEL that is true while it reports a failure.")
+    in_progress = optional(scalar(_cel), "CEL that is true while it is changing.")
 
     @property
     def rule(self) -> HealthRule:
@@ -97,49 +89,34 @@ class HealthRuleSpec(Section):
             raise ProblemError("a rule for the core group needs a `kind`", "Name one, such as Pod.")
 
 
-def _command(node: Node, handler: Handler) -> Any:
-    if not isinstance(node, Items) or not node.items:
-        raise ProblemError(
-            "a command is a list of words, as no shell is involved",
-            "Write it as [sops, -d, values/secret.yaml].",
-        )
-    if len(words := handler(node)) < len(node.items):
-        raise Consequence
-    return words
-
-
-Command = Annotated[Many[Public], WrapValidator(_command)]
-
-
 class OneSource(Section):
-    """A mapping with exactly one of its keys, apart from its `options`."""
+    """A mapping that has exactly one of its `sources`."""
 
-    options: ClassVar[tuple[str, ...]] = ()
+    sources: ClassVar[tuple[str, ...]]
 
     def check(self) -> None:
-        choices = [name for name in type(self).model_fields if name not in ("line", *self.options)]
-        if len(self.gives(*choices)) != 1:
-            raise ProblemError("expected exactly one source", f"Give one of: {', '.join(choices)}.")
-        if any(getattr(self, name) is None for name in self.model_fields_set):
-            raise Consequence
+        if len(self.gives(*self.sources)) != 1:
+            hint = f"Give one of: {', '.join(self.sources)}."
+            raise ProblemError("expected exactly one source", hint)
+        self.give_up_without(self.given)
 
 
 class SecretSpec(OneSource):
-    env: Public | None = Field(None, description="The environment variable that holds the secret.")
-    file: Public | None = Field(None, description="A file that holds the secret.")
-    command: Command | None = Field(None, description="A program that prints the secret.")
+    """The source of one entry of `secrets`."""
+
+    sources = ("env", "file", "command")
+
+    env = optional(PUBLIC, "The environment variable that holds the secret.")
+    file = optional(PUBLIC, "A file that holds the secret.")
+    command = optional(COMMAND, "A program that prints the secret.")
 
 
 class FileEntry(OneSource):
     """An entry of `valuesFiles` or `patches`, which may name files."""
 
-    is_patch: ClassVar[bool] = False
-
-    path: Public | None = None
-    optional: Flag | None = Field(None, description="Go on if there is no such file.")
-    expand: Flag | None = Field(
-        None, description="Fill in the expressions in the file, as in inline values."
-    )
+    path = optional(PUBLIC, "A values file or a glob. A plain string is short for this.")
+    expand = optional(FLAG, "Fill in the expressions in the file, as in inline values.")
+    optional = optional(FLAG, "Go on if there is no such file.")
 
     @property
     def name(self) -> Template | None:
@@ -148,22 +125,15 @@ class FileEntry(OneSource):
 
 
 class ValuesFileSpec(FileEntry):
-    shorthand = "path"
-    options = ("optional", "expand", "through", "secret")
+    """An entry of `valuesFiles`."""
 
-    path: Public | None = Field(
-        None, description="A values file or a glob. A plain string is short for this."
-    )
-    file: Public | None = Field(None, description="The same as `path`.")
-    command: Command | None = Field(
-        None, description="A program that prints values, instead of a file."
-    )
-    through: Command | None = Field(
-        None, description="A program that is given each file's name, and prints its values."
-    )
-    secret: Flag | None = Field(
-        None, description="Whether to mask what the program prints. Default: true."
-    )
+    shorthand = "path"
+    sources = ("path", "file", "command")
+
+    file = optional(PUBLIC, "The same as `path`.")
+    command = optional(COMMAND, "A program that prints values, instead of a file.")
+    through = optional(COMMAND, "A program that is given each file's name, and prints its values.")
+    secret = optional(FLAG, "Whether to mask what the program prints. Default: true.")
 
     @property
     def name(self) -> Template | None:
@@ -188,24 +158,28 @@ class ValuesFileSpec(FileEntry):
             raise ProblemError("`secret` goes with `command` or `through`", hint)
 
 
-def _patch(node: Node, info: ValidationInfo) -> InlineValues:
-    return compile_patch(node, report_of(info))
-
-
 class PatchTargetSpec(Section):
-    kind: Kind = Field(description="The kind of the objects to patch.")
-    name: Public | None = Field(None, description="A name, or a glob. Default: every name.")
+    """A patch's `target`."""
+
+    kind = required(scalar(_kind), "The kind of the objects to patch.")
+    name = optional(PUBLIC, "A name, or a glob. Default: every name.")
+
+
+def _patch(node: Node, reading: Reading) -> InlineValues:
+    return compile_patch(node, reading.report)
 
 
 class PatchSpec(FileEntry):
-    options = ("target", "optional", "expand")
-    is_patch = True
+    """An entry of `patches`."""
 
-    target: PatchTargetSpec = Field(description="The rendered objects that the patch applies to.")
-    patch: Annotated[
-        InlineValues | None, PlainValidator(_patch), WithJsonSchema({"type": ["object", "array"]})
-    ] = Field(None, description="A mapping is a strategic merge patch, and a list is a JSON patch.")
-    path: Public | None = Field(None, description="A file or a glob, with one patch in each file.")
+    sources = ("path", "patch")
+
+    target = required(section(PatchTargetSpec), "The rendered objects that the patch applies to.")
+    patch = optional(
+        Reader(_patch, {"type": ["object", "array"]}),
+        "A mapping is a strategic merge patch, and a list is a JSON patch.",
+    )
+    path = optional(PUBLIC, "A file or a glob, with one patch in each file.")
 
     def check(self) -> None:
         super().check()
@@ -214,23 +188,27 @@ class PatchSpec(FileEntry):
 
 
 class PatternSpec(Section):
-    kind: Text = Field(description="A kind, or a glob.")
-    name: Text = Field("*", description="A name, or a glob.")
+    """An entry of `shared` or `health.ignore`."""
+
+    kind = required(fields.TEXT, "A kind, or a glob.")
+    name = defaulted(fields.TEXT, "*", "A name, or a glob.")
+
+
+PATTERN = section(PatternSpec).converted(lambda spec: ObjectPattern(spec.kind, spec.name))
+_HEALTH_RULE = section(HealthRuleSpec).converted(lambda spec: spec.rule)
 
 
 class HealthSpec(Section):
-    wait: Flag | None = Field(
-        None, description="Set it to false to require only that objects exist."
+    """A layer's `health`."""
+
+    wait = optional(FLAG, "Set it to false to require only that objects exist.")
+    ignore = optional(list_of(PATTERN), "Objects that only have to exist, by `kind` and `name`.")
+    settle = optional(
+        fields.DURATION,
+        "How long a container with no readiness probe, or a custom resource, is watched after a "
+        "change. Default: 10s.",
     )
-    ignore: Many[PatternSpec] | None = Field(
-        None, description="Objects that only have to exist, by `kind` and `name`."
-    )
-    settle: fields.Duration | None = Field(
-        None,
-        description="How long a container with no readiness probe, or a custom resource, is "
-        "watched after a change. Default: 10s.",
-    )
-    rules: Many[HealthRuleSpec] = Field((), description="Your own rules for when a kind is ready.")
+    rules = many(_HEALTH_RULE, "Your own rules for when a kind is ready.")
 
     def check(self) -> None:
         if self.rules and not user_rules.has_library():
@@ -238,153 +216,106 @@ class HealthSpec(Section):
                 "`health.rules` needs the CEL library, which is not installed",
                 "Install fleetdeploy[cel]; in a checkout: pip install '.[cel]'",
             )
-        kinds = [spec.rule.group_kind for spec in self.rules]
-        if twice := next((kind for kind in kinds if kinds.count(kind) > 1), None):
-            hint = "Join them: a rule serves every version of its kind."
-            raise ProblemError(f"there are two rules for {twice[1] or twice[0]}", hint)
+        for (group, kind), count in Counter(rule.group_kind for rule in self.rules).items():
+            if count > 1:
+                hint = "Join them: a rule serves every version of its kind."
+                raise ProblemError(f"there are two rules for {kind or group}", hint)
 
 
 class TargetRolloutSpec(Section):
-    timeout: PositiveDuration | None = Field(
-        None, description="The time that one target gets for all its steps. Default: 5m."
+    """The keys of `rollout` that any layer may have."""
+
+    timeout = optional(
+        fields.POSITIVE_DURATION, "The time that one target gets for all its steps. Default: 5m."
     )
-    on_failure: Annotated[Literal["rollback", "keep"], one_of("rollback", "keep")] | None = Field(
-        None, description="Whether to `rollback` a failed target or `keep` it. Default: rollback."
+    on_failure = optional(
+        _ON_FAILURE, "Whether to `rollback` a failed target or `keep` it. Default: rollback."
     )
-    preflight: Annotated[Literal["block", "warn"], one_of("block", "warn")] | None = Field(
-        None, description="Whether a refused dry run should `block` or only `warn`. Default: block."
+    preflight = optional(
+        _PREFLIGHT, "Whether a refused dry run should `block` or only `warn`. Default: block."
     )
 
 
-def _variables(node: Node, info: ValidationInfo) -> Variables:
-    report = report_of(info)
-    for scalar in scalars(node):
-        if OPENING in scalar.text:
-            report.warn("vars are data: the expression in this one is kept as text.", scalar.line)
-    found = by_name(node, names.VARIABLE, info)
-    return Variables({name: value_of(value, report) for name, value in found.items()})
-
-
-def _secrets(node: Node, handler: Handler, info: ValidationInfo) -> dict[str, SecretSpec]:
-    report = report_of(info)
-    found = {}
-    for name, value in by_name(node, names.VARIABLE, info).items():
-        found[name] = UNREADABLE
-        with report.catching(value.line):
-            if not isinstance(value, Pairs):
-                raise ProblemError(
-                    f"the secret `{name}` needs a source",
-                    "Write {env: NAME}, {file: path} or {command: [program, argument]}.",
-                )
-            found |= handler({name: value})
-    report.unread_keys.update(name for name, spec in found.items() if spec is UNREADABLE)
-    return {name: spec for name, spec in found.items() if spec is not UNREADABLE}
-
-
-def _own_label(key: str) -> str:
-    if key in BUILT_IN_LABELS:
-        raise ProblemError(f"the label `{key}` is set by fleetdeploy", "Use another key.")
-    return key
-
-
-def _label_key(node: Node) -> str:
-    return _own_label(names.LABEL_KEY.check(text(node)))
-
-
-def _labels(node: Node, info: ValidationInfo) -> dict[str, str]:
-    report = report_of(info)
-    labels = {}
-    for name, value in by_name(node, names.LABEL_KEY, info).items():
-        with report.catching(value.line, entry=value):
-            labels[_own_label(name)] = names.LABEL_VALUE.check(fields.text(value))
-        if name not in labels:
-            report.unread_keys.add(name)
-    return labels
-
-
-def _values(node: Node, info: ValidationInfo) -> InlineValues | None:
-    values = mapping(node)
-    return compile_values(values, report_of(info)) if values.pairs else None
-
-
-_ANY_MAPPING = WithJsonSchema({"type": "object"})
-_NO_VARIABLES = Variables()
-
-LabelKey = Annotated[str, read_by(_label_key, TEXT_SCHEMA)]
-Labels = Annotated[
-    Mapping[str, str],
-    PlainValidator(_labels),
-    WithJsonSchema({"type": "object", "additionalProperties": fields.TEXT_SCHEMA}),
-]
-
-
-def _metadata(node: Node, handler: Handler, info: ValidationInfo) -> dict[str, Any]:
-    nodes, reserved = by_name(node, names.METADATA_KEY, info), "kubernetes.io/metadata.name"
-    if reserved in nodes:
-        error = ProblemError(f"`{reserved}` is set by Kubernetes", "Remove it.")
-        report_of(info).add(error, nodes.pop(reserved).line)
-    return read_each(nodes, handler, info)
-
-
-Metadata = Annotated[dict[str, Public], WrapValidator(_metadata)]
+def _metadata_key(key: str) -> None:
+    if names.METADATA_KEY.check(key) == "kubernetes.io/metadata.name":
+        raise ProblemError(f"`{key}` is set by Kubernetes", "Remove it.")
 
 
 class NamespaceMetadataSpec(Section):
-    labels: Metadata = Field(default_factory=dict, description="The labels to set. Others stay.")
-    annotations: Metadata = Field(
-        default_factory=dict, description="The annotations to set. Others stay."
+    """A layer's `namespaceMetadata`."""
+
+    labels = defaulted(by_name(_metadata_key, PUBLIC), {}, "The labels to set. Others stay.")
+    annotations = defaulted(
+        by_name(_metadata_key, PUBLIC), {}, "The annotations to set. Others stay."
     )
 
 
-def _hold(node: Node, handler: Handler) -> Any:
+def _variables(node: Node, reading: Reading) -> Variables:
+    for part in scalars(node):
+        if OPENING in part.text:
+            warning = "vars are data: the expression in this one is kept as text."
+            reading.report.warn(warning, part.line)
+    data = Reader(lambda value, _: value_of(value, reading.report), {})
+    return Variables(by_name(names.VARIABLE.check, data).read(node, reading))
+
+
+def _secret(node: Node, reading: Reading) -> SecretSpec:
+    if not isinstance(node, Pairs):
+        hint = "Write {env: NAME}, {file: path} or {command: [program, argument]}."
+        raise ProblemError(f"the secret `{reading.key}` needs a source", hint)
+    return SecretSpec.read(node, reading.report)
+
+
+def _values(node: Node, reading: Reading) -> InlineValues | None:
+    values = mapping(node)
+    return compile_values(values, reading.report) if values.pairs else None
+
+
+def _hold(node: Node, reading: Reading) -> Template:
     if fields.raw_text(node).lower() in ("true", "yes", "on"):
         raise ProblemError("a hold needs a reason", 'Say why, as in `hold: "INC-42"`.')
-    return handler(node)
+    return PUBLIC.read(node, reading)
+
+
+_VARIABLES = Reader(_variables, {"type": "object"})
+_SECRETS = by_name(names.VARIABLE.check, Reader(_secret, SecretSpec))
+_VALUES = Reader(_values, {"type": "object"})
 
 
 class Layer(Section):
-    release: Public | None = Field(
-        None,
-        description="The Helm release's name. Default: the chart's name, or the key in a stack.",
+    """The settings that one part of the inventory gives its targets."""
+
+    release = optional(
+        PUBLIC, "The Helm release's name. Default: the chart's name, or the key in a stack."
     )
-    chart_version: Public | None = Field(
-        None, description="A version to use instead of `chart.version`."
+    chart_version = optional(PUBLIC, "A version to use instead of `chart.version`.")
+    vars = defaulted(_VARIABLES, Variables(), "Your own variables, for `vars.NAME` in expressions.")
+    secrets = defaulted(_SECRETS, {}, "The source of each secret, by its name.")
+    values_files = many(section(ValuesFileSpec), "Helm values files, in order.")
+    values = optional(_VALUES, "Helm values, applied after this layer's files.")
+    patches = many(
+        section(PatchSpec), "Changes to the rendered objects. They follow those of earlier layers."
     )
-    vars: Annotated[Variables, PlainValidator(_variables), _ANY_MAPPING] = Field(
-        default_factory=lambda: _NO_VARIABLES,
-        description="Your own variables, for `vars.NAME` in expressions.",
+    namespace_metadata = optional(
+        section(NamespaceMetadataSpec), "What to set on the target's namespace."
     )
-    secrets: Annotated[dict[str, SecretSpec], WrapValidator(_secrets)] = Field(
-        default_factory=dict, description="The source of each secret, by its name."
+    drift = optional(
+        _DRIFT,
+        "What `plan`, `run` and `status` do about objects that were edited in the cluster. "
+        "The default is `ignore`.",
     )
-    values_files: Many[ValuesFileSpec] = Field((), description="Helm values files, in order.")
-    values: Annotated[InlineValues | None, PlainValidator(_values), _ANY_MAPPING] = Field(
-        None, description="Helm values, applied after this layer's files."
-    )
-    patches: Many[PatchSpec] = Field(
-        (), description="Changes to the rendered objects. They follow those of earlier layers."
-    )
-    namespace_metadata: NamespaceMetadataSpec | None = Field(
-        None, description="What to set on the target's namespace."
-    )
-    drift: Annotated[DriftPolicy, one_of(*get_args(DriftPolicy))] | None = Field(
-        None,
-        description="What `plan`, `run` and `status` do about objects that were edited in the "
-        "cluster. The default is `ignore`.",
-    )
-    hold: Annotated[Public, WrapValidator(_hold)] | None = Field(
-        None,
-        description="The reason why no command may change or remove the target. "
+    hold = optional(
+        Reader(_hold, PUBLIC.schema),
+        "The reason why no command may change or remove the target. "
         "A later layer lifts the hold with `false` or an empty text.",
     )
-    test: Flag | None = Field(
-        None,
-        description="If true, the chart's `helm test` hooks must pass after a change. "
-        "The default is false.",
+    test = optional(
+        FLAG,
+        "If true, the chart's `helm test` hooks must pass after a change. The default is false.",
     )
-    health: HealthSpec | None = Field(None, description="What counts as healthy.")
-    rollout: TargetRolloutSpec | None = Field(
-        None, description="The `timeout`, `onFailure` and `preflight` of these targets."
+    health = optional(section(HealthSpec), "What counts as healthy.")
+    rollout = optional(
+        section(TargetRolloutSpec), "The `timeout`, `onFailure` and `preflight` of these targets."
     )
 
     @property

@@ -1,43 +1,116 @@
-"""Reads mappings and lists of nodes into pydantic models, and goes on after a problem.
+"""Reads the inventory's mappings and lists into objects, and goes on after a problem.
 
-A field that is wrong keeps its default and an item that is wrong is left out, so that the rest of
-the file can still be checked in the same pass. The validation context is the Report.
+A key that is wrong keeps its default, and an item that is wrong is left out, so that the rest of
+the file can still be checked in the same pass. A validation library would have to be wrapped at
+every key to do that, and building its models would add a fifth to the start of every command.
 """
 
-from collections.abc import Callable
-from functools import cache
-from typing import Annotated, Any, ClassVar, Self, TypeVar
-
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    GetJsonSchemaHandler,
-    SkipValidation,
-    ValidationInfo,
-    WrapValidator,
-    field_validator,
-    model_validator,
-)
-from pydantic.alias_generators import to_camel
-from pydantic.json_schema import SkipJsonSchema
-from pydantic_core import CoreSchema, PydanticUndefined
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from fleetdeploy.inventory.parse.document import entries, scalars
 from fleetdeploy.inventory.parse.errors import Consequence, ProblemError, Report, closest, quoted
-from fleetdeploy.inventory.parse.names import NameRule
-from fleetdeploy.inventory.schema.fields import TEXT_SCHEMA
 from fleetdeploy.model.objects import Json
+from fleetdeploy.objects.fields import rewritten
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
 
 T = TypeVar("T")
-Handler = Callable[[Any], Any]
-UNREADABLE: Any = PydanticUndefined
+U = TypeVar("U")
+S = TypeVar("S", bound="Section")
+
+# An editor types `1.10` and `true` before it checks them, while here they are text.
+TEXT_SCHEMA: Json = {"type": ["string", "number", "boolean"]}
 
 
-def report_of(info: ValidationInfo) -> Report:
-    """Return the report of the file that is being read."""
-    assert isinstance(info.context, Report)
-    return info.context
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The key that is being read, and the report that gets its problems."""
+
+    key: str
+    report: Report
+
+
+@dataclass(frozen=True, slots=True)
+class Reader(Generic[T]):
+    """A type of value: how it is read from its node, and how editors check it."""
+
+    read: Callable[[Node, Reading], T]
+    """It raises ProblemError or Consequence."""
+    schema: Any
+    """A JSON Schema, in which a section's class stands for a reference to that section."""
+
+    def converted(self, convert: Callable[[T], U]) -> "Reader[U]":
+        """Return a reader that passes what this one reads through a function."""
+        return Reader(lambda node, reading: convert(self.read(node, reading)), self.schema)
+
+
+@dataclass(frozen=True, slots=True)
+class _Key:
+    """The declaration of one key of a section."""
+
+    reader: Reader[Any]
+    description: str
+    default: Any = None
+    is_required: bool = False
+
+
+def required(reader: Reader[T], description: str) -> T:
+    """Declare a key that a section must have."""
+    return cast(T, _Key(reader, description, is_required=True))
+
+
+def optional(reader: Reader[T], description: str) -> T | None:
+    """Declare a key that is None unless it is given."""
+    return cast(T, _Key(reader, description))
+
+
+def defaulted(reader: Reader[T], default: T, description: str) -> T:
+    """Declare a key that has a default."""
+    return cast(T, _Key(reader, description, default))
+
+
+def many(item: Reader[T], description: str) -> tuple[T, ...]:
+    """Declare a key that holds a list, which is empty unless it is given."""
+    return defaulted(list_of(item), (), description)
+
+
+def section(kind: type[S]) -> Reader[S]:
+    """Return the reader of a mapping with known keys."""
+    return Reader(lambda node, reading: kind.read(node, reading.report), kind)
+
+
+def list_of(item: Reader[T]) -> Reader[tuple[T, ...]]:
+    """Return the reader of a list."""
+
+    def read(node: Node, reading: Reading) -> tuple[T, ...]:
+        if is_empty(node):
+            return ()
+        if not isinstance(node, Items):
+            hint = "Start each item with a dash, or write [one, two]."
+            raise ProblemError("expected a list", hint)
+        items = (_attempt(item, member, reading) for member in node.items)
+        return tuple(found for found in items if found is not None)
+
+    return Reader(read, {"type": "array", "items": item.schema})
+
+
+def by_name(check_name: Callable[[str], object], item: Reader[T]) -> Reader[dict[str, T]]:
+    """Return the reader of a mapping whose keys the user chooses."""
+
+    def read(node: Node, reading: Reading) -> dict[str, T]:
+        found, report = {}, reading.report
+        for name, (key, value) in entries(mapping(node), report).items():
+            with report.catching(key.line, entry=key):
+                check_name(name)
+                with report.catching(value.line, entry=value):
+                    found[name] = item.read(value, Reading(name, report))
+            if name not in found:
+                report.unread_keys.add(name)
+        return found
+
+    return Reader(read, {"type": "object", "additionalProperties": item.schema})
 
 
 def mapping(node: Node) -> Pairs:
@@ -45,141 +118,143 @@ def mapping(node: Node) -> Pairs:
     if is_empty(node):
         return Pairs(node.line, [])
     if not isinstance(node, Pairs):
-        raise ProblemError(
-            "expected a mapping", "Write `key: value` lines, with no dash before them."
-        )
+        hint = "Write `key: value` lines, with no dash before them."
+        raise ProblemError("expected a mapping", hint)
     return node
 
 
-def by_name(node: Node, rule: NameRule, info: ValidationInfo) -> dict[str, Node]:
-    """Return the entries of a mapping whose keys the user chooses, with the keys checked."""
-    report = report_of(info)
-    found = {}
-    for name, (key, value) in entries(mapping(node), report).items():
-        with report.catching(key.line, entry=key):
-            found[rule.check(name)] = value
-    return found
+class Section:
+    """A mapping of the inventory with known keys. Each key is an attribute, in snake case."""
+
+    shorthand: ClassVar[str | None] = None
+    """The key that a single value stands for, where one may replace the mapping."""
+    ignored_prefix: ClassVar[str | None] = None
+    keys: ClassVar[dict[str, tuple[str, _Key]]] = {}
+    """Each key's attribute and declaration, by its name in the file."""
+
+    def __init_subclass__(cls) -> None:
+        """Collect the declared keys, and leave their defaults in their place."""
+        cls.keys = {}
+        for base in reversed(cls.__bases__):
+            cls.keys |= getattr(base, "keys", {})
+        for attribute, key in list(vars(cls).items()):
+            if isinstance(key, _Key):
+                cls.keys[_spelled(attribute)] = attribute, key
+                setattr(cls, attribute, key.default)
+
+    def __init__(self, line: int, **given: Any) -> None:
+        self.line = line
+        self.given = given
+        """The attributes that the file gives. One that could not be read has its default."""
+        vars(self).update(given)
+
+    def replaced(self, **changes: Any) -> Self:
+        """Return a copy with other values for some attributes."""
+        return type(self)(self.line, **self.given | changes)
+
+    def gives(self, *attributes: str) -> list[str]:
+        """Return the keys of those attributes that the file has, even if they could not be read."""
+        return [_spelled(attribute) for attribute in attributes if attribute in self.given]
+
+    def give_up_without(self, attributes: Iterable[str]) -> None:
+        """Raise Consequence if the file has one of these attributes, and it could not be read."""
+        if any(name in self.given and self.given[name] is None for name in attributes):
+            raise Consequence
+
+    def check(self) -> None:
+        """Raise a ProblemError if the keys do not go together."""
+
+    @classmethod
+    def read(cls, node: Node, report: Report) -> Self:
+        """Read the section from its node. Raises ProblemError or Consequence."""
+        nodes = cls._nodes(node, report)
+        given = {}
+        is_whole = True
+        for name, (attribute, key) in cls.keys.items():
+            if name in nodes:
+                value = _attempt(key.reader, nodes[name], Reading(name, report))
+                given[attribute] = key.default if value is None else value
+            elif key.is_required:
+                error = ProblemError(f"`{name}` is missing", f"Add `{name}: ...` here.")
+                report.add(error, node.line)
+            if key.is_required and given.get(attribute) is None:
+                is_whole = False
+        if not is_whole:
+            raise Consequence
+        found = cls(node.line, **given)
+        found.check()
+        return found
+
+    @classmethod
+    def _nodes(cls, node: Node, report: Report) -> dict[str, Node]:
+        """Return the node of each known key. A misspelled key is reported, and read as meant."""
+        if cls.shorthand and isinstance(node, Scalar):
+            return {cls.shorthand: node}
+        found, known = entries(mapping(node), report), cls.keys
+        nodes = {name: value for name, (_, value) in found.items() if name in known}
+        for name, (key, value) in found.items():
+            if name in known or (cls.ignored_prefix and name.startswith(cls.ignored_prefix)):
+                continue
+            unused = () if report.is_full else (other for other in known if other not in nodes)
+            meant = closest(name, unused)
+            hint = f"Did you mean `{meant}`?" if meant else f"The keys here: {', '.join(known)}."
+            report.add(ProblemError(f"unknown key {quoted(name)}", hint), key.line)
+            _give_up(value, report)
+            if meant and meant == closest(name, known):
+                nodes[meant] = value
+        return nodes
 
 
-def read_each(nodes: dict[str, Node], handler: Handler, info: ValidationInfo) -> dict[str, Any]:
-    """Read a mapping's entries one at a time, so that a problem costs only its own entry."""
-    found: dict[str, Any] = {}
-    for name, node in nodes.items():
-        with report_of(info).catching(node.line):
-            found |= handler({name: node})
-    return found
+def _spelled(attribute: str) -> str:
+    """Return an attribute's key in the file: `ca_file` is `caFile`, and `from_` is `from`."""
+    return re.sub("_(.?)", lambda found: found[1].upper(), attribute)
+
+
+def _attempt(reader: Reader[T], node: Node, reading: Reading) -> T | None:
+    """Read a node, or report its problem and return None."""
+    try:
+        return reader.read(node, reading)
+    except ProblemError as error:
+        problem = error.problem
+        named = ProblemError(f"{reading.key}: {problem.cause}", problem.hint)
+        reading.report.add(named, problem.line or node.line)
+    except Consequence:
+        pass
+    _give_up(node, reading.report)
+    return None
 
 
 def _give_up(node: Node, report: Report) -> None:
     report.unread_keys.update(scalar.text for scalar in scalars(node))
 
 
-def _items(node: Node, handler: Handler) -> Any:
-    if not isinstance(node, Items) and not is_empty(node):
-        raise ProblemError("expected a list", "Start each item with a dash, or write [one, two].")
-    items = handler(node.items if isinstance(node, Items) else ())
-    return tuple(item for item in items if item is not UNREADABLE)
+def schema_of(top: type[Section]) -> Json:
+    """Return the JSON Schema of a section, with a definition for each section inside it."""
+    definitions: Json = {}
 
+    def refer(part: Any) -> Any:
+        if not isinstance(part, type):
+            return part
+        if part.__name__ not in definitions:
+            definitions[part.__name__] = describe(part)
+        return {"$ref": f"#/$defs/{part.__name__}"}
 
-def _attempt(node: Node, handler: Handler, info: ValidationInfo, key: str | None = None) -> Any:
-    """Read a node, or report its problem and return UNREADABLE."""
-    try:
-        return handler(node)
-    except ProblemError as error:
-        cause = f"{key or to_camel(str(info.field_name))}: {error.problem.cause}"
-        report_of(info).add(
-            ProblemError(cause, error.problem.hint), error.problem.line or node.line
-        )
-    except Consequence:
-        pass
-    _give_up(node, report_of(info))
-    return UNREADABLE
-
-
-def _item(node: Node, handler: Handler, info: ValidationInfo) -> Any:
-    return _attempt(node, handler, info)
-
-
-Many = Annotated[tuple[Annotated[T, WrapValidator(_item)], ...], WrapValidator(_items)]
-
-
-class Section(BaseModel):
-    """A mapping of the inventory with known keys, and the line that it starts on."""
-
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", defer_build=True)
-
-    shorthand: ClassVar[str | None] = None
-    """The key that a single value stands for, where one may replace the mapping."""
-    ignored_prefix: ClassVar[str | None] = None
-
-    # Validation would turn an IncludedLine into a plain number.
-    line: SkipJsonSchema[SkipValidation[int]] = 0
-
-    def check(self) -> None:
-        """Raise a ProblemError if the fields do not go together."""
-
-    def gives(self, *fields: str) -> list[str]:
-        """Return the keys of those fields that the file has, even if they could not be read."""
-        return [to_camel(field) for field in fields if field in self.model_fields_set]
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _read(cls, node: Node, handler: Handler, info: ValidationInfo) -> Self:
-        report = report_of(info)
-        given = cls._given(node, report)
-        required = _required(cls)
-        for key in sorted(required.keys() - given.keys()):
-            report.add(ProblemError(f"`{key}` is missing", f"Add `{key}: ...` here."), node.line)
-            given[key] = UNREADABLE
-        section: Self = handler({**given, "line": node.line})
-        if any(getattr(section, field) is UNREADABLE for field in required.values()):
-            raise Consequence
-        section.check()
-        return section
-
-    @field_validator("*", mode="wrap")
-    @classmethod
-    def _read_field(cls, node: Any, handler: Handler, info: ValidationInfo) -> Any:
-        if not isinstance(node, Node):
-            return node
-        field = cls.model_fields[str(info.field_name)]
-        value = _attempt(node, handler, info, field.alias)
-        return field.get_default(call_default_factory=True) if value is UNREADABLE else value
-
-    @classmethod
-    def _given(cls, node: Node, report: Report) -> dict[str, Node]:
-        if cls.shorthand and isinstance(node, Scalar):
-            return {cls.shorthand: node}
-        found = entries(mapping(node), report)
-        known = _keys(cls)
-        given = {name: value for name, (_, value) in found.items() if name in known}
-        for name, (key, value) in found.items():
-            if name in known or (cls.ignored_prefix and name.startswith(cls.ignored_prefix)):
-                continue
-            meant = closest(name, (other for other in known if other not in given))
-            hint = f"Did you mean `{meant}`?" if meant else f"The keys here: {', '.join(known)}."
-            report.add(ProblemError(f"unknown key {quoted(name)}", hint), key.line)
-            _give_up(value, report)
-            if meant and meant == closest(name, known):
-                given[meant] = value
-        return given
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> Json:
-        schema = handler(core)
-        own = handler.resolve_ref_schema(schema)
-        if cls.shorthand:
-            own["type"] = ["object", *TEXT_SCHEMA["type"]]
-        if cls.ignored_prefix:
-            own["patternProperties"] = {f"^{cls.ignored_prefix}": {}}
+    def describe(kind: type[Section]) -> Json:
+        properties = {}
+        for name, (_, key) in kind.keys.items():
+            own = rewritten(key.reader.schema, refer) | {"description": key.description}
+            if isinstance(key.default, str | int | float):
+                own["default"] = key.default
+            elif key.default and isinstance(key.default, tuple):
+                own["default"] = list(key.default)
+            properties[name] = own
+        schema = {"type": "object", "properties": properties, "additionalProperties": False}
+        if needed := [name for name, (_, key) in kind.keys.items() if key.is_required]:
+            schema["required"] = needed
+        if kind.shorthand:
+            schema["type"] = ["object", *TEXT_SCHEMA["type"]]
+        if kind.ignored_prefix:
+            schema["patternProperties"] = {f"^{kind.ignored_prefix}": {}}
         return schema
 
-
-@cache
-def _keys(section: type[Section]) -> tuple[str, ...]:
-    return tuple(str(f.alias) for name, f in section.model_fields.items() if name != "line")
-
-
-@cache
-def _required(section: type[Section]) -> dict[str, str]:
-    return {str(f.alias): name for name, f in section.model_fields.items() if f.is_required()}
+    return {**describe(top), "$defs": definitions}

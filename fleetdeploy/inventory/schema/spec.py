@@ -1,99 +1,86 @@
 """The keys of the top level, its clusters and its rollout. The JSON Schema starts from here."""
 
-from typing import Annotated, Any, Literal
+from collections import Counter
+from typing import Literal
 
-from pydantic import ConfigDict, Discriminator, Field, Tag, WrapValidator
-from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import core_schema
-
+from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.document import FORMAT_VERSION
-from fleetdeploy.inventory.parse.errors import Consequence, ProblemError
+from fleetdeploy.inventory.parse.errors import ProblemError
+from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.schema import fields, release_spec
 from fleetdeploy.inventory.schema.check_spec import CheckSpec
-from fleetdeploy.inventory.schema.fields import (
-    ClusterName,
-    Cron,
-    Day,
-    Duration,
-    Flag,
-    Identifier,
-    NamespaceName,
-    PositiveCount,
-    PositiveDuration,
-    Private,
-    Public,
-    SelectorText,
-    Share,
-    Text,
-    TimeZone,
-    one_of,
-    read_by,
-    text,
+from fleetdeploy.inventory.schema.fields import PRIVATE, PUBLIC, one_of, scalar, text
+from fleetdeploy.inventory.schema.layer_spec import PATTERN, Layer, OneSource, TargetRolloutSpec
+from fleetdeploy.inventory.schema.release_spec import PlaceLayer
+from fleetdeploy.inventory.schema.sections import (
+    Reader,
+    Reading,
+    Section,
+    by_name,
+    defaulted,
+    list_of,
+    many,
+    optional,
+    required,
+    schema_of,
+    section,
 )
-from fleetdeploy.inventory.schema.layer_spec import (
-    Command,
-    LabelKey,
-    Labels,
-    Layer,
-    OneSource,
-    PatternSpec,
-    TargetRolloutSpec,
-)
-from fleetdeploy.inventory.schema.release_spec import (
-    ChartSpec,
-    HelmSpec,
-    HookTiming,
-    OneOrMore,
-    PlaceLayer,
-    Releases,
-)
-from fleetdeploy.inventory.schema.sections import Handler, Many, Section
 from fleetdeploy.model.objects import Json
-from fleetdeploy.model.rollout import Rollout
-from fleetdeploy.objects.yaml_nodes import Node, Pairs, is_empty
+from fleetdeploy.model.rollout import Freeze, Rollout, Schedule, Window
+from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, is_empty
 
 _ROLLOUT = Rollout()
+_ON_BLOCKED: Reader[Literal["stop", "skip"]] = one_of(["stop", "skip"])
+_RESULT: Reader[Literal["failed", "succeeded", "deferred", "drifted"]] = one_of(
+    ["failed", "succeeded", "deferred", "drifted"]
+)
 
 
-def _spelled_out(node: Node, handler: Handler) -> Any:
-    # With its items commented out, the list would silently become the top level's.
-    if is_empty(node):
-        raise ProblemError("`namespaces` has no value", "List some, or write [] to mean none.")
-    return handler(node)
+def _label_key(key: str) -> str:
+    if names.LABEL_KEY.check(key) in names.BUILT_IN_LABELS:
+        raise ProblemError(f"the label `{key}` is set by fleetdeploy", "Use another key.")
+    return key
+
+
+_LABELS = by_name(_label_key, scalar(lambda node: names.LABEL_VALUE.check(text(node))))
 
 
 class OverrideSpec(PlaceLayer):
-    selector: SelectorText | None = Field(
-        None, description="The targets that this layer applies to. Default: all of them."
+    """An entry of `overrides`."""
+
+    selector = optional(
+        fields.SELECTOR, "The targets that this layer applies to. Default: all of them."
     )
 
     def check(self) -> None:
         # A selector that could not be read must not make it apply to every target.
-        if self.gives("selector") and not self.selector:
-            raise Consequence
+        self.give_up_without(["selector"])
 
 
 class NamespaceSpec(PlaceLayer):
+    """A namespace that is listed, in the inventory or by `namespacesFrom`."""
+
     shorthand = "name"
 
-    name: NamespaceName = Field(description="Its name. A plain string is short for this.")
-    labels: Labels = Field(default_factory=dict, description="Labels in addition to the cluster's.")
+    name = required(fields.NAMESPACE, "Its name. A plain string is short for this.")
+    labels = defaulted(_LABELS, {}, "Labels in addition to the cluster's.")
 
 
 class NamespacesFromSpec(OneSource):
-    options = ("format", "labels")
+    """The `namespacesFrom` of the top level, or of a cluster."""
 
-    file: Public | None = Field(None, description="A CSV, JSON or YAML file.")
-    command: Command | None = Field(None, description="A program that prints such a file.")
-    selector: SelectorText | None = Field(
-        None, description="Takes the cluster's live namespaces whose labels match."
+    sources = ("file", "command", "selector")
+
+    file = optional(PUBLIC, "A CSV, JSON or YAML file.")
+    command = optional(fields.COMMAND, "A program that prints such a file.")
+    selector = optional(fields.SELECTOR, "Takes the cluster's live namespaces whose labels match.")
+    format = optional(
+        one_of(["csv", "json", "yaml"]), "Needed for CSV that is not in a .csv or .tsv file."
     )
-    format: Annotated[Literal["csv", "json", "yaml"], one_of("csv", "json", "yaml")] | None = Field(
-        None, description="Needed for CSV that is not in a .csv or .tsv file."
-    )
-    labels: Many[LabelKey] = Field(
-        (),
-        description="The columns that are labels as well as vars. With `selector`, the labels to "
-        "take from each live namespace.",
+    labels = many(
+        scalar(lambda node: _label_key(text(node))),
+        "The columns that are labels as well as vars. With `selector`, the labels to take from "
+        "each live namespace.",
     )
 
     def check(self) -> None:
@@ -103,24 +90,41 @@ class NamespacesFromSpec(OneSource):
 
 
 class KubeconfigSpec(Section):
-    command: Command = Field(description="A program that prints a kubeconfig.")
+    """A cluster's `kubeconfig`, when a program prints it."""
+
+    command = required(fields.COMMAND, "A program that prints a kubeconfig.")
 
 
-Kubeconfig = Annotated[
-    Annotated[OneOrMore, Tag("files")] | Annotated[KubeconfigSpec, Tag("command")],
-    Discriminator(lambda node: "command" if isinstance(node, Pairs) else "files"),
-]
+def _kubeconfig(node: Node, reading: Reading) -> KubeconfigSpec | tuple[Template, ...]:
+    if isinstance(node, Pairs):
+        return KubeconfigSpec.read(node, reading.report)
+    return fields.ONE_OR_MORE.read(node, reading)
+
+
+def _namespaces(node: Node, reading: Reading) -> tuple[NamespaceSpec, ...]:
+    # With its items commented out, the list would silently become the top level's.
+    if is_empty(node):
+        raise ProblemError("`namespaces` has no value", "List some, or write [] to mean none.")
+    if isinstance(node, Items):
+        # An alias can give a long list to every cluster, so count before reading it.
+        reading.report.listed_namespaces += len(node.items)
+        reading.report.check_target_count(reading.report.listed_namespaces, node.line)
+    return _NAMESPACE_LIST.read(node, reading)
+
+
+_KUBECONFIG = Reader(_kubeconfig, {"oneOf": [fields.ONE_OR_MORE.schema, KubeconfigSpec]})
+_NAMESPACE_LIST = list_of(section(NamespaceSpec))
 
 
 class NamespaceOwner(Layer):
-    namespaces: Annotated[Many[NamespaceSpec], WrapValidator(_spelled_out)] = Field(
+    """The top level or a cluster, either of which can list namespaces."""
+
+    namespaces = defaulted(
+        Reader(_namespaces, _NAMESPACE_LIST.schema),
         (),
-        description="The namespaces to deploy to. Those of the top level serve every cluster "
-        "that lists none.",
+        "The namespaces to deploy to. Those of the top level serve every cluster that lists none.",
     )
-    namespaces_from: NamespacesFromSpec | None = Field(
-        None, description="Where to find more namespaces."
-    )
+    namespaces_from = optional(section(NamespacesFromSpec), "Where to find more namespaces.")
 
     @property
     def names_namespaces(self) -> bool:
@@ -129,206 +133,211 @@ class NamespaceOwner(Layer):
 
 
 class WindowSpec(Section):
-    cron: Cron = Field(description="When the window opens.")
-    duration: PositiveDuration = Field(description="How long it stays open.")
-    timezone: TimeZone = Field("UTC", description="The time zone of `cron`.")
+    """An entry of a cluster's `windows`."""
+
+    cron = required(fields.CRON, "When the window opens.")
+    duration = required(fields.POSITIVE_DURATION, "How long it stays open.")
+    timezone = defaulted(fields.TIME_ZONE, "UTC", "The time zone of `cron`.")
+
+
+_WINDOW = section(WindowSpec).converted(
+    lambda spec: Window(spec.cron, spec.duration, spec.timezone)
+)
 
 
 class ClusterSpec(NamespaceOwner, PlaceLayer):
+    """An entry of `clusters`."""
+
     shorthand = "name"
 
-    name: ClusterName = Field(
-        description="Its name in target ids. A plain string is short for this."
+    name = required(fields.CLUSTER, "Its name in target ids. A plain string is short for this.")
+    context = optional(PUBLIC, "Its kubeconfig context. Default: its name.")
+    kubeconfig = defaulted(
+        _KUBECONFIG, (), "One or more files. Default: $KUBECONFIG, then ~/.kube/config."
     )
-    context: Public | None = Field(None, description="Its kubeconfig context. Default: its name.")
-    kubeconfig: Kubeconfig = Field(
-        (), description="One or more files. Default: $KUBECONFIG, then ~/.kube/config."
+    server = optional(PRIVATE, "The API server's address, instead of a kubeconfig.")
+    token = optional(PRIVATE, "A bearer token for `server`.")
+    ca_file = optional(PUBLIC, "The certificate authority of `server`.")
+    ca_data = optional(PRIVATE, "That certificate itself, as PEM or PEM in base64.")
+    in_cluster = defaulted(
+        fields.FLAG, False, "Use the service account of the pod that fleetdeploy runs in."
     )
-    server: Private | None = Field(
-        None, description="The API server's address, instead of a kubeconfig."
-    )
-    token: Private | None = Field(None, description="A bearer token for `server`.")
-    ca_file: Public | None = Field(None, description="The certificate authority of `server`.")
-    ca_data: Private | None = Field(
-        None, description="That certificate itself, as PEM or PEM in base64."
-    )
-    in_cluster: Flag = Field(
-        False, description="Use the service account of the pod that fleetdeploy runs in."
-    )
-    labels: Labels = Field(
-        default_factory=dict, description="Labels for selectors and expressions."
-    )
-    windows: Many[WindowSpec] = Field((), description="When changes may start. Default: always.")
+    labels = defaulted(_LABELS, {}, "Labels for selectors and expressions.")
+    windows = many(_WINDOW, "When changes may start. Default: always.")
 
 
 class WaveSpec(Section):
-    name: Identifier = Field(description="A name that no other wave has.")
-    selector: SelectorText | None = Field(None, description="Takes the targets that match.")
-    size: Share | None = Field(None, description="Takes this many targets, or this percentage.")
-    soak: Duration = Field(0, description="How long it must stay healthy before the next wave.")
-    approve: Flag = Field(False, description="Wait for an approval before it starts.")
-    requires: Identifier | None = Field(
-        None,
-        description="The name of an earlier wave. This wave gets no new chart, image or shared "
-        "value that has not been healthy there, and passed its tests, soak and checks.",
+    """An entry of `rollout.waves`."""
+
+    name = required(fields.IDENTIFIER, "A name that no other wave has.")
+    selector = optional(fields.SELECTOR, "Takes the targets that match.")
+    size = optional(fields.AMOUNT, "Takes this many targets, or this percentage.")
+    soak = defaulted(fields.DURATION, 0, "How long it must stay healthy before the next wave.")
+    approve = defaulted(fields.FLAG, False, "Wait for an approval before it starts.")
+    requires = optional(
+        fields.IDENTIFIER,
+        "The name of an earlier wave. This wave gets no new chart, image or shared value that has "
+        "not been healthy there, and passed its tests, soak and checks.",
     )
-    checks: Many[CheckSpec] = Field((), description="What must pass before the next wave opens.")
+    checks = many(section(CheckSpec), "What must pass before the next wave opens.")
 
     def check(self) -> None:
         if self.size and not self.size.value:
             raise ProblemError("a wave of size 0 takes no target", "Give a larger size.")
+        uses = Counter(check.name for check in self.checks)
         for check in self.checks:
-            if any(other.name == check.name and other is not check for other in self.checks):
+            if uses[check.name] > 1:
                 cause = f"two checks of the wave are named `{check.name}`"
                 raise ProblemError(cause, "Rename one.", line=check.line)
             if check.every and not self.soak:
                 cause = f"the check `{check.name}` has `every`, and its wave has no `soak`"
-                raise ProblemError(
-                    cause, "Give the wave a `soak`, or remove `every`.", line=check.line
-                )
+                hint = "Give the wave a `soak`, or remove `every`."
+                raise ProblemError(cause, hint, line=check.line)
 
 
 class RolloutSpec(TargetRolloutSpec):
-    parallel: PositiveCount = Field(
-        _ROLLOUT.parallel, description="How many targets may be in flight at once."
+    """The top level's `rollout`."""
+
+    parallel = defaulted(
+        fields.POSITIVE_COUNT, _ROLLOUT.parallel, "How many targets may be in flight at once."
     )
-    per_cluster: PositiveCount = Field(
-        _ROLLOUT.per_cluster, description="How many of them may be on one cluster."
+    per_cluster = defaulted(
+        fields.POSITIVE_COUNT, _ROLLOUT.per_cluster, "How many of them may be on one cluster."
     )
-    grace: Duration = Field(
-        _ROLLOUT.grace, description="How long a pod may be in a back-off before its target fails."
+    grace = defaulted(
+        fields.DURATION,
+        _ROLLOUT.grace,
+        "How long a pod may be in a back-off before its target fails.",
     )
-    on_blocked: Annotated[Literal["stop", "skip"], one_of("stop", "skip")] = Field(
-        _ROLLOUT.on_blocked,
-        description="Whether to `stop` when targets are blocked, or `skip` them.",
+    on_blocked = defaulted(
+        _ON_BLOCKED, "stop", "Whether to `stop` when targets are blocked, or `skip` them."
     )
-    max_failures: Share = Field(
-        default_factory=lambda: _ROLLOUT.max_failures,
-        description="How many targets, or what percentage, may fail before the rollout halts. "
-        "Default: 0.",
+    max_failures = defaulted(
+        fields.AMOUNT,
+        _ROLLOUT.max_failures,
+        "How many targets, or what percentage, may fail before the rollout halts. Default: 0.",
     )
-    hooks: HookTiming = Field(
+    hooks = defaulted(
+        release_spec.HOOK_TIMING,
         "immediate",
-        description="Post hooks run at once if `immediate`, and wait for the workloads if "
-        "`after-ready`.",
+        "Post hooks run at once if `immediate`, and wait for the workloads if `after-ready`.",
     )
-    waves: Many[WaveSpec] = Field((), description="The stages of the rollout, in order.")
-    shard_timeout: PositiveDuration = Field(
-        _ROLLOUT.shard_timeout, description="How long a shard waits for a silent one."
+    waves = many(section(WaveSpec), "The stages of the rollout, in order.")
+    shard_timeout = defaulted(
+        fields.POSITIVE_DURATION, _ROLLOUT.shard_timeout, "How long a shard waits for a silent one."
     )
-    outage_timeout: PositiveDuration = Field(
+    outage_timeout = defaulted(
+        fields.POSITIVE_DURATION,
         _ROLLOUT.outage_timeout,
-        description="How long targets in flight wait for a cluster that stops answering.",
+        "How long targets in flight wait for a cluster that stops answering.",
     )
 
 
 class FreezeSpec(Section):
-    first: Day = Field(alias="from", description="The first frozen day.")
-    last: Day = Field(alias="to", description="The last frozen day.")
-    reason: Text = Field("", description="Shown to whoever runs into the freeze.")
+    """An entry of `schedule.freezes`."""
+
+    from_ = required(fields.DAY, "The first frozen day.")
+    to = required(fields.DAY, "The last frozen day.")
+    reason = defaulted(fields.TEXT, "", "Shown to whoever runs into the freeze.")
 
     def check(self) -> None:
-        if self.last < self.first:
+        if self.to < self.from_:
             raise ProblemError("the freeze ends before it starts", "Check `from` and `to`.")
 
 
+_FREEZE = section(FreezeSpec).converted(lambda spec: Freeze(spec.from_, spec.to, spec.reason))
+
+
 class ScheduleSpec(Section):
-    cron: Cron | None = Field(None, description="When `fleetdeploy schedule` runs.")
-    timezone: TimeZone = Field("UTC", description="The time zone of `cron` and the freezes.")
-    freezes: Many[FreezeSpec] = Field((), description="Days on which no change starts.")
+    """The top level's `schedule`."""
+
+    cron = optional(fields.CRON, "When `fleetdeploy schedule` runs.")
+    timezone = defaulted(fields.TIME_ZONE, "UTC", "The time zone of `cron` and the freezes.")
+    freezes = many(_FREEZE, "Days on which no change starts.")
+
+
+_SCHEDULE = section(ScheduleSpec).converted(
+    lambda spec: Schedule(spec.cron, spec.timezone, spec.freezes)
+)
 
 
 class WebhookSpec(Section):
-    url: Private = Field(description="The address that gets the POST.")
-    when: Many[
-        Annotated[
-            Literal["failed", "succeeded", "deferred", "drifted"],
-            one_of("failed", "succeeded", "deferred", "drifted"),
-        ]
-    ] = Field(
-        ("failed",), description="The results to report. `drifted` is any run that finds drift."
+    """An entry of `notify`."""
+
+    url = required(PRIVATE, "The address that gets the POST.")
+    when = defaulted(
+        list_of(_RESULT),
+        ("failed",),
+        "The results to report. `drifted` is any run that finds drift.",
     )
-
-
-FormatVersion = Annotated[str, read_by(text, {"const": FORMAT_VERSION})]
 
 
 class IncludedSpec(Section):
+    """The top level of an included file. The inventory has these keys too."""
+
     ignored_prefix = "x-"
 
-    format_version: FormatVersion | None = None
-    overrides: Many[OverrideSpec] = ()
-    clusters: Many[ClusterSpec] = ()
+    format_version = optional(
+        scalar(text, {"const": FORMAT_VERSION}), "The version of this format, which is 1."
+    )
+    overrides = many(
+        section(OverrideSpec),
+        "Settings for some targets. Every entry that matches applies, in order.",
+    )
+    clusters = many(section(ClusterSpec), "The clusters to deploy to.")
 
 
-class InventorySpec(NamespaceOwner):
-    # These have defaults, so that the rest of a file without them is still checked.
-    model_config = ConfigDict(
-        title="fleetdeploy inventory",
-        json_schema_extra={
-            "anyOf": [{"required": ["clusters"]}, {"required": ["include"]}],
-            "oneOf": [{"required": ["chart"]}, {"required": ["name", "releases"]}],
-        },
-    )
-    ignored_prefix = "x-"
+class InventorySpec(IncludedSpec, NamespaceOwner):
+    """The inventory's top level.
 
-    format_version: FormatVersion | None = Field(
-        None, description="The version of this format, which is 1."
+    No key is required here, so that the rest of a file without a `chart` is still checked.
+    """
+
+    include = defaulted(
+        fields.ONE_OR_MORE, (), "Files or globs with more `clusters` and `overrides`."
     )
-    include: OneOrMore = Field(
-        (), description="Files or globs with more `clusters` and `overrides`."
+    name = optional(
+        fields.IDENTIFIER,
+        "Marks the releases as this inventory's. A stack needs it. Default: the chart's name.",
     )
-    name: Identifier | None = Field(
-        None,
-        description="Marks the releases as this inventory's. A stack needs it. Default: the "
-        "chart's name.",
+    state_namespace = defaulted(
+        fields.NAMESPACE, "fleetdeploy", "Where each cluster keeps locks and records."
     )
-    state_namespace: NamespaceName = Field(
-        "fleetdeploy", description="Where each cluster keeps locks and records."
+    chart = optional(
+        section(release_spec.ChartSpec),
+        "The chart that every target gets. Give this or `releases`.",
     )
-    chart: ChartSpec | None = Field(
-        None, description="The chart that every target gets. Give this or `releases`."
+    releases = defaulted(
+        by_name(names.RELEASE.check, section(release_spec.ReleaseSpec)),
+        {},
+        "The releases of a stack, each under a key of your choice.",
     )
-    releases: Releases = Field(
-        default_factory=dict,
-        description="The releases of a stack, each under a key of your choice.",
+    rollout: RolloutSpec = defaulted(
+        section(RolloutSpec),
+        RolloutSpec(line=0),
+        "How fast changes go out, and what a failure does.",
     )
-    overrides: Many[OverrideSpec] = Field(
-        (), description="Settings for some targets. Every entry that matches applies, in order."
+    shared = many(PATTERN, "Objects that the targets of a cluster may own together.")
+    schedule = defaulted(_SCHEDULE, Schedule(), "When to run, and when not to.")
+    notify = many(section(WebhookSpec), "Webhooks to call when a run ends.")
+    helm = defaulted(
+        section(release_spec.HelmSpec),
+        release_spec.HelmSpec(line=0),
+        "How releases are rendered and written.",
     )
-    clusters: Many[ClusterSpec] = Field((), description="The clusters to deploy to.")
-    rollout: RolloutSpec | None = Field(
-        None, description="How fast changes go out, and what a failure does."
-    )
-    shared: Many[PatternSpec] = Field(
-        (), description="Objects that the targets of a cluster may own together."
-    )
-    schedule: ScheduleSpec | None = Field(None, description="When to run, and when not to.")
-    notify: Many[WebhookSpec] = Field((), description="Webhooks to call when a run ends.")
-    helm: HelmSpec | None = Field(None, description="How releases are rendered and written.")
 
     @property
     def is_stack(self) -> bool:
         """Whether the inventory has `releases`, even if none of them could be read."""
-        return bool(self.releases) or ("releases" in self.model_fields_set and not self.chart)
+        return bool(self.releases) or ("releases" in self.given and not self.chart)
 
 
 def json_schema() -> Json:
     """Return the JSON Schema of an inventory, for editors."""
-    schema = InventorySpec.model_json_schema(schema_generator=_ForEditors)
-    return {"$schema": _ForEditors.schema_dialect, **schema}
-
-
-class _ForEditors(GenerateJsonSchema):
-    """Leaves null out of the schema. In the classes, None stands for a key that is not given."""
-
-    def nullable_schema(self, schema: core_schema.NullableSchema) -> Json:
-        return self.generate_inner(schema["schema"])
-
-    def default_schema(self, schema: core_schema.WithDefaultSchema) -> Json:
-        if schema.get("default") in (None, ()):
-            return self.generate_inner(schema["schema"])
-        return super().default_schema(schema)
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "fleetdeploy inventory",
+        "anyOf": [{"required": ["clusters"]}, {"required": ["include"]}],
+        "oneOf": [{"required": ["chart"]}, {"required": ["name", "releases"]}],
+        **schema_of(InventorySpec),
+    }

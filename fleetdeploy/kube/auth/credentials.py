@@ -82,7 +82,11 @@ class Credentials:
         self._grant: plugin.Grant | None = None
         self._current: Credential | None = None
         self._failure: NoCredentials | None = None
-        self._expires = self._due = self._rejected = -math.inf
+        self._expires = -math.inf
+        self._due = -math.inf
+        """When the credential is next renewed."""
+        self._rejected = -math.inf
+        """When a 401 last caused a renewal."""
         on_secret(_standing_secrets(endpoint))
 
     async def valid(self) -> Credential:
@@ -182,6 +186,7 @@ def _basic(login: tuple[str, str]) -> str:
 
 
 def _standing_secrets(endpoint: Endpoint) -> list[str]:
+    """Return the secrets in an endpoint's settings, which no renewal changes."""
     login = endpoint.login
     found = list(plugin.secrets_given_to(login.plugin)) if login.plugin else []
     if login.basic:

@@ -1,4 +1,4 @@
-"""Where a cluster is and who we are there."""
+"""Describes how to reach one API server: its address, its proxy and the login."""
 
 import ipaddress
 import json

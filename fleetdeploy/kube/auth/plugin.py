@@ -183,9 +183,9 @@ class Logins:
         async with latest.lock:
             now = anyio.current_time()
             known = latest.grant
-            # An equal token from a later run of the plugin counts as new while that run is recent.
-            news = known != used or (known is not used and now < latest.granted + COOL_DOWN)
-            if known and news and now < known.expires:
+            # A plugin may grant the same token again. Right after that, running it is no use.
+            is_new = known != used or (known is not used and now < latest.granted + COOL_DOWN)
+            if known and is_new and now < known.expires:
                 return known
             if latest.failure and now < latest.failure_until:
                 raise latest.failure.with_traceback(None)

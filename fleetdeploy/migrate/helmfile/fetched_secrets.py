@@ -10,11 +10,12 @@ from typing import Any
 
 from fleetdeploy.migrate.helmfile.build import REFERENCE, Folder, State, is_remote
 from fleetdeploy.objects.conditions import section
+from fleetdeploy.objects.fields import scalars
 
 _FUNCTIONS = re.compile(r"fetchSecretValue|expandSecretRefs")
 _INLINE_KEYS = ("values", "set", "setString", "jsonPatches", "strategicMergePatches")
 # Shorter texts could add up to a secret by chance.
-_TELLING = 3
+_SHORTEST_INPUT = 3
 
 
 def secrets_in_file(source: str | None, resolved: Any, inputs: Any = None) -> set[str]:
@@ -25,9 +26,10 @@ def secrets_in_file(source: str | None, resolved: Any, inputs: Any = None) -> se
     if source is not None and not (_FUNCTIONS.search(source) or has_reference([source, inputs])):
         return set()
     plain = set(_texts(inputs))
-    telling = sorted((text for text in plain if len(text) >= _TELLING), key=len, reverse=True)
+    long_inputs = (text for text in plain if len(text) >= _SHORTEST_INPUT)
+    longest_first = sorted(long_inputs, key=len, reverse=True)
     # Cut the inputs out of each text. If all the pieces are in the source, a template joined them.
-    separator = "|".join(map(re.escape, telling)) or "(?!)"
+    separator = "|".join(map(re.escape, longest_first)) or "(?!)"
     return {
         text
         for text in _not_in(source or "", resolved) - plain
@@ -70,9 +72,5 @@ def _not_in(source: str, resolved: Any) -> set[str]:
     return {text for text in _texts(resolved) if text not in source and not REFERENCE.search(text)}
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+def _texts(data: Any) -> Iterator[str]:
+    return (value for _, value in scalars(data) if isinstance(value, str))

@@ -34,7 +34,7 @@ _CARRIED = {
     *("postRenderer", "postRendererArgs", "jsonPatches", "strategicMergePatches"),
 }
 # helmfile has applied these already, or they steer only its own work.
-_SPENT = {
+_NEEDLESS = {
     *("chartPath", "inherit", "description", "missingFileHandler", "missingFileHandlerConfig"),
     *("skipDeps", "skipRefresh", "diffArgs", "suppressDiff", "suppressOutputLineRegex"),
     *("disableValidation", "disableValidationOnInstall", "disableAutoDetectedKubeVersionForDiff"),
@@ -174,7 +174,7 @@ class Translation:
         settings["secrets"] = chart.secrets
 
         used = (key for key, value in whole.items() if value and not key.endswith("Template"))
-        lost = [f"`{key}` is not carried over" for key in used if key not in _CARRIED | _SPENT]
+        lost = [f"`{key}` is not carried over" for key in used if key not in _CARRIED | _NEEDLESS]
         for gap in (*lost, *chart.gaps, *values.gaps):
             self.notes.gap(subject, gap)
         for remark in (*chart.remarks, *values.remarks):

@@ -64,6 +64,15 @@ def test_fifty_thousand_targets_load_and_one_more_is_refused(files):
     assert "more than 50,000" in files.problem(text + "- {name: x, namespaces: [a]}").cause
 
 
+def test_too_many_targets_are_refused_before_any_program_runs(files):
+    names = ", ".join(f"n{number}" for number in range(300))
+    release = "{chart: repo/web, valuesFiles: [{command: [touch, ran]}]}"
+    releases = ", ".join(f"r{number}: {release}" for number in range(100))
+    text = f"name: a\nreleases: {{{releases}}}\nnamespaces: [{names}]\nclusters: [east, west]"
+    assert "more than 50,000" in files.problem(text).cause
+    assert not files.path.with_name("ran").exists()
+
+
 @pytest.mark.parametrize(
     "raw", [b"# note\r\n--- # start\r\na:   1.10 # as typed\r\na: 0755\r\n", b"\n", b"a: 1\n...\n"]
 )

@@ -23,7 +23,11 @@ def test_excels_own_encoding_is_read_with_a_warning(files):
 
 @pytest.mark.parametrize(
     ("raw", "cause"),
-    [(b"", "no `namespace` column"), (b"PK\x03\x04\x14\x00\x81\x8d", "not CSV text")],
+    [
+        (b"", "no `namespace` column"),
+        (b"PK\x03\x04\x14\x00\x81\x8d", "not CSV text"),
+        pytest.param(b"namespace" + b"," * 2_000_001, "2,000,000 cells", id="wide"),
+    ],
 )
 def test_a_file_that_is_no_table_is_refused(files, raw, cause):
     files.write("t.csv", raw)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from fleetdeploy.inventory.resolve import resolver
+from fleetdeploy.inventory.parse import errors
 from fleetdeploy.inventory.resolve.demand import Demand
 from fleetdeploy.model.options import Selection
 from fleetdeploy.objects.helm_yaml import merge, merged_values
@@ -112,12 +112,40 @@ def test_the_depth_limit_holds_after_expansion(files):
 
 
 def test_all_targets_together_have_a_limit_and_what_they_share_counts_once(files, monkeypatch):
-    monkeypatch.setattr(resolver, "MAX_EXPANDED_BYTES", 100_000)
+    monkeypatch.setattr(errors, "MAX_EXPANDED_BYTES", 100_000)
     names = ", ".join(f"n{number}" for number in range(50))
     text = f"vars: {{a: {'x' * 10_000}}}\nclusters: [{{name: east, namespaces: [{names}]}}]\n"
     assert len(files.load(text + "values: {a: ['${{ vars.a }}', '${{ cluster }}']}").targets) == 50
     problem = files.problem(text + "values: {a: ['${{ vars.a }}', '${{ namespace }}']}")
     assert "for all targets" in problem.cause
+
+
+def test_a_patch_counts_by_the_memory_that_it_takes_as_data(files, monkeypatch):
+    monkeypatch.setattr(errors, "MAX_EXPANDED_BYTES", 100_000)
+    text = repeated("a", 1, 3) + "clusters: [{name: east, namespaces: [a, b, c]}]\n"
+    document = "{a: *a3, b: '${{ namespace }}'}"
+    assert len(files.load(text + f"values: {document}").targets) == 3
+    problem = files.problem(text + f"patches: [{{target: {{kind: A}}, patch: {document}}}]")
+    assert "for all targets" in problem.cause
+
+
+def test_the_aliases_of_all_included_files_count_together(files, monkeypatch):
+    monkeypatch.setattr(errors, "MAX_EXPANDED_BYTES", 100_000)
+    for number in range(4):
+        files.write(f"part{number}.yaml", repeated("a", 1, 4) + "overrides: [{values: {a: *a4}}]")
+    assert files.load("include: part0.yaml").targets
+    assert "for all targets" in files.problem("include: part*.yaml").cause
+
+
+def test_a_refusal_at_a_limit_masks_the_secrets_of_earlier_problems(files, monkeypatch):
+    monkeypatch.setenv("TOKEN", "Tr0ub4dor_and_3")
+    text = repeated("a", 1, 5) + repeated("b", "${{ vars.big }}", 2)
+    problems = files.problems(
+        text + "vars: {big: *a5}\nvalues: {a: '${{ secrets.token }}', b: *b2}\n"
+        "secrets: {token: {env: TOKEN}}\nname: Tr0ub4dor_and_3!"
+    )
+    assert len(problems) == 2
+    assert "Tr0ub4dor" not in str(problems)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -47,6 +47,18 @@ def test_expressions_and_types(files, monkeypatch):
     assert "a: [b" not in repr(patch)
 
 
+def test_an_inline_patch_is_read_as_the_same_text_in_a_file_is(files):
+    patch = """{
+      a: &a {x: 1, y: yes, 007: 0x1F}, none: &none {},
+      b: {x: 0, <<: [*a, *none, {z: 1.10, x: 2}], y: ~}, c: ["1", 1e3, "é\\t😀", [], 1_000]
+    }"""
+    files.write("patch.yaml", patch)
+    in_file = only_patch(files, "patches: [{target: {kind: A}, path: patch.yaml}]")
+    inline = only_patch(files, f"patches: [{{target: {{kind: A}}, patch: {patch}}}]")
+    assert inline.body == in_file.body
+    assert inline.body["b"] == {"x": 1, "z": 1.1, "true": None, "7": 31}
+
+
 def test_a_file_is_read_like_a_values_file_and_is_bundled(files):
     files.write("blue.yaml", "---\r\n- {op: add, path: /a~1b, value: yes}".encode("utf-16"))
     text = 'patches: [{target: {kind: Service}, path: "${{ namespace }}.yaml"}]'

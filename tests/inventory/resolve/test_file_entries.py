@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from fleetdeploy.inventory.parse import globs
 from fleetdeploy.inventory.resolve.demand import ACCESS_ONLY, NO_COMMANDS, NO_SECRETS, Demand
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.model.options import Selection
@@ -15,6 +16,8 @@ from fleetdeploy.model.options import Selection
         ("v/?.yaml", ["v/a.yaml", "v/b.yaml"]),
         ("v/*", ["v/[a].yaml", "v/a.yaml", "v/b.yaml"]),
         ("v/**/[bc]*.yaml", ["v/b.yaml", "v/deep/blue-1.yaml"]),
+        ("v/**/**/**/[bc]*.yaml", ["v/b.yaml", "v/deep/blue-1.yaml"]),
+        ("v/deep/**", ["v/deep/blue-1.yaml"]),
         ("v/*/${{ namespace }}-*.yaml", ["v/deep/blue-1.yaml"]),
         ("v/[a].yaml", ["v/[a].yaml"]),
         ("v/${{ vars.odd }}*", ["v/[a].yaml"]),
@@ -51,6 +54,13 @@ def test_a_wrong_entry_is_one_mistake(files, entry, cause):
     Path("broken").symlink_to("nowhere")
     Path("loop").symlink_to("loop")
     assert cause in files.problem(f"valuesFiles:\n  - {entry}").cause
+
+
+def test_a_glob_that_multiplies_its_folders_is_refused(files, monkeypatch):
+    monkeypatch.setattr(globs, "_MOST_NAMES", 100)
+    for name in "abcde":
+        files.write(f"{name}/values.yaml", "a: 1")
+    assert "more than 100 names" in files.problem(f"valuesFiles: ['{'*/../' * 20}x']").cause
 
 
 @pytest.mark.parametrize(("option", "masked"), [("", True), (", secret: false", False)])
