@@ -1,4 +1,4 @@
-"""Reads a custom resource's lists of conditions."""
+"""Reads a custom resource's conditions, in whichever shape its operator writes them."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from fleetdeploy.objects.conditions import explanation, mappings, section
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """One entry of a list of conditions."""
+    """One condition of a status."""
 
     type: str
     status: str
@@ -36,10 +36,10 @@ class Condition:
         return Readiness(summary, Reason.NOT_READY, under_way=under_way)
 
 
-def conditions_in(listed: object) -> dict[str, Condition]:
+def conditions_in(written: object) -> dict[str, Condition]:
     """Index conditions by type. Where an operator appends to the list, the newest entry wins."""
     found: dict[str, Condition] = {}
-    for body in mappings(listed):
+    for body in _as_list(written):
         condition = Condition(
             type=str(body.get("type")),
             # Some operators list only what holds, and give no status.
@@ -61,5 +61,23 @@ def conditions_of(live: Json) -> dict[str, Condition]:
 def names_its_generation(live: Json) -> bool:
     """Tell whether the status or one of its conditions says that it is about the current spec."""
     status, generation = section(live, "status"), str(live["metadata"].get("generation", 1))
-    reports = [status, *mappings(status.get("conditions"))]
+    reports = [status, *_as_list(status.get("conditions"))]
     return any(str(report.get("observedGeneration")) == generation for report in reports)
+
+
+def _as_list(written: object) -> list[Json]:
+    """Bring a lone condition, a map by type, or a list of types into the usual shape."""
+    if isinstance(written, list):
+        return mappings([{"type": item} if isinstance(item, str) else item for item in written])
+    if not isinstance(written, dict):
+        return []
+    if "type" in written:
+        return [written]
+    bodies = []
+    for name, value in written.items():
+        if isinstance(value, dict):
+            bodies.append({"type": name, **value})
+        # Any other word, such as `Yes`, would be taken for a condition that is not true.
+        elif str(value).lower() in ("true", "false", "unknown") or meaning(value) is Health.FAILED:
+            bodies.append({"type": name, "status": value})
+    return bodies

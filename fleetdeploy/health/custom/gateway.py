@@ -1,28 +1,28 @@
-"""Finds the status entries that still apply to a Gateway API route or policy.
+"""Matches the status of a Gateway API route or policy with the parents that its spec names.
 
-A controller updates only the entries of its own Gateways, so those of former parents stay.
+A controller writes only the entries of its own Gateways. So the entry of a former parent stays, and
+a parent that does not exist never gets one.
 """
 
 from fleetdeploy.health.states import behind
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.conditions import mappings, section
+from fleetdeploy.objects.manifests import group_kind
 
-# Stands in for the entries of a route that only its former parents have reported on.
-_UNATTACHED = {
-    "conditions": [
-        {"type": "Accepted", "status": "Unknown", "message": "none of its parents has answered"}
-    ]
-}
+_GATEWAY_API = "gateway.networking.k8s.io"
+_LISTENER = {"sectionName", "port"}
 
 
-def without_former_parents(live: Json) -> Json:
-    """Return the object with only the `parents` and `ancestors` that its spec still leads to."""
-    status = dict(section(live, "status"))
-    if any("parentRef" in entry for entry in mappings(status.get("parents"))):
-        status["parents"] = _parents(live, mappings(status["parents"]))
-    if any("ancestorRef" in entry for entry in mappings(status.get("ancestors"))):
-        status["ancestors"] = _ancestors(live, mappings(status["ancestors"]))
-    return {**live, "status": status}
+def with_named_parents(live: Json) -> Json:
+    """Return the object with status entries for just the parents or ancestors in its spec."""
+    status = section(live, "status")
+    parents, ancestors = mappings(status.get("parents")), mappings(status.get("ancestors"))
+    is_route = group_kind(live)[0] == _GATEWAY_API and "parentRefs" in section(live, "spec")
+    if is_route or any("parentRef" in entry for entry in parents):
+        return {**live, "status": {**status, "parents": _parents(live, parents)}}
+    if any("ancestorRef" in entry for entry in ancestors):
+        return {**live, "status": {**status, "ancestors": _ancestors(live, ancestors)}}
+    return live
 
 
 def _parents(route: Json, entries: list[Json]) -> list[Json]:
@@ -31,26 +31,48 @@ def _parents(route: Json, entries: list[Json]) -> list[Json]:
         return _current(route, entries)  # A default Gateway may have taken it.
     kept = []
     for parent in parents:
-        same = [
-            e
-            for e in entries
-            if _identity(route, section(e, "parentRef")) == _identity(route, parent)
-        ]
-        # Not every controller repeats the section and the port.
-        exact = [e for e in same if _listener(section(e, "parentRef")) == _listener(parent)]
-        kept += _current(route, exact or same) or exact or same
-    return kept or [_UNATTACHED]
+        if answers := _answers(route, parent, entries, "parentRef"):
+            kept += answers
+        elif parent.get("kind") != "Service":  # Only a Gateway's controller is bound to answer.
+            kept.append(_unanswered(parent))
+    return kept
 
 
 def _ancestors(policy: Json, entries: list[Json]) -> list[Json]:
     spec = section(policy, "spec")
     targets = mappings(spec.get("targetRefs")) or mappings([spec.get("targetRef")])
+    answers = [_answers(policy, target, entries, "ancestorRef") for target in targets]
     # The spec names the ancestors only if it targets Gateways. Otherwise only their age tells.
-    if targets and all(target.get("kind") == "Gateway" for target in targets):
-        wanted = [_identity(policy, target) for target in targets]
-        named = [e for e in entries if _identity(policy, section(e, "ancestorRef")) in wanted]
-        entries = named or entries
-    return _current(policy, entries) or entries
+    if not any(answers) or any(target.get("kind") != "Gateway" for target in targets):
+        return _current(policy, entries) or entries
+    kept = []
+    for target, found in zip(targets, answers, strict=True):
+        kept += found or [_unanswered(target)]
+    return kept
+
+
+def _answers(live: Json, parent: Json, entries: list[Json], key: str) -> list[Json]:
+    """Pick the entries about one parent, preferring those about the current spec."""
+    exact, loose = [], []
+    for entry in entries:
+        named = section(entry, key)
+        if _identity(live, named) != _identity(live, parent):
+            continue
+        if all(named.get(field) == parent.get(field) for field in _LISTENER):
+            exact.append(entry)
+        # Not every controller repeats the section and the port.
+        elif all(named[f] == parent[f] for f in named.keys() & parent.keys() & _LISTENER):
+            loose.append(entry)
+    return _current(live, exact or loose) or exact or loose
+
+
+def _unanswered(parent: Json) -> Json:
+    """Make the entry that stands for a parent which has written none."""
+    name = f"{parent.get('kind') or 'Gateway'} {parent.get('name')}"
+    if parent.get("sectionName"):
+        name += f" (section {parent['sectionName']})"
+    message = f"its parent {name} has not answered, and may not exist"
+    return {"conditions": [{"type": "Accepted", "status": "Unknown", "message": message}]}
 
 
 def _current(live: Json, entries: list[Json]) -> list[Json]:
@@ -65,7 +87,3 @@ def _current(live: Json, entries: list[Json]) -> list[Json]:
 def _identity(live: Json, ref: Json) -> tuple[object, ...]:
     namespace = ref.get("namespace") or live["metadata"].get("namespace")
     return ref.get("kind") or "Gateway", namespace, ref.get("name")
-
-
-def _listener(ref: Json) -> tuple[object, ...]:
-    return ref.get("sectionName"), ref.get("port")

@@ -1,10 +1,16 @@
 """Guesses the state of an unknown kind from its status, and suggests a rule that would decide."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fleetdeploy.health.custom.conditions import Condition, conditions_in, conditions_of
+from fleetdeploy.health.custom.suggested_rules import (
+    EVERY_ITEM,
+    caught_up,
+    expression,
+    recovered,
+    rule_hint,
+)
 from fleetdeploy.health.custom.vocabulary import ends_badly, intended, meaning, terminal, words
 from fleetdeploy.health.states import (
     UNOBSERVED,
@@ -16,10 +22,9 @@ from fleetdeploy.health.states import (
     worst,
 )
 from fleetdeploy.model.objects import Json
-from fleetdeploy.objects.conditions import section
+from fleetdeploy.objects.conditions import mappings, section
+from fleetdeploy.objects.fields import Path
 
-Path = tuple[str, ...]
-_EVERY_ITEM = "*"
 _DEEPEST = 4
 # What is below these is about the past, or about something other than the object.
 _ASIDE = {"at", "backup", "backups", "events", "history", "previous", "spec", "template"}
@@ -42,7 +47,7 @@ _COUNTS = [
     for noun in ("Replicas", "Instances", "Nodes", "Members", "Pods")
 ] + [(["numberReady", "updatedNumberScheduled"], [("status", "desiredNumberScheduled")])]
 
-_STATES = {"compliance", "compliant", "health", "phase", "result", "stage", "state", "status"}
+_STATES = set(words("compliance compliant condition health phase result stage state status"))
 _FLAGS = set(words("applied available healthy ready reconciled succeeded success synced valid"))
 _ERRORS = {"error", "errors", "failure", "failures"}
 _DETAILS = {"description", "message", "msg", "reason"}
@@ -66,15 +71,10 @@ class _Sign:
 
 def guess(live: Json) -> Readiness:
     """Judge an object by the worst of the conditions, counts and fields in its status."""
-    status = section(live, "status")
-    signs = [*_from_counts(live), *_from_mapping(live, status, ("status",))]
-    # An operator that sums up its object knows best which of the parts matter.
-    if not any(sign.state.ready and sign.sums_up for sign in signs):
-        for path, part in _nested(status, ("status",)):
-            signs += _from_mapping(live, part, path)
+    signs = list(_signs(live))
     if any(_is_paused(condition) for condition in conditions_of(live).values()):
         signs = [sign for sign in signs if sign.state.health is not Health.PROGRESSING]
-    if not signs and status.get("conditions") == []:
+    if not signs and section(live, "status").get("conditions") == []:
         waiting = progressing("its list of conditions is still empty")
         signs = [_Sign(waiting, "size(status.conditions) > 0")]
     state = worst(sign.state for sign in signs)
@@ -85,14 +85,21 @@ def guess(live: Json) -> Readiness:
     return brief.as_guess(rule_hint(live, current))
 
 
-def rule_hint(live: Json, current: str) -> str:
-    """Write the hint that offers a rule with this CEL expression."""
-    rule = f"apiVersion: {live.get('apiVersion')}, kind: {live.get('kind')}"
-    return (
-        "This is a guess from the words in its status, so nothing is undone for it. To decide, "
-        "check this rule against the operator's manual and add it to the inventory: "
-        f"health: {{rules: [{{{rule}, current: {json.dumps(current)}}}]}}"
-    )
+def _signs(live: Json) -> Iterator[_Sign]:
+    status, path = live.get("status"), ("status",)
+    if isinstance(status, str):
+        yield from _from_state(live, live, path, f"status is {status}")
+    elif isinstance(status, list):
+        yield from _from_conditions(live, status, path)
+        for part in mappings(status):
+            yield from _from_mapping(live, part, (*path, EVERY_ITEM))
+    elif isinstance(status, dict):
+        signs = [*_from_counts(live), *_from_mapping(live, status, path)]
+        yield from signs
+        # An operator that sums up its object knows best which of the parts matter.
+        if not any(sign.state.ready and sign.sums_up for sign in signs):
+            for where, part in _nested(status, path):
+                yield from _from_mapping(live, part, where)
 
 
 def _is_paused(condition: Condition) -> bool:
@@ -104,7 +111,7 @@ def _nested(parent: Json, path: Path) -> Iterator[tuple[Path, Json]]:
     for key, value in parent.items():
         if words(key)[-1:] == ["conditions"] or not _ASIDE.isdisjoint(words(key)):
             continue
-        where = (*path, key, _EVERY_ITEM) if isinstance(value, list) else (*path, key)
+        where = (*path, key, EVERY_ITEM) if isinstance(value, list) else (*path, key)
         for part in value if isinstance(value, list) else [value]:
             if isinstance(part, dict) and len(where) <= _DEEPEST:
                 yield where, part
@@ -114,28 +121,32 @@ def _nested(parent: Json, path: Path) -> Iterator[tuple[Path, Json]]:
 def _from_mapping(live: Json, part: Json, path: Path) -> Iterator[_Sign]:
     for key, value in part.items():
         name = words(key)
-        if name[-1:] == ["conditions"]:
+        is_lone_condition = name == ["condition"] and isinstance(value, dict)
+        if name[-1:] == ["conditions"] or is_lone_condition:
             yield from _from_conditions(live, value, (*path, key))
         elif name and _PAST.isdisjoint(name):
             yield from _from_field(live, part, (*path, key))
 
 
-def _from_conditions(live: Json, listed: object, path: Path) -> Iterator[_Sign]:
-    found = conditions_in(listed).values()
+def _from_conditions(live: Json, written: object, path: Path) -> Iterator[_Sign]:
+    found = list(conditions_in(written).values())
     current = [condition for condition in found if not behind(live, condition.body)]
     if found and not current:
-        test = "@.exists(c, c.?observedGeneration.orValue(0) == metadata.generation)"
-        yield _Sign(UNOBSERVED, _expression(path, test))
+        yield _Sign(UNOBSERVED, expression(path, caught_up(found[0], written)))
     summaries = [c for c in current if c.true and c.type.lower() in _SUMMARIES]
     for condition in current:
         if state := _of_condition(condition, summaries):
-            yield _Sign(state, _expression(path, _mended(condition)), condition in summaries)
+            test = expression(path, recovered(condition, written))
+            yield _Sign(state, test, sums_up=condition in summaries)
 
 
 def _of_condition(condition: Condition, summaries: list[Condition]) -> Readiness | None:
     sense = meaning(condition.type)
     if intended(condition.type) or "warning" in words(condition.type):
         return None
+    # Some operators write a word such as `Error` in place of `False`.
+    if not summaries and meaning(condition.body.get("status")) is Health.FAILED:
+        return failed(str(condition))
     if sense is Health.FAILED:
         # Some operators keep each step that they went through.
         mended = any(summary.since > condition.since > "" for summary in summaries)
@@ -169,24 +180,6 @@ def _is_needed(condition: Condition, *, summed_up: bool) -> bool:
     return (good and not about & _OFTEN_FALSE) or meaning(condition.reason) is Health.FAILED
 
 
-def _mended(condition: Condition) -> str:
-    """Write CEL that holds once the condition no longer tells of trouble."""
-    holds = f"c.type == {condition.type!r}"
-    if meaning(condition.type) is Health.PROGRESSING and condition.reason:
-        return f"!@.exists(c, {holds} && c.?reason.orValue('') == {condition.reason!r})"
-    if "status" in condition.body:
-        holds += (
-            " && c.status"
-            if isinstance(condition.body["status"], bool)
-            else " && c.status == 'True'"
-        )
-    if not condition.true:
-        return f"@.exists(c, {holds})"
-    if meaning(condition.type) is Health.READY:
-        return f"@.exists(c, {holds} && c.reason != {condition.reason!r})"
-    return f"!@.exists(c, {holds})"
-
-
 def _from_counts(live: Json) -> Iterator[_Sign]:
     status, strategy = section(live, "status"), section(live, "spec", "updateStrategy")
     partition = (section(strategy, "rollingUpdate") or strategy).get("partition")
@@ -217,12 +210,12 @@ def _from_field(live: Json, part: Json, path: Path) -> Iterator[_Sign]:
         if name[-1] in _FLAGS or name[0] == "ready":
             state = Readiness(shown) if str(value).lower() == "true" else progressing(shown)
             test = "@" if isinstance(value, bool) else "@.lowerAscii() == 'true'"
-            yield _Sign(state, _expression(path, test), sums_up=len(name) == 1)
+            yield _Sign(state, expression(path, test), sums_up=len(name) == 1)
     elif name[-1] in _STATES and isinstance(value, str):
         yield from _from_state(live, part, path, shown)
     elif subject and subject[-1] in _ERRORS and value and isinstance(value, str | list | dict):
         test = f"size(@[?{path[-1]!r}].orValue('')) == 0"
-        yield _Sign(failed(shown), _expression(path[:-1], test))
+        yield _Sign(failed(shown), expression(path[:-1], test))
 
 
 def _from_state(live: Json, part: Json, path: Path, shown: str) -> Iterator[_Sign]:
@@ -240,17 +233,4 @@ def _from_state(live: Json, part: Json, path: Path, shown: str) -> Iterator[_Sig
     }[health]
     well = ["compliant"] if name[-1].startswith("complian") else _WELL
     test = f"@.lowerAscii() in {_FINISHED if finite else well}"
-    yield _Sign(state, _expression(path, test), sums_up=len(name) == 1 and value.lower() in _WELL)
-
-
-def _expression(path: Path, test: str, root: str = "", depth: int = 0) -> str:
-    """Write CEL that applies `test` to all that is at `path`. In `test`, `@` is the value."""
-    for index, key in enumerate(path):
-        if key == _EVERY_ITEM:
-            item = "xyz"[depth]
-            return f"{root}.all({item}, {_expression(path[index + 1 :], test, item, depth + 1)})"
-        if key.isascii() and key.isidentifier() and key not in ("false", "in", "null", "true"):
-            root = f"{root}.{key}" if root else key
-        else:
-            root += f"[{key!r}]"
-    return test.replace("@", root, 1)
+    yield _Sign(state, expression(path, test), sums_up=len(name) == 1 and value.lower() in _WELL)

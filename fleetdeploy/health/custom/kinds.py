@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from fleetdeploy.health.custom.conditions import conditions_in, conditions_of
-from fleetdeploy.health.custom.guesses import rule_hint
+from fleetdeploy.health.custom.suggested_rules import rule_hint
 from fleetdeploy.health.states import UNOBSERVED, Readiness, behind, failed, progressing, worst
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.conditions import explanation, mappings, section
@@ -150,6 +150,19 @@ def _elasticsearch_nodes(live: Json) -> Iterator[Readiness]:
     yield from _reaches(live, "availableNodes", sum(n for n in counts if isinstance(n, int)))
 
 
+def _elasticsearch_copies(live: Json) -> Iterator[Readiness]:
+    """Wait while copies of shards are missing, unless there is no second node to hold them."""
+    data_nodes = 0
+    for nodes in mappings(section(live, "spec").get("nodeSets")):
+        roles = section(nodes, "config").get("node.roles", ["data"])
+        if "data" in str(roles) and isinstance(nodes.get("count"), int):
+            data_nodes += nodes["count"]
+    if data_nodes > 1 and section(live, "status").get("health") == "yellow":
+        # An index may ask for more copies than there are nodes, which no undo would change.
+        hint = rule_hint(live, "status.phase == 'Ready' && status.health in ['green', 'yellow']")
+        yield progressing("health is yellow").as_guess(hint)
+
+
 def _gloo_state(live: Json) -> Iterator[Readiness]:
     """Read Gloo's numbered states. Newer versions keep one for each installation."""
     status = section(live, "status")
@@ -274,11 +287,11 @@ _TABLE: dict[str, Sequence[Criterion]] = {
         Conditions(wanted=["ReconcileSuccess"]),
         Conditions(wanted=["AllReplicasReady", "ClusterAvailable"]),
     ],
-    # Yellow is as good as one node gets: every primary shard is there, but not every copy.
     "elasticsearch.k8s.elastic.co Elasticsearch": [
         State("phase", ["Ready"], failed=["Invalid", "Stalled"]),
         State("health", ["green", "yellow"], failed=["red"]),
         _elasticsearch_nodes,
+        _elasticsearch_copies,
     ],
     # Old pods keep these green, and `status.count` includes the new ones.
     "*.k8s.elastic.co *": [

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fleetdeploy.health.custom.conditions import Condition, conditions_of, names_its_generation
-from fleetdeploy.health.custom.gateway import without_former_parents
+from fleetdeploy.health.custom.gateway import with_named_parents
 from fleetdeploy.health.custom.guesses import guess
 from fleetdeploy.health.custom.kinds import OBSERVES_ONLY_SUCCESS, read_known
 from fleetdeploy.health.custom.vocabulary import BAD, intended, words
@@ -53,7 +53,7 @@ def read_status(live: Json, chart: Json) -> Readiness:
 
 
 def _read(live: Json) -> Readiness:
-    live = without_former_parents(live)
+    live = with_named_parents(live)
     state = read_known(live)
     if state.silent:
         state = _by_convention(live)
@@ -112,6 +112,8 @@ def _asks_for_no_replicas(obj: Json) -> bool:
 
 def _without_idle_conditions(live: Json) -> Json:
     """Leave out the conditions that only say that nothing runs."""
+    if not section(live, "status"):
+        return live
     found = conditions_of(live).values()
     kept = [condition.body for condition in found if not _is_idle(condition)]
     # An empty list would look like an operator that has yet to report.

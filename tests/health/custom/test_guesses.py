@@ -11,6 +11,11 @@ SPEC = {"replicas": 3}
 OLD = {"conditions": [{"type": "Synced", "status": "True", "observedGeneration": 1}]}
 NEW = {"conditions": [{"type": "Synced", "status": "True", "observedGeneration": 2}]}
 
+
+def by_type(**entries):
+    return {"conditions": entries}
+
+
 # What the status looks like in trouble, how that is read, and what it looks like afterwards.
 TROUBLES = [
     ({"phase": "Failed"}, "failed", {"phase": "Running"}),
@@ -43,6 +48,21 @@ TROUBLES = [
     ),
     ({"conditions": [{"type": "SyncError"}]}, "failed", {"conditions": []}),
     (OLD, "progressing", NEW),
+    ("Failed", "failed", "Running"),
+    ("Pending", "progressing", "Ready"),
+    ([{"phase": "Ready"}, {"phase": "Failed"}], "failed", [{"phase": "Ready"}]),
+    ([{"type": "Ready", "status": "False"}], "failed", [{"type": "Ready", "status": "True"}]),
+    (by_type(Synced={"status": "False"}), "failed", by_type(Synced={"status": "True"})),
+    (by_type(Degraded={"status": True}), "failed", by_type(Synced={"status": True})),
+    (by_type(ready=False), "failed", by_type(ready=True)),
+    (by_type(Failed={"message": "disk full"}), "failed", by_type()),
+    (by_type(Database="Error"), "failed", by_type(Database="True")),
+    (by_type(Synced=OLD["conditions"][0]), "progressing", by_type(Synced=NEW["conditions"][0])),
+    ({"conditions": OLD["conditions"][0]}, "progressing", {"conditions": NEW["conditions"][0]}),
+    ({"condition": {"type": "Failed"}}, "failed", {"condition": {"type": "Ready"}}),
+    ({"condition": "Failed"}, "failed", {"condition": "Ready"}),
+    ({"conditions": ["Failed"]}, "failed", {"conditions": ["Ready"]}),
+    (conditions("Database=Error"), "failed", conditions("Database")),
 ]
 
 
@@ -67,6 +87,9 @@ def test_the_rule_to_paste_is_valid_and_tells_trouble_from_health(tmp_path, stat
 @pytest.mark.parametrize(
     "status",
     [
+        "Running",
+        by_type(Ready={"status": "True"}, Degraded={"status": "False"}),
+        by_type(Synced=True, Ready="Yes"),
         {"phase": "Running"},
         {"phase": "ProvisioningSucceeded"},
         {"phase": "Ready", "replicas": {"state": "Pending"}},

@@ -57,7 +57,7 @@ ABORTED = conditions("Available", "Progressing=False/RolloutAborted", **OLD_PODS
         ("kafka.strimzi.io/v1beta2 KafkaTopic", conditions("NotReady"), "failed"),
         (RABBIT, conditions("AllReplicasReady", "ClusterAvailable", "NoWarnings=False"), "ready"),
         (RABBIT, conditions("AllReplicasReady=False", "ClusterAvailable"), "failed"),
-        (ELASTIC, {"phase": "Ready", "health": "yellow", "availableNodes": 3}, "ready"),
+        (ELASTIC, {"phase": "Ready", "health": "green", "availableNodes": 3}, "ready"),
         (ELASTIC, {"phase": "Ready", "health": "green", "availableNodes": 2}, "progressing"),
         (KIBANA, {"health": "red"}, "failed"),
         (PROMETHEUS, conditions("Available=Degraded"), "failed"),
@@ -132,3 +132,17 @@ def test_a_nested_condition_about_an_earlier_generation_does_not_count():
     accepted = {"type": "Accepted", "status": "True", "observedGeneration": 1}
     status = {"parents": [{"conditions": [accepted]}]}
     assert read(custom(ROUTE, status)).health == "progressing"
+
+
+@pytest.mark.parametrize(
+    ("node_sets", "reason"),
+    [
+        ([{"count": 1}], None),
+        ([{"count": 1}, {"count": 3, "config": {"node.roles": ["master"]}}], None),
+        ([{"count": 2, "config": {"node.roles": ["data_hot"]}}], "LooksUnhealthy"),
+        ([{"count": 3}], "LooksUnhealthy"),
+    ],
+)
+def test_elasticsearch_may_stay_yellow_only_with_one_data_node(node_sets, reason):
+    status = {"phase": "Ready", "health": "yellow"}
+    assert read(custom(ELASTIC, status, spec={"nodeSets": node_sets})).reason == reason

@@ -46,6 +46,7 @@ def test_a_generation_that_lags_is_never_ready_and_hides_no_failure(kind, status
         ("argoproj.io/v1alpha1 Rollout", {"paused": True}, conditions("InvalidSpec"), "failed"),
         ("flagger.app/v1beta1 Canary", {"suspend": True}, {"phase": "Initializing"}, "ready"),
         (STORE, {"paused": True}, {"phase": "Pending"}, "ready"),
+        (STORE, {"paused": True}, "Failed", "failed"),
         (STORE, {"pauseOnError": True}, {"phase": "Pending"}, "progressing"),
         (RABBIT, {"replicas": 0}, conditions(*NO_PODS, "ReconcileSuccess"), "ready"),
         (RABBIT, {"replicas": 0}, conditions(*NO_PODS, "ReconcileSuccess=False"), "failed"),
@@ -88,3 +89,9 @@ def test_what_a_person_has_suspended_fails_with_no_undo():
 def test_replicas_that_a_person_took_away_are_missed():
     obj = custom(RABBIT, conditions(*NO_PODS), spec={"replicas": 0})
     assert not read(obj, chart=custom(RABBIT, spec={"replicas": 3})).ready
+
+
+def test_the_usual_conditions_mean_the_same_in_a_map():
+    status = {"conditions": {"Ready": {"status": "False", "message": "disk full"}}}
+    reading = read(custom(STORE, status))
+    assert (reading.reason, reading.summary) == ("NotReady", "is not ready: disk full")
