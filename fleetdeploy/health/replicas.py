@@ -18,6 +18,7 @@ from fleetdeploy.health.workloads import (
 from fleetdeploy.model.objects import AUTOSCALERS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import listed
+from fleetdeploy.objects.autoscalers import is_autoscaled
 from fleetdeploy.objects.conditions import condition, section
 
 # What the cluster or a registry owes a pod.
@@ -37,25 +38,20 @@ def scaled_to_zero(
     if ref.group_kind not in REPLICATED or asked == 0 or section(live, "spec").get("replicas") != 0:
         return None
     near = (other.body for other in chart if other.ref.namespace == ref.namespace)
-    if any(_scales(obj, ref) for obj in (*near, *(around.autoscalers or ()))):
+    if is_autoscaled(ref, [*near, *(around.autoscalers or ())]):
         return None
+    if AUTOSCALERS in around.forbidden:
+        # It serves nothing, so it cannot pass. It may be meant to, so nothing is undone.
+        what = "is scaled to 0, and there is no right to see if an autoscaler did that"
+        hint = "Scale it up again, or grant `list` on HorizontalPodAutoscalers."
+        return Readiness(what, Reason.LOOKS_UNHEALTHY, final=True, hint=hint)
     if asked:
         reason, what = Reason.NOT_READY, f"is scaled to 0, and the chart asks for {asked}"
     else:
         # The chart leaves the count alone, so the change is not the cause and an undo is no cure.
         reason, what = Reason.LOOKS_UNHEALTHY, "is scaled to 0, and no autoscaler manages it"
-    if AUTOSCALERS in around.forbidden:
-        note = "is scaled to 0; there is no right to see if an autoscaler did that"
-        return Readiness("is scaled to 0", note=note)
     hint = "Scale it up again, or set its replicas to 0 in the values."
     return Readiness(what, reason, final=around.autoscalers is not None, hint=hint)
-
-
-def _scales(obj: Json, ref: ObjectRef) -> bool:
-    """Tell whether an autoscaler, KEDA, Flagger or Argo Rollouts may scale the workload to 0."""
-    keys = {"Canary": "targetRef", "Rollout": "workloadRef"}
-    target = section(obj, "spec", keys.get(obj.get("kind", ""), "scaleTargetRef"))
-    return (target.get("kind", "Deployment"), target.get("name")) == (ref.kind, ref.name)
 
 
 def ready_but_for_dead_nodes(ref: ObjectRef, live: Json, around: Surroundings) -> Readiness | None:

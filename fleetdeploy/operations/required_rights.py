@@ -85,7 +85,7 @@ def in_targets(records: Resource, namespaces: Sequence[str]) -> list[NeededRight
             "autoscalers",
             {AUTOSCALERS: ("list",)},
             namespaces,
-            "A workload that someone has scaled to 0 passes, with a note.",
+            "A workload fails at 0 replicas, unless its autoscaler is in the chart.",
         ),
         NeededRights(
             "stuck pods",

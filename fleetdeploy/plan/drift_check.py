@@ -1,6 +1,6 @@
 """Compares the live objects of a cluster's targets with their releases, and tries the repairs."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -113,7 +113,7 @@ async def of_object(
     """Return one object's drifted fields, each with whether it is to be set back."""
     differences = list(drift.drifted(manifest, live))
     if any(difference.path == drift.REPLICAS for difference in differences):
-        differences = list(drift.drifted(manifest, live, await _autoscaled(target, manifest.ref)))
+        differences = list(drift.drifted(manifest, live, await _autoscalers(target, manifest.ref)))
     repairs = target.spec.drift == "repair"
     kept = {
         difference.path: reason
@@ -154,8 +154,8 @@ def _has_effect(difference: Difference, live: Json, after: Json) -> bool:
     return path == drift.UNFINISHED or value_at(after, path) != value_at(live, path)
 
 
-async def _autoscaled(target: BoundTarget, ref: ObjectRef) -> Collection[ObjectRef]:
-    """Return the workloads that any autoscaler in this namespace scales, the chart's or not."""
+async def _autoscalers(target: BoundTarget, ref: ObjectRef) -> Sequence[Json]:
+    """Return the autoscalers in an object's namespace, the chart's or not."""
     with suppress(ApiError):
-        return drift.scaled_by(await target.cluster.kube.list(AUTOSCALERS, ref.namespace))
+        return await target.cluster.kube.list(AUTOSCALERS, ref.namespace)
     return ()

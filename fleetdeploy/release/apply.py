@@ -17,6 +17,7 @@ from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.model.status import Status
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects import managed_fields, merge
+from fleetdeploy.objects.autoscalers import is_autoscaled
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import Path, dotted, value_at
 from fleetdeploy.objects.managed_fields import HELM
@@ -205,11 +206,7 @@ class Applier:
             if error.status != 403:
                 raise
             return True  # There may be one, and a count that stays is the smaller harm.
-        scaled = (section(scaler, "spec", "scaleTargetRef") for scaler in scalers)
-        # KEDA leaves the kind out for a Deployment.
-        return (manifest.ref.kind, manifest.ref.name) in {
-            (target.get("kind", "Deployment"), target.get("name")) for target in scaled
-        }
+        return is_autoscaled(manifest.ref, scalers)
 
     async def _patch(self, manifest: Manifest, patch: Json, live: Json | None = None) -> None:
         """Send a merge patch, on condition that the object is still as in `live`."""

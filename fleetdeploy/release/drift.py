@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,10 +10,11 @@ from fleetdeploy.masking import likely_secrets
 from fleetdeploy.masking.masker import MASK, masked_data
 from fleetdeploy.model.objects import SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.objects import managed_fields
+from fleetdeploy.objects.autoscalers import is_autoscaled
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import Path, child, unmet, value_at
 from fleetdeploy.objects.managed_fields import HELM, FieldOwner
-from fleetdeploy.objects.manifests import group_kind, metadata
+from fleetdeploy.objects.manifests import metadata
 
 REPAIRER = "fleetdeploy-repair"
 """The field manager of a repair, until it has handed its fields to Helm's."""
@@ -50,14 +51,14 @@ class Difference:
 
 
 def drifted(
-    manifest: Manifest, live: Json, autoscaled: Collection[ObjectRef] = ()
+    manifest: Manifest, live: Json, autoscalers: Sequence[Json] = ()
 ) -> Iterator[Difference]:
     """Yield the fields that have drifted, without those that a controller or admission has set."""
     wanted = comparable(manifest)
     for path, expected, found in changed(manifest, live):
         owners = managed_fields.owners(live, path, wanted)
         editors = tuple(filter(_is_editor, owners))
-        scaled = path == REPLICAS and manifest.ref in autoscaled
+        scaled = path == REPLICAS and is_autoscaled(manifest.ref, autoscalers)
         if not scaled and (editors or not any(_accounts_for(owner, found) for owner in owners)):
             yield Difference(path, expected, found, editors)
     for path in _added(wanted, live):
@@ -88,16 +89,6 @@ def as_stored(body: Json) -> Json:
         key: base64.b64encode((text or "").encode()).decode() for key, text in strings.items()
     }
     return {**body, "stringData": None, "data": section(body, "data") | encoded}
-
-
-def scaled_by(autoscalers: Iterable[Json]) -> set[ObjectRef]:
-    """Return the workloads that these autoscalers scale."""
-    workloads = set()
-    for autoscaler in autoscalers:
-        target = section(autoscaler, "spec", "scaleTargetRef")
-        namespace = autoscaler["metadata"]["namespace"]
-        workloads.add(ObjectRef(*group_kind(target), namespace, target.get("name", "")))
-    return workloads
 
 
 def changed(manifest: Manifest, live: Json) -> Iterator[tuple[Path, Any, Any]]:

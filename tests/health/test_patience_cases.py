@@ -120,7 +120,7 @@ def scaler(kind, key, name="web"):
         ([], {}, [False]),
         ([], {"autoscalers": [scaler("HorizontalPodAutoscaler", "scaleTargetRef", "db")]}, [True]),
         ([], {"autoscalers": [scaler("HorizontalPodAutoscaler", "scaleTargetRef")]}, []),
-        ([], {"autoscalers": [], "forbidden": {AUTOSCALERS}}, []),
+        ([scaler("ScaledObject", "scaleTargetRef")], {"forbidden": {AUTOSCALERS}}, []),
         ([scaler("VerticalPodAutoscaler", "targetRef")], {"autoscalers": []}, [True]),
         ([scaler("ScaledObject", "scaleTargetRef")], {}, []),
         ([scaler("Canary", "targetRef")], {}, []),
@@ -131,6 +131,14 @@ def test_replicas_may_be_gone_only_if_something_is_meant_to_take_them(chart, aro
     obj = live(workload(spec={"replicas": 0}))
     judgement = judged(workload(spec={"replicas": 2}), obj, *chart, **around)
     assert [each.final for each in judgement.waits] == final
+
+
+def test_no_replicas_fail_with_no_undo_if_autoscalers_may_not_be_listed():
+    obj = live(workload(spec={"replicas": 0}))
+    judgement = judged(workload(spec={"replicas": 2}), obj, autoscalers=[], forbidden={AUTOSCALERS})
+    (wait,) = judgement.waits
+    assert wait.final and wait.failure.uncertain
+    assert "grant `list`" in wait.failure.hint
 
 
 def daemon(node, ready, generation="1"):

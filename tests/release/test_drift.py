@@ -46,7 +46,7 @@ def test_replicas_belong_to_the_autoscaler_that_names_the_workload(scaled, drift
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": scaled}
     autoscaler = {"metadata": {"namespace": "blue"}, "spec": {"scaleTargetRef": target}}
     web = manifest("Deployment", {"spec": {"replicas": 1}}, "apps")
-    found = drift.drifted(web, {"spec": {"replicas": 5}}, drift.scaled_by([autoscaler]))
+    found = drift.drifted(web, {"spec": {"replicas": 5}}, [autoscaler])
     assert any(found) is drifted
 
 

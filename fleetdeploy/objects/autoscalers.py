@@ -1,0 +1,19 @@
+"""Tells which workload an autoscaler manages."""
+
+from collections.abc import Iterable
+
+from fleetdeploy.model.objects import Json, ObjectRef
+from fleetdeploy.objects.conditions import section
+
+# Flagger and Argo Rollouts scale the workload that they replace. The others say `scaleTargetRef`.
+_TARGET_FIELDS = {"Canary": "targetRef", "Rollout": "workloadRef"}
+
+
+def is_autoscaled(workload: ObjectRef, neighbours: Iterable[Json]) -> bool:
+    """Tell whether any of these objects, all of the workload's namespace, sets its replicas."""
+    for obj in neighbours:
+        target = section(obj, "spec", _TARGET_FIELDS.get(obj.get("kind", ""), "scaleTargetRef"))
+        # KEDA leaves the kind out for a Deployment.
+        if (target.get("kind", "Deployment"), target.get("name")) == (workload.kind, workload.name):
+            return True
+    return False
