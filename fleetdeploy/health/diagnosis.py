@@ -26,6 +26,7 @@ from fleetdeploy.health.workloads import (
     runs_pods,
     wanted_pods,
 )
+from fleetdeploy.masking import logs
 from fleetdeploy.model.objects import JOBS, Json, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.objects.conditions import (
@@ -183,7 +184,8 @@ class _Case:
         metadata = self.pod["metadata"]
         evidence = [f"Pod/{metadata['name']}: container {name} ended with exit code {code}"]
         if crash.get("message"):
-            evidence.append(explanation(crash))
+            # It can be the end of the container's log.
+            evidence.append(logs.masked(explanation(crash)))
         run = str(crash.get("containerID") or crash.get("finishedAt"))
         looping = "waiting" in state or bool(ended and container.get("restartCount"))
         age = max(self._stuck_for(), _paused_for(state)) if looping else 0

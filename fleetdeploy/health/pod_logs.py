@@ -8,6 +8,7 @@ import anyio
 
 from fleetdeploy.health.waits import LogSource, Wait
 from fleetdeploy.kube.client import Kube
+from fleetdeploy.masking import logs
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import ObjectRef
 
@@ -52,7 +53,7 @@ async def tail(kube: Kube, source: LogSource) -> tuple[str, ...]:
         text = await kube.pod_log(
             source.namespace, source.pod, source.container, previous=source.previous
         )
-    lines = text.splitlines()
+    lines = logs.masked(text).splitlines()
     # The server cuts a long log short, perhaps in a secret, and half of one is not masked.
     if len(text) > _LONG_LOG and not text.endswith("\n"):
         lines[-1] = f"(an unfinished line of {len(lines[-1])} characters)"

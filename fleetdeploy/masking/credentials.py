@@ -6,7 +6,7 @@ from itertools import pairwise
 from urllib.parse import SplitResult, unquote, urlsplit
 
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
-_SHAPES = [
+SHAPES = [
     re.compile(pattern)
     for pattern in (
         r"://[^\s/@:]*:([^\s/]+)@",
@@ -22,11 +22,12 @@ _SHAPES = [
         r"hooks\.slack\.com/(\S+)",
     )
 ]
+"""Patterns of credentials. The group is the secret, or is empty if that is the whole text."""
 
 
 def embedded(text: str) -> list[str]:
     """Return the passwords and tokens that a text holds, going by their shape."""
-    return [secret for shape in _SHAPES for secret in shape.findall(text)]
+    return [secret for shape in SHAPES for secret in shape.findall(text)]
 
 
 def split_url(text: str) -> SplitResult | None:

@@ -1,4 +1,4 @@
-"""Finds base64, base32, hex and lists of bytes in a text, and decodes them.
+"""Decodes the base64, base32, hex and lists of bytes in a text, and respells secrets.
 
 A run may have been cut anywhere, so it is decoded from each place at which a byte could start.
 """
@@ -6,8 +6,10 @@ A run may have been cut anywhere, so it is decoded from each place at which a by
 import base64
 import re
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 
 from fleetdeploy.masking.unescaping import Span
+from fleetdeploy.objects import helm_yaml
 
 GARBAGE = "\ufffd"
 """Stands for bytes that are not text."""
@@ -25,6 +27,8 @@ _HEX = re.compile(
 )
 # This is how Go prints a `[]byte`.
 _DECIMAL = re.compile(r"\b(?:\d{2,3}(?:, ?| )){5,}\d{2,3}\b")
+_NUMBER = re.compile(r"[-+]?[0-9][0-9a-fA-Fox_.+]{0,40}")
+_PRINTED_WITH_EXPONENT = 1_000_000
 _LEGIBLE = re.compile(f"[^{GARBAGE}]{{6,}}")
 
 
@@ -54,6 +58,26 @@ def base64_forms(raw: bytes) -> Iterator[str]:
         core = encoded[shared_with_prefix : (offset + len(raw)) * 4 // 3]
         if len(core) >= 6:
             yield core
+
+
+def number_forms(secret: str) -> set[str]:
+    """Return what Helm or a server may print for a secret that it has read as a number."""
+    if not _NUMBER.fullmatch(secret):
+        return set()
+    # YAML takes a leading zero for octal, and a template's `atoi` does not.
+    readings = [helm_yaml.load(secret), int(secret) if secret.isdecimal() else None]
+    forms = set()
+    for number in (reading for reading in readings if isinstance(reading, int)):
+        # Helm holds a number as a float, and a field such as a port has only 32 bits.
+        for whole in (number, int(float(number))):
+            wrapped = (whole + 2**31) % 2**32 - 2**31
+            forms |= {str(abs(whole)), str(abs(wrapped))}
+        if abs(number) >= _PRINTED_WITH_EXPONENT:
+            shortest = Decimal(repr(abs(float(number)))).normalize()
+            digits, _, exponent = f"{shortest:e}".partition("e")
+            forms.add(f"{digits}e{int(exponent):+03}")
+    # One or two digits tell next to nothing, and are everywhere.
+    return {form for form in forms if len(form) > 2}
 
 
 def _legible(raw: bytes) -> str:

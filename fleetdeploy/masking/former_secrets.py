@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
-from fleetdeploy.masking.likely_secrets import looks_secret
+from fleetdeploy.masking.likely_secrets import SHORTEST_NUMBER, looks_secret
 from fleetdeploy.masking.masker import Masker
 from fleetdeploy.masking.parts import reads_like_words
 from fleetdeploy.model.objects import Json, Manifest
@@ -26,11 +26,10 @@ COMPLETE = "<complete>"
 _VALUES, _KEYS, _OBJECTS = "*", "<key>", "<objects>"
 _MOST_PLACES = 200
 _STEP = re.compile(r"\.|(?=\[)")
+_PASSWORD = re.compile(r"pass(w(or)?d|phrase)$", re.I)
 _NAMES_A_SECRET = re.compile(
     r"^(existing.*|key|topologyKey|.*(Password|Token|Pull|tls)(Key|Secret))$"
 )
-# A shorter number is a port or a count, and is not taken for a secret in a values file either.
-_SHORTEST_NUMBER = 6
 
 
 def places_of(values: Json, mask: Callable[[str], str]) -> set[str]:
@@ -105,9 +104,16 @@ def find(stored: Json, noted: Collection[str], given: Callable[[], Json]) -> set
 
 
 def undeclared(values: Json) -> Iterator[str]:
-    """Yield the values that are named like a secret and look random, unlike a Secret's name."""
+    """Yield the values that are named like a secret, and are safe to mask everywhere.
+
+    A key or a token must look random, or it may be a Secret's name. A password only has to be more
+    than one plain word, which a chart's default such as `postgres` is not.
+    """
     for path, text, is_key in _entries(values):
-        if not is_key and _is_named_like_a_secret(path, text) and not reads_like_words(text):
+        if is_key or not _is_named_like_a_secret(path, text):
+            continue
+        is_password = _PASSWORD.search(_name_at(path)) and not text.isalpha()
+        if is_password or not reads_like_words(text):
             yield text
 
 
@@ -139,9 +145,13 @@ def _lies_below(path: Path, places: Collection[str], is_key: bool) -> bool:
     )
 
 
+def _name_at(path: Path) -> str:
+    """Return the last key of a path. The `value` of a variable goes by the variable's name."""
+    return path[-2].strip("[]") if path[-1] == "value" and len(path) > 1 else path[-1]
+
+
 def _is_named_like_a_secret(path: Path, text: str) -> bool:
-    # The `value` of a variable goes by the variable's name.
-    name = path[-2].strip("[]") if path[-1] == "value" and len(path) > 1 else path[-1]
+    name = _name_at(path)
     return len(text) >= 8 and looks_secret(name) and not _NAMES_A_SECRET.search(name)
 
 
@@ -157,5 +167,5 @@ def _entries(value: Any, path: Path = ()) -> Iterator[tuple[Path, str, bool]]:
             yield from _entries(item, (*path, f"[{place}]"))
     elif isinstance(value, str):
         yield path, value, False
-    elif type(value) in (int, float) and len(str(value)) >= _SHORTEST_NUMBER:
+    elif type(value) in (int, float) and len(str(value)) >= SHORTEST_NUMBER:
         yield path, str(value), False

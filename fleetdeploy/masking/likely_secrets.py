@@ -46,6 +46,8 @@ _ENDS_AS_SUCH_A_KEY = re.compile(r"(passw(or)?d|user(name)?)$", re.I)
 _PLACEHOLDER = re.compile(r"\$\{\w+\}|\$\(\w+\)")
 
 _WORTH_FOLLOWING = 6
+SHORTEST_NUMBER = 6
+"""A number with fewer digits is a port or a count, and is not taken for a secret."""
 
 
 def looks_secret(key: str) -> bool:

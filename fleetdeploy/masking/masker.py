@@ -40,7 +40,6 @@ _AFTER_NO_LETTER = re.compile(r"(?<![^\W_])\S")
 _JOINTS = " -_.,"
 _BETWEEN_WORDS = re.compile(f"[{re.escape(_JOINTS)}]+")
 _WORDS_OF_A_PASSPHRASE = 4
-_LARGE_NUMBER = re.compile(r"[1-9][0-9]{6,20}")
 _WITHIN_A_LINE = re.compile(r"\S(?:[^\n]*\S)?")
 # Up to here, a search for each start is quicker than a look at each position.
 _FEW_STARTS = 100
@@ -194,9 +193,7 @@ def _forms(secret: str) -> Iterator[str]:
     if len(whole) < encodings.SHORTEST_NOTICED:
         for text in {secret, whole}:
             yield from encodings.base64_forms(text.encode(errors="replace"))
-    if _LARGE_NUMBER.fullmatch(whole):
-        # Helm reads a number as a float, which a template prints like this.
-        yield f"{whole[0]}.{whole[1:]}".rstrip("0").rstrip(".") + f"e+{len(whole) - 1:02}"
+    yield from encodings.number_forms(whole)
 
 
 def _rejoined(secret: str) -> list[str]:

@@ -6,11 +6,12 @@ anything about either. So the values themselves are looked for, whatever the sen
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from fleetdeploy.masking import likely_secrets, secret_objects
+from fleetdeploy.masking.live_values import FREE_FORM
 from fleetdeploy.masking.masker import MASK, Masker
 from fleetdeploy.model.objects import Json
+from fleetdeploy.objects import fields
 from fleetdeploy.objects.conditions import section
 
 Mask = Callable[[str], str]
@@ -21,8 +22,8 @@ _QUOTED_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}\[\]]', re.S)
 # A selector or a list of ports is worth reading. Anything longer is a copy of much of the object.
 _LONGEST_STRUCTURE = 200
 _ADMISSIONS_WORDS = re.compile(r"(denied (?:the )?request:).*", re.S)
-# Where people put a password by hand, under any name.
-_FREE_FORM = ("value", "args", "command", "data", "binaryData")
+# These annotations repeat names and whole manifests, and nobody types them.
+_WRITTEN_BY_TOOLS = ("kubectl.kubernetes.io/", "meta.helm.sh/")
 _SHORTEST_FREE_FORM = 8
 
 
@@ -51,13 +52,11 @@ def object_mask(sent: Json | None, live: Json | None) -> Mask:
     return lambda text: masker.text(_without_structures(text, _LONGEST_STRUCTURE))
 
 
-def _free_form(data: Any) -> Iterator[str]:
-    if isinstance(data, list):
-        for item in data:
-            yield from _free_form(item)
-    elif isinstance(data, dict):
-        for key, item in data.items():
-            yield from secret_objects.scalars(item) if key in _FREE_FORM else _free_form(item)
+def _free_form(live: Json) -> Iterator[str]:
+    """Yield the values in those fields into which someone may have typed a password."""
+    for path, value in fields.scalars(live):
+        if not FREE_FORM.isdisjoint(path) and not path[-1].startswith(_WRITTEN_BY_TOOLS):
+            yield from secret_objects.scalars(value)
 
 
 def _without_structures(text: str, longest: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fleetdeploy.masking import likely_secrets
+from fleetdeploy.masking import live_values
 from fleetdeploy.masking.masker import MASK, masked_data
 from fleetdeploy.model.objects import SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.objects import managed_fields
@@ -33,9 +33,6 @@ _CONTROLLERS = re.compile(
     re.I,
 )
 _EXTENSIBLE = ("containers", "initContainers", "env")
-
-# A word of a command line has no name of its own to go by.
-_COMMAND_LINES = ("args", "command")
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,13 +171,9 @@ def _is_filled_in(manifest: Manifest, path: Path, expected: Any, found: Any) -> 
 
 
 def masked(difference: Difference, mask: Callable[[str], str]) -> Difference:
-    """Hide a live value that may be a secret. The result is for output only."""
-    path, found = difference.path, difference.found
-    # A variable's value goes by the variable's name.
-    name = path[-2].strip("[]") if path[-3:-2] == ("env",) else path[-1]
-    (secrets,) = likely_secrets.find([{name: found}])
-    # What someone has put in a secret's place is its successor.
-    replaces_a_secret = masked_data(difference.expected, mask) != difference.expected
-    if secrets or (found and (replaces_a_secret or name in _COMMAND_LINES)):
+    """Hide the live value unless it is known to be harmless. The result is for output only."""
+    expected, found = difference.expected, difference.found
+    # What someone has put in a secret's place is its successor, whatever the field.
+    if found is not None and masked_data(expected, mask) != expected:
         return replace(difference, found=MASK)
-    return difference
+    return replace(difference, found=live_values.masked(found, difference.path, expected))

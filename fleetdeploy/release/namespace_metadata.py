@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fleetdeploy.masking import live_values
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.fleet import NamespaceMetadata
 from fleetdeploy.model.objects import Json, Manifest
@@ -25,9 +26,13 @@ def added_to(body: Json, wanted: NamespaceMetadata) -> Json:
 
 
 def as_found(wanted: NamespaceMetadata, live: Json) -> Json:
-    """Return the live values of the wanted keys. The other keys are not ours to show."""
+    """Return the live values of the wanted keys, for a diff. No other key is ours to show."""
     found = {
-        field: {k: v for k, v in metadata(live, field).items() if k in entries}
+        field: {
+            key: value if value == entries[key] else live_values.masked(value, (field, key))
+            for key, value in metadata(live, field).items()
+            if key in entries
+        }
         for field, entries in wanted.fields.items()
     }
     return {"metadata": {field: entries for field, entries in found.items() if entries}}

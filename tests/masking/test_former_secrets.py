@@ -45,6 +45,11 @@ def test_an_undeclared_password_is_guessed_but_not_the_name_of_a_secret():
     assert list(former_secrets.undeclared(values)) == ["*2470C0C06DEE"]
 
 
+def test_an_undeclared_password_need_not_look_random_but_must_be_more_than_a_word():
+    values = {"password": "Summer2024", "db": {"password": "postgres"}}
+    assert list(former_secrets.undeclared(values)) == ["Summer2024"]
+
+
 def test_a_secret_that_a_patch_has_put_in_an_object_is_found_there():
     old, new = ([identified(config(pin=f"{age}-pin", level=age))] for age in ("old", "new"))
     patch = [{"op": "add", "path": "/data/pin", "value": "new-pin"}]

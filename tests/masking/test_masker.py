@@ -101,3 +101,23 @@ def test_a_secret_is_hidden_across_the_lines_of_a_failure_or_a_log():
 
     assert (failure.message, failure.evidence) == ("bad: ***", ("***\n***", "end"))
     assert log.lines == ("***",) * 3
+
+
+@pytest.mark.parametrize(
+    ("secret", "printed"),
+    [
+        ("918273645546", "-849355798"),
+        ("3141592653", "-1153374643"),
+        ("4295032831", "65535"),
+        ("12345678901234567891", "12345678901234567168"),
+        ("12345678901234567891", "1.2345678901234567e+19"),
+        ("1200000", "1.2e+06"),
+        ("0123456", "42798"),
+        ("0123456", "123456"),
+        ("0x1F2E3D", "2043453"),
+        ("482_913", "482913"),
+        ("4829e3", "4829000"),
+    ],
+)
+def test_a_number_is_hidden_however_it_was_converted(secret, printed):
+    assert Masker([secret]).text(f"value: {printed}: bad").replace("-", "") == "value: ***: bad"

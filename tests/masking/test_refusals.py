@@ -38,3 +38,9 @@ def test_words_about_another_object_lose_what_only_the_cluster_knew():
     )
     assert mask(selector) == selector
     assert mask(selector.replace("web", "x" * 200)) == "Invalid value: ***: field is immutable"
+
+
+def test_an_annotation_that_someone_typed_is_not_quoted():
+    annotations = {"snippet": "typed-by-hand", "meta.helm.sh/release-name": "web-frontend"}
+    mask = object_mask({}, {"metadata": {"annotations": annotations}})
+    assert mask("typed-by-hand in web-frontend") == "*** in web-frontend"

@@ -26,6 +26,7 @@ from fleetdeploy.inventory.resolve.commands import Output
 from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.layer_spec import SecretSpec
+from fleetdeploy.masking.former_secrets import undeclared
 from fleetdeploy.objects.helm_yaml import dump_json
 
 T = TypeVar("T")
@@ -83,6 +84,8 @@ class Resolver:
             raise scope.unknown(part, suggesting=not self.report.is_full)
         if part.root == "env" and value.encode(errors="replace").decode() != value:
             raise ProblemError(f"`{part}` is not valid UTF-8", "Encode binary data in base64.")
+        if part.root == "env":
+            self.secrets.update(undeclared({part.name: value}))
         return self.secret(value, scope) if part.root == "secrets" else value
 
     def text(self, template: Template, scope: Scope) -> str:

@@ -114,7 +114,7 @@ class TestRepairsThatFail(OneRun):
     def test_drift_that_is_back_fails_and_names_its_writer(self, result, cases):
         target = cases.targets(result)["back"]
         assert ending(target) == "failed Drifted"
-        assert 'data.colour is "red"' in target["message"]
+        assert 'data.colour is "***"' in target["message"]
         assert "field manager: tests" in target["hint"]
         assert cases.statuses("back") == ["deployed"]
 

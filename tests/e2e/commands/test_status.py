@@ -47,7 +47,7 @@ class TestStatus(OneRun):
     def test_it_tells_drift_without_the_data_of_a_secret(self, targets):
         assert ending(targets["drifted"]) == "unchanged"
         assert sorted(targets["drifted"]["drift"]) == [
-            'ConfigMap/settings: data.colour is "red", the release has "blue"',
+            'ConfigMap/settings: data.colour is "***", the release has "blue"',
             "Secret/login: data.password differs",
         ]
 
