@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from fleetdeploy.health.custom.conditions import names_its_generation
+from fleetdeploy.health.custom.flagger import tested_workloads
 from fleetdeploy.health.judge import Judgement, Snapshot, Subject
 from fleetdeploy.health.probes import EVENT_DELAY, failing_liveness, unprobed_in
 from fleetdeploy.health.readiness import assess, is_custom
@@ -29,7 +30,7 @@ _SILENT_OPERATOR = (
 )
 
 Before = Mapping[ObjectRef, Json | None]
-"""The objects that an operator or a rule judges, ahead of the write. None for an absent one."""
+"""What an operator or a rule judges, as it was ahead of the write. None for an absent object."""
 
 
 def ready_before(subject: Subject, before: Before) -> set[ObjectRef]:
@@ -53,6 +54,7 @@ class Settling:
         self._before = before
         self._was_ready = ready_before(subject, before)
         self._began = began
+        self._tested = tested_workloads(subject.objects)
         self._ready_since: dict[ObjectRef, float] = {}
 
     def review(self, judgement: Judgement, snapshot: Snapshot, now: float) -> Judgement:
@@ -63,13 +65,27 @@ class Settling:
             if ref not in judgement.readiness:
                 continue
             live = snapshot.live[ref]
-            if ref in self._before and is_custom(ref):
+            if ref not in waits and self._flagger_is_behind(ref, judgement, snapshot):
+                what = f"Flagger has not noticed the change to {self._tested[ref].ref} yet"
+                wait = found(ref, Reason.LOOKS_UNHEALTHY, what, "Check that Flagger runs.")
+                judgement = judgement.revised(ref, wait)
+            elif ref in self._before and is_custom(ref):
                 judgement = self._hear_operator(judgement, ref, live, waits.get(ref), now)
             elif ref in waits:
                 self._ready_since.pop(ref, None)
-            elif self._settle and (wait := self._unproven(manifest, live, snapshot, now)):
-                judgement = judgement.revised(ref, wait)
+            elif self._settle and (unproven := self._unproven(manifest, live, snapshot, now)):
+                judgement = judgement.revised(ref, unproven)
         return judgement
+
+    def _flagger_is_behind(self, ref: ObjectRef, judgement: Judgement, snapshot: Snapshot) -> bool:
+        """Tell whether this is a Canary whose workload has new pods, and whose status is old."""
+        workload = self._tested.get(ref)
+        if workload is None or workload.ref not in judgement.readiness:
+            return False
+        earlier, live = self._before.get(workload.ref), snapshot.live[workload.ref]
+        if not earlier or section(earlier, "spec", "template") == section(live, "spec", "template"):
+            return False
+        return _same_status(self._before.get(ref), snapshot.live[ref])
 
     def _hear_operator(
         self, judgement: Judgement, ref: ObjectRef, live: Json, wait: Wait | None, now: float

@@ -7,6 +7,7 @@ from datetime import datetime
 
 import anyio
 
+from fleetdeploy.health.custom.flagger import tested_workloads
 from fleetdeploy.health.custom.user_rules import rule_for
 from fleetdeploy.health.hook_progress import as_deadlock
 from fleetdeploy.health.hook_watcher import HookWatcher
@@ -48,6 +49,9 @@ class EarlierStatus:
             and subject.awaits(manifest)
             and self._written.get(manifest.ref) != manifest.body
         ]
+        # Flagger does not test a return to the workload that it last promoted, as in an undo.
+        tested = tested_workloads(subject.objects).values()
+        wanted += [manifest for manifest in tested if manifest.ref not in self.objects]
         if not wanted:
             return
         kinds = served(wanted, self._context.discovery())
