@@ -58,7 +58,7 @@ class ClusterContext:
     async def running(self) -> AsyncIterator[None]:
         """Keep the cluster's locks and health monitor running during the block."""
         with self.kube.contact.telling(self._announce):
-            async with self.locks, self.health:
+            async with self.locks, self.health.running():
                 yield
 
     def wait_out_outages(self, timeout: float) -> None:

@@ -41,6 +41,7 @@ from fleetdeploy.objects.conditions import (
 _CANNOT_PULL = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "RegistryUnavailable"}
 _THROTTLED = re.compile(r"QPS exceeded|toomanyrequests|Too Many Requests", re.IGNORECASE)
 _STARTING = {None, "ContainerCreating", "PodInitializing"}
+_SETUP_FAILURES = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
 _ABSENT_CONFIG = re.compile(r'(secret|configmap) "[^"]+" not found|find key|non-existent \w+ key')
 _CONFIG_HINT = "Create it in the namespace, or correct its name in the values."
 _PROBE_HINT = "See the container's log, and check the probe's path and port."
@@ -55,11 +56,10 @@ _MAY_YET_RECOVER = timedelta(seconds=10)
 _JOB_FAILURES = ("BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes")
 
 
-def pod_waits(owner: ObjectRef, pod: Json, around: Surroundings, now: datetime) -> list[Wait]:
+def _pod_waits(owner: ObjectRef, pod: Json, around: Surroundings, now: datetime) -> list[Wait]:
     """List what holds up one pod, as waits of the object that owns it."""
     warnings = around.warnings_about(pod)
-    case = _Case(owner, pod, around.events_about(pod), now)
-    waits = list(case.waits())
+    waits = list(_PodDiagnosis(owner, pod, around.events_about(pod), now).waits())
     if any(wait.failure.reason is Reason.CLAIM_UNBOUND for wait in waits):
         for name in claims_of(pod):
             warnings = warnings + around.warnings_named("PersistentVolumeClaim", name)
@@ -80,7 +80,7 @@ def cannot_pull(pod: Json) -> bool:
 
 
 @dataclass(frozen=True)
-class _Case:
+class _PodDiagnosis:
     """Examines one pod and its events."""
 
     owner: ObjectRef
@@ -116,10 +116,7 @@ class _Case:
         if condition(self.pod, "PodReadyToStartContainers", "True"):
             return
         causes = [
-            explanation(event)
-            for event in self.events
-            if event.get("reason")
-            in ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
+            explanation(event) for event in self.events if event.get("reason") in _SETUP_FAILURES
         ]
         if absent := [cause for cause in causes if _ABSENT_CONFIG.search(cause)]:
             what = f"cannot mount a volume: {absent[-1].rpartition(' : ')[2]}"
@@ -181,8 +178,8 @@ class _Case:
         else:
             reason, what = Reason.CRASH_LOOP, f"container {name} crashes with exit code {code}"
             hint = "Check its configuration, and that what it connects to is up."
-        metadata = self.pod["metadata"]
-        evidence = [f"Pod/{metadata['name']}: container {name} ended with exit code {code}"]
+        pod_name = self.pod["metadata"]["name"]
+        evidence = [f"Pod/{pod_name}: container {name} ended with exit code {code}"]
         if crash.get("message"):
             # It can be the end of the container's log.
             evidence.append(logs.masked(explanation(crash)))
@@ -192,7 +189,7 @@ class _Case:
         return replace(
             found(self.owner, reason, what, hint, *evidence),
             back_off=self._back_off(container, not looping, age),
-            log=LogSource(metadata["namespace"], metadata["name"], name, not ended, run),
+            log=LogSource.of(self.pod, name, run, previous=not ended),
         )
 
     def _finished(self, container: Json, end: Json) -> bool:
@@ -260,7 +257,7 @@ def diagnose(
     A ready object has a wait only if it is between two crashes.
     """
     pods = current_pods(ref, live, around)
-    causes = [wait for pod in pods for wait in pod_waits(ref, pod, around, now)]
+    causes = [wait for pod in pods for wait in _pod_waits(ref, pod, around, now)]
     if ref.group_kind == JOBS.group_kind:
         # A Job has its own limit on attempts.
         causes = [

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fleetdeploy.health.diagnosis import diagnose
 from fleetdeploy.health.judge import Snapshot
 from fleetdeploy.health.readiness import assess
-from fleetdeploy.health.states import Readiness
+from fleetdeploy.health.states import progressing
 from fleetdeploy.health.waits import LogSource, Wait
 from fleetdeploy.health.workloads import current_pods
 from fleetdeploy.model.errors import Failure
@@ -42,12 +42,12 @@ def has_succeeded(hook: Manifest, live: Json) -> bool:
 
 
 def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook") -> Wait | None:
-    """None once the hook has succeeded. `role` is what a message calls it."""
+    """Say what a hook waits for, or None once it has succeeded. Messages call it `role`."""
     if has_succeeded(hook, live):
         return None
     ref, readiness = hook.ref, assess(hook, live)
     if readiness.ready:
-        readiness = Readiness("is running", Reason.PROGRESSING)
+        readiness = progressing("is running")
     wait = diagnose(ref, live, readiness, snapshot.around(ref), snapshot.now)[0]
     failure, what = wait.failure, wait.failure.what
     if readiness.final and role == TEST:
@@ -74,7 +74,7 @@ def as_test_failure(failure: Failure) -> Failure | None:
 
 
 def as_deadlock(stall: Wait, post_hooks: Iterable[Manifest]) -> Wait:
-    """Names the hooks that are held back until the stalled workload is ready."""
+    """Reword a workload's wait if it may need a hook that starts only once it is ready."""
     ordered = sorted(post_hooks, key=lambda hook: not takes_time(hook))
     if not ordered or stall.final or stall.failure.reason not in _MAY_NEED_A_HOOK:
         return stall
@@ -87,12 +87,10 @@ def as_deadlock(stall: Wait, post_hooks: Iterable[Manifest]) -> Wait:
 
 
 def _running_log(ref: ObjectRef, live: Json, snapshot: Snapshot) -> LogSource | None:
-    """Named anew every few seconds, so that it is read again."""
+    """Return a running container's log, with a `run` that changes so that it is read again."""
     period = str(snapshot.now.timestamp() // _LOG_SECONDS)
     for pod in current_pods(ref, live, snapshot.around(ref)):
-        metadata = pod["metadata"]
         for container in container_statuses(pod):
             if "running" in section(container, "state"):
-                where = (metadata["namespace"], metadata["name"], container["name"])
-                return LogSource(*where, previous=False, run=period)
+                return LogSource.of(pod, container["name"], run=period)
     return None

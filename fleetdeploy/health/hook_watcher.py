@@ -11,7 +11,7 @@ from fleetdeploy.health.hook_progress import hook_wait
 from fleetdeploy.health.judge import Snapshot
 from fleetdeploy.health.patience import StartupGrace
 from fleetdeploy.health.readiness import vanishes
-from fleetdeploy.health.status_watcher import StatusWatcher, WatchContext
+from fleetdeploy.health.status_watcher import EXPLAIN_AFTER, StatusWatcher, WatchContext
 from fleetdeploy.health.waits import LogSource, Wait, found
 from fleetdeploy.health.workloads import current_pods
 from fleetdeploy.kube.http.contact import CLOCK_ERROR
@@ -21,16 +21,13 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import TEST
 from fleetdeploy.objects.conditions import container_statuses, created, section
 
-# Most hooks end within this many seconds, and then no pod or event is ever read.
-_HELD_UP = 1.0
-
 Tell = Callable[[Wait | None], Awaitable[Failure | None]]
 """Shows a wait, and returns it with its evidence."""
 ShowLog = Callable[[LogSource, tuple[str, ...]], None]
 
 
 class HookWatcher:
-    """Watches the hook that has this uid. An earlier one of its name says nothing."""
+    """Watches the hook that has this uid, and ignores an earlier one of the same name."""
 
     def __init__(
         self, context: WatchContext, hook: Manifest, uid: str | None, tell: Tell, role: str
@@ -52,7 +49,7 @@ class HookWatcher:
         """
         watcher, ref = self.watcher, self._hook.ref
         snapshot = await watcher.start()
-        explain_from = anyio.current_time() + _HELD_UP
+        explain_from = anyio.current_time() + EXPLAIN_AFTER
         while True:
             wait = self._wait(snapshot)
             # A Job that deletes itself takes its pods with it, so they are followed from the start.
@@ -76,14 +73,12 @@ class HookWatcher:
         snapshot = await self.watcher.look()
         live = self._ours(snapshot.live.get(ref))
         lines: list[str] = []
-        for pod in sorted(
-            current_pods(ref, live, snapshot.around(ref)) if live else (), key=created
-        ):
-            where = pod["metadata"]["namespace"], pod["metadata"]["name"]
+        pods = current_pods(ref, live, snapshot.around(ref)) if live else []
+        for pod in sorted(pods, key=created):
             for container in container_statuses(pod):
                 if "waiting" in section(container, "state"):
                     continue
-                source = LogSource(*where, container["name"], previous=False, run="")
+                source = LogSource.of(pod, container["name"])
                 if log := await pod_logs.tail(self._context.kube, source):
                     show(source, log)
                     lines += log

@@ -14,7 +14,7 @@ from fleetdeploy.health.waits import Surroundings, Wait, found, ignore_hint
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import ObjectStatus
 from fleetdeploy.model.fleet import HealthPolicy
-from fleetdeploy.model.objects import Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import VOLUME_CLAIMS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 
 
@@ -41,19 +41,18 @@ class Subject:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """What has been seen of a cluster. An object that is in none of these does not exist."""
+    """What has been seen of a cluster. An object that is neither live nor forbidden is absent."""
 
     now: datetime
     live: Mapping[ObjectRef, Json]
     forbidden: Set[ObjectRef] = frozenset()
-    vouched: Set[ObjectRef] = frozenset()
-    """Not read, as Helm has just written them."""
     departed: Mapping[ObjectRef, Json] = field(default_factory=dict)
     """The last state of objects that were deleted while we watched."""
     idle_pvcs: Set[ObjectRef] = frozenset()
     """Volume claims that will be bound only when a pod uses them."""
     surroundings: Mapping[str, Surroundings] = field(default_factory=dict)
     applied_at: datetime | None = None
+    """When this run began to write the objects. Those that only have to exist are then not read."""
 
     def around(self, ref: ObjectRef) -> Surroundings:
         """Return what was read about the object's namespace."""
@@ -171,7 +170,7 @@ def _assess(
 
 def _presence(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str, list[Wait]]:
     ref = manifest.ref
-    if ref in snapshot.vouched:
+    if snapshot.applied_at and not awaited:
         return "present", []
     if ref in snapshot.forbidden:
         hint = f"Grant {'get, list and watch' if awaited else 'get'} on it. {ignore_hint(ref)}"
@@ -179,14 +178,14 @@ def _presence(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[st
         return what, [found(ref, Reason.FORBIDDEN, what, hint)]
     live = snapshot.live.get(ref)
     if live is None:
-        return _absent(manifest, awaited, snapshot)
+        return _absent(manifest, snapshot)
     readiness = presence(live)
     if readiness.reason is None or vanishes(manifest):
         return readiness.summary, []
     return readiness.summary, [found(ref, readiness.reason, readiness.summary, readiness.hint)]
 
 
-def _absent(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str, list[Wait]]:
+def _absent(manifest: Manifest, snapshot: Snapshot) -> tuple[str, list[Wait]]:
     ref, around = manifest.ref, snapshot.around(manifest.ref)
     last = snapshot.departed.get(ref)
     if last and (readiness := assess(manifest, last)).final:
@@ -194,11 +193,11 @@ def _absent(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str,
     if not vanishes(manifest):
         hint = "Something deleted it. Run again to restore it."
         return "does not exist", [found(ref, Reason.MISSING, "does not exist", hint)]
-    since = snapshot.applied_at if awaited else None
+    since = snapshot.applied_at
     if since and (failed := failed_and_vanished(ref, around, since)):
         return "failed", [failed]
     return "finished and removed", []
 
 
 def _about_claim(wait: Wait) -> bool:
-    return wait.failure.object is not None and (wait.failure.object.kind == "PersistentVolumeClaim")
+    return wait.failure.object is not None and wait.failure.object.kind == VOLUME_CLAIMS.kind

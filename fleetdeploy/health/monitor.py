@@ -1,16 +1,15 @@
 """Checks the health of one cluster's targets, with one look at many or a waiter for each."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from types import TracebackType
 from typing import Self
 
 from fleetdeploy.health.judge import Judgement, Snapshot, Subject, Verdict, judge
+from fleetdeploy.health.pending_pvcs import PendingPvcs
 from fleetdeploy.health.pod_logs import PodLogs
-from fleetdeploy.health.status_watcher import PendingPvcs, RelatedViews, WatchContext, served
+from fleetdeploy.health.status_watcher import RelatedViews, WatchContext
 from fleetdeploy.health.waiter import Waiter
-from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.watches import Watches
 from fleetdeploy.model.discovery import Discovery
@@ -22,7 +21,7 @@ _DIAGNOSES_AT_ONCE = 4
 
 
 class HealthMonitor:
-    """Checks targets on one cluster. As a context manager, it owns their shared watches."""
+    """Checks targets on one cluster, while it is `running`."""
 
     def __init__(
         self,
@@ -35,21 +34,14 @@ class HealthMonitor:
         self._grace = grace
         self._emit = emit
         self._discovery = discovery
-        self._background = background()
 
-    async def __aenter__(self) -> Self:
-        tasks = await self._background.__aenter__()
-        watches = Watches(self._kube, tasks)
-        self._context = WatchContext(self._kube, self._discovery, watches, PendingPvcs(self._kube))
-        return self
-
-    async def __aexit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> bool | None:
-        return await self._background.__aexit__(kind, error, traceback)
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        """Keep the watches that the cluster's targets share open during the block."""
+        async with background() as tasks:
+            watches, pvcs = Watches(self._kube, tasks), PendingPvcs(self._kube)
+            self._context = WatchContext(self._kube, self._discovery, watches, pvcs)
+            yield self
 
     def waiter(self, target: str, subject: Subject) -> Waiter:
         """Make a waiter that follows one target."""
@@ -73,20 +65,11 @@ class HealthMonitor:
         return verdicts
 
     async def _survey(self, subjects: Mapping[str, Subject]) -> Snapshot:
-        discovery = self._discovery()
-        every = [
-            (subject, manifest) for subject in subjects.values() for manifest in subject.objects
-        ]
-        awaited = served(
-            (manifest for subject, manifest in every if subject.awaits(manifest)), discovery
-        )
-        rest = served((manifest for _, manifest in every if manifest.ref not in awaited), discovery)
-        whole, bare = [
-            await read_many(
-                self._kube, [(kind, ref) for ref, kind in wanted.items()], metadata_only=brief
-            )
-            for wanted, brief in ((awaited, False), (rest, True))
-        ]
+        awaited = [m for subject in subjects.values() for m in subject.objects if subject.awaits(m)]
+        refs = {manifest.ref for manifest in awaited}
+        rest = [m for subject in subjects.values() for m in subject.objects if m.ref not in refs]
+        whole = await self._context.read(awaited, metadata_only=False)
+        bare = await self._context.read(rest, metadata_only=True)
         return Snapshot(
             self._kube.now(),
             {**bare.objects, **whole.objects},

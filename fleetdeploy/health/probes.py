@@ -76,7 +76,6 @@ def failing_liveness(
                 what = f"container {name} fails its liveness probe"
                 hint = "Check the probe's path and port. A slow starter needs a startup probe."
                 wait = found(owner, Reason.PROBE_FAILING, what, hint)
-                where = (pod["metadata"]["namespace"], pod["metadata"]["name"], name)
-                log = LogSource(*where, previous=False, run=f"{began} {reason}")
+                log = LogSource.of(pod, name, run=f"{began} {reason}")
                 return replace(wait, log=log, events=event_lines(around.warnings_about(pod)))
     return None

@@ -5,8 +5,15 @@ from dataclasses import replace
 
 from fleetdeploy.health.custom.status import read_status
 from fleetdeploy.health.custom.user_rules import read_by_rule, rule_for
-from fleetdeploy.health.states import SILENT, UNOBSERVED, Readiness, behind
-from fleetdeploy.health.workloads import observed, pods_to_update, status_count, wanted_pods
+from fleetdeploy.health.states import SILENT, UNOBSERVED, Readiness, behind, failed, progressing
+from fleetdeploy.health.workloads import (
+    REPLICATED,
+    observed,
+    pod_counts,
+    pods_to_update,
+    status_count,
+    wanted_pods,
+)
 from fleetdeploy.model.fleet import HealthRule
 from fleetdeploy.model.objects import JOBS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
@@ -57,29 +64,28 @@ def assess(manifest: Manifest, live: Json, rules: Sequence[HealthRule] = ()) -> 
     return readiness
 
 
-def _rollout(live: Json, *, total: int, updated: int, available: int) -> Readiness:
+def _rollout(live: Json, _chart: Json) -> Readiness:
     """Judge a workload by its counts, ignoring `maxUnavailable`, which lets a lone replica fail."""
+    total, updated, available = pod_counts(live)
     wanted, due = wanted_pods(live), pods_to_update(live)
     noun = "pods" if live["kind"] == "DaemonSet" else "replicas"
     if not observed(live):
         return UNOBSERVED
     if updated < due:
-        return Readiness(f"{updated} of {due} {noun} updated", Reason.PROGRESSING)
+        return progressing(f"{updated} of {due} {noun} updated")
     if total > wanted:
         # Old pods count as available, so that number means nothing until they have gone.
-        return Readiness(f"{total - wanted} of {total} {noun} still to go", Reason.PROGRESSING)
+        return progressing(f"{total - wanted} of {total} {noun} still to go")
     summary = f"{available} of {wanted} {noun} available"
     return Readiness(summary, Reason.PROGRESSING if available < wanted else None)
 
 
 def _deployment(live: Json, chart: Json) -> Readiness:
-    total, updated = status_count(live, "replicas"), status_count(live, "updatedReplicas")
-    available = status_count(live, "availableReplicas")
-    rollout = _rollout(live, total=total, updated=updated, available=available)
+    counts, rollout = pod_counts(live), _rollout(live, chart)
     if not observed(live):
         return rollout
     if section(live, "spec").get("paused"):
-        if not chart.get("paused") and updated < max(total, wanted_pods(live)):
+        if not chart.get("paused") and counts.updated < max(counts.total, wanted_pods(live)):
             hint = "Resume it with `kubectl rollout resume`."
             return Readiness(
                 "is paused, so the change is not rolled out", Reason.NOT_READY, hint=hint
@@ -87,37 +93,13 @@ def _deployment(live: Json, chart: Json) -> Readiness:
         return Readiness(f"paused, {rollout.summary}", rollout.reason)
     stuck = condition(live, "Progressing").get("reason") == "ProgressDeadlineExceeded"
     if stuck and not rollout.ready:
-        return Readiness(f"passed its progress deadline, {rollout.summary}", Reason.NOT_READY)
+        return failed(f"passed its progress deadline, {rollout.summary}")
     return rollout
 
 
-def _stateful_set(live: Json, _chart: Json) -> Readiness:
-    return _rollout(
-        live,
-        total=status_count(live, "replicas"),
-        updated=status_count(live, "updatedReplicas"),
-        available=status_count(live, "availableReplicas"),
-    )
-
-
-def _daemon_set(live: Json, _chart: Json) -> Readiness:
-    return _rollout(
-        live,
-        total=status_count(live, "currentNumberScheduled"),
-        updated=status_count(live, "updatedNumberScheduled"),
-        available=status_count(live, "numberAvailable"),
-    )
-
-
-def _replica_set(live: Json, _chart: Json) -> Readiness:
-    total = status_count(live, "replicas")
-    available = status_count(live, "availableReplicas")
-    return _rollout(live, total=total, updated=wanted_pods(live), available=available)
-
-
 def _job(live: Json, chart: Json) -> Readiness:
-    if failed := job_failure(live):
-        return Readiness(f"failed: {explanation(failed)}", Reason.JOB_FAILED, final=True)
+    if failure := job_failure(live):
+        return Readiness(f"failed: {explanation(failure)}", Reason.JOB_FAILED, final=True)
     if condition(live, "Complete", "True"):
         return Readiness("complete")
     spec = section(live, "spec")
@@ -127,7 +109,7 @@ def _job(live: Json, chart: Json) -> Readiness:
         hint = "The chart does not suspend it. Resume it, or wait for whatever queued it."
         return Readiness("is suspended", Reason.NOT_READY, hint=hint)
     summary = f"{status_count(live, 'succeeded')} of {spec.get('completions', 1)} completions"
-    return Readiness(summary, Reason.PROGRESSING)
+    return progressing(summary)
 
 
 def _pod(live: Json, _chart: Json) -> Readiness:
@@ -141,7 +123,7 @@ def _pod(live: Json, _chart: Json) -> Readiness:
         return UNOBSERVED
     if condition(live, "Ready", "True"):
         return Readiness("ready")
-    return Readiness("is not ready yet", Reason.PROGRESSING)
+    return progressing("is not ready yet")
 
 
 def _claim(live: Json, _chart: Json) -> Readiness:
@@ -171,10 +153,10 @@ def _service(live: Json, _chart: Json) -> Readiness:
 
 def _definition(live: Json, _chart: Json) -> Readiness:
     if refused := condition(live, "NamesAccepted", "False"):
-        return Readiness(f"its names are refused: {explanation(refused)}", Reason.NOT_READY)
+        return failed(f"its names are refused: {explanation(refused)}")
     if condition(live, "Established", "True"):
         return Readiness("established")
-    return Readiness("is not established yet", Reason.PROGRESSING)
+    return progressing("is not established yet")
 
 
 def _api_service(live: Json, _chart: Json) -> Readiness:
@@ -182,11 +164,8 @@ def _api_service(live: Json, _chart: Json) -> Readiness:
 
 
 _RULES: dict[tuple[str, str], Callable[[Json, Json], Readiness]] = {
+    **dict.fromkeys(REPLICATED, _rollout),
     ("apps", "Deployment"): _deployment,
-    ("apps", "StatefulSet"): _stateful_set,
-    ("apps", "DaemonSet"): _daemon_set,
-    ("apps", "ReplicaSet"): _replica_set,
-    ("", "ReplicationController"): _replica_set,
     ("batch", "Job"): _job,
     ("", "Pod"): _pod,
     ("", "PersistentVolumeClaim"): _claim,

@@ -1,4 +1,4 @@
-"""Corrects a workload's counts for replicas that are gone, and pods that are not its fault."""
+"""Judges the workloads whose counts mislead: scaled to 0, on dead nodes, or scaling up."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,7 @@ from fleetdeploy.health.workloads import (
     due_for_update,
     is_ready,
     observed,
+    pod_counts,
     pods_to_update,
     wanted_pods,
 )
@@ -21,7 +22,7 @@ from fleetdeploy.model.text import listed
 from fleetdeploy.objects.autoscalers import is_autoscaled
 from fleetdeploy.objects.conditions import condition, section
 
-# What the cluster or a registry owes a pod.
+# A pod with one of these waits for the cluster or a registry, and not for a better release.
 _NOT_ITS_FAULT = (
     Reason.UNSCHEDULABLE,
     Reason.IMAGE_PULL,
@@ -61,12 +62,12 @@ def ready_but_for_dead_nodes(ref: ObjectRef, live: Json, around: Surroundings) -
     down = {
         node["metadata"]["name"] for node in around.nodes if not condition(node, "Ready", "True")
     }
-    pods, status, wanted = controlled(around.pods, live), live["status"], wanted_pods(live)
+    pods, wanted = controlled(around.pods, live), wanted_pods(live)
     dead = sorted({name for pod in pods if (name := pod["spec"].get("nodeName")) in down})
     rest = [pod for pod in pods if pod["spec"].get("nodeName") not in down]
     if not dead or not all(is_ready(pod) and not due_for_update(pod, live) for pod in rest):
         return None
-    if not max(1, wanted - len(dead)) <= len(rest) <= status.get("numberAvailable", 0):
+    if not max(1, wanted - len(dead)) <= len(rest) <= pod_counts(live).available:
         return None
     note = f"its pods on nodes that are not ready do not count: {listed(dead)}"
     return Readiness(f"{len(rest)} of {wanted} pods available", note=note)
@@ -76,20 +77,18 @@ def keeps_serving(
     manifest: Manifest, live: Json, around: Surroundings, causes: Sequence[Wait]
 ) -> bool:
     """Tell whether enough updated replicas serve, and the rest only wait for the cluster."""
-    ref, status = manifest.ref, section(live, "status")
+    ref = manifest.ref
     if ref.group_kind not in REPLICATED or not current_pods(ref, live, around):
         return False
     if any(cause.failure.reason not in _NOT_ITS_FAULT for cause in causes):
         return False
-    if ref.group_kind == DAEMON_SET:
-        usual, available = wanted_pods(live), status.get("numberAvailable", 0)
-        total, updated = status.get("currentNumberScheduled"), status.get("updatedNumberScheduled")
-    else:
+    total, updated, available = pod_counts(live)
+    due = total if ref.kind == "Deployment" else min(total, pods_to_update(live))
+    if updated < due:
+        return False
+    usual = wanted_pods(live)
+    if ref.group_kind != DAEMON_SET:
+        # An autoscaler may want many more, so go by what the chart asks for.
         asked = section(manifest.body, "spec").get("replicas")
-        usual = min(asked if isinstance(asked, int) else 1, wanted_pods(live))
-        available = status.get("availableReplicas", 0)
-        total, updated = status.get("replicas"), status.get("updatedReplicas")
-    has_revisions = ref.kind in ("Deployment", "StatefulSet", "DaemonSet")
-    outdated = has_revisions and (updated or 0) < min(total or 0, pods_to_update(live))
-    outdated |= ref.kind == "Deployment" and updated != total
-    return not outdated and bool(available >= max(1, usual / 2))
+        usual = min(usual, asked if isinstance(asked, int) else 1)
+    return available >= max(1, usual / 2)

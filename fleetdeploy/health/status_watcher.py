@@ -2,19 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import anyio
 
 from fleetdeploy.health.judge import Snapshot
+from fleetdeploy.health.pending_pvcs import PendingPvcs
 from fleetdeploy.health.related import Query, related
 from fleetdeploy.health.waits import Surroundings
 from fleetdeploy.health.workloads import failed_attempt, runs_pods
-from fleetdeploy.kube.bulk import read_many
+from fleetdeploy.kube.bulk import Found, read_many
 from fleetdeploy.kube.client import Kube
-from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.watches import View, Watches
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
@@ -24,31 +23,28 @@ from fleetdeploy.model.objects import (
     NODES,
     PODS,
     REPLICA_SETS,
-    VOLUME_CLAIMS,
     Json,
     Manifest,
     ObjectRef,
     Resource,
 )
-from fleetdeploy.objects.conditions import section, terminating
+from fleetdeploy.objects.conditions import terminating
 from fleetdeploy.system.tasks import for_each
 
-# Everything else only explains, and is not worth a connection.
+# Other related objects only explain a wait, so they are polled to save connections.
 _WATCHED = (PODS, REPLICA_SETS)
 
-_STORAGE_CLASSES = Resource("storage.k8s.io", "v1", "StorageClass", "storageclasses", False)
-_LATE = "WaitForFirstConsumer"
-_SELECTED_NODE = "volume.kubernetes.io/selected-node"
-_ASK_AGAIN = 1.0
+EXPLAIN_AFTER = 1.0
+"""Most targets and hooks are ready within this many seconds, and then no pod or event is read."""
 
 # Seconds between looks: at least the first, however busy the namespace, and at most a tick.
 _SHORTEST_PAUSE, _TICK = 0.05, 0.5
-# A look that no news has called for only tells the time. In a crowd, each gets fewer of those.
+# A look with no news only checks the time. All watchers share this many, to bound the CPU used.
 _TICKS_PER_SECOND = 100
 _PRESENCE_POLL = 2.0
 
 
-async def refresh(kube: Kube, views: Iterable[View]) -> None:
+async def _refresh(kube: Kube, views: Iterable[View]) -> None:
     """Read again the views that are stale."""
     if stale := [view for view in views if view.stale]:
         await for_each(stale, lambda view: view.refresh(kube))
@@ -70,7 +66,7 @@ class RelatedViews:
     async def read(self, about: Mapping[ObjectRef, Json | None]) -> None:
         """Read what is stale, and then whatever that leads to."""
         while True:
-            await refresh(self._kube, self.views.values())
+            await _refresh(self._kube, self.views.values())
             self._read = set(self.views)
             around, now = self.surroundings(), self._kube.now()
             wanted = {
@@ -132,54 +128,6 @@ class RelatedViews:
                 self._watches.add(view, polled=query.resource not in _WATCHED)
 
 
-class PendingPvcs:
-    """Tells which volume claims are pending only because no pod uses them yet."""
-
-    def __init__(self, kube: Kube) -> None:
-        self._kube = kube
-        self._classes_readable = True
-        self._late: dict[str, bool] = {}
-        self._asked: dict[str, float] = {}
-
-    async def idle(self, live: Mapping[ObjectRef, Json]) -> set[ObjectRef]:
-        """Find the claims that wait for their first consumer."""
-        return {
-            ref
-            for ref, obj in live.items()
-            if ref.group_kind == VOLUME_CLAIMS.group_kind
-            and section(obj, "status").get("phase") == "Pending"
-            and _SELECTED_NODE not in section(obj, "metadata", "annotations")
-            and not obj["spec"].get("volumeName")
-            and await self._binds_late(obj)
-        }
-
-    async def _binds_late(self, claim: Json) -> bool:
-        name, uid = claim["spec"].get("storageClassName"), claim["metadata"]["uid"]
-        if not name:
-            return False
-        if name not in self._late and anyio.current_time() >= self._asked.get(uid, 0):
-            self._asked[uid] = anyio.current_time() + _ASK_AGAIN
-            if self._classes_readable:
-                await self._read_class(name)
-            if not self._classes_readable:
-                await self._read_events(name, claim)
-        return self._late.get(name, False)
-
-    async def _read_class(self, name: str) -> None:
-        try:
-            if storage_class := await self._kube.get(_STORAGE_CLASSES, name):
-                self._late[name] = storage_class.get("volumeBindingMode") == _LATE
-        except ApiError as error:
-            self._classes_readable = error.status != 403
-
-    async def _read_events(self, name: str, claim: Json) -> None:
-        """Learn the binding mode from the claim's events, which needs no cluster rights."""
-        fields = f"involvedObject.uid={claim['metadata']['uid']},reason={_LATE}"
-        with suppress(ApiError):
-            if await self._kube.list(EVENTS, claim["metadata"]["namespace"], fields=fields):
-                self._late[name] = True
-
-
 @dataclass(frozen=True, slots=True)
 class WatchContext:
     """What all the status watchers on one cluster share."""
@@ -189,8 +137,13 @@ class WatchContext:
     watches: Watches
     pvcs: PendingPvcs
 
+    async def read(self, manifests: Iterable[Manifest], *, metadata_only: bool) -> Found:
+        """Read these objects once."""
+        wanted = [(kind, ref) for ref, kind in _served(manifests, self.discovery()).items()]
+        return await read_many(self.kube, wanted, metadata_only=metadata_only)
 
-def served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRef, Resource]:
+
+def _served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRef, Resource]:
     """Find each object's resource, leaving out the kinds that the cluster does not serve."""
     return {
         manifest.ref: resource
@@ -200,7 +153,7 @@ def served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRe
 
 
 class StatusWatcher:
-    """Follows `watched`. Reads only the metadata of `present`, until it has seen each of them."""
+    """Watches some objects, and polls for others that only have to be `present` until they are."""
 
     _pausing: ClassVar[int] = 0
 
@@ -237,9 +190,9 @@ class StatusWatcher:
     async def start(self) -> Snapshot:
         """Start watching and take the first look. Raise if the cluster does not answer."""
         manifests = [*self._watched, *self._present]
-        resources = served(manifests, self._context.discovery())
+        resources = _served(manifests, self._context.discovery())
         if any(manifest.ref not in resources for manifest in manifests):
-            resources = served(manifests, await self._context.kube.discover())
+            resources = _served(manifests, await self._context.kube.discover())
         for ref in {manifest.ref for manifest in self._watched} & resources.keys():
             self._views[ref] = View(resources[ref], ref.namespace, self._wake, name=ref.name)
             self._context.watches.add(self._views[ref])
@@ -253,7 +206,7 @@ class StatusWatcher:
         """Return a snapshot. If the cluster does not answer, it is old and `error` is set."""
         self._news = anyio.Event()
         try:
-            await refresh(self._context.kube, self._views.values())
+            await _refresh(self._context.kube, self._views.values())
             await self._related.read({ref: self._last_seen(ref) for ref in self._suspects})
             await self._read_presence()
             self._idle_pvcs = await self._context.pvcs.idle(self._live())

@@ -15,17 +15,14 @@ from fleetdeploy.health.judge import Judgement, Snapshot, Subject, judge
 from fleetdeploy.health.patience import Settling, SoakGrace, StartupGrace, ready_before
 from fleetdeploy.health.pod_logs import PodLogs
 from fleetdeploy.health.readiness import is_custom, vanishes
-from fleetdeploy.health.status_watcher import StatusWatcher, WatchContext, served
+from fleetdeploy.health.status_watcher import EXPLAIN_AFTER, StatusWatcher, WatchContext
 from fleetdeploy.health.waits import LogSource, Wait
-from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.http.contact import CLOCK_ERROR
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event, ObjectStatus, TargetOutput, TargetWaiting
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.release import TEST
 
-# Most targets are ready within this many seconds, and then no pod or event is ever read.
-_HELD_UP = 1.0
 _LONGEST_BLIND_SOAK = 30.0
 # After so long, a workload that is not ready may be waiting for a post hook.
 _STALLED = 3.0
@@ -54,9 +51,7 @@ class EarlierStatus:
         wanted += [manifest for manifest in tested if manifest.ref not in self.objects]
         if not wanted:
             return
-        kinds = served(wanted, self._context.discovery())
-        pairs = [(resource, ref) for ref, resource in kinds.items()]
-        found = await read_many(self._context.kube, pairs, metadata_only=False)
+        found = await self._context.read(wanted, metadata_only=False)
         for manifest in wanted:
             self.objects[manifest.ref] = found.objects.get(manifest.ref)
             self._written[manifest.ref] = manifest.body
@@ -153,7 +148,7 @@ class Waiter:
             self._watcher, snapshot = watcher, await watcher.start()
             while (judgement := judge(subject, snapshot)).waits or watcher.error:
                 wait, waited = next(iter(judgement.waits), None), anyio.current_time() - began
-                if waited >= _HELD_UP:
+                if waited >= EXPLAIN_AFTER:
                     watcher.investigate(judgement.unready)
                 if wait and waited >= _STALLED:
                     wait = as_deadlock(wait, post_hooks)
@@ -176,9 +171,9 @@ class Waiter:
         applied = self._applied_at is not None
         was_ready = ready_before(self._subject, self.earlier.objects)
         patience = StartupGrace(self._grace, changed=applied, was_ready=was_ready)
-        with self._open(skip_presence=applied) as watcher:
+        with self._open() as watcher:
             snapshot = await watcher.start()
-            explain_from, generations = anyio.current_time() + _HELD_UP, _generations(snapshot)
+            explain_from, generations = anyio.current_time() + EXPLAIN_AFTER, _generations(snapshot)
             if applied or self._resumed:
                 self._settling = Settling(self._subject, self.earlier.objects, self._now())
             while True:
@@ -194,7 +189,7 @@ class Waiter:
                 for wait in judgement.waits:
                     if unstick and wait.stuck_pod and wait.failure.object and not watcher.error:
                         await unstick(wait.failure.object, wait.stuck_pod)
-                settling = not watcher.error and all(f.settling for f in judgement.waits)
+                settling = not watcher.error and all(w.settling for w in judgement.waits)
                 with uncounted() if settling else nullcontext():
                     await watcher.pause()
                 snapshot = await watcher.look()
@@ -204,7 +199,7 @@ class Waiter:
         self._applied_at = None
         self._subject = replace(self._subject, was_healthy=True)
         patience = SoakGrace(self._grace)
-        with self._open(skip_presence=False) as watcher:
+        with self._open() as watcher:
             snapshot = await watcher.start()
             last_contact = anyio.current_time()
             while True:
@@ -218,12 +213,12 @@ class Waiter:
                 await watcher.pause()
                 snapshot = await watcher.look()
 
-    def _open(self, *, skip_presence: bool) -> StatusWatcher:
+    def _open(self) -> StatusWatcher:
         subject = self._subject
         watched = [manifest for manifest in subject.objects if subject.awaits(manifest)]
         rest = [manifest for manifest in subject.objects if not subject.awaits(manifest)]
         self.waiting_for = self._settling = None
-        self._watcher = StatusWatcher(self._context, watched, () if skip_presence else rest)
+        self._watcher = StatusWatcher(self._context, watched, () if self._applied_at else rest)
         return self._watcher
 
     async def _judge(self, watcher: StatusWatcher, snapshot: Snapshot, explain: bool) -> Judgement:
@@ -239,11 +234,7 @@ class Waiter:
         return judgement
 
     def _judgement(self, snapshot: Snapshot) -> Judgement:
-        subject = self._subject
-        if self._applied_at:
-            vouched = {manifest.ref for manifest in subject.objects if not subject.awaits(manifest)}
-            snapshot = replace(snapshot, vouched=vouched, applied_at=self._applied_at)
-        judgement = judge(subject, snapshot)
+        judgement = judge(self._subject, replace(snapshot, applied_at=self._applied_at))
         if self._settling is None:
             return judgement
         return self._settling.review(judgement, snapshot, self._now())

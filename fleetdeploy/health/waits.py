@@ -3,6 +3,7 @@
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Self
 
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Json, ObjectRef, Resource
@@ -80,6 +81,11 @@ class LogSource:
     run: str
     """Differs whenever the log is worth reading again."""
 
+    @classmethod
+    def of(cls, pod: Json, container: str, run: str = "", *, previous: bool = False) -> Self:
+        """Name the log of a container in a pod."""
+        return cls(pod["metadata"]["namespace"], pod["metadata"]["name"], container, previous, run)
+
 
 @dataclass(frozen=True, slots=True)
 class BackOff:
@@ -150,15 +156,15 @@ def last_seen(event: Json) -> datetime:
 
 def event_lines(events: Sequence[Json]) -> tuple[str, ...]:
     """Format the last five distinct events as evidence."""
-    lines = (
-        f"{about.get('kind')}/{about.get('name')}: {event.get('reason')}: {explanation(event)}"
-        for event in events
-        for about in [event["involvedObject"]]
-    )
+    lines = []
+    for event in events:
+        about = f"{event['involvedObject'].get('kind')}/{event['involvedObject'].get('name')}"
+        lines.append(f"{about}: {event.get('reason')}: {explanation(event)}")
     return tuple(dict.fromkeys(lines))[-5:]
 
 
 PROGRESS = frozenset({Reason.PROGRESSING, Reason.HOOK_RUNNING})
+"""The waits in which nothing looks wrong."""
 
 # Healthy workloads pass through these too, so they count as a failure only when they last.
 USUAL_AT_FIRST = frozenset(

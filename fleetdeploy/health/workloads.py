@@ -1,6 +1,7 @@
 """Finds and counts the pods of a workload, and those that its controller is yet to replace."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from fleetdeploy.health.waits import Surroundings
 from fleetdeploy.model.objects import JOBS, PODS, Json, ObjectRef
@@ -23,6 +24,14 @@ REPLICATED = {
 _DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
 
 
+class PodCounts(NamedTuple):
+    """How many pods a workload has, according to its status."""
+
+    total: int
+    updated: int
+    available: int
+
+
 def observed(workload: Json) -> bool:
     """Tell whether a workload's status describes its current spec."""
     seen: int = section(workload, "status").get("observedGeneration", 0)
@@ -43,6 +52,18 @@ def pods_to_update(workload: Json) -> int:
         return 0
     partition: int = section(strategy, "rollingUpdate").get("partition", 0)
     return max(0, wanted_pods(workload) - partition)
+
+
+def pod_counts(workload: Json) -> PodCounts:
+    """Read a workload's counts, which each kind names in its own way."""
+    if workload["kind"] == "DaemonSet":
+        fields = "currentNumberScheduled", "updatedNumberScheduled", "numberAvailable"
+    else:
+        fields = "replicas", "updatedReplicas", "availableReplicas"
+    total, updated, available = (status_count(workload, field) for field in fields)
+    if workload["kind"] in ("ReplicaSet", "ReplicationController"):
+        updated = wanted_pods(workload)  # These have no revisions.
+    return PodCounts(total, updated, available)
 
 
 def status_count(live: Json, field: str) -> int:

@@ -47,9 +47,8 @@ def watch_over(tmp_path, monkeypatch):
             discovery, events = await kube.discover(), []
             requests.clear()
             with anyio.fail_after(120):
-                async with HealthMonitor(
-                    kube, lambda: discovery, grace=600, emit=events.append
-                ) as health:
+                monitor = HealthMonitor(kube, lambda: discovery, grace=600, emit=events.append)
+                async with monitor.running() as health:
                     yield SimpleNamespace(health=health, events=events, requests=requests)
 
     return open_health
