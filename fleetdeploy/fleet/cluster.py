@@ -47,7 +47,7 @@ class ClusterContext:
         self.releases = HelmStorage(kube, inventory.helm, lambda: self.served, own_options)
         self.records = StateStore(kube, inventory.state_namespace, inventory_name, self.warn)
         self.locks = Locks(kube, holder)
-        self.health = HealthMonitor(kube, lambda: self.served, inventory.rollout.grace, emit)
+        self.health = HealthMonitor(info, inventory.rollout.grace, emit)
         self.read = info.read
         self.namespaces = Namespaces(kube)
         self.crds = Crds(info)

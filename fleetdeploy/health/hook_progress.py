@@ -34,7 +34,7 @@ def takes_time(hook: Manifest) -> bool:
     return hook.ref.group_kind in (JOBS.group_kind, PODS.group_kind)
 
 
-def has_succeeded(hook: Manifest, live: Json) -> bool:
+def _has_succeeded(hook: Manifest, live: Json) -> bool:
     """Tell whether a hook has run to its end. A ready Pod or a suspended Job has not."""
     if hook.ref.kind == PODS.kind:
         return section(live, "status").get("phase") == "Succeeded"
@@ -43,7 +43,7 @@ def has_succeeded(hook: Manifest, live: Json) -> bool:
 
 def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook") -> Wait | None:
     """Say what a hook waits for, or None once it has succeeded. Messages call it `role`."""
-    if has_succeeded(hook, live):
+    if _has_succeeded(hook, live):
         return None
     ref, readiness = hook.ref, assess(hook, live)
     if readiness.ready:

@@ -10,9 +10,8 @@ from fleetdeploy.health.pending_pvcs import PendingPvcs
 from fleetdeploy.health.pod_logs import PodLogs
 from fleetdeploy.health.status_watcher import RelatedViews, WatchContext
 from fleetdeploy.health.waiter import Waiter
-from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.watches import Watches
-from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import Event
 from fleetdeploy.system.tasks import background, for_each
@@ -23,24 +22,18 @@ _DIAGNOSES_AT_ONCE = 4
 class HealthMonitor:
     """Checks targets on one cluster, while it is `running`."""
 
-    def __init__(
-        self,
-        kube: Kube,
-        discovery: Callable[[], Discovery],
-        grace: float,
-        emit: Callable[[Event], None],
-    ) -> None:
-        self._kube = kube
+    def __init__(self, cluster: ClusterInfo, grace: float, emit: Callable[[Event], None]) -> None:
+        self._cluster = cluster
+        self._kube = cluster.kube
         self._grace = grace
         self._emit = emit
-        self._discovery = discovery
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         """Keep the watches that the cluster's targets share open during the block."""
         async with background() as tasks:
             watches, pvcs = Watches(self._kube, tasks), PendingPvcs(self._kube)
-            self._context = WatchContext(self._kube, self._discovery, watches, pvcs)
+            self._context = WatchContext(self._cluster, watches, pvcs)
             yield self
 
     def waiter(self, target: str, subject: Subject) -> Waiter:
@@ -68,8 +61,8 @@ class HealthMonitor:
         awaited = [m for subject in subjects.values() for m in subject.objects if subject.awaits(m)]
         refs = {manifest.ref for manifest in awaited}
         rest = [m for subject in subjects.values() for m in subject.objects if m.ref not in refs]
-        whole = await self._context.read(awaited, metadata_only=False)
-        bare = await self._context.read(rest, metadata_only=True)
+        whole = await self._cluster.read(awaited, metadata_only=False)
+        bare = await self._cluster.read(rest, metadata_only=True)
         return Snapshot(
             self._kube.now(),
             {**bare.objects, **whole.objects},

@@ -12,8 +12,9 @@ from fleetdeploy.health.pending_pvcs import PendingPvcs
 from fleetdeploy.health.related import Query, related
 from fleetdeploy.health.waits import Surroundings
 from fleetdeploy.health.workloads import failed_attempt, runs_pods
-from fleetdeploy.kube.bulk import Found, read_many
+from fleetdeploy.kube.bulk import read_many
 from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.watches import View, Watches
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
@@ -132,15 +133,14 @@ class RelatedViews:
 class WatchContext:
     """What all the status watchers on one cluster share."""
 
-    kube: Kube
-    discovery: Callable[[], Discovery]
+    cluster: ClusterInfo
     watches: Watches
     pvcs: PendingPvcs
 
-    async def read(self, manifests: Iterable[Manifest], *, metadata_only: bool) -> Found:
-        """Read these objects once."""
-        wanted = [(kind, ref) for ref, kind in _served(manifests, self.discovery()).items()]
-        return await read_many(self.kube, wanted, metadata_only=metadata_only)
+    @property
+    def kube(self) -> Kube:
+        """The cluster's client."""
+        return self.cluster.kube
 
 
 def _served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRef, Resource]:
@@ -190,7 +190,7 @@ class StatusWatcher:
     async def start(self) -> Snapshot:
         """Start watching and take the first look. Raise if the cluster does not answer."""
         manifests = [*self._watched, *self._present]
-        resources = _served(manifests, self._context.discovery())
+        resources = _served(manifests, self._context.cluster.served)
         if any(manifest.ref not in resources for manifest in manifests):
             resources = _served(manifests, await self._context.kube.discover())
         for ref in {manifest.ref for manifest in self._watched} & resources.keys():

@@ -51,7 +51,7 @@ class EarlierStatus:
         wanted += [manifest for manifest in tested if manifest.ref not in self.objects]
         if not wanted:
             return
-        found = await self._context.read(wanted, metadata_only=False)
+        found = await self._context.cluster.read(wanted, metadata_only=False)
         for manifest in wanted:
             self.objects[manifest.ref] = found.objects.get(manifest.ref)
             self._written[manifest.ref] = manifest.body

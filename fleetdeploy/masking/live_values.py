@@ -18,9 +18,10 @@ FREE_FORM = {"annotations", "args", "binaryData", "command", "data", "stringData
 # These hold a name, a quantity or one of a few fixed words, and so does all that is below them.
 _PUBLIC_FIELD = re.compile(
     r"""
-      image | resources | hard | minAvailable | maxUnavailable | finalizers | ports | valueFrom | envFrom
+      image | resources | hard | minAvailable | maxUnavailable | finalizers
     | labels | selector | \w+Selector | affinity | tolerations | topologySpreadConstraints
     | securityContext | updateStrategy | rollingUpdate | apiGroups | verbs
+    | ports | valueFrom | envFrom
     """,
     re.VERBOSE,
 )

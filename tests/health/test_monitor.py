@@ -10,6 +10,7 @@ import anyio
 import pytest
 
 from fleetdeploy.health.monitor import HealthMonitor
+from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.connection import connect
 from fleetdeploy.kube.http.session import Session
 from fleetdeploy.kube.limits import Limits
@@ -44,10 +45,11 @@ def watch_over(tmp_path, monkeypatch):
         access = KubeconfigAccess(cluster.name, (kubeconfig or cluster.lab.kubeconfig,))
         described = Cluster(cluster.name, access)
         async with connect(described, tmp_path, lambda _: None, Limits(**limits)) as kube:
-            discovery, events = await kube.discover(), []
+            info, events = ClusterInfo(kube), []
+            await info.rediscover()
             requests.clear()
             with anyio.fail_after(120):
-                monitor = HealthMonitor(kube, lambda: discovery, grace=600, emit=events.append)
+                monitor = HealthMonitor(info, grace=600, emit=events.append)
                 async with monitor.running() as health:
                     yield SimpleNamespace(health=health, events=events, requests=requests)
 

@@ -59,6 +59,15 @@ def test_credentials_and_webhooks_are_masked_but_other_variables_are_not(files, 
     """).secrets == {"user_name", "written-down", "hook", "https://127.0.0.1/hook", "bearer"}
 
 
+def test_a_variable_that_is_named_like_a_secret_is_masked_under_any_key(files, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "Summer2024")
+    monkeypatch.setenv("TLS_SECRET", "web-frontend-tls")
+    assert files.load("""
+        values: {login: ${{ env.DB_PASSWORD }}, tls: ${{ env.TLS_SECRET }}}
+        clusters: [{name: east, namespaces: [blue]}]
+    """).secrets == {"Summer2024"}
+
+
 @pytest.mark.parametrize("expression", ["${{ secrets.s }}", "${{ env.S }}"])
 @pytest.mark.parametrize(
     "line",
