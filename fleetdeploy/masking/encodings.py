@@ -51,7 +51,7 @@ def base64_text(coded: str) -> str | None:
 
 
 def base64_forms(raw: bytes) -> Iterator[str]:
-    """Yield the base64 of these bytes, and what they alone decide of a longer text's base64."""
+    """Yield the base64 of these bytes, alone and at each alignment inside a longer text."""
     yield base64.b64encode(raw).decode()
     for offset, shared_with_prefix in enumerate((0, 2, 3)):
         encoded = base64.b64encode(bytes(offset) + raw).decode()

@@ -21,7 +21,7 @@ from fleetdeploy.model.objects import Json, Manifest
 from fleetdeploy.objects.fields import Path, dotted
 
 COMPLETE = "<complete>"
-"""Among the places, it says that none is left out. Version 0.1 noted only some."""
+"""A marker among the places, which says that none is left out. Version 0.1 noted only some."""
 
 _VALUES, _KEYS, _OBJECTS = "*", "<key>", "<objects>"
 _MOST_PLACES = 200
@@ -129,7 +129,7 @@ def _as_values(manifests: Iterable[Manifest]) -> Json:
 
 
 def _with_dropped(noted: Collection[str]) -> set[str]:
-    """Version 0.1 dropped places from a full list, and those could have been anywhere."""
+    """Return the noted places, or every place if version 0.1 may have cut the list short."""
     is_cut = COMPLETE not in noted and len(noted) >= _MOST_PLACES
     return {_VALUES} if is_cut else set(noted)
 

@@ -120,14 +120,14 @@ def _name_of(key: str, mapping: Json, parent: str) -> str:
 
 
 def _is_key_of_named_secret(key: str, mapping: Json) -> bool:
-    """Whether this is like `passwordSecretKey: password`, beside a `passwordSecretName`."""
+    """Tell whether this is like `passwordSecretKey: password`, beside a `passwordSecretName`."""
     if not key.endswith("SecretKey") or not _KEY_IN_A_SECRET.fullmatch(str(mapping[key])):
         return False
     return any(other.lower().endswith("secretname") for other in mapping)
 
 
 def _only_points(name: str, value: str) -> bool:
-    """Whether a value is the name of a Secret, its key or a variable. In doubt, it is not."""
+    """Tell whether a value is the name of a Secret, its key or a variable. In doubt, it is not."""
     if _PLACEHOLDER.fullmatch(value):
         return True
     if _KEY_OF_A_PASSWORD.search(name) and _KEY_IN_A_SECRET.fullmatch(value):

@@ -1,40 +1,20 @@
 """Hides secrets in text, however a chart, Helm or a server has quoted, encoded or cut them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import fields, is_dataclass, replace
-from enum import Enum
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from typing import Any, TypeVar, cast
 
-from fleetdeploy.masking import credentials, encodings
+from fleetdeploy.masking import credentials, encodings, events
+from fleetdeploy.masking.events import Mask
 from fleetdeploy.masking.parts import LINE_OF_A_KEY, Parts, is_word, main_word
 from fleetdeploy.masking.unescaping import Span, unescaped, unfolded
-from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.objects.fields import rewritten
 
 MASK = "***"
 
 # Anything shorter turns up inside ordinary words, so it is masked only where it stands alone.
 _DISTINCTIVE = 6
-
-# Fields that readers join events on. They hold names from the inventory, never values.
-_IDENTIFIERS = {
-    "id",
-    "target",
-    "claimants",
-    "needs",
-    "cluster",
-    "namespace",
-    "release",
-    "wave",
-    "run",
-}
-_KEYWORDS = {"check", "command", "pace", "level", "source", "change"}
-_NEVER_MASKED = _IDENTIFIERS | _KEYWORDS
-# Fields that hold one text, split into lines.
-_LINES = {"evidence", "lines"}
 
 _AFTER_NO_LETTER = re.compile(r"(?<![^\W_])\S")
 _JOINTS = " -_.,"
@@ -55,11 +35,12 @@ class Masker:
     def __init__(self, secrets: Iterable[str] = (), *, parts: bool = True) -> None:
         self._secrets: set[str] = set()
         self._sought: set[str] = set()
-        # Lengths by start, as each of thousands of targets can have a secret, and all start alike.
+        # The lengths of the sought forms, by how they start. One look-up for each length finds
+        # any of thousands of secrets.
         self._long: dict[str, set[int]] = {}
         self._short: dict[str, set[int]] = {}
         self._parts = Parts() if parts else None
-        # The keys and most values of one target's objects are those of the next.
+        # Most short texts recur, because the targets' objects are alike.
         self._remembered = lru_cache(maxsize=_REMEMBERED)(self._masked)
         self.add(secrets)
 
@@ -90,7 +71,10 @@ class Masker:
 
     def deep(self, value: T) -> T:
         """Copy an event, or any other data, with all its free text masked."""
-        return cast(T, self._walk(value, {})) if self._sought else value
+        if not self._sought:
+            return value
+        # Many targets of one plan have the same long diff.
+        return cast(T, events.masked(value, cache(self.text)))
 
     def _seek(self, forms: Iterable[str]) -> None:
         for form in filter(None, forms):
@@ -109,7 +93,8 @@ class Masker:
         return "".join([*pieces, text[shown_from:]])
 
     def _secrets_in(self, text: str, layers: int = _MOST_ENCODINGS) -> Iterator[Span]:
-        # As it stands too: a backslash or a `%` before a secret would make an escape of its start.
+        """Find secrets and their parts, through escapes and up to `layers` encodings."""
+        # Search the raw text too, since a `%` or a backslash before a secret looks like an escape.
         yield from self._matches(text)
         plain = unescaped(text)
         reduced = unfolded(plain)
@@ -122,11 +107,12 @@ class Masker:
                 yield plain.source(span)
 
     def _matches(self, text: str) -> Iterator[Span]:
+        """Find the whole secrets in a text, without decoding it."""
         for start in self._starts(text):
             for length in self._long[text[start : start + _DISTINCTIVE]]:
                 if start + length <= len(text) and text[start : start + length] in self._sought:
                     yield start, start + length
-        # What was decoded by mistake would hold a short secret by chance.
+        # Skip text that was decoded by mistake, which could hold a short secret by chance.
         if self._short and not text.endswith(encodings.GARBAGE):
             yield from self._standing_alone(text)
 
@@ -139,6 +125,7 @@ class Masker:
                     yield start, end
 
     def _starts(self, text: str) -> Iterator[int]:
+        """Find the positions at which a long secret may start."""
         if len(self._long) > min(_FEW_STARTS, len(text)):
             yield from (at for at in range(len(text)) if text[at : at + _DISTINCTIVE] in self._long)
             return
@@ -146,39 +133,6 @@ class Masker:
             at = -1
             while (at := text.find(start, at + 1)) >= 0:
                 yield at
-
-    def _walk(self, value: Any, seen: dict[str, str]) -> Any:
-        if isinstance(value, Enum):
-            return value
-        if isinstance(value, WavePlan):
-            checks = (replace(c, description=self._walk(c.description, seen)) for c in value.checks)
-            return replace(value, checks=tuple(checks))
-        if isinstance(value, str):
-            if value not in seen:
-                seen[value] = self.text(value)
-            return seen[value]
-        if isinstance(value, tuple | list):
-            return type(value)(self._walk(item, seen) for item in value)
-        if isinstance(value, dict):
-            return {key: self._walk(item, seen) for key, item in value.items()}
-        if is_dataclass(value) and not isinstance(value, type):
-            return replace(value, **self._fields(value, seen))
-        return value
-
-    def _fields(self, value: Any, seen: dict[str, str]) -> dict[str, Any]:
-        masked: dict[str, Any] = {}
-        if isinstance(value, Failure):  # A long message goes on in the evidence.
-            lines = self._lines((value.message, *value.evidence), seen)
-            masked = {"message": lines[0], "evidence": lines[1:]}
-        for name in {field.name for field in fields(value)} - _NEVER_MASKED - masked.keys():
-            walk = self._lines if name in _LINES else self._walk
-            masked[name] = walk(getattr(value, name), seen)
-        return masked
-
-    def _lines(self, lines: Sequence[str], seen: dict[str, str]) -> tuple[str, ...]:
-        """Mask lines together, as a secret can span them."""
-        masked = iter(self._walk("\n".join(lines), seen).split("\n"))
-        return tuple("\n".join(next(masked) for _ in line.split("\n")) for line in lines)
 
 
 def _forms(secret: str) -> Iterator[str]:
@@ -197,7 +151,7 @@ def _forms(secret: str) -> Iterator[str]:
 
 
 def _rejoined(secret: str) -> list[str]:
-    """Return a passphrase as a template gives it that has split its words and joined them again."""
+    """Return a passphrase with each usual separator, as a template may rejoin its words."""
     words = _BETWEEN_WORDS.split(secret.strip())
     if len(words) < _WORDS_OF_A_PASSPHRASE or not all(map(is_word, words)):
         return []
@@ -212,7 +166,7 @@ def _cores(secret: str) -> list[str]:
 
 
 def _lines_of_text(secret: str) -> list[str]:
-    """Leave out the many lines of a key's base64, which are found as parts."""
+    """Return a secret's lines, without those of a key's base64, which are found as parts."""
     return [
         line for line in map(str.strip, secret.splitlines()) if not LINE_OF_A_KEY.fullmatch(line)
     ]
@@ -223,6 +177,7 @@ def _reduced(text: str) -> str:
 
 
 def _united(spans: Iterable[Span]) -> list[Span]:
+    """Sort spans, and merge those that overlap."""
     united: list[Span] = []
     for start, end in sorted(spans):
         if united and start < united[-1][1]:
@@ -232,7 +187,7 @@ def _united(spans: Iterable[Span]) -> list[Span]:
     return united
 
 
-def masked_data(value: Any, mask: Callable[[str], str], *, keep_types: bool = False) -> Any:
+def masked_data(value: Any, mask: Mask, *, keep_types: bool = False) -> Any:
     """Mask each key and scalar.
 
     With `keep_types`, a secret number becomes 0 and a boolean stays.

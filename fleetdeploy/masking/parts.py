@@ -88,7 +88,7 @@ class Parts:
                     yield plain.source(span)
 
     def _is_a_name(self, text: str, span: Span) -> bool:
-        """Whether the part is an exempt name, or lies within one."""
+        """Tell whether the part is an exempt name, or lies within one."""
         start, end = span
         before, after = text[max(0, start - _LONGEST_NAME) : start], text[end : end + _LONGEST_NAME]
         start -= len(before) - len(before.rstrip(_NAME_CHARACTERS))
@@ -98,19 +98,19 @@ class Parts:
 
 
 def is_word(token: str) -> bool:
-    """Whether letters and digits read like `orders`, `adminPassword` or `web2`."""
+    """Tell whether letters and digits read like `orders`, `adminPassword` or `web2`."""
     word = _WORD.fullmatch(token)
     return word is not None and not _UNPRONOUNCEABLE.search(word[1])
 
 
 def reads_like_words(text: str) -> bool:
-    """Whether nothing in a text looks random, as in `orders-db-2`."""
+    """Tell whether nothing in a text looks random, as in `orders-db-2`."""
     tokens = _TOKEN.findall(text)
     return all(is_word(token) or (token.isdecimal() and len(token) <= 4) for token in tokens)
 
 
 def looks_generated(name: str) -> bool:
-    """Whether a name has a jumble of cases or digits that nobody would have chosen."""
+    """Tell whether a name has a jumble of cases or digits that nobody would have chosen."""
     for token in _TOKEN.findall(name):
         pieces = len(_PIECE.findall(token))
         if pieces >= _JUMBLE and len(token) < pieces * 2.5:

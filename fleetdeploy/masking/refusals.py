@@ -5,16 +5,15 @@ anything about either. So the values themselves are looked for, whatever the sen
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from fleetdeploy.masking import likely_secrets, secret_objects
+from fleetdeploy.masking.events import Mask
 from fleetdeploy.masking.live_values import FREE_FORM
 from fleetdeploy.masking.masker import MASK, Masker
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects import fields
 from fleetdeploy.objects.conditions import section
-
-Mask = Callable[[str], str]
 
 # The start of a structure in JSON or in Go's syntax, which may itself be in quotes.
 _STRUCTURE = re.compile(r'(?<=value: )"?(?:[{\[]|map\[|&?[\w.*\[\]]{1,80}\{)')

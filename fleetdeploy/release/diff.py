@@ -1,11 +1,12 @@
-"""How objects change between revisions, and how live objects have drifted from one."""
+"""Writes masked diffs between revisions, and describes the drift of live objects."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fleetdeploy.helm.contents import claims_ref
 from fleetdeploy.masking import secret_objects
+from fleetdeploy.masking.events import Mask
 from fleetdeploy.masking.masker import MASK
 from fleetdeploy.model.objects import CRDS, SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import ObjectChange
@@ -18,7 +19,6 @@ from fleetdeploy.release.drift import UNFINISHED, Difference
 from fleetdeploy.release.line_matching import shared_lines
 from fleetdeploy.release.version_labels import relabelled
 
-Mask = Callable[[str], str]
 _Texts = tuple[str, str]
 """A diff, and its summary if it has one."""
 _LONGEST_CRD_DIFF = 60
@@ -29,7 +29,8 @@ class Differ:
 
     def __init__(self, mask: Mask) -> None:
         self.mask = mask
-        # The manifests are kept too, or their ids could be used again.
+        # Targets share equal bodies, so a body's id is a key that costs nothing to compute. The
+        # manifests are kept too, or Python could give their ids to other objects.
         self._known: dict[tuple[int, int], tuple[_Texts, Manifest | None, Manifest | None]] = {}
 
     def changes(self, old: Contents, new: Contents, release: ReleaseId) -> tuple[ObjectChange, ...]:
@@ -139,6 +140,8 @@ def _changed_lines(left: list[str], right: list[str]) -> Iterator[str]:
 
 
 def _above(line: str, earlier: list[str]) -> list[str]:
+    """Pick the earlier lines of YAML that enclose this one."""
+
     def depth(text: str) -> tuple[int, bool]:
         return len(text) - len(text.lstrip()), text.lstrip().startswith("- ")
 
@@ -171,8 +174,7 @@ def _masked(value: Any, earlier: Any, mask: Mask, mask_key: Mask) -> Any:
             shown_items[name] = _masked(value[key], before.get(key), mask, mask_key)
         return shown_items
     if isinstance(value, list):
-        items: Iterable[Any] = earlier if isinstance(earlier, list) else ()
-        olds = iter(items)
+        olds = iter(earlier if isinstance(earlier, list) else [])
         return [_masked(item, next(olds, None), mask, mask_key) for item in value]
     if value is None or (shown := mask(str(value))) == str(value):
         return value

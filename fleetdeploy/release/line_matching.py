@@ -12,7 +12,7 @@ Pair = tuple[int, int]
 
 
 def shared_lines(left: Sequence[str], right: Sequence[str]) -> Iterator[Pair]:
-    """The positions of equal lines, rising on both sides."""
+    """Yield the positions of equal lines, rising on both sides."""
     i = j = 0
     for end, new_end in (*_rising(_unique_pairs(left, right)), (len(left), len(right))):
         yield from ((i + a, j + b) for a, b in _nearest_pairs(left[i:end], right[j:new_end]))
@@ -28,7 +28,7 @@ def _unique_pairs(left: Sequence[str], right: Sequence[str]) -> list[Pair]:
 
 
 def _rising(pairs: list[Pair]) -> list[Pair]:
-    """The longest selection of the pairs that is in order on the right side too."""
+    """Return the longest selection of the pairs that is in order on the right side too."""
     ends: list[Pair] = []
     previous: dict[Pair, Pair | None] = {}
     for pair in pairs:

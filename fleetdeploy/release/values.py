@@ -1,4 +1,4 @@
-"""Questions about a target's merged values."""
+"""Compares a target's values with its chart's defaults, and with those of its release."""
 
 import difflib
 import re
@@ -16,7 +16,7 @@ from fleetdeploy.objects.fields import dotted, leaves
 
 @lru_cache(maxsize=16)
 def defaults(chart: Chart) -> Json:
-    """The chart's own values, with those of its subcharts under their names."""
+    """Return the chart's own values, with those of its subcharts under their names."""
     found: Json = {}
     for path in sorted(chart.files, key=len):
         match = re.fullmatch(r"((?:charts/[^/]+/)*)values\.yaml", path)

@@ -31,17 +31,19 @@ BUSY = _set("""
     incomplete init outdated partial partially progress queued requested stale submitted unknown
     wait warn warning yellow
 """)
-# Whoever asked for these knows that nothing runs.
+# With these, nothing runs because someone has asked for that.
 INTENDED = _set("""
     deprecated disabled hibernated hibernating hibernation idle paused skipped standby stopped
     suspend suspended
 """)
+# These end in `ing`, but describe a steady state and not work in progress.
 _STEADY = _set("""
     accepting alerting archiving autoscaling backing billing binding caching existing healing
     leading listening logging mapping messaging mirroring monitoring networking nothing operating
     peering receiving replicating routing running serving sharding streaming tracing watching
 """)
 _AWAITING = _set("awaiting pending waiting")
+_NEEDED = _set("applicable enabled needed required")
 _NEGATIONS = _set("no non not out without")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # One word, such as `NotReady`, which may be spelled `Not Ready` or followed by a colon and a cause.
@@ -81,11 +83,9 @@ def meaning(text: object) -> Health | None:
 
 
 def intended(text: object) -> bool:
-    """Tell whether it says that something is off on purpose, or is not called for."""
+    """Tell whether a name says that something is off on purpose, or is not needed."""
     found = words(text)
-    needless = "not" in found and not {"applicable", "enabled", "needed", "required"}.isdisjoint(
-        found
-    )
+    needless = "not" in found and not _NEEDED.isdisjoint(found)
     return needless or not INTENDED.isdisjoint(found)
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from fleetdeploy.kube.errors import NoCredentials
 from fleetdeploy.kube.http.messages import NoAnswer, Request, Response, json_object
 from fleetdeploy.masking import refusals, secret_objects
+from fleetdeploy.masking.events import Mask
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.conditions import mappings, section
 
@@ -40,7 +41,7 @@ def passwords_read(request: Request, response: Response) -> set[str]:
 
 
 def _quotes_only_names(response: Response) -> bool:
-    """Whether it is one of the server's own refusals that come before it looks at any value."""
+    """Tell whether the server itself refused the write, before it looked at any value."""
     status = response.status
     if status.by_admission or status.breaks_schema or "webhook" in status.message:
         return False
@@ -67,7 +68,7 @@ async def _live(request: Request, read: Read) -> Json | None:
     return None
 
 
-def _masked_body(body: bytes, mask: refusals.Mask) -> bytes:
+def _masked_body(body: bytes, mask: Mask) -> bytes:
     status = json_object(body)
     if status is None or status.get("kind") != "Status":
         return mask(body.decode(errors="replace")).encode()
