@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
-from fleetdeploy.masking.likely_secrets import SHORTEST_NUMBER, looks_secret
+from fleetdeploy.masking.likely_secrets import SHORTEST_NUMBER, looks_secret, only_points
 from fleetdeploy.masking.masker import Masker
 from fleetdeploy.masking.parts import reads_like_words
 from fleetdeploy.model.objects import Json, Manifest
@@ -112,8 +112,9 @@ def undeclared(values: Json) -> Iterator[str]:
     for path, text, is_key in _entries(values):
         if is_key or not _is_named_like_a_secret(path, text):
             continue
-        is_password = _PASSWORD.search(_name_at(path)) and not text.isalpha()
-        if is_password or not reads_like_words(text):
+        name = _name_at(path)
+        is_password = _PASSWORD.search(name) and not text.isalpha()
+        if (is_password or not reads_like_words(text)) and not only_points(name, text):
             yield text
 
 

@@ -104,7 +104,7 @@ def _leaves(
         for index, item in enumerate(value):
             yield from _leaves(item, (*path, index), name, enclosed)
     elif isinstance(value, str) and value.strip():
-        yield path, value, _marks_a_secret(name, enclosed) and not _only_points(name, value)
+        yield path, value, _marks_a_secret(name, enclosed) and not only_points(name, value)
     elif type(value) is int and _PASSWORD.search(name):
         yield path, value, True
 
@@ -126,7 +126,7 @@ def _is_key_of_named_secret(key: str, mapping: Json) -> bool:
     return any(other.lower().endswith("secretname") for other in mapping)
 
 
-def _only_points(name: str, value: str) -> bool:
+def only_points(name: str, value: str) -> bool:
     """Tell whether a value is the name of a Secret, its key or a variable. In doubt, it is not."""
     if _PLACEHOLDER.fullmatch(value):
         return True

@@ -1,6 +1,7 @@
 """Seeded secrets of many shapes meet each kind of failure, and no part of one is found anywhere."""
 
 import base64
+import ctypes
 import gzip
 import json
 import random
@@ -54,6 +55,13 @@ data:
   port: 80
   {{- end }}
 ---
+{{- if eq $way "port" }}
+apiVersion: v1
+kind: Service
+metadata: {name: wrapped}
+spec: {ports: [{port: {{ int64 .Values.card }}}]}
+{{- end }}
+---
 {{- if eq $way "hook" }}
 apiVersion: batch/v1
 kind: Job
@@ -65,7 +73,7 @@ spec:
     spec: {restartPolicy: Never, containers: [{name: job, image: "crash:1"}]}
 {{- end }}
 """
-WAYS = ["fine", "render", "yaml", "flow", "type", "config", "denied", "denies", "hook"]
+WAYS = ["fine", "render", "yaml", "flow", "type", "config", "denied", "denies", "port", "hook"]
 
 
 class Planted:
@@ -90,8 +98,11 @@ class Planted:
             "symbols": f"{core(12)}\"'<&>\\ é%41{core(12)}",
             "key": f"-----BEGIN PRIVATE KEY-----\n{key}\n-----END PRIVATE KEY-----\n",
         }
+        card = int(core(12, "123456789"))
+        self.cores.append(str(abs(ctypes.c_int32(card).value)))  # What a port makes of it.
         return {
             "s": shapes,
+            "card": card,
             "pin": int(core(9, "123456789")),
             "users": [{"name": core(), "pw": core()}],
             "owners": {f"{core(12)}-4f9a8b7c": 1},
