@@ -4,6 +4,7 @@ Anyone may have typed a password into a live object, under any name. So a value 
 is known to be harmless: a boolean, a small number, or the value of a field that is never secret.
 """
 
+import json
 import re
 from typing import Any
 
@@ -41,13 +42,17 @@ def masked(value: Any, path: Path, known: Any = None) -> Any:
     `known` is what the chart has there. The items of a list that it has too stay visible.
     """
     if isinstance(value, list):
-        own = known if isinstance(known, list) else []
-        return [item if item in own else masked(item, path) for item in value]
+        own = set(map(_as_key, known)) if isinstance(known, list) else set()
+        return [item if _as_key(item) in own else masked(item, path) for item in value]
     if isinstance(value, dict):
         if not all(map(reads_like_words, value)):
             return MASK  # A key can be a token too.
         return {key: masked(item, (*path, key)) for key, item in value.items()}
     return value if _is_harmless(value, path) else MASK
+
+
+def _as_key(item: object) -> str:
+    return json.dumps(item, sort_keys=True)
 
 
 def _is_harmless(value: object, path: Path) -> bool:

@@ -2,6 +2,8 @@
 
 Lines that each side has exactly once are matched first, as in a patience diff. Between them, each
 difference ends at the nearest lines that agree. The result is right, but not always the shortest.
+
+`difflib` takes quadratic time when many lines change, as in a large CRD.
 """
 
 from bisect import bisect_left
