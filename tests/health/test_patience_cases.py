@@ -137,7 +137,7 @@ def test_no_replicas_fail_with_no_undo_if_autoscalers_may_not_be_listed():
     obj = live(workload(spec={"replicas": 0}))
     judgement = judged(workload(spec={"replicas": 2}), obj, autoscalers=[], forbidden={AUTOSCALERS})
     (wait,) = judgement.waits
-    assert wait.final and wait.failure.uncertain
+    assert (wait.final, wait.failure.reason) == (True, Reason.LOOKS_UNHEALTHY)
     assert "grant `list`" in wait.failure.hint
 
 
