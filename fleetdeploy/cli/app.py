@@ -1,4 +1,4 @@
-"""The table of commands."""
+"""Registers the commands, and the options that come before them."""
 
 from collections import Counter
 from typing import Annotated, Any
@@ -43,7 +43,7 @@ class Command(TyperCommand):
         return rest
 
 
-def _show(wanted: bool) -> None:
+def _print_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
@@ -53,17 +53,19 @@ def _show(wanted: bool) -> None:
 
 def with_version(
     _: Annotated[
-        bool, typer.Option("--version", callback=_show, is_eager=True, help="Print the version.")
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
     ] = False,
 ) -> None:
-    pass
+    """Install Helm charts into many namespaces on many clusters."""
 
 
 # Without its own completion flags, Typer answers no shell until this is called.
 completion_init()
 
 app = typer.Typer(
-    help="Install Helm charts into many namespaces on many clusters.",
     no_args_is_help=True,
     add_completion=False,
     # Rich's tables squeeze the text, and show switches as if they took a value.

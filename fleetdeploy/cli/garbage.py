@@ -1,4 +1,4 @@
-"""All tuning of Python's garbage collector, which belongs to whoever owns the process.
+"""Tunes Python's garbage collector, for a quick start and for short pauses.
 
 It keeps the collector from walking the imports, which hold many objects and no garbage.
 """

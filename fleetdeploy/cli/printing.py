@@ -1,4 +1,4 @@
-"""How a command without an event stream prints its result, or its errors."""
+"""Prints the result, or the errors, of a command that has no event stream."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,9 +7,11 @@ from contextlib import contextmanager
 import typer
 
 from fleetdeploy.cli.options import OutputFormat
+from fleetdeploy.masking.masker import Masker
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.output import json_output
 from fleetdeploy.output.pipe import discard, say, show
 
 
@@ -28,25 +30,47 @@ def print_whole(texts: Iterable[str]) -> None:
         raise typer.Exit(ExitCode.FAILED) from None
 
 
-def print_document(output: OutputFormat, envelope: Json, **own: object) -> None:
-    """Print a command's JSON document. `own` has the fields that only this command has."""
-    from fleetdeploy.output.json_output import as_text
+def print_document(
+    output: OutputFormat,
+    command: str,
+    code: ExitCode = ExitCode.OK,
+    errors: Iterable[Problem] = (),
+    **own: object,
+) -> None:
+    """Print a command's JSON document. `own` has the fields that this command fills."""
+    document = json_output.envelope(command, code, errors) | own
+    show(json_output.as_text(document, one_line=output is OutputFormat.JSONL))
 
-    show(as_text({**envelope, **own}, one_line=output is OutputFormat.JSONL))
+
+def print_list(
+    output: OutputFormat,
+    command: str,
+    key: str,
+    entries: Iterable[Json],
+    code: ExitCode = ExitCode.OK,
+    errors: Iterable[Problem] = (),
+) -> None:
+    """Print entries as the list `key` of a JSON document, or each on a line under `-o jsonl`."""
+    if output is OutputFormat.JSONL:
+        show(json_output.entry_lines(entries))
+    else:
+        print_document(output, command, code, errors, **{key: list(entries)})
 
 
 @contextmanager
-def clear_errors(
+def reporting_errors(
     output: OutputFormat = OutputFormat.PLAIN, command: str = "", lists: Sequence[str] = ()
-) -> Iterator[None]:
+) -> Iterator[Masker]:
     """Report an InputError from the block, and exit with the code for bad input.
 
-    `lists` names the fields that the command adds to its document. They are printed empty.
+    The report hides the secrets that the block adds to the masker. `lists` names the fields that
+    the command adds to its document, which are printed empty.
     """
+    masker = Masker()
     try:
-        yield
+        yield masker
     except InputError as error:
-        report_errors(error.problems, output, command, lists=lists)
+        report_errors(masker.deep(error.problems), output, command, lists=lists)
         raise typer.Exit(ExitCode.BAD_INPUT) from None
 
 
@@ -58,9 +82,11 @@ def report_errors(
     lists: Sequence[str] = (),
 ) -> None:
     """Print problems on standard error, and also as a document when the output is JSON."""
-    from fleetdeploy.output.json_output import envelope
-
     if output.is_json:
-        empty: dict[str, list[object]] = {name: [] for name in lists}
-        print_document(output, envelope(command, code, errors=problems), **empty)
+        print_document(output, command, code, problems, **{name: [] for name in lists})
     say(*(f"error: {problem}" for problem in problems))
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    """Print warnings on standard error."""
+    say(*(f"warning: {warning}" for warning in warnings))

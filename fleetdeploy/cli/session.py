@@ -1,4 +1,4 @@
-"""Wires one command: the engine, the readers of its events, the terminal and the signals."""
+"""Runs a command that has an event stream: its operation, its outputs, and its signals."""
 
 import os
 import re
@@ -46,9 +46,9 @@ from fleetdeploy.model.record import NOBODY, Author
 from fleetdeploy.model.text import printable
 from fleetdeploy.operations.perform import perform
 from fleetdeploy.output import json_output, junit, logs, notify, plain
-from fleetdeploy.output.layout import as_text, error_lines
+from fleetdeploy.output.layout import error_lines
 from fleetdeploy.output.markdown import report as markdown
-from fleetdeploy.output.pipe import put_now
+from fleetdeploy.output.pipe import put_now, say, say_lines, show
 from fleetdeploy.plan.saved import format, saving
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.rollout.launcher import Control
@@ -58,8 +58,8 @@ log = structlog.get_logger()
 
 Reader = Callable[[Subscription], Awaitable[None]]
 
-# Another reader prints the plan, and the question belongs below it.
-_COURTESY = 0.2
+# A question waits this long, so that it comes below the plan, which another reader prints.
+_SECONDS_BEFORE_ASKING = 0.2
 
 
 async def isolated_reader(
@@ -97,7 +97,7 @@ async def ask_on_terminal(
     """Ask for the run's confirmation and approvals on a plain terminal, and send the answers."""
 
     async def question(text: str, yes: Command) -> None:
-        await anyio.sleep(_COURTESY)
+        await anyio.sleep(_SECONDS_BEFORE_ASKING)
         try:
             # What was typed before the question is no answer to it.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
@@ -113,7 +113,7 @@ async def ask_on_terminal(
             for event in batch:
                 match event:
                     case Planned(plan) if show_plan:
-                        put_now(sys.stderr, as_text(plain.plan_lines(plan, diffs=False)))
+                        say_lines(plain.plan_lines(plan, diffs=False))
                     case ConfirmationRequested():
                         questions.start_soon(question, "Start?", Start())
                     case ApprovalRequested(wave):
@@ -149,9 +149,9 @@ class _Session:
         self._how = how
         self._options = options
         self._terminal = options.writes and process.attended()
-        capable = self._terminal and process.shows_screens()
+        has_screen = self._terminal and process.shows_screens()
         self._watching = isinstance(options, StatusOptions) and options.watch
-        self._screen = (capable or self._watching) and how.output is ReportFormat.AUTO
+        self._screen = (has_screen or self._watching) and how.output is ReportFormat.AUTO
         is_plan = options.command == "plan" or options.dry_run
         self._audience = Audience(
             diffs=how.diff or self._screen or (how.output is ReportFormat.MARKDOWN and is_plan),
@@ -160,7 +160,7 @@ class _Session:
             linger=self._screen and not how.yes,
         )
         self._source: Source | None = None
-        """With problems, it serves only to tell its webhooks."""
+        """The inventory. One that has problems is kept only to notify its webhooks."""
         self._signalled = self._finished = False
 
     async def run(self, shard: str | None) -> ExitCode:
@@ -237,35 +237,31 @@ class _Session:
         return authors.fit_to_store(found, self._bus.masker.text)
 
     def _start_readers(self, tasks: TaskGroup, *, screen: bool) -> None:
-        how, events, warn = self._how, self._bus.subscribe, self._warn
+        """Start a task for each output."""
+        how, subscribe, warn = self._how, self._bus.subscribe, self._warn
 
         def start(name: str, reader: Reader, *, recorder: bool = False) -> None:
-            tasks.start_soon(isolated_reader, name, reader, events(recorder=recorder), warn)
+            tasks.start_soon(isolated_reader, name, reader, subscribe(recorder=recorder), warn)
 
-        as_text = how.output not in (ReportFormat.JSON, ReportFormat.JSONL)
-        if screen and self._watching:
-            start("the output", partial(self._show_watch, events()))
-        elif screen:
-            start("the output", partial(self._show_screen, events()))
+        is_json = how.output in (ReportFormat.JSON, ReportFormat.JSONL)
+        if screen:
+            show_screen = self._show_watch if self._watching else self._show_screen
+            start("the output", partial(show_screen, subscribe()))
+        elif how.output is ReportFormat.JSON:
+            start("the output", partial(json_output.write, stream=sys.stdout))
+        elif how.output is ReportFormat.JSONL:
+            start("the output", partial(json_output.write_events, stream=sys.stdout))
         elif how.output is ReportFormat.MARKDOWN:
             start("the progress", partial(plain.show, stream=sys.stderr, diffs=how.diff))
             start("the output", partial(markdown.write, stream=sys.stdout))
-        elif as_text:
-            diffs = how.diff and not self._screen
-            start("the output", partial(plain.show, stream=sys.stdout, diffs=diffs))
         else:
-            write = (
-                json_output.write if how.output is ReportFormat.JSON else json_output.write_events
-            )
-            start("the output", partial(write, stream=sys.stdout))
+            start("the output", partial(plain.show, stream=sys.stdout, diffs=how.diff))
         if self._terminal and not screen:
-            tasks.start_soon(self._ask, events(), events(), not as_text)
-        start("the log", partial(logs.record, printed=as_text))
+            tasks.start_soon(self._ask, subscribe(), subscribe(), is_json)
+        start("the log", partial(logs.record, printed=not is_json))
         if how.events_fd is not None:
-            start(
-                "the schedule's copy",
-                partial(json_output.write_events, stream=os.fdopen(how.events_fd, "w")),
-            )
+            copy = os.fdopen(how.events_fd, "w")
+            start("the schedule's copy", partial(json_output.write_events, stream=copy))
         if how.junit:
             start("the JUnit report", partial(junit.write, path=how.junit, warn=warn))
         if self._options.writes:
@@ -289,25 +285,22 @@ class _Session:
 
     async def _show_watch(self, shown: Subscription, events: Subscription) -> None:
         """Show `status --watch`, which ends with its screen and leaves only its errors behind."""
-        run = RunState()
 
-        async def keep_up() -> None:
-            async for batch in events:
-                for event in batch:
-                    run.apply(event)
-
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(keep_up)
+        async def show_until_closed() -> None:
             await isolated_reader("the terminal UI", self._open_screen, shown, self._warn)
             self._control.send(Stop())
-        put_now(sys.stderr, as_text(error_lines(run.errors)))
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(show_until_closed)
+            run = await RunState.gather(events)
+        say_lines(error_lines(run.errors))
 
     async def _show_screen(self, shown: Subscription, events: Subscription) -> None:
         send = self._control.send
         if await isolated_reader("the terminal UI", self._open_screen, shown, self._warn):
             send(Stop())
             seen: list[Event] = [event async for batch in events for event in batch]
-            put_now(sys.stdout, plain.summarise(seen))
+            show(plain.summarise(seen))
         else:
             await plain.show(declining_reader(events, send), sys.stdout, diffs=False)
 
@@ -330,7 +323,7 @@ class _Session:
             self._on_screen.cancel()
 
     def _warn(self, message: str) -> None:
-        put_now(sys.stderr, printable(f"warning: {self._bus.masker.text(message)}") + "\n")
+        say(f"warning: {self._bus.masker.text(message)}")
 
 
 def _run_id() -> str:

@@ -9,6 +9,7 @@ from fleetdeploy.fleet.bus import EventBus
 from fleetdeploy.history import past
 from fleetdeploy.inventory.resolve.demand import Demand
 from fleetdeploy.inventory.source import read
+from fleetdeploy.masking.masker import Masker
 from fleetdeploy.model.errors import Failure, Problem
 from fleetdeploy.model.events import Notice
 from fleetdeploy.model.options import Selection, StatusOptions
@@ -30,14 +31,15 @@ class RecordedChanges:
 
 
 async def read_changes(
-    inventory: Path, selection: Selection, prefix: str | None, limit: int, bus: EventBus
+    inventory: Path, selection: Selection, prefix: str | None, limit: int, masker: Masker
 ) -> RecordedChanges:
     """Read the changes of the last `limit` runs whose id starts with `prefix`.
 
     It needs only the secrets that lead to the clusters. Raises InputError.
     """
     source = read(inventory, Demand.of(StatusOptions(inventory, selection, no_secrets=True)))
-    bus.masker.add(source.secrets)
+    masker.add(source.secrets)
+    bus = EventBus(masker)
     invocation = Invocation.for_reading(source, bus)
     events = bus.subscribe()
     changes: list[TargetChange] = []
@@ -54,7 +56,7 @@ async def read_changes(
             )
     bus.close()
     notices = [e.message async for batch in events for e in batch if isinstance(e, Notice)]
-    return bus.masker.deep(RecordedChanges(_newest(changes, limit), _problems(unread), notices))
+    return masker.deep(RecordedChanges(_newest(changes, limit), _problems(unread), notices))
 
 
 def _newest(changes: Sequence[TargetChange], limit: int) -> list[TargetChange]:

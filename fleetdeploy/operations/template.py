@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+
+import anyio
 
 from fleetdeploy.fleet.bus import EventBus
 from fleetdeploy.fleet.charts import fetch_charts
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
+from fleetdeploy.inventory.resolve.demand import Demand, Effort
 from fleetdeploy.inventory.selection import clusters_of_shard, select
-from fleetdeploy.inventory.source import Source
+from fleetdeploy.inventory.source import Source, read
 from fleetdeploy.masking import secret_objects
+from fleetdeploy.masking.masker import Masker
 from fleetdeploy.model.errors import Failure, InputError, Problem
 from fleetdeploy.model.options import LOOKING, Offline, Rendered, Selection
 from fleetdeploy.model.reasons import Disposition, Reason
@@ -28,16 +33,29 @@ Renders = tuple[list[Rendered], Sequence[str]]
 _WITHOUT_CLUSTERS = "To render without the clusters, pass --offline."
 
 
-async def with_clusters(source: Source, selection: Selection, bus: EventBus) -> Renders:
+def render_selected(
+    inventory: Path, selection: Selection, masker: Masker, offline: Offline | None
+) -> Renders:
+    """Read an inventory and render its selected targets. Raises InputError."""
+    clusters = Effort.WITHHOLD if offline else Effort.REQUIRE
+    demand = Demand(selection, clusters=clusters, webhooks=Effort.WITHHOLD, checks=None)
+    source = read(inventory, demand)
+    masker.add(source.secrets)
+    if offline:
+        return anyio.run(_without_clusters, source, selection, masker, offline)
+    return anyio.run(_with_clusters, source, selection, masker)
+
+
+async def _with_clusters(source: Source, selection: Selection, masker: Masker) -> Renders:
     """Render the targets as the plan does: against their clusters, and as upgrades if due."""
-    async with open_fleet(Invocation.for_reading(source, bus), selection) as fleet:
+    async with open_fleet(Invocation.for_reading(source, EventBus(masker)), selection) as fleet:
         start = [Assessment.of(target) for target in fleet.targets()]
         found = await assessment.each_cluster(start, partial(_render, fleet))
     return list(map(_rendered, found)), fleet.inventory.warnings
 
 
-async def without_clusters(
-    source: Source, selection: Selection, bus: EventBus, told: Offline
+async def _without_clusters(
+    source: Source, selection: Selection, masker: Masker, told: Offline
 ) -> Renders:
     """Render the targets as first installs, without asking a cluster. Raises InputError."""
     # A policy check that missed them would pass for one of the whole fleet.
@@ -45,7 +63,7 @@ async def without_clusters(
         cause = f"only the cluster can tell the namespaces of {listed(unasked)}"
         raise InputError(Problem(cause, "Leave out --offline, or select other clusters."))
     inventory = source.inventory()
-    bus.masker.add(inventory.secrets)
+    masker.add(inventory.secrets)
     targets = select(inventory.targets, selection)
     if shard := selection.shard:
         ours = clusters_of_shard(shard, sorted({target.cluster for target in targets}))
@@ -55,7 +73,7 @@ async def without_clusters(
         charts = await fetch_charts(helm, workdir, targets)
         renders = await render_all(helm, inventory, targets, charts, told)
     for rendered in renders:
-        bus.masker.add(secret_objects.passwords_in(rendered.manifests))
+        masker.add(secret_objects.passwords_in(rendered.manifests))
     return renders, inventory.warnings
 
 

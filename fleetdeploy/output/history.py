@@ -1,4 +1,4 @@
-"""Past runs, and the changes to some targets, as tables and as JSON."""
+"""Lays out what `history` prints: past runs and past changes, as text and as JSON."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _CHANGE_HEADER = (
 )
 
 
-def history_lines(runs: Sequence[PastRun]) -> Lines:
+def run_lines(runs: Sequence[PastRun]) -> Lines:
     """Lay out past runs as a table."""
     if not runs:
         return ["No runs have been recorded on this machine."]

@@ -1,4 +1,4 @@
-"""`--output json` and `--output jsonl`. Their field names are a promise."""
+"""Writes `--output json` and `--output jsonl`. No field may ever be renamed or removed."""
 
 import json
 from collections.abc import AsyncIterable, Iterable, Sequence
@@ -11,10 +11,12 @@ from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.outcome import ExitCode, Outcome
 from fleetdeploy.model.plan import Conflict, Plan, TargetPlan
 from fleetdeploy.model.record import LastRun
+from fleetdeploy.model.rollout import CheckPlan
 from fleetdeploy.output.pipe import put
 from fleetdeploy.report.run_state import RunState, WaveState
 
 FORMAT_VERSION = 1
+_VERSION = {"formatVersion": FORMAT_VERSION}
 
 
 async def write(events: AsyncIterable[Sequence[Event]], stream: TextIO) -> None:
@@ -22,20 +24,13 @@ async def write(events: AsyncIterable[Sequence[Event]], stream: TextIO) -> None:
     await put(stream, as_text(describe(await RunState.gather(events))))
 
 
-def envelope(
-    command: str,
-    code: ExitCode | None,
-    run: str | None = None,
-    targets: Iterable[Json] = (),
-    conflicts: Iterable[Conflict] = (),
-    errors: Iterable[Problem] = (),
-) -> Json:
+def envelope(command: str, code: ExitCode | None, errors: Iterable[Problem] = ()) -> Json:
     """Return the fields that the document of every command has."""
     return {
-        "formatVersion": FORMAT_VERSION,
-        "run": run,
-        "targets": list(targets),
-        "conflicts": [_conflict(conflict) for conflict in conflicts],
+        **_VERSION,
+        "run": None,
+        "targets": [],
+        "conflicts": [],
         "errors": [
             {"message": error.cause, "hint": error.hint, "file": error.file, "line": error.line}
             for error in errors
@@ -50,51 +45,30 @@ def as_text(document: Json, *, one_line: bool = False) -> str:
     return json.dumps(document, indent=None if one_line else 2) + "\n"
 
 
-def listing(
-    command: str,
-    key: str,
-    entries: Iterable[Json],
-    *,
-    line_each: bool,
-    code: ExitCode = ExitCode.OK,
-    errors: Iterable[Problem] = (),
-) -> str:
-    """Encode entries as a list under `key` in one document, or with `line_each` as JSON Lines."""
-    if line_each:
-        version = {"formatVersion": FORMAT_VERSION}
-        return "".join(as_text(version | entry, one_line=True) for entry in entries)
-    return as_text({**envelope(command, code, errors=errors), key: list(entries)})
+def entry_lines(entries: Iterable[Json]) -> str:
+    """Encode the entries of a list as JSON Lines."""
+    return "".join(as_text(_VERSION | entry, one_line=True) for entry in entries)
 
 
 def describe(run: RunState) -> Json:
     """Return the document of a command that works on targets."""
-    plan, is_status = run.plan or Plan("", "", ()), run.command == "status"
-    targets = [describe_target(t, o) | (_past(o) if is_status else {}) for t, o in run.results()]
-    if not plan.compared:
-        # `none` would claim that nothing is pending.
-        targets = [{**target, "action": None} for target in targets]
+    plan = run.plan or Plan("", "", ())
+    targets = []
+    for target, outcome in run.results():
+        entry = describe_target(target, outcome)
+        if run.command == "status":
+            entry |= _past(outcome)
+        if not plan.compared:
+            entry["action"] = None  # `none` would claim that nothing is pending
+        targets.append(entry)
     return {
-        **envelope(
-            run.command,
-            run.exit_code,
-            run.started.run if run.started else None,
-            targets,
-            plan.conflicts,
-            run.errors,
-        ),
+        **envelope(run.command, run.exit_code, run.errors),
+        "run": run.id,
+        "targets": targets,
+        "conflicts": [_conflict(conflict) for conflict in plan.conflicts],
         "warnings": run.warnings,
         "orphans": [asdict(orphan) for orphan in plan.orphans],
-        "waves": [
-            {
-                "name": w.name,
-                "targets": list(w.targets),
-                "soak": w.soak,
-                "approve": w.approve,
-                "requires": w.requires,
-                "checks": _checks(run.waves[w.name]),
-            }
-            for w in plan.waves
-        ],
+        "waves": [_wave(wave) for wave in run.waves.values()],
         "shared": [
             {
                 **_identity(shared.cluster, shared.object),
@@ -138,24 +112,31 @@ def describe_target(target: TargetPlan, outcome: Outcome) -> Json:
     return {**entry, "changes": changes} if changes else entry
 
 
-def _checks(wave: WaveState) -> list[Json]:
-    entries = []
-    for plan in wave.plan.checks:
-        latest = wave.checks[plan.name].latest.get(plan.targets[0])
-        entries.append(
-            {
-                "name": plan.name,
-                "kind": plan.kind,
-                "description": plan.description,
-                "every": plan.every,
-                "targets": list(plan.targets),
-                "result": latest.reading.result.value if latest else None,
-                "message": latest.reading.message if latest else None,
-                "value": latest.reading.value if latest else None,
-                "final": latest.final if latest else False,
-            }
-        )
-    return entries
+def _wave(wave: WaveState) -> Json:
+    plan = wave.plan
+    return {
+        "name": plan.name,
+        "targets": list(plan.targets),
+        "soak": plan.soak,
+        "approve": plan.approve,
+        "requires": plan.requires,
+        "checks": [_check(check, wave) for check in plan.checks],
+    }
+
+
+def _check(check: CheckPlan, wave: WaveState) -> Json:
+    latest = wave.checks[check.name].latest.get(check.targets[0])
+    return {
+        "name": check.name,
+        "kind": check.kind,
+        "description": check.description,
+        "every": check.every,
+        "targets": list(check.targets),
+        "result": latest.reading.result.value if latest else None,
+        "message": latest.reading.message if latest else None,
+        "value": latest.reading.value if latest else None,
+        "final": latest.final if latest else False,
+    }
 
 
 def _past(outcome: Outcome) -> Json:
@@ -205,14 +186,14 @@ def _identity(cluster: str, ref: ObjectRef) -> Json:
 async def write_events(events: AsyncIterable[Sequence[Event]], stream: TextIO) -> None:
     """Print each event as it comes, as JSON Lines."""
     async for batch in events:
-        await put(stream, event_line(batch))
+        await put(stream, event_lines(batch))
 
 
-def event_line(events: Iterable[Event]) -> str:
+def event_lines(events: Iterable[Event]) -> str:
     """Encode events as JSON Lines."""
     return "".join(map(_line, events))
 
 
 def _line(event: Event) -> str:
-    version = {"formatVersion": FORMAT_VERSION} if isinstance(event, RunStarted) else {}
+    version = _VERSION if isinstance(event, RunStarted) else {}
     return json.dumps(encode_event(event) | version, separators=(",", ":")) + "\n"

@@ -1,8 +1,7 @@
-"""What `doctor`, `health` and `validate` print, as text and as JSON."""
+"""Lays out what `doctor`, `health` and `validate` print, as text and as JSON."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
 from itertools import groupby
 
 from fleetdeploy.health.states import Readiness
@@ -19,18 +18,13 @@ _MARGIN = " " * 11
 Judged = tuple[ObjectRef, Readiness]
 
 
-def describe_checkup(check: CheckupResult) -> Json:
-    """Describe one of `doctor`'s checks for JSON."""
-    return asdict(check)
-
-
-def checkup_report(checks: Sequence[CheckupResult]) -> str:
+def checkup_lines(checks: Sequence[CheckupResult]) -> Lines:
     """Lay out `doctor`'s checks by cluster, with a verdict."""
     blocks = [
         [cluster or "This machine", *(line for check in own for line in _lines(check))]
         for cluster, own in groupby(checks, lambda check: check.cluster)
     ]
-    return layout.as_text(layout.paragraphs([*blocks, _verdict(checks)]))
+    return layout.paragraphs([*blocks, _verdict(checks)])
 
 
 def _lines(check: CheckupResult) -> Lines:
@@ -38,11 +32,10 @@ def _lines(check: CheckupResult) -> Lines:
     for right in check.missing:
         name = ".".join(filter(None, (right.resource, right.group)))
         resources.setdefault((right.verbs, right.namespaces), []).append(name)
-    details = [
-        f"may not: {', '.join(verbs)} {', '.join(names)}"
-        + (f" in {listed(where)}" if where else "")
-        for (verbs, where), names in resources.items()
-    ]
+    details = []
+    for (verbs, namespaces), names in resources.items():
+        where = f" in {listed(namespaces)}" if namespaces else ""
+        details.append(f"may not: {', '.join(verbs)} {', '.join(names)}{where}")
     details += layout.quoted(check.evidence, "| ")
     details += [f"{label}: {t}" for label, t in (("cost", check.cost), ("next", check.hint)) if t]
     return [f"  {check.level:<8} {check.topic}: {check.message}", *(_MARGIN + d for d in details)]
@@ -80,7 +73,7 @@ def health_lines(judged: Sequence[Judged]) -> Iterator[str]:
             yield f"  {reading.hint}"
 
 
-def describe_targets(target: Target, mask: Callable[[str], str]) -> Json:
+def describe_listed(target: Target, mask: Callable[[str], str]) -> Json:
     """Describe a target for the JSON of `validate`."""
     return {
         "id": target.id,
@@ -97,7 +90,7 @@ def describe_targets(target: Target, mask: Callable[[str], str]) -> Json:
 
 
 def target_lines(entries: Sequence[Json]) -> Lines:
-    """Lay out targets from `describe_targets` as a table."""
+    """Lay out targets from `describe_listed` as a table."""
     rows = [("TARGET", "RELEASE", "VERSION", "LABELS")]
     for entry in entries:
         labels = ",".join(f"{key}={value}" for key, value in entry["labels"].items())

@@ -1,7 +1,8 @@
-"""Writing to a stream whose reader may be slow, or gone."""
+"""Writes to a stream whose reader may be slow, or gone."""
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TextIO
 
@@ -9,6 +10,7 @@ import anyio
 import anyio.to_thread
 
 from fleetdeploy.model.text import printable
+from fleetdeploy.output.layout import as_text
 
 
 async def put(stream: TextIO, text: str) -> None:
@@ -48,3 +50,13 @@ def say(*lines: str) -> None:
 def show(text: str) -> None:
     """Print a report on standard output. If it cannot be written, the exit code still holds."""
     put_now(sys.stdout, text)
+
+
+def show_lines(lines: Iterable[str]) -> None:
+    """Print the lines of a report on standard output."""
+    show(as_text(lines))
+
+
+def say_lines(lines: Iterable[str]) -> None:
+    """Print the lines of a report on standard error."""
+    put_now(sys.stderr, as_text(lines))

@@ -203,6 +203,11 @@ class RunState:
         return run
 
     @property
+    def id(self) -> str | None:
+        """The run's id."""
+        return self.started.run if self.started else None
+
+    @property
     def command(self) -> ev.CommandName:
         return self.started.command if self.started else "run"
 

@@ -39,7 +39,7 @@ def described(events):
 
 def lines(events):
     return {
-        line["event"]: line for line in map(json.loads, json_output.event_line(events).splitlines())
+        line["event"]: line for line in map(json.loads, json_output.event_lines(events).splitlines())
     }
 
 

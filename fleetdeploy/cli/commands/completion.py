@@ -1,4 +1,4 @@
-"""`fleetdeploy completion`: for a named shell, as kubectl and Helm have it."""
+"""`fleetdeploy completion`: prints the completion script for a shell, as kubectl and Helm do."""
 
 from enum import StrEnum
 from typing import Annotated

@@ -1,14 +1,17 @@
 """`fleetdeploy doctor`: checks Helm, and the access and rights on each cluster."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
+import anyio
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import clear_errors, print_document
+from fleetdeploy.cli.printing import print_document, reporting_errors
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.output.pipe import show
+from fleetdeploy.output import logs
+from fleetdeploy.output.pipe import show_lines
 
 
 def doctor(
@@ -26,23 +29,18 @@ def doctor(
     log_file: opt.LogFile = None,
 ) -> None:
     """Check Helm, and your access and rights on each cluster."""
-    import anyio
-
     from fleetdeploy.inventory.resolve.demand import ACCESS_ONLY
     from fleetdeploy.inventory.source import read
-    from fleetdeploy.masking.masker import Masker
     from fleetdeploy.operations.doctor import examine
-    from fleetdeploy.output import json_output, listings, logs
+    from fleetdeploy.output.listings import checkup_lines
 
-    masker = Masker()
-    with clear_errors(output, "doctor", lists=["checks"]):
+    with reporting_errors(output, "doctor", lists=["checks"]) as masker:
         logs.configure(log_level, log_format, log_file, masker.text)
         source = read(inventory, ACCESS_ONLY) if inventory else None
         checks = masker.deep(anyio.run(examine, source, masker.add))
     code = ExitCode.FAILED if any(check.level == "failed" for check in checks) else ExitCode.OK
     if output.is_json:
-        described = [listings.describe_checkup(check) for check in checks]
-        print_document(output, json_output.envelope("doctor", code), checks=described)
+        print_document(output, "doctor", code, checks=[asdict(check) for check in checks])
     else:
-        show(listings.checkup_report(checks))
+        show_lines(checkup_lines(checks))
     raise typer.Exit(code)

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import clear_errors, print_whole
+from fleetdeploy.cli.printing import print_warnings, print_whole, reporting_errors
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import InClusterAccess, Inventory
 from fleetdeploy.model.text import counted
-from fleetdeploy.output.pipe import say
 
 if TYPE_CHECKING:
     from fleetdeploy.export.job_manifests import JobOptions
@@ -54,7 +53,7 @@ def export(
     from fleetdeploy.inventory.requirements import read_requirements
     from fleetdeploy.inventory.selection import select
 
-    with clear_errors():
+    with reporting_errors():
         inventory, requirements = read_requirements(path)
         selection = opt.selection(selector, target, release)
         selected = select(inventory.targets, selection, may_be_empty=requirements.live)
@@ -81,7 +80,7 @@ def export(
         bundle = bundle_of(inventory, requirements)
         layout = lay_out(bundle, PurePosixPath(os.path.normpath(inventory.path.parent)))
         text = as_yaml(manifests(bundle, layout, options), bundle, layout, options)
-    say(*(f"warning: {warning}" for warning in _warnings(inventory, options, approve or [])))
+    print_warnings(_warnings(inventory, options, approve or []))
     print_whole([text])
 
 

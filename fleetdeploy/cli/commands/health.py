@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleetdeploy.cli.options import Output, OutputFormat
-from fleetdeploy.cli.printing import clear_errors
+from fleetdeploy.cli.printing import print_list, reporting_errors
 from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.fleet import HealthRule
+from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.output.pipe import show
+from fleetdeploy.output.pipe import show_lines
 
 if TYPE_CHECKING:
-    from fleetdeploy.model.fleet import HealthRule
-    from fleetdeploy.model.objects import Json
     from fleetdeploy.output.listings import Judged
 
 
@@ -33,23 +33,20 @@ def health(
     """Judge the health of saved objects, with no cluster."""
     from fleetdeploy.inventory.includes import read_health_rules
     from fleetdeploy.inventory.saved_objects import read_objects
-    from fleetdeploy.output import json_output, layout, listings
+    from fleetdeploy.output.listings import describe_health, health_lines
 
-    with clear_errors(output, "health", lists=["objects"]):
+    with reporting_errors(output, "health", lists=["objects"]):
         rules = read_health_rules(inventory) if inventory else ()
         judged = [_judge(saved, rules) for saved in read_objects(files, sys.stdin.buffer)]
     code = ExitCode.FAILED if any(reading.reason for _, reading in judged) else ExitCode.OK
     if output.is_json:
-        entries = map(listings.describe_health, judged)
-        line_each = output is OutputFormat.JSONL
-        text = json_output.listing("health", "objects", entries, line_each=line_each, code=code)
+        print_list(output, "health", "objects", map(describe_health, judged), code)
     else:
-        text = layout.as_text(listings.health_lines(judged))
-    show(text)
+        show_lines(health_lines(judged))
     raise typer.Exit(code)
 
 
-def _judge(obj: "Json", rules: Sequence["HealthRule"]) -> "Judged":
+def _judge(obj: Json, rules: Sequence[HealthRule]) -> "Judged":
     from fleetdeploy.health.readiness import read_saved, reference
 
     ref = reference(obj)

@@ -2,20 +2,22 @@
 
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import anyio
 import typer
 
+from fleetdeploy.cli import garbage
 from fleetdeploy.cli.options import Diff, Output, OutputFormat
-from fleetdeploy.cli.printing import clear_errors
+from fleetdeploy.cli.printing import print_list, print_warnings, report_errors, reporting_errors
 from fleetdeploy.cli.process import shows_screens
-from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.errors import Problem
+from fleetdeploy.model.events import Event
 from fleetdeploy.model.options import Selection
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.output.pipe import say, show
-
-if TYPE_CHECKING:
-    from fleetdeploy.model.events import Event
+from fleetdeploy.output import json_output, logs
+from fleetdeploy.output.pipe import say, show, show_lines
+from fleetdeploy.report.run_state import RunState
 
 
 def history(
@@ -44,111 +46,92 @@ def history(
     output: Output = OutputFormat.AUTO,
 ) -> None:
     """List past runs or a target's changes, or show one run in detail."""
-
-    lists = []
-    if target or inventory:
-        lists = ["changes"]
-    elif run is None:
-        lists = ["runs"]
-    with clear_errors(output, "history", lists):
-        if inventory and diff:
-            hint = "Leave out --inventory on the machine that made the run."
-            raise InputError(Problem("the clusters keep no diffs", hint))
-        if inventory:
-            selection = Selection(globs=tuple(target or ()))
-            raise typer.Exit(_show_recorded(inventory, selection, run, limit, output))
-        if target:
-            text = _changes(target, run, limit, output)
-        else:
-            text = _listing(limit, output) if run is None else _one_run(run, output, diff)
-    show(text)
+    if inventory and diff:
+        hint = "Leave out --inventory on the machine that made the run."
+        report_errors(
+            [Problem("the clusters keep no diffs", hint)], output, "history", lists=["changes"]
+        )
+        raise typer.Exit(ExitCode.BAD_INPUT)
+    if inventory:
+        _show_recorded(inventory, Selection(globs=tuple(target or ())), run, limit, output)
+    elif target:
+        _show_changes(target, run, limit, output)
+    elif run is not None:
+        _show_run(run, diff, output)
+    else:
+        _show_runs(limit, output)
 
 
 def _show_recorded(
     inventory: Path, selection: Selection, prefix: str | None, limit: int, output: OutputFormat
-) -> ExitCode:
-    """Print what the clusters have recorded. It fails if some of them could not be read."""
-    import anyio
-
-    from fleetdeploy.fleet.bus import EventBus
+) -> None:
+    """Print what the clusters have recorded, and exit 1 if some of them could not be read."""
     from fleetdeploy.operations.history import read_changes
-    from fleetdeploy.output import json_output, layout, logs
     from fleetdeploy.output.history import describe_recorded, recorded_lines
 
-    bus = EventBus()
-    logs.configure(mask=bus.masker.text)
-    try:
-        found = anyio.run(read_changes, inventory, selection, prefix, limit, bus)
-    except InputError as error:
-        raise InputError(*bus.masker.deep(error.problems)) from None
+    with reporting_errors(output, "history", lists=["changes"]) as masker:
+        logs.configure(mask=masker.text)
+        found = anyio.run(read_changes, inventory, selection, prefix, limit, masker)
     code = ExitCode.FAILED if found.unread else ExitCode.OK
     if output.is_json:
         entries = map(describe_recorded, found.changes)
-        line_each = output is OutputFormat.JSONL
-        show(
-            json_output.listing(
-                "history", "changes", entries, line_each=line_each, code=code, errors=found.unread
-            )
-        )
+        print_list(output, "history", "changes", entries, code, found.unread)
     elif found.changes or not found.unread:
-        show(layout.as_text(recorded_lines(found.changes)))
-    say(*(f"warning: {warning}" for warning in found.warnings))
+        show_lines(recorded_lines(found.changes))
+    print_warnings(found.warnings)
     say(*(f"error: {problem}" for problem in found.unread))
-    return code
+    raise typer.Exit(code)
 
 
-def _listing(limit: int, output: OutputFormat) -> str:
+def _show_runs(limit: int, output: OutputFormat) -> None:
     from fleetdeploy.history.journal import past_runs
-    from fleetdeploy.output import json_output, layout
-    from fleetdeploy.output.history import describe_run, history_lines
+    from fleetdeploy.output.history import describe_run, run_lines
 
-    runs = past_runs(limit)
+    with reporting_errors(output, "history", lists=["runs"]):
+        runs = past_runs(limit)
     if output.is_json:
-        entries = map(describe_run, runs)
-        return json_output.listing(
-            "history", "runs", entries, line_each=output is OutputFormat.JSONL
-        )
-    return layout.as_text(history_lines(runs))
+        print_list(output, "history", "runs", map(describe_run, runs))
+    else:
+        show_lines(run_lines(runs))
 
 
-def _changes(globs: Sequence[str], prefix: str | None, limit: int, output: OutputFormat) -> str:
+def _show_changes(
+    globs: Sequence[str], prefix: str | None, limit: int, output: OutputFormat
+) -> None:
     from fleetdeploy.history.journal import past_changes
-    from fleetdeploy.output import json_output, layout
     from fleetdeploy.output.history import change_lines, describe_change
 
-    changes = past_changes(globs, prefix, limit)
+    with reporting_errors(output, "history", lists=["changes"]):
+        changes = past_changes(globs, prefix, limit)
     if output.is_json:
-        entries = map(describe_change, changes)
-        line_each = output is OutputFormat.JSONL
-        return json_output.listing("history", "changes", entries, line_each=line_each)
-    return layout.as_text(change_lines(changes))
+        print_list(output, "history", "changes", map(describe_change, changes))
+    else:
+        show_lines(change_lines(changes))
 
 
-def _one_run(prefix: str, output: OutputFormat, diffs: bool) -> str:
+def _show_run(prefix: str, diffs: bool, output: OutputFormat) -> None:
     from fleetdeploy.history.journal import events_of
-    from fleetdeploy.output import json_output, plain
-    from fleetdeploy.report.run_state import RunState
+    from fleetdeploy.output import plain
 
-    events = events_of(prefix)
+    with reporting_errors(output, "history"):
+        events = events_of(prefix)
     if output is OutputFormat.JSON:
-        return json_output.as_text(json_output.describe(RunState.of(events)))
-    if output is OutputFormat.JSONL:
-        return json_output.event_line(events)
-    if output is OutputFormat.AUTO and shows_screens():
-        _replay(events)
-        return plain.summarise(events)
-    printer = plain.Printer(diffs=diffs)
-    return printer.text(events) + printer.ending() + printer.take_errors()
+        show(json_output.as_text(json_output.describe(RunState.of(events))))
+    elif output is OutputFormat.JSONL:
+        show(json_output.event_lines(events))
+    elif output is OutputFormat.AUTO and shows_screens():
+        anyio.run(_replay, events)
+        show(plain.summarise(events))
+    else:
+        printer = plain.Printer(diffs=diffs)
+        show(printer.text(events) + printer.ending() + printer.take_errors())
 
 
-def _replay(events: Sequence["Event"]) -> None:
-    import anyio
-
-    from fleetdeploy.cli import garbage
+async def _replay(events: Sequence[Event]) -> None:
     from fleetdeploy.tui import app
 
-    async def batches() -> AsyncIterator[Sequence["Event"]]:
+    async def batches() -> AsyncIterator[Sequence[Event]]:
         yield events
 
     garbage.keep_pauses_short()
-    anyio.run(lambda: app.show(batches(), lambda _: None, close_when_done=False, replay=True))
+    await app.show(batches(), lambda _: None, close_when_done=False, replay=True)

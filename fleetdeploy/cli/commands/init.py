@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fleetdeploy.cli.printing import clear_errors
+from fleetdeploy.cli.printing import reporting_errors
 from fleetdeploy.model.errors import InputError, Problem
 
 
@@ -63,7 +63,7 @@ def init(
     from fleetdeploy.migrate import sources
     from fleetdeploy.migrate.new_inventory import NewInventory
 
-    with clear_errors():
+    with reporting_errors():
         if environment and not from_helmfile:
             raise InputError(Problem("--environment is a helmfile's", "Add --from-helmfile FILE."))
         if from_helmfile and (from_release or chart or repo):

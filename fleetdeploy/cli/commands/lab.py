@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import clear_errors, report_errors
+from fleetdeploy.cli.printing import report_errors, reporting_errors
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.options import RolloutFlags, RunOptions
 from fleetdeploy.model.outcome import ExitCode
@@ -42,7 +42,7 @@ def up(
     """Start real control planes on loopback, with a simulated node, and leave them running."""
     from fleetdeploy.lab import cluster_names, programs, start_lab
 
-    with clear_errors():
+    with reporting_errors():
         helm = programs.helm()
         started = start_lab(folder or state_dir() / "lab", cluster_names(clusters))
     option = f" --dir {shlex.quote(str(started.folder.root))}" if folder else ""
@@ -61,7 +61,7 @@ def down(folder: FolderOption = None) -> None:
     from fleetdeploy.lab import stop_lab
 
     root = folder or state_dir() / "lab"
-    with clear_errors():
+    with reporting_errors():
         stopped = stop_lab(root)
     show("The lab is down.\n" if stopped else f"There is no lab in {root}.\n")
 
@@ -89,7 +89,7 @@ def demo(
     say("Helm and the control planes are real. The node is simulated: no container runs.")
     began = False
     try:
-        with clear_errors(output, "demo"), raising_on_signals(), _on_a_lab():
+        with reporting_errors(output, "demo"), raising_on_signals(), _on_a_lab():
             code = _prepare(script)
             began = code is ExitCode.OK
             if began:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
+import anyio
 import typer
 
 from fleetdeploy.cli import options
-from fleetdeploy.cli.printing import clear_errors, print_document
+from fleetdeploy.cli.printing import print_document, print_warnings, reporting_errors
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.text import counted
-from fleetdeploy.output.pipe import say, show
+from fleetdeploy.output import layout, logs
+from fleetdeploy.output.pipe import say_lines, show_lines
 
 if TYPE_CHECKING:
     from fleetdeploy.operations.outdated import ChartVersions
@@ -28,16 +30,11 @@ def outdated(
     log_file: options.LogFile = None,
 ) -> None:
     """List each remote chart's versions in use, and its newest."""
-    import anyio
-
     from fleetdeploy.inventory.resolve.demand import NO_SECRETS, Effort
     from fleetdeploy.inventory.source import read
-    from fleetdeploy.masking.masker import Masker
     from fleetdeploy.operations.outdated import look_up, sources_in_use
-    from fleetdeploy.output import json_output, layout, logs
 
-    masker = Masker()
-    with clear_errors(output, "outdated", lists=["charts", "warnings"]):
+    with reporting_errors(output, "outdated", lists=["charts", "warnings"]) as masker:
         logs.configure(log_level, log_format, log_file, masker.text)
         # One missing login must not hide the charts of other servers.
         source = read(path, replace(NO_SECRETS, chart=Effort.TRY, generated=False))
@@ -55,14 +52,14 @@ def outdated(
         code = ExitCode.CHANGES_PENDING
 
     if output.is_json:
-        envelope = json_output.envelope("outdated", code, errors=problems)
-        print_document(output, envelope, charts=list(map(_described, charts)), warnings=warnings)
+        described = [_described(chart) for chart in charts]
+        print_document(output, "outdated", code, problems, charts=described, warnings=warnings)
     else:
-        say(*(f"warning: {warning}" for warning in warnings))
+        print_warnings(warnings)
         heading = ["CHART", "IN USE", "NEWEST", "STATE", "SOURCE"]
         table = layout.table([heading, *map(_row, charts)]) if charts else []
-        show(layout.as_text([*table, _verdict(charts)]))
-    say(*layout.error_lines(problems))
+        show_lines([*table, _verdict(charts)])
+    say_lines(layout.error_lines(problems))
     raise typer.Exit(code)
 
 

@@ -5,14 +5,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
+import anyio
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import clear_errors
+from fleetdeploy.cli.printing import print_list, reporting_errors
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.options import Selection
 from fleetdeploy.model.rollout import Schedule
-from fleetdeploy.output.pipe import show
+from fleetdeploy.output import logs
+from fleetdeploy.output.pipe import show, show_lines
+from fleetdeploy.system.log import log
 
 Next = Annotated[
     int | None,
@@ -35,23 +38,19 @@ def schedule(
     log_file: opt.LogFile = None,
 ) -> None:
     """Stay up, and run at the times of the inventory's `schedule`."""
-    import anyio
-    import structlog
-
-    from fleetdeploy.output import logs
     from fleetdeploy.schedule.daemon import Daemon, read_timetable
     from fleetdeploy.schedule.state import ScheduleState
 
     # A program that follows a schedule reads it line by line, under `-o json` too.
     errors_as = opt.OutputFormat.JSONL if output.is_json else output
-    with clear_errors(errors_as, "schedule", lists=["firings"] if coming else []):
+    with reporting_errors(errors_as, "schedule", lists=["firings"] if coming else []):
         logs.configure(log_level, log_format, log_file)
         timetable = read_timetable(inventory)
         if timetable.schedule.cron is None:
             hint = 'Add one, such as `schedule: {cron: "0 2 * * 1-5", timezone: UTC}`.'
             raise InputError(Problem("there is no `schedule.cron`", hint, str(inventory)))
         if coming:
-            show(_coming_times(timetable.schedule, coming, output))
+            _show_coming_times(timetable.schedule, coming, output)
             return
         _check(inventory, opt.selection(selector, target, release))
 
@@ -81,20 +80,18 @@ def _check(path: Path, selection: Selection) -> None:
     select(source.inventory().targets, selection, may_be_empty=bool(source.live_queries))
 
 
-def _coming_times(schedule: Schedule, count: int, output: opt.OutputFormat) -> str:
-    from fleetdeploy.output import json_output
+def _show_coming_times(schedule: Schedule, count: int, output: opt.OutputFormat) -> None:
     from fleetdeploy.rollout import windows
     from fleetdeploy.schedule import next_run
     from fleetdeploy.schedule.daemon import local_time
 
     assert schedule.cron
-    moments = islice(next_run.times(schedule.cron, schedule.timezone, datetime.now(UTC)), count)
-    frozen = {at: windows.next_open((), schedule, at) != at for at in moments}
-    if not output.is_json:
-        return "".join(
-            f"{local_time(at, schedule.timezone)}{'  frozen' if frozen[at] else ''}\n"
-            for at in frozen
-        )
-    entries = [{"at": at.isoformat(), "frozen": frozen[at]} for at in frozen]
-    line_each = output is opt.OutputFormat.JSONL
-    return json_output.listing("schedule", "firings", entries, line_each=line_each)
+    entries, lines = [], []
+    for at in islice(next_run.times(schedule.cron, schedule.timezone, datetime.now(UTC)), count):
+        frozen = windows.next_open((), schedule, at) != at
+        entries.append({"at": at.isoformat(), "frozen": frozen})
+        lines.append(local_time(at, schedule.timezone) + ("  frozen" if frozen else ""))
+    if output.is_json:
+        print_list(output, "schedule", "firings", entries)
+    else:
+        show_lines(lines)

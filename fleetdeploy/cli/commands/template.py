@@ -1,22 +1,19 @@
-"""`fleetdeploy template`: the manifests, for policy tools."""
+"""`fleetdeploy template`: prints the rendered manifests, for policy tools."""
 
-import sys
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import clear_errors, print_whole
+from fleetdeploy.cli.printing import print_whole, reporting_errors
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.model.options import Offline, Rendered, Selection
+from fleetdeploy.model.options import Offline
 from fleetdeploy.model.outcome import ExitCode
-
-if TYPE_CHECKING:
-    from fleetdeploy.fleet.bus import EventBus
-    from fleetdeploy.operations.template import Renders
+from fleetdeploy.model.text import counted, listed
+from fleetdeploy.output import logs
+from fleetdeploy.output.pipe import say_lines
 
 OutputDir = Annotated[
     Path | None,
@@ -55,68 +52,41 @@ def template(
     log_file: opt.LogFile = None,
 ) -> None:
     """Print the manifests that run would apply, for policy tools."""
-    from fleetdeploy.fleet.bus import EventBus
     from fleetdeploy.inventory.selection import parse_shard
-    from fleetdeploy.output import logs, manifests
+    from fleetdeploy.operations.template import render_selected
+    from fleetdeploy.output import manifests
+    from fleetdeploy.system import limits
 
-    bus = EventBus()
     told = Offline(kube_version or "", tuple(api_versions or ()))
-    with clear_errors():
-        logs.configure(log_level, log_format, log_file, bus.masker.text)
+    with reporting_errors() as masker:
+        logs.configure(log_level, log_format, log_file, masker.text)
         if not offline and told != Offline():
             cause = "--kube-version and --api-versions stand in for a cluster's own answers"
             raise InputError(Problem(cause, "Add --offline, or leave them out."))
         selection = opt.selection(selector, target, release)
         selection = replace(selection, shard=None if shard is None else parse_shard(shard))
-        found, warnings = _render(inventory, selection, bus, told if offline else None)
-        _say(manifests.warning_lines(warnings, found, bus.masker))
+        try:
+            found, warnings = render_selected(
+                inventory, selection, masker, told if offline else None
+            )
+        except InputError:
+            raise
+        except Exception as error:
+            failure = masker.deep(limits.failure_of(error))
+            say_lines([f"error: {failure.message}", f"  {failure.hint}"])
+            raise typer.Exit(ExitCode.FAILED) from None
+
+        say_lines(manifests.warning_lines(warnings, found, masker))
         # A part of the fleet would pass a policy check that the whole might fail.
-        if failures := manifests.failure_report(found, bus.masker):
-            _say([*failures, "", "No manifests are given, as some are missing."])
+        if failures := manifests.failure_report(found, masker):
+            say_lines([*failures, "", "No manifests are given, as some are missing."])
             raise typer.Exit(ExitCode.BLOCKED)
-        texts = (manifests.stream(r, None if show_secrets else bus.masker.text) for r in found)
+        mask = None if show_secrets else masker.text
         if output_dir is None:
-            print_whole(texts)
-        else:
-            _save(output_dir, found, texts, private=show_secrets)
-
-
-def _render(path: Path, selection: Selection, bus: "EventBus", told: Offline | None) -> "Renders":
-    import anyio
-
-    from fleetdeploy.inventory.resolve.demand import Demand, Effort
-    from fleetdeploy.inventory.source import read
-    from fleetdeploy.operations.template import with_clusters, without_clusters
-    from fleetdeploy.system import limits
-
-    clusters = Effort.WITHHOLD if told else Effort.REQUIRE
-    source = read(path, Demand(selection, clusters=clusters, webhooks=Effort.WITHHOLD, checks=None))
-    bus.masker.add(source.secrets)
-    try:
-        if told:
-            return anyio.run(without_clusters, source, selection, bus, told)
-        return anyio.run(with_clusters, source, selection, bus)
-    except InputError as error:
-        raise InputError(*bus.masker.deep(error.problems)) from None
-    except Exception as error:
-        failure = bus.masker.deep(limits.failure_of(error))
-        _say([f"error: {failure.message}", f"  {failure.hint}"])
-        raise typer.Exit(ExitCode.FAILED) from None
-
-
-def _save(folder: Path, found: Sequence[Rendered], texts: Iterable[str], *, private: bool) -> None:
-    from fleetdeploy.model.text import counted, listed
-    from fleetdeploy.output.manifests import left_over, path_of, save
-
-    files = dict(zip((path_of(folder, rendered.target) for rendered in found), texts, strict=True))
-    save(files, private=private)
-    if old := left_over(folder, files):
-        _say([f"warning: these are from an earlier time, and stay: {listed(old)}"])
-    _say([f"Wrote {counted(len(files), 'file')} in {folder}."])
-
-
-def _say(lines: Iterable[str]) -> None:
-    from fleetdeploy.output.layout import as_text
-    from fleetdeploy.output.pipe import put_now
-
-    put_now(sys.stderr, as_text(lines))
+            print_whole(manifests.stream(rendered, mask) for rendered in found)
+            return
+        files = {manifests.path_of(output_dir, r.target): manifests.stream(r, mask) for r in found}
+        manifests.save(files, private=show_secrets)
+        if old := manifests.left_over(output_dir, files):
+            say_lines([f"warning: these are from an earlier time, and stay: {listed(old)}"])
+        say_lines([f"Wrote {counted(len(files), 'file')} in {output_dir}."])

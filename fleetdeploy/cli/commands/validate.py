@@ -4,24 +4,20 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from fleetdeploy.cli import options
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
-from fleetdeploy.cli.printing import clear_errors, print_document, print_whole
-from fleetdeploy.masking.masker import Masker, masked_data
+from fleetdeploy.cli.printing import print_document, print_warnings, print_whole, reporting_errors
+from fleetdeploy.masking.masker import masked_data
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.model.fleet import Cluster, Inventory, Target
-from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.model.fleet import Cluster, Target
 from fleetdeploy.model.text import counted, printable
 from fleetdeploy.objects import helm_yaml
-from fleetdeploy.output.pipe import say, show
-
-if TYPE_CHECKING:
-    from fleetdeploy.inventory.resolve.demand import Demand
+from fleetdeploy.output import logs
+from fleetdeploy.output.pipe import show, show_lines
 
 ShowValues = Annotated[
     str | None,
@@ -52,10 +48,10 @@ def validate(
     """Check an inventory and list its targets, without a cluster."""
     from fleetdeploy.inventory.resolve.demand import NO_COMMANDS, NO_SECRETS, Demand
     from fleetdeploy.inventory.selection import select
-    from fleetdeploy.output import json_output, listings, logs
+    from fleetdeploy.inventory.source import read
+    from fleetdeploy.output import listings
 
-    masker = Masker()
-    with clear_errors(output, "validate", lists=["warnings"]):
+    with reporting_errors(output, "validate", lists=["warnings"]) as masker:
         logs.configure(log_level, log_format, log_file, masker.text)
         if (no_secrets or no_commands) and show_values is not None:
             flag = "--no-secrets" if no_secrets else "--no-commands"
@@ -64,38 +60,30 @@ def validate(
         selection = options.selection(selector, globs, release)
         shown = selection if show_values is None else replace(selection, globs=(show_values,))
         demand = NO_SECRETS if no_secrets else Demand(shown)
-        inventory = _load(path, NO_COMMANDS if no_commands else demand)
+        source = read(path, NO_COMMANDS if no_commands else demand)
+        inventory = source.inventory()
+        masker.add(inventory.secrets)
+        if twins := source.listed_twice(inventory.targets, dict(_servers(inventory.clusters))):
+            raise InputError(*twins)
         targets = select(inventory.targets, selection)
         if show_values is not None:
             targets = _only_one(select(targets, shown))
 
-    masker.add(inventory.secrets)
     warnings = [masker.text(warning) for warning in inventory.warnings]
-    entries = [listings.describe_targets(target, masker.text) for target in targets]
+    entries = [listings.describe_listed(target, masker.text) for target in targets]
     if show_values is not None:
         merged = helm_yaml.merged_values(layer.content for layer in targets[0].values)
         entries[0]["values"] = masked_data(merged, masker.text)
     if output.is_json:
-        envelope = json_output.envelope("validate", ExitCode.OK, targets=entries)
-        print_document(output, envelope, warnings=warnings)
+        print_document(output, "validate", targets=entries, warnings=warnings)
         return
-    say(*(f"warning: {warning}" for warning in warnings))
+    print_warnings(warnings)
     if show_values is not None:
         show(printable(helm_yaml.dump(entries[0]["values"])))
     else:
         clusters = counted(len({target.cluster for target in targets}), "cluster")
         verdict = f"{path} is valid: {counted(len(targets), 'target')} on {clusters}."
-        show(printable("\n".join([*listings.target_lines(entries), verdict, ""])))
-
-
-def _load(path: Path, demand: "Demand") -> Inventory:
-    from fleetdeploy.inventory.source import read
-
-    source = read(path, demand)
-    inventory = source.inventory()
-    if twins := source.listed_twice(inventory.targets, dict(_servers(inventory.clusters))):
-        raise InputError(*twins)
-    return inventory
+        show_lines([*listings.target_lines(entries), verdict])
 
 
 def _servers(clusters: Sequence[Cluster]) -> Iterator[tuple[str, str]]:
