@@ -45,13 +45,15 @@ from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.record import NOBODY, Author
 from fleetdeploy.model.text import printable
 from fleetdeploy.operations.perform import perform
+from fleetdeploy.operations.setup import Invocation
 from fleetdeploy.output import json_output, junit, logs, notify, plain
 from fleetdeploy.output.layout import error_lines
 from fleetdeploy.output.markdown import report as markdown
 from fleetdeploy.output.pipe import put_now, say, say_lines, show
 from fleetdeploy.plan.saved import format, saving
 from fleetdeploy.report.run_state import RunState
-from fleetdeploy.rollout.launcher import Control
+from fleetdeploy.rollout.launcher import Control, Launcher
+from fleetdeploy.system.log import log
 from fleetdeploy.system.signals import Signalled, raising_on_signals, stop_signals
 
 log = structlog.get_logger()
@@ -180,14 +182,21 @@ class _Session:
             author = await self._author()
             async with anyio.create_task_group() as tasks:
                 self._start_readers(tasks, screen=self._screen and not problems)
-                started = RunStarted(
-                    run, options.command, str(options.inventory), options.dry_run, author
-                )
-                self._bus.emit(started)
-                if self._source and not problems:
-                    code = await perform(
-                        options, self._source, started, self._bus, self._control, self._audience
+                self._bus.emit(
+                    RunStarted(
+                        run,
+                        options.command,
+                        str(options.inventory),
+                        dry_run=options.dry_run,
+                        author=replace(author, message=None),
                     )
+                )
+                if self._source and not problems:
+                    launcher = Launcher(self._bus, self._control, self._audience)
+                    invocation = Invocation(
+                        run, self._source, self._bus, self._audience, launcher, author
+                    )
+                    code = await perform(invocation, options, self._control)
                 else:
                     code = self._control.aborted or ExitCode.BAD_INPUT
                     self._bus.emit(RunFinished(code, tuple(problems)))

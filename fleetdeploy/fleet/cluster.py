@@ -31,7 +31,7 @@ class ClusterContext:
         inventory: Inventory,
         inventory_name: str,
         helm: Helm,
-        holder: str,
+        holder: Callable[[], str],
         emit: Callable[[Event], None],
     ) -> None:
         self.name = name

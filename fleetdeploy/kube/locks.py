@@ -78,7 +78,7 @@ class LeaseTiming:
 class Holder:
     """This process, on one cluster."""
 
-    description: str
+    describe: Callable[[], str]
     identity: str = field(default_factory=lambda: f"fleetdeploy-{secrets.token_hex(8)}")
     outlived: set[str] = field(default_factory=set)
     """Other holders that we have seen fall silent."""
@@ -201,7 +201,7 @@ class Lease:
         metadata = {
             "name": self._key.name,
             "labels": {FORMAT_LABEL: "1"},
-            "annotations": {SUBJECT: self._key.subject, HOLDER: self._holder.description},
+            "annotations": {SUBJECT: self._key.subject, HOLDER: self._holder.describe()},
         }
         if over:
             # Without the uid, the server would create a deleted Lease anew and hide the loss.
@@ -324,7 +324,9 @@ def _never_wait(_holder: str) -> None:
 class Locks:
     """All the locks that this process takes on one cluster."""
 
-    def __init__(self, kube: Kube, holder: str, timing: LeaseTiming = LeaseTiming()) -> None:
+    def __init__(
+        self, kube: Kube, holder: Callable[[], str], timing: LeaseTiming = LeaseTiming()
+    ) -> None:
         """`holder` describes this run to those who wait for it."""
         self._kube = kube
         self._holder = Holder(holder)

@@ -66,7 +66,7 @@ class RunStarted(_Timed):
     """The path of the file."""
     dry_run: bool = False
     author: Author = NOBODY
-    """Only a command that writes has one."""
+    """Only a command that writes has one. Its message is left for `Planned`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +83,8 @@ class Planned(_Timed):
     """The plan is complete."""
 
     plan: Plan
+    author: Author = NOBODY
+    """With the message, which could not be masked before the plan had found the secrets."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,32 +1,21 @@
 """Hands a command to its operation, and turns whatever happens into an exit code."""
 
-from fleetdeploy.fleet.bus import EventBus
-from fleetdeploy.inventory.source import Source
 from fleetdeploy.model import options as opt
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.model.events import RunStarted
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.operations import deploy, revert, status, uninstall
 from fleetdeploy.operations.setup import Invocation
 from fleetdeploy.operations.watch import follower
-from fleetdeploy.rollout.launcher import Control, Launcher
+from fleetdeploy.rollout.launcher import Control
 from fleetdeploy.system import limits
 
 
-async def perform(
-    options: opt.Options,
-    source: Source,
-    started: RunStarted,
-    bus: EventBus,
-    control: Control,
-    audience: opt.Audience,
-) -> ExitCode:
+async def perform(invocation: Invocation, options: opt.Options, control: Control) -> ExitCode:
     """Carry out one command, and end the event stream with `RunFinished` whatever happens."""
-    launcher = Launcher(bus, control, audience)
+    launcher = invocation.launcher
     # Being stopped is how a watch is meant to end.
     watching = isinstance(options, opt.StatusOptions) and options.watch
     code = ExitCode.OK if watching else ExitCode.INTERRUPTED
-    invocation = Invocation(started.run, source, bus, audience, launcher, started.author)
     try:
         with control.scope:
             code = await _dispatch(invocation, options)

@@ -5,6 +5,7 @@ import socket
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import anyio
 
@@ -131,7 +132,6 @@ async def open_fleet(
 
         name = inventory.name or chart_name
         kubes = {cluster: infos[cluster].kube for cluster in reached}
-        holder = _holder(run, name, bus.masker.deep(invocation.author))
 
         async def start(cluster: str) -> ClusterContext:
             info = infos[cluster]
@@ -141,7 +141,7 @@ async def open_fleet(
                 inventory=inventory,
                 inventory_name=name,
                 helm=helm,
-                holder=holder,
+                holder=partial(_holder, invocation, name),
                 emit=bus.emit,
             )
             await stack.enter_async_context(context.running())
@@ -260,7 +260,10 @@ def _required_clusters(
     return sorted(clusters_of(names, waves, inventory.targets).difference(ours))
 
 
-def _holder(run: str, name: str, author: Author) -> str:
+def _holder(invocation: Invocation, name: str) -> str:
     """Describe this run to those who wait for one of its locks."""
+    # It is masked for each lock, as the plan finds secrets that were not known at the start.
+    author = invocation.bus.masker.deep(invocation.author)
     process = f"{login_name()}@{socket.gethostname()}, process {os.getpid()}"
-    return f"run {run} of {name} ({'; '.join(filter(None, (str(author), author.url, process)))})"
+    details = "; ".join(filter(None, (str(author), author.url, process)))
+    return f"run {invocation.run} of {name} ({details})"

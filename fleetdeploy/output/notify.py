@@ -10,7 +10,6 @@ from fleetdeploy.model.events import Event, RunFinished
 from fleetdeploy.model.fleet import Webhook
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.model.record import NOBODY, Author
 from fleetdeploy.model.text import listed
 from fleetdeploy.output.json_output import FORMAT_VERSION
 from fleetdeploy.output.layout import one_line
@@ -105,10 +104,6 @@ def _versions(run: RunState) -> list[Json]:
     ]
 
 
-def _author(run: RunState) -> Author:
-    return run.started.author if run.started else NOBODY
-
-
 def _remarks(groups: Sequence[tuple[str, Sequence[str]]]) -> list[Json]:
     return [{"message": text, "targets": list(ids)} for text, ids in groups]
 
@@ -129,8 +124,8 @@ def _body(run: RunState, result: str, name: str | None) -> Json:
     return {
         "text": _text(run, failures, notes, name),
         "formatVersion": FORMAT_VERSION,
-        "run": run.started.run if run.started else None,
-        **asdict(_author(run)),
+        "run": run.id,
+        **asdict(run.author),
         "command": run.command,
         "name": run.plan.name if run.plan else name,
         "chart": run.plan.chart if run.plan else None,
@@ -161,7 +156,7 @@ def _text(run: RunState, failures: Sequence[Json], notes: Sequence[Json], name: 
     lines = [f"{subject}: {headline(run)}", *(f"• {line}" for line in details[:_MOST_LINES])]
     if len(details) > _MOST_LINES:
         lines.append(f"• and {len(details) - _MOST_LINES} more")
-    if signature := wording.signature(_author(run)):
+    if signature := wording.signature(run.author):
         lines.append(f"Started {signature}")
     # Slack reads <...> as a link or a mention.
     return "\n".join(html.escape(one_line(line)[:_LONGEST_LINE], quote=False) for line in lines)

@@ -14,6 +14,7 @@ from fleetdeploy.model.errors import Failure, Problem
 from fleetdeploy.model.outcome import ExitCode, Outcome, State, foregone, untouched
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.record import NOBODY, Author
 from fleetdeploy.model.rollout import CheckPlan, CheckReading, Result
 from fleetdeploy.model.text import duration
 from fleetdeploy.report import wording
@@ -167,6 +168,7 @@ class RunState:
     """The state of a command, which each event updates."""
 
     started: ev.RunStarted | None = None
+    author: Author = NOBODY
     planning: ev.PlanProgress | None = None
     plan: Plan | None = None
     unconfirmed: bool = False
@@ -295,10 +297,11 @@ class RunState:
     def _apply_to_run(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted():
-                self.started = event
+                self.started, self.author = event, event.author
             case ev.PlanProgress():
                 self.planning = event
-            case ev.Planned(plan):
+            case ev.Planned(plan, author):
+                self.author = author
                 self._load(plan)
             case ev.ConfirmationRequested():
                 self.unconfirmed = True

@@ -91,7 +91,7 @@ class Launcher:
 
         A target that is blocked for a `tolerated` reason does not stop the others.
         """
-        fleet.emit(ev.Planned(plan))
+        fleet.emit(ev.Planned(plan, fleet.author))
         self._unstarted = plan.targets
         skip = flags.skips_blocked(fleet.inventory.rollout)
         blockers = {t.blocked.reason for t in plan.targets if t.blocked} - tolerated

@@ -31,7 +31,7 @@ def key(space):
 def run(reach):
     @asynccontextmanager
     async def run(name, access=None, timing=BRISK, **limits):
-        async with reach(access, **limits) as kube, Locks(kube, name, timing) as locks:
+        async with reach(access, **limits) as kube, Locks(kube, lambda: name, timing) as locks:
             yield locks
 
     return run
@@ -252,7 +252,7 @@ async def test_renewals_outlast_faults_a_full_queue_and_cancellation(reach, prox
     proxy.inject(HANG, path="/configmaps", times=None)
     async with reach(proxy, requests=1) as kube, background() as tasks:
         with anyio.CancelScope() as interrupt:
-            async with Locks(kube, "me", BRISK) as locks, locks.locking([key], never):
+            async with Locks(kube, lambda: "me", BRISK) as locks, locks.locking([key], never):
                 tasks.start_soon(kube.list, CONFIG_MAPS)
                 interrupt.cancel()
                 with anyio.fail_after(30, shield=True):

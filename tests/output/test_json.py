@@ -12,7 +12,7 @@ from tests.support import streams
 EVENT_FIELDS = {
     "RunStarted": "run command inventory dryRun author formatVersion",
     "PlanProgress": "stage done total",
-    "Planned": "plan",
+    "Planned": "plan author",
     "ConfirmationRequested": "",
     "ApprovalRequested": "wave",
     "WaveOpened": "wave",
@@ -39,7 +39,8 @@ def described(events):
 
 def lines(events):
     return {
-        line["event"]: line for line in map(json.loads, json_output.event_lines(events).splitlines())
+        line["event"]: line
+        for line in map(json.loads, json_output.event_lines(events).splitlines())
     }
 
 

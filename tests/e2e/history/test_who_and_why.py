@@ -62,7 +62,9 @@ class TestAChangeWithAMessage(OneRun):
 
     def test_the_events_and_the_record_have_it_masked(self, story, fleet, east, unique):
         events, _ = story
-        assert json.loads(events.stdout.splitlines()[0])["author"] == AUTHOR
+        authors = {e["event"]: e.get("author") for e in map(json.loads, events.stdout.splitlines())}
+        assert authors["RunStarted"] == AUTHOR | {"message": None}
+        assert authors["Planned"] == AUTHOR
         records = east.list("ConfigMap", selector=f"fleetdeploy.io/inventory={unique}")
         assert "release-bot" in json.dumps(records)
         assert PASSWORD not in events.output + json.dumps(records)
@@ -116,6 +118,42 @@ class TestAChangeWithAMessage(OneRun):
         result = history(fleet, "-t", "*-a", env={"KUBECONFIG": kubeconfig}).expect(1)
         assert "is missing" in result.stderr
         assert result.stdout == ""
+
+
+@pytest.mark.parametrize("command", ["rollback", "uninstall"])
+def test_an_undo_that_reads_no_secret_still_masks_one_in_its_message(
+    fleet, cases, lab, east, command
+):
+    namespace = cases.namespace("a")
+    with receiving("hook", 200) as (url, bodies):
+        fleet.write(
+            {
+                "chart": cases.chart,
+                "secrets": {"password": {"env": "PASSWORD"}},
+                "values": {"objects": [config_map("app", pin="${{ secrets.password }}")]},
+                "clusters": [{"name": "east", "namespaces": [namespace]}],
+                "notify": [{"url": url, "when": ["succeeded"]}],
+            }
+        )
+        fleet.run("run", env={"PASSWORD": PASSWORD}).expect(0)
+        leases = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        since = east.request("GET", leases)["metadata"]["resourceVersion"]
+        flags = ["--yes", "-m", f"Leaked {PASSWORD}", "-o", "jsonl", "--log-level", "debug"]
+        undo = fleet.run(command, *flags).expect(0)
+
+    watch = f"{leases}?watch=true&timeoutSeconds=1&resourceVersion={since}"
+    places = {
+        "events and logs": undo.output,
+        "webhook": json.dumps(bodies[-1]),
+        "journal": fleet.run(
+            "history", json.loads(undo.stdout.splitlines()[0])["run"], "-o", "jsonl"
+        ).stdout,
+        "record": history(fleet).stdout,
+        "lock": lab.request("east", "GET", watch)[1].decode(),
+    }
+    for place, text in places.items():
+        assert "Leaked ***" in text, place
+        assert PASSWORD not in text, place
 
 
 def test_history_gives_what_it_can_while_a_cluster_is_out_of_reach(fleet, cases, unique):
