@@ -36,7 +36,10 @@ class Packed:
 
 @dataclass(frozen=True, slots=True)
 class Bundle:
-    """Files go by their names in the inventory: relative to it, absolute, or starting with `~/`."""
+    """All that a pod needs to run an inventory.
+
+    Files go by their names in the inventory: relative to it, absolute, or starting with `~/`.
+    """
 
     inventory: str
     """The name of its file, which is in `packed` too."""
@@ -45,7 +48,7 @@ class Bundle:
     """Where each is on this machine, if anywhere. They have not been read."""
     secret_variables: frozenset[str]
     variables: Mapping[str, str]
-    """Those that chose a name or a file, so the pod must have the values that they have here."""
+    """The variables in names and paths, with the values that the pod must have too."""
     programs: frozenset[str]
     """What the image must hold besides fleetdeploy and Helm."""
     default_kubeconfig: bool
@@ -54,7 +57,7 @@ class Bundle:
 
 
 def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
-    """Raises InputError."""
+    """Read the inventory's files and local charts. Raises InputError."""
     charts = {target.chart for target in inventory.targets}
     accesses = [cluster.access for cluster in inventory.clusters]
     if aliases := sorted(chart.location for chart in charts if chart.kind == "alias"):
@@ -72,12 +75,12 @@ def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
         else:
             packed[name] = _file(path)
     return Bundle(
-        own_name,
-        packed,
-        requirements.secret_files,
-        frozenset(requirements.secret_variables),
-        requirements.variables,
-        frozenset(requirements.programs),
+        inventory=own_name,
+        packed=packed,
+        secret_files=requirements.secret_files,
+        secret_variables=frozenset(requirements.secret_variables),
+        variables=requirements.variables,
+        programs=frozenset(requirements.programs),
         default_kubeconfig=any(
             isinstance(a, KubeconfigAccess) and not (a.files or a.printed) for a in accesses
         ),
@@ -95,7 +98,7 @@ def _file(path: Path) -> Packed:
 
 
 def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, Packed]]:
-    """The chart, and those that it or its subcharts name with file://."""
+    """Pack a chart, and the charts that it or its subcharts name with file://."""
     files = read_folder(folder)
     yield name, Packed(files)
     above = (*above, folder.resolve())
@@ -112,11 +115,14 @@ def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[
 
 @dataclass(frozen=True, slots=True)
 class Layout:
+    """Where a bundle's files are kept, and where they appear in the pod."""
+
     inventory: str
-    """Its path in the pod."""
+    """The inventory's path in the pod."""
     contents: Json
     """The ConfigMap's `data` and `binaryData`."""
     items: list[Json]
+    """The path in the volume of each key of the ConfigMap."""
     secret_keys: dict[str, str]
     """The key in the Secret of each secret file, by its name in the inventory."""
     secret_items: list[Json]
@@ -125,7 +131,7 @@ class Layout:
 
 
 def lay_out(bundle: Bundle, folder: PurePosixPath) -> Layout:
-    """`folder` holds the inventory on this machine. Raises InputError."""
+    """Give each file a key and a path. `folder` is the inventory's own. Raises InputError."""
     names = sorted({*bundle.packed, *bundle.secret_files})
     places, elsewhere = _places(names, folder)
     files = {
@@ -160,6 +166,7 @@ def lay_out(bundle: Bundle, folder: PurePosixPath) -> Layout:
 
 
 def _places(names: list[str], folder: PurePosixPath) -> tuple[dict[str, str], dict[str, str]]:
+    """Return each name's place in the volume, and the `elsewhere` of the layout."""
     # A folder of their own keeps the kubelet's `..data` links out of a chart at the top.
     climb = max(PurePosixPath(name).parts.count("..") for name in names)
     base = posixpath.join("files", *folder.parts[len(folder.parts) - climb :])
@@ -179,7 +186,7 @@ def _places(names: list[str], folder: PurePosixPath) -> tuple[dict[str, str], di
 
 
 def _keys(paths: Iterable[str], reserved: Iterable[str]) -> dict[str, str]:
-    """A key cannot hold a slash, so it is the file's own name, numbered where that repeats."""
+    """Make a key for each path from its file's name, with a number where that name repeats."""
     keys, taken = {}, set(reserved)
     for path in sorted(set(paths)):
         key = stem = re.sub(r"[^\w.-]|^\.", "_", posixpath.basename(path), flags=re.A)[:200]

@@ -1,4 +1,4 @@
-"""The Kubernetes objects that run a rollout: a Job or a CronJob, and what it stands on."""
+"""Builds the Job or the CronJob that runs a rollout, with its account and its ConfigMap."""
 
 import hashlib
 import json
@@ -19,26 +19,28 @@ _FIXED_USER = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), 65532)
 _RETRIES = 2
 # Enough to store a revision as failed, report to the other shards and call the webhooks.
 _GRACE_SECONDS = 90
-# Answers that another attempt would only repeat.
+# The exit codes that another attempt would only repeat.
 _VERDICTS = (ExitCode.FAILED, ExitCode.BAD_INPUT, ExitCode.BLOCKED, ExitCode.DEFERRED)
 _JOB = "batch.kubernetes.io"
 
 
 @dataclass(frozen=True, slots=True)
 class JobOptions:
+    """What the user chose with the flags of `export`."""
+
     name: str
     namespace: str
     image: str
     shards: int | None
     cluster_role: str
     flags: tuple[str, ...]
-    """For `run`."""
+    """The flags that are handed to `run`."""
     fixed_user: bool
-    """OpenShift gives each namespace its own range of ids, and refuses any other."""
+    """Whether the pod names its user. OpenShift refuses that, as it assigns the ids itself."""
 
 
 def manifests(bundle: Bundle, layout: Layout, options: JobOptions) -> list[Json]:
-    """The Job or the CronJob comes last. Raises InputError."""
+    """Return the objects to apply, with the Job or the CronJob last. Raises InputError."""
     # New files get a new name, so that all the shards of a Job in progress keep reading the old.
     files = f"{options.name}-{_digest(layout.contents)}"
     objects = [
@@ -182,6 +184,7 @@ def _binding(options: JobOptions) -> Json:
 
 
 def _schedule(cron: str) -> str:
+    """Return a cron expression as a CronJob takes it. Raises InputError."""
     fields = cron.lower().split()
     if len(fields) == 5 and ("l" in fields[2] or re.search("[l#]|(?<!/)7", fields[4])):
         cause = f"a CronJob does not understand the schedule {cron!r}"
@@ -199,7 +202,7 @@ def _labels(options: JobOptions) -> Json:
 
 
 def _verbatim(text: str) -> str:
-    """Kubernetes expands `$(NAME)` in arguments and variables."""
+    """Escape `$`, because Kubernetes expands `$(NAME)` in arguments and variables."""
     return text.replace("$", "$$")
 
 
@@ -216,7 +219,9 @@ class _Dumper(yaml.SafeDumper):
     def represent_str(self, data: str) -> yaml.ScalarNode:
         # Go reads more words as numbers and booleans than PyYAML, such as 1e3 and y.
         ambiguous = len(data) == 1 or (data[:1] in "+-.0123456789" and not data.startswith("--"))
-        style = "|" if "\n" in data else "'" if ambiguous else None
+        style = "'" if ambiguous else None
+        if "\n" in data:
+            style = "|"
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
     def ignore_aliases(self, data: object) -> bool:
@@ -227,6 +232,7 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def as_yaml(objects: Sequence[Json], bundle: Bundle, layout: Layout, options: JobOptions) -> str:
+    """Write the objects as YAML, below a comment that says how to apply them."""
     lines = printable("\n".join(_instructions(bundle, layout, options))).splitlines()
     comment = "".join(f"# {line}".rstrip() + "\n" for line in lines)
     return comment + yaml.dump_all(

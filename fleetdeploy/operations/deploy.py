@@ -1,4 +1,4 @@
-"""`plan` and `run`: one plan, which the second carries out."""
+"""`plan` and `run`. Both make the same plan, and `run` carries it out."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
@@ -33,29 +34,6 @@ _AT_ONCE = 16
 _NO_ACCESS = "Nothing can be deployed there."
 
 
-def judge_version(cluster: str, version: str) -> CheckupResult:
-    """Report a cluster's Kubernetes version, with a warning if it is too old."""
-    found = re.match(r"v?(\d+)\.(\d+)", version)
-    if not found or (int(found[1]), int(found[2])) >= _OLDEST:
-        return CheckupResult(cluster, "version", "ok", f"Kubernetes {version}")
-    return CheckupResult(
-        cluster,
-        "version",
-        "warning",
-        f"Kubernetes {version} is older than {_OLDEST[0]}.{_OLDEST[1]}",
-        "fleetdeploy leaves it to the server to notice a misspelled field, and this one may not.",
-        "Upgrade the cluster.",
-    )
-
-
-def state_being_deleted(cluster: str, namespace: str) -> CheckupResult:
-    """Return the warning for a state namespace that is being deleted."""
-    cause = f"{namespace} is being deleted"
-    cost = "Its records go with it, so `rollback` cannot undo the runs that were made before."
-    hint = "Wait until it has gone. The next run creates it anew."
-    return CheckupResult(cluster, "state namespace", "warning", cause, cost, hint)
-
-
 @dataclass(frozen=True, slots=True)
 class _Subject:
     """One cluster to examine, with what the inventory will ask of it."""
@@ -63,11 +41,11 @@ class _Subject:
     cluster: Cluster
     namespaces: Sequence[str]
     selector: str | None = None
-    """Matches more namespaces."""
+    """The label selector of `namespacesFrom`, which finds more namespaces."""
     state_namespace: str = "fleetdeploy"
     helm: HelmOptions = field(default_factory=HelmOptions)
     named: bool = False
-    """Only an inventory with a name can have orphans."""
+    """Whether the inventory has a name, without which it can have no orphans."""
     never_created: frozenset[str] = frozenset()
     """The namespaces in which no release has `helm.createNamespace`."""
 
@@ -135,13 +113,23 @@ class _Exam:
     async def run(self, folder: Path, on_secret: OnSecret) -> None:
         try:
             async with connected(self._subject.cluster, folder, on_secret) as info:
-                self.checks.append(CheckupResult(self._name, "access", "ok", info.kube.server))
-                self.checks.append(judge_version(self._name, info.version))
+                self._add("access", "ok", info.kube.server)
+                self._check_version(info.version)
                 await self._check_rights(info.kube)
         except InputError as error:
             self.checks += _failed(self._name, "access", error, _NO_ACCESS)
         except FailureError as error:
-            self._fail("access", error, _NO_ACCESS)
+            why = error.failure
+            self._add("access", "failed", why.message, _NO_ACCESS, why.hint, why.evidence)
+
+    def _check_version(self, version: str) -> None:
+        found = re.match(r"v?(\d+)\.(\d+)", version)
+        if found and (int(found[1]), int(found[2])) < _OLDEST:
+            cause = f"Kubernetes {version} is older than {_OLDEST[0]}.{_OLDEST[1]}"
+            cost = "A misspelled field in a chart may go unnoticed."
+            self._add("version", "warning", cause, cost, "Upgrade the cluster.")
+        else:
+            self._add("version", "ok", f"Kubernetes {version}")
 
     async def _check_rights(self, kube: Kube) -> None:
         subject = self._subject
@@ -166,13 +154,12 @@ class _Exam:
         try:
             found = await selected_namespaces(kube, selector)
         except FailureError as error:
-            self._fail("namespacesFrom", error, cost, "Ask for the right to list namespaces.")
+            why, hint = error.failure, "Ask for the right to list namespaces."
+            self._add("namespacesFrom", "failed", why.message, cost, hint, why.evidence)
             return []
         if not found:
             cause, hint = f"no namespace matches {selector}", "Check the selector and the labels."
-            self.checks.append(
-                CheckupResult(self._name, "namespacesFrom", "failed", cause, cost, hint)
-            )
+            self._add("namespacesFrom", "failed", cause, cost, hint)
         return list(found)
 
     async def _check_namespaces(self, kube: Kube, namespaces: Sequence[str]) -> bool:
@@ -193,14 +180,16 @@ class _Exam:
             cause = f"missing: {listed(missing)}"
             cost = "Those targets are blocked."
             hint = "Create them, or set `helm.createNamespace`."
-            self.checks.append(CheckupResult(self._name, "namespaces", "failed", cause, cost, hint))
+            self._add("namespaces", "failed", cause, cost, hint)
         elif wanted:
             await self._ask(required_rights.to_create("namespaces", wanted, essential=True))
         elif namespaces:
-            self.checks.append(CheckupResult(self._name, "namespaces", "ok", "all exist"))
+            self._add("namespaces", "ok", "all exist")
         live = found.objects.get(NAMESPACES.ref(state))
         if live and terminating(live):
-            self.checks.append(state_being_deleted(self._name, state))
+            cost = "Its records go with it, so `rollback` cannot undo earlier runs."
+            hint = "Wait until it has gone. The next run creates it anew."
+            self._add("state namespace", "warning", f"{state} is being deleted", cost, hint)
             return False
         return state not in absent or await self._ask(
             required_rights.to_create("state namespace", [state], essential=False)
@@ -225,16 +214,14 @@ class _Exam:
         self.checks.append(required_rights.judge(self._name, need, lacking))
         return not lacking
 
-    def _fail(self, topic: str, error: FailureError, cost: str, hint: str | None = None) -> None:
-        why = error.failure
-        self.checks.append(
-            CheckupResult(
-                self._name,
-                topic,
-                "failed",
-                why.message,
-                cost=cost,
-                hint=hint or why.hint,
-                evidence=why.evidence,
-            )
-        )
+    def _add(
+        self,
+        topic: str,
+        level: Literal["ok", "warning", "failed"],
+        message: str,
+        cost: str | None = None,
+        hint: str | None = None,
+        evidence: tuple[str, ...] = (),
+    ) -> None:
+        check = CheckupResult(self._name, topic, level, message, cost, hint, evidence=evidence)
+        self.checks.append(check)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from fleetdeploy.fleet.bus import EventBus
@@ -17,11 +16,12 @@ from fleetdeploy.model.record import TargetChange
 from fleetdeploy.model.text import listed
 from fleetdeploy.operations.setup import Invocation, open_fleet
 from fleetdeploy.plan import observe
+from fleetdeploy.report.grouping import grouped
 
 
 @dataclass(frozen=True, slots=True)
 class RecordedChanges:
-    """What the clusters have told. All its text is masked."""
+    """The changes that the clusters have recorded. All text is masked."""
 
     changes: Sequence[TargetChange]
     """The newest run first."""
@@ -61,14 +61,9 @@ async def read_changes(
 
 def _newest(changes: Sequence[TargetChange], limit: int) -> list[TargetChange]:
     """Keep the changes of the last runs, and put those of one run together."""
-    last: dict[str, datetime] = {}
-    by_run: dict[str, list[TargetChange]] = {}
-    for found in changes:
-        run, at = found.change.run, found.change.at
-        last[run] = max(at, last.get(run, at))
-        by_run.setdefault(run, []).append(found)
-    runs = sorted(by_run, key=lambda run: last[run], reverse=True)
-    return [found for run in runs[:limit] for found in by_run[run]]
+    runs = list(grouped((found.change.run, found) for found in changes).values())
+    runs.sort(key=lambda run: max(found.change.at for found in run), reverse=True)
+    return [found for run in runs[:limit] for found in run]
 
 
 def _problems(unread: Mapping[Failure, Sequence[str]]) -> list[Problem]:

@@ -188,7 +188,7 @@ async def _check_it_is_the_last_run(
 
 
 def _not_undone(reverted: Reverted, *, only: bool) -> Iterator[Failure | str]:
-    """Say which runs made no revision. If `only` such runs are to be undone, that blocks."""
+    """Warn of each run that made no revision, or block the target if there are `only` such runs."""
     hint = "Correct the inventory and run it. To undo an earlier run, name it with --run."
     for change in (reverted.change, *reverted.later):
         if change.made_no_revision:

@@ -46,7 +46,7 @@ _NO_ACCESS = Failure(
 
 @dataclass(frozen=True, slots=True)
 class Invocation:
-    """One command's run id, inventory and author, and its ways to the user."""
+    """What every operation is given: the run's id, the inventory, the event bus and the user."""
 
     run: str
     source: Source
@@ -193,7 +193,7 @@ async def _find_targets(
         bus.emit(Notice(warning))
     selected = _selected(inventory, selection, infos, saved) if selection else inventory.targets
     if silent := silent_targets(selected):
-        # They can move a target to another wave, and so to other checks.
+        # A cluster that did not answer can move a target to another wave, and so to other checks.
         inventory = source.inventory(live, silent)
         bus.masker.add(inventory.secrets)
     return inventory, selected

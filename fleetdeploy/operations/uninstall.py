@@ -25,7 +25,7 @@ from fleetdeploy.release.revisions import other_inventory
 
 async def uninstall(invocation: Invocation, options: UninstallOptions) -> ExitCode:
     """Plan the removals, and then save the plan or carry it out."""
-    # Against the whole inventory, so that a selection never makes a listed target an orphan.
+    # Orphans are sought against the whole inventory, or a selection would make more of them.
     selection = None if options.orphans else options.selection
     async with open_fleet(invocation, selection, renders=False, saved=options.saved) as fleet:
         if options.orphans:
@@ -89,7 +89,7 @@ async def _orphans(fleet: Fleet, options: UninstallOptions) -> list[Assessment]:
     await orphans.load_records(releases)
     targets = _selected(orphans.targets_for(fleet, releases), options)
     found = await observe.with_records(targets)
-    found = [orphan.noting([_may_be(search.unsure.get(orphan.release))]) for orphan in found]
+    found = [orphan.noting([_block_if_twin(search.unsure.get(orphan.release))]) for orphan in found]
     found = await assessment.each_cluster(found, observe.releases)
     # An earlier revision bore our name, but another inventory may have taken it since.
     found = [a for a in found if not other_inventory(a.observed.history, fleet.name)]
@@ -100,8 +100,8 @@ async def _orphans(fleet: Fleet, options: UninstallOptions) -> list[Assessment]:
     return found
 
 
-def _may_be(twin: Target | None) -> Failure | None:
-    """Block an orphan that may be a listed target, on a silent cluster with a second name."""
+def _block_if_twin(twin: Target | None) -> Failure | None:
+    """Block an orphan that may be a listed target of a cluster that has two names."""
     if twin is None:
         return None
     message = f"it may be {twin.id} by another name, and {twin.cluster} does not answer"

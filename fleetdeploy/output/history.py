@@ -12,11 +12,11 @@ from fleetdeploy.model.record import PastChange, TargetChange
 from fleetdeploy.model.text import duration, listed
 from fleetdeploy.output.json_output import describe_target
 from fleetdeploy.output.layout import Lines, paragraphs, table
+from fleetdeploy.report.grouping import grouped
 from fleetdeploy.report.summary import state_counts, verdict
 from fleetdeploy.report.wording import moment, signature, state_words, why
 
-_HEADER = "RUN", "STARTED", "TOOK", "COMMAND", "NAME", "CHART", "RESULT", "TARGETS"
-
+_RUN_HEADER = "RUN", "STARTED", "TOOK", "COMMAND", "NAME", "CHART", "RESULT", "TARGETS"
 _CHANGE_HEADER = (
     "RUN",
     "STARTED",
@@ -34,7 +34,7 @@ def run_lines(runs: Sequence[PastRun]) -> Lines:
     """Lay out past runs as a table."""
     if not runs:
         return ["No runs have been recorded on this machine."]
-    return table([_HEADER, *map(_row, runs)])
+    return table([_RUN_HEADER, *map(_run_row, runs)])
 
 
 def describe_run(run: PastRun) -> Json:
@@ -53,7 +53,7 @@ def describe_run(run: PastRun) -> Json:
     }
 
 
-def _row(run: PastRun) -> tuple[str, ...]:
+def _run_row(run: PastRun) -> tuple[str, ...]:
     return (
         run.run,
         moment(run.started),
@@ -136,10 +136,8 @@ def describe_recorded(found: TargetChange) -> Json:
 
 def _recorded_run(changes: Sequence[TargetChange]) -> Lines:
     """Write one run's changes in the order of time. Targets that fared alike share a line."""
-    targets: dict[str, list[str]] = {}
     oldest_first = sorted(changes, key=lambda found: found.change.at)
-    for found in oldest_first:
-        targets.setdefault(_what_happened(found.change), []).append(found.id)
+    targets = grouped((_what_happened(found.change), found.id) for found in oldest_first)
     first = oldest_first[0].change
     # The shards of one run can have different jobs.
     signatures = dict.fromkeys(signature(found.change.author) for found in oldest_first)

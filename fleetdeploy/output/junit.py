@@ -1,6 +1,5 @@
-"""`--junit`: a suite per cluster and a test case per target, for a pipeline's report page."""
+"""Writes the report of `--junit`, with a suite for each cluster and a test case for each target."""
 
-import logging
 import re
 from collections.abc import AsyncIterable, Callable, Sequence
 from pathlib import Path
@@ -17,8 +16,7 @@ from fleetdeploy.report.failures import explain_failure
 from fleetdeploy.report.run_state import Latest, RunState
 from fleetdeploy.report.summary import headline, verdict
 from fleetdeploy.system.files import write_whole
-
-_log = logging.getLogger(__name__)
+from fleetdeploy.system.log import log
 
 _TAGS = {
     State.FAILED: "failure",
@@ -37,7 +35,7 @@ _NONCHARACTERS = re.compile("[\ufffe\uffff]")
 async def write(
     events: AsyncIterable[Sequence[Event]],
     path: Path,
-    warn: Callable[[str], None] = _log.warning,
+    warn: Callable[[str], None] = log.warning,
 ) -> None:
     """Write the report once the events have ended. A failure to write it is only a warning."""
     text = _report(await RunState.gather(events))
@@ -71,12 +69,13 @@ def _report(run: RunState) -> str:
 
 def _add_checks(root: Element, run: RunState) -> None:
     for name, wave in run.waves.items():
-        found = [(c, *item) for c in wave.checks.values() for item in c.latest.items()]
-        if found:
-            suite = SubElement(root, "testsuite", name=f"checks of wave {name}")
-        for check, target, latest in found:
-            title = f"{check.name} for {target}" if len(check.plans) > 1 else check.name
-            _explain_check(_case(suite, title, 0), latest)
+        if not any(check.latest for check in wave.checks.values()):
+            continue
+        suite = SubElement(root, "testsuite", name=f"checks of wave {name}")
+        for check in wave.checks.values():
+            for target, latest in check.latest.items():
+                title = f"{check.name} for {target}" if len(check.plans) > 1 else check.name
+                _explain_check(_case(suite, title, 0), latest)
 
 
 def _explain_check(case: Element, latest: Latest) -> None:

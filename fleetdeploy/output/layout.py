@@ -1,4 +1,4 @@
-"""The shapes of plain text. Output is a list of lines until `as_text` makes it safe to print."""
+"""Lays out lines, tables and paragraphs of plain text. `as_text` makes them safe to print."""
 
 import textwrap
 from collections.abc import Iterable, Sequence

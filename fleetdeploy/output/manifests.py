@@ -1,4 +1,4 @@
-"""What `template` prints, or writes to a file for each target."""
+"""Lays out what `template` prints, and writes its file for each target."""
 
 import hashlib
 import os

@@ -96,8 +96,8 @@ def _versions(run: RunState) -> list[Json]:
         {
             "action": work.action.value,
             "chart": work.chart,
-            "from": work.old,
-            "to": work.new,
+            "from": work.installed_version,
+            "to": work.chart_version,
             "targets": ids,
         }
         for work, ids in groups

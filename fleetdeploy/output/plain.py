@@ -135,7 +135,7 @@ class Printer:
         return self._section("summary", report_lines(report, _STATUS_WIDTH))
 
     def _section(self, name: str, lines: Lines) -> Lines:
-        """Sets the lines off from those of another section."""
+        """Put an empty line before these lines, if they begin another section."""
         if not lines:
             return []
         gap = [""] if self._last not in (None, name) else []

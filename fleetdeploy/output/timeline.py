@@ -1,4 +1,4 @@
-"""A rollout as it happens: a line for each change of state, and a heartbeat for the rest."""
+"""Tells a rollout as it happens, with a line for each change of state and a regular heartbeat."""
 
 from collections import OrderedDict
 from collections.abc import Hashable
@@ -34,6 +34,7 @@ _PACES = {
 }
 # The closing summary counts these, and a line each would bury what did happen.
 _UNEVENTFUL = {State.UNCHANGED, State.SKIPPED, State.DEFERRED, State.BLOCKED, State.HELD}
+_REMARKABLE_STEPS = {ev.Activity.RECOVERING, ev.Activity.TESTING, ev.Activity.UNDOING}
 _MOST_WAITS = 5
 _LONGEST_CAUSE = 300
 # An ordinary wait gets a line only when it has lasted this long.
@@ -47,9 +48,13 @@ class Timeline:
         self._run = run
         self._width = 0
         self._doing: dict[str, Failure] = {}
+        """Each target's latest step or wait."""
         self._told: dict[str, set[Hashable]] = {}
+        """What has been said of each target or cluster, so that it is not repeated."""
         self._results: dict[tuple[str, str, str], Result] = {}
+        """The last result that was told, by wave, check and target."""
         self._due: OrderedDict[str, datetime] = OrderedDict()
+        """When each ordinary wait will have lasted long enough to get a line."""
 
     def lines(self, event: ev.Event) -> Lines:
         """Return the line for an event, if it deserves one."""
@@ -185,12 +190,9 @@ class Timeline:
 
     def _step(self, event: ev.TargetStepped) -> str | None:
         self._note(event.target, f"{event.step}: {event.detail}" if event.detail else event.step)
-        remarkable = event.step in (
-            ev.Activity.RECOVERING,
-            ev.Activity.TESTING,
-            ev.Activity.UNDOING,
-        )
-        if remarkable and self._is_news(event.target, (event.step, event.detail)):
+        if event.step in _REMARKABLE_STEPS and self._is_news(
+            event.target, (event.step, event.detail)
+        ):
             return self._row(event.target, event.step, event.detail)
         return None
 
@@ -215,15 +217,14 @@ class Timeline:
         return None
 
     def _finish(self, outcome: Outcome) -> str:
-        run = self._run
+        run, target = self._run, self._run.targets[outcome.target]
         details = [f"revision {outcome.revision}"] if outcome.revision else []
-        version = run.targets[outcome.target].plan.chart_version
-        details += [f"chart {version}"] if version and outcome.action is Action.ROLLBACK else []
-        seconds = run.targets[outcome.target].seconds
-        if seconds is not None:
-            details.append(duration(seconds))
+        if target.plan.chart_version and outcome.action is Action.ROLLBACK:
+            details.append(f"chart {target.plan.chart_version}")
+        if target.seconds is not None:
+            details.append(duration(target.seconds))
         detail = _cause(outcome.failure) if outcome.failure else ", ".join(details)
-        progress = f"[{run.done}/{run.to_do}] " if run.targets[outcome.target].plan.has_work else ""
+        progress = f"[{run.done}/{run.to_do}] " if target.plan.has_work else ""
         state = state_words(outcome.state, run.command)
         state = state.upper() if outcome.state.failed else state
         return self._row(outcome.target, state, progress + detail)

@@ -1,4 +1,4 @@
-"""Says once what many targets have in common, for the plain output and the terminal UI."""
+"""Groups targets by what they have in common, so that a report can say it once."""
 
 import re
 from collections.abc import Hashable, Iterable
@@ -9,16 +9,26 @@ from fleetdeploy.model.plan import Action, Conflict, ObjectChange, Plan, TargetP
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import LastRun, PastFailure
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 # Kubernetes draws generated names from these characters.
 _GENERATED = "[bcdfghjklmnpqrstvwxz24-9]"
+# What differs between targets that fail for one cause.
 _INCIDENTAL = re.compile(
-    rf"(?:-{_GENERATED}{{6,10}})?-{_GENERATED}{{5}}(?![\w-])"
+    rf"(?:-{_GENERATED}{{6,10}})?-{_GENERATED}{{5}}(?![\w-])"  # the end of a pod's name
     r"|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?"  # an address
     r"|(?<= )(?:\d+[hms])+\b"  # a duration
     r"|\b\d+ (?:restart|time)s?\b"
 )
+
+
+def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+    """Collect the values of each key, in the order in which they come."""
+    groups: dict[K, list[T]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
 
 
 class Work(NamedTuple):
@@ -26,48 +36,45 @@ class Work(NamedTuple):
 
     action: Action
     chart: str | None
-    old: str | None
-    new: str | None
+    installed_version: str | None
+    chart_version: str | None
 
 
 def group_work(targets: Iterable[TargetPlan]) -> list[tuple[Work, list[str]]]:
     """Group the targets that have work to do by their action and versions, largest group first."""
-    groups: dict[Work, list[str]] = {}
-    for target in targets:
-        if target.has_work:
-            work = Work(target.action, target.chart, target.installed_version, target.chart_version)
-            groups.setdefault(work, []).append(target.id)
+    groups = grouped(
+        (
+            Work(target.action, target.chart, target.installed_version, target.chart_version),
+            target.id,
+        )
+        for target in targets
+        if target.has_work
+    )
     return sorted(groups.items(), key=lambda group: -len(group[1]))
 
 
 def group_last_runs(outcomes: Iterable[Outcome]) -> list[tuple[LastRun, list[str]]]:
     """Group targets by the run that last changed them, newest first."""
-    groups: dict[Hashable, tuple[LastRun, list[str]]] = {}
-    for outcome in outcomes:
-        last = outcome.last_run
-        if last:
-            groups.setdefault((last.run, last.undone), (last, []))[1].append(outcome.target)
-    return sorted(groups.values(), key=lambda group: group[0].at, reverse=True)
+    last_runs = {outcome.target: outcome.last_run for outcome in outcomes if outcome.last_run}
+    groups = grouped(((last.run, last.undone), target) for target, last in last_runs.items())
+    found = [(last_runs[targets[0]], targets) for targets in groups.values()]
+    return sorted(found, key=lambda group: group[0].at, reverse=True)
 
 
 def group_changes(targets: Iterable[TargetPlan]) -> list[tuple[ObjectChange, tuple[str, ...]]]:
     """Return each distinct change with the ids of its targets, the most widespread first."""
-    groups: dict[ObjectChange, list[str]] = {}
-    for target in targets:
-        for change in dict.fromkeys(target.changes):
-            groups.setdefault(change, []).append(target.id)
-    return sorted(
-        ((change, tuple(ids)) for change, ids in groups.items()), key=lambda pair: -len(pair[1])
-    )
+    groups = grouped((change, t.id) for t in targets for change in dict.fromkeys(t.changes))
+    found = [(change, tuple(ids)) for change, ids in groups.items()]
+    return sorted(found, key=lambda group: -len(group[1]))
 
 
 def group_conflicts(conflicts: Iterable[Conflict]) -> list[list[list[Conflict]]]:
     """Group conflicts by their fixes, and within that, join one conflict's clusters."""
-    by_fixes: dict[str, dict[object, list[Conflict]]] = {}
-    for c in conflicts:
-        key = c.object, c.template, c.owner, c.differences
-        by_fixes.setdefault(repr(c.fixes), {}).setdefault(key, []).append(c)
-    return [list(by_object.values()) for by_object in by_fixes.values()]
+    by_fixes = grouped((repr(conflict.fixes), conflict) for conflict in conflicts)
+    return [
+        list(grouped(((c.object, c.template, c.owner, c.differences), c) for c in alike).values())
+        for alike in by_fixes.values()
+    ]
 
 
 def group_failures(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
@@ -108,13 +115,10 @@ def group_past_failures(outcomes: Iterable[Outcome]) -> list[tuple[PastFailure, 
     return sorted(found, key=lambda pair: -pair[0].at.timestamp())
 
 
-def group_images(outcomes: Iterable[Outcome]) -> list[tuple[str, tuple[str, ...]]]:
+def group_images(outcomes: Iterable[Outcome]) -> list[tuple[str, list[str]]]:
     """Return each image with the ids of its targets, sorted by name."""
-    groups: dict[str, list[str]] = {}
-    for outcome in outcomes:
-        for image in dict.fromkeys(outcome.images):
-            groups.setdefault(image, []).append(outcome.target)
-    return [(image, tuple(groups[image])) for image in sorted(groups)]
+    groups = grouped((image, o.target) for o in outcomes for image in dict.fromkeys(o.images))
+    return sorted(groups.items())
 
 
 def group_remarks(remarks: Iterable[tuple[str, str]]) -> list[tuple[str, tuple[str, ...]]]:
@@ -127,11 +131,6 @@ def group_remarks(remarks: Iterable[tuple[str, str]]) -> list[tuple[str, tuple[s
             text = _without_names(text, first)
         result.append((text, tuple(dict.fromkeys(target for target, _ in group))))
     return result
-
-
-def group_warnings(targets: Iterable[TargetPlan]) -> list[tuple[str, tuple[str, ...]]]:
-    """Group the targets' warnings by text."""
-    return group_remarks((target.id, warning) for target in targets for warning in target.warnings)
 
 
 def group_notes(outcomes: Iterable[Outcome]) -> list[tuple[str, tuple[str, ...]]]:
@@ -149,7 +148,10 @@ def group_drift(found: Iterable[Outcome | TargetPlan]) -> list[tuple[str, tuple[
 
 
 def _gather(entries: Iterable[tuple[T, Hashable, str, str]]) -> list[list[T]]:
-    """Group items of one kind whose texts differ only in the names of their targets."""
+    """Group items of one kind whose texts differ only in the names of their targets.
+
+    Each entry is an item, its kind, the id of its target and its text.
+    """
     groups: list[list[T]] = []
     known: dict[Hashable, list[T]] = {}
     for item, kind, target, text in entries:

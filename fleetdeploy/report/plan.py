@@ -56,21 +56,18 @@ def actions(plan: Plan) -> Section:
     ]
     items: list[Item] = []
     if rows:
-        digest = merged((target, f"{verb}: {why}") for target, verb, why in rows)
+        digest = digest_of((target, f"{verb}: {why}") for target, verb, why in rows)
         items.append(Table(("Target", "Action", "Why"), rows, digest))
-    # Such as a release that plain Helm made, or one that an interrupted run left.
+    # An unchanged target has a reason to give if plain Helm or an interrupted run made it.
     reasons = [(t.id, t.why) for t in plan.targets if is_uneventful(t) and t.why != "up to date"]
-    items += Remarks.of(
-        "",
-        (
-            (f"{counted(len(ids), 'target')} unchanged: {why}", ())
-            for why, ids in grouping.group_remarks(reasons)
-        ),
-    )
-    return Section("Targets", items)
+    unchanged = [
+        (f"{counted(len(ids), 'target')} unchanged: {why}", ())
+        for why, ids in grouping.group_remarks(reasons)
+    ]
+    return Section("Targets", [*items, *Remarks.of("", unchanged)])
 
 
-def merged(rows: Iterable[tuple[str, str]]) -> list[Remarks]:
+def digest_of(rows: Iterable[tuple[str, str]]) -> list[Remarks]:
     """Make the digest of a table from each target's id and text, if the table needs one."""
     rows = list(rows)
     groups = grouping.group_remarks(rows) if len(rows) > MOST_ROWS else []
@@ -108,18 +105,15 @@ def checks(plan: Plan) -> Section:
 
 def shared_objects(plan: Plan) -> Section:
     """List each shared object once, with the targets that share it on any cluster."""
-    by_object: dict[str, list[SharedPlan]] = {}
-    for shared in plan.shared:
-        by_object.setdefault(str(shared.object), []).append(shared)
+    by_object = grouping.grouped((str(shared.object), shared) for shared in plan.shared)
     groups = [_sharing(title, copies) for title, copies in by_object.items()]
     return Section("Shared objects", Remarks.of("shared", groups))
 
 
 def _sharing(title: str, copies: Sequence[SharedPlan]) -> tuple[str, list[str]]:
-    clusters_by_detail: dict[str, list[str]] = {}
-    for shared in copies:
-        for detail in shared.details:
-            clusters_by_detail.setdefault(detail, []).append(shared.cluster)
+    clusters_by_detail = grouping.grouped(
+        (detail, shared.cluster) for shared in copies for detail in shared.details
+    )
     details = [
         detail if len(clusters) == len(copies) else f"on {listed(clusters, 3)}: {detail}"
         for detail, clusters in clusters_by_detail.items()
@@ -136,17 +130,15 @@ def changes(plan: Plan) -> Section:
         for change, ids in groups
         if not change.relabels
     ]
-    items: list[Item] = []
-    # A long report is cut at its end, and a removal must be seen all the same.
+    # Removals are also named first, because a long report is cut at its end.
     removed = [diff.change for diff in diffs if diff.change.change == "remove"]
-    items += Remarks.of("", _one_line("Removes {}: {}", removed))
-    items += diffs
+    removals = Remarks.of("", _one_line("Removes {}: {}", removed))
     relabelled = [
         line
         for kind, template in _RELABELLED.items()
         for line in _one_line(template, [change for change, _ in groups if change.relabels == kind])
     ]
-    return Section("Changes", [*items, *Remarks.of("", relabelled)])
+    return Section("Changes", [*removals, *diffs, *Remarks.of("", relabelled)])
 
 
 def _rank(change: ObjectChange) -> tuple[bool, bool, int]:
@@ -174,7 +166,8 @@ def drift(plan: Plan) -> Section:
 def warnings(plan: Plan, general: Iterable[str]) -> Section:
     """List the `general` warnings, and then those about the plan's targets."""
     groups: list[tuple[str, Sequence[str]]] = [(text, ()) for text in dict.fromkeys(general)]
-    for text, ids in grouping.group_warnings(plan.targets):
+    of_targets = ((target.id, warning) for target in plan.targets for warning in target.warnings)
+    for text, ids in grouping.group_remarks(of_targets):
         everywhere = len(ids) == len(plan.targets) > _MOST_NAMED
         groups.append((text, ["every target"] if everywhere else ids))
     return Section("Warnings", Remarks.of("warning", groups))

@@ -1,4 +1,4 @@
-"""What a stream of events adds up to. The output, the journal and the terminal UI all read this.
+"""Adds up a command's events into its state, for the outputs, the journal and the terminal UI.
 
 An event costs the same to apply whatever the size of the fleet.
 """
@@ -18,6 +18,7 @@ from fleetdeploy.model.record import NOBODY, Author
 from fleetdeploy.model.rollout import CheckPlan, CheckReading, Result
 from fleetdeploy.model.text import duration
 from fleetdeploy.report import wording
+from fleetdeploy.report.grouping import grouped
 
 _NO_OUTCOME = Failure(Reason.INTERRUPTED, "the run ended before this target had an outcome")
 _NEVER_STARTED = Failure(Reason.NOT_STARTED, "the run ended before this target started")
@@ -41,12 +42,11 @@ class TargetState:
 
     plan: TargetPlan
     action: Action
-    attempts: int = 0
     started: datetime | None = None
     ended: datetime | None = None
     outcome: Outcome | None = None
     earlier: list["TargetState"] = field(default_factory=list, repr=False, compare=False)
-    """Those that it waits for."""
+    """The targets that it waits for."""
 
     @property
     def awaited(self) -> str:
@@ -70,23 +70,19 @@ class TargetState:
         if self.outcome:
             return self.outcome
         plan = self.plan
-        failure: Failure | None
         if self.started:
             return Outcome(plan.id, plan.action, State.UNKNOWN, failure=_NO_OUTCOME)
         outcome = foregone(plan)
         if outcome:
             return outcome
         if command == "plan":
-            state, failure = State.PLANNED, None
-        elif command == "status":
-            state, failure = State.UNKNOWN, _NO_OUTCOME
-        else:
-            state, failure = State.SKIPPED, _NEVER_STARTED
-        return untouched(plan, state, failure)
+            return untouched(plan, State.PLANNED)
+        if command == "status":
+            return untouched(plan, State.UNKNOWN, _NO_OUTCOME)
+        return untouched(plan, State.SKIPPED, _NEVER_STARTED)
 
     def start(self, event: ev.TargetStarted) -> None:
         """Begin a new attempt."""
-        self.attempts += 1
         self.action, self.started = event.action, event.at
         self.ended = self.outcome = None
 
@@ -103,7 +99,7 @@ class Latest:
 
     reading: CheckReading
     final: bool
-    """It is that of the last run, which alone can pass a check."""
+    """Whether it is from the end of the soak. Only such a reading can pass a check."""
 
 
 class CheckState:
@@ -118,9 +114,12 @@ class CheckState:
     @property
     def terms(self) -> str:
         """Its kind and how often it runs, such as `http, every 30s`."""
-        first, terms = self.plans[0], [str(self.plans[0].kind)]
-        terms += [f"every {duration(first.every)}"] if first.every else []
-        terms += [f"the first of {len(self.plans)}"] if self.plans[1:] else []
+        first = self.plans[0]
+        terms = [str(first.kind)]
+        if first.every:
+            terms.append(f"every {duration(first.every)}")
+        if len(self.plans) > 1:
+            terms.append(f"the first of {len(self.plans)}")
         return ", ".join(terms)
 
     @property
@@ -144,9 +143,7 @@ class CheckState:
 
 def checks_of_wave(wave: WavePlan) -> dict[str, CheckState]:
     """Group a wave's checks by name."""
-    by_name: dict[str, list[CheckPlan]] = {}
-    for check in wave.checks:
-        by_name.setdefault(check.name, []).append(check)
+    by_name = grouped((check.name, check) for check in wave.checks)
     return {name: CheckState(plans) for name, plans in by_name.items()}
 
 
@@ -180,7 +177,7 @@ class RunState:
     waves: dict[str, WaveState] = field(default_factory=dict)
     targets: dict[str, TargetState] = field(default_factory=dict)
     in_flight: dict[str, datetime] = field(default_factory=dict)
-    """When each target that has started, and not finished, did start."""
+    """When each target in flight started."""
     to_do: int = 0
     """How many targets have work to do."""
     done: int = 0
@@ -211,6 +208,7 @@ class RunState:
 
     @property
     def command(self) -> ev.CommandName:
+        """The name of the command."""
         return self.started.command if self.started else "run"
 
     @property
@@ -220,14 +218,17 @@ class RunState:
 
     @property
     def exit_code(self) -> ExitCode | None:
+        """The exit code, once the command has finished."""
         return self.finished.exit_code if self.finished else None
 
     @property
     def errors(self) -> tuple[Problem, ...]:
+        """The problems that ended the command."""
         return self.finished.errors if self.finished else ()
 
     @property
     def elapsed(self) -> float:
+        """The seconds that the command took, or 0 until it has finished."""
         if self.started and self.finished:
             return (self.finished.at - self.started.at).total_seconds()
         return 0
@@ -279,7 +280,8 @@ class RunState:
             case ev.TargetStarted(target):
                 self._apply_to_target(target, event)
             case ev.TargetFinished(outcome):
-                self.unconfirmed &= outcome.state in (State.SKIPPED, State.BLOCKED, State.HELD)
+                if outcome.state not in (State.SKIPPED, State.BLOCKED, State.HELD):
+                    self.unconfirmed = False
                 self._apply_to_target(outcome.target, event)
             case ev.TargetSeen(plan) if plan.id in self.targets:
                 self._count(self.targets[plan.id], -1)
@@ -291,7 +293,8 @@ class RunState:
     def _return_to(self, wave: WaveState) -> None:
         """Reopen a finished wave and those after it, as a retry in a stack can."""
         if wave.phase == "finished":
-            for later in list(self.waves.values())[list(self.waves).index(wave.plan.name) :]:
+            position = list(self.waves).index(wave.plan.name)
+            for later in list(self.waves.values())[position:]:
                 later.phase = "ahead"
 
     def _apply_to_run(self, event: ev.Event) -> None:

@@ -51,11 +51,12 @@ def status_report(run: RunState, warnings: Iterable[str]) -> Report:
     return Report(f"Status of {wording.scope(plan)}", sections, verdict)
 
 
-def versions(targets: Iterable[TargetPlan]) -> Table:
+def versions(targets: Sequence[TargetPlan]) -> Table:
     """Count the targets that run each version of each release, in all and on each cluster."""
     clusters: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for target, release in _release_names(list(targets)):
-        clusters[release, _version(target)][target.cluster] += 1
+    common_name = _common_name(targets)
+    for target in targets:
+        clusters[target.key or common_name, _version(target)][target.cluster] += 1
     rows = []
     for release, version in sorted(clusters, key=lambda key: (key[0], -clusters[key].total())):
         counts = clusters[release, version]
@@ -64,13 +65,13 @@ def versions(targets: Iterable[TargetPlan]) -> Table:
     return Table(("Release", "Version", "Targets", "By cluster"), rows)
 
 
-def _release_names(targets: Sequence[TargetPlan]) -> list[tuple[TargetPlan, str]]:
-    """Name each target's release by its key in a stack, or else by the name that all share."""
+def _common_name(targets: Sequence[TargetPlan]) -> str:
+    """Return one name for the releases of an inventory that is not a stack."""
     names = {target.release for target in targets}
     if len(names) > 1:
         # Each tenant's release may be named after its namespace, so the chart stands for them.
         names = {target.chart for target in targets if target.chart} or {"*"}
-    return [(target, target.key or min(names)) for target in targets]
+    return min(names, default="")
 
 
 def _version(target: TargetPlan) -> str:
@@ -94,7 +95,7 @@ def _targets(plan: Plan, results: Sequence[Result]) -> Table:
         if target.key and is_usual and health == "healthy" and not pending:
             running = "on their release's most common version"
         texts.append((target.id, ", ".join(filter(None, (running, health, pending)))))
-    return Table(header, rows, _capped(planned.merged(texts), planned.MOST_ROWS))
+    return Table(header, rows, _capped(planned.digest_of(texts), planned.MOST_ROWS))
 
 
 def _as_found(target: TargetPlan, outcome: Outcome) -> Outcome:

@@ -1,6 +1,6 @@
 """Reports how a run ended: like failures together, what to do next, and one closing line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from fleetdeploy.model.errors import Problem
@@ -43,11 +43,9 @@ def summary_report(run: RunState, *, below_plan: bool = False) -> Report:
 
 def full_report(run: RunState) -> Report:
     """Report any command in one document, with what matters most first."""
-    title = (
-        run.command.capitalize()
-        if run.acts_as == run.command
-        else f"{run.command.capitalize()} (dry run)"
-    )
+    title = run.command.capitalize()
+    if run.acts_as != run.command:
+        title += " (dry run)"
     errors = Section("Errors", [_explain_error(problem) for problem in run.errors])
     plan = run.plan
     if plan is None:
@@ -98,7 +96,7 @@ def check_rows(run: RunState) -> list[tuple[str, str, str, str]]:
 
 def headline(run: RunState) -> str:
     """Say how a run ended, such as `Run 20270105-021500-7f3a failed after 42s: 3 rolled back.`"""
-    words = [run.command.capitalize(), run.started.run if run.started else ""]
+    words = [run.command.capitalize(), run.id]
     if run.finished:
         words += [verdict(run.exit_code), f"after {duration(run.elapsed)}"]
     else:
@@ -144,11 +142,11 @@ def _without_planned_evidence(run: RunState, outcome: Outcome) -> Outcome:
 
 def _new_failures(run: RunState) -> list[list[Outcome]]:
     """Return the groups of failures that the plan's blockers do not already explain."""
-
-    def is_new(group: Sequence[Outcome]) -> bool:
-        return not all(run.targets[outcome.target].plan.blocked for outcome in group)
-
-    return list(filter(is_new, failure_groups(run)))
+    return [
+        group
+        for group in failure_groups(run)
+        if not all(run.targets[outcome.target].plan.blocked for outcome in group)
+    ]
 
 
 def _explain_error(problem: Problem) -> Explanation:
@@ -184,6 +182,6 @@ def _outcomes(run: RunState) -> Section:
         for target, outcome in sorted(run.results(), key=lambda result: not result[1].failure)
         if outcome.state is not State.UNCHANGED
     ]
-    digest = planned.merged((target, f"{result}: {why}") for target, _, result, _, why in rows)
+    digest = planned.digest_of((target, f"{result}: {why}") for target, _, result, _, why in rows)
     header = ("Target", "Action", "Result", "Revision", "Why")
     return Section("Targets", [Table(header, rows, digest)] if rows else [])

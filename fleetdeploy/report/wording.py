@@ -1,4 +1,4 @@
-"""How plans and outcomes read for people, where that says more than their codes."""
+"""Puts plans, outcomes and past runs into the words that all outputs share."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,23 +8,23 @@ from fleetdeploy.model.outcome import State, foregone
 from fleetdeploy.model.plan import Action, Hold, Plan, TargetPlan, WavePlan
 from fleetdeploy.model.record import Author, LastRun
 from fleetdeploy.model.text import counted, duration, listed
-from fleetdeploy.report.grouping import group_work
+from fleetdeploy.report.grouping import Work, group_work
 
 _MOST_KINDS_OF_WORK = 4
 
 
 def why(target: TargetPlan) -> str:
     """Give the reason for a target's action, with the chart's versions if it does not name them."""
-    versions = dict.fromkeys(filter(None, (target.installed_version, target.chart_version)))
-    if versions and target.action in (Action.ROLLBACK, Action.UNINSTALL):
-        return f"chart {' -> '.join(versions)}; {target.why}"
+    change = versions(target, " -> ")
+    if change and target.action in (Action.ROLLBACK, Action.UNINSTALL):
+        return f"chart {change}; {target.why}"
     return target.why
 
 
-def versions(target: TargetPlan) -> str:
-    """Write the installed version of a target's chart, and the new one if that differs."""
-    both = dict.fromkeys([target.installed_version, target.chart_version])
-    return " → ".join(filter(None, both))
+def versions(change: TargetPlan | Work, arrow: str = " → ") -> str:
+    """Write the installed version of a chart, and the new one if that differs."""
+    both = dict.fromkeys([change.installed_version, change.chart_version])
+    return arrow.join(filter(None, both))
 
 
 def held(hold: Hold) -> str:
@@ -80,8 +80,8 @@ def work(targets: Iterable[TargetPlan]) -> str:
         what = counted(len(ids), kind.action)
         if several_charts and kind.chart:
             what += f" of {kind.chart}"
-        versions = " to ".join(dict.fromkeys(filter(None, (kind.old, kind.new))))
-        parts.append(f"{what}, {versions}" if versions else what)
+        change = versions(kind, " to ")
+        parts.append(f"{what}, {change}" if change else what)
     rest = sum(len(ids) for _, ids in groups[_MOST_KINDS_OF_WORK:])
     if rest:
         parts.append(counted(rest, "other change"))
@@ -93,10 +93,14 @@ def plan_title(plan: Plan) -> str:
     return f"{plan.name} ({plan.chart})" if plan.chart else plan.name
 
 
+def cluster_count(plan: Plan) -> str:
+    """Count the clusters of a plan's targets, such as `2 clusters`."""
+    return counted(len({target.cluster for target in plan.targets}), "cluster")
+
+
 def scope(plan: Plan) -> str:
     """Name the inventory, and count its selected targets and their clusters."""
-    clusters = counted(len({target.cluster for target in plan.targets}), "cluster")
-    return f"{plan_title(plan)}: {counted(len(plan.targets), 'target')} on {clusters}"
+    return f"{plan_title(plan)}: {counted(len(plan.targets), 'target')} on {cluster_count(plan)}"
 
 
 def moment(time: datetime) -> str:
@@ -127,6 +131,11 @@ def verb(target: TargetPlan) -> str:
 
 def wave_terms(wave: WavePlan, *, approved: bool = False) -> list[str]:
     """List what a wave needs before it opens, and how long it soaks."""
-    terms = [f"requires {wave.requires}"] if wave.requires else []
-    terms += ["needs approval"] if wave.approve and not approved else []
-    return [*terms, f"soaks {duration(wave.soak)}"] if wave.soak else terms
+    terms = []
+    if wave.requires:
+        terms.append(f"requires {wave.requires}")
+    if wave.approve and not approved:
+        terms.append("needs approval")
+    if wave.soak:
+        terms.append(f"soaks {duration(wave.soak)}")
+    return terms

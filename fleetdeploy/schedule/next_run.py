@@ -11,7 +11,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Schedule, Window
 from fleetdeploy.rollout.windows import next_open
 
-# A clock that steps back by less must not repeat a firing. By more, it had been wrong.
+# A small step back of the clock must not repeat a firing. After a larger one, we start afresh.
 _WRONG_CLOCK = timedelta(days=1)
 
 
@@ -21,7 +21,7 @@ class Timetable:
 
     schedule: Schedule
     windows: Mapping[str, tuple[Window, ...]]
-    """By cluster."""
+    """The windows of each cluster."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Memory:
     cron: str | None
     timezone: str
     settled: datetime
-    """No firing of this cron up to this time is still owed."""
+    """Every firing up to this time has had its run."""
     waiting: frozenset[str] = frozenset()
     """The clusters that were closed to the last run's changes."""
 
@@ -41,7 +41,7 @@ class Firing:
     """A time at which a run starts: for the cron, or to continue deferred targets."""
 
     at: datetime
-    """In the past for one that was missed."""
+    """It is in the past if the firing was missed."""
     kind: Literal["cron", "continuation"]
 
 

@@ -1,4 +1,4 @@
-"""Styled lines. All text reaches the screen through `span`, and nothing parses markup."""
+"""Builds styled lines. All text reaches the screen through `span`, and nothing parses markup."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Styles and signs. Only the terminal's own colours, and a sign or word beside each of them."""
+"""The styles and signs of the UI. It uses the terminal's own colours, and never colour alone."""
 
 from typing import NamedTuple
 

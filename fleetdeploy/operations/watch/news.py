@@ -16,7 +16,7 @@ from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.status_reader import outcome_of
 
 _RECENT = timedelta(hours=1)
-"""For so long, a healthy target shows that a change to it failed and was undone."""
+"""How long a healthy target shows that a change to it failed and was undone."""
 
 
 class News:
@@ -28,7 +28,7 @@ class News:
         self._states: dict[str, Outcome | Failure | None] = {}
         self._locks: dict[str, Lock] = {}
         self._first_histories: dict[str, History] = {}
-        """The end of each one's history at first sight. It is empty if that was in mid-change."""
+        """Each target's newest revision at first sight, or nothing if it was locked then."""
 
     def changing(
         self, found: Assessment, target: TargetPlan, lock: Lock, wait: Failure | None

@@ -1,7 +1,7 @@
 """Builds a Markdown page that fits one comment, in which users' text stays text.
 
-Backslashes would not do: GitHub and GitLab find mentions, references and addresses in the rendered
-text. They leave code alone, so whatever is not an ordinary word is written as code.
+Escaping with backslashes is not enough, because GitHub and GitLab find mentions, references and
+addresses in the rendered text. They leave code alone, so any unusual word is written as code.
 """
 
 import html
@@ -34,8 +34,9 @@ _LIST_MARKER = re.compile(r"[0-9]+[.)]")
 _ACTIVE_LINE = re.compile(rf"/| {{0,3}}{FENCE}")
 
 LIMIT = 65_000
-"""In bytes, however a site counts characters. GitHub takes 65,536: the rest is for a pipeline."""
+"""The most bytes in a page. A GitHub comment takes 65,536, so a pipeline can add a few lines."""
 
+# The bytes that each part gets before any gets more.
 _LEAST = 1_500
 _FOR_THE_NOTICE = 600
 
@@ -154,26 +155,21 @@ def folded(summary: str, parts: Sequence[Part]) -> list[Part]:
     return [paragraph(opening), *parts, paragraph("</details>")]
 
 
-def fitted(blocks: Sequence[Block], limit: int = LIMIT) -> str:
-    """Join blocks, given in order of importance, into a page of at most `limit` bytes.
+def fitted(blocks: Sequence[Block]) -> str:
+    """Join blocks, given in order of importance, into a page of at most `LIMIT` bytes.
 
     As many as possible get a little room, so that one long diff cannot push out all the others.
     What room is left goes to all that are cut, in equal shares.
     """
-    room = limit - _FOR_THE_NOTICE
+    room = LIMIT - _FOR_THE_NOTICE
     sizes = accumulate(_size(lines) for lines in _laid_out(blocks, _LEAST))
     kept = blocks[: bisect_right(list(sizes), room)]
 
     def lines_with(share: int) -> list[str]:
         return [line for lines in _laid_out(kept, share) for line in lines]
 
-    # A part that is whole needs no notice, so a larger share can take a little less room.
-    share, too_much = _LEAST, room + 1
-    while too_much - share > 1:
-        middle = (share + too_much) // 2
-        share, too_much = (
-            (middle, too_much) if _size(lines_with(middle)) <= room else (share, middle)
-        )
+    shares = range(_LEAST, room + 1)
+    share = shares[bisect_right(shares, room, lo=1, key=lambda size: _size(lines_with(size))) - 1]
     cut = sum(not part.fits(share) for block in kept for part in block.parts)
     lines = [*lines_with(share), *_left_out(blocks[len(kept) :], cut)]
     return "\n".join(lines).rstrip("\n") + "\n"

@@ -9,6 +9,7 @@ from fleetdeploy.model.operator_commands import Abort, Approve, Command, Pause, 
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.report import wording
 from fleetdeploy.tui.screens.frame import SCROLL_KEYS, Confirm, Frame, Help, key
+from fleetdeploy.tui.state.run import failed_in
 from fleetdeploy.tui.state.target import TargetView
 
 _COMMANDS = ("start", "pause", "resume", "approve", "retry", "abort", "interrupt")
@@ -64,6 +65,10 @@ class RunScreen(Frame):
                 return replay is not None and not replay.at_end
         return True
 
+    async def action_back(self) -> None:
+        """Return to the screen before."""
+        await self.app.pop_screen()
+
     def action_pause(self) -> None:
         """Pause the run."""
         self.send(Pause())
@@ -76,10 +81,9 @@ class RunScreen(Frame):
         """Ask whether to approve the wave that is waiting."""
         wave = self.session.wave_to_approve
         if wave:
-            name, targets = wave.plan.name, self.session.run.targets
-            changing = [targets[t].plan for t in wave.plan.targets if targets[t].plan.has_work]
+            name, changing = wave.plan.name, [target.plan for target in wave.work]
             names = listed([target.id for target in changing], 3)
-            failed = sum(n for status, n in self.session.run.counts.items() if status.failed)
+            failed = failed_in(self.session.run.counts)
             so_far = f"{counted(failed, 'target')} failed" if failed else "Nothing has failed"
             await self._ask(
                 Approve(name),

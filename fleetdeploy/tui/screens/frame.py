@@ -62,6 +62,10 @@ SCROLL_KEYS: list[BindingType] = [
     key("home,g", f"move(-{_FAR})", "", "To the top", show=False),
     key("end,G", f"move({_FAR})", "", "To the bottom", show=False),
 ]
+TAB_KEYS: list[BindingType] = [
+    key("tab,right", "tab(1)", "Next tab", "The next tab"),
+    key("shift+tab,left", "tab(-1)", "", "The previous tab", show=False),
+]
 
 
 class Changed(Message):
@@ -78,11 +82,13 @@ class Frame(Screen[None], inherit_bindings=False):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
+        self.pager = Pager(session)
+        """For a screen that shows a page of text."""
 
     @property
     def scrolled(self) -> Canvas:
         """What the arrow keys move."""
-        raise NotImplementedError
+        return self.pager
 
     def repaint(self) -> None:
         """Draw each visible canvas again."""
@@ -172,15 +178,10 @@ class Help(Frame):
     def __init__(self, session: Session, bindings: Iterable[Binding]) -> None:
         super().__init__(session)
         self._explained = list(bindings)
-        self._pager = Pager(session)
-        self._pager.open(self._page)
-
-    @property
-    def scrolled(self) -> Canvas:
-        return self._pager
+        self.pager.open(self._page)
 
     def compose(self) -> ComposeResult:
-        yield from (Header(self.session), self._pager, Footer(self.session))
+        yield from (Header(self.session), self.pager, Footer(self.session))
 
     def _page(self) -> Page:
         keys: dict[str, list[str]] = {}

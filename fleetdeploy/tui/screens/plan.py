@@ -9,10 +9,10 @@ from fleetdeploy.model.operator_commands import Start
 from fleetdeploy.model.plan import Plan
 from fleetdeploy.tui import pages
 from fleetdeploy.tui.pages import or_else
-from fleetdeploy.tui.screens.frame import key
+from fleetdeploy.tui.screens.frame import TAB_KEYS, key
 from fleetdeploy.tui.screens.listing import ListingScreen
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.widgets.canvas import Canvas, Pager
+from fleetdeploy.tui.widgets.canvas import Canvas
 from fleetdeploy.tui.widgets.chrome import Footer, Gap, Header, Tabs
 from fleetdeploy.tui.widgets.notes import Banner, PlanSummary
 from fleetdeploy.tui.widgets.table import PlanTable
@@ -23,22 +23,19 @@ class PlanScreen(ListingScreen):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("y", "start", "Start", "Start the rollout"),
-        key("tab,right", "tab(1)", "Next tab", "The next tab"),
-        key("shift+tab,left", "tab(-1)", "", "The previous tab", show=False),
+        *TAB_KEYS,
         key("d", "diff", "Diff", "The changes, each shown once for all its targets"),
     ]
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, PlanTable(session))
-        self._names: list[str] = []
-        self._tabs = Tabs(session, lambda: self._names, self._show)
-        self._pager = Pager(session)
-        self._pager.open(lambda: pages.failures(session.run), lambda: session.over)
+        self._tabs = Tabs(session, self._show)
+        self.pager.open(lambda: pages.failures(session.run), lambda: session.over)
         self.table.display = False
 
     @property
     def scrolled(self) -> Canvas:
-        return self.table if self.table.display else self._pager
+        return self.table if self.table.display else self.pager
 
     def compose(self) -> ComposeResult:
         session = self.session
@@ -49,39 +46,39 @@ class PlanScreen(ListingScreen):
             Gap(session),
             self._tabs,
         )
-        yield from (self.table, self._pager, self.filter_bar, Footer(session))
+        yield from (self.table, self.pager, self.filter_bar, Footer(session))
 
     def repaint(self) -> None:
         plan = self.session.run.state.plan
-        if plan and not self._names:
+        if plan and not self._tabs.names:
             self._lay_out(plan)
         super().repaint()
 
     def _lay_out(self, plan: Plan) -> None:
-        """Open on whatever should be read before `y`."""
+        """Choose the tabs, and open the one that should be read before the plan is confirmed."""
         blocked = plan.conflicts or any(target.blocked for target in plan.targets)
         warned = plan.warnings or any(target.warnings or target.drift for target in plan.targets)
         first = "Problems" if blocked else "Warnings"
-        self._names = ["Targets", "Changes"]
+        self._tabs.names = ["Targets", "Changes"]
         if blocked or warned:
-            self._names.insert(0, first)
+            self._tabs.names.insert(0, first)
         if len(plan.waves) > 1:
-            self._names.append("Waves")
+            self._tabs.names.append("Waves")
         undoing = self.session.run.state.command in ("rollback", "uninstall")
         self._show(first if blocked or (warned and undoing) else "Targets")
 
     def _show(self, tab: str) -> None:
         run = self.session.run
         self._tabs.current = tab
-        self.table.display, self._pager.display = tab == "Targets", tab != "Targets"
+        self.table.display, self.pager.display = tab == "Targets", tab != "Targets"
         plan = run.state.plan
         if plan:
             if tab == "Changes":
-                self._pager.open(lambda: or_else(pages.changes(plan), "No object changes."))
+                self.pager.open(lambda: or_else(pages.changes(plan), "No object changes."))
             elif tab == "Waves":
-                self._pager.open(lambda: pages.waves(plan))
+                self.pager.open(lambda: pages.waves(plan))
             else:
-                self._pager.open(lambda: pages.problems(plan))
+                self.pager.open(lambda: pages.problems(plan))
         self.repaint()
 
     def show_table(self) -> None:
@@ -100,7 +97,7 @@ class PlanScreen(ListingScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("start", "tab", "diff", "filter", "faults"):
             # Until the plan has been drawn, a key that was typed ahead must not confirm it.
-            ready = bool(self._names) and not self.typing
+            ready = bool(self._tabs.names) and not self.typing
             return ready and (action != "start" or self.session.can_start)
         return super().check_action(action, parameters)
 

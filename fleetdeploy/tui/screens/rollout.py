@@ -1,4 +1,4 @@
-"""The rollout: how far it is, what is stuck, and why."""
+"""The screens that show how far the rollout is, what is stuck, and why."""
 
 from typing import ClassVar
 
@@ -14,7 +14,7 @@ from fleetdeploy.tui.screens.listing import ListingScreen
 from fleetdeploy.tui.screens.plan import PlanScreen
 from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.state.target import TargetView
-from fleetdeploy.tui.widgets.canvas import Canvas, Pager
+from fleetdeploy.tui.widgets.canvas import Canvas
 from fleetdeploy.tui.widgets.chrome import Footer, Header
 from fleetdeploy.tui.widgets.fleet_map import FleetMap
 from fleetdeploy.tui.widgets.notes import Banner, DetailPane
@@ -107,21 +107,12 @@ class FailuresScreen(RunScreen):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._pager = Pager(session)
-        self._pager.open(
+        self.pager.open(
             lambda: pages.or_else(pages.failures(session.run), "Nothing is wrong."),
             lambda: (session.run, session.run.version),
         )
 
-    @property
-    def scrolled(self) -> Canvas:
-        return self._pager
-
     def compose(self) -> ComposeResult:
         session = self.session
         yield from (Header(session), _summary(session), Banner(session, with_notice=False))
-        yield from (_Heading(session), self._pager, Footer(session))
-
-    async def action_back(self) -> None:
-        """Return to the rollout."""
-        await self.app.pop_screen()
+        yield from (_Heading(session), self.pager, Footer(session))

@@ -1,4 +1,4 @@
-"""One target, with a tab for each kind of evidence."""
+"""The screen of one target, with a tab for each kind of evidence."""
 
 from typing import ClassVar
 
@@ -11,10 +11,10 @@ from fleetdeploy.tui.lines import Line, joined, span, spread
 from fleetdeploy.tui.look import BOLD, DIM, STATUS
 from fleetdeploy.tui.pages import TABS, WATCH_TABS, or_else
 from fleetdeploy.tui.screens.base import RunScreen
-from fleetdeploy.tui.screens.frame import key
+from fleetdeploy.tui.screens.frame import TAB_KEYS, key
 from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.state.target import TargetView
-from fleetdeploy.tui.widgets.canvas import Canvas, Pager
+from fleetdeploy.tui.widgets.canvas import Canvas
 from fleetdeploy.tui.widgets.chrome import Footer, Header, Tabs
 
 
@@ -50,8 +50,7 @@ class TargetScreen(RunScreen):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("escape", "back", "Back", "Back to the list"),
-        key("tab,right", "tab(1)", "Next tab", "The next tab"),
-        key("shift+tab,left", "tab(-1)", "", "The previous tab", show=False),
+        *TAB_KEYS,
         key("l", "show('Logs')", "Logs", "The ends of its containers' logs"),
         key("d", "show('Diff')", "Diff", "What the plan changes here"),
     ]
@@ -60,21 +59,17 @@ class TargetScreen(RunScreen):
         super().__init__(session)
         self._target = target
         self._pages = WATCH_TABS if session.watching else TABS
-        self._tabs = Tabs(session, lambda: list(self._pages), self.action_show)
-        self._pager = Pager(session)
+        self._tabs = Tabs(session, self.action_show)
+        self._tabs.names = list(self._pages)
         self._open(tab)
 
     @property
     def target(self) -> TargetView:
         return self.session.run.targets[self._target]
 
-    @property
-    def scrolled(self) -> Canvas:
-        return self._pager
-
     def compose(self) -> ComposeResult:
         yield from (Header(self.session), _Title(self.session, self._target))
-        yield from (self._tabs, self._pager, Footer(self.session))
+        yield from (self._tabs, self.pager, Footer(self.session))
 
     def action_show(self, tab: str) -> None:
         """Open this tab."""
@@ -85,14 +80,10 @@ class TargetScreen(RunScreen):
         """Go to a later tab, or an earlier one if `by` is negative."""
         self._tabs.step(by)
 
-    async def action_back(self) -> None:
-        """Return to the table."""
-        await self.app.pop_screen()
-
     def _open(self, tab: str) -> None:
         self._tabs.current = tab
         page, nothing = self._pages[tab]
-        self._pager.open(
+        self.pager.open(
             lambda: or_else(page(self.target), nothing),
             lambda: (self.target, self.target.version),
             tail=tab in ("Logs", "Events", "Helm"),

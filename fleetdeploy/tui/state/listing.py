@@ -44,7 +44,7 @@ class Listing:
                     rows = [row for row in rows if word[1:] not in row.words]
             ranked = sorted(rows, key=self._order)
             self._foremost = ranked[0] if ranked else None
-            # A place stands where its foremost target would, with its releases in the plan's order.
+            # A namespace's releases stay together, where the most urgent of them would stand.
             places = {p: n for n, p in enumerate(dict.fromkeys(row.plan.place for row in ranked))}
             self._rows = sorted(rows, key=lambda row: places[row.plan.place])
         return self._rows
@@ -52,9 +52,11 @@ class Listing:
     @property
     def index(self) -> int:
         """The position of the selected row."""
-        target = self._session.run.targets.get(self.picked or "")
         rows = self.rows
-        return next((rows.index(t) for t in (target, self._foremost) if t and t in rows), 0)
+        for target in (self._session.run.targets.get(self.picked or ""), self._foremost):
+            if target in rows:
+                return rows.index(target)
+        return 0
 
     @property
     def selected(self) -> TargetView | None:

@@ -1,4 +1,8 @@
-"""Where each target's cell goes on the fleet map, giving up detail only as room demands."""
+"""Works out where each target's cell goes on the fleet map.
+
+If the map is too small, it first narrows the cells, then lets one cell stand for several targets,
+and at last leaves out the clusters' names.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
@@ -12,7 +16,7 @@ Clusters = Mapping[str, Sequence[TargetView]]
 
 LONGEST_NAME = 18
 _GAP = 2
-_FEW = 500
+_MOST_FOR_WIDE_CELLS = 500
 
 
 class Block(NamedTuple):
@@ -32,6 +36,7 @@ class MapLayout(NamedTuple):
     pitch: int
     """The width of a cell."""
     per_cell: int
+    """How many targets a cell stands for."""
 
     def cell_at(self, x: int, y: int) -> Cell | None:
         """Return the targets of the cell at a position, if there is one."""
@@ -47,24 +52,27 @@ def lay_out(clusters: Clusters, width: int, height: int | None) -> MapLayout:
     sizes = [len(targets) for targets in clusters.values()]
     name_width = min(LONGEST_NAME, max(map(len, clusters))) + 1
     for per_cell in _scales():
-        for pitch in (2, 1) if per_cell == 1 and sum(sizes) <= _FEW else (1,):
-            longest = ceil(max(sizes) / per_cell) * pitch
-            most = max(1, (width + _GAP) // (name_width + longest + _GAP))
-            room = max(1, (width - name_width) // pitch)
+        for pitch in (2, 1) if per_cell == 1 and sum(sizes) <= _MOST_FOR_WIDE_CELLS else (1,):
+            widest = ceil(max(sizes) / per_cell) * pitch
+            columns = max(1, (width + _GAP) // (name_width + widest + _GAP))
+            per_row = max(1, (width - name_width) // pitch)
             if height is None:
-                if longest <= room * pitch or pitch == 1:
-                    return _named(clusters, most, name_width, pitch, 1, room)
-            elif most == 1:
-                if sum(ceil(size / per_cell / room) for size in sizes) <= height:
-                    return _named(clusters, 1, name_width, pitch, per_cell, room)
-            elif (columns := ceil(len(sizes) / height)) <= most:
-                return _named(clusters, columns, name_width, pitch, per_cell, room)
+                fits = widest <= per_row * pitch or pitch == 1
+            elif columns == 1:
+                fits = sum(ceil(size / per_cell / per_row) for size in sizes) <= height
+            else:
+                needed = ceil(len(sizes) / height)
+                fits, columns = needed <= columns, needed
+            if fits:
+                layout = MapLayout([], name_width, pitch, per_cell)
+                return _named(clusters, layout, columns, per_row)
         if per_cell >= max(sizes):
             break
     return _unnamed(clusters, max(1, width), height or 1)
 
 
 def _scales() -> Iterator[int]:
+    """Yield the numbers of targets that a cell can stand for: 1, 2, 3, 5, 10, 20 and so on."""
     return (step * 10**power for power in count() for step in (1, 2, 3, 5))
 
 
@@ -72,20 +80,19 @@ def _chunks(targets: Sequence[TargetView], size: int) -> list[Cell]:
     return [targets[start : start + size] for start in range(0, len(targets), size)]
 
 
-def _named(
-    clusters: Clusters, columns: int, name_width: int, pitch: int, per_cell: int, room: int
-) -> MapLayout:
+def _named(clusters: Clusters, layout: MapLayout, columns: int, per_row: int) -> MapLayout:
+    """Fill an empty layout with the clusters side by side, each after its name."""
+    rows, name_width, pitch, per_cell = layout
     cells_of = {name: _chunks(targets, per_cell) for name, targets in clusters.items()}
     stride = name_width + max(map(len, cells_of.values())) * pitch + _GAP
-    rows: list[list[Block]] = []
     for index, (name, cells) in enumerate(cells_of.items()):
         place = index % columns
         if place:
             rows[-1].append(Block(place * stride, name, cells))
         else:
-            for start in range(0, len(cells), room):
-                rows.append([Block(0, "" if start else name, cells[start : start + room])])
-    return MapLayout(rows, name_width, pitch, per_cell)
+            for start in range(0, len(cells), per_row):
+                rows.append([Block(0, "" if start else name, cells[start : start + per_row])])
+    return layout
 
 
 def _unnamed(clusters: Clusters, width: int, height: int) -> MapLayout:

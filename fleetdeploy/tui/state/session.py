@@ -113,6 +113,11 @@ class Session:
         return self.stop_sent or self.abort_sent
 
     @property
+    def aborting(self) -> bool:
+        """Whether the run is being aborted, from here or by a signal."""
+        return self.abort_sent or self.run.state.pace.pace == "aborting"
+
+    @property
     def can_start(self) -> bool:
         """Whether the plan waits for the operator to start it."""
         return self.live and self.run.state.unconfirmed and not self.rolling

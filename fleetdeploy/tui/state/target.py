@@ -1,4 +1,4 @@
-"""What the screens show of one target, beyond its state."""
+"""Keeps what the screens show of one target, beyond its state."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -98,11 +98,11 @@ class TargetView:
 
     state: TargetState
     command: ev.CommandName
-    wave: str
-    wave_index: int
     status: Status
     cause: Failure | None
     """Why it is blocked, deferred, held up or failed."""
+    wave: str = ""
+    wave_index: int = 0
     cause_since: datetime | None = None
     step: ev.Activity | None = None
     step_detail: str = ""
@@ -185,44 +185,57 @@ class TargetView:
         young = now - (self.cause_since or now) < _PATIENCE
         return Status.RUNNING if young and self.cause.reason in USUAL_AT_FIRST else Status.STUCK
 
-    def defer(self, event: ev.TargetDeferred) -> None:
-        """Note that it waits for a window."""
-        self.cause, self.opens = event.why, event.until
-        self._note(event.at, Status.DEFERRED, "deferred", event.why.message)
+    def apply(self, event: ev.Event) -> None:
+        """Take in an event about this target, which its `state` has already taken in."""
+        self.version += 1
+        in_flight = self.state.started and not self.state.ended
+        match event:
+            case ev.TargetDeferred(_, why, until):
+                self.status, self.cause, self.opens = Status.DEFERRED, why, until
+                self._note(event.at, Status.DEFERRED, "deferred", why.message)
+            case ev.TargetStarted():
+                self._start(event)
+            case ev.TargetStepped():
+                self._take_step(event)
+            case ev.TargetWaiting() if in_flight:
+                self._wait(event)
+            case ev.TargetOutput():
+                self._add_output(event)
+            case ev.TargetSeen():
+                self.holder, self.history = event.holder, event.history
+            case ev.TargetFinished():
+                self._finish(event)
+        if in_flight:
+            self.status = self.status_in_flight(event.at)
 
-    def start(self, event: ev.TargetStarted) -> None:
+    def _start(self, event: ev.TargetStarted) -> None:
         """Note the start of an attempt, and forget the last one's cause."""
         self.cause = self.opens = self.step = None
         self.step_detail, self.objects = "", ()
-        what = "health check" if event.action is Action.NONE else event.action
         if self.holder:
             self.timeline.clear()
             self._note(event.at, Status.RUNNING, "locked", f"by {self.holder}")
         else:
+            what = "health check" if event.action is Action.NONE else event.action
             self._note(event.at, Status.RUNNING, "started", what)
 
-    def take_step(self, event: ev.TargetStepped) -> None:
-        """Note the step that it is taking."""
+    def _take_step(self, event: ev.TargetStepped) -> None:
         self.step, self.step_detail = event.step, event.detail
-        if (
-            event.step is not ev.Activity.UNDOING
-            and self.cause
-            and self.cause.reason is Reason.LOCKED
-        ):
+        waited_for_lock = self.cause and self.cause.reason is Reason.LOCKED
+        if waited_for_lock and event.step is not ev.Activity.UNDOING:
             self.cause = None
         self._note(event.at, Status.RUNNING, event.step, event.detail)
 
-    def wait(self, event: ev.TargetWaiting) -> None:
-        """Note what it is waiting for."""
+    def _wait(self, event: ev.TargetWaiting) -> None:
         before, self.cause = self.cause, event.holdup
         self.objects = event.objects or self.objects
-        if event.holdup and (before is None or before.reason != event.holdup.reason):
+        if self.cause and (before is None or before.reason != self.cause.reason):
             self.cause_since = event.at
             status = self.status_in_flight(event.at)
-            self._note(event.at, status, event.holdup.reason, event.holdup.message)
+            self._note(event.at, status, self.cause.reason, self.cause.message)
 
-    def add_output(self, event: ev.TargetOutput) -> None:
-        """Keep the last lines of its logs, events or Helm's output."""
+    def _add_output(self, event: ev.TargetOutput) -> None:
+        """Keep the last lines of its logs, its events or the steps that write it."""
         lines = tuple(line[:LONGEST_LINE] for line in event.lines[-MOST_LINES:])
         if event.source == "logs":
             self.logs.pop(event.title, None)
@@ -232,15 +245,12 @@ class TargetView:
         else:
             self.output[event.source] = (self.output.get(event.source, ()) + lines)[-MOST_LINES:]
 
-    def finish(self, event: ev.TargetFinished) -> Status:
-        """Note its outcome, and return the status that goes with it."""
-        outcome = event.outcome
-        self.cause = outcome.failure
-        status = Status.of(outcome.state)
+    def _finish(self, event: ev.TargetFinished) -> None:
         # Under `status --watch`, a target's first reading is not something that happened to it.
-        if self.command != "status" or self.status is not Status.QUEUED:
-            self._note(event.at, status, status.label_under(self.command), self.reason)
-        return status
+        is_first_reading = self.command == "status" and self.status is Status.QUEUED
+        self.status, self.cause = Status.of(event.outcome.state), event.outcome.failure
+        if not is_first_reading:
+            self._note(event.at, self.status, self.label, self.reason)
 
     def _note(self, at: datetime, status: Status, what: str, detail: str) -> None:
         self.timeline.append(Moment(at, status, what, detail))

@@ -1,4 +1,4 @@
-"""The base of every widget: it sends the terminal only the lines that changed."""
+"""The base of every widget, which redraws only the lines that changed, and a pager."""
 
 from collections.abc import Callable, Hashable, Iterator
 from itertools import islice

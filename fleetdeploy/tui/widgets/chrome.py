@@ -53,14 +53,15 @@ class Header(Canvas):
         right = []
         replay = session.replay
         if replay:
-            motion = f" ▸ {replay.speed}x" if replay.playing else "" if replay.at_end else " paused"
+            resting = "" if replay.at_end else " paused"
+            motion = f" ▸ {replay.speed}x" if replay.playing else resting
             right.append(span(f"replay{motion}  ", WAITING + BOLD))
         since = run.state.rolling_since
         if since and not session.watching:
             right.append(span(f"{duration((session.now - since).total_seconds())}  "))
         phase, style = _phase(session)
         right += [span(f" {phase} ", style + BOLD + REVERSE), span(" ")]
-        run_id = run.state.started.run if run.state.started and not session.watching else ""
+        run_id = "" if session.watching else run.state.id or ""
         if length(left + right) + len(run_id) + 3 <= width:
             left.append(span(f"  {run_id}", DIM))
         return [spread(left, right, width)]
@@ -73,7 +74,7 @@ def _phase(session: Session) -> tuple[str, Style]:
         return "Refused" if refused else "Finished", ending_style(run.state.finished.exit_code)
     if session.over:
         return "Cut short", BAD
-    if session.abort_sent or run.state.pace.pace == "aborting":
+    if session.aborting:
         return "Aborting", BAD
     if session.stop_sent or run.state.pace.pace == "stopping":
         return "Stopping", WARN
@@ -96,20 +97,17 @@ class Gap(Canvas):
 class Tabs(Canvas):
     """A row of tabs, which can be clicked."""
 
-    def __init__(
-        self, session: Session, names: Callable[[], list[str]], chosen: Callable[[str], None]
-    ) -> None:
+    def __init__(self, session: Session, chosen: Callable[[str], None]) -> None:
         super().__init__(session)
         self.current = ""
-        self._names = names
+        self.names: list[str] = []
         self._chosen = chosen
 
     def draw(self, width: int) -> list[Line]:
-        names = self._names()
-        if not names:
+        if not self.names:
             return []
         labels, underline = [span(" ")], [span("─", DIM)]
-        for name in names:
+        for name in self.names:
             current = name == self.current
             labels.append(span(f" {name} ", KEY if current else DIM))
             underline.append(
@@ -119,13 +117,12 @@ class Tabs(Canvas):
 
     def step(self, by: int) -> None:
         """Choose a later tab, or an earlier one if `by` is negative."""
-        names = self._names()
-        if names:
-            self._chosen(names[(names.index(self.current) + by) % len(names)])
+        if self.names:
+            self._chosen(self.names[(self.names.index(self.current) + by) % len(self.names)])
 
     def on_click(self, event: events.Click) -> None:
         edge = 1
-        for name in self._names():
+        for name in self.names:
             edge += len(name) + 2
             if event.x < edge:
                 self._chosen(name)
@@ -145,9 +142,8 @@ class Footer(Canvas):
             offered.setdefault(active.binding.action, active.binding)
         shown = sorted((binding for binding in offered.values() if binding.show), key=_rank)
         while sum(length(_label(binding)) for binding in shown) > width:
-            shown.remove(
-                ([binding for binding in shown if binding.action not in _LAST] or shown)[-1]
-            )
+            dispensable = [binding for binding in shown if binding.action not in _LAST] or shown
+            shown.remove(dispensable[-1])
         line: Line = []
         self._edges = []
         for binding in shown:

@@ -1,4 +1,4 @@
-"""A cell for each target, by cluster. A cell that stands for several shows the worst of them."""
+"""Draws a cell for each target, by cluster. A cell for several targets shows the worst."""
 
 from collections.abc import Hashable
 from itertools import groupby
@@ -7,6 +7,7 @@ from operator import attrgetter
 from textual import events
 
 from fleetdeploy.model.text import counted
+from fleetdeploy.report.grouping import grouped
 from fleetdeploy.tui.lines import Line, column, length, rule, span
 from fleetdeploy.tui.look import BOLD, PLAIN, REVERSE, STATUS
 from fleetdeploy.tui.state.listing import Listing
@@ -42,9 +43,8 @@ class FleetMap(Canvas):
         room = max(1, self.size.height - 1 if self.fills else self.app.size.height // 4 - 2)
         layout_for = (run, width, None if self.fills else room)
         if self._layout_for != layout_for:
-            self._layout_for, self._clusters, self._top = layout_for, {}, 0
-            for target in run.targets.values():
-                self._clusters.setdefault(target.plan.cluster, []).append(target)
+            self._layout_for, self._top = layout_for, 0
+            self._clusters = grouped((t.plan.cluster, t) for t in run.targets.values())
             self._map = lay_out(self._clusters, width - 2, None if self.fills else room)
         drawn_for = (layout_for, run.version, selected, self._top, room)
         if self._drawn_for == drawn_for:

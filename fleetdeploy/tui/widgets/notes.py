@@ -55,7 +55,7 @@ class Banner(Canvas):
             ]
         elif session.over:
             yield [span("The events end here, before the run did.", BAD + BOLD)]
-        elif session.abort_sent or run.state.pace.pace == "aborting":
+        elif session.aborting:
             yield [span("Aborting: all work is being stopped.", BAD + BOLD)]
         elif session.stop_sent:
             text = f"Stopping: {counted(len(run.in_flight), 'target')} still to finish."
@@ -79,12 +79,11 @@ class Banner(Canvas):
                 yield [span(f"◔ Wave {wave.plan.name} is soaking: {left} left.", WAITING + BOLD)]
             elif wave.state.phase == "checking":
                 yield [span(f"● Wave {wave.plan.name} is running its checks.", BUSY + BOLD)]
-        opens = [target.opens for target in run.deferred if target.opens]
+        deferred = run.deferred
+        opens = [target.opens for target in deferred if target.opens]
         if opens:
             text = f"◔ A window opens in {countdown(min(opens), now)}"
-            yield [
-                span(f"{text}; {counted(len(run.deferred), 'target')} deferred.", WAITING + BOLD)
-            ]
+            yield [span(f"{text}; {counted(len(deferred), 'target')} deferred.", WAITING + BOLD)]
 
 
 class PlanSummary(Canvas):
@@ -113,10 +112,9 @@ class PlanSummary(Canvas):
         return [*lines, [], [span(f"   Nothing is written while {when}.", DIM)]]
 
     def _summarise(self, plan: Plan) -> Iterator[Line]:
-        clusters = counted(len({target.cluster for target in plan.targets}), "cluster")
         removes = any(target.action is Action.UNINSTALL for target in plan.targets)
         counts = span(f" {wording.action_counts(plan)}", BAD + BOLD if removes else BOLD)
-        yield [counts, span(f"  on {clusters}", DIM)]
+        yield [counts, span(f"  on {wording.cluster_count(plan)}", DIM)]
         if self.session.run.shows_waves:
             parts = [
                 [

@@ -14,7 +14,7 @@ from fleetdeploy.tui.widgets.progress import TALL, tally
 
 
 class Overview(Canvas):
-    """Takes the place of a run's progress, as nobody here knows what the run has planned."""
+    """The versions in use, the count of each status, and the runs that hold locks."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -30,7 +30,7 @@ class Overview(Canvas):
         return [[], *lines, []] if tall else lines
 
     def _versions(self) -> list[Line]:
-        read = (t.plan for t in self.session.run.targets.values() if t.state.outcome or t.holder)
+        read = [t.plan for t in self.session.run.targets.values() if t.state.outcome or t.holder]
         lines = []
         for release, rows in groupby(status.versions(read).rows, key=lambda row: row[0]):
             counts = (

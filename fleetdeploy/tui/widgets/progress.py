@@ -1,5 +1,6 @@
-"""How far the rollout is: overall, by status and by wave."""
+"""Draws how far the rollout is: overall, by status and by wave."""
 
+import math
 from collections import Counter
 from datetime import datetime
 
@@ -10,16 +11,20 @@ from fleetdeploy.model.text import duration
 from fleetdeploy.report.run_state import CheckState
 from fleetdeploy.tui.lines import Line, bar, column, joined, length, span
 from fleetdeploy.tui.look import BAD, BOLD, BUSY, CHECK, DIM, GOOD, PLAIN, STATUS, WAITING, Look
-from fleetdeploy.tui.state.run import RunView, WaveView, estimate
+from fleetdeploy.tui.state.run import RunView, WaveView, count_by_status, estimate, failed_in
 from fleetdeploy.tui.state.target import Status
 from fleetdeploy.tui.widgets.canvas import Canvas
 
 TALL = 32
+"""The rows from which a screen has room for more detail."""
+
+# The estimate is rounded to a step that grows with it: (below so many seconds, the step).
+_STEPS = (20, 1), (300, 5), (math.inf, 60)
 _MOST_WAVE_LINES = 5
 _MOST_CHECK_LINES = 4
 
 
-def check_lines(run: RunView, most: int) -> list[Line]:
+def _check_lines(run: RunView, most: int) -> list[Line]:
     """Show the checks of the last wave to have opened with any, the failing ones first."""
     waves = [wave for wave in run.state.waves.values() if wave.checks and wave.phase != "ahead"]
     checks = sorted(waves[-1].checks.values(), key=_is_calm) if waves else []
@@ -53,12 +58,12 @@ class Progress(Canvas):
             lines += (
                 [[], *self._wave_table(waves, width)] if tall else [self._wave_line(waves, width)]
             )
-        lines += check_lines(run, _MOST_CHECK_LINES if tall else 2)
+        lines += _check_lines(run, _MOST_CHECK_LINES if tall else 2)
         return [[], *lines, []] if tall else lines
 
     def _overall(self, width: int) -> Line:
-        run = self.session.run
-        done, total = _done(run.work), run.work.total()
+        work = count_by_status(self.session.run.work)
+        done, total = _done(work), work.total()
         if not total:
             return [span(" No target has work to do.", DIM)]
         figures = [
@@ -67,15 +72,12 @@ class Progress(Canvas):
         ]
         if not self.session.over:
             figures.append(span(f"  {self._time_left():>14}", DIM))
-        return [span(" "), *_bar(run.work, width - length(figures) - 2), *figures]
+        return [span(" "), *_bar(work, width - length(figures) - 2), *figures]
 
     def _time_left(self) -> str:
         run = self.session.run
-        if (
-            run.state.pace.pace != "running"
-            or run.awaited_wave
-            or (run.deferred and not run.in_flight)
-        ):
+        waits_for_window = not run.in_flight and run.deferred
+        if run.state.pace.pace != "running" or run.awaited_wave or waits_for_window:
             return ""
         left = estimate(run, self.session.now)
         if left is None:
@@ -83,15 +85,16 @@ class Progress(Canvas):
         if left.seconds < 1:
             return ""
         # A figure that changed every second would claim more than is known.
-        step = 1 if left.seconds < 20 else 5 if left.seconds < 300 else 60
+        step = next(step for below, step in _STEPS if left.seconds < below)
         return f"{'over ' if left.at_least else '~'}{duration(left.seconds // step * step)} left"
 
     def _wave_line(self, waves: list[WaveView], width: int) -> Line:
         parts = []
         for wave in waves:
-            (sign, style), _ = self._describe(wave)
+            work = count_by_status(wave.work)
+            (sign, style), _ = self._describe(wave, work)
             part = [span(f"{sign} ", style), span(wave.plan.name, _name_style(wave))]
-            parts.append([*part, span(f" {_done(wave.counts)}/{wave.counts.total()}", DIM)])
+            parts.append([*part, span(f" {_done(work)}/{work.total()}", DIM)])
         arrow = span("  →  ", DIM)
         first = 0
         while first < _current(waves) and length(joined(parts[first:], arrow)) > width - 4:
@@ -101,25 +104,26 @@ class Progress(Canvas):
     def _wave_table(self, waves: list[WaveView], width: int) -> list[Line]:
         first = max(0, min(_current(waves) - 1, len(waves) - _MOST_WAVE_LINES))
         name_width = min(20, max(len(wave.plan.name) for wave in waves))
-        digits = len(str(max(wave.counts.total() for wave in waves)))
+        digits = len(str(max(len(wave.work) for wave in waves)))
         lines = []
         for number, wave in enumerate(waves[first : first + _MOST_WAVE_LINES], first + 1):
-            (sign, style), doing = self._describe(wave)
+            work = count_by_status(wave.work)
+            (sign, style), doing = self._describe(wave, work)
             place = f"wave {number} of {len(waves)}  " if len(waves) > _MOST_WAVE_LINES else ""
             lines.append(
                 [
                     span(f" {sign} ", style),
                     column(wave.plan.name, name_width, _name_style(wave)),
                     span("  "),
-                    *_bar(wave.counts, width // 4),
-                    span(f"  {_done(wave.counts):>{digits}}/{wave.counts.total():<{digits}}  "),
+                    *_bar(work, width // 4),
+                    span(f"  {_done(work):>{digits}}/{work.total():<{digits}}  "),
                     span(place, DIM),
                     span(doing, style),
                 ]
             )
         return lines
 
-    def _describe(self, wave: WaveView) -> tuple[Look, str]:
+    def _describe(self, wave: WaveView, work: Counter[Status]) -> tuple[Look, str]:
         phase = wave.state.phase
         if not self.session.over:
             if phase == "approval":
@@ -129,13 +133,14 @@ class Progress(Canvas):
                 return Look("◔", WAITING), f"soaking, {left} left"
             if phase == "checking":
                 return Look("●", BUSY), "running its checks"
-            if phase == "open" or wave.counts[Status.RUNNING] or wave.counts[Status.STUCK]:
+            if phase == "open" or work[Status.RUNNING] or work[Status.STUCK]:
                 return Look("●", BUSY), wave.gates(approved=True)
-        if wave.failures:
-            return Look("✗", BAD), f"{wave.failures} failed"
-        if not wave.counts.total():
+        failures = failed_in(count_by_status(wave.targets))
+        if failures:
+            return Look("✗", BAD), f"{failures} failed"
+        if not work.total():
             return STATUS[Status.UNCHANGED], "nothing to change"
-        if _done(wave.counts) == wave.counts.total():
+        if _done(work) == work.total():
             return STATUS[Status.DEPLOYED], ""
         return STATUS[Status.QUEUED], wave.gates(approved=phase not in ("ahead", "approval"))
 
@@ -156,9 +161,9 @@ def _name_style(wave: WaveView) -> Style:
 
 
 def _split(counts: Counter[Status]) -> tuple[int, int]:
+    """Count the targets that have ended well, and those that have ended badly."""
     good = sum(n for status, n in counts.items() if status.succeeded)
-    bad = sum(n for status, n in counts.items() if status.failed or status is Status.BLOCKED)
-    return good, bad
+    return good, failed_in(counts) + counts[Status.BLOCKED]
 
 
 def _done(counts: Counter[Status]) -> int:

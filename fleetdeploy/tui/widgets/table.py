@@ -144,8 +144,10 @@ class PlanTable(Table):
 
     def order(self, target: TargetView) -> Order:
         plan = target.plan
-        if plan.blocked or plan.warnings or plan.hold or plan.drift:
-            return (0,) if plan.blocked else (1,)
+        if plan.blocked:
+            return (0,)
+        if plan.warnings or plan.hold or plan.drift:
+            return (1,)
         return (3,) if plan.action is Action.NONE else (2,)
 
     def columns(self, width: int) -> list[Column]:
@@ -205,10 +207,8 @@ class RolloutTable(Table):
 
     def _time(self, target: TargetView) -> Segment:
         seconds = target.state.elapsed(self.session.now)
-        return span(
-            "" if seconds is None else f"{duration(seconds):>6}",
-            DIM if target.state.ended else PLAIN,
-        )
+        text = "" if seconds is None else f"{duration(seconds):>6}"
+        return span(text, DIM if target.state.ended else PLAIN)
 
     def _detail(self, target: TargetView, room: int) -> Segment:
         if target.status is Status.DEFERRED and target.opens:

@@ -142,12 +142,11 @@ def test_an_undo_that_reads_no_secret_still_masks_one_in_its_message(
         undo = fleet.run(command, *flags).expect(0)
 
     watch = f"{leases}?watch=true&timeoutSeconds=1&resourceVersion={since}"
+    run = json.loads(undo.stdout.splitlines()[0])["run"]
     places = {
         "events and logs": undo.output,
         "webhook": json.dumps(bodies[-1]),
-        "journal": fleet.run(
-            "history", json.loads(undo.stdout.splitlines()[0])["run"], "-o", "jsonl"
-        ).stdout,
+        "journal": fleet.run("history", run, "-o", "jsonl", inventory="").stdout,
         "record": history(fleet).stdout,
         "lock": lab.request("east", "GET", watch)[1].decode(),
     }
