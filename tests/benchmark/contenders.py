@@ -79,6 +79,18 @@ def other_command(contender, verb, arena, work):
     return ["xargs", "-a", "targets", "-L1", f"-P{work.parallel}", arena.helm, verb, "--wait"]
 
 
+def template_command(contender, flags, arena, work):
+    """`template` for every target. The loop never asks a cluster, whatever `flags` we get."""
+    if contender == FLEETDEPLOY:
+        return [*OURS, "template", write_inventory(arena.folder, work, 1), *flags]
+    lines = (
+        f"{t.release} ./{t.release} -n {t.namespace} -f {_values(arena, work, t, 1)}\n"
+        for t in work.targets
+    )
+    write_file(arena.folder / "targets", "".join(lines))
+    return ["xargs", "-a", "targets", "-L1", f"-P{work.parallel}", arena.helm, "template"]
+
+
 def _helmfile(arena, work, revision):
     releases = [
         {

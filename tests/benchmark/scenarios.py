@@ -19,7 +19,17 @@ from tests.benchmark.contenders import (
 from tests.benchmark.inventories import SHAPES
 from tests.benchmark.limits import at_most, light_imports, ratio
 from tests.benchmark.trials import VALIDATE, WAIT
-from tests.benchmark.work import INSTALL, RERUN, ROLLBACK, STATUS, UNINSTALL, UPGRADE, Work
+from tests.benchmark.work import (
+    INSTALL,
+    OFFLINE_TEMPLATE,
+    RERUN,
+    ROLLBACK,
+    STATUS,
+    TEMPLATE,
+    UNINSTALL,
+    UPGRADE,
+    Work,
+)
 
 _AGAINST_THE_LOOP = {FLEETDEPLOY: (INSTALL, UPGRADE, RERUN), LOOP: (INSTALL, UPGRADE)}
 _AGAINST_HELMFILE = {FLEETDEPLOY: (INSTALL,), TUNED_HELMFILE: (INSTALL,)}
@@ -82,6 +92,11 @@ def _judge_beside(peer, limit, results, size):
 def _judge_jupyterhub(results, size):
     ours, theirs = ((INSTALL, size, who) for who in (UNSETTLED, LOOP))
     yield ratio(results, "install with `health.settle: 0` against loop", ours, theirs, 0.50)
+
+
+def _judge_template(results, size):
+    yield _against(results, size, TEMPLATE, LOOP)
+    yield _against(results, size, OFFLINE_TEMPLATE, LOOP, 1, their_step=TEMPLATE)
 
 
 def _judge_scale(results, size):
@@ -168,6 +183,12 @@ SCENARIOS = {
         _AGAINST_HELMFILE,
         partial(_judge_beside, TUNED_HELMFILE, 0.50),
         work={**_STACK, "ready_after": 10},
+    ),
+    "template": Scenario(
+        "`template` beside `helm template`, 8 at a time",
+        60,
+        {FLEETDEPLOY: (TEMPLATE, OFFLINE_TEMPLATE), LOOP: (TEMPLATE,)},
+        _judge_template,
     ),
     "scale": Scenario(
         "2,000 and 10,000 targets, on 16 clusters",

@@ -11,17 +11,28 @@ from tests.benchmark.contenders import (
     FLOOR,
     OURS,
     other_command,
+    template_command,
     write_inventory,
 )
 from tests.benchmark.inventories import SHAPES, validate_each
 from tests.benchmark.meter import OUTPUT, measure
-from tests.benchmark.work import INSTALL, ROLLBACK, STATUS, UNINSTALL, UPGRADE, NotDoneError
+from tests.benchmark.work import (
+    INSTALL,
+    ROLLBACK,
+    STATUS,
+    TEMPLATE,
+    UNINSTALL,
+    UPGRADE,
+    NotDoneError,
+)
 
 VALIDATE, WAIT = "validate", "wait"
 _WATCHED_FOR = 30
 
 
 def of(contender, work, steps):
+    if TEMPLATE in steps:
+        return template(contender, work, steps)
     own = {(VALIDATE,): validate, (WAIT,): wait, tuple(SHAPES): validate_each}.get(steps)
     return own(work) if own else deploy(contender, work, steps)
 
@@ -40,6 +51,15 @@ def deploy(contender, work, steps):
                 work.check, revision=revision, values_of=values_of, by_helm=contender != FLOOR
             )
             yield step, arena.measure(command, work.check_gone if step == UNINSTALL else check)
+
+
+def template(contender, work, steps):
+    with arena_for(work) as arena:
+        for step in steps:
+            command = template_command(contender, step.split()[1:], arena, work)
+            result = arena.measure(command, check=lambda cluster: None)
+            work.check_printed((arena.folder / OUTPUT).read_text())
+            yield step, result
 
 
 def wait(work):

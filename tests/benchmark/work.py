@@ -1,5 +1,6 @@
 """The work that every contender is given, and the proof that it was done."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from tests.faults.chart import rolled_out
 
 INSTALL, UPGRADE, RERUN = "install", "upgrade", "rerun"
 ROLLBACK, UNINSTALL, STATUS = "rollback", "uninstall", "status"
+TEMPLATE, OFFLINE_TEMPLATE = "template", "template --offline"
 
 _MARK = "benchmark.fleetdeploy.io/mark"
 _METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
@@ -79,6 +81,13 @@ class Work:
         """Raises NotDoneError if the cluster still has a Deployment or a release."""
         if cluster.list("Deployment") or cluster.list("Secret", selector="owner=helm"):
             raise NotDoneError(f"something is left on {cluster.name}")
+
+    def check_printed(self, text):
+        """Raises NotDoneError unless the manifests have each target's own value."""
+        printed = set(re.findall(rf"{_MARK}: (\S+)", text))
+        for _, namespace, release in self.targets:
+            if _mark(namespace, release, 1) not in printed:
+                raise NotDoneError(f"{namespace}:{release} was not rendered with its value")
 
     def check(self, cluster, revision, values_of, *, by_helm):
         """Raises NotDoneError unless each target is ready at `revision`, with that one's values."""
