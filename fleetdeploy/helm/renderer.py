@@ -9,6 +9,7 @@ from typing import Self
 from fleetdeploy.helm import stream
 from fleetdeploy.helm.cluster_view import ClusterView
 from fleetdeploy.helm.record import HelmRecord
+from fleetdeploy.helm.render_needs import uses_chance
 from fleetdeploy.helm.runner import Helm, HelmResult
 from fleetdeploy.kube import failures
 from fleetdeploy.kube.relay import open_relay
@@ -20,6 +21,7 @@ from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.objects import helm_yaml, manifests
 from fleetdeploy.objects.yaml_nodes import YamlError
 from fleetdeploy.system import processes
+from fleetdeploy.system.tasks import Once
 
 _RENDER_LIMIT = 120
 _MOST_POST_RENDERED = 64 * 1024 * 1024
@@ -48,6 +50,7 @@ class Renderer:
     def __init__(self, helm: Helm, inventory_folder: Path) -> None:
         self._helm = helm
         self._inventory_folder = inventory_folder
+        self._templates: Once[Json] = Once()
 
     @property
     def applies_server_side(self) -> bool:
@@ -71,8 +74,17 @@ class Renderer:
         return HelmRecord.parse(result.stdout)
 
     async def template(self, inputs: Inputs, version: str, apis: Sequence[str]) -> Json:
-        """Return the `manifest` and the `hooks` of a first install, without asking a cluster."""
+        """Return the `manifest` and the `hooks` of a first install, without asking a cluster.
+
+        Equal inputs share one render, unless each target should get random values of its own.
+        """
         flags = [f"--kube-version={version}", *(f"--api-versions={api}" for api in apis)]
+        if uses_chance(inputs.chart, inputs.values):
+            return await self._template(inputs, flags)
+        key = (inputs.release, inputs.chart, *flags, *(layer.content for layer in inputs.values))
+        return await self._templates.get(key, lambda: self._template(inputs, flags))
+
+    async def _template(self, inputs: Inputs, flags: Sequence[str]) -> Json:
         with self._helm.workdir.scratch() as folder:
             async with self._helm.slot():
                 args = ["template", *flags, *_chart_arguments(inputs, folder)]

@@ -120,6 +120,21 @@ def test_secrets_are_shown_when_asked_and_then_in_private_files(fleet, simple):
     assert "from an earlier time, and stay: out/west/blue.yaml" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("value", "renders", "distinct"),
+    [("{{ .Release.Namespace }}", 2, 2), ("{{ randAlphaNum 20 }}", 4, 4)],
+)
+def test_equal_inputs_share_a_render_but_never_a_random_value(
+    fleet, write_chart, value, renders, distinct
+):
+    chart = write_chart({"made.yaml": yaml.safe_dump(config_map("made", made=value))})
+    fleet.write({"chart": chart, "namespaces": ["blue", "green"], "clusters": ["east", "west"]})
+    result = template(fleet, "--show-secrets", "--log-level", "debug").expect(0)
+    made = [body["data"]["made"] for body in yaml.safe_load_all(result.stdout)]
+    assert (len(made), len(set(made))) == (4, distinct)
+    assert result.stderr.count("args=['template'") == renders
+
+
 def test_what_stands_in_for_a_cluster_needs_offline(fleet, simple):
     assert "Add --offline" in fleet.run("template", "--kube-version", "1.30").expect(2).stderr
 
