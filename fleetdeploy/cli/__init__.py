@@ -9,6 +9,7 @@ def main() -> None:
     process.fill_closed_streams()
     process.raise_file_limit()
     process.skip_generated_client()
+    process.import_structlog_without_rich()
 
     from fleetdeploy.cli.app import app
 

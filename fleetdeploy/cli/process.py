@@ -4,6 +4,7 @@ import os
 import resource
 import sys
 from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 
 _GENERATED_PACKAGES = (
@@ -45,6 +46,19 @@ def skip_generated_client() -> None:
     for name in _GENERATED_PACKAGES:
         if name not in sys.modules and (spec := find_spec(name)):
             sys.modules[name] = module_from_spec(spec)
+
+
+def import_structlog_without_rich() -> None:
+    """Import structlog as if Rich were not installed, which only the terminal UI needs.
+
+    structlog would import it for coloured tracebacks, and we never print those.
+    """
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        try:
+            import_module("structlog")
+        finally:
+            del sys.modules["rich"]
 
 
 def attended() -> bool:

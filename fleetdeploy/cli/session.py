@@ -53,7 +53,6 @@ from fleetdeploy.output.pipe import put_now, say, say_lines, show
 from fleetdeploy.plan.saved import format, saving
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.rollout.launcher import Control, Launcher
-from fleetdeploy.system.log import log
 from fleetdeploy.system.signals import Signalled, raising_on_signals, stop_signals
 
 log = structlog.get_logger()

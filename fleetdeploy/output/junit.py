@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import anyio.to_thread
+import structlog
 
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
@@ -16,7 +17,8 @@ from fleetdeploy.report.failures import explain_failure
 from fleetdeploy.report.run_state import Latest, RunState
 from fleetdeploy.report.summary import headline, verdict
 from fleetdeploy.system.files import write_whole
-from fleetdeploy.system.log import log
+
+log = structlog.get_logger()
 
 _TAGS = {
     State.FAILED: "failure",

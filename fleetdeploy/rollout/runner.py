@@ -34,6 +34,7 @@ _LONGEST_SLEEP = 30
 
 log = structlog.get_logger()
 
+
 class Driver(Protocol):
     """The work on one target, for `run`, `rollback` or `uninstall`."""
 

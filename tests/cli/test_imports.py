@@ -40,3 +40,4 @@ def test_neither_the_kubernetes_client_nor_textual_is_imported(tmp_path, command
     assert result.returncode == 0, result.stdout + result.stderr[-500:]
     imported = {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
     assert imported & {"typer", "kubernetes_asyncio", "aiohttp", "textual"} == {"typer"}
+    assert "rich.console" not in result.stderr

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import anyio
+import structlog
 import typer
 
 from fleetdeploy.cli import options as opt
@@ -15,7 +16,6 @@ from fleetdeploy.model.options import Selection
 from fleetdeploy.model.rollout import Schedule
 from fleetdeploy.output import logs
 from fleetdeploy.output.pipe import show, show_lines
-from fleetdeploy.system.log import log
 
 Next = Annotated[
     int | None,
