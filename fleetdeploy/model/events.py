@@ -14,10 +14,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cache
-from typing import Any, Literal, get_args
-
-from pydantic import ConfigDict, TypeAdapter
-from pydantic.alias_generators import to_camel
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from fleetdeploy.model.errors import Failure, Problem
 from fleetdeploy.model.objects import Json, ObjectRef
@@ -25,6 +22,9 @@ from fleetdeploy.model.outcome import ExitCode, Outcome
 from fleetdeploy.model.plan import Action, Plan, TargetPlan
 from fleetdeploy.model.record import NOBODY, Author, PastChange
 from fleetdeploy.model.rollout import CheckReading
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 CommandName = Literal["run", "plan", "status", "rollback", "uninstall"]
 
@@ -257,7 +257,11 @@ _TYPES = {kind.__name__: kind for kind in get_args(Event)}
 
 
 @cache
-def _adapter(name: str) -> TypeAdapter[Any]:
+def _adapter(name: str) -> "TypeAdapter[Any]":
+    # Every command imports this module, and Pydantic is slow to import.
+    from pydantic import ConfigDict, TypeAdapter
+    from pydantic.alias_generators import to_camel
+
     # Pydantic takes a configuration for a dataclass only through a type around it.
     return TypeAdapter(_TYPES[name] | None, config=ConfigDict(alias_generator=to_camel))
 
