@@ -72,7 +72,9 @@ def test_each_target_of_a_closed_cluster_is_deferred_once():
     needs = {f"a/{tenant}:app": (f"a/{tenant}:db",) for tenant in range(20)}
     databases = [db for (db,) in needs.values()]
     plan = plan_of({"all": [*databases, *needs]}, unchanged=databases, waits_for=needs)
-    run = Simulation(plan, windows={"a": (Window("0 2 * * *", 60),)}).play()
+    one_by_one = {db: Fate(takes=seconds) for seconds, db in enumerate(databases, 1)}
+    at_night = {"a": (Window("0 2 * * *", 60),)}
+    run = Simulation(plan, one_by_one, windows=at_night, parallel=20, per_cluster=20).play()
     assert sorted(event.target for event in run.events(ev.TargetDeferred)) == sorted(needs)
 
 
