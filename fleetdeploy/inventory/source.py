@@ -191,7 +191,7 @@ class Source:
             rollout=settings.rollout(spec.rollout, self._report),
             schedule=spec.schedule,
             notify=webhooks,
-            helm=self._releases.helm(scope),
+            helm=self._releases.top_helm,
             holds=tuple(holds.rules(spec, self._members, resolver)),
         )
 

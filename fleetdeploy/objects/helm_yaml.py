@@ -97,9 +97,9 @@ def values_documents(layer: bytes) -> tuple[Json, ...]:
     return tuple(_construct(document, _as_chart_value, shared={}) for document in documents)
 
 
-def construct(node: Node) -> Any:
-    """Return the data that a node stands for."""
-    return _construct(node, scalar_value, shared=None)
+def construct(node: Node, *, read_only: bool = False) -> Any:
+    """Return the data that a node stands for. If it is `read_only`, aliases share one object."""
+    return _construct(node, scalar_value, shared={} if read_only else None)
 
 
 def _construct(node: Node, read: Callable[[Scalar], Any], shared: dict[Node, Any] | None) -> Any:

@@ -24,6 +24,10 @@ class YamlError(yaml.YAMLError):
         self.line = line
 
 
+class YamlLimitError(YamlError):
+    """YAML that has too many values, or nests too deeply."""
+
+
 @dataclass(slots=True, eq=False)
 class Scalar:
     """A single value, as text."""
@@ -166,9 +170,9 @@ class _Composer:
     def _grow(self, size: int, line: int) -> None:
         self._size += size
         if self._size > MAX_VALUES:
-            raise YamlError(f"more than {MAX_VALUES:,} values, with aliases expanded", line)
+            raise YamlLimitError(f"more than {MAX_VALUES:,} values, with aliases expanded", line)
 
     def _reach(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:
-            raise YamlError(f"nested more than {MAX_DEPTH} levels deep", line)
+            raise YamlLimitError(f"nested more than {MAX_DEPTH} levels deep", line)
         self._deepest = max(self._deepest, depth)

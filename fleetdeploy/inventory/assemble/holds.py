@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from fleetdeploy.inventory.assemble.roster import Member
@@ -15,6 +14,7 @@ from fleetdeploy.inventory.schema.layer_spec import Layer
 from fleetdeploy.inventory.schema.spec import InventorySpec, NamespaceSpec, OverrideSpec
 from fleetdeploy.model.fleet import HoldRule
 
+_LONGEST_REASON = 1000
 _LIFTING = ("", "false", "no", "off", "null", "~")
 
 
@@ -68,11 +68,7 @@ def _known_parts(template: Template, scope: Scope) -> Template:
 
 def _reason(template: Template, scope: Scope, resolver: Resolver) -> str | None:
     with resolver.report.catching(template.line, scope.subject, template):
-        text = resolver.public(template, scope)
-        return resolver.once(("hold", text), partial(_on_one_line, text))
+        text = resolver.public(template, scope).lstrip()[:_LONGEST_REASON]
+        reason = " ".join(text.split())
+        return None if reason.lower() in _LIFTING else reason
     return None
-
-
-def _on_one_line(text: str) -> str | None:
-    reason = " ".join(text.split())
-    return None if reason.lower() in _LIFTING else reason

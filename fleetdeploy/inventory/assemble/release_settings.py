@@ -38,27 +38,34 @@ class ReleaseSettings:
         login = Effort.WITHHOLD if named else demand.chart
         return chart_source(spec.chart, self._resolver, self._top, login) if spec.chart else None
 
+    @cached_property
+    def top_helm(self) -> HelmOptions:
+        """The top level's `helm`, which is read once for all targets that add nothing to it."""
+        return _helm_options([self._spec.helm], self._resolver, self._top)
+
     def chart(self, scope: Scope, *, selected: bool) -> tuple[ChartSource, list[Template | None]]:
         """Return a target's chart, and the versions that replace its own, the weakest first."""
-        for index, layer in reversed(list(enumerate(scope.layers))):
-            if isinstance(layer, ReleaseLayer) and layer.chart:
+        for layer in reversed(_of_release(scope)):
+            if layer.chart:
                 needed = selected and self._demand.values is not None
                 login = self._demand.chart if needed else Effort.WITHHOLD
                 read = partial(chart_source, layer.chart, self._resolver, scope, login)
                 with self._resolver.making(None if needed else Effort.WITHHOLD):
                     source = self._resolver.once((needed, self._key(layer.chart, scope)), read)
                 # An earlier `chartVersion` was meant for the chart that this one replaces.
-                return source, [later.chart_version for later in scope.layers[index:]]
+                from_here = scope.layers[scope.layers.index(layer) :]
+                return source, [later.chart_version for later in from_here]
         versions = [self._own_version(scope), *(layer.chart_version for layer in scope.layers)]
         return self.only_chart or _NO_CHART, versions
 
     def helm(self, scope: Scope) -> HelmOptions:
         """Return the top level's Helm options, as the release's layers change them."""
         own = [layer.helm for layer in _of_release(scope) if layer.helm]
+        if not own:
+            return self.top_helm
         specs = [self._spec.helm, *own]
-        seen_from = scope if own else self._top
-        read = partial(_helm_options, specs, self._resolver, seen_from)
-        return self._resolver.once(("helm", *(self._key(s, seen_from) for s in specs)), read)
+        read = partial(_helm_options, specs, self._resolver, scope)
+        return self._resolver.once(("helm", *(self._key(spec, scope) for spec in specs)), read)
 
     def shared(self, scope: Scope) -> tuple[ObjectPattern, ...]:
         """Return the top level's shared objects, and those that the release adds."""

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from fleetdeploy.inventory.parse.errors import ProblemError, quoted
-from fleetdeploy.objects.yaml_nodes import Node, YamlError, compose
+from fleetdeploy.objects.yaml_nodes import Node, YamlError, YamlLimitError, compose
 
 MAX_BYTES = 16 * 2**20
 
@@ -74,10 +74,7 @@ def parse_document(text: str, name: str) -> Node | None:
     try:
         documents = compose(text)
     except YamlError as error:
-        hint = _syntax_hint(text, error)
-        raise ProblemError(
-            f"not valid YAML: {error.cause}", hint, file=name, line=error.line
-        ) from None
+        raise invalid_yaml(text, name, error) from None
     if len(documents) > 1:
         raise ProblemError(
             "a second YAML document starts here",
@@ -88,8 +85,14 @@ def parse_document(text: str, name: str) -> Node | None:
     return documents[0] if documents else None
 
 
+def invalid_yaml(text: str, name: str, error: YamlError) -> ProblemError:
+    """Return the problem of a file that cannot be parsed, with a hint that fits its text."""
+    hint = _syntax_hint(text, error)
+    return ProblemError(f"not valid YAML: {error.cause}", hint, file=name, line=error.line)
+
+
 def _syntax_hint(text: str, error: YamlError) -> str:
-    if re.search("more than|maximum", error.cause):
+    if isinstance(error, YamlLimitError):
         return "That is the limit for one file. Simplify it, or split it."
     # The parser often notices a problem only on the next line.
     last = error.line or 1

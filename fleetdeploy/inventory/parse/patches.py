@@ -44,7 +44,7 @@ def check_patch(node: Node) -> None:
         return
     for number, item in enumerate(node.items, 1):
         try:
-            check_operation(helm_yaml.construct(item), number, item.line)
+            check_operation(helm_yaml.construct(item, read_only=True), number, item.line)
         except YamlError as error:
             raise ProblemError(error.cause, "Quote it if it is text.", line=error.line) from None
 

@@ -1,14 +1,13 @@
 """Reads CSV as spreadsheets export it and as people type it."""
 
 import csv
-import io
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from fleetdeploy.inventory.parse.document import Variables, folded, typed
 from fleetdeploy.inventory.parse.errors import ProblemError, Report, quoted
@@ -19,6 +18,7 @@ _KEY = "namespace"
 _EXCEL_ENCODING = "windows-1252"
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 20
+_LINE = re.compile(r".*\n")
 _FAILED_FORMULA = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!)")
 _REFORMATTED_INTEGER = re.compile(
     r"""-?(
@@ -50,8 +50,8 @@ class _Header:
 def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Variables]]:
     """Yield each row's namespace, line and vars."""
     text = _decode(raw, name, report)
-    lines = max(map(text.count, "\r\n"))
-    if lines + max(map(text.count, _DELIMITERS)) > MAX_VALUES:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
+    if text.count("\n") + max(map(text.count, _DELIMITERS)) > MAX_VALUES:
         hint = "That is the limit for one file. Remove the columns that no expression reads."
         raise ProblemError(f"there are more than {MAX_VALUES:,} cells", hint, file=name, line=1)
     header = _find_header(text, name)
@@ -93,15 +93,17 @@ def _decode(raw: bytes, name: str, report: Report) -> str:
 
 def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
     """Yield the rows that are not empty, with the line that each starts on."""
-    lines = [*io.StringIO(text, newline=None), "\n"]
+    lines = chain((found[0] for found in _LINE.finditer(text)), ["\n"])
+    last = text.count("\n")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
             # Only an open quote can draw in the empty line that was added.
-            if cells and reader.line_num == len(lines):
+            if cells and reader.line_num > last:
                 raise csv.Error("a quote is never closed")
-            if any(stripped := [cell.strip() for cell in cells]):
+            stripped = [cell.strip() for cell in cells]
+            if any(stripped):
                 yield line, stripped
             line = reader.line_num + 1
     except csv.Error as error:

@@ -7,7 +7,7 @@ from fleetdeploy.inventory.parse import document, files
 from fleetdeploy.inventory.parse.errors import ProblemError, Report
 from fleetdeploy.masking.parts import looks_generated
 from fleetdeploy.objects import helm_yaml
-from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, YamlError
+from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, YamlError, YamlLimitError
 
 _EXPRESSION = re.compile(r"\$\{\{\s*(?:(?:vars|secrets|env|labels)\.|(?:cluster|namespace)\s*\})")
 _PREAMBLE = re.compile(r"(?:(?:%[^\n]*|(?:---|\.\.\.)?[ \t\r]*+(?:#[^\n]*)?)\n)*+(?:--- )?")
@@ -31,6 +31,8 @@ def prepare_file(raw: bytes, name: str) -> bytes:
     try:
         if len(helm_yaml.values_documents(content)) > 1:
             raise YamlError("there is a second document", None)
+    except YamlLimitError as error:
+        raise files.invalid_yaml(text, name, error) from None
     except YamlError as error:
         # Reading it again as nodes explains a problem of syntax or of shape better.
         if root := files.parse_document(text, name):

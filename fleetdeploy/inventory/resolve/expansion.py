@@ -13,6 +13,8 @@ from fleetdeploy.model.fleet import ValuesLayer
 from fleetdeploy.objects.helm_yaml import dump_json
 from fleetdeploy.objects.yaml_nodes import MAX_DEPTH, MAX_VALUES, size_of_text
 
+# An expression that an alias repeats is cheap to ask for and slow to fill in, so it counts more.
+_BYTES_PER_REPEAT = 64
 _TOO_MUCH = f"more than {MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB"
 
 
@@ -64,7 +66,9 @@ class Expansion:
 
         def fill() -> bytes:
             content = values.filled(literals)
-            self._report.count_expanded(len(content) + size * bytes_per_value, values.line)
+            repeats = sum(gap.count - 1 for gap in values.gaps)
+            cost = len(content) + size * bytes_per_value + repeats * _BYTES_PER_REPEAT
+            self._report.count_expanded(cost, values.line)
             return content
 
         return self.resolver.once((values, *literals.values()), fill)

@@ -138,7 +138,7 @@ def _plain_patch(path: Path, name: str, resolver: Resolver) -> PatchBody:
     document.locate_in(root, name)
     patches.check_patch(root)
     try:
-        body: PatchBody = helm_yaml.construct(root)
+        body: PatchBody = helm_yaml.construct(root, read_only=True)
     except YamlError as error:
         raise ProblemError(error.cause, "Quote it if it is text.", line=error.line) from None
     return body

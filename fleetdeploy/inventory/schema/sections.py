@@ -2,7 +2,7 @@
 
 A key that is wrong keeps its default, and an item that is wrong is left out, so that the rest of
 the file can still be checked in the same pass. A validation library would have to be wrapped at
-every key to do that, and building its models would add a fifth to the start of every command.
+every key to do that, and building its models would delay the start of every command.
 """
 
 import re
