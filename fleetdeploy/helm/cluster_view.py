@@ -171,6 +171,7 @@ def _aggregated(resource: Resource) -> Json:
     }
 
 
+@lru_cache(maxsize=256)
 def _resources(served: Discovery, path: str) -> Response:
     found = [r for r in served.resources if paths.group_version(r.group, r.version) == path]
     if not found:

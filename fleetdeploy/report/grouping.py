@@ -171,6 +171,11 @@ def _without_names(text: str, target: str) -> str:
     """Replace a target's cluster and namespace with `*`. A stack's key is the same for all."""
     cluster, *rest = target.split("/")
     for name in sorted([cluster, *(n.partition(":")[0] for n in rest)], key=len, reverse=True):
-        if name and name in text:
-            text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "*", text)
+        # A pattern for each name would be compiled anew for each of thousands of targets.
+        start = text.find(name) if name else -1
+        while start >= 0:
+            before, after = text[:start], text[start + len(name) :]
+            if not (before[-1:].isalnum() or after[:1].isalnum()):
+                text = f"{before}*{after}"
+            start = text.find(name, start + 1)
     return text

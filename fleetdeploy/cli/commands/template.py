@@ -1,6 +1,7 @@
 """`fleetdeploy template`: prints the rendered manifests, for policy tools."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -81,7 +82,8 @@ def template(
         if failures := manifests.failure_report(found, masker):
             say_lines([*failures, "", "No manifests are given, as some are missing."])
             raise typer.Exit(ExitCode.BLOCKED)
-        mask = None if show_secrets else masker.text
+        # All secrets are known by now, and each target repeats the long texts of its chart.
+        mask = None if show_secrets else cache(masker.text)
         if output_dir is None:
             print_whole(manifests.stream(rendered, mask) for rendered in found)
             return
