@@ -18,6 +18,7 @@ from fleetdeploy.objects import manifests, merge
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import dotted, value_at
 from fleetdeploy.objects.shapes import PLAIN, Shape
+from fleetdeploy.objects.yaml_nodes import MAX_DEPTH
 
 Shapes = Mapping[tuple[str, str], Shape]
 """By API version and kind. The lists of any other kind are replaced whole, as kustomize does."""
@@ -25,6 +26,7 @@ Shapes = Mapping[tuple[str, str], Shape]
 _IDENTITY = (("kind",), ("apiVersion",), ("metadata", "name"))
 # The most that an API server takes in one request.
 _LARGEST_OBJECT = 3 * 1024 * 1024
+_JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 
 
 def patched(fields: Json, patches: Sequence[Patch], shapes: Shapes) -> Json:
@@ -67,7 +69,7 @@ def _applied(patch: Patch, body: Json, shapes: Shapes) -> Json:
 
 def _with_operations(patch: Patch, operations: list[Json], body: Json) -> Json:
     # Renders and patches are shared between targets, so the library works on copies of both.
-    text = json.dumps([body, operations], ensure_ascii=False)
+    text = _JSON.encode([body, operations])
     result, own_operations = json.loads(text)
     size = len(text)
     for operation in own_operations:
@@ -76,7 +78,7 @@ def _with_operations(patch: Patch, operations: list[Json], body: Json) -> Json:
             if operation["op"] == "copy":
                 # Each `copy` can double the object, so it is measured before it is made.
                 source = jsonpointer.resolve_pointer(result, operation["from"])
-                copied = json.dumps(source, ensure_ascii=False)
+                copied = _JSON.encode(source)
                 size += len(copied)
                 if size > _LARGEST_OBJECT:
                     what = f"`copy` makes {_title(body)} larger than 3 MiB"
@@ -91,7 +93,25 @@ def _with_operations(patch: Patch, operations: list[Json], body: Json) -> Json:
         ):
             # The library's own message quotes the object, which may be a Secret.
             raise _failure(patch, what, "`fleetdeploy template` prints the object.") from None
+    if _depth(result) > MAX_DEPTH:
+        what = f"it nests {_title(body)} more than {MAX_DEPTH} levels deep"
+        raise _failure(patch, what, "Check that nothing is copied into itself.")
     return cast(Json, result)
+
+
+def _depth(body: object) -> int:
+    """Return how deeply lists and mappings nest, without a recursion that could overflow."""
+    depth, level = 0, [body]
+    while level:
+        inner: list[object] = []
+        for value in level:
+            if isinstance(value, dict):
+                inner += value.values()
+            elif isinstance(value, list):
+                inner += value
+        depth += 1
+        level = inner
+    return depth
 
 
 def _matches_nothing(patch: Patch, rendered: Sequence[Json]) -> FailureError:

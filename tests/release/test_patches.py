@@ -63,6 +63,13 @@ def test_a_json_patch_reaches_a_hook():
             + [{"op": "copy", "from": "/a", "path": "/a/-"}] * 40,
             "`copy` makes Secret/key larger than 3 MiB",
         ),
+        (
+            "Secret",
+            None,
+            [{"op": "add", "path": "/a", "value": [[]]}]
+            + [{"op": "copy", "from": "/a", "path": "/a" + "/0" * 2**n} for n in range(9)],
+            "more than 200 levels deep",
+        ),
     ],
 )
 def test_a_wrong_patch_is_named_by_its_file_and_line(kind, name, body, words):
