@@ -7,6 +7,7 @@ from functools import cached_property
 
 from fleetdeploy.fleet.bus import EventBus
 from fleetdeploy.fleet.cluster import ClusterContext
+from fleetdeploy.health import hook_progress
 from fleetdeploy.health.judge import Subject
 from fleetdeploy.helm.renderer import Inputs
 from fleetdeploy.inventory import waves
@@ -56,7 +57,7 @@ class BoundTarget:
 
     def subject(self, contents: Contents) -> Subject:
         """Return what the health of this release is judged on, given its contents."""
-        objects = (*contents.objects, *contents.shared)
+        objects = (*contents.objects, *contents.shared, *hook_progress.in_use(contents))
         return Subject(self.release.namespace, self.release.name, objects, self.spec.health)
 
 

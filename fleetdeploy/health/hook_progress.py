@@ -1,5 +1,6 @@
 """Describes how far a hook or a test has got."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,8 +13,11 @@ from fleetdeploy.health.workloads import current_pods
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Disposition, Reason
-from fleetdeploy.model.release import TEST
+from fleetdeploy.model.release import TEST, Contents
 from fleetdeploy.objects.conditions import condition, container_statuses, section
+from fleetdeploy.objects.fields import dotted, scalars
+
+_REFERENCE = re.compile(r"(Ref|configMap|secret)\.name$|(secret|serviceAccount|claim)Name$")
 
 # A hook can be what a pod waits for in these ways. It cannot supply an image or a node.
 _MAY_NEED_A_HOOK = (
@@ -32,6 +36,28 @@ _LOG_SECONDS = 5
 def takes_time(hook: Manifest) -> bool:
     """Tell whether a hook is a Job or a Pod. Any other hook is done once it exists."""
     return hook.ref.group_kind in (JOBS.group_kind, PODS.group_kind)
+
+
+def is_lasting(hook: Manifest) -> bool:
+    """Tell whether a hook is an object that stays for others to use, such as a ConfigMap."""
+    assert hook.hook
+    return not takes_time(hook) and "hook-succeeded" not in hook.hook.delete_policies
+
+
+def in_use(contents: Contents) -> list[Manifest]:
+    """Return the hooks that a pod template names, and that each install and upgrade leaves.
+
+    A new pod cannot start without them, so they must be there like the release's own objects.
+    """
+    on_upgrade = contents.hooks_around("upgrade")
+    lasting = [m for m in contents.hooks_around("install") if m in on_upgrade and is_lasting(m)]
+    if not lasting:
+        return []
+    pods = (section(m.body, "spec", "template", "spec") for m in contents.objects)
+    named = {
+        value for pod in pods for path, value in scalars(pod) if _REFERENCE.search(dotted(path))
+    }
+    return [m for m in lasting if m.ref.name in named and not m.ref.group]
 
 
 def _has_succeeded(hook: Manifest, live: Json) -> bool:

@@ -19,8 +19,9 @@ from fleetdeploy.kube.http.messages import JSON, Response
 from fleetdeploy.kube.relay import refusal
 from fleetdeploy.model.digests import digest
 from fleetdeploy.model.discovery import Discovery
-from fleetdeploy.model.objects import SECRETS, Json, Manifest, Resource
+from fleetdeploy.model.objects import CRDS, SECRETS, Json, Manifest, Resource
 from fleetdeploy.model.release import ReleaseId
+from fleetdeploy.objects.conditions import section
 from fleetdeploy.system.tasks import for_each
 
 _GROUP_VERSION = re.compile(r"/(api|apis/[^/]+)/[^/]+")
@@ -44,8 +45,19 @@ class ClusterView:
     """Answers the requests of one Helm process. Without `upgrade`, the release is new."""
 
     def __init__(
-        self, info: ClusterInfo, served: Discovery, release: ReleaseId, upgrade: Upgrade | None
+        self,
+        info: ClusterInfo,
+        served: Discovery,
+        release: ReleaseId,
+        upgrade: Upgrade | None,
+        coming: Iterable[Json] = (),
     ) -> None:
+        """`coming` has the CRDs that will exist by the time that the release is written."""
+        self._coming = {
+            section(body, "metadata").get("name"): body
+            for body in coming
+            if body.get("kind") == CRDS.kind
+        }
         self.server = info.kube.server
         self.release = release
         self.upgrade = upgrade
@@ -78,21 +90,33 @@ class ClusterView:
             return _NOT_FOUND
         if path not in self._looked_up:
             self._looked_up[path] = await self._info.kube.read_path(path)
-        return self._looked_up[path]
+        return self._with_coming_crds(path, self._looked_up[path])
 
     def answered_truly(self, rendered: Iterable[Manifest]) -> bool:
         """Tell whether each read that was skipped was the one check of a new object's owner.
 
         Otherwise it was a `lookup` that did not announce itself, and the render must not be used.
         """
-        old = {manifest.ref for manifest in self._old_objects()}
-        unasked = [manifest.ref.name for manifest in rendered if manifest.ref not in old]
+        # To Helm, an object that changes its API version is a new one.
+        old = {(m.api_version, m.ref) for m in self._old_objects()}
+        unasked = [m.ref.name for m in rendered if (m.api_version, m.ref) not in old]
         try:
             for path in self._skipped:
                 unasked.remove(unquote(path.rpartition("/")[2]))
         except ValueError:
             return False
         return True
+
+    def _with_coming_crds(self, path: str, response: Response) -> Response:
+        """Show `lookup` the CRDs that are still to come, as Helm creates them before it renders."""
+        every = paths.collection(CRDS, None)
+        if path == every and response.ok:
+            listed = json.loads(response.body)
+            present = {crd["metadata"]["name"] for crd in listed["items"]}
+            missing = [crd for name, crd in self._coming.items() if name not in present]
+            return _json(listed | {"items": [*listed["items"], *missing]})
+        coming = self._coming.get(path.removeprefix(f"{every}/"))
+        return _json(coming) if coming and response.code == 404 else response
 
     def _old_objects(self) -> list[Manifest]:
         # Helm refuses to upgrade from an object whose kind is no longer served.

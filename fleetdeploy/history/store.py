@@ -91,7 +91,7 @@ class StateStore:
                 return
             except FailureError as error:
                 status = error.api_status if isinstance(error, ApiError) else None
-                if not (attempts_left and status and status.code in (403, 404, 409)):
+                if not (attempts_left and status and _is_worth_a_retry(status)):
                     self._warn(f"rollout records cannot be kept, so an undo may not work: {error}")
                     return
                 self._move_if_refused(release, status)
@@ -191,6 +191,10 @@ def record_name(release: ReleaseId) -> str:
     """Name the ConfigMap that holds a release's record."""
     # A namespace has no dots, so no two releases get one name.
     return f"fleetdeploy.{release.namespace}.{release.name}"
+
+
+def _is_worth_a_retry(refusal: Status) -> bool:
+    return refusal.code in (403, 404, 409) or refusal.by_admission
 
 
 def _no_rights(state_namespace: str) -> str:

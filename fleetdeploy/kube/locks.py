@@ -416,7 +416,7 @@ class Locks:
         try:
             await lease.take(on_wait)
         except ApiError as error:
-            if error.status not in (403, 404):
+            if error.status not in (403, 404) and not error.api_status.by_admission:
                 raise
             use.unavailable.add(key)
             return

@@ -16,7 +16,7 @@ from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import Contents, History, Stored
 from fleetdeploy.objects import helm_yaml
-from fleetdeploy.plan import assessment
+from fleetdeploy.plan import assessment, kept_hooks
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.decisions import deploy
 from fleetdeploy.plan.decisions.observed import Observed
@@ -76,7 +76,8 @@ async def observe(target: BoundTarget, history: History | None = None) -> Observ
     if undo := past.unfinished_rollback(record):
         numbers += (revision.number for revision in history if revision.uid == undo.goal_uid)
     stored = {number: await cluster.releases.read(release, number) for number in numbers}
-    return Observed(at, history, stored, record)
+    observed = Observed(at, history, stored, record)
+    return replace(observed, kept_hooks=await kept_hooks.find(cluster, observed))
 
 
 async def with_records(targets: Iterable[BoundTarget]) -> list[Assessment]:

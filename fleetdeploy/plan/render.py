@@ -73,12 +73,12 @@ async def render(
     `coming` has the CRDs that its dependencies will bring. An `earlier` render of the same inputs
     is returned if nothing that it depended on has changed.
     """
-    crds = chart_crds(inputs)
-    served = cluster.served.with_crds([*coming, *(body for _, body in crds)])
+    crds = [*coming, *(body for _, body in chart_crds(inputs))]
+    served = cluster.served.with_crds(crds)
     revision = upgrade.revision if upgrade else None
     if earlier and earlier.revision == revision and await _still_holds(cluster, earlier, served):
         return earlier
-    view = ClusterView(cluster.info, served, inputs.release, upgrade)
+    view = ClusterView(cluster.info, served, inputs.release, upgrade, crds)
     try:
         record = await cluster.renderer.dry_run(inputs, view)
     except FailureError as error:
@@ -86,7 +86,7 @@ async def render(
             raise
         # An operator may yet make them. If none does, the preflight names them better than Helm.
         shown = Discovery([*served.resources, *unknown], served.others)
-        view = ClusterView(cluster.info, shown, inputs.release, upgrade)
+        view = ClusterView(cluster.info, shown, inputs.release, upgrade, crds)
         record = await cluster.renderer.dry_run(inputs, view)
     with _explaining_bad_yaml():
         objects = contents.of_record(record.fields, inputs.release, served).objects

@@ -11,7 +11,7 @@ from fleetdeploy.kube.client import retry_on_conflict
 from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import Failure, FailureError
-from fleetdeploy.model.objects import AUTOSCALERS, SECRETS, Json, Manifest, Resource
+from fleetdeploy.model.objects import AUTOSCALERS, NAMESPACES, SECRETS, Json, Manifest, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.model.status import Status
@@ -20,7 +20,7 @@ from fleetdeploy.objects import managed_fields, merge
 from fleetdeploy.objects.autoscalers import is_autoscaled
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import Path, dotted, value_at
-from fleetdeploy.objects.managed_fields import HELM
+from fleetdeploy.objects.managed_fields import FLEETDEPLOY, HELM
 from fleetdeploy.release import labels, one_way
 from fleetdeploy.release.drift import as_stored
 from fleetdeploy.release.pruning import Pruning
@@ -114,9 +114,14 @@ class Applier:
             return
         if not self.dry_run and (keep_count or manifest.ref in self.operation.taken):
             await retry_on_conflict(lambda: self._set_managers(manifest, keep_count), _ATTEMPTS)
+        is_namespace = manifest.ref.group_kind == NAMESPACES.group_kind
+        if is_namespace and not self.dry_run:
+            await retry_on_conflict(lambda: self._leave_to_helm(manifest, earlier), _ATTEMPTS)
         try:
             await self._apply(manifest)
         except ApiError as error:
+            if is_namespace and self.dry_run and _conflicts_only_with_us(error.api_status):
+                return
             if not _refused_for_a_default(manifest, error.api_status):
                 raise
             await retry_on_conflict(lambda: self._merge(manifest, earlier, keep_count), _ATTEMPTS)
@@ -172,6 +177,23 @@ class Applier:
             entries = managed_fields.disowned(entries, HELM, ("f:spec", "f:replicas"))
         if entries != managed_fields.entries(live):
             await self._patch(manifest, {"metadata": {"managedFields": entries}}, live)
+
+    async def _leave_to_helm(self, namespace: Manifest, earlier: Sequence[Json]) -> None:
+        """Give up the labels and annotations of a chart's own Namespace.
+
+        We create that Namespace before the release, and so share its fields with Helm's manager.
+        An upgrade could then neither change nor remove them.
+        """
+        if (live := await self._read(namespace)) is None:
+            return
+        entries = managed_fields.entries(live)
+        for body in (*earlier, self.body(namespace)):
+            for field in ("labels", "annotations"):
+                for key in section(body, "metadata", field):
+                    keys = ("f:metadata", f"f:{field}", f"f:{key}")
+                    entries = managed_fields.disowned(entries, FLEETDEPLOY, keys)
+        if entries != managed_fields.entries(live):
+            await self._patch(namespace, {"metadata": {"managedFields": entries}}, live)
 
     async def _dismiss_other_managers(self, manifest: Manifest) -> None:
         """End the claims of those who managed an adopted object. Their values stay.
@@ -246,6 +268,11 @@ def _refused_for_a_default(manifest: Manifest, refusal: Status) -> bool:
         value_at(manifest.body, path[:-1]) and value_at(manifest.body, path) is None
         for path in paths
     )
+
+
+def _conflicts_only_with_us(refusal: Status) -> bool:
+    ours = f'conflict with "{FLEETDEPLOY}"'
+    return bool(refusal.causes) and all(cause.message.startswith(ours) for cause in refusal.causes)
 
 
 def _count(body: Json) -> object:

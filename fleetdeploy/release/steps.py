@@ -92,7 +92,8 @@ class Operation:
     def manifests(self, *verbs: Verb) -> tuple[Manifest, ...]:
         """Return the objects of the steps with these verbs, in order and each once."""
         steps = (step for step in self.steps if step.verb in verbs)
-        return tuple({(m.ref, m.hook): m for step in steps for m in step.manifests}.values())
+        manifests = (m for step in steps for m in step.manifests)
+        return tuple({(m.ref, m.hook and m.hook.position): m for m in manifests}.values())
 
     def without(self, refs: Container[ObjectRef], *verbs: Verb) -> Self:
         """Return the operation with these objects taken out of the steps with these verbs."""

@@ -108,6 +108,10 @@ def _for_release(desired: Deployed, observed: Observed) -> Decision:
         why = f"applied by run {change.run}, which ended before it was healthy"
         why += "; undone unless it becomes so" if desired.undoes_failures else ""
         return Decision(action, why, checked, resumes=change)
+    checked += FailureAndWarnings.of(
+        f"{ref} stays as the failed install made it, as it may hold or open data"
+        for ref in sorted(observed.kept_hooks, key=str)
+    )
     if action is not Action.NONE and were_rolled_back(desired, observed):
         checked += FailureAndWarnings(warnings=(ROLLED_BACK,))
     return Decision(action, why, checked)

@@ -7,7 +7,7 @@ from datetime import datetime
 from fleetdeploy.health.judge import Verdict
 from fleetdeploy.history import past
 from fleetdeploy.history.past import Verdicts
-from fleetdeploy.model.objects import Manifest
+from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import Contents, History, Stored
 from fleetdeploy.ownership import deletions
@@ -30,6 +30,8 @@ class Observed:
     health: Verdict | None = None
     lost_share: bool = False
     """A shared object that it claims does not list it."""
+    kept_hooks: frozenset[ObjectRef] = frozenset()
+    """The hooks of a failed install that hold or open data, and so are not run again."""
 
     @property
     def revision(self) -> int | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
-from fleetdeploy.health.hook_progress import takes_time
+from fleetdeploy.health.hook_progress import is_lasting
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.release import TEST, Contents, Revision, Stored
 from fleetdeploy.ownership import adoption, deletions
@@ -20,7 +20,7 @@ def install(
     observed: Observed, new: Contents, *, server_side: bool, after_ready: bool = False
 ) -> Operation:
     """Install a release. That clears away what a failed install left, and so is an undo of it."""
-    return _operation(
+    operation = _operation(
         "install",
         _changing("install", observed, new, after_ready=after_ready),
         observed,
@@ -29,6 +29,7 @@ def install(
         older_until=_before_install(observed),
         undone=observed.history,
     )
+    return operation.without(observed.kept_hooks, Verb.RUN_HOOKS)
 
 
 def upgrade(observed: Observed, new: Contents, *, after_ready: bool = False) -> Operation:
@@ -139,9 +140,8 @@ def _overwritten_hooks(observed: Observed, goal: Stored) -> Iterator[Manifest]:
     if revisions.is_an_install(goal.revision):
         ran += tuple(deletions.leaving(goal.contents.hooks_around("install"), ran))
     for hook in deletions.leaving(ran, goal.contents.hooks_around("rollback")):
-        assert hook.hook
-        lasts = "hook-succeeded" not in hook.hook.delete_policies and not takes_time(hook)
-        if lasts and any(m.ref == hook.ref and m.body != hook.body for m in later):
+        overwritten = any(m.ref == hook.ref and m.body != hook.body for m in later)
+        if overwritten and is_lasting(hook):
             yield hook
 
 

@@ -27,7 +27,7 @@ def decide(desired: Remediated, observed: Observed) -> Decision:
             return Decision(why=f"left in place, as run {desired.run} reported it as deployed")
         if desired.data:
             why = f"left in place with its Secrets, as {listed(desired.data, 3)} may hold data"
-            return Decision(why=f"{why}; the next run upgrades it")
+            return Decision(why=f"{why}; the next run finishes it")
         if desired.needed_by:
             dependents = listed(desired.needed_by, 3)
             return Decision(why=f"left in place, as it is still needed by {dependents}")

@@ -47,7 +47,7 @@ from fleetdeploy.release.pruning import Pruning
 from fleetdeploy.release.steps import WRITES, Operation, Verb
 from fleetdeploy.release.storage import handed_on
 from fleetdeploy.release.writer import Writer
-from fleetdeploy.rollout.target import chart_tests, shared_owners, unfinished_hooks, wait
+from fleetdeploy.rollout.target import chart_tests, filled_in, shared_owners, unfinished_hooks, wait
 from fleetdeploy.rollout.target.context import Context, contestable, objects_locked
 
 
@@ -64,6 +64,8 @@ class Undo:
     """Shared objects that the release has claimed, though no revision may list them."""
     takes: Mapping[ObjectRef, Takeover] = field(default_factory=dict)
     spares: Collection[ObjectRef] = ()
+    dropped: Mapping[ObjectRef, Json] = field(default_factory=dict)
+    """The Secrets and ConfigMaps that the failed upgrade has deleted, as they were."""
 
 
 async def deploy(context: Context, assessment: Assessment) -> Stored:
@@ -124,6 +126,7 @@ async def rollback(
         stored = await writer.deploy(
             record, handed_on(revision) | stamp, context.history_max, context.fleet.author
         )
+    await filled_in.put_back(context, undo.dropped, stored.contents)
     await shared_owners.release(
         context, (*last.contents.shared, *undo.also_claimed), stored.contents
     )
@@ -289,6 +292,8 @@ async def _undoing(
     async with _locked(context, operation):
         operation = await unfinished_hooks.before_undo(context, operation, wait=not undo.automatic)
         found = await context.cluster.read(operation.manifests(Verb.DELETE, *WRITES))
+        untouched = filled_in.kept_secrets(operation, observed.last.contents, found)
+        operation = operation.without(untouched, Verb.APPLY)
         inspection = await _inspect(context, operation, found)
         planned = inspection.deletions
         hooks = {manifest.ref for manifest in operation.manifests(Verb.RUN_HOOKS)}

@@ -1,11 +1,13 @@
 """Records a change before it is written, together with the revision that an undo returns to."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.history import entries, past
 from fleetdeploy.history.same_change import fingerprints
 from fleetdeploy.model.desired import Remediated
+from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.plan import Action, WavePlan
 from fleetdeploy.model.record import Change, Entry, Record
 from fleetdeploy.plan import edits
@@ -13,6 +15,7 @@ from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.decisions import requirements, standing
 from fleetdeploy.plan.decisions.observed import Observed
 from fleetdeploy.release import labels
+from fleetdeploy.rollout.target import filled_in
 from fleetdeploy.rollout.target.context import Context
 
 
@@ -32,6 +35,8 @@ class Attempt:
 
     assessment: Assessment
     remediated: Remediated
+    dropped: Mapping[ObjectRef, Json] = field(default_factory=dict, repr=False)
+    """The live Secrets and ConfigMaps that it deletes."""
 
 
 async def begin(context: Context, assessment: Assessment, placement: Placement) -> Attempt:
@@ -62,9 +67,11 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
             record = entries.seen_healthy(record, fleet.entry(context.cluster), seen)
         return as_deployed_by(fleet, assessment, entries.begun(record, entry))
 
+    dropped = await filled_in.read_dropped(context, assessment.operation)
     await context.record(intend)
     on_failure = context.target.spec.on_failure
-    return Attempt(assessment, Remediated(fleet.run, observed.history, first_install, on_failure))
+    remediated = Remediated(fleet.run, observed.history, first_install, on_failure)
+    return Attempt(assessment, remediated, dropped)
 
 
 async def begin_beside(

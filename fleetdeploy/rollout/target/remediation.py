@@ -84,7 +84,13 @@ async def _undo(
 
     observed = await pending.recover(context, observed)
     goal = decision.goal
-    undo = Undo((run,), automatic=True, also_claimed=tried.contents.shared, spares=tried.takes)
+    undo = Undo(
+        (run,),
+        automatic=True,
+        also_claimed=tried.contents.shared,
+        spares=tried.takes,
+        dropped=attempt.dropped,
+    )
     if goal:
         doing = f"rolling back to revision {goal.number}: {failure.message}"
         context.progress.step(Activity.UNDOING, doing)

@@ -2,6 +2,7 @@
 
 from fleetdeploy.kube.locks import LockKey
 from tests.support.cases import GATED, config_map, endings, hook
+from tests.support.policies import deny_creating
 from tests.support.workloads import thing, workload
 
 RBAC = "rbac.authorization.k8s.io"
@@ -86,3 +87,10 @@ def test_without_leases_a_run_says_so_and_leaves_a_pending_revision_alone(
     cases.leave("web", "pending-install")
     assert endings(cases.run("run", code=1, env=env)) == {"web": "failed ReleasePending"}
     assert cases.statuses("web") == ["pending-install"]
+
+
+def test_a_policy_that_refuses_leases_in_a_namespace_does_not_stop_a_run(cases, east, unique):
+    rule = {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"]}
+    lease = thing("coordination.k8s.io/v1", "Lease", "a")
+    deny_creating(east, unique, rule, lease, cases.namespace("web"), only_there=True)
+    assert endings(cases.deploy({"web": [config_map("a")]})) == {"web": "deployed"}

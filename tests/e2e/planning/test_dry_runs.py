@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.api import ApiError
 from tests.support.one_run import OneRun, OneRunPerHelm, once
+from tests.support.policies import deny_creating
 from tests.support.tenants import CONFIG, by_tenant, tenants
 from tests.support.workloads import thing
 
@@ -170,25 +170,10 @@ class TestWhatTheReleaseChangesFirst(OneRun):
 
 class TestAPolicyThatQuotesOtherTrouble(OneRun):
     @once
-    def result(fleet, write_chart, east, unique, eventually):
-        api = "admissionregistration.k8s.io/v1"
-        rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
-        rule |= {"resources": ["configmaps"], "resourceNames": [unique]}
-        denial = {"expression": "false", "message": "label owner not found: no such host"}
-        policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [denial]}
-        binding = {"policyName": unique, "validationActions": ["Deny"]}
-        east.apply(thing(api, "ValidatingAdmissionPolicy", unique, spec=policy))
-        east.apply(thing(api, "ValidatingAdmissionPolicyBinding", unique, spec=binding))
-        east.create_namespace(old := f"{unique}-old")
-
-        def is_denied():
-            path = f"{east.path('ConfigMap', None, old)}?dryRun=All"
-            try:
-                east.request("POST", path, thing("v1", "ConfigMap", unique))
-            except ApiError:
-                return True
-
-        eventually(is_denied)
+    def result(fleet, write_chart, east, unique):
+        rule = {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": [unique]}
+        sample, message = thing("v1", "ConfigMap", unique), "label owner not found: no such host"
+        deny_creating(east, unique, rule, sample, f"{unique}-old", message)
         fleet.write(tenants(write_chart({"config.yaml": CONFIG}), unique, "old", "new"))
         return fleet.json("run", "--skip-blocked").expect(1)
 

@@ -1,0 +1,30 @@
+"""Finds the hooks of a failed install that the next install must not replace.
+
+A failed install stays if it has data. Running its hooks again would delete a claim that one of
+them made, or give a new random value to the password of that data.
+"""
+
+from fleetdeploy.fleet.cluster import ClusterContext
+from fleetdeploy.health.hook_progress import is_lasting
+from fleetdeploy.model.objects import SECRETS, Manifest, ObjectRef
+from fleetdeploy.objects.manifests import hook_of
+from fleetdeploy.ownership import deletions, volume_claims
+from fleetdeploy.plan.decisions.observed import Observed
+from fleetdeploy.release.revisions import ReleaseState, settled, state_of
+
+
+async def find(cluster: ClusterContext, observed: Observed) -> frozenset[ObjectRef]:
+    """Return the live hooks that hold data, and the Secrets among them that may open it."""
+    if state_of(settled(observed.history)) is not ReleaseState.NEVER_DEPLOYED:
+        return frozenset()
+    contents = observed.last.contents
+    lasting = [m for m in contents.hooks_around("install") if is_lasting(m)]
+    # A Secret that each upgrade replaces cannot be one that has to stay the same.
+    once = deletions.leaving(lasting, contents.hooks_around("upgrade"))
+    secrets = [m for m in once if m.ref.group_kind == SECRETS.group_kind]
+    kept: list[Manifest] = list(filter(deletions.holds_data, lasting))
+    users = (*observed.standing(observed.last), *contents.hooks)
+    if secrets and (await volume_claims.read(cluster.kube, users, None)).data:
+        kept += secrets
+    found = await cluster.read(kept)
+    return frozenset(ref for ref, live in found.objects.items() if hook_of(live))

@@ -1,0 +1,57 @@
+"""Keeps a rollback from losing what an application or a person has put into a Secret or ConfigMap.
+
+A chart often makes such an object empty, or only once, and its real content is in no revision.
+"""
+
+from collections.abc import Mapping
+
+from fleetdeploy.kube.bulk import Found
+from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, ObjectRef
+from fleetdeploy.model.release import Contents
+from fleetdeploy.objects.conditions import section
+from fleetdeploy.ownership import deletions
+from fleetdeploy.release.steps import Operation, Verb
+from fleetdeploy.rollout.target.context import Context
+
+_KINDS = {kind.group_kind: kind for kind in (SECRETS, CONFIG_MAPS)}
+
+
+async def read_dropped(context: Context, upgrade: Operation) -> dict[ObjectRef, Json]:
+    """Read the Secrets and ConfigMaps that an upgrade is about to delete."""
+    dropped = (m for m in upgrade.manifests(Verb.DELETE) if m.ref.group_kind in _KINDS)
+    return (await context.cluster.read(dropped, metadata_only=False)).objects
+
+
+async def put_back(context: Context, dropped: Mapping[ObjectRef, Json], restored: Contents) -> None:
+    """Give the objects that a rollback has made anew the data which they had before the upgrade."""
+    kube = context.cluster.kube
+    again = (m for m in restored.objects if m.ref in dropped)
+    for ref, live in (await context.cluster.read(again, metadata_only=False)).objects.items():
+        before = dropped[ref]
+        if live["metadata"]["uid"] == before["metadata"]["uid"] or live.get("immutable"):
+            continue
+        # The token of a ServiceAccount is made anew by its controller.
+        if live.get("type") == "kubernetes.io/service-account-token":
+            continue
+        lost = {field: _missing(before, live, field) for field in ("data", "binaryData")}
+        if patch := {field: data for field, data in lost.items() if data}:
+            await kube.patch(_KINDS[ref.group_kind], ref.name, ref.namespace, patch)
+
+
+def kept_secrets(rollback: Operation, last: Contents, found: Found) -> list[ObjectRef]:
+    """Return the Secrets that the undone revision left to their `keep` policy, and never wrote."""
+    return [
+        m.ref
+        for m in deletions.leaving(rollback.manifests(Verb.APPLY), (*last.objects, *last.hooks))
+        if m.ref.group_kind == SECRETS.group_kind
+        if deletions.is_kept(found.objects.get(m.ref, {}))
+    ]
+
+
+def _missing(before: Json, now: Json, field: str) -> Json:
+    present = section(now, field)
+    return {
+        key: value
+        for key, value in section(before, field).items()
+        if value and not present.get(key)
+    }

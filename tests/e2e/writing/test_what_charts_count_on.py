@@ -1,0 +1,109 @@
+"""Ordinary charts whose objects are more than their manifests say."""
+
+import base64
+
+from tests.support.cases import BROKEN, config_map, endings, hook
+from tests.support.crds import crd
+from tests.support.one_run import OneRunPerHelm, once
+from tests.support.tenants import tenants
+from tests.support.workloads import claim, thing, workload
+
+MOUNT = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+ON_INSTALL = {"helm.sh/hook": "pre-install"}
+LOOKUP = """\
+{{- $kind := list "apiextensions.k8s.io/v1" "CustomResourceDefinition" }}
+{{- $one := lookup (first $kind) (last $kind) "" "widgets.GROUP" }}
+{{- $all := toJson (lookup (first $kind) (last $kind) "" "") }}
+{{- if not (and $one (contains "widgets.GROUP" $all)) }}{{ fail "the CRD is missing" }}{{ end }}
+"""
+
+
+def secret(name="db", annotations=None, **strings):
+    return thing("v1", "Secret", name, annotations, stringData=strings)
+
+
+def password(cases, case):
+    return base64.b64decode(cases.get(case, "Secret", "db")["data"]["password"]).decode()
+
+
+def autoscaler(version):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    spec = {"scaleTargetRef": target, "maxReplicas": 3}
+    return thing(f"autoscaling/{version}", "HorizontalPodAutoscaler", "web", spec=spec)
+
+
+class TestUpgrades(OneRunPerHelm):
+    @once
+    def upgraded(cases, east):
+        def namespace(**labels):
+            made = thing("v1", "Namespace", cases.namespace("namespace"))
+            made["metadata"]["labels"] = labels
+            return [made]
+
+        lasting = thing("v1", "ConfigMap", "env", {"helm.sh/hook": "pre-install,pre-upgrade"})
+        using = [lasting, workload(container={"envFrom": [{"configMapRef": {"name": "env"}}]})]
+        cases.deploy(
+            {
+                "version": [workload(), autoscaler("v1")],
+                "namespace": namespace(changed="1", dropped="1"),
+                "hook": using,
+            }
+        )
+        east.delete("ConfigMap", "env", cases.namespace("hook"))
+        return cases.deploy(
+            {
+                "version": [workload(), autoscaler("v2")],
+                "namespace": namespace(changed="2"),
+                "hook": using,
+            }
+        )
+
+    def test_an_object_can_change_its_api_version(self, upgraded):
+        assert upgraded["version"]["state"] == "deployed"
+
+    def test_a_chart_can_change_and_drop_its_namespaces_labels(self, upgraded, cases, east):
+        labels = east.get("Namespace", cases.namespace("namespace"))["metadata"]["labels"]
+        assert (labels["changed"], labels.get("dropped")) == ("2", None)
+
+    def test_a_hook_that_pods_need_is_made_again(self, upgraded, cases):
+        assert upgraded["hook"]["action"] == "repair"
+        assert cases.get("hook", "ConfigMap", "env")
+
+
+def test_the_install_after_a_failed_one_keeps_the_hooks_that_hold_or_open_data(cases):
+    def charts(generated, image):
+        hooked = claim()
+        hooked["metadata"]["annotations"] = ON_INSTALL
+        key, seed = secret("db", ON_INSTALL, password=generated), hook("post-install", image)
+        return {
+            "password": [key, claim(), workload(volumes=MOUNT), seed],
+            "claim": [hooked, workload(volumes=MOUNT), seed],
+            "stateless": [key, seed, {"rollout": {"onFailure": "keep"}}],
+        }
+
+    def uid():
+        return cases.get("claim", "PersistentVolumeClaim", "data")["metadata"]["uid"]
+
+    cases.deploy(charts("first", "crash"), code=1)
+    before = uid()
+    assert set(endings(cases.deploy(charts("second", "app:1"))).values()) == {"deployed"}
+    assert (password(cases, "password"), password(cases, "stateless")) == ("first", "second")
+    assert uid() == before
+
+
+def test_a_rollback_loses_nothing_that_was_put_into_a_secret(cases, east):
+    kept = secret("db", {"helm.sh/resource-policy": "keep"}, password="first")
+    cases.deploy({"renamed": [secret(), workload()], "once": [kept, workload()]})
+    for case in ("renamed", "once"):
+        east.patch("Secret", "db", cases.namespace(case), {"stringData": {"password": "live"}})
+
+    targets = cases.deploy({"renamed": [secret("other"), BROKEN], "once": [BROKEN]}, code=1)
+    assert {target["state"] for target in targets.values()} == {"rolled-back"}
+    assert (password(cases, "renamed"), password(cases, "once")) == ("live", "live")
+
+
+def test_lookup_sees_the_charts_own_crds(fleet, write_chart, east, unique):
+    group = f"{unique}.example.com"
+    templates = {"a.yaml": config_map("a"), "guard.yaml": LOOKUP.replace("GROUP", group)}
+    fleet.write(tenants(write_chart(templates, files={"crds/w.yaml": crd(group)}), unique, "a"))
+    assert set(fleet.json("run").expect(0).states.values()) == {"deployed"}
