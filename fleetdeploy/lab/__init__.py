@@ -5,7 +5,7 @@
         lab.helm(4)
 
 The API is synchronous: call it outside an event loop, or from a thread. The packages of the
-`lab` extra are imported where they are used, so that their absence is a message, not a crash.
+`lab` extra are imported where they are used, so that a missing one gets a clear message.
 """
 
 from fleetdeploy.lab.handle import Lab

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 
-from fleetdeploy.lab.layout import LOOPBACK, Folder, Manifest
+from fleetdeploy.lab.layout import LOOPBACK, Folder, Settings
 
 SUPERVISOR = "supervisor"
 NO_WATCH_LIST = "--feature-gates=WatchList=false"
@@ -50,27 +50,22 @@ def api_server_name(cluster: str) -> str:
 
 def components(folder: Folder) -> list[Component]:
     """Return etcd, the node, and each cluster's API server and controller manager."""
-    manifest = Manifest.load(folder)
+    settings = Settings.load(folder)
     node = [sys.executable, "-m", "fleetdeploy.lab.node", str(folder.root)]
-    found = [Component("etcd", _etcd(folder, manifest)), Component("node", node)]
-    for cluster in manifest.api_ports:
+    found = [Component("etcd", _etcd(folder, settings)), Component("node", node)]
+    for cluster in settings.api_ports:
         found += [
-            Component(api_server_name(cluster), _api_server(folder, manifest, cluster)),
-            Component(f"{cluster}-controllers", _controllers(folder, manifest, cluster), cluster),
+            Component(api_server_name(cluster), _api_server(folder, settings, cluster)),
+            Component(f"{cluster}-controllers", _controllers(folder, settings, cluster), cluster),
         ]
     return found
 
 
-def controllers_kubeconfig(cluster: str) -> str:
-    """Return the file name of the kubeconfig of a cluster's controller manager."""
-    return f"{cluster}.kubeconfig"
-
-
-def _etcd(folder: Folder, manifest: Manifest) -> list[str]:
-    clients = f"http://{LOOPBACK}:{manifest.etcd_port}"
-    peers = f"http://{LOOPBACK}:{manifest.etcd_peer_port}"
+def _etcd(folder: Folder, settings: Settings) -> list[str]:
+    clients = f"http://{LOOPBACK}:{settings.etcd_port}"
+    peers = f"http://{LOOPBACK}:{settings.etcd_peer_port}"
     return [
-        f"{manifest.programs}/etcd",
+        f"{settings.programs}/etcd",
         f"--data-dir={folder.data / 'etcd'}",
         f"--listen-client-urls={clients}",
         f"--advertise-client-urls={clients}",
@@ -83,13 +78,13 @@ def _etcd(folder: Folder, manifest: Manifest) -> list[str]:
     ]
 
 
-def _api_server(folder: Folder, manifest: Manifest, cluster: str) -> list[str]:
+def _api_server(folder: Folder, settings: Settings, cluster: str) -> list[str]:
     return [
-        f"{manifest.programs}/kube-apiserver",
-        f"--etcd-servers=http://{LOOPBACK}:{manifest.etcd_port}",
+        f"{settings.programs}/kube-apiserver",
+        f"--etcd-servers=http://{LOOPBACK}:{settings.etcd_port}",
         f"--etcd-prefix=/{cluster}",
         NO_WATCH_LIST,
-        f"--secure-port={manifest.api_ports[cluster]}",
+        f"--secure-port={settings.api_ports[cluster]}",
         f"--bind-address={LOOPBACK}",
         f"--advertise-address={LOOPBACK}",
         "--permit-address-sharing",
@@ -115,10 +110,10 @@ def _api_server(folder: Folder, manifest: Manifest, cluster: str) -> list[str]:
     ]
 
 
-def _controllers(folder: Folder, manifest: Manifest, cluster: str) -> list[str]:
+def _controllers(folder: Folder, settings: Settings, cluster: str) -> list[str]:
     return [
-        f"{manifest.programs}/kube-controller-manager",
-        f"--kubeconfig={folder.data / controllers_kubeconfig(cluster)}",
+        f"{settings.programs}/kube-controller-manager",
+        f"--kubeconfig={folder.controllers_kubeconfig(cluster)}",
         "--controllers=" + ",".join(f"{name}-controller" for name in _CONTROLLERS),
         f"--root-ca-file={folder.ca_certificate}",
         f"--service-account-private-key-file={folder.signing_key(cluster)}",

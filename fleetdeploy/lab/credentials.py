@@ -3,21 +3,12 @@
 import csv
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from fleetdeploy.lab.layout import LOOPBACK, Folder
 
 ADMIN = "admin"
 SPARE_USERS = tuple(f"user-{number}" for number in range(1, 33))
 """Users that have a token, and no rights until a role is bound to them."""
-
-
-@dataclass(frozen=True)
-class ClientCertificate:
-    """A client certificate and its key, as PEM."""
-
-    certificate: bytes
-    key: bytes
 
 
 def create(folder: Folder, clusters: Iterable[str]) -> None:
@@ -30,7 +21,7 @@ def create(folder: Folder, clusters: Iterable[str]) -> None:
     server = authority.issue_cert(LOOPBACK, "localhost", "kubernetes.default.svc")
     folder.server_identity.write_bytes(server.private_key_and_cert_chain_pem.bytes())
     for cluster in clusters:
-        # A key each, so that one cluster's service-account tokens are worthless on another.
+        # Each cluster has its own key, so that its service-account tokens work on no other.
         folder.signing_key(cluster).write_bytes(trustme.CA().private_key_pem.bytes())
     rows = [f"{secrets.token_hex(16)},{ADMIN},{ADMIN},system:masters\n"]
     rows += [f"{secrets.token_hex(16)},{user},{user}\n" for user in SPARE_USERS]
@@ -42,10 +33,10 @@ def tokens(folder: Folder) -> dict[str, str]:
     return {row[1]: row[0] for row in csv.reader(folder.tokens.read_text().splitlines())}
 
 
-def client_certificate(folder: Folder, user: str) -> ClientCertificate:
-    """Issue a client certificate for a user."""
+def client_certificate(folder: Folder, user: str) -> tuple[bytes, bytes]:
+    """Issue a client certificate for a user, and return it and its key as PEM."""
     import trustme
 
     authority = trustme.CA.from_pem(folder.ca_certificate.read_bytes(), folder.ca_key.read_bytes())
     issued = authority.issue_cert("client.invalid", common_name=user, organization_name="lab-users")
-    return ClientCertificate(issued.cert_chain_pems[0].bytes(), issued.private_key_pem.bytes())
+    return issued.cert_chain_pems[0].bytes(), issued.private_key_pem.bytes()

@@ -1,4 +1,4 @@
-"""A running lab, as its users see it."""
+"""Gives access to a running lab: its addresses, its users, and requests to its clusters."""
 
 import base64
 import http.client
@@ -12,7 +12,7 @@ from typing import Any
 
 from fleetdeploy.lab import credentials, programs
 from fleetdeploy.lab.components import SUPERVISOR, api_server_name
-from fleetdeploy.lab.layout import LOOPBACK, Folder, Manifest
+from fleetdeploy.lab.layout import LOOPBACK, Folder, Settings
 from fleetdeploy.lab.processes import Process
 from fleetdeploy.model.errors import InputError, Problem
 
@@ -24,7 +24,7 @@ class Lab:
 
     def __init__(self, root: Path) -> None:
         self.folder = Folder(root)
-        self._ports = Manifest.load(self.folder).api_ports
+        self._ports = Settings.load(self.folder).api_ports
         self._tokens = credentials.tokens(self.folder)
         self._tls = ssl.create_default_context(cafile=self.folder.ca_certificate)
 
@@ -62,11 +62,8 @@ class Lab:
 
     def certificate_user(self, name: str) -> dict[str, str]:
         """Return a kubeconfig `user` with a client certificate for any name, and no rights."""
-        issued = credentials.client_certificate(self.folder, name)
-        return {
-            "client-certificate-data": _base64(issued.certificate),
-            "client-key-data": _base64(issued.key),
-        }
+        certificate, key = credentials.client_certificate(self.folder, name)
+        return {"client-certificate-data": _base64(certificate), "client-key-data": _base64(key)}
 
     def kubeconfig_for(self, user: Mapping[str, Any], current: str | None = None) -> dict[str, Any]:
         """Return a kubeconfig for all the clusters, with this `user` entry."""
@@ -140,12 +137,8 @@ class Lab:
                 cause = f"the lab has stopped: {said or 'it was ended from outside'}"
                 raise InputError(Problem(cause, hint="start it again"))
             if time.monotonic() > deadline:
-                raise InputError(
-                    Problem(
-                        f"{what} is not ready after {_PATIENCE:.0f} s",
-                        hint="free some CPU and memory, and try again",
-                    )
-                )
+                cause = f"{what} is not ready after {_PATIENCE:.0f} s"
+                raise InputError(Problem(cause, hint="free some CPU and memory, and try again"))
             time.sleep(0.2)
 
 

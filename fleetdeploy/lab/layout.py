@@ -1,4 +1,4 @@
-"""What a lab's folder holds. The folder is all that its processes and its users share."""
+"""Names the files in a lab's folder, which is all that its processes and its users share."""
 
 import json
 import random
@@ -13,46 +13,23 @@ from typing import Self
 LOOPBACK = "127.0.0.1"
 
 
-@dataclass(frozen=True)
 class Folder:
     """The paths of a lab's files."""
 
-    root: Path
-
-    @property
-    def kubeconfig(self) -> Path:
-        """The administrator's kubeconfig."""
-        return self.root / "kubeconfig"
-
-    @property
-    def manifest(self) -> Path:
-        """The file that holds the `Manifest`."""
-        return self.root / "lab.json"
-
-    @property
-    def data(self) -> Path:
-        """The private folder that holds all other files."""
-        return self.root / "lab-data"
-
-    @property
-    def ca_certificate(self) -> Path:
-        """The certificate of the lab's authority."""
-        return self.data / "ca.crt"
-
-    @property
-    def ca_key(self) -> Path:
-        """The key of the lab's authority."""
-        return self.data / "ca.key"
-
-    @property
-    def server_identity(self) -> Path:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.kubeconfig = root / "kubeconfig"
+        self.settings = root / "lab.json"
+        self.data = root / "lab-data"
+        self.ca_certificate = self.data / "ca.crt"
+        self.ca_key = self.data / "ca.key"
+        self.server_identity = self.data / "server.pem"
         """The certificate and key that the API servers and the node present."""
-        return self.data / "server.pem"
+        self.tokens = self.data / "tokens.csv"
 
-    @property
-    def tokens(self) -> Path:
-        """The API servers' file of static tokens."""
-        return self.data / "tokens.csv"
+    def controllers_kubeconfig(self, cluster: str) -> Path:
+        """Return the kubeconfig of a cluster's controller manager."""
+        return self.data / f"{cluster}.kubeconfig"
 
     def signing_key(self, cluster: str) -> Path:
         """Return the file of the key that signs a cluster's service-account tokens."""
@@ -74,13 +51,13 @@ class Folder:
         """Remove the lab's own files, and the folder unless it holds anything else."""
         shutil.rmtree(self.data, ignore_errors=True)
         self.kubeconfig.unlink(missing_ok=True)
-        self.manifest.unlink(missing_ok=True)
+        self.settings.unlink(missing_ok=True)
         with suppress(OSError):
             self.root.rmdir()
 
 
 @dataclass(frozen=True)
-class Manifest:
+class Settings:
     """Where the programs are, and the ports they keep for the life of the lab."""
 
     programs: str
@@ -103,12 +80,12 @@ class Manifest:
 
     @classmethod
     def load(cls, folder: Folder) -> Self:
-        """Read the manifest in a lab's folder."""
-        return cls(**json.loads(folder.manifest.read_text())["lab"])
+        """Read the settings in a lab's folder."""
+        return cls(**json.loads(folder.settings.read_text())["lab"])
 
     def save(self, folder: Folder) -> None:
-        """Write the manifest into a lab's folder."""
-        folder.manifest.write_text(json.dumps({"formatVersion": 1, "lab": asdict(self)}))
+        """Write the settings into a lab's folder."""
+        folder.settings.write_text(json.dumps({"formatVersion": 1, "lab": asdict(self)}))
 
 
 def _free_ports() -> Iterator[int]:

@@ -14,9 +14,9 @@ from pathlib import Path
 import yaml
 
 from fleetdeploy.lab import credentials, programs
-from fleetdeploy.lab.components import SUPERVISOR, controllers_kubeconfig
+from fleetdeploy.lab.components import SUPERVISOR
 from fleetdeploy.lab.handle import Lab, is_running
-from fleetdeploy.lab.layout import Folder, Manifest
+from fleetdeploy.lab.layout import Folder, Settings
 from fleetdeploy.lab.processes import Process
 from fleetdeploy.model.errors import InputError, Problem
 
@@ -31,7 +31,7 @@ _READINESS = (
 
 
 def cluster_names(count: int) -> list[str]:
-    """Return the default names of so many clusters."""
+    """Return the default names for this number of clusters."""
     names = ["east", "west", "north", "south"]
     return names[:count] + [f"cluster-{number}" for number in range(len(names) + 1, count + 1)]
 
@@ -53,7 +53,7 @@ def start_lab(root: Path, clusters: Sequence[str], owner: int | None = None) -> 
     _check_names(clusters)
     folder = Folder(root.absolute())
     _check_unused(folder)
-    manifest = Manifest.choose(programs.control_plane(), clusters)
+    settings = Settings.choose(programs.control_plane(), clusters)
     stop_lab(root)
     try:
         folder.data.mkdir(mode=0o700, parents=True)
@@ -61,7 +61,7 @@ def start_lab(root: Path, clusters: Sequence[str], owner: int | None = None) -> 
         cause = f"cannot create the lab in {folder.root}: {error.strerror}"
         raise InputError(Problem(cause, hint="choose a folder that you can write to")) from error
     try:
-        lab = _write_files(folder, manifest)
+        lab = _write_files(folder, settings)
         _launch_supervisor(folder, owner)
         for cluster in clusters:
             for path, content in _READINESS:
@@ -74,7 +74,6 @@ def start_lab(root: Path, clusters: Sequence[str], owner: int | None = None) -> 
 
 def stop_lab(root: Path) -> bool:
     """End a lab's processes and remove its files. Returns whether the folder held a lab."""
-    programs.require_extra()
     folder = Folder(root)
     if not _holds_lab(folder):
         return False
@@ -89,7 +88,7 @@ def stop_lab(root: Path) -> bool:
 
 
 def _holds_lab(folder: Folder) -> bool:
-    return folder.manifest.is_file() and folder.data.is_dir()
+    return folder.settings.is_file() and folder.data.is_dir()
 
 
 def _check_names(clusters: Sequence[str]) -> None:
@@ -108,15 +107,15 @@ def _check_unused(folder: Folder) -> None:
         raise InputError(Problem(cause, hint="choose a new or empty folder"))
 
 
-def _write_files(folder: Folder, manifest: Manifest) -> Lab:
-    manifest.save(folder)
-    credentials.create(folder, manifest.api_ports)
+def _write_files(folder: Folder, settings: Settings) -> Lab:
+    settings.save(folder)
+    credentials.create(folder, settings.api_ports)
     lab = Lab(folder.root)
     admin = {"token": lab.token()}
     folder.kubeconfig.touch(mode=0o600)
     folder.kubeconfig.write_text(yaml.safe_dump(lab.kubeconfig_for(admin)))
     for cluster in lab.clusters:
-        path = folder.data / controllers_kubeconfig(cluster)
+        path = folder.controllers_kubeconfig(cluster)
         path.write_text(yaml.safe_dump(lab.kubeconfig_for(admin, current=cluster)))
     return lab
 

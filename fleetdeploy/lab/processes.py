@@ -1,4 +1,4 @@
-"""Recognises and ends the lab's processes, also from other processes."""
+"""Recognises and ends a lab's processes, from any process that knows the lab's folder."""
 
 import json
 import os
@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
+
+import psutil
 
 from fleetdeploy.system.files import write_whole
 
@@ -41,7 +43,7 @@ class Process:
 
     @property
     def running(self) -> bool:
-        """Whether this very process is still alive."""
+        """Whether the process is still alive, and not just another that has its id."""
         started = _started(self.pid)
         return started is not None and abs(started - self.started) < _CLOCK_SLACK
 
@@ -64,8 +66,6 @@ class Process:
 
 
 def _started(pid: int) -> float | None:
-    import psutil
-
     try:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:

@@ -15,7 +15,7 @@ from fleetdeploy.system.files import cache_dir
 KUBERNETES = "1.34"
 # The only one that the lab was tested with. Its flags and feature gates depend on the version.
 ETCD = "3.4.16"
-_EXTRA = ("psutil", "rattler", "trustme")
+_EXTRA = ("rattler", "trustme")
 # Written last, so that an interrupted download is never taken for a finished one.
 _COMPLETE = ".complete"
 

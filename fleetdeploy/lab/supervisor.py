@@ -47,12 +47,14 @@ class Child:
         self._start()
 
     def _start(self) -> None:
-        # No inherited proxy or ETCD_* settings. A lazier Go collector trades memory for CPU.
+        # The user's proxy and ETCD_* settings are not meant for the lab.
         environment = {
             name: value
             for name, value in os.environ.items()
             if not name.upper().endswith("_PROXY") and not name.startswith("ETCD_")
-        } | {"GOGC": "200"}
+        }
+        # A lazier Go collector trades memory for CPU.
+        environment["GOGC"] = "200"
         with self._log.open("ab") as log:
             self._process = subprocess.Popen(
                 self._component.command, stdout=log, stderr=log, env=environment
@@ -84,4 +86,5 @@ def supervise(lab: Lab, owner: Process | None) -> None:
 
 
 if __name__ == "__main__":
-    supervise(Lab(Path(sys.argv[1])), Process.of(int(sys.argv[2])) if sys.argv[2:] else None)
+    owner = Process.of(int(sys.argv[2])) if len(sys.argv) > 2 else None
+    supervise(Lab(Path(sys.argv[1])), owner)

@@ -100,7 +100,7 @@ def test_a_program_that_cannot_start_is_quoted(tmp_path, monkeypatch):
 def test_a_process_that_only_has_the_same_id_is_left_alone(tmp_path):
     folder = Folder(tmp_path)
     folder.data.mkdir()
-    folder.manifest.touch()
+    folder.settings.touch()
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
         record = Process.of(stranger.pid)
         replace(record, started=record.started - 1).save(folder.pid(SUPERVISOR))

@@ -9,7 +9,7 @@ import aiohttp
 import anyio
 
 from fleetdeploy.lab.handle import Lab
-from fleetdeploy.lab.layout import Manifest
+from fleetdeploy.lab.layout import Settings
 from fleetdeploy.lab.node import controllers, logs
 from fleetdeploy.lab.node.api import Api
 from fleetdeploy.lab.node.kubelet import Kubelet, register_node
@@ -42,7 +42,7 @@ async def simulate(lab: Lab, cluster: str, port: int) -> None:
 async def main(lab: Lab) -> None:
     """Play the node of every cluster of a lab."""
     async with anyio.create_task_group() as tasks:
-        for cluster, port in Manifest.load(lab.folder).node_ports.items():
+        for cluster, port in Settings.load(lab.folder).node_ports.items():
             tasks.start_soon(simulate, lab, cluster, port)
 
 

@@ -6,15 +6,15 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
 
 import aiohttp
 import anyio
 
+from fleetdeploy.model.objects import Json
+from fleetdeploy.objects.conditions import section
+
 NODE_NAME = "lab-node"
 NODE_PATH = f"/api/v1/nodes/{NODE_NAME}"
-
-Object = dict[str, Any]
 
 _RETRY_PAUSE = 0.3
 _OUTAGES = (aiohttp.ClientError, OSError)
@@ -25,15 +25,15 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def path_of(resource: str, obj: Object) -> str:
+def path_of(resource: str, obj: Json) -> str:
     """Return the path of a namespaced object of the core API group."""
     metadata = obj["metadata"]
     return f"/api/v1/namespaces/{metadata['namespace']}/{resource}/{metadata['name']}"
 
 
-def annotations(obj: Object) -> dict[str, str]:
-    """Return a copy of an object's annotations."""
-    return dict(obj["metadata"].get("annotations", {}))
+def annotations(obj: Json) -> Json:
+    """Return an object's annotations."""
+    return section(obj, "metadata", "annotations")
 
 
 async def polling() -> AsyncIterator[None]:
@@ -50,7 +50,7 @@ class Api:
     def __init__(self, session: aiohttp.ClientSession) -> None:
         self._session = session
 
-    async def call(self, method: str, path: str, body: Object | None = None) -> Object | None:
+    async def call(self, method: str, path: str, body: Json | None = None) -> Json | None:
         """Return the server's answer, or None if it refuses, as when the object has gone."""
         media = "application/merge-patch+json" if method == "PATCH" else "application/json"
         while True:
@@ -67,11 +67,11 @@ class Api:
                     return None
             await anyio.sleep(_RETRY_PAUSE)
 
-    async def get(self, path: str) -> Object | None:
+    async def get(self, path: str) -> Json | None:
         """Return the object or the list at a path, or None if the server refuses."""
         return await self.call("GET", path)
 
-    async def set_status(self, resource: str, obj: Object, status: Object) -> None:
+    async def set_status(self, resource: str, obj: Json, status: Json) -> None:
         """Patch an object's status."""
         # The uid keeps a late write off a new object of the same name.
         patch = {"metadata": {"uid": obj["metadata"]["uid"]}, "status": status}
@@ -86,7 +86,7 @@ class Api:
     async def follow(
         self,
         path: str,
-        on_change: Callable[[Object], Awaitable[None]],
+        on_change: Callable[[Json], Awaitable[None]],
         on_gone: Callable[[str], None] = lambda uid: None,
     ) -> None:
         """List and watch for ever. After every break it lists again, and so misses nothing."""
@@ -109,7 +109,7 @@ class Api:
                         await on_change(item)
             await anyio.sleep(_RETRY_PAUSE)
 
-    async def _watch(self, path: str, version: str) -> AsyncIterator[tuple[str, Object]]:
+    async def _watch(self, path: str, version: str) -> AsyncIterator[tuple[str, Json]]:
         query = {"watch": "true", "resourceVersion": version}
         with suppress(*_OUTAGES):
             # The buffer bounds the length of a line, which is a whole object.
@@ -124,13 +124,13 @@ class Api:
 class Recorder:
     """Records the Events of one object. Like the real recorder, it counts repeated ones."""
 
-    def __init__(self, api: Api, kind: str, obj: Object, component: str) -> None:
+    def __init__(self, api: Api, kind: str, obj: Json, component: str) -> None:
         self._api = api
         self._component = component
         identity = {key: obj["metadata"][key] for key in ("namespace", "name", "uid")}
         self._subject = {"apiVersion": "v1", "kind": kind, **identity}
         self._path = f"/api/v1/namespaces/{identity['namespace']}/events"
-        self._recorded: dict[tuple[str, str, str], Object | None] = {}
+        self._recorded: dict[tuple[str, str, str], Json | None] = {}
 
     async def record(
         self, reason: str, message: str, field_path: str = "", severity: str = "Warning"

@@ -1,8 +1,4 @@
-"""Simulates the life of one container.
-
-Only the work of kube-webhook-certgen is imitated. Charts such as ingress-nginx run it in a hook, to
-make a Secret that their pods mount. The Secret holds placeholders, as no webhook is called.
-"""
+"""Simulates the life of one container: its states, its log and its events."""
 
 import secrets
 from collections.abc import Callable, Iterator
@@ -10,16 +6,20 @@ from typing import NoReturn
 
 import anyio
 
-from fleetdeploy.lab.node import fate
-from fleetdeploy.lab.node.api import Api, Object, Recorder, now, polling
-from fleetdeploy.lab.node.fate import Fault, fate_of
+from fleetdeploy.lab.node.api import Api, Recorder, now, polling
+from fleetdeploy.lab.node.fate import Fault, fate_of, missing_for_environment
+from fleetdeploy.model.objects import Json
 
 # How long a passing state, such as ErrImagePull, shows before the back-off that follows it.
 _MOMENT = 0.3
 
 
-async def imitate_certgen(api: Api, pod: Object, container: Object) -> None:
-    """Make the Secret that kube-webhook-certgen would, if the container runs that."""
+async def imitate_certgen(api: Api, pod: Json, container: Json) -> None:
+    """Make the Secret that kube-webhook-certgen would, if the container runs that.
+
+    Charts such as ingress-nginx run it in a hook, to make a Secret that their pods mount. The
+    Secret holds placeholders, as no webhook is called.
+    """
     args = container.get("args", [])
     if "kube-webhook-certgen" not in container["image"] or "create" not in args:
         return
@@ -42,18 +42,18 @@ class Container:
     """One container, which goes through the states that its fate leads to."""
 
     def __init__(
-        self, api: Api, pod: Object, spec: Object, changed: Callable[[], None], *, init: bool
+        self, api: Api, pod: Json, spec: Json, changed: Callable[[], None], *, init: bool
     ) -> None:
         self.name: str = spec["name"]
         self.fate = fate_of(pod, spec, init=init)
         self.ready = False
         waiting = "PodInitializing" if pod["spec"].get("initContainers") else "ContainerCreating"
-        self.state: Object = {"waiting": {"reason": waiting}}
-        self.last_state: Object = {}
+        self.state: Json = {"waiting": {"reason": waiting}}
+        self.last_state: Json = {}
         self.log: list[str] = []
         self.previous_log: list[str] = []
-        self.out_of_the_way = anyio.Event()
-        """Set when an init container no longer holds up the next."""
+        self.lets_next_start = anyio.Event()
+        """Set when the container after this init container may start."""
         self._api = api
         self._pod = pod
         self._spec = spec
@@ -70,7 +70,7 @@ class Container:
         code: int | None = self.state.get("terminated", {}).get("exitCode")
         return None if code and self.fate.restarts else code
 
-    def status(self) -> Object:
+    def status(self) -> Json:
         """Return its entry in the pod's container statuses."""
         return {
             "name": self.name,
@@ -108,7 +108,8 @@ class Container:
         self._start()
         if fate.fault is Fault.UNREADY and fate.probe:
             if fate.probe == "Readiness":
-                self.out_of_the_way.set()  # Only a startup probe makes a sidecar hold up the rest.
+                # Only a startup probe makes a sidecar hold up the other containers.
+                self.lets_next_start.set()
             await self._fail_probes()
         if fate.fault is Fault.UNREADY and fate.completes:
             await anyio.sleep_forever()
@@ -132,7 +133,7 @@ class Container:
         else:
             self.log.append("ready")
             self._enter(self.state, ready=True)
-        self.out_of_the_way.set()
+        self.lets_next_start.set()
 
     async def _refuse_image(self) -> None:
         message = (
@@ -161,7 +162,7 @@ class Container:
 
     async def _wait_for_environment(self) -> None:
         async for _ in polling():
-            cause = await fate.missing_for_environment(self._api, self._pod, self._spec)
+            cause = await missing_for_environment(self._api, self._pod, self._spec)
             if cause is None:
                 return
             if cause != self.state["waiting"].get("message"):
@@ -227,7 +228,7 @@ class Container:
     def _wait(self, reason: str, message: str) -> None:
         self._enter({"waiting": {"reason": reason, "message": message}})
 
-    def _enter(self, state: Object, *, ready: bool = False) -> None:
+    def _enter(self, state: Json, *, ready: bool = False) -> None:
         if "terminated" in self.state:
             self.last_state, self.previous_log = self.state, self.log
         self.state, self.ready = state, ready

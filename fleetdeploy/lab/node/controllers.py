@@ -5,7 +5,6 @@ from fleetdeploy.lab.node.api import (
     NODE_NAME,
     NODE_PATH,
     Api,
-    Object,
     Recorder,
     annotations,
     now,
@@ -13,9 +12,12 @@ from fleetdeploy.lab.node.api import (
     polling,
 )
 from fleetdeploy.lab.node.fate import PREFIX
+from fleetdeploy.model.objects import Json
+from fleetdeploy.objects.conditions import terminating
 
 CLAIMS = "/api/v1/persistentvolumeclaims"
 VOLUMES = "/api/v1/persistentvolumes"
+SERVICES = "/api/v1/services?fieldSelector=spec.type=LoadBalancer"
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
 
 _PROVISIONER = f"{PREFIX}/volumes"
@@ -26,8 +28,6 @@ _UNBOUND = "pod has unbound immediate PersistentVolumeClaims"
 _NO_MATCH = "1 node(s) didn't match Pod's node affinity/selector"
 # Not reported: the scheduler waits in silence for a volume that it has asked for.
 _PROVISIONING = "provisioning"
-
-SERVICES = "/api/v1/services?fieldSelector=spec.type=LoadBalancer"
 
 
 async def create_classes(api: Api) -> None:
@@ -42,7 +42,7 @@ async def create_classes(api: Api) -> None:
         await api.call("POST", CLASSES, storage_class)
 
 
-async def provision(api: Api, claim: Object) -> None:
+async def provision(api: Api, claim: Json) -> None:
     """Create the volume that a claim is waiting for."""
     metadata, spec = claim["metadata"], claim["spec"]
     # The controller sets this annotation when it is time to provision.
@@ -73,7 +73,7 @@ async def provision(api: Api, claim: Object) -> None:
     await api.call("POST", VOLUMES, volume)
 
 
-async def reclaim(api: Api, volume: Object) -> None:
+async def reclaim(api: Api, volume: Json) -> None:
     """Delete a volume of ours that has been released, if its policy says so."""
     if (
         annotations(volume).get(_PROVISIONED_BY) == _PROVISIONER
@@ -83,7 +83,7 @@ async def reclaim(api: Api, volume: Object) -> None:
         await api.call("DELETE", f"{VOLUMES}/{volume['metadata']['name']}")
 
 
-async def schedule(api: Api, pod: Object) -> None:
+async def schedule(api: Api, pod: Json) -> None:
     """Bind a pod to the node, once its node selector and its claims allow that."""
     events = Recorder(api, "Pod", pod, "default-scheduler")
     reported = {_PROVISIONING}
@@ -106,7 +106,7 @@ async def schedule(api: Api, pod: Object) -> None:
     await api.call("POST", f"{path_of('pods', pod)}/binding", binding)
 
 
-def _unschedulable(message: str) -> Object:
+def _unschedulable(message: str) -> Json:
     return {
         "type": "PodScheduled",
         "status": "False",
@@ -116,7 +116,7 @@ def _unschedulable(message: str) -> Object:
     }
 
 
-async def _unmatched_selector(api: Api, pod: Object) -> str | None:
+async def _unmatched_selector(api: Api, pod: Json) -> str | None:
     if selector := pod["spec"].get("nodeSelector"):
         node = await api.get(NODE_PATH)
         if node is None or not selector.items() <= node["metadata"].get("labels", {}).items():
@@ -124,7 +124,7 @@ async def _unmatched_selector(api: Api, pod: Object) -> str | None:
     return None
 
 
-async def _unbound_claim(api: Api, pod: Object) -> str | None:
+async def _unbound_claim(api: Api, pod: Json) -> str | None:
     claims = f"/api/v1/namespaces/{pod['metadata']['namespace']}/persistentvolumeclaims"
     for volume in pod["spec"].get("volumes", []):
         if not (name := volume.get("persistentVolumeClaim", {}).get("claimName")):
@@ -132,7 +132,7 @@ async def _unbound_claim(api: Api, pod: Object) -> str | None:
         claim = await api.get(f"{claims}/{name}")
         if claim is None:
             return f'persistentvolumeclaim "{name}" not found'
-        if "deletionTimestamp" in claim["metadata"]:
+        if terminating(claim):
             return f'persistentvolumeclaim "{name}" is being deleted'
         if claim["status"].get("phase") != "Bound":
             if not await _waits_for_consumer(api, claim):
@@ -143,13 +143,13 @@ async def _unbound_claim(api: Api, pod: Object) -> str | None:
     return None
 
 
-async def _waits_for_consumer(api: Api, claim: Object) -> bool:
+async def _waits_for_consumer(api: Api, claim: Json) -> bool:
     name = claim["spec"].get("storageClassName")
     found = await api.get(f"{CLASSES}/{name}") if name else None
     return found is not None and found["volumeBindingMode"] == "WaitForFirstConsumer"
 
 
-async def assign_address(api: Api, service: Object) -> None:
+async def assign_address(api: Api, service: Json) -> None:
     """Give a LoadBalancer Service an address, unless its annotation says `never`."""
     wanted = annotations(service).get(f"{PREFIX}/address") != "never"
     if wanted != bool(service["status"].get("loadBalancer", {}).get("ingress")):

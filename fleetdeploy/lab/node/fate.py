@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
-from fleetdeploy.lab.node.api import Api, Object, annotations
+from fleetdeploy.lab.node.api import Api, annotations
+from fleetdeploy.model.objects import Json
 
 PREFIX = "lab.fleetdeploy.io"
 
@@ -54,7 +55,7 @@ def fault_of(image: str) -> Fault | None:
     return next((fault for fault in Fault if fault.value and fault.value in image), None)
 
 
-def fate_of(pod: Object, container: Object, *, init: bool) -> Fate:
+def fate_of(pod: Json, container: Json, *, init: bool) -> Fate:
     """Work out a container's fate from its image, its probes and its pod's annotations."""
     notes = annotations(pod)
     fault = fault_of(container["image"])
@@ -82,7 +83,7 @@ def _seconds(text: str) -> float | None:
     return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None
 
 
-async def missing_for_volumes(api: Api, pod: Object) -> str | None:
+async def missing_for_volumes(api: Api, pod: Json) -> str | None:
     """Return the kubelet's message about a Secret, ConfigMap or key that a volume lacks."""
     for volume in pod["spec"].get("volumes", []):
         if volume["name"].startswith(_TOKEN_VOLUME):
@@ -93,7 +94,7 @@ async def missing_for_volumes(api: Api, pod: Object) -> str | None:
     return None
 
 
-async def missing_for_environment(api: Api, pod: Object, container: Object) -> str | None:
+async def missing_for_environment(api: Api, pod: Json, container: Json) -> str | None:
     """Return the kubelet's message about a Secret, ConfigMap or key that a variable lacks."""
     sources = [
         *container.get("envFrom", []),
@@ -113,7 +114,7 @@ async def missing_for_environment(api: Api, pod: Object, container: Object) -> s
     return None
 
 
-async def _missing_source(api: Api, pod: Object, source: Object) -> str | None:
+async def _missing_source(api: Api, pod: Json, source: Json) -> str | None:
     for kind, field, noun in (("Secret", "secret", "secret"), ("ConfigMap", "configMap", "config")):
         reference = source.get(field)
         if not reference or reference.get("optional"):
@@ -129,7 +130,7 @@ async def _missing_source(api: Api, pod: Object, source: Object) -> str | None:
     return None
 
 
-async def _keys(api: Api, pod: Object, kind: str, name: str) -> set[str] | None:
+async def _keys(api: Api, pod: Json, kind: str, name: str) -> set[str] | None:
     namespace = pod["metadata"]["namespace"]
     found = await api.get(f"/api/v1/namespaces/{namespace}/{kind.lower()}s/{name}")
     return None if found is None else {*found.get("data", {}), *found.get("binaryData", {})}

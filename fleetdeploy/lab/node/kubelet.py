@@ -7,9 +7,11 @@ import anyio
 from anyio.abc import TaskGroup
 
 from fleetdeploy.lab.layout import LOOPBACK
-from fleetdeploy.lab.node.api import NODE_NAME, Api, Object, annotations, now, path_of
+from fleetdeploy.lab.node.api import NODE_NAME, Api, annotations, now, path_of
 from fleetdeploy.lab.node.fate import PREFIX
 from fleetdeploy.lab.node.pod import FINISHED, Pod
+from fleetdeploy.model.objects import Json
+from fleetdeploy.objects.conditions import terminating
 
 
 async def register_node(api: Api, port: int) -> None:
@@ -42,6 +44,8 @@ async def register_node(api: Api, port: int) -> None:
 
 @dataclass
 class _Worker:
+    """The task that simulates one pod."""
+
     pod: Pod
     name: tuple[str, str]
     inputs: object
@@ -59,18 +63,18 @@ class Kubelet:
 
     def pod(self, namespace: str, name: str) -> Pod | None:
         """Return the simulated pod of this name, if there is one."""
-        named = (
-            worker.pod for worker in self._workers.values() if worker.name == (namespace, name)
-        )
-        return next(named, None)
+        for worker in self._workers.values():
+            if worker.name == (namespace, name):
+                return worker.pod
+        return None
 
-    async def on_pod(self, pod: Object) -> None:
+    async def on_pod(self, pod: Json) -> None:
         """Start, restart or stop a pod's simulation, after the pod has changed."""
         metadata, spec = pod["metadata"], pod["spec"]
         if spec.get("schedulingGates") or spec.get("nodeName", NODE_NAME) != NODE_NAME:
             return
         finished = pod["status"].get("phase") in FINISHED
-        deleted = "deletionTimestamp" in metadata
+        deleted = terminating(pod)
         worker = self._workers.get(metadata["uid"])
         if worker is None or (worker.inputs != _inputs(pod) and not finished and not deleted):
             self.on_pod_gone(metadata["uid"])
@@ -89,7 +93,7 @@ class Kubelet:
         if worker := self._workers.pop(uid, None):
             worker.scope.cancel()
 
-    async def _remove(self, pod: Object, last_status: Object | None) -> None:
+    async def _remove(self, pod: Json, last_status: Json | None) -> None:
         # Only a pod that a finalizer keeps, such as a Job's, is around to show its last status.
         if last_status and pod["metadata"].get("finalizers"):
             await self._api.set_status("pods", pod, last_status)
@@ -106,8 +110,8 @@ async def _live(worker: _Worker) -> None:
             traceback.print_exc()
 
 
-def _inputs(pod: Object) -> object:
-    """Return what can change in a pod and alters its fate. The pod then starts afresh."""
+def _inputs(pod: Json) -> object:
+    """Return what decides a pod's fate. When that changes, its simulation starts again."""
     containers = pod["spec"].get("initContainers", []) + pod["spec"]["containers"]
     notes = {key: value for key, value in annotations(pod).items() if key.startswith(PREFIX)}
     return [container["image"] for container in containers], notes

@@ -1,11 +1,12 @@
-"""The life of one simulated pod, and the status that follows from its containers."""
+"""Simulates the life of one pod, and reports the status that follows from its containers."""
 
 import anyio
 
 from fleetdeploy.lab.layout import LOOPBACK
 from fleetdeploy.lab.node import controllers, fate
-from fleetdeploy.lab.node.api import Api, Object, Recorder, now, polling
+from fleetdeploy.lab.node.api import Api, Recorder, now, polling
 from fleetdeploy.lab.node.container import Container
+from fleetdeploy.model.objects import Json
 
 FINISHED = ("Succeeded", "Failed")
 # Changes this close together are one write, so a pod that is ready at once costs only one.
@@ -15,7 +16,7 @@ _COALESCE = 0.02
 class Pod:
     """One simulated pod, which reports the status of its containers."""
 
-    def __init__(self, api: Api, pod: Object) -> None:
+    def __init__(self, api: Api, pod: Json) -> None:
         self._api = api
         self._pod = pod
         self._dirty = anyio.Event()
@@ -43,11 +44,11 @@ class Pod:
             await self._mount_volumes()
             for container in self._init:
                 tasks.start_soon(container.live)
-                await container.out_of_the_way.wait()
+                await container.lets_next_start.wait()
             for container in self._main:
                 tasks.start_soon(container.live)
 
-    def stop(self) -> Object:
+    def stop(self) -> Json:
         """Stop the containers, and return the pod's last status."""
         for container in self._init + self._main:
             container.stop()
@@ -89,12 +90,14 @@ class Pod:
             return "Failed" if any(codes) else "Succeeded"
         return "Running" if all(container.log for container in self._main) else "Pending"
 
-    def _status(self, phase: str) -> Object:
-        incomplete = [member.name for member in self._init if not member.out_of_the_way.is_set()]
-        initialized = _unless(incomplete, "ContainersNotInitialized", "incomplete")
-        sidecars = [member for member in self._init if not member.fate.completes]
-        unready = [member.name for member in sidecars + self._main if not member.ready]
-        ready = _unless(unready, "ContainersNotReady", "unready")
+    def _status(self, phase: str) -> Json:
+        incomplete = [
+            container.name for container in self._init if not container.lets_next_start.is_set()
+        ]
+        initialized = _true_unless(incomplete, "ContainersNotInitialized", "incomplete")
+        sidecars = [container for container in self._init if not container.fate.completes]
+        unready = [container.name for container in sidecars + self._main if not container.ready]
+        ready = _true_unless(unready, "ContainersNotReady", "unready")
         if phase in FINISHED:
             reason = "PodCompleted" if phase == "Succeeded" else "PodFailed"
             ready = {"status": "False", "reason": reason}
@@ -119,7 +122,7 @@ class Pod:
             status |= {"podIP": LOOPBACK, "podIPs": [{"ip": LOOPBACK}]}
         return status
 
-    def _condition(self, kind: str, verdict: Object) -> Object:
+    def _condition(self, kind: str, verdict: Json) -> Json:
         earlier = self._conditions.get(kind, {})
         same = earlier.get("status") == verdict["status"]
         since = earlier.get("lastTransitionTime") if same else now()
@@ -127,8 +130,9 @@ class Pod:
         return dict(self._conditions[kind])
 
 
-def _unless(laggards: list[str], reason: str, adjective: str) -> Object:
-    if not laggards:
+def _true_unless(containers: list[str], reason: str, adjective: str) -> Json:
+    """Return a condition that is false if any containers are named."""
+    if not containers:
         return {"status": "True"}
-    message = f"containers with {adjective} status: [{' '.join(laggards)}]"
+    message = f"containers with {adjective} status: [{' '.join(containers)}]"
     return {"status": "False", "reason": reason, "message": message}

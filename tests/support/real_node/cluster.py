@@ -12,7 +12,7 @@ import trustme
 import yaml
 
 from fleetdeploy.lab import Lab, credentials
-from fleetdeploy.lab.layout import LOOPBACK, Folder, Manifest
+from fleetdeploy.lab.layout import LOOPBACK, Folder, Settings
 from fleetdeploy.objects.conditions import terminating
 from tests.support.api import Cluster
 from tests.support.real_node import components, programs
@@ -35,7 +35,7 @@ class Node(Cluster):
     def start_second_cluster(self):
         """Start another API server that pods can reach. It has no controllers and no node."""
         folder = self.lab.folder
-        port = Manifest.load(folder).api_ports[SECOND_CONTEXT]
+        port = Settings.load(folder).api_ports[SECOND_CONTEXT]
         command = components.api_server(folder, SECOND_CONTEXT, port)
         self._sandbox.start(command, folder.log(SECOND_CONTEXT))
         eventually(lambda: self.lab.serves(SECOND_CONTEXT), timeout=240)
@@ -113,7 +113,7 @@ def _prepare(folder, ports):
     authority.issue_cert(*names).private_key_and_cert_chain_pem.write_to_path(
         folder.server_identity
     )
-    Manifest(str(folder.root / "bin"), 2379, 2380, ports, {}).save(folder)
+    Settings(str(folder.root / "bin"), 2379, 2380, ports, {}).save(folder)
     lab = Lab(folder.root)
     folder.kubeconfig.touch(mode=0o600)
     folder.kubeconfig.write_text(yaml.safe_dump(lab.kubeconfig_for({"token": lab.token()})))
