@@ -6,6 +6,7 @@ from datetime import datetime
 
 from fleetdeploy.health.custom.user_rules import rule_for
 from fleetdeploy.health.diagnosis import diagnose, failed_and_vanished
+from fleetdeploy.health.operated import depends_on_workloads, workload_waits
 from fleetdeploy.health.probes import may_be_between_crashes
 from fleetdeploy.health.readiness import assess, has_readiness, presence, vanishes
 from fleetdeploy.health.replicas import keeps_serving, ready_but_for_dead_nodes, scaled_to_zero
@@ -82,7 +83,7 @@ class Judgement:
     notes: tuple[str, ...] = ()
     """What was let pass."""
     doubtful: Set[ObjectRef] = frozenset()
-    """Workloads that look ready, as they also would between two crashes."""
+    """What looks ready, but may be between two crashes, or may control a failing workload."""
 
     def revised(self, ref: ObjectRef, wait: Wait | None) -> "Judgement":
         """Return a copy with this wait in place of all that was found about the object."""
@@ -129,12 +130,16 @@ def judge(subject: Subject, snapshot: Snapshot) -> Judgement:
     doubtful = {
         ref
         for ref, state in assessed.items()
-        if state.ready
-        and may_be_between_crashes(
-            ref, snapshot.live[ref], snapshot.now, was_healthy=subject.was_healthy
-        )
+        if state.ready and _is_doubtful(subject, ref, snapshot)
     }
     return Judgement(_ranked(waits), tuple(objects), assessed, notes, doubtful)
+
+
+def _is_doubtful(subject: Subject, ref: ObjectRef, snapshot: Snapshot) -> bool:
+    live = snapshot.live[ref]
+    if depends_on_workloads(ref, live):
+        return rule_for(ref, subject.policy.rules) is None
+    return may_be_between_crashes(ref, live, snapshot.now, was_healthy=subject.was_healthy)
 
 
 def _ranked(waits: list[Wait]) -> tuple[Wait, ...]:
@@ -153,6 +158,11 @@ def _assess(
         waits = diagnose(ref, live, readiness, around, snapshot.now)
         failing = readiness.reason is Reason.NOT_READY
         return readiness, [replace(wait, failed_by_rule=failing) for wait in waits]
+    if depends_on_workloads(ref, live):
+        waits = diagnose(ref, live, readiness, around, snapshot.now)
+        waits += workload_waits(ref, live, around, snapshot.now, was_healthy=subject.was_healthy)
+        summary = _ranked(waits)[0].failure.what if waits else readiness.summary
+        return replace(readiness, summary=summary), waits
     if readiness.ready:
         readiness = scaled_to_zero(manifest, live, subject.objects, around) or readiness
     elif readiness.reason is Reason.CLAIM_UNBOUND and ref in snapshot.idle_pvcs:

@@ -71,7 +71,7 @@ class HealthMonitor:
         )
 
     async def _diagnose(self, subject: Subject, snapshot: Snapshot, first: Judgement) -> Verdict:
-        related = RelatedViews(self._kube)
+        related = RelatedViews(self._cluster)
         with suppress(FailureError):  # It only makes the diagnosis poorer.
             await related.read({r: snapshot.live.get(r) for r in first.unready if r.namespace})
         judgement = judge(subject, replace(snapshot, surroundings=related.surroundings()))

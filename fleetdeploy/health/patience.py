@@ -7,6 +7,7 @@ from datetime import datetime
 from fleetdeploy.health.custom.conditions import names_its_generation
 from fleetdeploy.health.custom.flagger import tested_workloads
 from fleetdeploy.health.judge import Judgement, Snapshot, Subject
+from fleetdeploy.health.operated import on_behalf_of, workloads_of
 from fleetdeploy.health.probes import EVENT_DELAY, failing_liveness, unprobed_in
 from fleetdeploy.health.readiness import assess, is_custom
 from fleetdeploy.health.states import Readiness
@@ -71,6 +72,7 @@ class Settling:
                 judgement = judgement.revised(ref, wait)
             elif ref in self._before and is_custom(ref):
                 judgement = self._hear_operator(judgement, ref, live, waits.get(ref), now)
+                judgement = self._distrust_guess(judgement, ref, snapshot, now)
             elif ref in waits:
                 self._ready_since.pop(ref, None)
             elif self._settle and (unproven := self._unproven(manifest, live, snapshot, now)):
@@ -101,6 +103,28 @@ class Settling:
             return judgement.revised(ref, _settling(ref, "waiting for its operator to answer"))
         note = f"{ref}: no operator reported on this change within {duration(self._settle)}"
         return replace(judgement.revised(ref, None), notes=(*judgement.notes, note))
+
+    def _distrust_guess(
+        self, judgement: Judgement, ref: ObjectRef, snapshot: Snapshot, now: float
+    ) -> Judgement:
+        """Wait until a guessed state has lasted, and the unprobed containers behind it too."""
+        if not self._settle or ref not in judgement.doubtful:
+            self._ready_since.pop(ref, None)
+            return judgement
+        live, waits = snapshot.live[ref], []
+        # A word such as `Created` may be only the operator's first step.
+        passing_for = now - self._ready_since.setdefault(ref, now)
+        if passing_for < self._settle and not _same_status(self._before[ref], live):
+            what = f"has no Ready condition, so it must look well for {duration(self._settle)}"
+            waits.append(_settling(ref, what))
+        for workload in workloads_of(live, snapshot.around(ref)):
+            if not assess(workload, workload.body).ready:
+                self._ready_since.pop(workload.ref, None)
+            elif unproven := self._unproven(workload, workload.body, snapshot, now):
+                waits.append(on_behalf_of(ref, unproven))
+        if not waits or any(wait.failure.object == ref for wait in judgement.waits):
+            return judgement
+        return judgement.revised(ref, min(waits, key=lambda wait: wait.rank))
 
     def _unproven(
         self, manifest: Manifest, live: Json, snapshot: Snapshot, now: float

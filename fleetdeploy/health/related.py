@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from fleetdeploy.health.custom.status import read_status
 from fleetdeploy.health.diagnosis import cannot_pull, claims_of
-from fleetdeploy.health.probes import unprobed
+from fleetdeploy.health.operated import depends_on_workloads, workloads_of
+from fleetdeploy.health.probes import may_be_between_crashes, unprobed
+from fleetdeploy.health.readiness import assess
 from fleetdeploy.health.waits import Surroundings
 from fleetdeploy.health.workloads import (
     DAEMON_SET,
@@ -16,6 +19,7 @@ from fleetdeploy.health.workloads import (
     runs_pods,
     wanted_pods,
 )
+from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import (
     AUTOSCALERS,
     EVENTS,
@@ -24,10 +28,12 @@ from fleetdeploy.model.objects import (
     PODS,
     REPLICA_SETS,
     VOLUME_CLAIMS,
+    WORKLOADS,
     Json,
     ObjectRef,
     Resource,
 )
+from fleetdeploy.objects.built_in import is_built_in
 from fleetdeploy.objects.conditions import (
     condition,
     container_statuses,
@@ -39,6 +45,7 @@ from fleetdeploy.objects.conditions import (
 
 # Replicas fail alike, so the events of a few explain them all.
 _PODS_EXPLAINED = 3
+_WORKLOADS_EXPLAINED = 3
 _MOST_NODES = 50
 _YOUNG = timedelta(minutes=5)
 _SELECTOR_TERMS = {
@@ -61,9 +68,13 @@ class Query:
 
 
 def related(
-    ref: ObjectRef, live: Json | None, around: Surroundings, now: datetime
+    ref: ObjectRef, live: Json | None, around: Surroundings, now: datetime, discovery: Discovery
 ) -> Iterator[Query]:
     """List the queries that explain an object. Their answers can call for more, as pods do."""
+    if live and depends_on_workloads(ref, live):
+        yield from _operated(ref, live, around, now, discovery)
+        if read_status(live, live).ready:
+            return
     if live is None or not runs_pods(ref):
         yield _events(ref.namespace, ref.kind, ref.name)
         return
@@ -85,6 +96,28 @@ def related(
         yield _events(ref.namespace, PODS.kind, pod["metadata"]["name"])
         if condition(pod, "PodScheduled", "False"):
             yield from (_events(ref.namespace, VOLUME_CLAIMS.kind, name) for name in claims_of(pod))
+
+
+def _operated(
+    ref: ObjectRef, live: Json, around: Surroundings, now: datetime, discovery: Discovery
+) -> Iterator[Query]:
+    """List the queries that find the workloads of a custom resource, and explain them."""
+    yield from (Query(resource, ref.namespace) for resource in WORKLOADS)
+    for obj in (*around.workloads, *around.owners):
+        for link in obj["metadata"].get("ownerReferences", ()):
+            resource = discovery.exact(link["apiVersion"], link["kind"])
+            custom = resource and resource.namespaced and not is_built_in(resource.group)
+            if resource and custom and link["uid"] != live["metadata"]["uid"]:
+                yield Query(resource, ref.namespace, link["name"])
+    workloads = workloads_of(live, around)
+    suspects = [workload for workload in workloads if not assess(workload, workload.body).ready]
+    suspects += [
+        workload
+        for workload in workloads
+        if may_be_between_crashes(workload.ref, workload.body, now, was_healthy=True)
+    ]
+    for workload in suspects[:_WORKLOADS_EXPLAINED]:
+        yield from related(workload.ref, workload.body, around, now, discovery)
 
 
 def _events(namespace: str | None, kind: str, name: str) -> Query:

@@ -24,11 +24,13 @@ from fleetdeploy.model.objects import (
     NODES,
     PODS,
     REPLICA_SETS,
+    WORKLOADS,
     Json,
     Manifest,
     ObjectRef,
     Resource,
 )
+from fleetdeploy.objects.built_in import is_built_in
 from fleetdeploy.objects.conditions import terminating
 from fleetdeploy.system.tasks import for_each
 
@@ -55,10 +57,14 @@ class RelatedViews:
     """Reads the pods and events that explain some objects, and with `watches` follows them."""
 
     def __init__(
-        self, kube: Kube, watches: Watches | None = None, changed: Callable[[], None] = lambda: None
+        self,
+        cluster: ClusterInfo,
+        watches: Watches | None = None,
+        changed: Callable[[], None] = lambda: None,
     ) -> None:
         self.views: dict[Query, View] = {}
-        self._kube = kube
+        self._cluster = cluster
+        self._kube = cluster.kube
         self._watches = watches
         self._changed = changed
         self._read: set[Query] = set()
@@ -70,11 +76,12 @@ class RelatedViews:
             await _refresh(self._kube, self.views.values())
             self._read = set(self.views)
             around, now = self.surroundings(), self._kube.now()
+            discovery = self._cluster.served
             wanted = {
                 query
                 for ref, live in about.items()
                 for query in related(
-                    ref, live, around.get(ref.namespace or "", Surroundings()), now
+                    ref, live, around.get(ref.namespace or "", Surroundings()), now, discovery
                 )
             }
             self._keep(wanted)
@@ -108,6 +115,8 @@ class RelatedViews:
             lists.get(NODES, ()),
             lists.get(AUTOSCALERS),
             forbidden,
+            workloads=[obj for resource in WORKLOADS for obj in lists.get(resource, ())],
+            owners=[obj for kind in lists if not is_built_in(kind.group) for obj in lists[kind]],
         )
 
     def _keep(self, wanted: set[Query]) -> None:
@@ -166,7 +175,7 @@ class StatusWatcher:
         self._watched, self._present = watched, present
         self._views: dict[ObjectRef, View] = {}
         self._suspects: set[ObjectRef] = set()
-        self._related = RelatedViews(context.kube, context.watches, self._wake)
+        self._related = RelatedViews(context.cluster, context.watches, self._wake)
         self._unseen: dict[ObjectRef, Resource] = {}
         self._metadata: dict[ObjectRef, Json] = {}
         self._forbidden: set[ObjectRef] = set()

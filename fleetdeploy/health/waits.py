@@ -48,6 +48,9 @@ class Surroundings:
     autoscalers: Sequence[Json] | None = None
     """None until they have been asked for."""
     forbidden: Set[Resource] = frozenset()
+    workloads: Sequence[Json] = ()
+    owners: Sequence[Json] = ()
+    """The custom resources that control those workloads."""
 
     def events_about(self, obj: Json) -> list[Json]:
         """List the events about an object, oldest first."""

@@ -52,6 +52,11 @@ def read_status(live: Json, chart: Json) -> Readiness:
     return state
 
 
+def only_guessed(live: Json) -> bool:
+    """Tell whether a custom resource is active, and no known rule or condition gives its state."""
+    return not _switches(live) and read_known(live).silent and _by_convention(live).silent
+
+
 def _read(live: Json) -> Readiness:
     live = with_named_parents(live)
     state = read_known(live)

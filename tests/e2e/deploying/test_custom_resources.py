@@ -4,11 +4,12 @@ write the status that an operator would."""
 import pytest
 import yaml
 
-from tests.support.cases import BROKEN, config_map, ending
+from tests.support.cases import BROKEN, config_map, ending, endings
 from tests.support.one_run import OneRun, once
 from tests.support.real_node.widgets import definition, widget
 from tests.support.statuses import conditions, needs_cel
 from tests.support.waiting import eventually
+from tests.support.workloads import workload
 
 BRIEF = {"rollout": {"timeout": "30s"}}
 
@@ -99,3 +100,68 @@ def test_a_failure_from_before_the_change_fails_the_target_and_undoes_nothing(ca
     assert ending(target) == "failed LooksUnhealthy"
     assert "DiskFull" in target["message"]
     assert cases.statuses("silent") == ["superseded", "deployed"]
+
+
+def test_a_first_word_that_sounds_well_is_not_the_last(cases, fleet, east, unique):
+    created = define(east, unique)(phase="Created")
+    cases.write({"early": [created, {"health": {"settle": "1h"}}]}, timeout="20s")
+    process = fleet.start("run", "-o", "jsonl")
+    eventually(lambda: "so it must look well for 1h" in process.output(), timeout=120)
+    set_phase(east, created, cases.namespace("early"), "Error")
+
+    assert "LooksUnhealthy" in process.finish().expect(1).stdout
+
+
+def controlled_by(owner, obj):
+    identity = {key: owner["metadata"][key] for key in ("name", "uid")}
+    link = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True}
+    return {**obj, "metadata": {**obj["metadata"], "ownerReferences": [{**link, **identity}]}}
+
+
+class TestAnOperatorsWorkloads(OneRun):
+    """The operator says `Running` as soon as it has created them. The test plays its part."""
+
+    @once
+    def runs(cases, east, unique):
+        saying = define(east, unique)
+        running, ready = saying(phase="Running"), saying(**conditions("Ready=True"))
+        late_crash = workload(probe=None, fate={"crash-after": 5})
+        situations = {
+            "well": (running, workload()),
+            "broken": (running, BROKEN),
+            "nested": (running, workload("StatefulSet", image="missing:1")),
+            "unprobed": (running, late_crash),
+            "standby": (running, workload(image="unready:1")),
+            "vouched": (ready, BROKEN),
+            "unrelated": (running, BROKEN),
+        }
+        cases.deploy({case: [resource] for case, (resource, _) in situations.items()})
+        for case, (resource, made) in situations.items():
+            namespace = cases.namespace(case)
+            path = f"/apis/{resource['apiVersion']}/namespaces/{namespace}/widgets"
+            owner = east.request("GET", f"{path}/main")
+            if case in ("nested", "unrelated"):
+                group = {**running, "metadata": {"name": "group"}}
+                group = controlled_by(owner, group) if case == "nested" else group
+                owner = east.request("POST", path, group)
+            east.apply(controlled_by(owner, made), namespace)
+
+        changed = {case: [{**pair[0], "spec": {"size": 2}}] for case, pair in situations.items()}
+        rollout = {"timeout": "30s", "grace": "3s", "onFailure": "keep", "maxFailures": "100%"}
+        return cases.deploy(changed, code=1, **rollout), cases.run("status", code=1)
+
+    def test_they_count_unless_a_condition_vouches_for_the_resource(self, runs):
+        assert endings(runs[0]) == {
+            "well": "deployed",
+            "broken": "failed InvalidImageName",
+            "nested": "failed ImagePullBackOff",
+            "unprobed": "failed CrashLoopBackOff",
+            "standby": "failed LooksUnhealthy",
+            "vouched": "deployed",
+            "unrelated": "deployed",
+        }
+
+    def test_the_message_names_the_resource_and_the_workload(self, runs):
+        for targets in runs:
+            expected = "Widget/main: StatefulSet/web: cannot pull image missing:1"
+            assert expected in targets["nested"]["message"]
