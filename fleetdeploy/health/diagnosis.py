@@ -45,6 +45,7 @@ _SETUP_FAILURES = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"
 _ABSENT_CONFIG = re.compile(r'(secret|configmap) "[^"]+" not found|find key|non-existent \w+ key')
 _CONFIG_HINT = "Create it in the namespace, or correct its name in the values."
 _PROBE_HINT = "See the container's log, and check the probe's path and port."
+_KILLED_BY_PROBE = re.compile(r"failed (liveness|startup) probe, will be restarted")
 _PAUSE = re.compile(r"back-off (?:(\d+)m)?(\d+)s")
 _FIRST_PAUSE = 10
 # A crash loop passes through Running, even Ready. To count as recovered, a container must stay up
@@ -175,6 +176,9 @@ class _PodDiagnosis:
             reason, what = Reason.OUT_OF_MEMORY, f"container {name} ran out of memory"
             limit = section(self._spec(container), "resources", "limits").get("memory")
             hint = f"Raise its memory limit, now {limit}." if limit else "Request more memory."
+        elif probe := self._killing_probe(name, crash):
+            reason, what = Reason.CRASH_LOOP, f"container {name} is killed by its {probe} probe"
+            hint = "Check the probe's path and port, and that it leaves enough time to start."
         else:
             reason, what = Reason.CRASH_LOOP, f"container {name} crashes with exit code {code}"
             hint = "Check its configuration, and that what it connects to is up."
@@ -191,6 +195,14 @@ class _PodDiagnosis:
             back_off=self._back_off(container, not looping, age),
             log=LogSource.of(self.pod, name, run, previous=not ended),
         )
+
+    def _killing_probe(self, name: str, crash: Json) -> str | None:
+        """Name the probe for which the kubelet ended this run of a container, if it did."""
+        for event in about_container(self.events, name):
+            killed = _KILLED_BY_PROBE.search(explanation(event))
+            if killed and last_seen(event) >= moment(crash.get("startedAt")):
+                return killed[1]
+        return None
 
     def _finished(self, container: Json, end: Json) -> bool:
         """Tell whether a container has done its work. A server that exits with 0 has not."""

@@ -44,6 +44,22 @@ def test_a_containers_state_is_told_as_trouble_of_its_workload(container, reason
     assert words in failure.message
 
 
+@pytest.mark.parametrize(
+    ("probe", "age", "words"),
+    [
+        ("liveness", 2, "container app is killed by its liveness probe"),
+        ("startup", 2, "container app is killed by its startup probe"),
+        ("liveness", 600, "container app crashes with exit code 137"),
+    ],
+)
+def test_a_probe_is_blamed_for_the_run_that_it_ended(probe, age, words):
+    said = f"Container app failed {probe} probe, will be restarted"
+    event = {**warning("Pod", "web-0", "Killing", said, age), "type": "Normal"}
+    event["involvedObject"]["fieldPath"] = "spec.containers{app}"
+    failure = of_deployment(pod(looping(code=137)), warnings=[event])[0].failure
+    assert (failure.reason, failure.what) == (Reason.CRASH_LOOP, words)
+
+
 def test_only_pods_of_the_new_revision_are_blamed():
     assert of_deployment(pod(looping(), owner="old"))[0].failure.reason is Reason.PROGRESSING
 
