@@ -11,6 +11,7 @@ from fleetdeploy.inventory.parse import files as reading
 from fleetdeploy.inventory.resolve import commands
 from fleetdeploy.inventory.schema.spec import json_schema
 from fleetdeploy.inventory.source import read
+from tests.support.statuses import needs_cel
 
 ROOT = Path(__file__).parents[2]
 # Good as a token, a password and a webhook.
@@ -42,7 +43,9 @@ def documented():
         for block in re.finditer(r"^ *```ya?ml\n(.*?)^ *```", text, re.MULTILINE | re.DOTALL):
             if inventory := completed(dedent(block[1])):
                 line = text.count("\n", 0, block.start()) + 1
-                yield pytest.param(inventory, id=f"{page.name}:{line}")
+                has_rules = re.search(r"\bhealth:.*\brules:", inventory, re.DOTALL)
+                marks = [needs_cel] if has_rules else []
+                yield pytest.param(inventory, id=f"{page.name}:{line}", marks=marks)
 
 
 EXAMPLES = [p for p in sorted(ROOT.glob("inventories/**/*.yaml")) if is_inventory(p.read_text())]
