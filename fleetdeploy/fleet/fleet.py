@@ -18,7 +18,7 @@ from fleetdeploy.model import digests, graph
 from fleetdeploy.model.desired import Deployed
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event
-from fleetdeploy.model.fleet import Chart, ChartSource, Inventory, Target
+from fleetdeploy.model.fleet import Chart, ChartSource, Inventory, Patch, Target
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import WavePlan
@@ -188,6 +188,14 @@ class Fleet:
         return {
             name: {self.release_of(target) for target in targets if not target.hold}
             for name, targets in self._targets_by_cluster.items()
+        }
+
+    def patch_marks(self, target: Target) -> dict[str, Patch]:
+        """Return a target's patches by their digests, without those that would betray a secret."""
+        return {
+            digests.digest(patch.definition, 16): patch
+            for patch in target.patches
+            if self._given.deep(patch.body) == patch.body
         }
 
     @cached_property

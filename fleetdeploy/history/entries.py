@@ -111,6 +111,7 @@ def undo_begun(
             chart=source.chart,
             chart_digest=source.chart_digest,
             images=source.images,
+            patches=source.patches,
         )
     return begun(record, replace(entry, undo=undo))
 

@@ -32,7 +32,7 @@ class Verdicts:
     failed_stage: Stage | None = None
     """The soak or the checks, if it failed one and has not passed since. No look mends that."""
     blamed: bool = False
-    """The change that made it failed, and it has not been healthy since."""
+    """The change that made it failed or was rolled back, and it has not been healthy since."""
 
     @property
     def failed(self) -> bool:
@@ -48,7 +48,12 @@ def short(inputs: str) -> str:
 def verdicts(record: Record) -> defaultdict[str, Verdicts]:
     """Return the verdicts by their revision's uid. A rollback's copy starts with its goal's."""
     found = defaultdict[str, Verdicts](Verdicts)
+    made: dict[str, Entry] = {}
     for entry in record.entries:
+        for uid in _taken_back_by_hand(entry.undo, made):
+            found[uid] = replace(found[uid], blamed=True)
+        if entry.uid and entry.after and not entry.undo:
+            made[entry.uid] = entry
         if entry.uid:
             copied = entry.undo.goal_uid if entry.undo else None
             found[entry.uid] = _after(entry, found[copied or entry.uid])
@@ -197,6 +202,17 @@ def _line(entry: Entry, change: Change | None) -> PastChange:
     )
 
 
+def _taken_back_by_hand(undo: Undoing | None, made: dict[str, Entry]) -> list[str]:
+    """Return the uids of the revisions that a person's rollback rejects."""
+    if not (undo and undo.by_hand and undo.goal):
+        return []
+    return [
+        uid
+        for uid, entry in made.items()
+        if entry.run in undo.runs and (entry.after or 0) > undo.goal
+    ]
+
+
 def _after(entry: Entry, known: Verdicts) -> Verdicts:
     """Return a revision's verdicts once an entry about it has been added."""
     said = entry.verdicts
@@ -231,7 +247,7 @@ def _followed_by(entry: Entry, earlier: list[Change]) -> list[Change]:
         fingerprints=entry.fingerprints,
         author=entry.author,
     )
-    if earlier and earlier[-1].run == entry.run:
+    if earlier and _is_same_run(earlier[-1], entry):
         *earlier, first = earlier
         if change.made_no_revision and not first.made_no_revision:
             return [*earlier, first]
@@ -243,6 +259,12 @@ def _followed_by(entry: Entry, earlier: list[Change]) -> list[Change]:
     return [*(replace(c, after=None) if c in reused else c for c in earlier), change]
 
 
+def _is_same_run(change: Change, entry: Entry) -> bool:
+    """Tell whether an entry goes on with a change. An id that is left set serves several runs."""
+    inputs = {*change.fingerprints[:1], *entry.fingerprints[:1]}
+    return change.run == entry.run and len(inputs) < 2
+
+
 def _undone_by(entry: Entry, undo: Undoing, change: Change) -> Change:
     """Return a change as it stands after an undo.
 
@@ -250,7 +272,9 @@ def _undone_by(entry: Entry, undo: Undoing, change: Change) -> Change:
     """
     if undo.state != "done" or change.undone or change.made_no_revision:
         return change
-    if change.run in undo.runs or (undo.goal and (change.before or 0) >= undo.goal):
+    is_kept = undo.goal and change.after and change.after <= undo.goal
+    started_later = undo.goal and (change.before or 0) >= undo.goal
+    if (change.run in undo.runs and not is_kept) or started_later:
         return replace(change, undone=True)
     return replace(change, after=entry.after) if undo.goal and change.after == undo.goal else change
 

@@ -79,6 +79,18 @@ def changes_of(run: str | None, record: Record) -> tuple[Change, ...]:
     return tuple(change for change in past.changes(record) if change.run == run)
 
 
+def of_last_use(changes: Mapping[str, tuple[Change, ...]]) -> dict[str, tuple[Change, ...]]:
+    """Keep only the last run's changes, where several runs have had the same id."""
+    earlier = {
+        mark for found in changes.values() for c in found[:-1] for mark in c.fingerprints[:1]
+    }
+    return {
+        target: found[-1:]
+        for target, found in changes.items()
+        if len(found) > 1 or (found and earlier.isdisjoint(found[0].fingerprints[:1]))
+    }
+
+
 def changes_since(runs: Collection[str], record: Record) -> tuple[Change, ...]:
     """Return a target's changes from the first that one of these runs made.
 

@@ -49,6 +49,8 @@ class StateStore:
         self._stored: dict[tuple[ReleaseId, str], tuple[Record, str]] = {}
         """Each stored record with its resource version, by its release and namespace."""
         self._unreadable: set[ReleaseId] = set()
+        self._of_another_name: set[ReleaseId] = set()
+        """Their records bear the name of the inventory that they have been adopted from."""
         self._pruned = False
 
     def of(self, release: ReleaseId) -> Record:
@@ -84,7 +86,8 @@ class StateStore:
         for attempts_left in reversed(range(_ATTEMPTS)):
             before = self.of(release)
             self.known[release] = record = change(before)
-            if record == before or release in self._unreadable:
+            is_stored = record == before and release not in self._of_another_name
+            if is_stored or release in self._unreadable:
                 return
             try:
                 await self._write(release, record)
@@ -159,6 +162,7 @@ class StateStore:
         write = self._kube.replace if stored else self._kube.create
         written = await write(CONFIG_MAPS, body, place, metadata_only=True)
         self._stored[release, place] = record, written["metadata"]["resourceVersion"]
+        self._of_another_name.discard(release)
         if self._shut_out:
             self._warn(self._shut_out)
 
@@ -175,6 +179,8 @@ class StateStore:
             return True  # It is a copy, or that of a run with another state namespace.
         if meta["namespace"] != self._state_namespace:
             self._beside.add(release)
+        if not self._labels.items() <= (meta.get("labels") or {}).items():
+            self._of_another_name.add(release)
         self._stored[release, meta["namespace"]] = record, meta["resourceVersion"]
         keys = ((release, place) for place in places)
         self.known[release] = entries.joined(

@@ -151,6 +151,8 @@ class Entry:
     """The chart's name and version."""
     chart_digest: str | None = None
     images: tuple[str, ...] = ()
+    patches: tuple[str, ...] = ()
+    """A digest of each patch that holds no secret."""
     fingerprints: tuple[str, ...] = ()
     """Entries that have one in common are parts of the same change to the fleet."""
     adopted: tuple[ObjectRef, ...] = ()

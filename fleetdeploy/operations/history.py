@@ -15,7 +15,7 @@ from fleetdeploy.model.options import Selection, StatusOptions
 from fleetdeploy.model.record import TargetChange
 from fleetdeploy.model.text import listed
 from fleetdeploy.operations.setup import Invocation, open_fleet
-from fleetdeploy.plan import observe
+from fleetdeploy.plan import observe, orphans
 from fleetdeploy.report.grouping import grouped
 
 
@@ -44,8 +44,12 @@ async def read_changes(
     events = bus.subscribe()
     changes: list[TargetChange] = []
     unread: dict[Failure, list[str]] = {}
-    async with open_fleet(invocation, selection, renders=False) as fleet:
-        for target in await observe.with_records(fleet.targets()):
+    whole = not selection.narrows
+    async with open_fleet(invocation, selection, every_cluster=whole, renders=False) as fleet:
+        found = await observe.with_records(fleet.targets())
+        if whole and fleet.inventory.name:
+            found += await orphans.with_a_record(fleet, found)
+        for target in found:
             records = target.cluster.records
             if failure := target.blocked or records.why_unread(target.release):
                 unread.setdefault(failure, []).append(target.id)

@@ -87,12 +87,14 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
         invocation, options.selection, every_cluster=whole, renders=False
     ) as fleet:
         found = await observe.with_records(fleet.targets())
-        others = await _unlisted(fleet, found) if whole else []
+        others = await orphans.with_a_record(fleet, found) if whole else []
         # Inventories of one chart that have no name share their records.
         if fleet.inventory.name:
             own = (a for a in others if not a.cluster.records.of(a.release).by_default_name)
             found, others = [*found, *own], []
         recorded = _records(found)
+        if not any(record.entries for record in recorded.values()):
+            _check_records_are_visible(found)
         changes = _chosen(fleet, options, recorded, [target for target in found if target.blocked])
         if changes and not (options.run or options.since):
             await _check_it_is_the_last_run(fleet, found, changes)
@@ -119,24 +121,6 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
         # What has changed since is left alone, and the rest goes on.
         tolerated = frozenset({Reason.CHANGED_SINCE})
         return await carry_out(invocation, fleet, options, plan, found, tolerated)
-
-
-async def _unlisted(fleet: Fleet, listed_ones: Sequence[Assessment]) -> list[Assessment]:
-    """Return the releases that have a record, and that the inventory no longer lists."""
-
-    async def load(cluster: ClusterContext) -> None:
-        with suppress(FailureError):
-            if not cluster.info.failure:
-                await cluster.records.load(())
-
-    await for_each({*fleet.clusters.values()} - {known.cluster for known in listed_ones}, load)
-    releases = [
-        (cluster, release)
-        for cluster in fleet.clusters.values()
-        for release in cluster.records.known.keys() - fleet.listed_at(cluster)
-    ]
-    targets = orphans.targets_for(fleet, releases, [known.id for known in listed_ones])
-    return [Assessment.of(target) for target in targets]
 
 
 def _all_of(changes: Changes) -> list[Change]:
@@ -166,7 +150,16 @@ def _chosen(
         found = {target: runs.changes_since(since, record) for target, record in recorded.items()}
     else:
         found = {target: runs.changes_of(run, record) for target, record in recorded.items()}
+        found = runs.of_last_use(found)
     return {target: changes for target, changes in found.items() if changes}
+
+
+def _check_records_are_visible(found: Sequence[Assessment]) -> None:
+    for target in found:
+        if refusal := target.cluster.records.why_unread(target.release):
+            cause = f"you can see no run that changed these targets: {refusal.message}"
+            hint = "Ask whoever made the run to undo it, or ask for this right."
+            raise InputError(Problem(cause, hint))
 
 
 async def _check_it_is_the_last_run(

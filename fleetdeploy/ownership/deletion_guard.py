@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.kube.bulk import Found, read_many
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.http.contact import CLOCK_ERROR
 from fleetdeploy.model.objects import (
     CRDS,
     NAMESPACES,
@@ -19,8 +20,15 @@ from fleetdeploy.model.objects import (
     Manifest,
     ObjectRef,
 )
-from fleetdeploy.ownership import dependents, jobs
-from fleetdeploy.ownership.deletions import Deletions, LiveAtRemoval, Removal, classify
+from fleetdeploy.objects.conditions import created
+from fleetdeploy.ownership import dependents, jobs, volume_claims
+from fleetdeploy.ownership.deletions import (
+    Deletions,
+    LiveAtRemoval,
+    Removal,
+    classify,
+    secrets_among,
+)
 from fleetdeploy.ownership.dependents import Node, OwnerGraph
 from fleetdeploy.system.tasks import Once
 
@@ -66,11 +74,26 @@ class DeletionGuard:
         if deleted := (*deletions.pruned, *deletions.replaced):
             live = replace(live, owners=await self._owners_below(deleted))
             deletions = classify(removal, live)
+        if not removal.shared and secrets_among(deletions.pruned, removal.release):
+            live = replace(live, left_behind=await self._left_behind(removal, found, deletions))
+            deletions = classify(removal, live)
         return Inspection(removal, live, deletions, stale)
 
     async def takes_data(self, ref: ObjectRef) -> bool:
         """Tell whether deleting an object would delete data. Raises FailureError."""
         return bool(dependents.losses({ref}, await self._owners_below({ref})))
+
+    async def _left_behind(self, removal: Removal, found: Found, deletions: Deletions) -> list[str]:
+        """Name the data that outlives the objects which use it, as a StatefulSet's claims do."""
+        kube = self._cluster.kube
+        going = [m for m in removal.leaving if m.ref in found.objects]
+        since = min(created(found.objects[m.ref]) for m in going) - CLOCK_ERROR if going else None
+        claims = await volume_claims.read(kube, going, since)
+        if not claims.data:
+            return []
+        in_use = await volume_claims.read(kube, removal.after.objects, since)
+        lost = {str(claim) for data in deletions.losses.values() for claim in data}
+        return [name for name in claims.data if name not in (*lost, *in_use.data)]
 
     async def _owners_below(self, deleted: Collection[ObjectRef]) -> OwnerGraph:
         """Return the owners of all data that could go with these objects.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
+from fleetdeploy.helm.contents import claims_ref
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import (
     CRDS,
@@ -82,6 +83,8 @@ class LiveAtRemoval:
     stateful_sets: Sequence[tuple[Manifest, Json]] = ()
     """The StatefulSets that may shrink, with their live objects."""
     owners: OwnerGraph = field(default_factory=OwnerGraph)
+    left_behind: Sequence[str] = ()
+    """The bound claims that the release stops using, and that are not deleted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +95,8 @@ class Deletions:
     """What leaves the release and must stay, with the reason."""
     older: tuple[ObjectRef, ...] = ()
     """The spared objects that were there before the change."""
+    keys: tuple[ObjectRef, ...] = ()
+    """The spared Secrets that may open data which stays."""
     pruned: tuple[ObjectRef, ...] = ()
     """What leaves the release, and is deleted."""
     replaced: tuple[ObjectRef, ...] = ()
@@ -121,6 +126,10 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
     going = present(removal.leaving)
     reasons = {m.ref: _why_it_stays(m, live.objects.get(m.ref, {}), removal) for m in going}
     spared = {ref: why for ref, why in reasons.items() if why}
+    keys = (
+        secrets_among(reasons.keys() - spared.keys(), removal.release) if live.left_behind else []
+    )
+    spared |= dict.fromkeys(keys, f"it may open {listed(live.left_behind, 3)}, which stays")
     pruned = [m for m in going if m.ref not in spared]
     hooks = [m for m in present(removal.hooks) if _has_a_delete_policy(m)]
     replaced = (*(m.ref for m in hooks), *live.jobs)
@@ -136,11 +145,18 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
     return Deletions(
         spared=spared,
         older=tuple(ref for ref, why in spared.items() if why == _OLDER),
+        keys=tuple(keys),
         pruned=tuple(m.ref for m in pruned),
         replaced=replaced,
         foreign=tuple(foreign),
         losses=losses,
     )
+
+
+def secrets_among(refs: Iterable[ObjectRef], release: ReleaseId) -> list[ObjectRef]:
+    """Return those of these objects that are Secrets of the chart's, in order."""
+    secrets = {ref for ref in refs if ref.group_kind == SECRETS.group_kind}
+    return sorted(secrets - {claims_ref(release)}, key=str)
 
 
 def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | None:

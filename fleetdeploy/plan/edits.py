@@ -59,6 +59,16 @@ async def since_the_plan(
     return Failure(Reason.CHANGED_SINCE, message, hint, found[0].ref)
 
 
+async def set_back_by_rollback(
+    fleet: Fleet, planned: Assessment, live: Mapping[ObjectRef, Json]
+) -> str | None:
+    """Return a warning that names the edited fields which a rollback will overwrite."""
+    objects = planned.observed.serving.objects
+    drifts = await drift_check.of_objects(fleet, planned.target, objects, live)
+    found = [edit for edit in drifts if edit.difference.expected is not None]
+    return f"this also sets back what was edited by hand: {_named(found, 12)}" if found else None
+
+
 def versions(manifests: Iterable[Manifest], live: Mapping[ObjectRef, Json]) -> dict[ObjectRef, str]:
     """Return for each live object a value that changes when more than its status does."""
     present = ((m.ref, live[m.ref]["metadata"]) for m in manifests if m.ref in live)
@@ -88,5 +98,5 @@ def _made_since(found: Drift, start: datetime) -> bool:
     return any(time and time >= start.replace(microsecond=0) for time in times)
 
 
-def _named(found: Sequence[Drift]) -> str:
-    return listed([f"{edit.ref} ({dotted(edit.difference.path)})" for edit in found], 3)
+def _named(found: Sequence[Drift], most: int = 3) -> str:
+    return listed([f"{edit.ref} ({dotted(edit.difference.path)})" for edit in found], most)

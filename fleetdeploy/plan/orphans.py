@@ -14,6 +14,7 @@ from fleetdeploy.model.options import Selection
 from fleetdeploy.model.plan import Action, Orphan, Plan, TargetPlan
 from fleetdeploy.model.release import History, ReleaseId
 from fleetdeploy.model.text import counted, listed
+from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.decisions import holds
 from fleetdeploy.release.revisions import ReleaseState, other_inventory, state_of
 from fleetdeploy.system.tasks import for_each
@@ -104,6 +105,24 @@ async def load_records(found: Iterable[tuple[ClusterContext, ReleaseId]]) -> Non
         if release not in cluster.records.known:
             releases[cluster].append(release)
     await for_each(releases, lambda cluster: cluster.records.load(releases[cluster]))
+
+
+async def with_a_record(fleet: Fleet, listed_ones: Sequence[Assessment]) -> list[Assessment]:
+    """Return the releases that have a record, and that the inventory no longer lists."""
+
+    async def load(cluster: ClusterContext) -> None:
+        with suppress(FailureError):
+            if not cluster.info.failure:
+                await cluster.records.load(())
+
+    await for_each({*fleet.clusters.values()} - {known.cluster for known in listed_ones}, load)
+    releases = [
+        (cluster, release)
+        for cluster in fleet.clusters.values()
+        for release in cluster.records.known.keys() - fleet.listed_at(cluster)
+    ]
+    targets = targets_for(fleet, releases, [known.id for known in listed_ones])
+    return [Assessment.of(target) for target in targets]
 
 
 def _with_holds(fleet: Fleet, orphans: Sequence[Target]) -> list[Target]:

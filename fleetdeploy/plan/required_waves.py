@@ -109,7 +109,7 @@ class Gate:
                 yield Gap(
                     f"{cluster.name} cannot list its namespaces: {why.message}", why.hint or ""
                 )
-        if novelty.kind != "value":
+        if novelty.kind in ("chart", "image"):
             yield from requirements.without_members(self._required, key)
         # What another shard's targets will run shows only once they have run it.
         elsewhere = any(m.id in self._selected and m.id not in self._planned for m in members)
@@ -121,12 +121,16 @@ class Gate:
         if assessment.action in (Action.NONE, Action.REPAIR):
             return []
         if current and assessment.action is not Action.INSTALL:
-            old = [requirements.of_revision(current)]
+            old = [requirements.of_revision(current, assessment.observed.record)]
         else:
             key = assessment.target.spec.key
             old = await self._peers.get(key, partial(self._own_wave, key))
         new = requirements.planned(desired.chart, assessment.contents, desired.values)
-        return list(requirements.novelties(desired.chart, new, old))
+        patches = self._fleet.patch_marks(assessment.target.spec)
+        return [
+            *requirements.novelties(desired.chart, new, old),
+            *requirements.new_patches(patches, old),
+        ]
 
     async def _own_wave(self, key: str | None) -> list[Trial]:
         """Return what the wave's installed targets ran when the plan was made."""
@@ -140,7 +144,11 @@ class Gate:
         serving = (
             a.observed for a in found if state_of(a.observed.history) is ReleaseState.DEPLOYED
         )
-        return [requirements.of_revision(seen.last) for seen in serving if not seen.verdicts.failed]
+        return [
+            requirements.of_revision(seen.last, seen.record)
+            for seen in serving
+            if not seen.verdicts.failed
+        ]
 
     async def _look(self, key: str | None) -> list[Member]:
         """Read the required wave's targets of one release, other than the held ones."""
@@ -174,9 +182,10 @@ class Gate:
         """Return what the inventory gives a target. Its images are known only from its render."""
         values = helm_yaml.merged_values(layer.content for layer in target.values)
         planned = self._planned.get(target.id)
+        trial = Trial("", lambda _: False, (), values)
         if chart := self._fleet.charts.get(target.versioned_chart):
-            return requirements.planned(chart, planned.contents if planned else Contents(), values)
-        return Trial("", lambda _: False, (), values)
+            trial = requirements.planned(chart, planned.contents if planned else Contents(), values)
+        return replace(trial, patches=self._fleet.patch_marks(target).keys())
 
 
 async def _observed(fleet: Fleet, targets: Sequence[BoundTarget]) -> list[Assessment]:

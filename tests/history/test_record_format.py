@@ -60,6 +60,8 @@ def test_every_field_of_an_entry_is_stored():
         chart="web 1.0.0",
         chart_digest="d",
         images=("web:1",),
+        patches=("p",),
+        adopted=(ObjectRef("", "Secret", "hub", "key"),),
         fingerprints=("f",),
         ignored_requires=True,
         verdicts={"health": True, "soak": False},

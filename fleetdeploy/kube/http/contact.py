@@ -164,16 +164,24 @@ class ServerClock:
         self._last: tuple[datetime, float] | None = None
 
     def now(self) -> datetime:
-        """Return the server's time, up to a second behind, or ours until it has answered."""
+        """Return the server's time, to within a second, or ours until it has answered."""
         if self._last is None:
             return datetime.now(UTC)
         then, seen = self._last
         return then + timedelta(seconds=anyio.current_time() - seen)
 
     def set(self, date: str) -> None:
-        """Set the clock from a `Date` header."""
-        if date != self._date and (moment := _moment(date)):
-            self._date, self._last = date, (moment, anyio.current_time())
+        """Correct the clock by a `Date` header, unless it agrees with that already.
+
+        The header has only whole seconds, which cannot tell the order of two quick runs.
+        """
+        if date == self._date or (moment := _moment(date)) is None:
+            return
+        # A later answer may have taken a while to reach us.
+        tolerance = timedelta(seconds=5 if self._last else 1)
+        ours = self.now()
+        agrees = moment <= ours < moment + tolerance
+        self._date, self._last = date, (ours if agrees else moment, anyio.current_time())
 
     def retry_after(self, header: str | None) -> float | None:
         """Return the seconds that a `Retry-After` header asks us to wait."""

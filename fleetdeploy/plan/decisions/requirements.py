@@ -1,11 +1,12 @@
 """Decides whether the wave that another one `requires` has proven what is new to a target.
 
-What is new is its chart, its images, and the changed values that the required wave is given too.
+What is new is its chart, its images, and the changed values and patches that the required wave is
+given too.
 Each must have been proven there, now or earlier, and not have failed there since.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -15,11 +16,11 @@ from fleetdeploy.history.past import Verdicts
 from fleetdeploy.history.proof import Proof
 from fleetdeploy.model.digests import digest
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.fleet import Chart, Target
+from fleetdeploy.model.fleet import Chart, Patch, Target
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.record import Entry
+from fleetdeploy.model.record import Entry, Record
 from fleetdeploy.model.release import Contents, Stored
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.fields import Path, differing, dotted, leaves, value_at
@@ -54,6 +55,8 @@ class Trial:
     lacks: str | None = None
     """What it has yet to do in order to be proven, such as `passed its soak`."""
     failed: bool = False
+    patches: Collection[str] = ()
+    """Their digests."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +75,7 @@ class Member:
 class Novelty:
     """One thing that is new to a target."""
 
-    kind: Literal["chart", "image", "value"]
+    kind: Literal["chart", "image", "value", "patch"]
     key: str
     """The same for all targets that get the same thing."""
     name: str
@@ -100,6 +103,13 @@ def novelties(chart: Chart, new: Trial, old: Sequence[Trial]) -> Iterator[Novelt
         *(_value(path, value) for path, value in _changed_leaves(values, paths)),
     ]
     return (novelty for novelty in every if not any(map(novelty.is_in, old)))
+
+
+def new_patches(patches: Mapping[str, Patch], old: Sequence[Trial]) -> Iterator[Novelty]:
+    """Yield those of a target's patches, given by their digests, that none of `old` has."""
+    for mark, patch in patches.items():
+        if not any(mark in trial.patches for trial in old):
+            yield _patch(mark, patch)
 
 
 def gaps(novelty: Novelty, members: Sequence[Member]) -> Iterator[Gap]:
@@ -148,10 +158,13 @@ def planned(chart: Chart, contents: Contents, values: Json) -> Trial:
     return Trial(name, lambda other: other.digest == chart.digest, images_of(contents), values)
 
 
-def of_revision(stored: Stored) -> Trial:
+def of_revision(stored: Stored, record: Record) -> Trial:
     """Return what a revision runs, without a verdict."""
-    name = f"{stored.chart_name} {stored.chart_version}"
-    return Trial(name, partial(_is_of_chart, stored), images_of(stored.contents), stored.values)
+    name, revision = f"{stored.chart_name} {stored.chart_version}", stored.revision
+    made = [entry for entry in record.entries if entry.after == revision.number]
+    patches = made[-1].patches if made and labels.is_ours(revision) else ()
+    images = images_of(stored.contents)
+    return Trial(name, partial(_is_of_chart, stored), images, stored.values, patches=patches)
 
 
 def trials(observed: Observed, asked: Proof, *, test: bool) -> list[Trial]:
@@ -176,7 +189,12 @@ def trials(observed: Observed, asked: Proof, *, test: bool) -> list[Trial]:
         if number == observed.revision and stored.revision.status == "deployed" and observed.health:
             verdicts = _as_seen_now(verdicts, observed)
         found.append(
-            _judged(of_revision(stored), verdicts, asked, test=test and stored.contents.has_tests)
+            _judged(
+                of_revision(stored, observed.record),
+                verdicts,
+                asked,
+                test=test and stored.contents.has_tests,
+            )
         )
     return found
 
@@ -213,7 +231,12 @@ def _standing(novelty: Novelty, member: Member) -> Trial | None:
 def _repeats(trial: Trial, earlier: Trial) -> bool:
     """Tell whether nothing is known to differ between two trials."""
     same_values = trial.values is None or earlier.values is None or trial.values == earlier.values
-    return same_values and (trial.chart, trial.images) == (earlier.chart, earlier.images)
+    same_patches = set(trial.patches) == set(earlier.patches)
+    return (
+        same_values
+        and same_patches
+        and (trial.chart, trial.images) == (earlier.chart, earlier.images)
+    )
 
 
 def _never_run(novelty: Novelty, member: Member) -> Gap:
@@ -250,13 +273,27 @@ def _value(path: Path, value: object) -> Novelty:
     )
 
 
+def _patch(mark: str, patch: Patch) -> Novelty:
+    return Novelty(
+        "patch",
+        mark,
+        f"this patch of {patch.kind}",
+        lambda trial: mark in trial.patches,
+        lambda member: mark in member.given.patches,
+    )
+
+
 def _changed_leaves(values: Json, paths: Iterable[Path]) -> Iterator[tuple[Path, object]]:
     return (leaf for path in paths for leaf in leaves(value_at(values, path), path))
 
 
 def _of_entry(entry: Entry) -> Trial:
     return Trial(
-        entry.chart or "", lambda chart: chart_mark(chart) == entry.chart_digest, entry.images, None
+        entry.chart or "",
+        lambda chart: chart_mark(chart) == entry.chart_digest,
+        entry.images,
+        None,
+        patches=entry.patches,
     )
 
 

@@ -36,7 +36,7 @@ def decide(desired: Reverted, observed: Observed) -> Decision:
     if not first.undone and first.before is None and _still_claims(observed, desired.runs):
         return Decision(Action.UNINSTALL, f"undoing run {run} did not finish")
     if first.undone or (last is None and first.before is None):
-        return Decision(why=f"run {run} has been undone here already")
+        return Decision(why=f"run {run} has been undone here already; --run names an earlier one")
     if _never_applied(first, last):
         return Decision(why=f"run {run} did not get as far as changing it")
     if since := _changed_since(changes, desired.runs, observed, last):
@@ -47,18 +47,22 @@ def decide(desired: Reverted, observed: Observed) -> Decision:
         takeover.for_any_change(desired.inventory, desired.consent, observed)
     )
     checked += FailureAndWarnings.of(f"also undoes {past.described(c)}" for c in changes[1:])
+    if hold := observed.record.hold:
+        checked += FailureAndWarnings.of([f"the last run found it held: {hold}"])
     if first.before is None:
         return Decision(Action.UNINSTALL, f"run {run} installed it", checked)
     goal = next((revision for revision in history if revision.number == first.before), None)
     if goal is None:
         hint = "Run the earlier inventory instead. `helm.historyMax` says how many are kept."
         return _blocked(Reason.REVISION_GONE, f"Helm no longer has revision {first.before}", hint)
-    if past.of_revision(observed.record, goal).failed_stage:
+    verdicts = past.of_revision(observed.record, goal)
+    if verdicts.failed_stage or (verdicts.blamed and not verdicts.healthy):
         maker = next(
             (c.run for c in past.changes(observed.record) if c.after == goal.number), "RUN"
         )
         hint = f"Go back further with `rollback --since {maker}`, or run the inventory you want."
-        message = f"revision {goal.number}, before run {run}, failed its soak or its checks"
+        how = "failed its soak or its checks" if verdicts.failed_stage else "was never healthy"
+        message = f"revision {goal.number}, before run {run}, {how}"
         return _blocked(Reason.FAILED_BEFORE, message, hint)
     why = [f"to revision {goal.number}, before run {run}", *_going_back(observed, goal)]
     return Decision(Action.ROLLBACK, "; ".join(why), checked, goal)

@@ -11,12 +11,13 @@ from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action
-from fleetdeploy.ownership.deletions import Removal, leaving
-from fleetdeploy.plan import assessment, handovers, order
+from fleetdeploy.ownership.deletions import leaving
+from fleetdeploy.plan import assessment, edits, handovers, order
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.observe import mask_former_secrets
 from fleetdeploy.plan.order import Installed, Kinds
 from fleetdeploy.plan.preflight.deletions import DeletionChecks, operated_by
+from fleetdeploy.release.steps import Verb
 from fleetdeploy.system.tasks import for_each
 
 _AT_ONCE = 16
@@ -37,17 +38,19 @@ async def check(
     cluster = group[0].cluster
     deletions = DeletionChecks(cluster)
     acting = (a for a in group if is_due(a) and _has_its_goal(a))
-    removals = [Removal.of(a.release, a.with_tests) for a in acting]
     found = await cluster.read(
-        m for removal in removals for m in (*removal.leaving, *removal.hooks)
+        m for a in acting for m in a.operation.manifests(Verb.DELETE, Verb.RUN_HOOKS)
     )
+    serving = (m for a in group if a.decision.goal for m in a.observed.serving.objects)
+    live = await cluster.read(serving, metadata_only=False, managers=True)
 
     async def check_target(assessment: Assessment) -> Assessment:
         earlier = graph.before(order, assessment.id)
         gone = {ref for target in earlier for ref in deleted.get(target, ())}
-        return assessment.noting(
-            [*await deletions.check(assessment, consent, found, gone), *_staying_shared(assessment)]
-        )
+        said = await deletions.check(assessment, consent, found, gone)
+        if assessment.decision.goal:
+            said.append(await edits.set_back_by_rollback(fleet, assessment, live.objects))
+        return assessment.noting([*said, *_staying_shared(assessment)])
 
     return await assessment.each_target(group, check_target, where=_has_its_goal)
 

@@ -8,14 +8,13 @@ from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 
-from fleetdeploy.helm.contents import claims_ref
 from fleetdeploy.helm.record import HelmRecord
 from fleetdeploy.history import entries, past
 from fleetdeploy.kube.bulk import Found
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import FailureError, raise_blocker
 from fleetdeploy.model.events import Activity
-from fleetdeploy.model.objects import SECRETS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import VOLUME_CLAIMS, Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import Contents, ReleaseId, Revision, Stored
@@ -306,10 +305,10 @@ async def _undoing(
         refused = [] if undo.allow_data_loss else planned.refused(claims.is_empty)
         if inevitable := [ref for ref in refused if ref not in (*planned.pruned, *hooks)]:
             raise FailureError(deletions.data_loss_failure(planned, inevitable))
-        keys = _keys_to_data(claims, planned, refused) - {claims_ref(context.release)}
-        kept = list(
-            dict.fromkeys((*planned.older, *refused, *sorted(keys, key=str), *planned.foreign))
-        )
+        keys = list(planned.keys) if undo.runs else []
+        if _data_stays(claims, planned, refused):
+            keys += deletions.secrets_among(planned.pruned, context.release)
+        kept = list(dict.fromkeys((*planned.older, *refused, *keys, *planned.foreign)))
         operation = operation.without({*planned.spared, *refused, *keys}, Verb.DELETE)
         # A chart's delete hooks may well wipe the data that has just been spared.
         if not hooks.isdisjoint(kept) or (kept and operation.name == "delete"):
@@ -320,14 +319,10 @@ async def _undoing(
             await _delete_empty_claims(context, claims, operation)
 
 
-def _keys_to_data(
-    claims: VolumeClaims, planned: Deletions, refused: Collection[ObjectRef]
-) -> set[ObjectRef]:
-    """Return the Secrets that an undo would delete while data that they may open stays."""
+def _data_stays(claims: VolumeClaims, planned: Deletions, refused: Collection[ObjectRef]) -> bool:
+    """Tell whether an undo leaves data behind, so that the Secrets which may open it must stay."""
     lost = {claim for ref, data in planned.losses.items() if ref not in refused for claim in data}
-    if not claims.hidden and lost.issuperset(claims.bound):
-        return set()
-    return {ref for ref in planned.pruned if ref.group_kind == SECRETS.group_kind}
+    return claims.hidden or not lost.issuperset(claims.bound)
 
 
 async def _delete_empty_claims(

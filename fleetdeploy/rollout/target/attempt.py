@@ -55,6 +55,7 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
         chart=f"{desired.chart.name} {desired.chart.version}",
         chart_digest=requirements.chart_mark(desired.chart),
         images=tuple(map(fleet.bus.masker.text, requirements.images_of(assessment.contents))),
+        patches=tuple(fleet.patch_marks(context.target.spec)),
     )
     # A repair rolls nothing out, though the inventory is that of the run that did.
     if not current or current.revision.labels.get(labels.INPUTS) != desired.inputs_digest:

@@ -82,3 +82,26 @@ def test_production_takes_only_the_images_that_the_canary_has_proven(cases, flee
     assert cases.run("run", "--ignore-requires")["untried"]["state"] == "deployed"
     history = fleet.run("history", "-t", "*-untried", "-o", "json", "--inventory").json["changes"]
     assert history[0]["result"] == "with --ignore-requires"
+
+
+def test_a_shared_patch_and_a_version_that_was_rolled_back_are_not_proven(cases, fleet):
+    def write(image, *settings):
+        both = {case: [workload(image=image), *settings] for case in ("canary", "prod")}
+        cases.write(both, waves=waves(cases))
+
+    def only(case, *command, code=0):
+        return cases.run(*command, "-t", f"*-{case}", code=code)[case]
+
+    write("app:1")
+    cases.run("run")
+    patch = {"target": {"kind": "Deployment"}, "patch": {"spec": {"minReadySeconds": 0}}}
+    write("app:1", {"patches": [patch]})
+    assert "has never run this patch of Deployment" in only("prod", "plan", code=3)["message"]
+    only("canary", "run")
+    assert only("prod", "run")["state"] == "deployed"
+
+    write("app:2", {"patches": [patch]})
+    only("canary", "run")
+    only("prod", "plan")
+    only("canary", "rollback", "--yes")
+    assert only("prod", "plan", code=3)["reason"] == "RequirementUnmet"

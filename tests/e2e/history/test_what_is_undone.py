@@ -5,6 +5,7 @@ import shlex
 import signal
 
 from tests.support.cases import BROKEN, GATED, config_map, endings, hook
+from tests.support.meanwhile import kubectl_set_image
 from tests.support.waiting import eventually
 from tests.support.workloads import claim, thing, workload
 
@@ -181,3 +182,50 @@ def test_a_rollback_names_what_goes_back_and_suggests_no_more_than_the_change(
     deploy("again", "2.0.0", "-t", "*-prod")
     fleet.write(fleet.inventory.read_text().replace("2.0.0", "1.0.0"))
     assert "chart downgrade 2.0.0 -> 1.0.0" in cases.run("plan")["prod"]["why"]
+
+
+def test_a_volume_that_outlives_its_workload_keeps_its_password(cases):
+    with_data = [PASSWORD, database("app:1")]
+    cases.deploy({"removed": with_data, "turned-off": with_data, "stateless": [PASSWORD]})
+    now = {"removed": with_data, "turned-off": [config_map("a")], "stateless": [PASSWORD]}
+    cases.deploy(now)
+    targets = cases.run("uninstall", "--yes")
+
+    stays = "Secret/db stays, as it may open PersistentVolumeClaim/data-db-0, which stays"
+    assert stays in targets["removed"]["warnings"]
+    assert [case for case in now if cases.get(case, "Secret", "db")] == ["removed", "turned-off"]
+
+
+def test_a_rollback_names_a_hotfix_and_never_restores_what_only_crashed(cases, east):
+    cases.deploy({"crashed": [database("Not An Image")], "edited": [workload()]}, code=1)
+    cases.deploy({"crashed": [database("app:1")], "edited": [workload(), config_map("a")]})
+    kubectl_set_image(east, cases.namespace("edited"), "app:fix")
+
+    targets = cases.run("rollback", "--dry-run", code=3)
+    assert "revision 1" in targets["crashed"]["message"]
+    assert "was never healthy" in targets["crashed"]["message"]
+    (warning,) = targets["edited"]["warnings"]
+    assert warning.startswith("this also sets back what was edited by hand: Deployment/web (")
+
+
+def test_an_id_that_is_left_set_makes_no_single_run_of_several(cases):
+    cases.write({"a": [config_map("app", v="1")], "b": [config_map("app")]})
+    cases.run("run", **as_run("left"))
+    cases.write({"a": [config_map("app", v="2")], "b": [config_map("app")]})
+    cases.run("run", **as_run("left"))
+
+    assert endings(cases.run("rollback", "--yes")) == {"a": "deployed"}
+    assert cases.get("a", "ConfigMap", "app")["data"] == {"v": "1"}
+    assert endings(cases.run("rollback", "--yes")) == {"a": "unchanged"}
+
+
+def test_the_past_follows_a_renamed_inventory_and_includes_former_targets(cases, fleet, unique):
+    both = {case: [config_map("app")] for case in ("a", "b")}
+    cases.write(both, name=f"{unique}-old")
+    cases.run("run", **as_run("first"))
+    cases.write(both, name=f"{unique}-new")
+    cases.run("run", "--adopt")
+    cases.write({"a": both["a"]}, name=f"{unique}-new")
+
+    shown = fleet.run("history", "--inventory").expect(0).stdout
+    assert all(text in shown for text in ("run first", cases.namespace("a"), cases.namespace("b")))

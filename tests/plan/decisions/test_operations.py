@@ -72,7 +72,8 @@ def test_an_upgrade_keeps_helms_order_and_writes_together_what_it_can():
     new = Contents((SECRET, config(), WEB), hooks)
     assert told(operations.upgrade(observed, new, after_ready=True)) == [
         "pre-upgrade z a b",
-        "apply key settings",
+        "apply settings",
+        "apply key",
         "apply web",
         "delete widget",
         "delete old",

@@ -102,7 +102,7 @@ WITH_SUBCHART = replace(CHART, files={**CHART.files, "charts/db/values.yaml": b"
     ],
 )
 def test_a_chart_is_known_by_its_content(found, wanted, same):
-    assert requirements.of_revision(found.last).is_chart(wanted) is same
+    assert requirements.of_revision(found.last, found.record).is_chart(wanted) is same
 
 
 WELL = said(1, health=True)
