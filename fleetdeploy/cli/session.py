@@ -54,6 +54,7 @@ from fleetdeploy.plan.saved import format, saving
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.rollout.launcher import Control, Launcher
 from fleetdeploy.system.signals import Signalled, raising_on_signals, stop_signals
+from fleetdeploy.system.tasks import first_error
 
 log = structlog.get_logger()
 
@@ -69,9 +70,8 @@ async def isolated_reader(
     """Run a reader of events, and tell whether it succeeded. If it fails, the run goes on."""
     try:
         await reader(events)
-    except Exception as error:
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
+    except Exception as raised:
+        error = first_error(raised)
         log.info(f"{name} failed", exc_info=error)
         warn(f"{name} failed ({error!r}); the run goes on without it")
         events.abandon()
@@ -134,7 +134,7 @@ class Presentation:
     yes: bool = False
     diff: bool = False
     events_fd: int | None = None
-    """An inherited file for a copy of the events, from which `schedule` learns what waits."""
+    """A file descriptor for a copy of the events, which tell `schedule` what was deferred."""
 
 
 def execute(options: Options, how: Presentation, shard: str | None = None) -> ExitCode:
@@ -279,6 +279,7 @@ class _Session:
             start("notifying", tell)
 
     async def _ask(self, events: Subscription, spare: Subscription, show_plan: bool) -> None:
+        """Ask on the terminal. If that fails, read `spare` and decline all that the run asks."""
         ask = partial(ask_on_terminal, send=self._control.send, show_plan=show_plan)
         if not await isolated_reader("the prompt", ask, events, self._warn):
             async for _ in declining_reader(spare, self._control.send):

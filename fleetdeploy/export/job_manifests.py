@@ -186,9 +186,12 @@ def _binding(options: JobOptions) -> Json:
 def _schedule(cron: str) -> str:
     """Return a cron expression as a CronJob takes it. Raises InputError."""
     fields = cron.lower().split()
-    if len(fields) == 5 and ("l" in fields[2] or re.search("[l#]|(?<!/)7", fields[4])):
-        cause = f"a CronJob does not understand the schedule {cron!r}"
-        raise InputError(Problem(cause, "It has no L and no #, and its Sunday is 0."))
+    if len(fields) == 5:
+        day_of_month, day_of_week = fields[2], fields[4]
+        # After a slash, 7 is a step and not Sunday.
+        if "l" in day_of_month or re.search("[l#]|(?<!/)7", day_of_week):
+            cause = f"a CronJob does not understand the schedule {cron!r}"
+            raise InputError(Problem(cause, "It has no L and no #, and its Sunday is 0."))
     return " ".join(fields)
 
 
@@ -259,7 +262,9 @@ def _instructions(bundle: Bundle, layout: Layout, options: JobOptions) -> Iterat
 def _secret_sources(bundle: Bundle, layout: Layout) -> Iterator[str]:
     if bundle.default_kubeconfig:
         yield f"{KUBECONFIG}=YOUR_KUBECONFIG"
-    for key, name in {key: name for name, key in layout.secret_keys.items()}.items():
+    # Several names can share a key, which kubectl accepts only once.
+    name_by_key = {key: name for name, key in layout.secret_keys.items()}
+    for key, name in name_by_key.items():
         yield quote(f"{key}={bundle.secret_files[name]}")
     for name in sorted(bundle.secret_variables):
         # Unlike --from-literal, this keeps the value off the command line.

@@ -19,7 +19,7 @@ from fleetdeploy.objects.fields import dotted, scalars
 
 _REFERENCE = re.compile(r"(Ref|configMap|secret)\.name$|(secret|serviceAccount|claim)Name$")
 
-# A hook can be what a pod waits for in these ways. It cannot supply an image or a node.
+# A pod that waits for one of these reasons may need a hook. No hook supplies an image or a node.
 _MAY_NEED_A_HOOK = (
     Reason.PROGRESSING,
     Reason.NOT_READY,
@@ -45,9 +45,10 @@ def is_lasting(hook: Manifest) -> bool:
 
 
 def in_use(contents: Contents) -> list[Manifest]:
-    """Return the hooks that a pod template names, and that each install and upgrade leaves.
+    """Return the hook objects that pods refer to, such as a ConfigMap or a ServiceAccount.
 
-    A new pod cannot start without them, so they must be there like the release's own objects.
+    Only those count that both an install and an upgrade create and leave in place. A new pod
+    cannot start without them, so they must be there like the release's own objects.
     """
     on_upgrade = contents.hooks_around("upgrade")
     lasting = [m for m in contents.hooks_around("install") if m in on_upgrade and is_lasting(m)]

@@ -26,7 +26,9 @@ class PodLogs:
         self._on_log = on_log
         self._read: set[LogSource] = set()
         self._endings: dict[ObjectRef | None, tuple[str, ...]] = {}
+        """The evidence that each object's failure had when its log was last read."""
         self._tails: dict[ObjectRef | None, tuple[str, ...]] = {}
+        """The last lines of the log that was last read for each object."""
 
     async def complete(self, wait: Wait) -> Failure:
         """Return the wait's failure, with the end of its log and its events."""

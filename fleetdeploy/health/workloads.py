@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fleetdeploy.health.waits import Surroundings
-from fleetdeploy.model.objects import JOBS, PODS, Json, ObjectRef
+from fleetdeploy.model.objects import JOBS, PODS, STATEFUL_SETS, Json, ObjectRef
 from fleetdeploy.objects.conditions import (
     condition,
     container_statuses,
@@ -13,7 +13,8 @@ from fleetdeploy.objects.conditions import (
     terminating,
 )
 
-DAEMON_SET, STATEFUL_SET = ("apps", "DaemonSet"), ("apps", "StatefulSet")
+DAEMON_SET = ("apps", "DaemonSet")
+STATEFUL_SET = STATEFUL_SETS.group_kind
 REPLICATED = {
     ("apps", "Deployment"),
     STATEFUL_SET,

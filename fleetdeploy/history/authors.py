@@ -10,8 +10,9 @@ from fleetdeploy.model.record import Author
 from fleetdeploy.model.text import printable
 from fleetdeploy.system import processes
 
-# In each list the first one wins whose variables are all set. After our own come those of GitHub
-# Actions, GitLab, Buildkite, CircleCI, Azure Pipelines and Jenkins, and of the Jobs of `export`.
+# From each list, we use the first template whose variables are all set. The order is our own
+# variable, GitHub Actions, GitLab, Buildkite, CircleCI, Azure Pipelines, Jenkins, and the Jobs that
+# `export` writes.
 _ACTORS = (
     "$FLEETDEPLOY_ACTOR",
     "$GITHUB_TRIGGERING_ACTOR",

@@ -35,7 +35,11 @@ class Proof:
 
 
 def _is_same(one: str, other: str) -> bool:
-    """Tell whether two identities are of one check. Scripts count only if both know theirs."""
+    """Tell whether two identities name the same check.
+
+    An identity is a digest of the check, and may end in `:` and a digest of its script. The scripts
+    are compared only if both identities have one.
+    """
     digest, _, script = one.partition(":")
     other_digest, _, other_script = other.partition(":")
     return digest == other_digest and (script == other_script or not (script and other_script))

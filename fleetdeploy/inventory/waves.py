@@ -24,11 +24,14 @@ Group = TypeVar("Group", WavePlan, CheckPlan)
 
 
 def assign(targets: Sequence[Target], waves: Sequence[Wave]) -> tuple[WavePlan, ...]:
-    """Return the waves with their targets. Give it the whole fleet, and `restrict` the result."""
+    """Return the waves with their targets.
+
+    `targets` must be the whole fleet. To apply a selection, call `restrict` on the result.
+    """
     chosen = _choose(places(targets), waves)
     of_place = {place: n for n, wave in enumerate(chosen) for place in wave.targets}
     position = {t.id: of_place[t.place] for t in placed(targets)}
-    # What a target needs goes in its wave at the latest.
+    # A dependency moves up to the earliest wave of the targets that need it.
     needs = graph.of_needs(targets)
     for target in reversed(graph.in_order(needs)):
         for need in needs.get(target, ()):
@@ -68,9 +71,9 @@ def placed(targets: Sequence[Target]) -> list[Target]:
 
 
 def _choose(everywhere: Sequence[Target], waves: Sequence[Wave]) -> list[WavePlan]:
-    """Return the waves with namespaces for members.
+    """Choose each wave's namespaces, and return waves whose `targets` are those places.
 
-    A percentage is of all that the selector matches, earlier waves included.
+    A percentage is of all that the selector matches, including what earlier waves have taken.
     """
     free = list(everywhere)
     plans = []

@@ -196,7 +196,7 @@ class Watches:
     """Opens, shares and closes the watches that feed one cluster's views."""
 
     _everywhere: ClassVar[int] = 0
-    """The connections of all clusters."""
+    """How many watch connections are open to all clusters together."""
 
     def __init__(self, kube: Kube, tasks: TaskGroup, timing: Timing | None = None) -> None:
         self._kube = kube
@@ -241,8 +241,8 @@ class Watches:
     def _is_common(self, selection: _Selection, namespace: str | None) -> bool:
         """Note that a namespace wants a selection, and tell whether enough do to share a watch.
 
-        Earlier ones count too, because each watch that ends costs a connection, and the next a
-        list.
+        Namespaces that wanted it earlier count too, because ending a watch closes its connection,
+        and starting the next one costs a list request.
         """
         namespaces = self._wanted_in.setdefault(selection, set())
         if len(namespaces) < SHARED_FROM:

@@ -6,14 +6,15 @@ from fleetdeploy.masking.credentials import SHAPES
 from fleetdeploy.masking.masker import MASK
 
 _PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----).*?(?=-----END|\Z)", re.S)
-# As in `invalid token: signature has expired`.
+# Plain words after a colon are no credential, as in `invalid token: signature has expired`.
 _SENTENCE = re.compile(r"(?<=: )[A-Za-z]+ [A-Za-z]+(?![\w=:])")
 
 
 def masked(log: str) -> str:
     """Hide whatever has the shape of a credential, and the rest of its line.
 
-    The rest goes because a declared secret may start there, and its end alone is not recognised.
+    The rest is hidden because the match may be the start of a longer declared secret, whose end
+    alone would not be recognised.
     """
     lines = []
     for line in _PRIVATE_KEY.sub(rf"\1 {MASK} ", log).splitlines():

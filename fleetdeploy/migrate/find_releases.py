@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetdeploy.helm.workdir import Workdir
+from fleetdeploy.inventory.parse.globs import WILDCARD
 from fleetdeploy.kube.cluster_info import ClusterInfo, connected
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.migrate.existing import Installation
@@ -35,7 +36,7 @@ class FoundReleases:
     """What a search of the clusters has found, and what it has missed."""
 
     installations: dict[str, list[Installation]] = field(default_factory=dict)
-    """By release name. All are under one driver, and for one plain name, of one chart."""
+    """By release name. All have one driver, and also one chart if a single name was asked for."""
     gaps: list[Problem] = field(default_factory=list)
     """Places that could not be searched, and releases that were left out."""
     remarks: list[str] = field(default_factory=list)
@@ -43,7 +44,9 @@ class FoundReleases:
 
 def only_name(patterns: Sequence[str]) -> str | None:
     """Return the one name that the patterns match, or None if they can match several."""
-    return patterns[0] if len(patterns) == 1 and not set(patterns[0]) & set("*?[") else None
+    if len(patterns) == 1 and not WILDCARD.search(patterns[0]):
+        return patterns[0]
+    return None
 
 
 async def search(
@@ -66,6 +69,7 @@ async def search(
     for cluster in searches:
         result.gaps += cluster.gaps
         result.remarks += sorted(cluster.remarks)
+        # Two contexts can lead to one cluster, whose releases must be listed only once.
         twins = set()
         in_order = sorted(cluster.found.items(), key=lambda pair: pair[1].installation.namespace)
         for uid, release in in_order:
@@ -161,7 +165,8 @@ class _Search:
     ) -> None:
         async def read(release: ReleaseId) -> None:
             history, place = histories[release], f"{self.context}/{release.namespace}"
-            place += "" if self._name else f"/{release.name}"
+            if not self._name:
+                place += f"/{release.name}"
             serving = revisions.in_service(history)
             if not serving:
                 return

@@ -1,4 +1,4 @@
-"""Writes the text of a first stack."""
+"""Writes the inventory that `init` drafts for a stack, which is a set of several releases."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -26,7 +26,10 @@ _ORDER = (
 def from_installations(
     given: draft.Given, found: dict[str, list[Installation]]
 ) -> list[StackRelease]:
-    """Give installed releases their charts. If those differ, --chart names a folder of charts."""
+    """Turn installed releases into a stack's releases, each with the source of its chart.
+
+    If their charts differ, --chart names a folder of charts.
+    """
     several = len({one.chart_name for own in found.values() for one in own}) > 1
 
     def chart(name: str) -> Json:

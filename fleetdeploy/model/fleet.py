@@ -245,7 +245,7 @@ class Target:
     """The patches of all layers, in the order in which they apply."""
     health: HealthPolicy = HealthPolicy()
     test: bool = False
-    """The chart's tests must pass. It is no input of the release."""
+    """Whether the chart's tests must pass. Changing this does not cause an upgrade."""
     timeout: float = 300
     on_failure: Literal["rollback", "keep"] = "rollback"
     preflight: Literal["block", "warn"] = "block"
@@ -254,7 +254,7 @@ class Target:
     hold: str | None = None
     """Why no command may change it."""
     top_level_values: int = 0
-    """How many of `values` come from the inventory's top level, where a fix is pasted."""
+    """How many of `values` come from the top level, where users paste a suggested fix."""
     own_release: bool = False
     """Whether a layer below the top level sets its release name."""
 

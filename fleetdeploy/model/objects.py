@@ -96,9 +96,10 @@ PODS = Resource("", "v1", "Pod", "pods", True)
 EVENTS = Resource("", "v1", "Event", "events", True)
 VOLUME_CLAIMS = Resource("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
 VOLUMES = Resource("", "v1", "PersistentVolume", "persistentvolumes", False)
+STATEFUL_SETS = Resource("apps", "v1", "StatefulSet", "statefulsets", True)
 WORKLOADS = (
     Resource("apps", "v1", "Deployment", "deployments", True),
-    Resource("apps", "v1", "StatefulSet", "statefulsets", True),
+    STATEFUL_SETS,
     Resource("apps", "v1", "DaemonSet", "daemonsets", True),
 )
 REPLICA_SETS = Resource("apps", "v1", "ReplicaSet", "replicasets", True)

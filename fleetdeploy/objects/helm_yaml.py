@@ -72,6 +72,11 @@ def dump_json(data: Any) -> str:
     return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
+def as_text(value: Any) -> str:
+    """Return a string as it is, and any other value as JSON, such as `true` or `3`."""
+    return value if isinstance(value, str) else dump_json(value)
+
+
 def merged_values(layers: Iterable[bytes]) -> Json:
     """Return what Helm records as a release's `config` when given these files with -f.
 

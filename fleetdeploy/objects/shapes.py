@@ -79,7 +79,7 @@ def _reference(schema: Json) -> str:
 
 
 def _keys(schema: Json, item: Json) -> dict[str, object] | None:
-    # The keys of server-side apply come first. The older merge key takes 443/UDP for 443/TCP.
+    # Prefer the keys of server-side apply, as the older merge key confuses 443/UDP with 443/TCP.
     names = schema.get("x-kubernetes-list-map-keys")
     if not names and "merge" in schema.get("x-kubernetes-patch-strategy", ""):
         merge_key = schema.get("x-kubernetes-patch-merge-key")

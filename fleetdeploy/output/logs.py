@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import AsyncIterable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -87,7 +88,8 @@ def _entries(event: ev.Event) -> list[tuple[int, str, Json]]:
             facts = {"target": target, "message": waiting_for.message if waiting_for else None}
             return [(logging.DEBUG, "target waiting", facts)]
     chatty = isinstance(event, ev.PlanProgress | ev.TargetOutput)
-    title = "".join(f" {c.lower()}" if c.isupper() else c for c in type(event).__name__).strip()
+    # The event's class gives the title, so that `WaveOpened` is logged as `wave opened`.
+    title = re.sub(r"(?=[A-Z])", " ", type(event).__name__).strip().lower()
     facts = {name: getattr(event, name) for name in event.__match_args__}
     return [(logging.DEBUG if chatty else logging.INFO, title, facts)]
 

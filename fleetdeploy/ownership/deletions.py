@@ -96,7 +96,7 @@ class Deletions:
     older: tuple[ObjectRef, ...] = ()
     """The spared objects that were there before the change."""
     keys: tuple[ObjectRef, ...] = ()
-    """The spared Secrets that may open data which stays."""
+    """The spared Secrets, which may hold the password or the key for data that stays."""
     pruned: tuple[ObjectRef, ...] = ()
     """What leaves the release, and is deleted."""
     replaced: tuple[ObjectRef, ...] = ()
@@ -126,9 +126,10 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
     going = present(removal.leaving)
     reasons = {m.ref: _why_it_stays(m, live.objects.get(m.ref, {}), removal) for m in going}
     spared = {ref: why for ref, why in reasons.items() if why}
-    keys = (
-        secrets_among(reasons.keys() - spared.keys(), removal.release) if live.left_behind else []
-    )
+    keys: list[ObjectRef] = []
+    if live.left_behind:
+        # A volume that stays can be useless without the password that it was set up with.
+        keys = secrets_among(reasons.keys() - spared.keys(), removal.release)
     spared |= dict.fromkeys(keys, f"it may open {listed(live.left_behind, 3)}, which stays")
     pruned = [m for m in going if m.ref not in spared]
     hooks = [m for m in present(removal.hooks) if _has_a_delete_policy(m)]
@@ -154,7 +155,7 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
 
 
 def secrets_among(refs: Iterable[ObjectRef], release: ReleaseId) -> list[ObjectRef]:
-    """Return those of these objects that are Secrets of the chart's, in order."""
+    """Return the Secrets among these objects, sorted, without our own claims Secret."""
     secrets = {ref for ref in refs if ref.group_kind == SECRETS.group_kind}
     return sorted(secrets - {claims_ref(release)}, key=str)
 

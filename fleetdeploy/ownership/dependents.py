@@ -6,14 +6,12 @@ from functools import cached_property
 
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.graph import before, reverse
-from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import PODS, STATEFUL_SETS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.manifests import group_kind
 
 Losses = Mapping[ObjectRef, tuple[ObjectRef, ...]]
-"""The data that goes with each deleted object. It is empty if we may not see whether any does."""
-
-_STATEFUL_SET = ("apps", "StatefulSet")
+"""The data that is deleted with each object. An empty tuple means that we may not look."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +85,8 @@ def is_third_party(ref: ObjectRef) -> bool:
 def losses(deleted: Collection[ObjectRef], graph: OwnerGraph) -> Losses:
     """Return the data that the garbage collector would take along with each deleted object.
 
-    Where we may not look, each custom resource counts as the owner of what is there.
+    Where we may not read claims or their owners, any deleted custom resource might own data, and
+    so it is listed with an empty tuple.
     """
     found: dict[ObjectRef, tuple[ObjectRef, ...]] = {}
     custom = [ref for ref in deleted if is_third_party(ref)]
@@ -132,7 +131,7 @@ def _causes(
 def has_claims(manifest: Manifest) -> bool:
     """Tell whether an object is a StatefulSet with volume claim templates."""
     templates = section(manifest.body, "spec").get("volumeClaimTemplates")
-    return manifest.ref.group_kind == _STATEFUL_SET and bool(templates)
+    return manifest.ref.group_kind == STATEFUL_SETS.group_kind and bool(templates)
 
 
 def deletes_claims(manifest: Manifest, when: str) -> bool:

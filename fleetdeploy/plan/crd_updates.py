@@ -95,7 +95,8 @@ class CrdUpdates:
         stale = self._stale(assessment)
         if not _applies(assessment):
             if any(crd.ref not in self._found.objects for crd in self._crds(assessment)):
-                # It creates them without a mark, and an earlier chart must not replace them.
+                # This target will create the missing CRDs without marking them with its chart.
+                # Remember the chart, so that an earlier version of it does not replace them.
                 assessment.cluster.crds.charts_seen.add(assessment.chart)
             return assessment.noting(
                 f"{crd}: set `helm.crds: apply` to upgrade it" for crd in stale
@@ -111,8 +112,8 @@ class CrdUpdates:
             *assessment.updates,
             *(result for result in results if isinstance(result, Update)),
         )
-        said = [result for result in results if not isinstance(result, Update)]
-        return replace(assessment, updates=updates).noting(said)
+        objections = [result for result in results if not isinstance(result, Update)]
+        return replace(assessment, updates=updates).noting(objections)
 
     def _crds(self, assessment: Assessment) -> list[Manifest]:
         documents = chart_crds(self._fleet.inputs(assessment.target.spec))
@@ -164,8 +165,8 @@ class CrdUpdates:
         if status is None:
             return [update, pruned]
         warn = assessment.target.spec.preflight == "warn"
-        said = refusals.of_own_write(crd.ref, status, warn=warn)
-        return [said] if isinstance(said, Failure) else [update, pruned, said]
+        objection = refusals.of_own_write(crd.ref, status, warn=warn)
+        return [objection] if isinstance(objection, Failure) else [update, pruned, objection]
 
 
 def _applies(assessment: Assessment) -> bool:

@@ -14,7 +14,7 @@ Pair = tuple[int, int]
 
 
 def shared_lines(left: Sequence[str], right: Sequence[str]) -> Iterator[Pair]:
-    """Yield the positions of equal lines, rising on both sides."""
+    """Yield the left and the right position of each matched line, in ascending order."""
     i = j = 0
     for end, new_end in (*_rising(_unique_pairs(left, right)), (len(left), len(right))):
         yield from ((i + a, j + b) for a, b in _nearest_pairs(left[i:end], right[j:new_end]))

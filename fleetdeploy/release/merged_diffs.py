@@ -1,4 +1,4 @@
-"""Writes `<namespace>` into diffs where that makes one diff out of several namespaces' diffs."""
+"""Merges diffs that differ only in their namespace, by writing `<namespace>` in its place."""
 
 import re
 from collections import defaultdict

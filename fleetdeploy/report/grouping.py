@@ -69,12 +69,19 @@ def group_changes(targets: Iterable[TargetPlan]) -> list[tuple[ObjectChange, tup
 
 
 def group_conflicts(conflicts: Iterable[Conflict]) -> list[list[list[Conflict]]]:
-    """Group conflicts by their fixes, and within that, join one conflict's clusters."""
+    """Group conflicts by their fixes, and then by what they are about.
+
+    Each innermost list holds the same conflict as it was found on different clusters.
+    """
     by_fixes = grouped((repr(conflict.fixes), conflict) for conflict in conflicts)
-    return [
-        list(grouped(((c.object, c.template, c.owner, c.differences), c) for c in alike).values())
-        for alike in by_fixes.values()
-    ]
+    groups = []
+    for alike in by_fixes.values():
+        by_subject = grouped(
+            ((conflict.object, conflict.template, conflict.owner, conflict.differences), conflict)
+            for conflict in alike
+        )
+        groups.append(list(by_subject.values()))
+    return groups
 
 
 def group_failures(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
@@ -168,9 +175,14 @@ def _gather(entries: Iterable[tuple[T, Hashable, str, str]]) -> list[list[T]]:
 
 
 def _without_names(text: str, target: str) -> str:
-    """Replace a target's cluster and namespace with `*`. A stack's key is the same for all."""
+    """Replace a target's cluster and namespace with `*`.
+
+    The release's key stays, because it is the same in every namespace of a stack.
+    """
     cluster, *rest = target.split("/")
-    for name in sorted([cluster, *(n.partition(":")[0] for n in rest)], key=len, reverse=True):
+    names = [cluster, *(part.partition(":")[0] for part in rest)]
+    # The longer name goes first, because it may contain the shorter one.
+    for name in sorted(names, key=len, reverse=True):
         # A pattern for each name would be compiled anew for each of thousands of targets.
         start = text.find(name) if name else -1
         while start >= 0:

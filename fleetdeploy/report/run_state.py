@@ -256,6 +256,7 @@ class RunState:
 
     def counts(self) -> Counter[State]:
         """Count the states in `results`."""
+        # A Counter's unary plus makes a copy without the states whose count has fallen to zero.
         return +self._counts
 
     def apply(self, event: ev.Event) -> None:
@@ -263,7 +264,7 @@ class RunState:
         if isinstance(event, _ROLLING):
             self.rolling_since = self.rolling_since or event.at
             self.unconfirmed = False
-            self.finished = None  # a retry resumes the run
+            self.finished = None  # A retry resumes the run.
         match event:
             case (
                 ev.ApprovalRequested()

@@ -38,10 +38,11 @@ def nothing_to_check(wave: str) -> NotStarted:
 def unproven(
     evidence: Sequence[Evidence], changing: Set[str | None], requires: str | None
 ) -> NotStarted | None:
-    """Say why the earlier waves do not let the releases with these keys change, if they do not.
+    """Say why a wave cannot start for lack of a success in an earlier wave, or return None.
 
-    Each wave needs a proven target, and in a stack one of each such release that it has.
-    `requires` names the wave that theirs requires, if any.
+    `changing` holds the keys of the releases that the wave would change. Each earlier wave needs a
+    proven target. In a stack, it needs one for each of those releases that it has. `requires` names
+    the wave that this one requires, if any.
     """
     if not changing:
         return None
@@ -114,7 +115,8 @@ def interrupted(target: TargetPlan, soak_failed: Failure | None) -> Outcome:
 
 def exit_code(outcomes: Iterable[Outcome]) -> ExitCode:
     """Return 0 if all succeeded or are held, 5 if the rest are deferred, and else a failure."""
-    short = {outcome.state for outcome in outcomes if not outcome.state.succeeded} - {State.HELD}
-    if not short:
+    unsuccessful = {outcome.state for outcome in outcomes if not outcome.state.succeeded}
+    unsuccessful.discard(State.HELD)
+    if not unsuccessful:
         return ExitCode.OK
-    return ExitCode.DEFERRED if short == {State.DEFERRED} else ExitCode.FAILED
+    return ExitCode.DEFERRED if unsuccessful == {State.DEFERRED} else ExitCode.FAILED

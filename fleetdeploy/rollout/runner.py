@@ -146,6 +146,7 @@ class Runner:
         self._arrived = anyio.Event()
         now, due = datetime.now(UTC), self._scheduler.wake_at
         if self._watched_since and due and now >= due:
+            # A soak counts only the time for which every target's cluster has answered.
             watched = self._watched_since.items()
             seen = min(self._soaker(target).time_in_contact - since for target, since in watched)
             signals.append(p.SoakSeen(seen))

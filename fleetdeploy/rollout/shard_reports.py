@@ -71,7 +71,10 @@ class Ledger:
         first_waves: Mapping[int, str],
         timeout: float,
     ) -> None:
-        """`first_waves` has, for each other shard with targets, the first wave that holds one."""
+        """Start with no report from any other shard.
+
+        `first_waves` maps each other shard that has targets to the first wave in which it has one.
+        """
         self.round = 0
         self._shard = shard
         self._run = run
@@ -151,7 +154,7 @@ class Ledger:
     def _is_recent_attempt(self, received: ReceivedReport) -> bool:
         """Tell if a report from before our start can stand for that shard's part in this run."""
         report = received.report
-        # Such a shard may only have grown tired of waiting for us.
+        # A shard that ended with no failure may only have timed out while it waited for us.
         gave_up = report.ending in ("stopped", "halted") and not report.failures
         recent = self._joined - received.written <= self._timeout
         return report.inputs == self._inputs and recent and not gave_up

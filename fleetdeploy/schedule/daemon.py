@@ -53,7 +53,7 @@ class Daemon:
         flags: Sequence[str],
         say: Callable[[str], None],
     ) -> None:
-        """`flags` are handed to each `run`."""
+        """Set up the schedule of one inventory. `flags` are handed to each `run`."""
         self._inventory = inventory
         self._timetable = timetable
         self._state = state
@@ -124,7 +124,10 @@ class Daemon:
         try:
             with tempfile.TemporaryFile() as events:
                 code = await self._run_child(events.fileno(), lock)
-                self._announce(f"The run ended with exit code {code if code >= 0 else 128 - code}.")
+                if code < 0:
+                    # A signal has killed it, which a shell reports as 128 plus the signal's number.
+                    code = 128 + abs(code)
+                self._announce(f"The run ended with exit code {code}.")
                 events.seek(0)
                 return next_run.closed_clusters(_decoded(events))
         except OSError as error:
@@ -141,7 +144,7 @@ class Daemon:
             # Each firing is a run of its own.
             env={name: text for name, text in os.environ.items() if name != "FLEETDEPLOY_RUN_ID"},
             pass_fds=(events, *lock),
-            # Or one Ctrl-C would reach it twice, from the terminal and from us.
+            # Otherwise one Ctrl-C would reach it twice, from the terminal and from us.
             start_new_session=True,
         ) as self._child:
             if self._ending:

@@ -13,6 +13,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.system.files import NO_ROOM_HINT, temporary_folder
 from fleetdeploy.system.processes import StartError
+from fleetdeploy.system.tasks import first_error
 
 # The standard streams, the journal, the event loop, logs and credential plugins.
 _RESERVED = 48
@@ -45,8 +46,7 @@ def most_requests(clusters: int) -> int:
 
 def failure_of(error: Exception, **context: str) -> Failure:
     """Explain an exception that nothing handled, as a limit of this machine or as our own bug."""
-    while isinstance(error, ExceptionGroup):
-        error = error.exceptions[0]
+    error = first_error(error)
     match error.__cause__ if isinstance(error, StartError) else error:
         case OSError(errno=errno.ENOSPC | errno.EDQUOT, strerror=cause):
             message = f"cannot write in {temporary_folder()}: {cause}"

@@ -97,3 +97,10 @@ def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
         yield
     finally:
         variable.reset(token)
+
+
+def first_error(error: Exception) -> Exception:
+    """Return the first error inside the groups that nested task groups have wrapped it in."""
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    return error

@@ -46,7 +46,7 @@ def changes(plan: Plan) -> Page:
     """Show the plan's diffs and shared objects."""
     items = planned.changes(plan).items
     yield from documents.page(items[:_MOST_CHANGES])
-    if items[_MOST_CHANGES:]:
+    if len(items) > _MOST_CHANGES:
         yield Paragraph("There are more changes. Open a target to see all of its own.", DIM)
         yield BLANK
     yield from _sections(planned.shared_objects(plan))
@@ -58,7 +58,7 @@ def waves(plan: Plan) -> Page:
 
 
 def failures(run: RunView) -> Page:
-    """Explain each cause once, however far its targets have got, and then list the notices."""
+    """Show the run's problems, each cause of failure once, and then the notices."""
     for problem in run.state.errors:
         yield signed("✗", str(problem), BAD, PLAIN)
         yield BLANK
@@ -107,7 +107,7 @@ def _cause_title(targets: Sequence[TargetView]) -> str:
 
 
 def overview(target: TargetView) -> Page:
-    """Show how a target stands, under the code of any failure."""
+    """Show a target's details, below its failure's reason code or else why it changes."""
     if target.cause:
         sign, style = STATUS[target.status]
         yield signed(sign, target.cause.reason, style, style + BOLD)

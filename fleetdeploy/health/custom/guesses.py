@@ -149,7 +149,7 @@ def _of_condition(condition: Condition, summaries: list[Condition]) -> Readiness
         return failed(str(condition))
     if sense is Health.FAILED:
         # Some operators keep each step that they went through.
-        mended = any(summary.since > condition.since > "" for summary in summaries)
+        mended = any(condition.since and summary.since > condition.since for summary in summaries)
         if not condition.true or (mended and condition.type != "Degraded"):
             return None
         return failed(str(condition), final=terminal(condition.type))
@@ -160,7 +160,8 @@ def _of_condition(condition: Condition, summaries: list[Condition]) -> Readiness
         done = (
             meaning(condition.reason) is Health.READY and words(condition.reason)[-1] not in _STEPS
         )
-        done = done or any(summary.since >= condition.since > "" for summary in summaries)
+        if condition.since and any(summary.since >= condition.since for summary in summaries):
+            done = True
         return progressing(str(condition)) if condition.true and not done else None
     if not condition.true:
         return condition.unmet() if _is_needed(condition, summed_up=bool(summaries)) else None

@@ -1,4 +1,4 @@
-"""Writes the CEL of the rule that a guess offers to the user."""
+"""Writes the CEL health rule that we suggest when an object's health had to be guessed."""
 
 import json
 
@@ -26,6 +26,7 @@ def expression(path: Path, test: str, root: str = "", depth: int = 0) -> str:
     """Write CEL that applies `test` to all that is at `path`. In `test`, `@` is the value."""
     for index, key in enumerate(path):
         if key == EVERY_ITEM:
+            # Each nested `all` needs a variable of its own.
             item = "xyz"[depth]
             return f"{root}.all({item}, {expression(path[index + 1 :], test, item, depth + 1)})"
         if key.isascii() and key.isidentifier() and key not in ("false", "in", "null", "true"):
@@ -36,7 +37,10 @@ def expression(path: Path, test: str, root: str = "", depth: int = 0) -> str:
 
 
 def caught_up(condition: Condition, written: object) -> str:
-    """Write a test of the `written` conditions that holds once they are about the current spec."""
+    """Write CEL that holds once the conditions have observed the object's current generation.
+
+    `written` is the conditions as the operator wrote them: a list, a map, or a single condition.
+    """
     current = ".?observedGeneration.orValue(0) == metadata.generation"
     if isinstance(written, dict):
         return f"@{current}" if "type" in written else f"@[?{condition.type!r}]{current}"

@@ -77,12 +77,17 @@ def entry_of(path: str) -> str | None:
     return rest.partition("/")[0] if folder == "charts" and not path.endswith(".prov") else None
 
 
+def own_files(files: Files) -> Files:
+    """Return a chart's files without those of its subcharts."""
+    return {path: content for path, content in files.items() if not entry_of(path)}
+
+
 def flatten(files: Files, label: str, room: int = MOST_BYTES, depth: int = 0) -> Files:
     """Unpack each subchart into charts/NAME/, or charts/NAME-VERSION/ if several share a name."""
     if depth > _DEEPEST:
         cause = f"the subcharts of the chart nest more than {_DEEPEST} deep"
         raise InputError(Problem(cause, "Look for a chart that contains itself."))
-    flat = {path: content for path, content in files.items() if not entry_of(path)}
+    flat = own_files(files)
     children = subcharts(files, label, room)
     labels = {entry: f"charts/{entry} of {label}" for entry in children}
     about = {entry: metadata(child, labels[entry]) for entry, child in children.items()}

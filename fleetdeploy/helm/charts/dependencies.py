@@ -22,9 +22,9 @@ from fleetdeploy.helm.charts.archive import Files, unpack
 from fleetdeploy.helm.charts.contents import (
     Dependency,
     Metadata,
-    entry_of,
     locked,
     metadata,
+    own_files,
     subcharts,
 )
 from fleetdeploy.helm.charts.folder import read_folder
@@ -66,7 +66,7 @@ class Builder:
             for entry, child in children.items()
         }
         wanted = _wanted(files, label, list(present.values()))
-        complete = {path: content for path, content in files.items() if not entry_of(path)}
+        complete = own_files(files)
 
         for entry, child in children.items():
             path = f"charts/{entry}"
@@ -168,7 +168,10 @@ def _check_unambiguous(parent: Metadata, charts: list[Metadata], label: str) -> 
 def _local_path(parent: Path, path: str) -> Path:
     """Resolve a file:// dependency as written, as Helm does, or else beside a link's target."""
     as_written = Path(os.path.normpath(parent / path))
-    return parent / path if not as_written.exists() and (parent / path).exists() else as_written
+    through_links = parent / path
+    if not as_written.exists() and through_links.exists():
+        return through_links
+    return as_written
 
 
 def _below(folder: str, files: Files) -> Files:

@@ -1,4 +1,7 @@
-"""Reads `namespacesFrom` a file or a command. Its text is data, and has no expressions."""
+"""Reads the list of namespaces from the file or the command that `namespacesFrom` names.
+
+The list is plain data, so no expression in it is filled in.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -9,7 +12,7 @@ from fleetdeploy.inventory.parse.errors import ProblemError, Report, suggest
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import NamespacesFromSpec, NamespaceSpec
-from fleetdeploy.objects.helm_yaml import dump_json
+from fleetdeploy.objects.helm_yaml import as_text
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
 
 _TERRAFORM_WRAPPER = {"sensitive", "type", "value"}
@@ -36,7 +39,8 @@ def read(
 def _namespaces(
     raw: bytes, name: str, report: Report, label_keys: Sequence[str], *, is_csv: bool
 ) -> list[NamespaceSpec]:
-    found = (spreadsheet.read if is_csv else _structured)(raw, name, report)
+    read_entries = spreadsheet.read if is_csv else _structured
+    found = read_entries(raw, name, report)
     namespaces = []
     for count, (namespace, line, variables) in enumerate(found, 1):
         report.check_target_count(count, line, name)
@@ -65,8 +69,7 @@ def _labels(variables: Variables, keys: Sequence[str], file: str, line: int) -> 
         if value is None or value == "":
             continue
         try:
-            text = value if isinstance(value, str) else dump_json(value)
-            labels[key] = names.LABEL_VALUE.check(text)
+            labels[key] = names.LABEL_VALUE.check(as_text(value))
         except ProblemError as error:
             cause = f"{key}: {error.problem.cause}"
             raise ProblemError(cause, error.problem.hint, file=file, line=line) from None

@@ -28,7 +28,7 @@ class SelectorIndex(Generic[T]):
     """A tree of the labels that each entry needs, since every tenant may have its own entry."""
 
     def __init__(self, entries: Iterable[tuple[str | None, T]]) -> None:
-        """Each entry comes with its selector. One that has none matches everything."""
+        """Index pairs of a selector and an entry. An entry with no selector matches everything."""
         self._entries = [(Selector(selectors.terms(text)), entry) for text, entry in entries]
         self._root = _Branch()
         for position, (selector, _) in enumerate(self._entries):
@@ -61,7 +61,10 @@ def cluster_part(selector: str | None) -> str | None:
 
 
 def _paths(selector: Selector) -> Iterable[tuple[_Label, ...]]:
-    """Return lists of labels, of which a match must have one in full."""
+    """Return the paths in the tree under which a selector is filed.
+
+    Whatever the selector matches has all the labels of at least one of these paths.
+    """
     terms = [term for term in selector.requirements if term.operator not in ("notin", "absent")]
     terms.sort(key=lambda term: len(term.values))
     choices: list[list[_Label]] = []

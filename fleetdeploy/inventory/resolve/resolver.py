@@ -27,7 +27,7 @@ from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.layer_spec import SecretSpec
 from fleetdeploy.masking.former_secrets import undeclared
-from fleetdeploy.objects.helm_yaml import dump_json
+from fleetdeploy.objects.helm_yaml import as_text
 
 T = TypeVar("T")
 
@@ -113,7 +113,7 @@ class Resolver:
                         "It can only stand alone, as a whole inline value.",
                         topic=str(part),
                     )
-                parts.append(value if isinstance(value, str) else dump_json(value))
+                parts.append(as_text(value))
         if len(parts) < len(template.parts):
             raise Consequence
         if sum(map(len, parts)) > files.MAX_BYTES:

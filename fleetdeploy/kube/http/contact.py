@@ -18,7 +18,7 @@ Listener = Callable[[str | None], None]
 
 # While anybody reads the clock, the cluster is probed after this many seconds with no answer.
 _HEARTBEAT = 2.0
-# The most that the clock runs on after an answer. So it also stands while we are suspended.
+# The clock stops this many seconds after the last answer, so time spent suspended does not count.
 _TRUSTED = 2 * _HEARTBEAT
 _PROBE_PAUSE = 0.5
 
@@ -110,7 +110,10 @@ class Contact:
 
 
 class Countdown:
-    """Cancels its body when its time in contact is over, or the cluster is given up."""
+    """A timeout that counts only the time for which the cluster answers.
+
+    It cancels its block when that time is over, or when the cluster is given up.
+    """
 
     def __init__(self, contact: Contact, seconds: float) -> None:
         self._contact = contact

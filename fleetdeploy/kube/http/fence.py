@@ -1,6 +1,6 @@
 """Keeps a task from writing while a lock that it holds may have lapsed.
 
-The locks follow the task, and the tasks that it starts, so no write can forget to ask.
+The locks are kept in a context variable, which child tasks inherit, so no write misses the check.
 """
 
 import time

@@ -196,7 +196,7 @@ class Transport:
             configuration.proxy = endpoint.proxy
         client = self._clients[credential.identity] = ApiClient(configuration)
         # A Configuration cannot take a TLS context, so the client gets a pool that has ours.
-        # It has no limit: our session has the bound, which watches bypass.
+        # The pool has no limit, because our session limits requests and watches must not queue.
         unused = client.rest_client.pool_manager
         client.rest_client.pool_manager = aiohttp.ClientSession(
             connector=connector,

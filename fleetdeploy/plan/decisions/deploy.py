@@ -43,9 +43,9 @@ def reason_to_skip_kept(observed: Observed, *, tests: bool, checks: bool) -> Fai
 def were_rolled_back(desired: Deployed, observed: Observed) -> bool:
     """Tell whether someone has rolled these inputs back, with fleetdeploy or with Helm."""
     inputs = desired.inputs_digest
-    return past.were_rolled_back(observed.record, inputs) or _by_plain_helm(
-        inputs, observed.history
-    )
+    if past.were_rolled_back(observed.record, inputs):
+        return True
+    return _by_plain_helm(inputs, observed.history)
 
 
 def _have_failed(desired: Deployed, observed: Observed) -> bool:
@@ -106,7 +106,8 @@ def _for_release(desired: Deployed, observed: Observed) -> Decision:
             action, why = Action.UPGRADE, changed_inputs.describe(desired, current)
     if action is Action.NONE and (change := standing.unfinished_change("health", observed)):
         why = f"applied by run {change.run}, which ended before it was healthy"
-        why += "; undone unless it becomes so" if desired.undoes_failures else ""
+        if desired.undoes_failures:
+            why += "; undone unless it becomes so"
         return Decision(action, why, checked, resumes=change)
     checked += FailureAndWarnings.of(
         f"{ref} stays as the failed install made it, as it may hold or open data"
@@ -150,8 +151,11 @@ def _matches(desired: Deployed, observed: Observed, current: Stored) -> bool:
         return not changed
     # Only what also differs between two renders can be put down to chance.
     certain = changed - changed_fields(first, observed.renders[-1])
-    # A stranger's revision may be the copy of an install, whose hooks can differ from an upgrade's.
-    return not (certain if desired.post_rendered else [p for p in certain if p[0] != "hooks"])
+    if desired.post_rendered:
+        return not certain
+    # Plain Helm may have rendered the revision as an install, whose hooks can differ from those of
+    # the upgrade that we have rendered.
+    return all(path[0] == "hooks" for path in certain)
 
 
 def _unless_damaged(observed: Observed, why: str) -> tuple[Action, str]:

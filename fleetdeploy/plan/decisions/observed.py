@@ -29,9 +29,9 @@ class Observed:
     """What the desired chart gives on this cluster. A second render shows what is random."""
     health: Verdict | None = None
     lost_share: bool = False
-    """A shared object that it claims does not list it."""
+    """Whether the release claims a shared object that does not list it among its sharers."""
     kept_hooks: frozenset[ObjectRef] = frozenset()
-    """The hooks of a failed install that hold or open data, and so are not run again."""
+    """The hooks of a failed install that hold data or the key to it, and so do not run again."""
 
     @property
     def revision(self) -> int | None:

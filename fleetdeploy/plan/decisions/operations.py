@@ -19,7 +19,10 @@ _TICK = timedelta(seconds=1)
 def install(
     observed: Observed, new: Contents, *, server_side: bool, after_ready: bool = False
 ) -> Operation:
-    """Install a release. That clears away what a failed install left, and so is an undo of it."""
+    """List the steps of an install.
+
+    It clears away what a failed install has left, so it spares what an undo of that one would.
+    """
     operation = _operation(
         "install",
         _changing("install", observed, new, after_ready=after_ready),
@@ -33,13 +36,13 @@ def install(
 
 
 def upgrade(observed: Observed, new: Contents, *, after_ready: bool = False) -> Operation:
-    """Upgrade a release, by the method that applied it last."""
+    """List the steps of an upgrade, which uses server-side apply if the last revision did."""
     listed = _changing("upgrade", observed, new, after_ready=after_ready)
     return _operation("upgrade", listed, observed, new, server_side=observed.last.server_side)
 
 
 def rollback(observed: Observed, goal: Stored) -> Operation:
-    """Return a release to an earlier revision, by the method that applied that one."""
+    """List the steps of a rollback, which uses server-side apply if the goal revision did."""
     later = [revision for revision in observed.history if revision.number > goal.revision.number]
     restoring = steps.single(Verb.RESTORE_HOOKS, _overwritten_hooks(observed, goal))
     return _operation(
@@ -54,7 +57,7 @@ def rollback(observed: Observed, goal: Stored) -> Operation:
 
 
 def uninstall(observed: Observed, *, undo: bool) -> Operation:
-    """Remove a release. The `undo` of an install leaves what that install took over."""
+    """List the steps of an uninstall. The `undo` of an install leaves what that one took over."""
     last = observed.last
     status, contents = last.revision.status, last.contents
     listed: list[Step] = []
@@ -75,7 +78,7 @@ def uninstall(observed: Observed, *, undo: bool) -> Operation:
 
 
 def test(contents: Contents, *, server_side: bool) -> Operation:
-    """Run a chart's tests."""
+    """List the steps that run a chart's tests."""
     return Operation(TEST, tuple(steps.running_hooks(contents, TEST)), server_side=server_side)
 
 
@@ -155,10 +158,12 @@ def _before_install(observed: Observed) -> datetime | None:
 
 
 def _before(later: Sequence[Revision], observed: Observed) -> datetime | None:
-    """Return the moment before these revisions. Each is stored before any of its objects is made.
+    """Return the last moment before these revisions could have made any object.
 
-    A restore from backup creates all anew, in any order. The record's own date is then the earlier
-    one, and makes nothing count as older. The target's record names what was taken over.
+    A revision is stored before its objects are made, so its creation time normally gives that. But
+    a restore from backup creates everything anew, in any order. The date inside Helm's record is
+    then the earlier one, and using it keeps restored objects from counting as older. What was taken
+    over is still known from the target's record.
     """
     if not later:
         return None

@@ -1,6 +1,7 @@
 """Tells how a release's last revision stands: unfinished, untested, unhealthy or well.
 
-A later run finishes such an attempt, and undoes it if it fails. It undoes no other revision.
+A revision is unfinished if the run that made it ended before it had passed every stage. A later run
+carries on with it, and undoes it if it then fails. A run undoes no other earlier revision.
 """
 
 from dataclasses import replace
@@ -37,7 +38,8 @@ def tests_owed(observed: Observed) -> str | None:
     current = observed.current
     if not (current and current.contents.has_tests):
         return None
-    if passed := past.of_revision(observed.record, current.revision).tests:
+    passed = past.of_revision(observed.record, current.revision).tests
+    if passed:
         return None
     if passed is False:
         state = "failed"
@@ -87,8 +89,10 @@ def failure_of_release(observed: Observed, *, test: bool) -> Failure | None:
     if observed.health is None:
         return _NOT_INSTALLED
     state = state_of(observed.history)
-    if observed.health.waiting_for or state is ReleaseState.DEPLOYED:
-        return observed.health.waiting_for or (failure_of_tests(observed) if test else None)
+    if observed.health.waiting_for:
+        return observed.health.waiting_for
+    if state is ReleaseState.DEPLOYED:
+        return failure_of_tests(observed) if test else None
     reason = Reason.RELEASE_PENDING if state is ReleaseState.PENDING else Reason.HELM_FAILED
     message = f"revision {observed.revision} is {observed.history[-1].status}"
     return Failure(reason, message, "`fleetdeploy plan` shows the next step.")

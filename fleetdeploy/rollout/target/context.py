@@ -188,7 +188,7 @@ async def objects_locked(context: Context, manifests: Iterable[Manifest]) -> Asy
 
 
 async def departure(target: BoundTarget, revision: Revision, history: History) -> Failure | None:
-    """Say what has become of a release that should be at this revision, and who has done that."""
+    """Return a failure if the release has left this revision, and name who has changed it."""
     maker, records = "someone", target.cluster.records
     if history and history[-1].uid != revision.uid:
         with suppress(FailureError):

@@ -1,6 +1,7 @@
-"""Takes back the drifted fields that the plan showed, and no others. All raise FailureError.
+"""Restores the drifted fields that the plan showed, and no others.
 
-An upgrade cannot: it keeps what others have added, and forces either every conflict or none.
+An upgrade cannot do this, because it keeps what others have added, and forces either every conflict
+or none. Every public function here may raise FailureError.
 """
 
 from collections.abc import Awaitable, Callable, Iterable

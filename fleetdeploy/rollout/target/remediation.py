@@ -45,7 +45,10 @@ async def remediate(context: Context, attempt: Attempt, failure: Failure) -> Out
 
 
 async def _blame(context: Context, attempt: Attempt, failure: Failure, observed: Observed) -> None:
-    """Record the failure before any undo, so that a run which is killed in the undo is finished."""
+    """Record that the attempt's inputs have failed.
+
+    This comes before any undo, so that the next run can finish an undo that is cut short.
+    """
     inputs = attempt.assessment.deployment.inputs_digest
     earlier = {revision.uid for revision in attempt.remediated.before}
     made = [

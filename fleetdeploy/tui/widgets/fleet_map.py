@@ -40,12 +40,17 @@ class FleetMap(Canvas):
         run, selected = self.session.run, self._listing.selected
         if not run.targets:
             return []
-        room = max(1, self.size.height - 1 if self.fills else self.app.size.height // 4 - 2)
-        layout_for = (run, width, None if self.fills else room)
+        if self.fills:
+            room = max(1, self.size.height - 1)
+            most_rows = None
+        else:
+            room = max(1, self.app.size.height // 4 - 2)
+            most_rows = room
+        layout_for = (run, width, most_rows)
         if self._layout_for != layout_for:
             self._layout_for, self._top = layout_for, 0
             self._clusters = grouped((t.plan.cluster, t) for t in run.targets.values())
-            self._map = lay_out(self._clusters, width - 2, None if self.fills else room)
+            self._map = lay_out(self._clusters, width - 2, most_rows)
         drawn_for = (layout_for, run.version, selected, self._top, room)
         if self._drawn_for == drawn_for:
             return self.lines

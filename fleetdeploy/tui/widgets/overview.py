@@ -22,9 +22,10 @@ class Overview(Canvas):
 
     def draw(self, width: int) -> list[Line]:
         run, tall = self.session.run, self.app.size.height >= TALL
-        if self._drawn_for == (run.version, width, tall):
+        drawn_for = (run.version, width, tall)
+        if self._drawn_for == drawn_for:
             return self.lines
-        self._drawn_for = (run.version, width, tall)
+        self._drawn_for = drawn_for
         most = 5 if tall else 2
         lines = [*_cut(self._versions(), most), tally(run, width), *_cut(self._holders(), most)]
         return [[], *lines, []] if tall else lines
@@ -53,6 +54,7 @@ class Overview(Canvas):
 
 
 def _cut(lines: list[Line], most: int) -> list[Line]:
+    """Keep the first lines, and say on the last of them how many are left out."""
     if len(lines) > most:
         lines[most - 1].insert(0, span(f" (+{len(lines) - most} more)", DIM))
     return lines[:most]
