@@ -24,6 +24,29 @@ SHAPES = [
 ]
 """Patterns of credentials. The group is the secret, or is empty if that is the whole text."""
 
+# The shell's `PWD` is a folder, and nginx's `proxy_pass` is an address.
+PASSWORD_NAME = re.compile(
+    r"(?i:pass(w(or)?d|phrase)|(^|[_.-])(?<!proxy.)(?<!cgi.)pass|[_.-]pwd)$|^pwd$|[a-z]P(ass|wd)$"
+)
+_SECRET_NAME = re.compile(
+    r"(token|secret|key|credentials?|dsn|salt|pepper|web_?hook_?url)$"
+    r"|(secret|passw(or)?d|token|key)[_.-]?(base|base64|b64|bytes|hash|phrase|string|value)$",
+    re.I,
+)
+_FIELD = re.compile(
+    r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[=:][ \t]*+("[^"\n]*"|'[^'\n]*'|[^\s;,&{}\[\]]+)"""
+)
+
+
+def names_a_secret(name: str) -> bool:
+    """Tell whether a key or a variable has a name such as `DB_PASS` or `apiToken`."""
+    return bool(PASSWORD_NAME.search(name) or _SECRET_NAME.search(name))
+
+
+def secret_fields(text: str) -> list[str]:
+    """Return the values that have such a name in JSON, YAML or lines of `NAME=value`."""
+    return [value.strip("\"'") for name, value in _FIELD.findall(text) if names_a_secret(name)]
+
 
 def embedded(text: str) -> list[str]:
     """Return the passwords and tokens that a text holds, going by their shape."""

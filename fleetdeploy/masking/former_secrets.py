@@ -12,9 +12,12 @@ a target's record keeps the *places* of its secrets, and never a secret itself:
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
-from fleetdeploy.masking.likely_secrets import SHORTEST_NUMBER, looks_secret, only_points
+from fleetdeploy.masking.credentials import PASSWORD_NAME, SHAPES, names_a_secret
+from fleetdeploy.masking.encodings import base64_text
+from fleetdeploy.masking.likely_secrets import SHORTEST_NUMBER, only_points
 from fleetdeploy.masking.masker import Masker
 from fleetdeploy.masking.parts import reads_like_words
 from fleetdeploy.model.objects import Json, Manifest
@@ -26,7 +29,9 @@ COMPLETE = "<complete>"
 _VALUES, _KEYS, _OBJECTS = "*", "<key>", "<objects>"
 _MOST_PLACES = 200
 _STEP = re.compile(r"\.|(?=\[)")
-_PASSWORD = re.compile(r"pass(w(or)?d|phrase)$", re.I)
+_SHORTEST_IN_A_TEXT = 6
+_BEFORE_A_PASSWORD = re.compile(r"://|pass|pwd", re.I)
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----\s+([A-Za-z0-9+/=\s]{32,})")
 _NAMES_A_SECRET = re.compile(
     r"^(existing.*|key|topologyKey|.*(Password|Token|Pull|tls)(Key|Secret))$"
 )
@@ -92,7 +97,7 @@ def find(stored: Json, noted: Collection[str], given: Callable[[], Json]) -> set
     """
     places = _with_dropped(noted)
     has_wide_places = any(place.endswith((_VALUES, _KEYS)) for place in places)
-    certain, possible = set(), set()
+    certain, possible = set(undeclared(stored)), set()
     for path, text, is_key in _entries(stored):
         if not is_key and (dotted(path) in places or _is_named_like_a_secret(path, text)):
             certain.add(text)
@@ -104,16 +109,17 @@ def find(stored: Json, noted: Collection[str], given: Callable[[], Json]) -> set
 
 
 def undeclared(values: Json) -> Iterator[str]:
-    """Yield the values that are named like a secret, and are safe to mask everywhere.
+    """Yield what a name or a shape marks as a secret, if it is safe to mask everywhere.
 
     A key or a token must look random, or it may be a Secret's name. A password only has to be more
     than one plain word, which a chart's default such as `postgres` is not.
     """
     for path, text, is_key in _entries(values):
+        yield from _shaped_like_secrets(text)
         if is_key or not _is_named_like_a_secret(path, text):
             continue
         name = _name_at(path)
-        is_password = _PASSWORD.search(name) and not text.isalpha()
+        is_password = PASSWORD_NAME.search(name) and not text.isalpha()
         if (is_password or not reads_like_words(text)) and not only_points(name, text):
             yield text
 
@@ -123,6 +129,21 @@ def everything(stored: Json) -> Iterator[str]:
     for _, text, is_key in _entries(stored):
         if not (is_key and reads_like_words(text)):
             yield text
+
+
+# The targets of a fleet have most of their values in common.
+@lru_cache(maxsize=4096)
+def _shaped_like_secrets(text: str) -> tuple[str, ...]:
+    """Return the credentials within a text, such as the password in a URL."""
+    secrets = _PRIVATE_KEY.findall(base64_text(text) or text)
+    for shape in SHAPES:
+        for found in shape.finditer(text):
+            lead, secret = text[found.start() : found.start(1)], found[1]
+            # A placeholder, such as `$(DB_PASSWORD)` or `<password>`, starts with a symbol.
+            is_password = _BEFORE_A_PASSWORD.match(lead) and secret[:1].isalnum()
+            if (is_password and not secret.isalpha()) or not reads_like_words(secret):
+                secrets.append(secret)
+    return tuple(secret for secret in secrets if len(secret) >= _SHORTEST_IN_A_TEXT)
 
 
 def _as_values(manifests: Iterable[Manifest]) -> Json:
@@ -153,7 +174,7 @@ def _name_at(path: Path) -> str:
 
 def _is_named_like_a_secret(path: Path, text: str) -> bool:
     name = _name_at(path)
-    return len(text) >= 8 and looks_secret(name) and not _NAMES_A_SECRET.search(name)
+    return len(text) >= 8 and names_a_secret(name) and not _NAMES_A_SECRET.search(name)
 
 
 def _entries(value: Any, path: Path = ()) -> Iterator[tuple[Path, str, bool]]:

@@ -4,20 +4,14 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from fleetdeploy.masking.credentials import embedded
+from fleetdeploy.masking.credentials import embedded, names_a_secret
 from fleetdeploy.masking.masker import Masker
 from fleetdeploy.model.objects import Json
-
-_SECRET_NAME = re.compile(r"(passw(or)?d|passphrase|token|secret|key|credentials?|dsn)$", re.I)
 
 KeyPath = tuple[str | int, ...]
 """The keys and list positions that lead to one value."""
 
-_ALSO_SECRET = re.compile(
-    r"(^|[_.-])(pass|pwd|authorization)$|(salt|seed|pepper|dockerconfigjson)$"
-    r"|(secret|passw(or)?d|token|key)[_.-]?(base|base64|b64|bytes|hash|phrase|string|value)$",
-    re.I,
-)
+_ALSO_SECRET = re.compile(r"(^|[_.-])authorization$|(seed|dockerconfigjson)$", re.I)
 _PASSWORD = re.compile(r"passw(or)?d$", re.I)
 _HOLDS_SECRETS = re.compile(r"(secrets?|credentials|passwords|tokens|api_?keys|stringData)$", re.I)
 # These say where a secret is, or merely end in "key".
@@ -48,11 +42,6 @@ _PLACEHOLDER = re.compile(r"\$\{\w+\}|\$\(\w+\)")
 _WORTH_FOLLOWING = 6
 SHORTEST_NUMBER = 6
 """A number with fewer digits is a port or a count, and is not taken for a secret."""
-
-
-def looks_secret(key: str) -> bool:
-    """Tell whether a key ends in a word such as `password` or `token`."""
-    return bool(_SECRET_NAME.search(key))
 
 
 class Reference(str):
@@ -143,7 +132,5 @@ def only_points(name: str, value: str) -> bool:
 def _marks_a_secret(name: str, enclosed: bool) -> bool:
     if name in _ABOUT_A_SECRET or _POINTER.search(name) or name.endswith("ullSecrets"):
         return False
-    singular = name.removesuffix("s")
-    return (
-        enclosed or looks_secret(name) or looks_secret(singular) or bool(_ALSO_SECRET.search(name))
-    )
+    is_named = names_a_secret(name) or names_a_secret(name.removesuffix("s"))
+    return enclosed or is_named or bool(_ALSO_SECRET.search(name))

@@ -23,6 +23,8 @@ _WORDS_OF_A_PASSPHRASE = 4
 _WITHIN_A_LINE = re.compile(r"\S(?:[^\n]*\S)?")
 # Up to here, a search for each start is quicker than a look at each position.
 _FEW_STARTS = 100
+_LONG_NUMBER = re.compile(r"(?<![\w.+/-])[0-9]{7,}(?![\w.+/-])")
+_SHORTEST_FIELD = 4
 _MOST_ENCODINGS = 3
 _REMEMBERED, _LONGEST_REMEMBERED = 4096, 1000
 
@@ -158,11 +160,15 @@ def _rejoined(secret: str) -> list[str]:
     return [joint.join(words) for joint in _JOINTS]
 
 
-def _cores(secret: str) -> list[str]:
-    """Return what matters most in a secret, such as the password in a URL."""
+def _cores(secret: str) -> Iterator[str]:
+    """Yield what a chart may take out of a secret, such as a URL's password or a field of JSON."""
     text = "\n".join(_lines_of_text(secret))
     cores = [*credentials.embedded(text), main_word(text)]
-    return [core for core in cores if len(core) >= _DISTINCTIVE]
+    yield from (core for core in cores if len(core) >= _DISTINCTIVE)
+    for value in [*credentials.secret_fields(text), *_LONG_NUMBER.findall(text)]:
+        is_plain = value.isalpha() or value.isdecimal()
+        if len(value) >= (_DISTINCTIVE if is_plain else _SHORTEST_FIELD):
+            yield from _forms(value)
 
 
 def _lines_of_text(secret: str) -> list[str]:

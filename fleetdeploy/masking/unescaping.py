@@ -22,6 +22,7 @@ _ESCAPE = re.compile(
     | \\++(?P<control>[0abefnrtvLNP_])?
     | (?P<percent>%[c-fC-F]\h(?:%[89abAB]\h){1,3}|%[0-7]\h)
     | &(?:\#\d{1,7}|\#[xX]\h{1,6}|amp|lt|gt|quot|apos);
+    | (?P<doubled>\${2,}|%{2,})
     """.replace(r"\h", "[0-9a-fA-F]"),
     re.VERBOSE,
 )
@@ -70,7 +71,7 @@ class Rewritten:
 
 
 def unescaped(text: str) -> Rewritten:
-    """Decode the escapes of JSON, YAML, Go, URLs and HTML, in any order and repetition."""
+    """Decode the escapes of JSON, YAML, Go, URLs and HTML, and `$$` and `%%`, in any order."""
     current = Rewritten(text)
     for _ in range(_MOST_LAYERS):
         decoded = current.sub(_ESCAPE, _decoded)
@@ -92,6 +93,8 @@ def _decoded(escape: re.Match[str]) -> str:
         return chr(min(int(escape["code"][1:], 16), sys.maxunicode))
     if escape["percent"]:
         return unquote(escape[0])
+    if escape["doubled"]:
+        return escape[0][0]
     if escape[0].startswith("&"):
         return html.unescape(escape[0])
     return " " if escape["control"] else ""

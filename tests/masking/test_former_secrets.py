@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from fleetdeploy.masking import former_secrets
 from fleetdeploy.masking.former_secrets import COMPLETE, places_of, united
 from fleetdeploy.masking.masker import Masker
@@ -48,6 +50,36 @@ def test_an_undeclared_password_is_guessed_but_not_the_name_of_a_secret():
 def test_an_undeclared_password_need_not_look_random_but_must_be_more_than_a_word():
     values = {"password": "Summer2024", "db": {"password": "postgres"}}
     assert list(former_secrets.undeclared(values)) == ["Summer2024"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        ("SMTP_PASS", "Summer2024", "***"),
+        ("MYSQL_PWD", "Zk81qPw7Lm2x", "***"),
+        ("dbPass", "Zk81qPw7Lm2x", "***"),
+        ("url", "postgres://u:Summer2024@db/x", "postgres://u:***@db/x"),
+        ("conf", "mode=fast\npassword=Zk81qPw7Lm2x", "mode=fast\npassword=***"),
+        ("gh", "ghp_Zk81qPw7Lm2xZk81", "***"),
+        ("hook", "https://hooks.slack.com/T0AB/Zk81qPw7", "https://hooks.slack.com/***"),
+        ("CHAT_WEBHOOK_URL", "https://chat.example.com/Zk81qPw7", "***"),
+        ("pem", f"BEGIN PRIVATE KEY-----\n{'Zk81qPw7' * 8}\n", "BEGIN PRIVATE KEY-----\n***\n"),
+    ],
+)
+def test_a_name_or_a_shape_marks_a_password_now_and_in_a_stored_revision(name, value, shown):
+    values = {name: value}
+    assert Masker(former_secrets.undeclared(values)).text(value) == shown
+    assert Masker(found(values, [COMPLETE])).text(value) == shown
+
+
+def test_placeholders_names_and_addresses_are_not_taken_for_passwords():
+    values = {
+        "PWD": "/builds/x7Kq29fj",
+        "proxy_pass": "http://backend:8080",
+        "urls": ["postgres://u:$(DB_PASSWORD)@db/x", "postgres://postgres:postgres@db/x"],
+        "conf": "secret: orders-db-2\npassword: <password>\ntoken: ${TOKEN}",
+    }
+    assert found(values, [COMPLETE]) == set()
 
 
 def test_a_secret_that_a_patch_has_put_in_an_object_is_found_there():

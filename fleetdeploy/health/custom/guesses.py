@@ -1,5 +1,6 @@
 """Guesses the state of an unknown kind from its status, and suggests a rule that would decide."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -46,6 +47,8 @@ _COUNTS = [
     )
     for noun in ("Replicas", "Instances", "Nodes", "Members", "Pods")
 ] + [(["numberReady", "updatedNumberScheduled"], [("status", "desiredNumberScheduled")])]
+_SERVING = {"available", "healthy", "ready", "unavailable"}
+_FRACTION = re.compile(r"([0-9]{1,9})/([0-9]{1,9})")
 
 _STATES = set(words("compliance compliant condition health phase result stage state status"))
 _FLAGS = set(words("applied available healthy ready reconciled succeeded success synced valid"))
@@ -94,12 +97,46 @@ def _signs(live: Json) -> Iterator[_Sign]:
         for part in mappings(status):
             yield from _from_mapping(live, part, (*path, EVERY_ITEM))
     elif isinstance(status, dict):
-        signs = [*_from_counts(live), *_from_mapping(live, status, path)]
-        yield from signs
+        signs = list(_from_mapping(live, status, path))
+        yield from (*_from_counts(live), *signs)
+        well = [sign for sign in signs if sign.state.ready]
         # An operator that sums up its object knows best which of the parts matter.
-        if not any(sign.state.ready and sign.sums_up for sign in signs):
-            for where, part in _nested(status, path):
-                yield from _from_mapping(live, part, where)
+        if any(sign.sums_up for sign in well):
+            yield from _failed_health(live, status)
+            return
+        if _only_counts_replicas(live, well):
+            yield from _from_replicas(status, path)
+        for where, part in _nested(status, path):
+            yield from _from_mapping(live, part, where)
+            # A nested `status` is a copy of another object's, which this one only reports on.
+            if where[-1] != "status" and part.keys() & {"readyReplicas", "updatedReplicas"}:
+                yield from _from_replicas(part, where)
+
+
+def _failed_health(live: Json, status: Json) -> Iterator[_Sign]:
+    """Find a failure that the operated software reports of itself, as in `ceph.health`."""
+    for where, part in _nested(status, ("status",)):
+        if len(where) == 2 and meaning(part.get("health")) is Health.FAILED:
+            yield from _from_field(live, part, (*where, "health"))
+
+
+def _only_counts_replicas(live: Json, well: list[_Sign]) -> bool:
+    """Tell whether the spec asks for replicas, and nothing in the status says that any is up."""
+    named = {word for key in section(live, "status") for word in words(key)}
+    # Beside a selector, `replicas` is there for autoscalers, and often has no count of ready ones.
+    if not section(live, "spec").get("replicas") or named & {*_SERVING, "selector"}:
+        return False
+    return all(sign.state.summary in _ABOUT_THE_SPEC for sign in well)
+
+
+def _from_replicas(part: Json, path: Path) -> Iterator[_Sign]:
+    """Compare the ready replicas with all of them. Go leaves out a count that is zero."""
+    field = "availableReplicas" if "availableReplicas" in part else "readyReplicas"
+    count, wanted = part.get(field, 0), part.get("replicas")
+    if type(count) is int and type(wanted) is int and count < wanted:
+        state = progressing(f"{'.'.join((*path[1:], field))} is {count} of {wanted}")
+        test = f"[@].all(p, p.?{field}.orValue(0) >= p.?replicas.orValue(0))"
+        yield _Sign(state, expression(path, test))
 
 
 def _is_paused(condition: Condition) -> bool:
@@ -124,7 +161,7 @@ def _from_mapping(live: Json, part: Json, path: Path) -> Iterator[_Sign]:
         is_lone_condition = name == ["condition"] and isinstance(value, dict)
         if name[-1:] == ["conditions"] or is_lone_condition:
             yield from _from_conditions(live, value, (*path, key))
-        elif name and _PAST.isdisjoint(name):
+        elif name and (_PAST.isdisjoint(name) or name == ["last", "observed", "state"]):
             yield from _from_field(live, part, (*path, key))
 
 
@@ -212,6 +249,9 @@ def _from_field(live: Json, part: Json, path: Path) -> Iterator[_Sign]:
             state = Readiness(shown) if str(value).lower() == "true" else progressing(shown)
             test = "@" if isinstance(value, bool) else "@.lowerAscii() == 'true'"
             yield _Sign(state, expression(path, test), sums_up=len(name) == 1)
+    elif name[-1] in ("ready", "replicas") and (counts := _FRACTION.fullmatch(str(value))):
+        state = Readiness(shown) if int(counts[1]) >= int(counts[2]) else progressing(shown)
+        yield _Sign(state, expression(path, "[@.split('/')].all(n, int(n[0]) >= int(n[1]))"))
     elif name[-1] in _STATES and isinstance(value, str):
         yield from _from_state(live, part, path, shown)
     elif subject and subject[-1] in _ERRORS and value and isinstance(value, str | list | dict):

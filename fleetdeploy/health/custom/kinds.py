@@ -176,6 +176,16 @@ def _gloo_state(live: Json) -> Iterator[Readiness]:
                 yield failed(f"is rejected, in whole or in part: {explanation(report)}")
 
 
+def _game_servers(live: Json) -> Iterator[Readiness]:
+    """Count Agones' servers, which are no longer `ready` once they are allocated or reserved."""
+    status, wanted = section(live, "status"), section(live, "spec").get("replicas", 0)
+    counts = [status.get(f"{state}Replicas") for state in ("ready", "allocated", "reserved")]
+    up = sum(count for count in counts if isinstance(count, int))
+    if status and isinstance(wanted, int):
+        summary = f"{up} of {wanted} servers are ready, allocated or reserved"
+        yield Readiness(summary) if up >= wanted else progressing(summary)
+
+
 _MANAGED = Conditions(["Ready"], wanted=["Synced", "LastAsyncOperation", "AsyncOperation"])
 
 # The group, then the kinds. Both are globs, and the first match counts.
@@ -273,6 +283,16 @@ _TABLE: dict[str, Sequence[Criterion]] = {
     "operators.coreos.com Subscription": [
         Conditions(bad=["InstallPlanFailed", "ResolutionFailed", "BundleUnpackFailed"]),
         State("state", ["AtLatestKnown"], failed=["UpgradeFailed"], paused=["UpgradePending"]),
+    ],
+    "agones.dev Fleet GameServerSet": [_game_servers],
+    # Like a claim, a DataVolume may stay empty until something uses it.
+    "cdi.kubevirt.io DataVolume": [
+        State(
+            "phase",
+            ["Succeeded", "WaitForFirstConsumer", "PendingPopulation"],
+            failed=["Failed"],
+            paused=["Paused", "UploadReady"],
+        )
     ],
     "*.solo.io *": [_gloo_state],
     # A KafkaRebalance waits for approval in `ProposalReady`.

@@ -33,6 +33,8 @@ _SWITCHES = {
     "suspend",
     "suspended",
 }
+# With these, KubeVirt does not start a virtual machine.
+_OFF = [("runStrategy", "Halted"), ("runStrategy", "Manual"), ("running", False)]
 
 
 def read_status(live: Json, chart: Json) -> Readiness:
@@ -107,7 +109,8 @@ def _switches(obj: Json) -> set[str]:
     return {
         setting
         for setting, (name, value) in settings.items()
-        if (value is True or value in ("true", "on")) and " ".join(words(name)) in _SWITCHES
+        if (name, value) in _OFF
+        or ((value is True or value in ("true", "on")) and " ".join(words(name)) in _SWITCHES)
     }
 
 

@@ -23,13 +23,14 @@ BAD = TERMINAL | _set("""
     backoff blocked broken canceled cancelled conflict conflicted conflicting corrupt corrupted
     crash crashed crashing critical dead degraded denied disconnected down err error errored errors
     exceeded exception exhausted expired fail failed failing failure failures fault faulted faulty
-    forbidden inadmissible incompatible inconclusive insufficient invalid lost misconfigured
-    mismatch missing offline orphan orphaned problem red refused rejected stalled stuck timedout
-    timeout
+    forbidden inadmissible incompatible inconclusive insufficient invalid irreconcilable lost
+    misconfigured mismatch missing offline orphan orphaned problem red refused rejected stalled
+    stuck timedout timeout
 """)
+_BAD_PHRASES = (["no", "quorum"], ["rolled", "back"], ["split", "brain"])
 BUSY = _set("""
-    incomplete init outdated partial partially progress queued requested stale submitted unknown
-    wait warn warning yellow
+    incomplete init outdated partial partially progress queued requested stale submitted uncertain
+    unknown wait warn warning yellow
 """)
 # With these, nothing runs because someone has asked for that.
 INTENDED = _set("""
@@ -61,6 +62,8 @@ def meaning(text: object) -> Health | None:
     negated = not _NEGATIONS.isdisjoint(found)
     if found[-3:] in (["up", "to", "date"], ["out", "of", "date"]):
         return Health.PROGRESSING if negated else Health.READY
+    if found[:2] in _BAD_PHRASES:
+        return Health.FAILED
     # `FailureDomainsReady` only names a failure.
     if not BAD.isdisjoint(found) and found[-1] not in ("available", "ready"):
         # `CompletedWithoutErrors` denies a failure, and `FailedNotFound` does not.

@@ -63,6 +63,19 @@ TROUBLES = [
     ({"condition": "Failed"}, "failed", {"condition": "Ready"}),
     ({"conditions": ["Failed"]}, "failed", {"conditions": ["Ready"]}),
     (conditions("Database=Error"), "failed", conditions("Database")),
+    ({"replicas": 3}, "progressing", {"replicas": 3, "readyReplicas": 3}),
+    (conditions("Reconciled", replicas=3), "progressing", {"replicas": 3, "readyReplicas": 3}),
+    (
+        conditions("RepoHostReady", instances=[{"replicas": 2, "updatedReplicas": 2}]),
+        "progressing",
+        {"instances": [{"replicas": 2, "readyReplicas": 2}]},
+    ),
+    ({"scale": {"statusReplicas": "0/2"}}, "progressing", {"scale": {"statusReplicas": "2/2"}}),
+    (conditions("Ready", ceph={"health": "HEALTH_ERR"}), "failed", {"ceph": {"health": "green"}}),
+    ({"lifecycleState": "ROLLED_BACK"}, "failed", {"lifecycleState": "READY"}),
+    ({"cluster": {"status": "NO_QUORUM"}}, "failed", {"cluster": {"status": "READY"}}),
+    ({"lastObservedState": "TRANSIENT_FAILURE"}, "failed", {"lastObservedState": "READY"}),
+    (conditions("Deployed", "Irreconcilable"), "failed", conditions("Deployed")),
 ]
 
 
@@ -102,6 +115,12 @@ def test_the_rule_to_paste_is_valid_and_tells_trouble_from_health(tmp_path, stat
         conditions("FailureDomainsReady", "ContinuousArchiving"),
         conditions("Valid", "TLSReady=False/NotRequired"),
         conditions("Creating@1", "Failed@2", "Ready@3"),
+        conditions("Available", replicas=3),
+        conditions("Synced", replicas=3, labelSelector="app=db"),
+        conditions("Ready", ceph={"health": "HEALTH_WARN"}),
+        conditions("Deployed", "RolledBack=False/NotRolledBack"),
+        {"phase": "Running", "replicas": 3},
+        {"scale": {"replicas": 2, "statusReplicas": "2/2"}},
         conditions("Synced=False@1", "Synced@2"),
         conditions("Deployed", "PodsHealthy=Unknown", "PipelinePaused"),
     ],

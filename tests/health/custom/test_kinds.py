@@ -13,6 +13,7 @@ BUCKET = "s3.aws.upbound.io/v1beta1 Bucket"
 CERTIFICATE = "cert-manager.io/v1 Certificate"
 KIBANA = "kibana.k8s.elastic.co/v1 Kibana"
 PROMETHEUS = "monitoring.coreos.com/v1 Prometheus"
+VOLUME = "cdi.kubevirt.io/v1beta1 DataVolume"
 MINIO = "minio.min.io/v2 Tenant"
 UPSTREAM = "gloo.solo.io/v1 Upstream"
 SUBSCRIPTION = "operators.coreos.com/v1alpha1 Subscription"
@@ -85,6 +86,10 @@ ABORTED = conditions("Available", "Progressing=False/RolloutAborted", **OLD_PODS
         (MINIO, {"currentState": "Initialized", "healthStatus": "green"}, "ready"),
         (MINIO, {"currentState": "Provisioning initial users"}, "progressing"),
         (MINIO, {"currentState": "Tenant credentials are not set properly"}, "failed"),
+        ("agones.dev/v1 Fleet", {"readyReplicas": 1, "allocatedReplicas": 2}, "ready"),
+        ("agones.dev/v1 Fleet", {"readyReplicas": 1, "reservedReplicas": 1}, "progressing"),
+        (VOLUME, conditions("Ready=False", phase="WaitForFirstConsumer"), "ready"),
+        (VOLUME, conditions("Ready=False", phase="ImportInProgress"), "progressing"),
         (UPSTREAM, {"state": 1}, "ready"),
         (UPSTREAM, {"statuses": {"gloo-system": {"state": 2, "reason": "no port"}}}, "failed"),
         (SUBSCRIPTION, conditions("InstallPlanMissing", state="AtLatestKnown"), "ready"),

@@ -5,6 +5,7 @@ import pytest
 from tests.support.statuses import conditions, custom, read
 
 FLUX = "kustomize.toolkit.fluxcd.io/v1 Kustomization"
+MACHINE = "kubevirt.io/v1 VirtualMachine"
 RABBIT = "rabbitmq.com/v1beta1 RabbitmqCluster"
 STORE = "example.org/v1 Store"
 NO_PODS = ("AllReplicasReady=False/ScaledToZero", "ClusterAvailable=False/NoEndpointsAvailable")
@@ -46,6 +47,9 @@ def test_a_generation_that_lags_is_never_ready_and_hides_no_failure(kind, status
         ("argoproj.io/v1alpha1 Rollout", {"paused": True}, conditions("InvalidSpec"), "failed"),
         ("flagger.app/v1beta1 Canary", {"suspend": True}, {"phase": "Initializing"}, "ready"),
         (STORE, {"paused": True}, {"phase": "Pending"}, "ready"),
+        (MACHINE, {"runStrategy": "Halted"}, conditions("Ready=False/VMINotExists"), "ready"),
+        (MACHINE, {"running": False}, conditions("Ready=False/VMINotExists"), "ready"),
+        (MACHINE, {"runStrategy": "Always"}, conditions("Ready=False/VMINotExists"), "failed"),
         (STORE, {"paused": True}, "Failed", "failed"),
         (STORE, {"pauseOnError": True}, {"phase": "Pending"}, "progressing"),
         (RABBIT, {"replicas": 0}, conditions(*NO_PODS, "ReconcileSuccess"), "ready"),
