@@ -54,10 +54,13 @@ class DeletionGuard:
         self._cluster = cluster
         self._graphs = Once[OwnerGraph]()
 
-    async def inspect(self, removal: Removal, found: Found | None = None) -> Inspection:
+    async def inspect(
+        self, removal: Removal, found: Found | None = None, *, keep_keys: bool = False
+    ) -> Inspection:
         """Read the live objects, and classify what a removal would delete.
 
-        Give `found` if what leaves, and the hooks, have just been read. Raises FailureError.
+        Give `found` if what leaves, and the hooks, have just been read. With `keep_keys`, Secrets
+        are spared if data that they may open stays. Raises FailureError.
         """
         cluster = self._cluster
         found = found or await cluster.read((*removal.leaving, *removal.hooks))
@@ -74,7 +77,7 @@ class DeletionGuard:
         if deleted := (*deletions.pruned, *deletions.replaced):
             live = replace(live, owners=await self._owners_below(deleted))
             deletions = classify(removal, live)
-        if not removal.shared and secrets_among(deletions.pruned, removal.release):
+        if keep_keys and secrets_among(deletions.pruned, removal.release):
             live = replace(live, left_behind=await self._left_behind(removal, found, deletions))
             deletions = classify(removal, live)
         return Inspection(removal, live, deletions, stale)

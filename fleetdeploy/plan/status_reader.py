@@ -11,7 +11,7 @@ from fleetdeploy.model.errors import Failure, FailureAndWarnings
 from fleetdeploy.model.options import LOOKING
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
-from fleetdeploy.model.reasons import Disposition, Reason
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.objects.manifests import images_in
 from fleetdeploy.plan import assessment, crd_updates, drift_check, namespace_updates, observe
 from fleetdeploy.plan.assessment import Assessment
@@ -110,7 +110,7 @@ def outcome_of(assessment: Assessment, target: TargetPlan, drift: Sequence[str] 
         failure = failure or _CHECK_FAILED
     if assessment.hold:
         state = State.HELD
-    elif assessment.blocked or (failure and failure.disposition is Disposition.UNKNOWN):
+    elif assessment.blocked or (failure and failure.reason is Reason.FORBIDDEN):
         state = State.UNKNOWN
     else:
         state = State.FAILED if failure else State.UNCHANGED

@@ -154,6 +154,8 @@ def _before_install(observed: Observed) -> datetime | None:
     Revision 1 also dates what a later upgrade took over, for as long as Helm keeps it.
     """
     first = _before([revision for revision in observed.history if revision.number == 1], observed)
+    if adoption.recorded(observed.record, observed.history):
+        return first  # The record names what was taken over, which is more exact than a date.
     return max(filter(None, (first, adoption.adopted_until(observed.history))), default=None)
 
 

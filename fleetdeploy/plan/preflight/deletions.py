@@ -59,7 +59,9 @@ class DeletionChecks:
         `found` has the live objects that the action touches. Raises FailureError.
         """
         inspection = await self._guard.inspect(
-            Removal.of(assessment.release, assessment.with_tests), found
+            Removal.of(assessment.release, assessment.with_tests),
+            found,
+            keep_keys=not consent.allow_data_loss,
         )
         said: list[FailureOrWarning] = list(
             deletions.report_deletions(inspection.deletions, consent.allow_data_loss)

@@ -345,7 +345,8 @@ def _locked(context: Context, operation: Operation) -> AbstractAsyncContextManag
 
 async def _inspect(context: Context, operation: Operation, found: Found) -> Inspection:
     removal = Removal.of(context.release, operation)
-    return await DeletionGuard(context.cluster).inspect(removal, found)
+    keep_keys = not context.consent.allow_data_loss
+    return await DeletionGuard(context.cluster).inspect(removal, found, keep_keys=keep_keys)
 
 
 @asynccontextmanager

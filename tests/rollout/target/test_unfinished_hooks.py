@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from fleetdeploy.kube import client
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import JOBS, PODS
 from fleetdeploy.model.status import Status
@@ -46,6 +47,8 @@ class Kube:
             raise ApiError(Status(code=409, message="the object has been modified"))
         self.deleted.append(self.objects.pop(name)["metadata"]["uid"])
         return True
+
+    delete_unchanged = client.Kube.delete_unchanged
 
 
 @pytest.mark.parametrize(
