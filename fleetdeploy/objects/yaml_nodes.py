@@ -9,10 +9,13 @@ from typing import Any
 
 import yaml
 
+from fleetdeploy.objects.yaml_size import has_more_values
+
 MAX_DEPTH = 200
 MAX_VALUES = 2_000_000
 """The most keys and values, with every alias expanded. A long text counts as several."""
 _CHARACTERS_PER_VALUE = 32
+_NULLS = ("", "~", "null", "Null", "NULL")
 
 
 class YamlError(yaml.YAMLError):
@@ -65,6 +68,10 @@ Node = Scalar | Items | Pairs
 
 def compose(text: str | bytes) -> list[Node]:
     """Parse the documents that are not empty. An alias becomes the very node that it refers to."""
+    if len(text) > MAX_VALUES:
+        characters = text if isinstance(text, str) else text.decode(errors="replace")
+        if has_more_values(characters, MAX_VALUES):
+            raise YamlLimitError(f"more than {MAX_VALUES:,} values", 1)
     try:
         return _Composer(text).documents()
     except yaml.MarkedYAMLError as error:
@@ -83,7 +90,7 @@ def size_of_text(text: str) -> int:
 
 def is_empty(node: Node) -> bool:
     """Tell whether a node is null."""
-    return isinstance(node, Scalar) and node.plain and node.text in ("", "~", "null")
+    return isinstance(node, Scalar) and node.plain and node.text in _NULLS
 
 
 def is_merge_key(key: Scalar) -> bool:

@@ -129,3 +129,13 @@ def test_one_target_under_two_cluster_names_is_refused(files, first, second):
     problem = files.problem(text % "w, x")
     assert (problem.line, problem.cause) == (3, "a and b are the same cluster, and both list x")
     assert len(files.load(text % "w").targets) == 2
+
+
+def test_the_default_of_a_wrong_key_contradicts_nothing(files):
+    assert "`bogus`" in files.problem("helm: {crds: bogus, skipCrds: true}").cause
+
+
+def test_a_mapping_is_not_read_as_a_similar_key_that_takes_none(files):
+    problems = files.problems("clusters:\n  - west: {namespaces: [a]}")
+    assert [problem.cause for problem in problems] == ["unknown key `west`", "`name` is missing"]
+    assert "Did you mean" not in problems[0].hint

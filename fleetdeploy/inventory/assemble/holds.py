@@ -67,6 +67,8 @@ def _known_parts(template: Template, scope: Scope) -> Template:
 
 
 def _reason(template: Template, scope: Scope, resolver: Resolver) -> str | None:
+    if all(not isinstance(part, str) and scope.is_null(part) for part in template.parts):
+        return None
     with resolver.report.catching(template.line, scope.subject, template):
         text = resolver.public(template, scope).lstrip()[:_LONGEST_REASON]
         reason = " ".join(text.split())

@@ -14,8 +14,16 @@ from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import NamespacesFromSpec, NamespaceSpec
 from fleetdeploy.objects.helm_yaml import as_text
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, is_empty
+from fleetdeploy.objects.yaml_size import least_rows
 
 _TERRAFORM_WRAPPER = {"sensitive", "type", "value"}
+_ERROR_KEYS = {"error", "errors", "errormessage", "message", "msg", "detail"}
+_REPLY_KEYS = _ERROR_KEYS | {
+    *("code", "status", "statuscode", "ok", "success", "reason", "details", "data", "type"),
+    *("title", "path", "timestamp", "requestid", "errorcode", "errordescription", "errortype"),
+    *("documentationurl", "kind", "apiversion", "metadata"),
+}
+_WRAPPER_KEYS = {"data", "items", "results"}
 _SHAPES = "Write a list of namespaces, or a map from each namespace to its vars."
 
 Entry = tuple[str, int, Variables]
@@ -99,18 +107,38 @@ def _warn_of_spellings(rows: Sequence[NamespaceSpec], file: str, report: Report)
 
 
 def _structured(raw: bytes, name: str, report: Report) -> Iterator[Entry]:
-    root = files.parse_document(files.yaml_text(raw, name), name)
+    text = files.yaml_text(raw, name)
+    report.check_target_count(least_rows(text), 1, name)
+    root = files.parse_document(text, name)
     if isinstance(root, Scalar):
         hint = f"{_SHAPES} For CSV, add `format: csv`, or end the file's name in .csv."
         raise ProblemError("expected a list or a mapping", hint, file=name, line=root.line)
     if isinstance(root, Items):
+        report.check_target_count(len(root.items), root.line, name)
         for item in root.items:
             with report.catching():
                 yield _list_entry(item, name, report)
     elif root is not None:
+        _check_for_reply(root, name, report)
         for key, value in entries(root, report, name).values():
             with report.catching():
                 yield _map_entry(key, value, name, report)
+
+
+def _check_for_reply(root: Pairs, name: str, report: Report) -> None:
+    """Refuse an API's error in place of the list, and warn of what may be part of a reply."""
+    only_reply_keys = all(folded(key.text) in _REPLY_KEYS for key, _ in root.pairs)
+    hint = "If it is a namespace, write a list whose items have a `namespace` key."
+    for key, value in root.pairs:
+        word = folded(key.text)
+        # A mapping is what a namespace's vars look like, but many APIs nest their `error` too.
+        is_error = word in _ERROR_KEYS and (word == "error" or not isinstance(value, Pairs))
+        if is_error and only_reply_keys:
+            cause = f"this is an API's reply with `{key.text}`, and not a list of namespaces"
+            raise ProblemError(cause, f"Check what writes it. {hint}", file=name, line=key.line)
+        if is_error or (word in _WRAPPER_KEYS and isinstance(value, Items)):
+            cause = f"`{key.text}` becomes a namespace, but looks like part of an API's reply."
+            report.warn(f"{cause} {hint}", key.line, name)
 
 
 def _list_entry(item: Node, name: str, report: Report) -> Entry:
@@ -130,6 +158,8 @@ def _list_entry(item: Node, name: str, report: Report) -> Entry:
 
 
 def _map_entry(key: Scalar, node: Node, name: str, report: Report) -> Entry:
+    if is_empty(key):
+        raise ProblemError("this key is null", "Quote it if it is text.", file=name, line=key.line)
     value = value_of(node, report, name)
     if isinstance(value, dict) and value.keys() == _TERRAFORM_WRAPPER:
         hint = f"Name the one to use: terraform output -json {key.text}"

@@ -154,6 +154,10 @@ class Variables:
             name = self.columns.get(folded(name), name)
         return self.values.get(name)
 
+    def defines(self, name: str) -> bool:
+        """Tell whether it gives a variable. In a list, an empty cell or a null gives none."""
+        return self.get(name) is not None if self.imported else name in self.values
+
 
 def folded(heading: str) -> str:
     """Return a heading without case and spacing, so `Storage Class` equals `storageClass`."""
@@ -171,8 +175,7 @@ def value_of(root: Node, report: Report, imported_from: str | None = None) -> An
 
     def convert(node: Node) -> Any:
         if isinstance(node, Scalar):
-            # Programs write these files, and to them null is not a word.
-            if imported_from and is_empty(node):
+            if is_empty(node):
                 return None
             return typed(node.text) if node.plain else node.text
         if node in aliased:

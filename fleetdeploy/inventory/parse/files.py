@@ -87,13 +87,14 @@ def parse_document(text: str, name: str) -> Node | None:
 
 def invalid_yaml(text: str, name: str, error: YamlError) -> ProblemError:
     """Return the problem of a file that cannot be parsed, with a hint that fits its text."""
+    if isinstance(error, YamlLimitError):
+        hint = "That is the limit for one file. Simplify it, or split it."
+        return ProblemError(f"over a limit: {error.cause}", hint, file=name, line=error.line)
     hint = _syntax_hint(text, error)
     return ProblemError(f"not valid YAML: {error.cause}", hint, file=name, line=error.line)
 
 
 def _syntax_hint(text: str, error: YamlError) -> str:
-    if isinstance(error, YamlLimitError):
-        return "That is the limit for one file. Simplify it, or split it."
     # The parser often notices a problem only on the next line.
     last = error.line or 1
     near = "\n".join(line[:1000] for line in text.split("\n")[max(0, last - 2) : last])

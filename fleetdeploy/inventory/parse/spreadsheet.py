@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
+from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.document import Variables, folded, typed
 from fleetdeploy.inventory.parse.errors import ProblemError, Report, quoted
 from fleetdeploy.model.text import counted
@@ -19,7 +20,21 @@ _EXCEL_ENCODING = "windows-1252"
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 20
 _LINE = re.compile(r".*\n")
-_FAILED_FORMULA = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!)")
+_FAILED_FORMULA = re.compile(
+    r"""\#(N/[ABDV] | NV | I/T | \u041d/\u0414)
+      | \#¿?(NAME|NOM|NOME|NOMBRE|NAAM|NAMN|NAVN|NAZWA)\?
+      | \#¡?(
+            \w+/0 | REF | VALUE | NUM | NULL | SPILL | CALC | ERROR
+          | BEZUG | WERT | ZAHL | ÜBERLAUF | VALEUR | NOMBRE | NUL | VALOR | NULO | NÚM
+          | RIF | VALORE | VERW | WAARDE | GETAL | ADR | ARG | SAKNAS | ССЫЛКА | ЗНАЧ
+        )!
+      | (Err|Fehler):\ ?5[0-9][0-9]           # LibreOffice
+    """,
+    re.VERBOSE,
+)
+# The errors of other languages have this shape, and so has a column that was too narrow.
+_LIKE_A_FAILED_FORMULA = re.compile(r"#[^\sa-z#]+[!?]|#{4,}")
+_NAMESPACE = re.compile(names.NAMESPACE.pattern)
 _REFORMATTED_INTEGER = re.compile(
     r"""-?(
         [0-9]+ \.0+                           # 12.0
@@ -46,6 +61,18 @@ class _Header:
         """The number of cells up to the last heading."""
         return max(index for index, heading in enumerate(self.cells, 1) if heading)
 
+    @cached_property
+    def namespace_index(self) -> int:
+        """The position of the column of namespaces."""
+        return [folded(heading) for heading in self.cells].index(_KEY)
+
+    def fits(self, line: str) -> bool:
+        """Tell whether a line would be a row of this table, if its quotes meant nothing."""
+        cells = [cell.strip() for cell in line.split(self.delimiter)]
+        if len(cells) < self.width or any(cells[self.width :]):
+            return False
+        return bool(_NAMESPACE.fullmatch(cells[self.namespace_index]))
+
 
 def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Variables]]:
     """Yield each row's namespace, line and vars."""
@@ -61,7 +88,11 @@ def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Vari
         if report.is_full:
             return
         with report.catching():
-            if line > header.line and _is_data(cells, header, name, line):
+            if line <= header.line:
+                continue
+            _check_formulas(cells, name, line, report)
+            _check_quotes(cells, header, name, line, report)
+            if _is_data(cells, header, name, line):
                 _check_width(cells, header, name, line)
                 row = dict(zip(header.cells, cells, strict=False))
                 namespace = row.pop(columns[_KEY])
@@ -140,11 +171,34 @@ def _columns(header: _Header, name: str) -> dict[str, str]:
     return columns
 
 
-def _is_data(cells: list[str], header: _Header, name: str, line: int) -> bool:
-    """Tell a row of data from a comment or repeated headings. Raises ProblemError if in doubt."""
+def _check_formulas(cells: list[str], name: str, line: int, report: Report) -> None:
+    """Refuse a cell that holds a formula's error, and warn of one that seems to."""
     if failed := next(filter(_FAILED_FORMULA.fullmatch, cells), None):
         hint = "Repair the formula, and export the sheet again."
         raise ProblemError(f"a cell holds the error {failed}", hint, file=name, line=line)
+    doubtful = next(filter(_LIKE_A_FAILED_FORMULA.fullmatch, cells), None)
+    # Alone on its line, it is more likely a comment.
+    if doubtful and len(cells) > 1:
+        report.warn(f"{quoted(doubtful)} looks like the error of a formula.", line, name)
+
+
+def _check_quotes(cells: list[str], header: _Header, name: str, line: int, report: Report) -> None:
+    """Refuse a row in which two stray quotes have joined several rows, or warn if in doubt."""
+    lines = header.delimiter.join(cells).split("\n")
+    if len(lines) == 1:
+        return
+    are_rows = [header.fits(text) for text in lines]
+    cause = "a quoted cell holds lines that look like rows"
+    hint = 'Check the quotes. Inside a quoted cell, write "" for a quote.'
+    # Two lines can fit by chance, as those of an address do.
+    if all(are_rows) and len(lines) > 2:
+        raise ProblemError(cause, hint, file=name, line=line)
+    if any(are_rows[1:]):
+        report.warn(f"{cause}. {hint}", line, name)
+
+
+def _is_data(cells: list[str], header: _Header, name: str, line: int) -> bool:
+    """Tell a row of data from a comment or repeated headings. Raises ProblemError if in doubt."""
     if not cells[0].startswith("#"):
         return cells != header.cells
     if folded(header.cells[0]) != _KEY and len(cells) >= len(header.cells):

@@ -72,11 +72,11 @@ class Resolver:
         return cast(T, result)
 
     def value(self, part: str | Lookup, scope: Scope) -> Any:
-        """Return the value of one part of a template, which may be a list or a mapping."""
+        """Return the value of one part of a template, which may be null, a list or a mapping."""
         if isinstance(part, str):
             return part
         value = scope.find(part)
-        if value is None:
+        if value is None and not scope.is_null(part):
             if part.name in self.report.unread_keys:
                 raise Consequence
             if part.root == "env" and self._effort is not Effort.REQUIRE:
@@ -107,6 +107,12 @@ class Resolver:
         for part in template.parts:
             with self.report.catching(template.line, scope.subject):
                 value = self.value(part, scope)
+                if value is None:
+                    raise ProblemError(
+                        f"`{part}` is null, and text is needed here",
+                        'Give it a value. For an empty text, write "".',
+                        topic=str(part),
+                    )
                 if isinstance(value, list | dict):
                     raise ProblemError(
                         f"`{part}` is a list or a mapping, and text is needed here",

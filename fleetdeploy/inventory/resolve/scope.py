@@ -15,6 +15,8 @@ from fleetdeploy.inventory.schema.layer_spec import Layer, SecretSpec
 from fleetdeploy.inventory.schema.sections import Section
 from fleetdeploy.inventory.schema.spec import NamespaceSpec
 
+_UNDEFINED = object()
+
 
 @dataclass(frozen=True, slots=True)
 class Scope:
@@ -30,12 +32,17 @@ class Scope:
         """Return the value of a name, or None if it has none. A secret is given as its source."""
         match lookup.root:
             case "vars":
-                return self._variable(lookup.name)[0]
+                value = self._variable(lookup.name)[0]
+                return None if value is _UNDEFINED else value
             case "secrets":
                 return self.secret(lookup.name)
             case "env":
                 return os.environ.get(lookup.name)
         return self.labels.get(lookup.name or lookup.root)
+
+    def is_null(self, lookup: Lookup) -> bool:
+        """Tell whether it names a var that the inventory sets to null."""
+        return lookup.root == "vars" and self._variable(lookup.name) == (None, False)
 
     @property
     def namespace_entry(self) -> NamespaceSpec | None:
@@ -83,13 +90,14 @@ class Scope:
         """Return a var's value, and whether it comes from a list of namespaces."""
         first, *path = name.split(".")
         for layer in reversed(self.layers):
-            if (value := layer.vars.get(name)) is not None:
-                return value, layer.vars.imported
-            if path and (value := layer.vars.get(first)) is not None:
+            if layer.vars.defines(name):
+                return layer.vars.get(name), layer.vars.imported
+            if path and layer.vars.defines(first):
+                value = layer.vars.get(first)
                 for key in path:
-                    value = value.get(key) if isinstance(value, dict) else None
+                    value = value.get(key, _UNDEFINED) if isinstance(value, dict) else _UNDEFINED
                 return value, layer.vars.imported
-        return None, False
+        return _UNDEFINED, False
 
     def _names(self, root: str) -> Iterable[str]:
         if root == "vars":

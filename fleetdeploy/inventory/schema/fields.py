@@ -14,7 +14,7 @@ from fleetdeploy.inventory.schema.sections import TEXT_SCHEMA, Reader, Reading, 
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.rollout import Amount
 from fleetdeploy.objects import selectors
-from fleetdeploy.objects.yaml_nodes import Items, Node, Scalar
+from fleetdeploy.objects.yaml_nodes import Items, Node, Scalar, is_empty
 
 T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
@@ -28,7 +28,7 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 def scalar(read: Callable[[Node], T], schema: Json = TEXT_SCHEMA) -> Reader[T]:
     """Return the reader of a single value, which needs no report."""
-    return Reader(lambda node, _: read(node), schema)
+    return Reader(lambda node, _: read(node), schema, null_unsets=True)
 
 
 def raw_text(node: Node) -> str:
@@ -37,6 +37,8 @@ def raw_text(node: Node) -> str:
         raise ProblemError("expected one value, not a list or a mapping", "Quote it if it is text.")
     if node.plain and not node.text:
         raise ProblemError("the value is missing", "Give one, or remove the key.")
+    if is_empty(node):
+        raise ProblemError("null is not allowed here", "Give a value. Quote it if it is text.")
     return node.text
 
 
@@ -194,7 +196,8 @@ DURATION = scalar(_duration, _DURATION_SCHEMA)
 POSITIVE_DURATION = scalar(_positive_duration, _DURATION_SCHEMA)
 AMOUNT = scalar(_amount, {"type": ["integer", "string"], "examples": [3, "5%"]})
 DAY = scalar(_day, {"type": "string", "format": "date"})
-SELECTOR = scalar(_selector, {"type": "string", "examples": ["env=prod"]})
+SELECTOR = Reader(lambda node, _: _selector(node), {"type": "string", "examples": ["env=prod"]})
+"""It refuses null, because leaving a selector out selects everything."""
 CRON = scalar(_cron, {"type": "string", "examples": ["0 2 * * 1-5"]})
 TIME_ZONE = scalar(_time_zone, {"type": "string", "examples": ["Europe/Berlin"]})
 NAMESPACE = _named(names.NAMESPACE)
@@ -206,4 +209,4 @@ PUBLIC = scalar(_public_template)
 """Text with expressions, for places that others can see: it cannot use secrets."""
 _WORDS = list_of(PUBLIC)
 COMMAND = Reader(_command, _WORDS.schema)
-ONE_OR_MORE = Reader(_one_or_more, {"anyOf": [{"type": "string"}, _WORDS.schema]})
+ONE_OR_MORE = Reader(_one_or_more, {"anyOf": [{"type": "string"}, _WORDS.schema]}, null_unsets=True)

@@ -20,6 +20,7 @@ from fleetdeploy.inventory.schema.sections import (
     Section,
     by_name,
     defaulted,
+    is_written_null,
     list_of,
     many,
     mapping,
@@ -272,6 +273,8 @@ def _values(node: Node, reading: Reading) -> InlineValues | None:
 
 
 def _hold(node: Node, reading: Reading) -> Template:
+    if is_written_null(node):
+        return Template((), node.line)
     if fields.raw_text(node).lower() in ("true", "yes", "on"):
         raise ProblemError("a hold needs a reason", 'Say why, as in `hold: "INC-42"`.')
     return PUBLIC.read(node, reading)
@@ -307,7 +310,7 @@ class Layer(Section):
     hold = optional(
         Reader(_hold, PUBLIC.schema),
         "The reason why no command may change or remove the target. "
-        "A later layer lifts the hold with `false` or an empty text.",
+        "A later layer lifts the hold with `false`, `null` or an empty text.",
     )
     test = optional(
         FLAG,

@@ -7,6 +7,7 @@ every key to do that, and building its models would delay the start of every com
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -40,6 +41,12 @@ class Reader(Generic[T]):
     """It raises ProblemError or Consequence."""
     schema: Any
     """A JSON Schema, in which a section's class stands for a reference to that section."""
+    null_unsets: bool = False
+    """Whether a key that is set to null counts as left out."""
+
+    def skips(self, node: Node) -> bool:
+        """Tell whether a key with this value counts as left out."""
+        return self.null_unsets and is_written_null(node)
 
     def converted(self, convert: Callable[[T], U]) -> "Reader[U]":
         """Return a reader that passes what this one reads through a function."""
@@ -104,6 +111,8 @@ def by_name(check_name: Callable[[str], object], item: Reader[T]) -> Reader[dict
         for name, (key, value) in entries(mapping(node), report).items():
             with report.catching(key.line, entry=key):
                 check_name(name)
+                if item.skips(value):
+                    continue
                 with report.catching(value.line, entry=value):
                     found[name] = item.read(value, Reading(name, report))
             if name not in found:
@@ -111,6 +120,11 @@ def by_name(check_name: Callable[[str], object], item: Reader[T]) -> Reader[dict
         return found
 
     return Reader(read, {"type": "object", "additionalProperties": item.schema})
+
+
+def is_written_null(node: Node) -> bool:
+    """Tell whether a node is `null` or `~`. A key with nothing after it may be an oversight."""
+    return isinstance(node, Scalar) and bool(node.text) and is_empty(node)
 
 
 def mapping(node: Node) -> Pairs:
@@ -170,10 +184,17 @@ class Section:
         nodes = cls._nodes(node, report)
         given = {}
         is_whole = True
+        has_stand_in = False
+        # The key that a single value is short for cannot be left out.
+        may_unset = isinstance(node, Pairs)
         for name, (attribute, key) in cls.keys.items():
             if name in nodes:
+                if may_unset and not key.is_required and key.reader.skips(nodes[name]):
+                    continue
                 value = _attempt(key.reader, nodes[name], Reading(name, report))
                 given[attribute] = key.default if value is None else value
+                if value is None and key.default is not None:
+                    has_stand_in = True
             elif key.is_required:
                 error = ProblemError(f"`{name}` is missing", f"Add `{name}: ...` here.")
                 report.add(error, node.line)
@@ -182,7 +203,13 @@ class Section:
         if not is_whole:
             raise Consequence
         found = cls(node.line, **given)
-        found.check()
+        try:
+            found.check()
+        except ProblemError:
+            # The conflict may be with a default that only stands in for a key that is wrong.
+            if has_stand_in:
+                raise Consequence from None
+            raise
         return found
 
     @classmethod
@@ -197,6 +224,8 @@ class Section:
                 continue
             unused = () if report.is_full else (other for other in known if other not in nodes)
             meant = closest(name, unused)
+            if meant and isinstance(value, Pairs) and not _fits(known[meant][1], value, report):
+                meant = None
             hint = f"Did you mean `{meant}`?" if meant else f"The keys here: {', '.join(known)}."
             report.add(ProblemError(f"unknown key {quoted(name)}", hint), key.line)
             _give_up(value, report)
@@ -222,6 +251,16 @@ def _attempt(reader: Reader[T], node: Node, reading: Reading) -> T | None:
         pass
     _give_up(node, reading.report)
     return None
+
+
+def _fits(key: _Key, node: Node, report: Report) -> bool:
+    """Tell whether a key could have this value, and report nothing."""
+    try:
+        with suppress(Consequence):
+            key.reader.read(node, Reading("", Report(report.file)))
+    except ProblemError:
+        return False
+    return True
 
 
 def _give_up(node: Node, report: Report) -> None:

@@ -112,7 +112,9 @@ def _namespaces(node: Node, reading: Reading) -> tuple[NamespaceSpec, ...]:
     return _NAMESPACE_LIST.read(node, reading)
 
 
-_KUBECONFIG = Reader(_kubeconfig, {"oneOf": [fields.ONE_OR_MORE.schema, KubeconfigSpec]})
+_KUBECONFIG = Reader(
+    _kubeconfig, {"oneOf": [fields.ONE_OR_MORE.schema, KubeconfigSpec]}, null_unsets=True
+)
 _NAMESPACE_LIST = list_of(section(NamespaceSpec))
 
 

@@ -167,3 +167,28 @@ def test_a_command_or_a_file_lists_them_in_any_format(files, source, content):
 )
 def test_a_command_that_gives_no_whole_list_is_a_mistake(files, command, cause):
     assert cause in str(files.problem(f"namespacesFrom: {{command: {command}}}\nclusters: [east]"))
+
+
+BARE = "clusters: [{name: east, namespacesFrom: {file: n.json}}]"
+
+
+@pytest.mark.parametrize(
+    "reply", ['{"error": "denied", "message": "no"}', '{"error": {"code": 1}}', '{"detail": "no"}']
+)
+def test_the_error_of_an_api_is_no_list(files, reply):
+    files.write("n.json", reply)
+    assert "API's reply" in files.problem(BARE).cause
+
+
+@pytest.mark.parametrize(
+    ("content", "warnings"),
+    [("{error: a, blue: b}", 1), ("{items: [a]}", 1), ("{status: a, message: {seats: 1}}", 0)],
+)
+def test_what_may_be_a_reply_draws_a_warning(files, content, warnings):
+    files.write("n.json", content)
+    assert len(files.load(BARE).warnings) == warnings
+
+
+def test_too_many_rows_are_refused_before_they_are_parsed(files):
+    files.write("n.json", "- a\n" * 50_001 + "- [")
+    assert "more than 50,000" in files.problem(BARE).cause

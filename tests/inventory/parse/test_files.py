@@ -96,3 +96,10 @@ def test_a_bad_values_file_is_named_with_its_own_line(files, raw, line, cause):
     problem = files.problem("valuesFiles: [v.yaml]")
     assert (problem.file, problem.line) == ("v.yaml", line)
     assert cause in problem.cause
+
+
+def test_too_many_values_are_refused_before_they_are_parsed(files):
+    files.write("v.yaml", b"a: : [" + b"1," * 2_000_001 + b"]")
+    assert (
+        files.problem("valuesFiles: [v.yaml]").cause == "over a limit: more than 2,000,000 values"
+    )

@@ -40,3 +40,24 @@ def test_a_number_that_the_sheet_has_reformatted_draws_a_warning(files, cell):
     (warning,) = files.load(INVENTORY).warnings
     assert warning.startswith("t.csv:3: ")
     assert "stays text" in warning
+
+
+@pytest.mark.parametrize("cell", ["#BEZUG!", "#NV", "Err:502", "#¡DIV/0!", "#¿NOMBRE?", "#N/D"])
+def test_a_failed_formula_is_refused_in_other_languages(files, cell):
+    files.write("t.csv", f"namespace;cell\na;{cell}\n")
+    assert cell in files.problem(INVENTORY).cause
+
+
+def test_rows_between_two_stray_quotes_are_refused(files):
+    files.write("t.csv", 'namespace,cell\na,"gold\nb,free\nc,24"\n')
+    assert "look like rows" in files.problem(INVENTORY).cause
+
+
+@pytest.mark.parametrize(
+    ("cell", "warnings"),
+    [("#ODKAZ!", 1), ('"gold\nb,24"', 1), ("#FF0000", 0), ('"1 Main St\nBerlin, Germany"', 0)],
+)
+def test_a_doubtful_cell_is_kept_with_a_warning(files, cell, warnings):
+    files.write("t.csv", f"namespace,cell\na,{cell}\n")
+    assert files.values(INVENTORY) == {"east/a": {"cell": cell.strip('"')}}
+    assert len(files.load(INVENTORY).warnings) == warnings
