@@ -175,7 +175,8 @@ def value_of(root: Node, report: Report, imported_from: str | None = None) -> An
 
     def convert(node: Node) -> Any:
         if isinstance(node, Scalar):
-            if is_empty(node):
+            # In an inventory, a var with nothing after its colon is an empty text.
+            if is_empty(node) and (imported_from or node.text):
                 return None
             return typed(node.text) if node.plain else node.text
         if node in aliased:

@@ -3,13 +3,13 @@ import pytest
 NULLS = ["null", "~", "Null", "NULL"]
 
 
-@pytest.mark.parametrize("null", [*NULLS, ""])
-def test_a_null_var_is_null_and_replaces_a_default(files, null):
+@pytest.mark.parametrize(("null", "value"), [*((null, None) for null in NULLS), ("", "")])
+def test_a_null_or_empty_var_replaces_a_default(files, null, value):
     assert files.values(f"""
         vars: {{a: fast, b: {{c: {null} }}, d: "null"}}
         values: {{a: "${{{{ vars.a }}}}", c: "${{{{ vars.b.c }}}}", d: "${{{{ vars.d }}}}"}}
         clusters: [{{name: east, vars: {{a: {null} }}, namespaces: [blue]}}]
-    """) == {"east/blue": {"a": None, "c": None, "d": "null"}}
+    """) == {"east/blue": {"a": value, "c": value, "d": "null"}}
 
 
 @pytest.mark.parametrize("null", NULLS)
