@@ -48,8 +48,8 @@ _PROBE_HINT = "See the container's log, and check the probe's path and port."
 _KILLED_BY_PROBE = re.compile(r"failed (liveness|startup) probe, will be restarted")
 _PAUSE = re.compile(r"back-off (?:(\d+)m)?(\d+)s")
 _FIRST_PAUSE = 10
-# A crash loop passes through Running, even Ready. To count as recovered, a container must stay up
-# this many seconds longer than it did last time, counting no more than _LONG_RUN of that run.
+# A crash-looping container is Running, and even Ready, between crashes. To count as recovered, it
+# must stay up _RECOVERY seconds longer than its previous run, which is capped at _LONG_RUN seconds.
 _RECOVERY, _LONG_RUN = 10, 20
 _SLOW_START = 30
 
@@ -90,7 +90,7 @@ class _PodDiagnosis:
     now: datetime
 
     def waits(self) -> Iterator[Wait]:
-        """Find why the pod is not placed, or why each of its containers is not ready."""
+        """Find why the pod is not scheduled, or why each of its containers is not ready."""
         if unplaced := condition(self.pod, "PodScheduled", "False"):
             yield self._unscheduled(explanation(unplaced))
             return
@@ -113,7 +113,7 @@ class _PodDiagnosis:
         return found(self.owner, Reason.UNSCHEDULABLE, f"no node takes its pod: {cause}", hint)
 
     def _not_started(self) -> Iterator[Wait]:
-        """Find a failure before the first container, which shows only in events."""
+        """Find a failure to set up the pod's volumes or sandbox, which only its events show."""
         if condition(self.pod, "PodReadyToStartContainers", "True"):
             return
         causes = [
@@ -134,7 +134,7 @@ class _PodDiagnosis:
         image = self._spec(container).get("image")
         if reason == "InvalidImageName":
             what, hint = f"invalid image name {image}", "Correct the image in the values."
-            # After a bare Pod's image is corrected, its status speaks of the old one for a while.
+            # After a bare Pod's image is corrected, its status names the old image for a while.
             current = f'"{image}"' in cause or image == container.get("image")
             wait = found(self.owner, Reason.INVALID_IMAGE, what, hint, cause)
             return replace(wait, final=True) if current else None
@@ -149,8 +149,11 @@ class _PodDiagnosis:
         wait = found(self.owner, Reason.NOT_READY, what, hint)
         if reason != "CreateContainerConfigError":
             return wait
-        # Such as `runAsNonRoot` with an image that runs as root: no later attempt will differ.
-        return replace(wait, back_off=self._back_off(container, False, self._stuck_for()))
+        # Treat a configuration error as a back-off, because every retry fails in the same way. An
+        # example is `runAsNonRoot` with an image that runs as root.
+        return replace(
+            wait, back_off=self._back_off(container, retrying=False, age=self._stuck_for())
+        )
 
     def _failed_pull(self, container: Json, image: str | None, cause: str) -> Wait:
         hint = "Check the image's name and tag, and the pull secret for its registry."
@@ -185,7 +188,8 @@ class _PodDiagnosis:
         pod_name = self.pod["metadata"]["name"]
         evidence = [f"Pod/{pod_name}: container {name} ended with exit code {code}"]
         if crash.get("message"):
-            # It can be the end of the container's log.
+            # Mask the termination message as a log, because it can be the end of the container's
+            # log.
             evidence.append(logs.masked(explanation(crash)))
         run = str(crash.get("containerID") or crash.get("finishedAt"))
         looping = "waiting" in state or bool(ended and container.get("restartCount"))
@@ -246,7 +250,7 @@ class _PodDiagnosis:
         return BackOff(self.pod["metadata"]["uid"], container["name"], retrying, age)
 
     def _stuck_for(self) -> float:
-        """Return the seconds since the pod last got any further."""
+        """Return the seconds since any of the pod's conditions last changed."""
         conditions = section(self.pod, "status").get("conditions", [])
         changes = (entry.get("lastTransitionTime") for entry in conditions)
         return min((self._since(change) for change in changes if change), default=0)
@@ -256,7 +260,11 @@ class _PodDiagnosis:
 
 
 def _paused_for(state: Json) -> float:
-    """Estimate how long a container has backed off, from the pause that the kubelet doubles."""
+    """Estimate how long a container has been backing off, from its current back-off delay.
+
+    The kubelet doubles the delay each time, so the earlier delays add up to the current delay minus
+    the first.
+    """
     pause = _PAUSE.search(section(state, "waiting").get("message", ""))
     return int(pause[1] or 0) * 60 + int(pause[2]) - _FIRST_PAUSE if pause else 0
 
@@ -264,14 +272,14 @@ def _paused_for(state: Json) -> float:
 def diagnose(
     ref: ObjectRef, live: Json, readiness: Readiness, around: Surroundings, now: datetime
 ) -> list[Wait]:
-    """List what holds up an object, the most telling first.
+    """List what holds up an object, the most informative cause first.
 
-    A ready object has a wait only if it is between two crashes.
+    A ready object has a wait only if one of its containers is between two crashes.
     """
     pods = current_pods(ref, live, around)
     causes = [wait for pod in pods for wait in _pod_waits(ref, pod, around, now)]
     if ref.group_kind == JOBS.group_kind:
-        # A Job has its own limit on attempts.
+        # Do not give up on a Job's crashing pods, because its backoffLimit decides when it fails.
         causes = [
             replace(wait, back_off=None) if wait.failure.reason in CRASHES else wait
             for wait in causes
@@ -297,7 +305,7 @@ def diagnose(
 
 
 def failed_and_vanished(ref: ObjectRef, around: Surroundings, since: datetime) -> Wait | None:
-    """Find in its events that a Job failed, if it deleted itself before anyone looked."""
+    """Find out from its events whether a Job failed, after its TTL has deleted it."""
     events = [
         event for event in around.warnings_named(ref.kind, ref.name) if last_seen(event) >= since
     ]

@@ -47,8 +47,8 @@ def is_lasting(hook: Manifest) -> bool:
 def in_use(contents: Contents) -> list[Manifest]:
     """Return the hook objects that pods refer to, such as a ConfigMap or a ServiceAccount.
 
-    Only those count that both an install and an upgrade create and leave in place. A new pod
-    cannot start without them, so they must be there like the release's own objects.
+    A hook counts only if both an install and an upgrade create it and leave it in place. A new pod
+    cannot start without such a hook, so it must exist just as the release's own objects must.
     """
     on_upgrade = contents.hooks_around("upgrade")
     lasting = [m for m in contents.hooks_around("install") if m in on_upgrade and is_lasting(m)]
@@ -69,7 +69,10 @@ def _has_succeeded(hook: Manifest, live: Json) -> bool:
 
 
 def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook") -> Wait | None:
-    """Say what a hook waits for, or None once it has succeeded. Messages call it `role`."""
+    """Say what a hook waits for, or return None once it has succeeded.
+
+    `role` is the word that messages use for the hook, such as "hook" or "test".
+    """
     if _has_succeeded(hook, live):
         return None
     ref, readiness = hook.ref, assess(hook, live)
@@ -92,7 +95,7 @@ def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook"
 
 
 def as_test_failure(failure: Failure) -> Failure | None:
-    """Return a failure as that of a test, or None if it says nothing of the tests."""
+    """Turn a failure into a test failure, or return None if the tests are not its cause."""
     if failure.disposition is Disposition.UNKNOWN or failure.reason in _NOT_OF_A_TEST:
         return None
     if failure.reason is Reason.HOOK_FAILED:
@@ -101,7 +104,10 @@ def as_test_failure(failure: Failure) -> Failure | None:
 
 
 def as_deadlock(stall: Wait, post_hooks: Iterable[Manifest]) -> Wait:
-    """Reword a workload's wait if it may need a hook that starts only once it is ready."""
+    """Reword a workload's wait as a likely deadlock, if its pods may need a post hook.
+
+    The post hooks start only once the workload is ready.
+    """
     ordered = sorted(post_hooks, key=lambda hook: not takes_time(hook))
     if not ordered or stall.final or stall.failure.reason not in _MAY_NEED_A_HOOK:
         return stall
@@ -114,7 +120,10 @@ def as_deadlock(stall: Wait, post_hooks: Iterable[Manifest]) -> Wait:
 
 
 def _running_log(ref: ObjectRef, live: Json, snapshot: Snapshot) -> LogSource | None:
-    """Return a running container's log, with a `run` that changes so that it is read again."""
+    """Return the log source of a running container of the hook, if there is one.
+
+    Its `run` changes every few seconds, so that the log is read again.
+    """
     period = str(snapshot.now.timestamp() // _LOG_SECONDS)
     for pod in current_pods(ref, live, snapshot.around(ref)):
         for container in container_statuses(pod):

@@ -22,7 +22,7 @@ from fleetdeploy.model.release import TEST
 from fleetdeploy.objects.conditions import container_statuses, created, section
 
 Tell = Callable[[Wait | None], Awaitable[Failure | None]]
-"""Shows a wait, and returns it with its evidence."""
+"""Reports a wait to the user, and returns the wait's failure with its evidence added."""
 ShowLog = Callable[[LogSource, tuple[str, ...]], None]
 
 
@@ -39,7 +39,7 @@ class HookWatcher:
         self._role = role
         self._began = context.kube.now() - CLOCK_ERROR
         self.watcher = StatusWatcher(context, [hook])
-        """The view of the hook, which the caller opens and closes."""
+        """The hook's watcher, which the caller enters and exits as a context manager."""
         self._last_wait: Wait | None = None
 
     async def until_ended(self, patience: StartupGrace | None = None) -> Failure | None:
@@ -52,7 +52,7 @@ class HookWatcher:
         explain_from = anyio.current_time() + EXPLAIN_AFTER
         while True:
             wait = self._wait(snapshot)
-            # A Job that deletes itself takes its pods with it, so they are followed from the start.
+            # A Job's pods are deleted with it when its TTL ends, so follow them from the start.
             explain = vanishes(self._hook) or anyio.current_time() >= explain_from
             if (explain or (wait and wait.final)) and watcher.investigate([ref]):
                 snapshot = await watcher.look()

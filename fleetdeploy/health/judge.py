@@ -28,7 +28,10 @@ class Subject:
     objects: tuple[Manifest, ...]
     policy: HealthPolicy
     was_healthy: bool = False
-    """This revision has been healthy, so a pod that waits for the cluster does not spoil it."""
+    """Whether this revision has been healthy before.
+
+    If so, a workload that keeps serving passes although a pod waits, for example for a node.
+    """
 
     def awaits(self, manifest: Manifest) -> bool:
         """Tell whether the object has to be ready, and not only present."""
@@ -53,7 +56,10 @@ class Snapshot:
     """Volume claims that will be bound only when a pod uses them."""
     surroundings: Mapping[str, Surroundings] = field(default_factory=dict)
     applied_at: datetime | None = None
-    """When this run began to write the objects. Those that only have to exist are then not read."""
+    """When this run began to write the objects, or None if it has not written them.
+
+    If it is set, objects that only have to exist are taken to be present without being read.
+    """
 
     def around(self, ref: ObjectRef) -> Surroundings:
         """Return what was read about the object's namespace."""
@@ -67,7 +73,7 @@ class Verdict:
     waiting_for: Failure | None
     """None when the target is healthy."""
     missing: tuple[ObjectRef, ...] = ()
-    """Absent, and not gone by design."""
+    """The objects that should exist, and do not."""
     notes: tuple[str, ...] = ()
 
 
@@ -76,17 +82,17 @@ class Judgement:
     """The state of each of a release's objects, and what holds the release up."""
 
     waits: tuple[Wait, ...]
-    """The most telling first. Empty when the release is healthy."""
+    """What holds the release up, the most informative first. Empty if the release is healthy."""
     objects: tuple[ObjectStatus, ...]
     readiness: Mapping[ObjectRef, Readiness]
-    """Of the objects that exist, and have to be ready."""
+    """The readiness of each object that exists and has to be ready."""
     notes: tuple[str, ...] = ()
-    """What was let pass."""
+    """Notes for the user about objects that passed despite a flaw."""
     doubtful: Set[ObjectRef] = frozenset()
-    """What looks ready, but may be between two crashes, or may control a failing workload."""
+    """Objects that look ready, but may be between two crashes or control a failing workload."""
 
     def revised(self, ref: ObjectRef, wait: Wait | None) -> "Judgement":
-        """Return a copy with this wait in place of all that was found about the object."""
+        """Return a copy in which this wait replaces the object's waits. With None, it passes."""
         others = [other for other in self.waits if other.failure.object != ref]
         what = wait.failure.what if wait else "present"
         status = ObjectStatus(ref, wait is None, what)
@@ -104,7 +110,7 @@ class Judgement:
 
     @property
     def unready(self) -> set[ObjectRef]:
-        """The objects whose pods and events may tell more."""
+        """The unready or doubtful objects, whose pods and events are worth reading."""
         plain = (Reason.MISSING, Reason.FORBIDDEN, Reason.TERMINATING)
         failures = (wait.failure for wait in self.waits)
         return {*self.doubtful, *(f.object for f in failures if f.object and f.reason not in plain)}
@@ -154,7 +160,7 @@ def _assess(
     live, around = snapshot.live[ref], snapshot.around(ref)
     readiness = assess(manifest, live, subject.policy.rules)
     if rule_for(ref, subject.policy.rules):
-        # None of our own exceptions overrules the user's rule.
+        # The user's rule decides alone, so none of the special cases below applies.
         waits = diagnose(ref, live, readiness, around, snapshot.now)
         failing = readiness.reason is Reason.NOT_READY
         return readiness, [replace(wait, failed_by_rule=failing) for wait in waits]

@@ -1,4 +1,4 @@
-"""Checks the health of one cluster's targets, with one look at many or a waiter for each."""
+"""Checks the health of one cluster's targets: many at once, or each with its own waiter."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -72,7 +72,7 @@ class HealthMonitor:
 
     async def _diagnose(self, subject: Subject, snapshot: Snapshot, first: Judgement) -> Verdict:
         related = RelatedViews(self._cluster)
-        with suppress(FailureError):  # It only makes the diagnosis poorer.
+        with suppress(FailureError):  # The verdict only lacks detail if this read fails.
             await related.read({r: snapshot.live.get(r) for r in first.unready if r.namespace})
         judgement = judge(subject, replace(snapshot, surroundings=related.surroundings()))
         if not judgement.waits:

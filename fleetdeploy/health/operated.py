@@ -1,6 +1,6 @@
 """Judges the workloads that an operator runs for a custom resource whose status proves little.
 
-A word such as `Running` often means only that the operator has created them.
+A phase such as `Running` often means only that the operator has created the workloads.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from fleetdeploy.objects.conditions import terminating
 
 def depends_on_workloads(ref: ObjectRef, live: Json) -> bool:
     """Tell whether an object is healthy only if the workloads that it controls are."""
-    # What has no status, such as a ServiceMonitor, is not worth the requests.
+    # Skip objects with no status, such as a ServiceMonitor, to save the requests for workloads.
     reported = bool(ref.namespace and live.get("status"))
     return reported and is_custom(ref) and only_guessed(live)
 
@@ -54,6 +54,9 @@ def workload_waits(
 
 
 def on_behalf_of(ref: ObjectRef, wait: Wait) -> Wait:
-    """Turn a workload's wait into one of its custom resource. Its pods are never ours to delete."""
+    """Attribute a workload's wait to the custom resource that controls the workload.
+
+    `stuck_pod` is cleared, because we never delete an operator's pods.
+    """
     failure = replace(wait.failure, message=f"{ref}: {wait.failure.message}", object=ref)
     return replace(wait, failure=failure, stuck_pod=None)

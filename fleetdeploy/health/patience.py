@@ -31,7 +31,10 @@ _SILENT_OPERATOR = (
 )
 
 Before = Mapping[ObjectRef, Json | None]
-"""What an operator or a rule judges, as it was ahead of the write. None for an absent object."""
+"""Objects as they were before the write, or None for those that did not exist.
+
+It covers custom resources, objects with a health rule, and workloads that Flagger tests.
+"""
 
 
 def ready_before(subject: Subject, before: Before) -> set[ObjectRef]:
@@ -47,7 +50,7 @@ def ready_before(subject: Subject, before: Before) -> set[ObjectRef]:
 
 
 class Settling:
-    """Corrects a judgement for what a change has not had the time to show."""
+    """Holds back a healthy judgement until the effects of a change have had time to show."""
 
     def __init__(self, subject: Subject, before: Before, began: float) -> None:
         self._objects = subject.objects
@@ -59,7 +62,11 @@ class Settling:
         self._ready_since: dict[ObjectRef, float] = {}
 
     def review(self, judgement: Judgement, snapshot: Snapshot, now: float) -> Judgement:
-        """Wait for operators and unprobed containers, and keep an old status from undoing."""
+        """Add waits for operators that have not answered and containers with no readiness probe.
+
+        A failure that an operator reported before the change is reworded, so that it causes no
+        undo.
+        """
         waits = {wait.failure.object: wait for wait in judgement.waits}
         for manifest in self._objects:
             ref = manifest.ref
@@ -80,7 +87,7 @@ class Settling:
         return judgement
 
     def _flagger_is_behind(self, ref: ObjectRef, judgement: Judgement, snapshot: Snapshot) -> bool:
-        """Tell whether this is a Canary whose workload has new pods, and whose status is old."""
+        """Tell whether a Canary's status is unchanged although its workload's template changed."""
         workload = self._tested.get(ref)
         if workload is None or workload.ref not in judgement.readiness:
             return False
@@ -107,7 +114,10 @@ class Settling:
     def _distrust_guess(
         self, judgement: Judgement, ref: ObjectRef, snapshot: Snapshot, now: float
     ) -> Judgement:
-        """Wait until a guessed state has lasted, and the unprobed containers behind it too."""
+        """Require a guessed healthy state to last for `health.settle`.
+
+        The same is required of containers with no readiness probe in the object's workloads.
+        """
         if not self._settle or ref not in judgement.doubtful:
             self._ready_since.pop(ref, None)
             return judgement
@@ -137,7 +147,8 @@ class Settling:
         for pod in pods:
             if failing := failing_liveness(ref, pod, around, snapshot.now):
                 return failing
-        # This bounds the wait where pods cannot be read, or a node's clock is ahead.
+        # The time for which the workload has been ready counts too. This bounds the wait if its
+        # pods cannot be read, or a node's clock is ahead.
         ready_for = now - self._ready_since.setdefault(ref, now)
         for container in containers:
             uptimes = [_uptime(pod, container["name"], snapshot) for pod in pods]
@@ -148,7 +159,11 @@ class Settling:
         return None
 
     def _needed(self, container: Json) -> float:
-        """Return how long a container must stay up, so that a due liveness probe is heard."""
+        """Return how long a container must stay up to count as healthy.
+
+        That is `health.settle`, extended so that the event of a liveness probe which is due within
+        that time can arrive.
+        """
         probe = section(container, "livenessProbe")
         due: int = probe.get("initialDelaySeconds", 0) + probe.get("periodSeconds", 10)
         heard = due + EVENT_DELAY if probe and due <= self._settle else 0
@@ -163,15 +178,16 @@ def _uptime(pod: Json, container: str, snapshot: Snapshot) -> float:
     status = next((entry for entry in container_statuses(pod) if entry["name"] == container), {})
     if not (running := section(status, "state", "running")):
         return 0
-    # The server dates the pod, which helps where the node's clock is behind.
+    # The API server sets the pod's creation time, which helps if the node's clock is behind.
     started = max(moment(running.get("startedAt")), created(pod), _noticed(pod))
     return (snapshot.now - started).total_seconds()
 
 
 def _noticed(pod: Json) -> datetime:
-    """Return when the kubelet saw a pod start, or long ago if a probe hides that.
+    """Return when the kubelet saw a pod's containers start, going by `ContainersReady`.
 
-    A busy kubelet sees a start late, and probes nothing until then.
+    A busy kubelet sees a start late, and runs no probes until then. A readiness or startup probe
+    delays that condition, so for a pod with either probe this returns a time long ago.
     """
     containers = (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])
     probed = any(spec.get("readinessProbe") or spec.get("startupProbe") for spec in containers)
@@ -186,7 +202,7 @@ def _same_status(before: Json | None, live: Json) -> bool:
 
 
 def _unanswered(before: Json | None, live: Json, readiness: Readiness) -> bool:
-    """Tell whether an object that passes was created or changed, with no word from its operator."""
+    """Tell whether a passing object is new or changed, and its operator has not responded yet."""
     if before is None or before["metadata"]["uid"] != live["metadata"]["uid"]:
         return readiness.silent
     if before["metadata"].get("generation") == live["metadata"].get("generation"):
@@ -195,7 +211,7 @@ def _unanswered(before: Json | None, live: Json, readiness: Readiness) -> bool:
 
 
 def _from_before(wait: Wait) -> Wait:
-    """Reword a wait whose cause is older than the change. The operator may yet answer."""
+    """Reword a wait whose cause predates the change, so that it is not final and undoes nothing."""
     failure = wait.failure
     if failure.disposition is not Disposition.LEAVE:
         message = f"{failure.message} (its operator has said nothing new since the change)"
@@ -210,7 +226,7 @@ class StartupGrace:
         self, grace: float, *, changed: bool, was_ready: Set[ObjectRef] = frozenset()
     ) -> None:
         self._grace = grace
-        # The change just made may be the cure, so it earns an old back-off a whole new grace.
+        # A change that was just made may fix an old back-off, so the grace period then starts anew.
         self._changed = changed
         self._was_ready = was_ready
         self._since: dict[tuple[str, str], float] = {}
@@ -218,28 +234,33 @@ class StartupGrace:
         self._failed_since: dict[ObjectRef | None, float] = {}
 
     def exhausted_by(self, waits: Sequence[Wait], now: float) -> Wait | None:
-        """Return a wait that cannot heal, or a back-off or `failed` that has outlasted `grace`."""
-        # What is still being made can be `failed` for long, so it gets the whole timeout.
+        """Return the wait to give up on, if there is one.
+
+        That is a final wait, or a back-off or a rule's `failed` that has lasted for `grace`.
+        """
+        # A rule's `failed` can hold for a long time while an object is first set up. So an object
+        # that was not ready before gets the whole timeout.
         failing = {wait.failure.object for wait in waits if wait.failed_by_rule} & self._was_ready
         self._failed_since = {ref: self._failed_since.get(ref, now) for ref in failing}
-        early = any(wait.unstarted for wait in waits)
-        hopeless = [wait for wait in waits if wait.final or self._overdue(wait, now, early)]
+        any_unstarted = any(wait.unstarted for wait in waits)
+        hopeless = [wait for wait in waits if wait.final or self._overdue(wait, now, any_unstarted)]
         if not self._changed and all(wait.failure.reason is Reason.FORBIDDEN for wait in waits):
             hopeless = list(waits)  # Nothing was written that could grant the right.
         return hopeless[0] if hopeless else None
 
-    def _overdue(self, wait: Wait, now: float, early: bool) -> bool:
+    def _overdue(self, wait: Wait, now: float, any_unstarted: bool) -> bool:
         failed_since = self._failed_since.get(wait.failure.object)
         if failed_since is not None and now - failed_since >= self._grace:
             return True
         back_off = wait.back_off
         if back_off is None:
             return False
-        # Never forgotten, as a crash loop looks well for a moment at each restart.
+        # Keep the start time of a back-off, because a crash loop looks healthy at each restart.
         key = (back_off.pod, back_off.container)
         if wait.failure.reason is Reason.CRASH_LOOP and wait.log:
-            if early:
-                # It may need the workload that has yet to start, such as its database.
+            if any_unstarted:
+                # Excuse this crash, because the container may need a workload that has not started
+                # yet, such as its database.
                 self._since[key], self._excused[key] = now, wait.log.run
             if self._excused.get(key) == wait.log.run:
                 return False
@@ -248,7 +269,7 @@ class StartupGrace:
 
 
 class SoakGrace:
-    """Decides when a soak has failed: at once on a failure, and after `grace` on a gap."""
+    """Decides when a soak has failed: at once on a clear failure, or after `grace` of waiting."""
 
     def __init__(self, grace: float) -> None:
         self._grace = grace
@@ -274,6 +295,7 @@ class SoakGrace:
                 return wait
         if now - self._since < self._grace:
             return None
-        # A guess never undoes, so the time that it took is not held against a passing gap.
+        # A guess never causes an undo. So if there is a guess, blame a definite wait only if
+        # definite waits have themselves lasted for `grace`.
         lasting = self._certain_since is not None and now - self._certain_since >= self._grace
         return waits[0] if lasting or not guesses else guesses[0]

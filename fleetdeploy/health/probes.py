@@ -1,4 +1,4 @@
-"""Examines containers with no readiness probe, whose being ready proves nothing."""
+"""Examines containers with no readiness probe, which count as ready as soon as they run."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -40,7 +40,10 @@ def unprobed(pod: Json) -> list[Json]:
 
 
 def unprobed_in(ref: ObjectRef, live: Json) -> list[Json]:
-    """List the unprobed containers of any object. A Job has none, as it is judged by its end."""
+    """List an object's containers that have no readiness probe.
+
+    A Job yields none, because it is judged by whether it completes.
+    """
     if ref.group_kind in REPLICATED:
         return unprobed(live["spec"]["template"])
     running = ref.group_kind == PODS.group_kind and live["status"].get("phase") == "Running"
@@ -48,7 +51,7 @@ def unprobed_in(ref: ObjectRef, live: Json) -> list[Json]:
 
 
 def may_be_between_crashes(ref: ObjectRef, live: Json, now: datetime, *, was_healthy: bool) -> bool:
-    """Tell whether a ready workload's pods are worth reading, as only they show restarts."""
+    """Tell whether a ready workload could be crash-looping, which only its pods would show."""
     if ref.group_kind not in REPLICATED or not unprobed_in(ref, live):
         return False
     available_since = moment(condition(live, "Available").get("lastTransitionTime"))
@@ -58,7 +61,10 @@ def may_be_between_crashes(ref: ObjectRef, live: Json, now: datetime, *, was_hea
 def failing_liveness(
     owner: ObjectRef, pod: Json, around: Surroundings, now: datetime
 ) -> Wait | None:
-    """Find an unprobed container that fails its liveness probe, and stays ready until it ends."""
+    """Find a container that has no readiness probe and is failing its liveness probe.
+
+    Such a container stays ready until the kubelet kills it, so only events show the failure.
+    """
     statuses = {status["name"]: status for status in container_statuses(pod)}
     for spec in unprobed(pod):
         name, probe = spec["name"], section(spec, "livenessProbe")

@@ -65,7 +65,10 @@ def assess(manifest: Manifest, live: Json, rules: Sequence[HealthRule] = ()) -> 
 
 
 def _rollout(live: Json, _chart: Json) -> Readiness:
-    """Judge a workload by its counts, ignoring `maxUnavailable`, which lets a lone replica fail."""
+    """Judge a workload by its pod counts.
+
+    `maxUnavailable` is ignored, because it could let a workload pass with its only replica down.
+    """
     total, updated, available = pod_counts(live)
     wanted, due = wanted_pods(live), pods_to_update(live)
     noun = "pods" if live["kind"] == "DaemonSet" else "replicas"
@@ -74,7 +77,7 @@ def _rollout(live: Json, _chart: Json) -> Readiness:
     if updated < due:
         return progressing(f"{updated} of {due} {noun} updated")
     if total > wanted:
-        # Old pods count as available, so that number means nothing until they have gone.
+        # Old pods count as available, so the available count means nothing until they have gone.
         return progressing(f"{total - wanted} of {total} {noun} still to go")
     summary = f"{available} of {wanted} {noun} available"
     return Readiness(summary, Reason.PROGRESSING if available < wanted else None)

@@ -70,7 +70,10 @@ class Query:
 def related(
     ref: ObjectRef, live: Json | None, around: Surroundings, now: datetime, discovery: Discovery
 ) -> Iterator[Query]:
-    """List the queries that explain an object. Their answers can call for more, as pods do."""
+    """List the queries for the objects that explain an object's state.
+
+    The results can lead to more queries, as pods lead to their events.
+    """
     if live and depends_on_workloads(ref, live):
         yield from _operated(ref, live, around, now, discovery)
         if read_status(live, live).ready:
@@ -128,7 +131,8 @@ def pod_selector(ref: ObjectRef, live: Json) -> str:
     """Write the label selector of a workload's or a Job's pods."""
     selector = section(live, "spec", "selector")
     if ref.group_kind == JOBS.group_kind and not live["spec"].get("manualSelector"):
-        # Unlike the Job's own selector, this is the same in every namespace.
+        # Unlike the Job's own selector, this label is the same in every namespace, so the watch can
+        # be shared.
         return f"job-name={ref.name}"
     if ref.kind == "ReplicationController":
         selector = {"matchLabels": selector}
@@ -140,7 +144,7 @@ def pod_selector(ref: ObjectRef, live: Json) -> str:
 
 
 def _unattended(pod: Json) -> bool:
-    """Tell whether a pod looks as it would with its kubelet gone: unready, with no cause."""
+    """Tell whether a pod's node may be down: the pod is terminating, or unready for no cause."""
     containers = section(pod, "status").get("containerStatuses", ())
     silent = not container_statuses(pod) or all(status.get("ready") for status in containers)
     return terminating(pod) or (not is_ready(pod) and silent)

@@ -22,7 +22,7 @@ from fleetdeploy.model.text import listed
 from fleetdeploy.objects.autoscalers import is_autoscaled
 from fleetdeploy.objects.conditions import condition, section
 
-# A pod with one of these waits for the cluster or a registry, and not for a better release.
+# These reasons mean that a pod waits for the cluster or a registry, not for a fix to the release.
 _NOT_ITS_FAULT = (
     Reason.UNSCHEDULABLE,
     Reason.IMAGE_PULL,
@@ -34,7 +34,7 @@ _NOT_ITS_FAULT = (
 def scaled_to_zero(
     manifest: Manifest, live: Json, chart: Sequence[Manifest], around: Surroundings
 ) -> Readiness | None:
-    """Report a workload whose replicas are gone, unless something is meant to take them away."""
+    """Report a workload that is scaled to 0, unless the chart or an autoscaler intends that."""
     ref, asked = manifest.ref, section(manifest.body, "spec").get("replicas")
     if ref.group_kind not in REPLICATED or asked == 0 or section(live, "spec").get("replicas") != 0:
         return None
@@ -42,14 +42,15 @@ def scaled_to_zero(
     if is_autoscaled(ref, [*near, *(around.autoscalers or ())]):
         return None
     if AUTOSCALERS in around.forbidden:
-        # It serves nothing, so it cannot pass. It may be meant to, so nothing is undone.
+        # The workload serves nothing, so it cannot pass. An autoscaler may have scaled it down on
+        # purpose, so nothing is undone.
         what = "is scaled to 0, and there is no right to see if an autoscaler did that"
         hint = "Scale it up again, or grant `list` on HorizontalPodAutoscalers."
         return Readiness(what, Reason.LOOKS_UNHEALTHY, final=True, hint=hint)
     if asked:
         reason, what = Reason.NOT_READY, f"is scaled to 0, and the chart asks for {asked}"
     else:
-        # The chart leaves the count alone, so the change is not the cause and an undo is no cure.
+        # The chart does not set `replicas`, so the change is not the cause and an undo cannot help.
         reason, what = Reason.LOOKS_UNHEALTHY, "is scaled to 0, and no autoscaler manages it"
     hint = "Scale it up again, or set its replicas to 0 in the values."
     return Readiness(what, reason, final=around.autoscalers is not None, hint=hint)
@@ -63,7 +64,7 @@ def ready_but_for_dead_nodes(ref: ObjectRef, live: Json, around: Surroundings) -
         node["metadata"]["name"] for node in around.nodes if not condition(node, "Ready", "True")
     }
     pods, wanted = controlled(around.pods, live), wanted_pods(live)
-    dead = sorted({name for pod in pods if (name := pod["spec"].get("nodeName")) in down})
+    dead = sorted(down & {pod["spec"].get("nodeName") for pod in pods})
     rest = [pod for pod in pods if pod["spec"].get("nodeName") not in down]
     if not dead or not all(is_ready(pod) and not due_for_update(pod, live) for pod in rest):
         return None

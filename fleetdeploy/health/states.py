@@ -25,14 +25,14 @@ class Readiness:
     reason: Reason | None = None
     """None when the object is ready."""
     final: bool = False
-    """It has failed, and waiting will not help."""
+    """Whether the object has failed in a way that waiting will not fix."""
     hint: str | None = None
     silent: bool = False
-    """It passes only because its status says nothing."""
+    """Whether the object passes only because its status says nothing."""
     under_way: bool = False
-    """Its status tells of work in progress, although the reason could mean a failure."""
+    """Whether the status shows work in progress, although `reason` could mean a failure."""
     note: str | None = None
-    """What the user should know, although it passes."""
+    """What the user should know about the object, although it passes."""
 
     @property
     def ready(self) -> bool:
@@ -54,7 +54,7 @@ class Readiness:
 
 
 def progressing(summary: str) -> Readiness:
-    """Describe an object that is on its way."""
+    """Describe an object that is not ready yet, but reports no failure."""
     return Readiness(summary, Reason.PROGRESSING)
 
 

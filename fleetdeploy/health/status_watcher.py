@@ -34,15 +34,18 @@ from fleetdeploy.objects.built_in import is_built_in
 from fleetdeploy.objects.conditions import terminating
 from fleetdeploy.system.tasks import for_each
 
-# Other related objects only explain a wait, so they are polled to save connections.
+# Only these related kinds are watched. The others merely explain a wait, so they are polled to save
+# connections.
 _WATCHED = (PODS, REPLICA_SETS)
 
 EXPLAIN_AFTER = 1.0
 """Most targets and hooks are ready within this many seconds, and then no pod or event is read."""
 
-# Seconds between looks: at least the first, however busy the namespace, and at most a tick.
+# The shortest pause between looks, however busy the namespace, and the usual pause if nothing
+# changes. Both are in seconds.
 _SHORTEST_PAUSE, _TICK = 0.05, 0.5
-# A look with no news only checks the time. All watchers share this many, to bound the CPU used.
+# A look after no change only checks deadlines. All watchers together take at most this many such
+# looks each second, to bound the CPU used.
 _TICKS_PER_SECOND = 100
 _PRESENCE_POLL = 2.0
 
@@ -71,7 +74,7 @@ class RelatedViews:
         self._failed_attempts: dict[str | None, dict[str, Json]] = defaultdict(dict)
 
     async def read(self, about: Mapping[ObjectRef, Json | None]) -> None:
-        """Read what is stale, and then whatever that leads to."""
+        """Refresh the stale views, and add views until the results lead to no new queries."""
         while True:
             await _refresh(self._kube, self.views.values())
             self._read = set(self.views)
@@ -94,7 +97,8 @@ class RelatedViews:
 
     def surroundings(self) -> dict[str, Surroundings]:
         """Return what has been read, by namespace."""
-        return {name: self._around(name) for name in {q.namespace for q in self.views} if name}
+        namespaces = {query.namespace for query in self.views}
+        return {namespace: self._around(namespace) for namespace in namespaces if namespace}
 
     def _around(self, namespace: str) -> Surroundings:
         found: dict[Resource, dict[str, Json]] = {}
@@ -162,7 +166,7 @@ def _served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectR
 
 
 class StatusWatcher:
-    """Watches some objects, and polls for others that only have to be `present` until they are."""
+    """Watches the `watched` objects, and polls for the `present` objects until they exist."""
 
     _pausing: ClassVar[int] = 0
 
@@ -170,7 +174,7 @@ class StatusWatcher:
         self, context: WatchContext, watched: Sequence[Manifest], present: Sequence[Manifest] = ()
     ) -> None:
         self.error: FailureError | None = None
-        """Why the last look shows an old picture."""
+        """The error that kept the last look from refreshing its snapshot, if any."""
         self._context = context
         self._watched, self._present = watched, present
         self._views: dict[ObjectRef, View] = {}
@@ -212,7 +216,7 @@ class StatusWatcher:
         return snapshot
 
     async def look(self) -> Snapshot:
-        """Return a snapshot. If the cluster does not answer, it is old and `error` is set."""
+        """Return a snapshot. If the cluster does not answer, it is stale and `error` is set."""
         self._news = anyio.Event()
         try:
             await _refresh(self._context.kube, self._views.values())
@@ -233,7 +237,7 @@ class StatusWatcher:
         )
 
     async def pause(self) -> None:
-        """Wait until another look is worth while."""
+        """Wait until a watched object changes, or it is time to check deadlines again."""
         await anyio.sleep(_SHORTEST_PAUSE)
         StatusWatcher._pausing += 1
         try:
@@ -243,8 +247,8 @@ class StatusWatcher:
             StatusWatcher._pausing -= 1
 
     def investigate(self, refs: Iterable[ObjectRef]) -> bool:
-        """Follow these objects' surroundings too, and tell whether the next look shows more."""
-        # The pods of a workload stay in view, as a crash loop looks well at each restart.
+        """Follow the pods and events of these objects, and tell whether any object is new."""
+        # Keep following a workload's pods, because a crash loop looks healthy at each restart.
         known = self._suspects
         self._suspects = {ref for ref in refs if ref.namespace} | set(filter(runs_pods, known))
         return not self._suspects <= known

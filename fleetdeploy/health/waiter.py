@@ -33,7 +33,7 @@ class EarlierStatus:
 
     def __init__(self, context: WatchContext) -> None:
         self.objects: dict[ObjectRef, Json | None] = {}
-        """None for one that did not exist."""
+        """Each object as it was before the write, or None if it did not exist."""
         self._context = context
         self._written: dict[ObjectRef, Json] = {}
 
@@ -46,7 +46,9 @@ class EarlierStatus:
             and subject.awaits(manifest)
             and self._written.get(manifest.ref) != manifest.body
         ]
-        # Flagger does not test a return to the workload that it last promoted, as in an undo.
+        # Read a Canary's workload only before the first write. An undo then shows no change to wait
+        # for, which is right because Flagger does not test a return to the version it last
+        # promoted.
         tested = tested_workloads(subject.objects).values()
         wanted += [manifest for manifest in tested if manifest.ref not in self.objects]
         if not wanted:
@@ -69,15 +71,15 @@ class Waiter:
         subject: Subject,
     ) -> None:
         self.waiting_for: Failure | None = None
-        """The latest diagnosis, with its evidence. It outlasts the wait that made it."""
+        """The latest diagnosis, with its evidence. It is kept after the wait has ended."""
         self.notes: tuple[str, ...] = ()
-        """What the latest wait let pass."""
+        """The latest wait's notes about objects that passed despite a flaw."""
         self.saw_edits = False
         """Whether the spec of an object changed during the latest wait for health."""
         self.earlier = EarlierStatus(context)
         self._context = context
         self._now = context.kube.contact.now
-        """An outage counts towards neither `grace` nor `settle`."""
+        """This clock stops during an outage, so that an outage uses up no `grace` or `settle`."""
         self._grace = grace
         self._emit = emit
         self._target = target
@@ -114,7 +116,7 @@ class Waiter:
             self._emit(TargetWaiting(self._target, waiting_for))
 
     async def before_writing(self, subject: Subject) -> None:
-        """Note how things stand, so that an operator's old status is not taken for its answer."""
+        """Read custom resources before a write, to tell an old status from a new one later."""
         self.expect(subject)
         self.waiting_for = self._watcher = None
         self._began = self._context.kube.now() - CLOCK_ERROR
@@ -163,10 +165,10 @@ class Waiter:
         unstick: Callable[[ObjectRef, Json], Awaitable[None]] | None = None,
         uncounted: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> Failure | None:
-        """Wait for health, and return a failure only when waiting is pointless.
+        """Wait until the target is healthy and return None, or return a failure that will not heal.
 
-        Raises if the first read fails. `unstick` is given each pod that blocks its workload's
-        rollout. `uncounted` wraps the time in which only `health.settle` is waited for.
+        Raises if the first read fails. `unstick` is called with each pod that blocks its workload's
+        rollout. `uncounted` is entered for each pause in which only `health.settle` is waited for.
         """
         applied = self._applied_at is not None
         was_ready = ready_before(self._subject, self.earlier.objects)
@@ -195,7 +197,10 @@ class Waiter:
                 snapshot = await watcher.look()
 
     async def until_unhealthy(self) -> Failure:
-        """Watch a soak until it fails. Raise if contact stays lost, as that proves nothing."""
+        """Watch the target during a soak, and return the failure that ends the soak.
+
+        Raises if the cluster stays unreachable, because an unobserved soak proves nothing.
+        """
         self._applied_at = None
         self._subject = replace(self._subject, was_healthy=True)
         patience = SoakGrace(self._grace)
@@ -244,7 +249,7 @@ class Waiter:
     ) -> Failure | None:
         wait = limit.exhausted_by(judgement.waits, self._now())
         if wait and not wait.final:
-            # The recovery may be on its way through a slow or dead watch.
+            # Read everything afresh before giving up, as a slow or dead watch may hide a recovery.
             watcher.doubt()
             judgement = self._judgement(await watcher.look())
             wait = limit.exhausted_by(judgement.waits, self._now())

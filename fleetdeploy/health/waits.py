@@ -31,7 +31,8 @@ _MOST_TELLING_FIRST = (
     Reason.NO_ADDRESS,
     Reason.NOT_READY,
     Reason.PROGRESSING,
-    # Last, so that they keep a target from being undone only if nothing else is wrong.
+    # These two reasons never cause an undo. They come last, so that they are reported only if
+    # nothing else is wrong.
     Reason.RULE_ERROR,
     Reason.LOOKS_UNHEALTHY,
 )
@@ -39,14 +40,14 @@ _MOST_TELLING_FIRST = (
 
 @dataclass(frozen=True, slots=True)
 class Surroundings:
-    """What was read about the objects of one namespace. What may not be read is empty."""
+    """What was read about the objects of one namespace. A kind that we may not read is empty."""
 
     pods: Sequence[Json] = ()
     replica_sets: Sequence[Json] = ()
     events: Sequence[Json] = ()
     nodes: Sequence[Json] = ()
     autoscalers: Sequence[Json] | None = None
-    """None until they have been asked for."""
+    """None until the namespace's autoscalers have been read."""
     forbidden: Set[Resource] = frozenset()
     workloads: Sequence[Json] = ()
     owners: Sequence[Json] = ()
@@ -63,7 +64,7 @@ class Surroundings:
         return _warnings(self.events_about(obj))
 
     def warnings_named(self, kind: str, name: str) -> list[Json]:
-        """List the warnings about an object that is not at hand, oldest first."""
+        """List the warnings about the object of this kind and name, oldest first."""
         wanted = {"kind": kind, "name": name}.items()
         found = (event for event in self.events if wanted <= event["involvedObject"].items())
         return _warnings(sorted(found, key=last_seen))
@@ -82,7 +83,7 @@ class LogSource:
     container: str
     previous: bool
     run: str
-    """Differs whenever the log is worth reading again."""
+    """A key that changes whenever the log is worth reading again, as after a restart."""
 
     @classmethod
     def of(cls, pod: Json, container: str, run: str = "", *, previous: bool = False) -> Self:
@@ -95,12 +96,12 @@ class BackOff:
     """A container that the kubelet keeps trying to start."""
 
     pod: str
-    """Its uid."""
+    """The pod's uid."""
     container: str
     retrying: bool
     """The current attempt may yet succeed."""
     age: float
-    """For how many seconds the pod's status shows that this has been going on."""
+    """How many seconds the back-off has lasted, according to the pod's status."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,13 +118,13 @@ class Wait:
     settling: bool = False
     """Nothing is wrong, but `health.settle` is not over."""
     failed_by_rule: bool = False
-    """The `failed` of the object's rule holds."""
+    """The `failed` expression of the object's health rule is true."""
     stuck_pod: Json | None = None
     """The rollout cannot go on until this pod is deleted."""
 
     @property
     def rank(self) -> tuple[bool, int]:
-        """A key that sorts the most telling wait first."""
+        """A key that sorts final waits first, and then causes before their effects."""
         return not self.final, _MOST_TELLING_FIRST.index(self.failure.reason)
 
     def reworded(self, reason: Reason, message: str, hint: str | None) -> "Wait":
@@ -169,7 +170,8 @@ def event_lines(events: Sequence[Json]) -> tuple[str, ...]:
 PROGRESS = frozenset({Reason.PROGRESSING, Reason.HOOK_RUNNING})
 """The waits in which nothing looks wrong."""
 
-# Healthy workloads pass through these too, so they count as a failure only when they last.
+# A healthy rollout can show these reasons for a while, so they are shown as trouble only if they
+# last.
 USUAL_AT_FIRST = frozenset(
     {
         Reason.CLAIM_UNBOUND,

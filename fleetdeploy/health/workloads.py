@@ -97,7 +97,7 @@ def failed_attempt(pod: Json) -> bool:
 
 
 def current_pods(ref: ObjectRef, live: Json, around: Surroundings) -> list[Json]:
-    """List the pods that have to work, newest first, without those about to be replaced."""
+    """List the pods that decide an object's health, newest first, without outdated pods."""
     if ref.group_kind == PODS.group_kind:
         return [live]
     if ref.group_kind == JOBS.group_kind:

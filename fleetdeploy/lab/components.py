@@ -7,8 +7,11 @@ from fleetdeploy.lab.layout import LOOPBACK, Folder, Settings
 
 SUPERVISOR = "supervisor"
 NO_WATCH_LIST = "--feature-gates=WatchList=false"
-"""conda-forge's etcd 3.4 cannot tell an API server that its cache is up to date. With `WatchList`,
-a watch that names no resourceVersion waits for that, and so fails on any quiet kind."""
+"""The API server flag that turns off `WatchList`, which conda-forge's etcd 3.4 cannot support.
+
+That etcd cannot tell an API server that its cache is up to date. With `WatchList`, a watch that
+names no resourceVersion waits for that signal, and so fails for any kind that rarely changes.
+"""
 
 _CONTROLLERS = (
     "clusterrole-aggregation",
@@ -40,7 +43,7 @@ class Component:
     name: str
     command: list[str]
     needs_cluster: str | None = None
-    """It starts only once the API server of this cluster is ready."""
+    """The cluster whose API server must be ready before this component starts."""
 
 
 def api_server_name(cluster: str) -> str:

@@ -20,7 +20,7 @@ _PATIENCE = 180.0
 
 
 class Lab:
-    """The lab in a folder. Any number of processes may hold one for the same folder."""
+    """A handle on the lab in a folder. Any number of processes may use the same lab."""
 
     def __init__(self, root: Path) -> None:
         self.folder = Folder(root)

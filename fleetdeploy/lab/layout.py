@@ -1,4 +1,4 @@
-"""Names the files in a lab's folder, which is all that its processes and its users share."""
+"""Names the files in a lab's folder, through which its processes and its users share state."""
 
 import json
 import random
@@ -89,7 +89,8 @@ class Settings:
 
 
 def _free_ports() -> Iterator[int]:
-    # Below the ephemeral range: no outgoing connection can take the port of a restarting server.
+    # Stay below the ephemeral ports, so that no outgoing connection takes the port of a server
+    # while it restarts.
     candidates = list(range(12000, 30000))
     random.SystemRandom().shuffle(candidates)
     for port in candidates:

@@ -20,7 +20,7 @@ from fleetdeploy.lab.layout import Folder, Settings
 from fleetdeploy.lab.processes import Process
 from fleetdeploy.model.errors import InputError, Problem
 
-# A path of the API, and what it shows once each part of a cluster has done its first work.
+# A cluster is ready once each of these API paths answers with a body that contains the given text.
 _READINESS = (
     ("/readyz", b""),
     ("/api/v1/nodes", b"KubeletReady"),
@@ -38,7 +38,7 @@ def cluster_names(count: int) -> list[str]:
 
 @contextmanager
 def temporary_lab(clusters: Sequence[str]) -> Iterator[Lab]:
-    """Yield a lab that ends with the block, or with this process however that ends."""
+    """Yield a lab that stops when the block ends, or when this process exits or is killed."""
     with tempfile.TemporaryDirectory(prefix="fleetdeploy-lab-") as root:
         lab = start_lab(Path(root), clusters, owner=os.getpid())
         try:
@@ -48,7 +48,10 @@ def temporary_lab(clusters: Sequence[str]) -> Iterator[Lab]:
 
 
 def start_lab(root: Path, clusters: Sequence[str], owner: int | None = None) -> Lab:
-    """Start clusters and wait until they work. They run until `stop_lab` or the owner's end."""
+    """Start clusters and wait until they work.
+
+    They run until `stop_lab` is called, or the process whose id is `owner` ends.
+    """
     programs.require_extra()
     _check_names(clusters)
     folder = Folder(root.absolute())
@@ -77,7 +80,7 @@ def stop_lab(root: Path) -> bool:
     folder = Folder(root)
     if not _holds_lab(folder):
         return False
-    # The supervisor goes first, or it would start the others again.
+    # End the supervisor first, or it would restart the other processes.
     if supervisor := Process.load(folder.pid(SUPERVISOR)):
         supervisor.end()
     for path in folder.data.glob("*.pid"):
@@ -129,7 +132,7 @@ def _launch_supervisor(folder: Folder, owner: int | None) -> None:
             stdout=log,
             stderr=log,
             cwd=folder.data,
-            # Away from the terminal: after Ctrl-C a rollout still needs its clusters.
+            # Detach from the terminal, because a rollout still needs its clusters after Ctrl-C.
             start_new_session=True,
         )
     Process.of(supervisor.pid).save(folder.pid(SUPERVISOR))

@@ -48,12 +48,12 @@ class Process:
         return started is not None and abs(started - self.started) < _CLOCK_SLACK
 
     def end(self) -> None:
-        """Ask it to stop, and kill it if it does not."""
+        """Send the process SIGTERM, and kill it if it does not stop."""
         self._signal(signal.SIGTERM)
         self.kill()
 
     def kill(self) -> None:
-        """Kill it, and wait until it has gone."""
+        """Kill the process, and wait until it has gone."""
         self._signal(signal.SIGKILL)
 
     def _signal(self, number: signal.Signals) -> None:
@@ -70,7 +70,8 @@ def _started(pid: int) -> float | None:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
             return None
-        # Linux derives the start from the time of boot, which moves whenever the clock is set.
+        # Linux derives the start time from the boot time, which moves whenever the clock is set. So
+        # count from the boot instead.
         return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
     except (psutil.NoSuchProcess, psutil.AccessDenied):
         return None

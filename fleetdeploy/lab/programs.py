@@ -13,10 +13,11 @@ from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.system.files import cache_dir
 
 KUBERNETES = "1.34"
-# The only one that the lab was tested with. Its flags and feature gates depend on the version.
+# The only etcd version that the lab was tested with. The lab's flags and feature gates depend on
+# it.
 ETCD = "3.4.16"
 _EXTRA = ("rattler", "trustme")
-# Written last, so that an interrupted download is never taken for a finished one.
+# This marker file is written last, so that an interrupted download never looks finished.
 _COMPLETE = ".complete"
 
 

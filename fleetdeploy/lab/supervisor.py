@@ -1,7 +1,7 @@
 """The parent of a lab's processes: `python -m fleetdeploy.lab.supervisor FOLDER [OWNER_PID]`.
 
-It starts again what is killed, and ends everything on SIGTERM or once the owner has gone. It
-watches the owner from outside, because an owner that gets SIGKILL cannot clean up.
+It restarts a process that is killed, and ends them all on SIGTERM or once the owner process has
+gone. The supervisor polls for the owner, because an owner that gets SIGKILL cannot clean up.
 """
 
 import os

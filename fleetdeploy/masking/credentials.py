@@ -22,9 +22,9 @@ SHAPES = [
         r"hooks\.slack\.com/(\S+)",
     )
 ]
-"""Patterns of credentials. The group is the secret, or is empty if that is the whole text."""
+"""Patterns of credentials. Group 1 is the secret, or is empty if the whole text is secret."""
 
-# The shell's `PWD` is a folder, and nginx's `proxy_pass` is an address.
+# This does not match the shell's `PWD`, which is a folder, or nginx's `proxy_pass`, an address.
 PASSWORD_NAME = re.compile(
     r"(?i:pass(w(or)?d|phrase)|(^|[_.-])(?<!proxy.)(?<!cgi.)pass|[_.-]pwd)$|^pwd$|[a-z]P(ass|wd)$"
 )
@@ -44,7 +44,7 @@ def names_a_secret(name: str) -> bool:
 
 
 def secret_fields(text: str) -> list[str]:
-    """Return the values that have such a name in JSON, YAML or lines of `NAME=value`."""
+    """Return the values of fields that are named like secrets, in JSON, YAML or `NAME=value`."""
     return [value.strip("\"'") for name, value in _FIELD.findall(text) if names_a_secret(name)]
 
 

@@ -1,6 +1,7 @@
-"""Decodes the base64, base32, hex and lists of bytes in a text, and respells secrets.
+"""Decodes base64, base32, hex and byte lists in a text, and lists other spellings of secrets.
 
-A run may have been cut anywhere, so it is decoded from each place at which a byte could start.
+A run of encoded characters may have been cut anywhere, so it is decoded from each offset at which a
+byte could start.
 """
 
 import base64
@@ -14,7 +15,7 @@ from fleetdeploy.objects import helm_yaml
 GARBAGE = "\ufffd"
 """Stands for bytes that are not text."""
 SHORTEST_NOTICED = 12
-"""The base64 of fewer bytes may be taken for a word, and is then not decoded."""
+"""The fewest bytes whose base64 is reliably decoded. Shorter base64 can pass for a word."""
 
 # PEM and MIME wrap their lines at 64 and 76 columns.
 _BASE64 = re.compile(
@@ -33,7 +34,7 @@ _LEGIBLE = re.compile(f"[^{GARBAGE}]{{6,}}")
 
 
 def decoded_runs(text: str) -> Iterator[tuple[Span, str]]:
-    """Yield where each run stands, and the text that it may hold."""
+    """Yield the span of each run of encoded characters, with each text that it may decode to."""
     for pattern, decode in _DECODERS:
         for run in pattern.finditer(text):
             for raw in decode(run[0]):
@@ -76,7 +77,7 @@ def number_forms(secret: str) -> set[str]:
             shortest = Decimal(repr(abs(float(number)))).normalize()
             digits, _, exponent = f"{shortest:e}".partition("e")
             forms.add(f"{digits}e{int(exponent):+03}")
-    # One or two digits tell next to nothing, and are everywhere.
+    # Skip forms of one or two digits, which reveal almost nothing and would match everywhere.
     return {form for form in forms if len(form) > 2}
 
 

@@ -10,7 +10,7 @@ from fleetdeploy.model.plan import WavePlan
 
 Mask = Callable[[str], str]
 
-# Fields that readers join events on. They hold names from the inventory, never values.
+# Consumers match up events by these fields, which hold names from the inventory and never values.
 _IDENTIFIERS = {
     "id",
     "target",
@@ -29,7 +29,7 @@ _LINES = {"evidence", "lines"}
 
 
 def masked(value: Any, mask: Mask) -> Any:
-    """Return a copy in which every text has gone through `mask`, but for names and keywords."""
+    """Return a copy in which every string has gone through `mask`, except names and keywords."""
     if isinstance(value, Enum):
         return value
     if isinstance(value, str):
@@ -48,7 +48,7 @@ def masked(value: Any, mask: Mask) -> Any:
 
 def _masked_fields(value: Any, mask: Mask) -> dict[str, Any]:
     shown: dict[str, Any] = {}
-    if isinstance(value, Failure):  # A long message goes on in the evidence.
+    if isinstance(value, Failure):  # A long message continues in the evidence.
         lines = _masked_lines((value.message, *value.evidence), mask)
         shown = {"message": lines[0], "evidence": lines[1:]}
     for name in {field.name for field in fields(value)} - _NEVER_MASKED - shown.keys():

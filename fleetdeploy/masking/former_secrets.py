@@ -24,7 +24,7 @@ from fleetdeploy.model.objects import Json, Manifest
 from fleetdeploy.objects.fields import Path, dotted
 
 COMPLETE = "<complete>"
-"""A marker among the places, which says that none is left out. Version 0.1 noted only some."""
+"""An entry that marks a list of places as complete. Version 0.1 recorded only some places."""
 
 _VALUES, _KEYS, _OBJECTS = "*", "<key>", "<objects>"
 _MOST_PLACES = 200
@@ -32,7 +32,7 @@ _STEP = re.compile(r"\.|(?=\[)")
 _SHORTEST_IN_A_TEXT = 6
 _BEFORE_A_PASSWORD = re.compile(r"://|pass|pwd", re.I)
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----\s+([A-Za-z0-9+/=\s]{32,})")
-_NAMES_A_SECRET = re.compile(
+_POINTS_TO_A_SECRET = re.compile(
     r"^(existing.*|key|topologyKey|.*(Password|Token|Pull|tls)(Key|Secret))$"
 )
 
@@ -56,7 +56,10 @@ def places_of(values: Json, mask: Callable[[str], str]) -> set[str]:
 def patched_places(
     patches: Iterable[Any], manifests: Iterable[Manifest], mask: Callable[[str], str]
 ) -> set[str]:
-    """Return the places at which the bodies of patches have put a secret. No value holds those."""
+    """Return the places in rendered objects at which patches have put a secret.
+
+    These secrets are not in the release's values, so `places_of` does not find them there.
+    """
     secrets = {text for _, text, _ in _entries(list(patches)) if mask(text) != text}
     if not secrets:
         return set()
@@ -64,13 +67,16 @@ def patched_places(
 
 
 def find_patched(manifests: Iterable[Manifest], noted: Collection[str]) -> set[str]:
-    """Return what stands in a revision's objects where a patch has put a secret."""
+    """Return the values that a revision's objects hold at the noted places of patched secrets."""
     places = [place for place in noted if place.startswith(_OBJECTS)]
     return find(_as_values(manifests), [COMPLETE, *places], dict) if places else set()
 
 
 def united(noted: Collection[str], new: Iterable[str]) -> tuple[str, ...]:
-    """Add places to a record's. Past the limit, crowded ones are widened, and none is dropped."""
+    """Add new places to those that a target's record has noted.
+
+    Above the limit, places that share a parent are replaced by a wildcard, so none is lost.
+    """
     places = {*_with_dropped(noted), *new}
     depth = max((len(_STEP.split(place)) for place in places), default=0)
     while len(places) > _MOST_PLACES:
@@ -78,7 +84,7 @@ def united(noted: Collection[str], new: Iterable[str]) -> tuple[str, ...]:
         below = defaultdict(set)
         for place in sorted(places - {COMPLETE}):
             steps = _STEP.split(place)
-            # The widest place among the values does not cover the objects.
+            # A top-level wildcard covers only the values, so places in objects never merge into it.
             if len(steps) > depth and (depth or steps[0] != _OBJECTS):
                 below[tuple(steps[:depth])].add(place)
         for parent, crowd in sorted(below.items(), key=lambda item: -len(item[1])):
@@ -92,8 +98,8 @@ def united(noted: Collection[str], new: Iterable[str]) -> tuple[str, ...]:
 def find(stored: Json, noted: Collection[str], given: Callable[[], Json]) -> set[str]:
     """Return what may be secret in a revision's values.
 
-    `given` returns the values that the inventory has now. A wide place does not hide those, as they
-    are either plain or masked already.
+    `given` returns the values that the inventory has now. A wildcard place does not mark those as
+    secret, because each of them is either not secret or masked already.
     """
     places = _with_dropped(noted)
     has_wide_places = any(place.endswith((_VALUES, _KEYS)) for place in places)
@@ -109,10 +115,10 @@ def find(stored: Json, noted: Collection[str], given: Callable[[], Json]) -> set
 
 
 def undeclared(values: Json) -> Iterator[str]:
-    """Yield what a name or a shape marks as a secret, if it is safe to mask everywhere.
+    """Yield the values whose name or shape marks them as secrets that are safe to mask everywhere.
 
-    A key or a token must look random, or it may be a Secret's name. A password only has to be more
-    than one plain word, which a chart's default such as `postgres` is not.
+    A key or a token must look random, because otherwise it may be the name of a Secret. A password
+    only has to contain something besides letters, which excludes chart defaults such as `postgres`.
     """
     for path, text, is_key in _entries(values):
         yield from _shaped_like_secrets(text)
@@ -157,7 +163,8 @@ def _with_dropped(noted: Collection[str]) -> set[str]:
 
 
 def _lies_below(path: Path, places: Collection[str], is_key: bool) -> bool:
-    # A key may have dots, at which a place may have been widened.
+    # Split the path at every dot, as `united` does, because a wildcard may start within a dotted
+    # key.
     steps = _STEP.split(dotted(path)) if path else []
     kinds = (_KEYS,) if is_key else (_KEYS, _VALUES)
     return any(
@@ -174,11 +181,14 @@ def _name_at(path: Path) -> str:
 
 def _is_named_like_a_secret(path: Path, text: str) -> bool:
     name = _name_at(path)
-    return len(text) >= 8 and names_a_secret(name) and not _NAMES_A_SECRET.search(name)
+    return len(text) >= 8 and names_a_secret(name) and not _POINTS_TO_A_SECRET.search(name)
 
 
 def _entries(value: Any, path: Path = ()) -> Iterator[tuple[Path, str, bool]]:
-    """Yield each text, long number and key as (path, text, is_key). A key's path is its map's."""
+    """Yield each string, long number and key as (path, text, is_key).
+
+    For a key, the path is that of the mapping which holds it.
+    """
     if isinstance(value, dict):
         for key, item in value.items():
             yield path, key, True

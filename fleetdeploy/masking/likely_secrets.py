@@ -14,7 +14,7 @@ KeyPath = tuple[str | int, ...]
 _ALSO_SECRET = re.compile(r"(^|[_.-])authorization$|(seed|dockerconfigjson)$", re.I)
 _PASSWORD = re.compile(r"passw(or)?d$", re.I)
 _HOLDS_SECRETS = re.compile(r"(secrets?|credentials|passwords|tokens|api_?keys|stringData)$", re.I)
-# These say where a secret is, or merely end in "key".
+# Keys with these names refer to a secret that is kept elsewhere, or merely end in "key".
 _POINTER = re.compile(
     r"^existing|(topology|public|configmap)_?key$|(secret|configmap)(KeyRef|_?name)$", re.I
 )
@@ -64,7 +64,8 @@ def spotted(documents: Sequence[Json]) -> set[str]:
 def find(documents: Sequence[Json], known: Collection[str] = ()) -> list[dict[KeyPath, str | int]]:
     """Return each document's secrets by path.
 
-    One that is spotted anywhere is found in other text too.
+    A value also counts if it contains a `known` secret, or a secret spotted in any of the
+    documents.
     """
     secrets = {*known, *spotted(documents)}
     followed = Masker((text for text in secrets if len(text) >= _WORTH_FOLLOWING), parts=False)
@@ -99,7 +100,7 @@ def _leaves(
 
 
 def _name_of(key: str, mapping: Json, parent: str) -> str:
-    """Return the name that says most about a value. In a container's `env`, that is `name`."""
+    """Return the name to judge a value by. For `value` in an `env` entry, it is the variable's."""
     if key == "value":
         return str(mapping.get("name", parent))
     if _is_key_of_named_secret(key, mapping):
@@ -109,14 +110,20 @@ def _name_of(key: str, mapping: Json, parent: str) -> str:
 
 
 def _is_key_of_named_secret(key: str, mapping: Json) -> bool:
-    """Tell whether this is like `passwordSecretKey: password`, beside a `passwordSecretName`."""
+    """Tell whether a field names a key in a Secret, rather than holding a secret.
+
+    An example is `passwordSecretKey: password` beside a `passwordSecretName`.
+    """
     if not key.endswith("SecretKey") or not _KEY_IN_A_SECRET.fullmatch(str(mapping[key])):
         return False
     return any(other.lower().endswith("secretname") for other in mapping)
 
 
 def only_points(name: str, value: str) -> bool:
-    """Tell whether a value is the name of a Secret, its key or a variable. In doubt, it is not."""
+    """Tell whether a value only names a Secret, a key in a Secret, or a variable.
+
+    When in doubt this returns False, so that the value is masked.
+    """
     if _PLACEHOLDER.fullmatch(value):
         return True
     if _KEY_OF_A_PASSWORD.search(name) and _KEY_IN_A_SECRET.fullmatch(value):

@@ -14,9 +14,9 @@ from fleetdeploy.masking.parts import reads_like_words
 from fleetdeploy.objects.fields import Path
 
 FREE_FORM = {"annotations", "args", "binaryData", "command", "data", "stringData", "value"}
-"""Fields that take any text. The keys in them are the user's, so they prove nothing."""
+"""Fields that take any text. Users choose the keys in them, so no such key proves harmless."""
 
-# These hold a name, a quantity or one of a few fixed words, and so does all that is below them.
+# These fields, and all fields below them, hold only names, quantities or fixed keywords.
 _PUBLIC_FIELD = re.compile(
     r"""
       image | resources | hard | minAvailable | maxUnavailable | finalizers
@@ -26,7 +26,8 @@ _PUBLIC_FIELD = re.compile(
     """,
     re.VERBOSE,
 )
-# So do these, but a custom resource may have a mapping with credentials under such a name.
+# These fields are harmless only as scalars, because a custom resource may have a mapping with
+# credentials under such a name.
 _PUBLIC_SCALAR = re.compile(
     r"""
       name | namespace | kind | type | version | hosts? | protocol | port | mountPath | storage
@@ -39,7 +40,7 @@ _PUBLIC_SCALAR = re.compile(
 def masked(value: Any, path: Path, known: Any = None) -> Any:
     """Hide what may be secret in the live value at `path`.
 
-    `known` is what the chart has there. The items of a list that it has too stay visible.
+    `known` is the chart's value at that path. List items that the chart also has stay visible.
     """
     if isinstance(value, list):
         own = set(map(_as_key, known)) if isinstance(known, list) else set()

@@ -13,7 +13,8 @@ from fleetdeploy.objects.fields import rewritten
 
 MASK = "***"
 
-# Anything shorter turns up inside ordinary words, so it is masked only where it stands alone.
+# A secret shorter than this turns up inside ordinary words, so it is masked only where it stands
+# alone.
 _DISTINCTIVE = 6
 
 _AFTER_NO_LETTER = re.compile(r"(?<![^\W_])\S")
@@ -21,7 +22,7 @@ _JOINTS = " -_.,"
 _BETWEEN_WORDS = re.compile(f"[{re.escape(_JOINTS)}]+")
 _WORDS_OF_A_PASSPHRASE = 4
 _WITHIN_A_LINE = re.compile(r"\S(?:[^\n]*\S)?")
-# Up to here, a search for each start is quicker than a look at each position.
+# With up to this many distinct prefixes, searching for each is quicker than testing each position.
 _FEW_STARTS = 100
 _LONG_NUMBER = re.compile(r"(?<![\w.+/-])[0-9]{7,}(?![\w.+/-])")
 _SHORTEST_FIELD = 4
@@ -32,13 +33,13 @@ T = TypeVar("T")
 
 
 class Masker:
-    """Hides whole secrets, and unless `parts` is off, any part that is long enough to tell."""
+    """Hides whole secrets and, unless `parts` is off, any part long enough to give one away."""
 
     def __init__(self, secrets: Iterable[str] = (), *, parts: bool = True) -> None:
         self._secrets: set[str] = set()
         self._sought: set[str] = set()
-        # The lengths of the sought forms, by how they start. One look-up for each length finds
-        # any of thousands of secrets.
+        # These map the start of each sought form to the lengths of the forms that start so. At any
+        # position, one look-up for each length then finds any of thousands of secrets.
         self._long: dict[str, set[int]] = {}
         self._short: dict[str, set[int]] = {}
         self._parts = Parts() if parts else None
@@ -138,7 +139,7 @@ class Masker:
 
 
 def _forms(secret: str) -> Iterator[str]:
-    """Yield the spellings of a whole secret that decoding the text would not lead to."""
+    """Yield a secret, and those of its spellings that decoding the searched text would miss."""
     whole = secret.strip()
     if not whole:
         return
@@ -172,7 +173,7 @@ def _cores(secret: str) -> Iterator[str]:
 
 
 def _lines_of_text(secret: str) -> list[str]:
-    """Return a secret's lines, without those of a key's base64, which are found as parts."""
+    """Return a secret's lines, except the base64 lines of a PEM key, which `Parts` finds."""
     return [
         line for line in map(str.strip, secret.splitlines()) if not LINE_OF_A_KEY.fullmatch(line)
     ]

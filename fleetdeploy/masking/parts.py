@@ -13,7 +13,8 @@ from fleetdeploy.masking.unescaping import GAPS, Rewritten, Span, unescaped
 _WINDOW = 8
 # Plain words also turn up by chance, so it takes more of them to give a secret away.
 _TELLING_LETTERS = 12
-# A longer secret, such as a private key, has its windows side by side, which saves memory.
+# A secret longer than this, such as a private key, is cut into windows that do not overlap, to save
+# memory.
 _LONG_SECRET = 256
 
 LINE_OF_A_KEY = re.compile(r"[A-Za-z0-9+/]{64,76}")
@@ -27,7 +28,8 @@ _SEPARATORS = "-_./:,= "
 _NAME_CHARACTERS = string.ascii_lowercase + string.digits + "-"
 _LONGEST_NAME = 63
 
-# What a connection string or a file of credentials says besides its password.
+# Matches the parts of a connection string or a credentials file that are not secret, such as the
+# scheme, the host and the user.
 _HARMLESS = re.compile(
     r"""
       \b(?:jdbc:)?[a-z][a-z0-9+]{1,20}://(?:[a-z_-]{0,20}:(?=\S{1,256}@))?
@@ -42,12 +44,12 @@ _HARMLESS = re.compile(
 )
 _HAS_LOGIN = re.compile(r"://|@tcp\(")
 
-# What each character of a secret is.
+# The classes of a secret's characters: random, part of a word, or public.
 _RANDOM, _WORDS, _PUBLIC = "r", "w", "p"
 
 
 class Parts:
-    """The windows of every secret."""
+    """An index of the windows of every secret, which finds parts of secrets in a text."""
 
     def __init__(self) -> None:
         self._is_random: dict[str, bool] = {}
@@ -73,7 +75,7 @@ class Parts:
         self._names.update(names)
 
     def find(self, plain: Rewritten) -> Iterator[Span]:
-        """Yield the parts that give a secret away, as places in the original of `plain`."""
+        """Yield the span, in the original text, of each part that gives a secret away."""
         text, known = _squeezed(plain.text), self._is_random
         starts = [at for at in range(len(text) - _WINDOW + 1) if text[at : at + _WINDOW] in known]
         if not starts:
@@ -141,7 +143,7 @@ def _stretches(starts: list[int]) -> Iterator[list[int]]:
 
 
 def _kinds(line: str) -> str:
-    """Say of each character but the gaps whether it is random, in a word, or public."""
+    """Return the class of each character, leaving out quotes, white space and other `GAPS`."""
     if LINE_OF_A_KEY.fullmatch(line):
         return _RANDOM * len(_squeezed(line))
     kinds = [_WORDS if character in _SEPARATORS else _RANDOM for character in line]
@@ -150,7 +152,8 @@ def _kinds(line: str) -> str:
             letters = len(token[0].rstrip(string.digits))
             kinds[token.start() : token.start() + letters] = _WORDS * letters
     for found in _HARMLESS.finditer(line):
-        # In a password, an `@` is a character like any other.
+        # Text after an `@` is a host only in a URL or a DSN. Elsewhere it may be part of a
+        # password.
         if not found["host"] or _HAS_LOGIN.search(line, max(0, found.start() - 512), found.end()):
             kinds[found.start() : found.end()] = _PUBLIC * len(found[0])
     for gap in GAPS.finditer(line):

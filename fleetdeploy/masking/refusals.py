@@ -1,7 +1,7 @@
-"""Takes secret values out of the words with which an API server refuses a write.
+"""Masks secret values in the message with which an API server refuses a write.
 
-The server can quote the object that it was sent and the one that it holds, and a webhook can say
-anything about either. So the values themselves are looked for, whatever the sentence.
+The server can quote both the object that it was sent and the live object, and a webhook can say
+anything about either. So the message is searched for the values themselves, whatever its wording.
 """
 
 import re
@@ -27,7 +27,10 @@ _SHORTEST_FREE_FORM = 8
 
 
 def secret_mask(sent: Json | None, live: Json | None) -> Mask:
-    """Return the mask for words about a Secret. None stands for an object that is not known."""
+    """Return the mask for a refusal about a Secret.
+
+    `sent` or `live` is None if that version is not known. An admission denial is then hidden whole.
+    """
     known = [secret for secret in (sent, live) if secret]
     values = {value for secret in known for value in secret_objects.all_values(secret)}
     names = {str(section(secret, "metadata").get("name")) for secret in known}
@@ -43,7 +46,10 @@ def secret_mask(sent: Json | None, live: Json | None) -> Mask:
 
 
 def object_mask(sent: Json | None, live: Json | None) -> Mask:
-    """Return the mask for words about any other object. What we sent is masked on its way out."""
+    """Return the mask for a refusal about any object other than a Secret.
+
+    It hides only values of the live object. Secrets that we sent are masked later, with all output.
+    """
     live = live or {}
     typed = (text for text in _free_form(live) if len(text) >= _SHORTEST_FREE_FORM)
     masker = Masker({*likely_secrets.spotted([live]), *typed} - set(secret_objects.scalars(sent)))
@@ -72,14 +78,14 @@ def _without_structures(text: str, longest: int) -> str:
 
 
 def _end_of_structure(text: str, start: int) -> int:
-    """Find where its brackets or quotes close. If they never do, it takes the rest of the text."""
+    """Return where the structure at `start` ends, or the text's end if it is never closed."""
     depth = 0
     for token in _QUOTED_OR_BRACKET.finditer(text, start):
         if token[0] in ("{", "["):
             depth += 1
         elif token[0] in ("}", "]"):
             depth -= 1
-        # The brackets of a type, as in `[]byte{1, 2}`, do not end it.
+        # The brackets of a Go type, as in `[]byte{1, 2}`, do not end the structure.
         if depth <= 0 and text[token.end() : token.end() + 1] in ("", ":", ",", "]", " ", "\n"):
             return token.end()
     return len(text)

@@ -13,13 +13,13 @@ from fleetdeploy.model.objects import SECRETS, Json, Manifest
 from fleetdeploy.objects.conditions import section
 
 NOT_DATA = ("apiVersion", "kind", "metadata", "type", "immutable")
-"""Any other field may hold values, as a misspelled `stringdata` does."""
+"""The fields of a Secret that hold no data. Any other may, such as a misspelled `stringdata`."""
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _TOKEN = re.compile(r"[\w+/=-]{16,256}")
 
 
 def all_values(secret: Json) -> Iterator[str]:
-    """Yield every value, also of a Secret that is malformed, and those that kubectl has noted."""
+    """Yield every value of a Secret, even a malformed one, and of its last-applied annotation."""
     for field in secret.keys() - NOT_DATA:
         data = secret[field]
         # YAML makes a map of a password that starts with a brace, so those keys count too.

@@ -1,8 +1,8 @@
-"""Reduces text to what is left of it however it was quoted, escaped, indented or folded.
+"""Normalises text, so that it is the same however it was quoted, escaped, indented or folded.
 
-Escapes are decoded until none is left, and then each run of the characters that quoting adds or
-swaps counts as one space. A secret is reduced in the same way as the text that it is sought in,
-so it does not matter that this also decodes what only looks like an escape.
+Escapes are decoded until none is left. Then each run of quotes, white space and other `GAPS`
+becomes one space. A secret is normalised in the same way as the text that is searched for it, so it
+does no harm to decode something that only looks like an escape.
 """
 
 import html
@@ -26,7 +26,7 @@ _ESCAPE = re.compile(
     """.replace(r"\h", "[0-9a-fA-F]"),
     re.VERBOSE,
 )
-# What quoting adds or swaps. A query string has `+` for a space.
+# The characters that quoting or folding adds or replaces. A query string has `+` for a space.
 GAPS = re.compile(r"""[\s\x00-\x1f'"+]+""")
 # A lone space needs no change, and most gaps are that.
 _GAP = re.compile(rf"""(?! [^\s\x00-\x1f'"+]){GAPS.pattern}""")
@@ -39,7 +39,7 @@ class Rewritten:
         self.text = text
         self._origin = origin
         self._edits: list[tuple[int, int, int, int]] = []
-        """Start and end here, then start and end in the origin."""
+        """For each substitution, its start and end in this text, and then in the text before it."""
 
     def sub(self, pattern: re.Pattern[str], by: Callable[[re.Match[str]], str]) -> "Rewritten":
         """Return the text with each match replaced."""
@@ -59,7 +59,9 @@ class Rewritten:
         """Return where a part of this text stood in the original."""
         if self._origin is None:
             return span
-        return self._origin.source((self._before(span[0])[0], self._before(span[1] - 1)[1]))
+        start, _ = self._before(span[0])
+        _, end = self._before(span[1] - 1)
+        return self._origin.source((start, end))
 
     def _before(self, position: int) -> Span:
         if index := bisect_right(self._edits, position, key=lambda edit: edit[0]):

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.objects.conditions import section
 
-# Flagger and Argo Rollouts scale the workload that they replace. The others say `scaleTargetRef`.
+# A Flagger Canary and an Argo Rollout also scale a workload, and name it in these fields.
+# Autoscalers name theirs in `scaleTargetRef`.
 _TARGET_FIELDS = {"Canary": "targetRef", "Rollout": "workloadRef"}
 
 
 def is_autoscaled(workload: ObjectRef, neighbours: Iterable[Json]) -> bool:
-    """Tell whether any of these objects, all of the workload's namespace, sets its replicas."""
+    """Tell whether any of `neighbours`, the objects in the workload's namespace, scales it."""
     for obj in neighbours:
         target = section(obj, "spec", _TARGET_FIELDS.get(obj.get("kind", ""), "scaleTargetRef"))
         # KEDA leaves the kind out for a Deployment.

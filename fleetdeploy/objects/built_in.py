@@ -3,7 +3,8 @@
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import Resource
 
-# The groups with a dot that are built in, as Helm has Go types for them. The Gateway API is not.
+# The built-in API groups that have a dot in their name, which are those that Helm has Go types for.
+# The Gateway API is not among them.
 _BUILT_IN_GROUPS = {
     f"{name}.k8s.io"
     for name in (

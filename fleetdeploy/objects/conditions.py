@@ -14,12 +14,12 @@ def section(obj: Json, *path: str) -> Json:
 
 
 def mappings(listed: object) -> list[Json]:
-    """Return the mappings in a list, or none if it is no list."""
+    """Return the mappings in a list, or an empty list for any other value."""
     return [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
 
 
 def condition(obj: Json, type_: str, status: str | None = None) -> Json:
-    """Return the condition of a type if it has that status, or else an empty one."""
+    """Return the condition of this type, or `{}` if it is absent or lacks the given `status`."""
     for found in mappings(section(obj, "status").get("conditions")):
         if found.get("type") == type_:
             return found if status in (None, str(found.get("status"))) else {}

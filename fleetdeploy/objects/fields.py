@@ -47,7 +47,7 @@ def value_at(data: Any, path: Path) -> Any:
 
 
 def quantity(value: Any) -> Decimal | None:
-    """Return the number that a quantity such as `500m` stands for, or None if it is none."""
+    """Return the number that a quantity such as `500m` stands for, or None for any other value."""
     found = _QUANTITY.fullmatch(str(value))
     return Decimal(found[1]) * _SCALES[found[2]] if found else None
 
@@ -89,7 +89,7 @@ def differing(left: Any, right: Any, path: Path = ()) -> Iterator[Path]:
     elif isinstance(left, list) and isinstance(right, list) and len(left) == len(right):
         for index, pair in enumerate(zip(left, right, strict=True)):
             yield from differing(*pair, (*path, f"[{index}]"))
-    # Python holds that True == 1.
+    # Compare the types too, because True == 1 in Python.
     elif left != right or isinstance(left, bool) != isinstance(right, bool):
         yield path
 
@@ -144,7 +144,7 @@ def _same_quantity(wanted: Any, live: Any, path: Path) -> bool:
 
 
 def scalars(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Yield each plain value with its path, looking into lists too. An empty list counts as one."""
+    """Yield each scalar with its path, also in lists. An empty list or mapping is yielded whole."""
     if isinstance(data, dict) and data:
         for key, value in data.items():
             yield from scalars(value, (*path, key))

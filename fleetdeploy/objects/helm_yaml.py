@@ -47,7 +47,7 @@ _OCTAL = re.compile(r"[-+]?0[0-7]*")
 _SIGNED_BITS = re.compile(r"0b[-+][01]{1,63}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _FRACTION = re.compile(r"\.[0-9]+(_[0-9]+)*([eE][-+]?[0-9]+(_[0-9]+)*)?")
-# JSON may hold these as they are. YAML refuses them, or takes them for line breaks.
+# JSON allows these characters unescaped, but YAML refuses them or takes them for line breaks.
 _NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _JSON = json.JSONEncoder(ensure_ascii=False)
 _TAGGED_TYPES = {"null": (type(None),), "bool": (bool,), "int": (int,), "float": (int, float)}
@@ -67,7 +67,7 @@ def dump(data: Any) -> str:
 
 
 def dump_json(data: Any) -> str:
-    """Write JSON that is also YAML. Plain JSON spells an emoji as two surrogates, which is not."""
+    """Write JSON that is also YAML. YAML refuses the usual surrogate escapes of an emoji."""
     text = _JSON.encode(data)
     return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
@@ -91,9 +91,9 @@ def merged_values(layers: Iterable[bytes]) -> Json:
 
 @lru_cache(maxsize=256)
 def values_documents(layer: bytes) -> tuple[Json, ...]:
-    """Return the documents of a values file.
+    """Return the documents of a values file. Raises YamlError.
 
-    They are cached, because the large files are the ones that all targets have. Raises YamlError.
+    The result is cached, because the large values files are those that all targets share.
     """
     documents = compose(layer)
     for document in documents:

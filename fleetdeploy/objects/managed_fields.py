@@ -22,11 +22,11 @@ class FieldOwner:
 
     entry: Json
     keys: Path
-    """The way to `fields` through the entry's `fieldsV1`."""
+    """The keys that lead to `fields` within the entry's `fieldsV1`."""
     fields: Json
-    """Empty for a value that is owned whole."""
+    """The owned fields below `keys`. It is empty if the value there is owned whole."""
     exact: bool = True
-    """False if it owns something above the field, such as a list that has one owner."""
+    """False if the entry owns only a parent of the field, such as an atomic list."""
 
     @property
     def manager(self) -> str:
@@ -49,14 +49,21 @@ def owners(live: Json, path: Path, wanted: Json) -> list[FieldOwner]:
     """Return the owners of a field. `wanted` identifies the list items that the object lacks."""
     nearest = [_nearest(entry, live, path, wanted) for entry in entries(live)]
     # A list or a mapping is not owned whole where somebody owns a part of it.
-    depth = max((len(o.keys) + bool(o.fields and not o.exact) for o in nearest), default=0)
-    return [o for o in nearest if o.exact or (len(o.keys) == depth > 0 and not o.fields)]
+    depth = 0
+    for owner in nearest:
+        owns_other_parts = owner.fields and not owner.exact
+        depth = max(depth, len(owner.keys) + (1 if owns_other_parts else 0))
+    return [
+        owner
+        for owner in nearest
+        if owner.exact or (depth > 0 and len(owner.keys) == depth and not owner.fields)
+    ]
 
 
 def handed_over(
     live: Json, taken: Iterable[FieldOwner], manager: str, operation: str
 ) -> list[Json]:
-    """Return `managedFields` that give these fields to a manager, and leave all others."""
+    """Return `managedFields` with the `taken` fields, and no others, moved to `manager`."""
     before = entries(live)
     after = deepcopy(before)
     heir = next((e for e in after if _is_of(e, manager, operation)), None)
@@ -104,7 +111,7 @@ def _is_of(entry: Json, manager: str, operation: str) -> bool:
 
 
 def _item_key(fields: Json, item: Any) -> str | None:
-    """Return the key of a list's item, which may leave a part such as `protocol` to its default."""
+    """Return the `fieldsV1` key of a list item. The item may omit defaults like `protocol`."""
     for key in fields:
         if key.startswith("v:") and json.loads(key[2:]) == item:
             return key
@@ -117,7 +124,8 @@ def _item_key(fields: Json, item: Any) -> str | None:
 
 def _union(left: Json, right: Json) -> Json:
     if not (left and right):
-        # Beside other keys, `.` says what an empty mapping says alone.
+        # An empty mapping means that the field itself is owned. Beside owned children, `.` says
+        # that.
         return {".": {}, **left, **right} if left or right else {}
     return {**left, **{k: _union(left[k], v) if k in left else v for k, v in right.items()}}
 

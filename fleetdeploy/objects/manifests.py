@@ -30,7 +30,7 @@ class Part:
 
 
 def parts(text: str) -> Iterator[Part]:
-    """Split a stream into its documents. One that names no template has that of the one before."""
+    """Split a stream into documents. One with no `# Source:` line inherits the previous source."""
     source = ""
     for part in _SEPARATOR.split(text):
         if found := _SOURCE.match(part):
@@ -54,7 +54,10 @@ def joined(documents: Iterable[Part]) -> str:
 
 
 def rewritten(stream: Iterable[Part], change: Callable[[Json], Json | None]) -> Iterator[Part]:
-    """Pass each object through `change`, and drop it for None. Unchanged ones keep their text."""
+    """Replace each object with the result of `change`, or drop it if that is None.
+
+    A document whose objects are unchanged keeps its text.
+    """
     for part in stream:
         bodies = _bodies(part.text)
         changed = tuple(map(change, bodies))
@@ -128,7 +131,7 @@ def _flattened(body: object) -> Iterator[Json]:
     if not isinstance(body, dict):
         return
     if str(body.get("kind")).endswith("List") and "items" in body:
-        # Helm reads these from the List, and then treats all its items as that hook.
+        # Helm reads the hook annotations from the List, and treats all its items as that hook.
         hook = {k: v for k, v in metadata(body, "annotations").items() if k.startswith(HOOK)}
         for item in (inner for listed in body["items"] or () for inner in _flattened(listed)):
             if HOOK in hook:
@@ -146,7 +149,7 @@ def _ref(body: Json, default_namespace: str, namespaced: bool) -> ObjectRef:
 
 
 def hook_of(body: Json) -> Hook | None:
-    """Return the hook that an object's annotations make it, if they do."""
+    """Return the hook events and delete policies in an object's annotations, or None if no hook."""
     annotations = metadata(body, "annotations")
     if HOOK not in annotations:
         return None

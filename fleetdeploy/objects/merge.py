@@ -10,7 +10,7 @@ from fleetdeploy.objects.fields import Path, differing, unmet
 from fleetdeploy.objects.shapes import Shape
 
 _DIRECTIVE = "$patch"
-# Others add entries to these, and the server never fills them with defaults.
+# Other writers add entries to these mappings, and the server never fills them with defaults.
 _OPEN_MAPPINGS = ("metadata", "labels", "annotations")
 
 _Items = dict[tuple[str, int], Any]
@@ -18,9 +18,10 @@ _Items = dict[tuple[str, int], Any]
 
 
 def three_way(earlier: Sequence[Json], wanted: Json, live: Json, shape: Shape) -> Json:
-    """Return the live object with all that `wanted` sets, and nothing that only `earlier` set.
+    """Merge `wanted` into the live object, and remove the fields that only `earlier` versions set.
 
-    What others have added stays. Charts render null for what they leave unset, so it is ignored.
+    Fields that others have added stay. Nulls are ignored, because charts render null for what they
+    leave unset.
     """
     merged: Json = _merge(
         [_without_nulls(old) for old in earlier], _without_nulls(wanted), live, shape
@@ -51,7 +52,7 @@ def as_patch(old: Json, new: Json) -> Json:
     """Return the smallest JSON merge patch that turns `old` into `new`."""
     patch: Json = dict.fromkeys(old.keys() - new.keys())
     for name, value in new.items():
-        # To Python, 1 equals True.
+        # `differing` catches a change between 1 and True, which Python counts as equal.
         if name not in old or old[name] != value or list(differing(old[name], value)):
             nested = isinstance(value, dict) and isinstance(old.get(name), dict)
             patch[name] = as_patch(old[name], value) if nested else value
@@ -93,9 +94,9 @@ def _merge_mapping(earlier: Sequence[Json], wanted: Json, live: Json, shape: Sha
 
 
 def _added_by_others(name: str, earlier: Sequence[Any], live: Any, shape: Shape) -> Any:
-    """Return what stays of a field that the chart has dropped.
+    """Return what others have added to a field that the chart has dropped, or None.
 
-    Most mappings go whole, because the defaults in them are not valid on their own.
+    Most mappings are removed whole, because the defaults left in them would not be valid alone.
     """
     if isinstance(live, dict) and name in _OPEN_MAPPINGS:
         return _merge(earlier, {}, live, shape)
@@ -105,7 +106,10 @@ def _added_by_others(name: str, earlier: Sequence[Any], live: Any, shape: Shape)
 
 
 def _merge_items(earlier: Sequence[Any], wanted: list[Any], live: Any, shape: Shape) -> list[Any]:
-    """Keep the wanted order, and each item of others' behind the item that it follows today."""
+    """Merge a keyed list in the wanted order.
+
+    An item that someone else has added stays behind the item that it follows in the live list.
+    """
     olds = [_by_key(old, shape) for old in earlier]
     new, present = _by_key(wanted, shape), _by_key(live, shape)
     following: dict[tuple[str, int] | None, list[Any]] = {key: [] for key in (None, *new)}

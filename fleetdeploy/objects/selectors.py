@@ -77,7 +77,8 @@ def matches(text: str | None, labels: Mapping[str, str]) -> bool:
 @lru_cache(maxsize=256)
 def parse(text: str) -> Selector:
     """Read a selector. Raises SelectorError."""
-    # Kubernetes reads this as "everything", but it is more often a variable that was not set.
+    # Kubernetes reads an empty selector as "everything", but it more often comes from an unset
+    # variable.
     if not text.strip():
         raise SelectorError("the selector is empty")
     requirements = []

@@ -21,7 +21,7 @@ class Shape:
     It is empty for a set of plain values, and None for a list that is replaced whole.
     """
     is_choice: bool = False
-    """Its fields exclude each other, as the sources of a volume do."""
+    """Whether the fields below exclude each other, as the sources of a volume do."""
 
     def below(self, name: str) -> "Shape":
         """Return the shape of one of this field's own fields."""

@@ -41,7 +41,7 @@ class Scalar:
     """Neither quoted, nor a block, nor tagged: its type depends on how it looks."""
     tag: str | None = None
     aliased: bool = False
-    """Whether an alias refers to it, so that a walk may meet it many times."""
+    """Whether an alias refers to this node, so that a walk may meet it many times."""
 
 
 @dataclass(slots=True, eq=False)
@@ -59,7 +59,7 @@ class Pairs:
 
     line: int
     pairs: list[tuple[Scalar, "Node"]]
-    """In the file's order, with duplicates and merge keys."""
+    """The keys and values in the file's order, including duplicate keys and merge keys."""
     aliased: bool = False
 
 
@@ -99,7 +99,7 @@ def is_merge_key(key: Scalar) -> bool:
 
 
 def merge_sources(node: Node) -> list[Pairs]:
-    """Return the mappings that a `<<` brings in, the weakest first."""
+    """Return the mappings that a `<<` brings in, from the lowest precedence to the highest."""
     sources = node.items[::-1] if isinstance(node, Items) else [node]
     mappings = [source for source in sources if isinstance(source, Pairs)]
     if len(mappings) < len(sources):

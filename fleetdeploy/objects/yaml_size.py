@@ -52,5 +52,5 @@ def least_rows(text: str) -> int:
 
 
 def _outline(text: str) -> str:
-    """Return the text with one quote for each comment, quoted text and block of text."""
+    """Replace each comment, quoted string and block scalar with one double quote."""
     return _TEXT.sub('"', "\n" + text.replace("\r\n", "\n"))

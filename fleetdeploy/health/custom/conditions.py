@@ -42,7 +42,7 @@ def conditions_in(written: object) -> dict[str, Condition]:
     for body in _as_list(written):
         condition = Condition(
             type=str(body.get("type")),
-            # Some operators list only what holds, and give no status.
+            # Some operators list only the conditions that are true, and give them no status.
             status=str(body.get("status", True)).capitalize(),
             reason=str(body.get("reason") or ""),
             since=str(body.get("lastTransitionTime") or body.get("lastUpdateTime") or ""),
@@ -59,14 +59,14 @@ def conditions_of(live: Json) -> dict[str, Condition]:
 
 
 def names_its_generation(live: Json) -> bool:
-    """Tell whether the status or one of its conditions says that it is about the current spec."""
+    """Tell whether the status or a condition has the current generation as observedGeneration."""
     status, generation = section(live, "status"), str(live["metadata"].get("generation", 1))
     reports = [status, *_as_list(status.get("conditions"))]
     return any(str(report.get("observedGeneration")) == generation for report in reports)
 
 
 def _as_list(written: object) -> list[Json]:
-    """Bring a lone condition, a map by type, or a list of types into the usual shape."""
+    """Convert a lone condition, a map by type, or a list of types into a list of conditions."""
     if isinstance(written, list):
         return mappings([{"type": item} if isinstance(item, str) else item for item in written])
     if not isinstance(written, dict):
@@ -77,7 +77,7 @@ def _as_list(written: object) -> list[Json]:
     for name, value in written.items():
         if isinstance(value, dict):
             bodies.append({"type": name, **value})
-        # Any other word, such as `Yes`, would be taken for a condition that is not true.
+        # Skip other values such as `Yes`, which would be misread as a condition that is not true.
         elif str(value).lower() in ("true", "false", "unknown") or meaning(value) is Health.FAILED:
             bodies.append({"type": name, "status": value})
     return bodies

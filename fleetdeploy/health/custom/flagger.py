@@ -1,6 +1,7 @@
 """Finds the workloads that Flagger's Canaries test.
 
-A change to one leaves its Canary's generation alone, so the previous result still looks current.
+Changing such a workload does not change its Canary's generation, so the result of the previous test
+still looks current.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from fleetdeploy.objects.conditions import section
 
 
 def tested_workloads(objects: Sequence[Manifest]) -> dict[ObjectRef, Manifest]:
-    """Return the workload of each Canary that is not suspended, if the release has both."""
+    """Map each Canary that is not suspended to its workload, if the release holds both."""
     return {
         canary.ref: workload
         for canary in objects

@@ -1,7 +1,7 @@
 """Matches the status of a Gateway API route or policy with the parents that its spec names.
 
-A controller writes only the entries of its own Gateways. So the entry of a former parent stays, and
-a parent that does not exist never gets one.
+A controller writes only the status entries for its own Gateways. So the entry for a former parent
+can stay behind, and a parent that does not exist never gets an entry.
 """
 
 from fleetdeploy.health.states import behind
@@ -28,12 +28,12 @@ def with_named_parents(live: Json) -> Json:
 def _parents(route: Json, entries: list[Json]) -> list[Json]:
     parents = mappings(section(route, "spec").get("parentRefs"))
     if not parents:
-        return _current(route, entries)  # A default Gateway may have taken it.
+        return _current(route, entries)  # A default Gateway may have accepted the route.
     kept = []
     for parent in parents:
         if answers := _answers(route, parent, entries, "parentRef"):
             kept += answers
-        elif parent.get("kind") != "Service":  # Only a Gateway's controller is bound to answer.
+        elif parent.get("kind") != "Service":  # A Service parent need not write a status entry.
             kept.append(_unanswered(parent))
     return kept
 
@@ -42,7 +42,8 @@ def _ancestors(policy: Json, entries: list[Json]) -> list[Json]:
     spec = section(policy, "spec")
     targets = mappings(spec.get("targetRefs")) or mappings([spec.get("targetRef")])
     answers = [_answers(policy, target, entries, "ancestorRef") for target in targets]
-    # The spec names the ancestors only if it targets Gateways. Otherwise only their age tells.
+    # The spec names the ancestors only if the policy targets Gateways. Otherwise, only
+    # observedGeneration shows which entries are out of date.
     if not any(answers) or any(target.get("kind") != "Gateway" for target in targets):
         return _current(policy, entries) or entries
     kept = []
@@ -52,7 +53,7 @@ def _ancestors(policy: Json, entries: list[Json]) -> list[Json]:
 
 
 def _answers(live: Json, parent: Json, entries: list[Json], key: str) -> list[Json]:
-    """Pick the entries about one parent, preferring those about the current spec."""
+    """Return the status entries about one parent, preferring those of the current generation."""
     exact, loose = [], []
     for entry in entries:
         named = section(entry, key)
@@ -67,7 +68,7 @@ def _answers(live: Json, parent: Json, entries: list[Json], key: str) -> list[Js
 
 
 def _unanswered(parent: Json) -> Json:
-    """Make the entry that stands for a parent which has written none."""
+    """Make a placeholder status entry for a parent whose controller has written none."""
     name = f"{parent.get('kind') or 'Gateway'} {parent.get('name')}"
     if parent.get("sectionName"):
         name += f" (section {parent['sectionName']})"

@@ -27,19 +27,21 @@ from fleetdeploy.objects.conditions import mappings, section
 from fleetdeploy.objects.fields import Path
 
 _DEEPEST = 4
-# What is below these is about the past, or about something other than the object.
+# Status fields with these words in their names describe the past, or another object.
 _ASIDE = {"at", "backup", "backups", "events", "history", "previous", "spec", "template"}
 
-# Not `Available`, which is often true of the old pods.
+# Condition types that sum up a whole object. `Available` is left out, because the old pods often
+# keep it true during an update.
 _SUMMARIES = {"complete", "completed", "healthy", "ready", "succeeded", "successful"}
-# A ready object may still run an earlier spec. These say whether it took the current one.
+# A ready object may still run an earlier spec. Conditions with these words in their type say
+# whether the operator has applied the current spec.
 _ABOUT_THE_SPEC = set(
     words("accepted applied deployed healthy installed reconcile reconciled synced valid")
 )
 _STEPS = {"created", "started", "updated"}
 _OFTEN_FALSE = {"active", "scheduled"}
 
-# The counts in a status, and where the number that they should reach may be.
+# Each entry lists count fields of a status, and then the fields that may hold the desired count.
 _COUNTS = [
     (
         [f"ready{noun}", f"available{noun}", f"updated{noun}"],
@@ -55,7 +57,7 @@ _FLAGS = set(words("applied available healthy ready reconciled succeeded success
 _ERRORS = {"error", "errors", "failure", "failures"}
 _DETAILS = {"description", "message", "msg", "reason"}
 _PAST = {"desired", "last", "previous", "target"}
-# For kinds that end in these, `Running` means not finished.
+# Kinds whose names end in these words run to completion, so `Running` means not finished.
 _FINITE = {"backup", "build", "experiment", "migration", "restore", "run", "workflow"}
 _FINISHED = ["succeeded", "successful", "completed"]
 _WELL = ["ready", "running", "healthy", "available", "active", "green", *_FINISHED]
@@ -67,9 +69,9 @@ class _Sign:
 
     state: Readiness
     current: str
-    """CEL that holds once this part looks well."""
+    """A CEL expression that is true once this part of the status looks healthy."""
     sums_up: bool = False
-    """It speaks for the whole object."""
+    """Whether this part sums up the whole object, as a `Ready` condition does."""
 
 
 def guess(live: Json) -> Readiness:
@@ -100,7 +102,8 @@ def _signs(live: Json) -> Iterator[_Sign]:
         signs = list(_from_mapping(live, status, path))
         yield from (*_from_counts(live), *signs)
         well = [sign for sign in signs if sign.state.ready]
-        # An operator that sums up its object knows best which of the parts matter.
+        # If the operator says that the whole object is healthy, trust that over the nested parts,
+        # apart from a `health` field that reports a failure.
         if any(sign.sums_up for sign in well):
             yield from _failed_health(live, status)
             return
@@ -123,14 +126,15 @@ def _failed_health(live: Json, status: Json) -> Iterator[_Sign]:
 def _only_counts_replicas(live: Json, well: list[_Sign]) -> bool:
     """Tell whether the spec asks for replicas, and nothing in the status says that any is up."""
     named = {word for key in section(live, "status") for word in words(key)}
-    # Beside a selector, `replicas` is there for autoscalers, and often has no count of ready ones.
+    # A status with a selector has `replicas` for the scale subresource, and often has no count of
+    # ready replicas.
     if not section(live, "spec").get("replicas") or named & {*_SERVING, "selector"}:
         return False
     return all(sign.state.summary in _ABOUT_THE_SPEC for sign in well)
 
 
 def _from_replicas(part: Json, path: Path) -> Iterator[_Sign]:
-    """Compare the ready replicas with all of them. Go leaves out a count that is zero."""
+    """Report fewer ready replicas than `replicas`. A missing count is 0, as Go omits zeros."""
     field = "availableReplicas" if "availableReplicas" in part else "readyReplicas"
     count, wanted = part.get(field, 0), part.get("replicas")
     if type(count) is int and type(wanted) is int and count < wanted:
@@ -185,7 +189,7 @@ def _of_condition(condition: Condition, summaries: list[Condition]) -> Readiness
     if not summaries and meaning(condition.body.get("status")) is Health.FAILED:
         return failed(str(condition))
     if sense is Health.FAILED:
-        # Some operators keep each step that they went through.
+        # Some operators never clear a failure condition, so a newer summary overrules it.
         mended = any(condition.since and summary.since > condition.since for summary in summaries)
         if not condition.true or (mended and condition.type != "Degraded"):
             return None
@@ -202,7 +206,8 @@ def _of_condition(condition: Condition, summaries: list[Condition]) -> Readiness
         return progressing(str(condition)) if condition.true and not done else None
     if not condition.true:
         return condition.unmet() if _is_needed(condition, summed_up=bool(summaries)) else None
-    # Operators built on the Ansible SDK are `Running` for good, and only the reason changes.
+    # Operators built on the Ansible SDK keep the `Running` condition true, and change only its
+    # reason when they have finished reconciling.
     if condition.type == condition.reason == "Running" and "reconcil" in str(condition).lower():
         return progressing(str(condition))
     return Readiness(condition.type.lower()) if sense else None
@@ -233,7 +238,7 @@ def _from_counts(live: Json) -> Iterator[_Sign]:
                 summary = f"{field} is {count} of {wanted}"
                 state = Readiness(summary) if count >= wanted else progressing(summary)
                 yield _Sign(state, f"status.?{field}.orValue(0) >= {part}.{key}")
-    # A count of zero is often left out, and then only this one shows that none is ready.
+    # A ready count of zero is often omitted. Then only `unavailableReplicas` shows the shortfall.
     down = status.get("unavailableReplicas")
     if type(down) is int and down > 0:
         state = progressing(f"unavailableReplicas is {down}")

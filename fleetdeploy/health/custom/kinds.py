@@ -1,7 +1,7 @@
 """Says what the status of common kinds means, according to their operators' source.
 
-A kind is listed only if the conditions `Ready`, `Available`, `Reconciling` and `Stalled` do not
-tell all. They do for Flux, Knative, External Secrets and cert-manager's issuers.
+A kind is listed only if the conditions `Ready`, `Available`, `Reconciling` and `Stalled` are not
+enough to judge it. They are enough for Flux, Knative, External Secrets and cert-manager's issuers.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ Globs = Sequence[str]
 Criterion = Callable[[Json], Iterator[Readiness]]
 
 OBSERVES_ONLY_SUCCESS = {("rabbitmq.com", "RabbitmqCluster")}
-"""Kinds that report a refused change under the generation before it."""
+"""Kinds whose `observedGeneration` stays at its old value when the operator refuses a change."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,15 +28,15 @@ class Conditions:
     """Judges by conditions, each written as `Type`, or as `Type/Reason` with a glob."""
 
     needed: Globs = ()
-    """Must be there, and true."""
+    """Conditions that must be present and true."""
     wanted: Globs = ()
-    """Must be true if they are there."""
+    """Conditions that must be true if they are present."""
     busy: Globs = ()
-    """Progressing while true."""
+    """Conditions that mean work in progress while they are true."""
     bad: Globs = ()
-    """Failed while true."""
+    """Conditions that mean a failure while they are true."""
     final: Globs = ()
-    """Of those that make it fail, the ones that the operator does not try again."""
+    """The failing conditions after which the operator does not try again."""
     within: str | None = None
     """A list in the status whose entries have the conditions, such as a Gateway's listeners."""
 
@@ -74,7 +74,7 @@ class State:
     failed: Globs = ()
     final: Globs = ()
     paused: Globs = ()
-    """It waits for a person or for its turn, which is no reason to undo it."""
+    """Values that mean waiting for a person or for a turn, which is no reason to undo a change."""
 
     def __call__(self, live: Json) -> Iterator[Readiness]:
         status = section(live, "status")
@@ -98,7 +98,7 @@ class State:
 
 @dataclass(frozen=True, slots=True)
 class Count:
-    """Judges by a number in the status, which must reach the one in `spec` or `status`."""
+    """Judges by a count in the status, which must reach the count at the path `of`."""
 
     field: str
     of: str
@@ -134,7 +134,7 @@ def _rollout_replicas(live: Json) -> Iterator[Readiness]:
 
 
 def _certificate_issuing(live: Json) -> Iterator[Readiness]:
-    """Read `Issuing`, which has the cause when a Certificate's `Ready` says only that it is due."""
+    """Judge a Certificate by `Issuing`, which gives the cause of a failure that `Ready` omits."""
     found = conditions_of(live)
     issuing, ready = found.get("Issuing"), found.get("Ready")
     if issuing is None or behind(live, issuing.body):
@@ -151,20 +151,21 @@ def _elasticsearch_nodes(live: Json) -> Iterator[Readiness]:
 
 
 def _elasticsearch_copies(live: Json) -> Iterator[Readiness]:
-    """Wait while copies of shards are missing, unless there is no second node to hold them."""
+    """Wait while replica shards are unassigned, unless there is no second data node for them."""
     data_nodes = 0
     for nodes in mappings(section(live, "spec").get("nodeSets")):
         roles = section(nodes, "config").get("node.roles", ["data"])
         if "data" in str(roles) and isinstance(nodes.get("count"), int):
             data_nodes += nodes["count"]
     if data_nodes > 1 and section(live, "status").get("health") == "yellow":
-        # An index may ask for more copies than there are nodes, which no undo would change.
+        # Treat this as a guess, because an index may ask for more replicas than there are nodes,
+        # and an undo would not change that.
         hint = rule_hint(live, "status.phase == 'Ready' && status.health in ['green', 'yellow']")
         yield progressing("health is yellow").as_guess(hint)
 
 
 def _gloo_state(live: Json) -> Iterator[Readiness]:
-    """Read Gloo's numbered states. Newer versions keep one for each installation."""
+    """Judge by Gloo's numeric `state`, of which newer versions keep one for each installation."""
     status = section(live, "status")
     for report in (status, *mappings(list(section(status, "statuses").values()))):
         match report.get("state"):
@@ -188,7 +189,7 @@ def _game_servers(live: Json) -> Iterator[Readiness]:
 
 _MANAGED = Conditions(["Ready"], wanted=["Synced", "LastAsyncOperation", "AsyncOperation"])
 
-# The group, then the kinds. Both are globs, and the first match counts.
+# Each key is an API group followed by kinds, all as globs. The first key that matches is used.
 _TABLE: dict[str, Sequence[Criterion]] = {
     # `Available` counts the old pods of a Rollout, so it says nothing about a change.
     "argoproj.io Rollout": [
@@ -313,7 +314,8 @@ _TABLE: dict[str, Sequence[Criterion]] = {
         _elasticsearch_nodes,
         _elasticsearch_copies,
     ],
-    # Old pods keep these green, and `status.count` includes the new ones.
+    # Old pods keep `health` green during an update, so also compare the available nodes with
+    # `status.count`, which includes the new pods.
     "*.k8s.elastic.co *": [
         State("health", ["green"], failed=["red"]),
         Count("availableNodes", of="spec.count"),
@@ -337,7 +339,10 @@ _TABLE: dict[str, Sequence[Criterion]] = {
 
 
 def read_known(live: Json) -> Readiness:
-    """Judge an object by the first criterion that it misses. It is silent if none applies."""
+    """Judge an object by the table of known kinds, and report the first criterion that it fails.
+
+    The result is silent if no criterion applies.
+    """
     met = []
     for criterion in _criteria(*group_kind(live)):
         state = worst(criterion(live))

@@ -33,7 +33,7 @@ _SWITCHES = {
     "suspend",
     "suspended",
 }
-# With these, KubeVirt does not start a virtual machine.
+# With any of these spec fields and values, KubeVirt does not start a virtual machine.
 _OFF = [("runStrategy", "Halted"), ("runStrategy", "Manual"), ("running", False)]
 
 
@@ -55,7 +55,11 @@ def read_status(live: Json, chart: Json) -> Readiness:
 
 
 def only_guessed(live: Json) -> bool:
-    """Tell whether a custom resource is active, and no known rule or condition gives its state."""
+    """Tell whether a custom resource's health can only be guessed from its status.
+
+    That is so if it is not suspended, and neither the table of known kinds nor a standard condition
+    gives its state.
+    """
     return not _switches(live) and read_known(live).silent and _by_convention(live).silent
 
 
@@ -77,7 +81,7 @@ def _read(live: Json) -> Readiness:
 
 
 def _by_convention(live: Json) -> Readiness:
-    """Read the conditions that Kubernetes' API conventions and kstatus give one meaning."""
+    """Judge by the standard conditions of Kubernetes' API conventions and of kstatus."""
     found = conditions_of(live)
     main = found.get("Ready") or found.get("Available")
     stalled, busy = found.get("Stalled"), found.get("Reconciling")
@@ -90,7 +94,8 @@ def _by_convention(live: Json) -> Readiness:
     state = SILENT
     if main:
         state = Readiness(main.type.lower()) if main.true else main.unmet()
-    # An operator that retries after a failure is reconciling too, and the failure says more.
+    # An operator that retries after a failure also sets `Reconciling`. Report the failure, which is
+    # more informative.
     if busy and busy.true and state.health is not Health.FAILED:
         return progressing(f"is reconciling: {explanation(busy.body)}")
     return state
@@ -119,7 +124,7 @@ def _asks_for_no_replicas(obj: Json) -> bool:
 
 
 def _without_idle_conditions(live: Json) -> Json:
-    """Leave out the conditions that only say that nothing runs."""
+    """Return the object without the conditions that are false only because nothing runs."""
     if not section(live, "status"):
         return live
     found = conditions_of(live).values()

@@ -9,7 +9,7 @@ from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.fields import Path
 
 EVERY_ITEM = "*"
-"""In a path, it stands for each item of a list."""
+"""A path step that stands for every item of a list."""
 
 
 def rule_hint(live: Json, current: str) -> str:
@@ -48,7 +48,10 @@ def caught_up(condition: Condition, written: object) -> str:
 
 
 def recovered(condition: Condition, written: object) -> str:
-    """Write a test of the `written` conditions that holds once this one looks well."""
+    """Write CEL that is true once this condition looks healthy.
+
+    `written` is the conditions as the operator wrote them, and `@` in the result stands for them.
+    """
     if isinstance(written, dict) and "type" in written:
         return _recovered_in_list(condition).replace("@", "[@]", 1)
     if not isinstance(written, dict | list) or condition.type not in written:

@@ -15,7 +15,7 @@ from fleetdeploy.objects.conditions import section
 if TYPE_CHECKING:
     from cel_expr_python.cel import Env, Expression  # type: ignore[import-untyped]
 
-# The same as Flux enables.
+# Flux enables the same CEL extensions.
 _EXTENSIONS = "extensions: [{name: optional}, {name: strings}, {name: sets}, {name: encoders}]"
 # The library runs these functions, but its type checker does not know them.
 _UNDECLARED_FUNCTIONS = ("unwrap", "unwrapOpt")
@@ -57,13 +57,14 @@ def check_expression(source: str) -> None:
     except CelError as error:
         if not error.missing:
             raise
-    # Flux does not check types, and the checker refuses what works, such as `size(a) > 0.5`.
-    # So we ask it only for the names that it does not know.
+    # Flux does not check types, and the type checker refuses expressions that work, such as
+    # `size(a) > 0.5`. So the checker is used only to find unknown functions.
     try:
         _environment().compile(source)
     except RuntimeError as error:
         for line, column, name in _UNDECLARED.findall(str(error)):
-            # Any name that is not called may be a field. For a call, it points at the parenthesis.
+            # An undeclared name may be a field of the object, unless it is called. For a call, the
+            # error's column points at the opening parenthesis.
             called = source.split("\n")[int(line) - 1].startswith("(", int(column) - 1)
             if called and name not in _UNDECLARED_FUNCTIONS:
                 raise CelError(f"undeclared reference to '{name}'") from None

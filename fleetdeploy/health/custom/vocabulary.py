@@ -32,7 +32,7 @@ BUSY = _set("""
     incomplete init outdated partial partially progress queued requested stale submitted uncertain
     unknown wait warn warning yellow
 """)
-# With these, nothing runs because someone has asked for that.
+# These words mean that something is switched off on purpose.
 INTENDED = _set("""
     deprecated disabled hibernated hibernating hibernation idle paused skipped standby stopped
     suspend suspended
@@ -64,7 +64,7 @@ def meaning(text: object) -> Health | None:
         return Health.PROGRESSING if negated else Health.READY
     if found[:2] in _BAD_PHRASES:
         return Health.FAILED
-    # `FailureDomainsReady` only names a failure.
+    # A name such as `FailureDomainsReady` contains a bad word, but reports no failure.
     if not BAD.isdisjoint(found) and found[-1] not in ("available", "ready"):
         # `CompletedWithoutErrors` denies a failure, and `FailedNotFound` does not.
         denied = any(a in _NEGATIONS and b in BAD for a, b in pairwise(found))
@@ -76,7 +76,7 @@ def meaning(text: object) -> Health | None:
     good = not GOOD.isdisjoint(found)
     if negated:
         return Health.PROGRESSING if good else None
-    # In `ProvisioningSucceeded`, the last word tells how the first one ended.
+    # In a name such as `ProvisioningSucceeded`, the last word gives the outcome.
     if found and found[-1] in GOOD and BUSY.isdisjoint(found) and found[0] not in _AWAITING:
         return Health.READY
     busy = (word in BUSY or (word.endswith("ing") and word not in _STEADY) for word in found)
@@ -98,11 +98,11 @@ def ends_badly(text: object) -> bool:
 
 
 def terminal(text: object) -> bool:
-    """Tell whether a name says that a failure is for good."""
+    """Tell whether a name says that a failure is permanent."""
     return not TERMINAL.isdisjoint(_name_in(text))
 
 
 def _name_in(text: object) -> list[str]:
-    """Return the parts of a name. A sentence has none, as its words prove nothing."""
+    """Split a name into words. Return none for a sentence, whose words are no reliable sign."""
     name = _NAME.match(text) if isinstance(text, str) else None
     return words(name[1]) if name else []

@@ -14,7 +14,7 @@ class Script:
     synopsis: str
     inventory: Path
     before: Path | None = None
-    """Rolled out first, off stage."""
+    """An inventory that is rolled out first, without being shown, to set up the demonstration."""
     approvals: frozenset[str] = frozenset()
     """The waves to approve when nobody is there to ask."""
 

@@ -37,7 +37,7 @@ def annotations(obj: Json) -> Json:
 
 
 async def polling() -> AsyncIterator[None]:
-    """Yield at once, and then ever more slowly, so that what is stuck for good costs little."""
+    """Yield at once and then at growing intervals, so that polling a stuck pod costs little."""
     started = anyio.current_time()
     while True:
         yield
@@ -89,7 +89,7 @@ class Api:
         on_change: Callable[[Json], Awaitable[None]],
         on_gone: Callable[[str], None] = lambda uid: None,
     ) -> None:
-        """List and watch for ever. After every break it lists again, and so misses nothing."""
+        """List and watch a path forever. List again when the watch breaks, to miss no change."""
         known: set[str] = set()
         while True:
             if listing := await self.get(path):

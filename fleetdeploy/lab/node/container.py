@@ -15,7 +15,7 @@ _MOMENT = 0.3
 
 
 async def imitate_certgen(api: Api, pod: Json, container: Json) -> None:
-    """Make the Secret that kube-webhook-certgen would, if the container runs that.
+    """Create the Secret that kube-webhook-certgen would, if the container runs that image.
 
     Charts such as ingress-nginx run it in a hook, to make a Secret that their pods mount. The
     Secret holds placeholders, as no webhook is called.
@@ -66,12 +66,12 @@ class Container:
 
     @property
     def exit_code(self) -> int | None:
-        """Its exit code, once it has ended for good."""
+        """The container's exit code, or None unless it has ended and will not be restarted."""
         code: int | None = self.state.get("terminated", {}).get("exitCode")
         return None if code and self.fate.restarts else code
 
     def status(self) -> Json:
-        """Return its entry in the pod's container statuses."""
+        """Return the container's entry in the pod's container statuses."""
         return {
             "name": self.name,
             "image": self._image,
@@ -103,7 +103,7 @@ class Container:
             self._exit(143 if self.fate.completes or self._init else 0)
 
     async def _run(self) -> None:
-        """Run from one start until it crashes, completes, or is ready for good."""
+        """Start the container once, and run until it crashes, completes, or stays ready."""
         fate = self.fate
         self._start()
         if fate.fault is Fault.UNREADY and fate.probe:

@@ -26,7 +26,8 @@ _BINDING_MODES = {"standard": "Immediate", "on-demand": "WaitForFirstConsumer"}
 
 _UNBOUND = "pod has unbound immediate PersistentVolumeClaims"
 _NO_MATCH = "1 node(s) didn't match Pod's node affinity/selector"
-# Not reported: the scheduler waits in silence for a volume that it has asked for.
+# This cause is never reported, because the real scheduler waits silently for a volume to be
+# provisioned.
 _PROVISIONING = "provisioning"
 
 

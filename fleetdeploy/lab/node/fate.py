@@ -18,12 +18,13 @@ _REFERENCE = re.compile(
     re.ASCII,
 )
 
-# Admission gives every pod this volume. Its ConfigMap always comes, so it is not worth a request.
+# Admission gives every pod a volume with this prefix. Its ConfigMap is always created, so no
+# request is spent on checking for it.
 _TOKEN_VOLUME = "kube-api-access-"
 
 
 class Fault(Enum):
-    """What goes wrong with a container. Each text is the word in an image's name that causes it."""
+    """What goes wrong with a container. Each value is the word in an image name that causes it."""
 
     INVALID_IMAGE = None
     MISSING_IMAGE = "missing"
@@ -41,7 +42,7 @@ class Fate:
     """It exits when its work is done, as a Job's container or an init container does."""
     restarts: bool
     probe: str | None
-    """`Readiness` or `Startup`: what holds it up. With neither, it is ready while it runs."""
+    """The probe that delays readiness: `Readiness`, `Startup`, or None if there is neither."""
     ready_after: float = 0
     crash_after: float | None = None
     needs_job: str | None = None
