@@ -45,6 +45,16 @@ def is_due(assessment: Assessment) -> bool:
     return has_crds(assessment.deployment.chart)
 
 
+async def data_at_risk(
+    assessment: Assessment, crd: Manifest, live: Json, pruning: Pruning
+) -> FailureOrWarning:
+    """Return a failure or a warning if the chart's CRD drops a stored version or a used field."""
+    if dropped := crd_changes.lost_versions(crd, live):
+        return dropped
+    loss = await pruning.loss(crd, assessment.operation)
+    return loss.verdict(assessment.deployment.consent.allow_data_loss) if loss else None
+
+
 class CrdUpdates:
     """Finds the stale CRDs of one cluster's targets.
 
@@ -54,11 +64,10 @@ class CrdUpdates:
     def __init__(self, fleet: Fleet, group: Sequence[Assessment]) -> None:
         self._fleet = fleet
         serving = (target.observed.current for target in group)
-        self._installed = {(s.chart_name, s.chart_version) for s in serving if s}
-        # A target that is planned again under its lock is alone in its group.
+        installed = {(s.chart_name, s.chart_version) for s in serving if s}
+        # The cluster remembers them, because a target is later planned again without the others.
         for cluster in {target.cluster for target in group}:
-            self._installed |= cluster.crds.charts_seen
-            cluster.crds.charts_seen |= self._installed
+            cluster.crds.charts_seen |= installed
         self._found = Found()
         self._differences: dict[Hashable, list[str]] = {}
         self._pruning: dict[str, Pruning] = {}
@@ -137,17 +146,16 @@ class CrdUpdates:
     ) -> list[Update | FailureOrWarning]:
         """Try one CRD as a dry run, and return its update with any failure or warnings."""
         crd, live, chart = stale.crd, stale.live, assessment.deployment.chart
-        pruned: FailureOrWarning = None
+        lost: FailureOrWarning = None
         if live:
-            installed = [version for name, version in self._installed if name == chart.name]
+            cluster = assessment.cluster
+            installed = cluster.crds.installed_versions(chart)
             if reason := crd_changes.reason_to_keep(crd, live, chart, installed):
                 return [f"{stale}, which is left as it is: {reason}"]
-            if lost := crd_changes.lost_versions(crd, live):
-                return [lost]
-            cluster = assessment.cluster
             pruning = self._pruning.setdefault(cluster.name, Pruning(cluster.kube))
-            if loss := await pruning.loss(crd, assessment.operation):
-                pruned = loss.verdict(assessment.deployment.consent.allow_data_loss)
+            lost = await data_at_risk(assessment, crd, live, pruning)
+            if isinstance(lost, Failure) and lost.reason is Reason.REJECTED:
+                return [lost]
 
         async def try_it() -> tuple[Update | None, Status | None]:
             body, kube = crd_changes.to_apply(crd, chart, live), assessment.cluster.kube
@@ -163,10 +171,10 @@ class CrdUpdates:
 
         update, status = await self._trials.get(_key(assessment, crd), try_it)
         if status is None:
-            return [update, pruned]
+            return [update, lost]
         warn = assessment.target.spec.preflight == "warn"
         objection = refusals.of_own_write(crd.ref, status, warn=warn)
-        return [objection] if isinstance(objection, Failure) else [update, pruned, objection]
+        return [objection] if isinstance(objection, Failure) else [update, lost, objection]
 
 
 def _applies(assessment: Assessment) -> bool:

@@ -6,6 +6,7 @@ import anyio
 
 from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.fleet import Chart
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.system.tasks import Once
 
@@ -55,6 +56,10 @@ class Crds:
             if anyio.current_time() > end or all(self._info.served.exact(*k) for k in expected):
                 return
             await anyio.sleep(5 * _POLL)
+
+    def installed_versions(self, chart: Chart) -> list[str]:
+        """Return the versions of a chart that this run has found on the cluster."""
+        return [version for name, version in self.charts_seen if name == chart.name]
 
     def _unknown(self, manifests: Iterable[Manifest]) -> list[Manifest]:
         return [m for m in manifests if m.ref not in self._established]

@@ -10,12 +10,13 @@ from functools import partial
 from fleetdeploy.kube.client import Kube, retry_on_conflict
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.discovery import kinds_in
-from fleetdeploy.model.errors import FailureError, raise_blocker
+from fleetdeploy.model.errors import raise_blocker
 from fleetdeploy.model.events import Activity
 from fleetdeploy.model.fleet import Chart
 from fleetdeploy.model.objects import CRDS, NAMESPACES, Json, Manifest, ObjectRef
 from fleetdeploy.objects.managed_fields import FLEETDEPLOY
 from fleetdeploy.objects.manifests import metadata
+from fleetdeploy.plan import crd_updates
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.preflight.prerequisites import namespaces_in
 from fleetdeploy.release import crd_changes
@@ -83,8 +84,8 @@ async def _apply_crd(assessment: Assessment, crd: Manifest, *, planned: bool) ->
 
     It is judged again, as a later chart may have been applied since the plan.
     """
-    cluster, desired = assessment.cluster, assessment.deployment
-    kube, chart = cluster.kube, desired.chart
+    cluster, chart = assessment.cluster, assessment.deployment.chart
+    kube = cluster.kube
     live = await kube.get(CRDS, crd.ref.name)
     body = crd_changes.to_apply(crd, chart, live)
     if live is None:
@@ -95,13 +96,10 @@ async def _apply_crd(assessment: Assessment, crd: Manifest, *, planned: bool) ->
     if not crd_changes.differences(crd, live):
         await _mark(kube, chart, live)
         return False
-    installed = [version for name, version in cluster.crds.charts_seen if name == chart.name]
+    installed = cluster.crds.installed_versions(chart)
     if not planned or crd_changes.reason_to_keep(crd, live, chart, installed):
         return False
-    if lost := crd_changes.lost_versions(crd, live):
-        raise FailureError(lost)
-    if loss := await Pruning(kube).loss(crd, assessment.operation):
-        raise_blocker([loss.verdict(desired.consent.allow_data_loss)])
+    raise_blocker([await crd_updates.data_at_risk(assessment, crd, live, Pruning(kube))])
     await kube.apply(CRDS, body, manager=FLEETDEPLOY, force=True)
     return True
 
