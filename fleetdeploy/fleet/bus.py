@@ -12,7 +12,8 @@ from fleetdeploy.model.events import Event, PlanProgress, TargetWaiting
 from fleetdeploy.model.text import readable
 
 _PATIENCE = 0.5
-# A reader that is woken for every event would cost a tenth of a rollout's time.
+# Events are collected for this long before a reader wakes. Waking it for every event would cost a
+# tenth of a rollout's time.
 _GATHERING = 0.05
 
 
@@ -104,7 +105,7 @@ class EventBus:
         return subscription
 
     async def recorded(self) -> None:
-        """Wait a moment for the journal to write down an intent, before it is acted on."""
+        """Wait briefly for the journal to store the events so far, before a write to a cluster."""
         for subscription in self._recorders:
             await subscription.handled()
 

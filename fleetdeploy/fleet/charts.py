@@ -29,9 +29,10 @@ async def charts_to_render(
 
 
 async def default_name(helm: Helm, inventory: Inventory, selected: Sequence[Target]) -> str:
-    """Return the chart's name, if the inventory or a release is named after it.
+    """Return the chart's name if the inventory or a release is named after it, or else "".
 
-    It takes as little as it can, so that an undo needs neither Helm nor the chart's server.
+    The chart is fetched only as a last resort, so that an undo can usually do without Helm and the
+    chart's repository.
     """
     source = inventory.chart
     named = inventory.name and all(target.release for target in (*inventory.targets, *selected))
@@ -46,7 +47,7 @@ async def default_name(helm: Helm, inventory: Inventory, selected: Sequence[Targ
 
 
 def name_of(charts: Mapping[ChartSource, Chart]) -> str:
-    """Return the name of an inventory's chart, of which these are versions."""
+    """Return the name of an inventory's chart. `charts` holds versions of that one chart."""
     return next((chart.name for chart in charts.values()), "")
 
 
@@ -78,7 +79,10 @@ def _saved_versions(saved: SavedPlan | None, targets: Iterable[Target]) -> dict[
 
 
 async def _get(store: ChartStore, target: Target, saved_version: str | None) -> Chart:
-    """Fetch the saved version. If it is withdrawn, another one shows the plan to be stale."""
+    """Fetch a chart at its saved version, or else at the version that the inventory asks for.
+
+    If the saved version has been withdrawn, the other version makes the saved plan show as stale.
+    """
     if saved_version:
         with suppress(InputError):
             return await store.get(saved_version)

@@ -48,7 +48,7 @@ def all_waves(inventory: Inventory, selected: Sequence[Target]) -> Sequence[Wave
 
 @dataclass(frozen=True, slots=True, eq=False)
 class BoundTarget:
-    """A target, with its cluster at hand and its release named."""
+    """A target, together with its connected cluster and its resolved release name."""
 
     id: str
     spec: Target
@@ -78,7 +78,7 @@ class Fleet:
     clusters: Mapping[str, ClusterContext]
     """The clusters that this process works on."""
     required_clusters: Mapping[str, ClusterContext | Failure] = field(default_factory=dict)
-    """The others that have a wave which ours require. They are only read, and not asked yet."""
+    """Other clusters with targets in a wave that ours require. They are only read, on demand."""
     unlisted: Mapping[str, Failure] = field(default_factory=dict)
     """The clusters that could not be asked for their namespaces."""
     started_by: Author = NOBODY
@@ -87,7 +87,7 @@ class Fleet:
 
     @property
     def author(self) -> Author:
-        """Who started the run and why, masked anew, as releases bring more secrets to light."""
+        """Who started the run and why. It is masked on each use, as more secrets become known."""
         return self.bus.masker.deep(self.started_by)
 
     def entry(self, cluster: ClusterContext) -> Entry:
@@ -120,7 +120,7 @@ class Fleet:
         return set(map(self.release_of, self.targets_at(cluster)))
 
     def changeable_at(self, cluster: ClusterContext) -> Set[ReleaseId]:
-        """Return the listed releases that are not held, whose records may be edited."""
+        """Return the inventory's releases on this cluster that are not held, and so may change."""
         return self._changeable_by_cluster[cluster.name]
 
     @cached_property
@@ -191,7 +191,10 @@ class Fleet:
         }
 
     def patch_marks(self, target: Target) -> dict[str, Patch]:
-        """Return a target's patches by their digests, without those that would betray a secret."""
+        """Return a target's patches by their digests.
+
+        Patches that contain a secret are left out, because it could be guessed from the digest.
+        """
         return {
             digests.digest(patch.definition, 16): patch
             for patch in target.patches
@@ -200,5 +203,5 @@ class Fleet:
 
     @cached_property
     def _given(self) -> Masker:
-        """A masker of the declared secrets alone. The bus's also hides what only looks secret."""
+        """A masker of the declared secrets only, without the guesses that the bus's masker adds."""
         return Masker(self.inventory.secrets, parts=False)

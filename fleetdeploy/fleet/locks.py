@@ -18,9 +18,9 @@ def release_key(release: ReleaseId, namespace: str | None = None) -> LockKey:
 
 
 def release_keys(release: ReleaseId, state_namespace: str) -> list[LockKey]:
-    """Return the keys of a release's locks in the state namespace and in its own.
+    """Return the keys of a release's two locks: in the state namespace, and in its own.
 
-    The second excludes runs that use another state namespace, or have no rights in ours.
+    The second lock keeps out runs that use another state namespace, or have no rights in ours.
     """
     return [release_key(release, state_namespace), release_key(release)]
 
@@ -38,11 +38,11 @@ async def locked(
     patience: float,
     tell: Callable[[Failure | None], None],
 ) -> AsyncIterator[Acquired]:
-    """Hold locks for a block, and `tell` whom we are waiting for.
+    """Hold locks during a block, and call `tell` with the current holder while waiting for them.
 
-    Raises FailureError after `patience` and a little more than a Lease's shortest term.
-
-    A dead holder's longer term (see `LeaseTiming.beside`) can outlast a small `patience`.
+    Raises FailureError after `patience` seconds, plus a little more than the time in which the
+    shortest Lease lapses. A dead holder's Lease can last longer (see `LeaseTiming.beside`), so a
+    small `patience` may run out first.
     """
     waits: list[Failure] = []
 

@@ -1,4 +1,4 @@
-"""Finds out who runs a command and from which commit, and makes that fit to be stored."""
+"""Finds out who runs a command and from which commit, and prepares those details for storage."""
 
 import getpass
 import os
@@ -59,7 +59,7 @@ async def find(inventory: Path, message: str | None, env: Mapping[str, str]) -> 
 
 
 def fit_to_store(author: Author, mask: Callable[[str], str]) -> Author:
-    """Mask each text, and make it one short line that a terminal does not act on."""
+    """Mask each text, and cut it to one short line with no control characters."""
 
     def fitted(text: str | None, longest: int) -> str | None:
         # Masking comes first, because a secret that has been cut might not be recognised.
@@ -93,7 +93,7 @@ def _first(templates: tuple[str, ...], env: Mapping[str, str]) -> str | None:
 async def _git_state(inventory: Path) -> tuple[str | None, bool]:
     """Return the commit of the inventory's repository, and whether the tree differs from it.
 
-    Of the untracked files only the inventory counts, as CI jobs leave plans and reports around.
+    Untracked files other than the inventory are ignored, as CI jobs leave plans and reports there.
     """
     path = Path(os.path.realpath(inventory))
     if not any(os.path.lexists(folder / ".git") for folder in path.parents):
@@ -109,7 +109,8 @@ async def _git_state(inventory: Path) -> tuple[str | None, bool]:
 
 async def _git(folder: Path, *words: str) -> str | None:
     """Return what a Git command prints, or None if it fails."""
-    # Without the flag, `status` takes the index's lock, which can fail the user's own Git.
+    # Without --no-optional-locks, `status` locks the index, which can fail the user's own Git
+    # command.
     args = ["git", "--no-optional-locks", "--literal-pathspecs", *words]
     try:
         result = await processes.run(

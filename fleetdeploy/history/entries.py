@@ -32,23 +32,24 @@ def begun(record: Record, entry: Entry) -> Record:
 
 def adopting(record: Record, now: Entry, refs: Collection[ObjectRef]) -> Record:
     """Note the objects that the revision which this run has announced is about to take over."""
-    announced = any(last.run == now.run and last.after for last in record.entries[-1:])
-    return _amended(record, now, adopted=tuple(refs)) if announced else record
+    return _amended(record, now, adopted=tuple(refs)) if _has_announced(record, now) else record
 
 
 def withdrawn(record: Record, now: Entry) -> Record:
     """Remove this run's last entry, as the revision that it announced was never made."""
-    announced = any(last.run == now.run and last.after for last in record.entries[-1:])
-    return replace(record, entries=record.entries[:-1]) if announced else record
+    return replace(record, entries=record.entries[:-1]) if _has_announced(record, now) else record
 
 
 def seen_healthy(record: Record, now: Entry, revision: Revision) -> Record:
-    """Note that a revision which is about to be replaced is one to come back to."""
+    """Note that the revision about to be replaced is healthy, so a rollback may return to it."""
     return _judged(record, now, revision, {"health": True})
 
 
 def passed_health(record: Record, now: Entry, revision: Revision, *, soaks: bool) -> Record:
-    """Note that a revision is healthy. Its change is complete unless its wave `soaks` or checks."""
+    """Note that a revision is healthy.
+
+    That completes its change, unless `soaks` says that its wave still has a soak or checks to pass.
+    """
     awaits: Awaited | None = "soak" if soaks and _awaited(record) else None
     settled = past.of_revision(record, revision).healthy and not past.failed_inputs(record)
     if settled and awaits == _awaited(record):
@@ -81,7 +82,7 @@ def failed_stage(record: Record, now: Entry, revision: Revision, stage: Stage) -
 
 
 def blamed(record: Record, now: Entry, revision: Revision, inputs: str) -> Record:
-    """Note that the change which made a revision is over, and counts against its inputs."""
+    """Note that the change which made a revision has failed, and that its inputs are to blame."""
     record = _judged(record, now, revision, {})
     return _amended(record, now, blamed=True, inputs=past.short(inputs), awaits=None)
 
@@ -117,7 +118,7 @@ def undo_begun(
 
 
 def undo_ended(record: Record, now: Entry, *, done: bool, copy: Revision | None = None) -> Record:
-    """Note how this run's undo has ended. `copy` is a rollback's revision, which is healthy."""
+    """Note how this run's undo has ended. `copy` is the healthy revision that a rollback made."""
     last = record.entries[-1] if record.entries else now
     if last.run != now.run or last.undo is None:
         return record
@@ -126,7 +127,7 @@ def undo_ended(record: Record, now: Entry, *, done: bool, copy: Revision | None 
 
 
 def uninstalled(record: Record, now: Entry) -> Record:
-    """Note that the release was removed, so that no `rollback` takes an older run for the last."""
+    """Note an uninstall, so that `rollback` does not mistake an older run for the last change."""
     entry = replace(now, action=Action.UNINSTALL)
     return _trimmed(replace(record, secret_keys=(), claims=(), hold=None), (*record.entries, entry))
 
@@ -142,12 +143,12 @@ def with_failure(record: Record, now: Entry, failure: Failure) -> Record:
 
 
 def claiming(record: Record, refs: Collection[ObjectRef]) -> Record:
-    """Note shared objects that are about to list the release."""
+    """Note the shared objects that the release is about to claim."""
     return replace(record, claims=tuple(dict.fromkeys([*record.claims, *refs])))
 
 
 def released(record: Record, refs: Collection[ObjectRef]) -> Record:
-    """Forget shared objects that no longer list the release."""
+    """Forget the shared objects that the release no longer claims."""
     return replace(record, claims=tuple(ref for ref in record.claims if ref not in refs))
 
 
@@ -157,19 +158,19 @@ def with_hold(record: Record, reason: str | None) -> Record:
 
 
 def with_secret_keys(record: Record, secret_keys: Collection[str]) -> Record:
-    """Note where values hold secrets. An undo resolves none, and masks what stands there."""
+    """Note which values hold secrets, so that an undo can mask them without resolving any."""
     return replace(record, secret_keys=former_secrets.united(record.secret_keys, secret_keys))
 
 
 def joined(records: Sequence[Record]) -> Record:
-    """Make one record of those that users with different rights have kept for one target.
+    """Merge the records that users with different rights have kept for one target.
 
-    Each run is taken from the record that was written last, if that has it.
+    If several records have entries of the same run, the record that was written last wins.
     """
     *others, latest = sorted(records, key=lambda record: [e.at for e in record.entries[-1:]])
     for other in others:
         runs = {entry.run for entry in latest.entries}
-        # What a full list lacks at its start has been trimmed, and must not come back.
+        # A full record has been trimmed, so entries older than its first must not come back.
         start = latest.entries[:1] if _is_full(latest) else ()
         missing = [
             entry
@@ -182,12 +183,20 @@ def joined(records: Sequence[Record]) -> Record:
     return latest
 
 
+def _has_announced(record: Record, now: Entry) -> bool:
+    """Tell whether the last entry is this run's, and announces a revision."""
+    if not record.entries:
+        return False
+    last = record.entries[-1]
+    return last.run == now.run and bool(last.after)
+
+
 def _awaited(record: Record) -> Awaited | None:
     return record.entries[-1].awaits if record.entries else None
 
 
 def _judged(record: Record, now: Entry, revision: Revision, said: Mapping[Stage, bool]) -> Record:
-    """Give this run's verdicts on a revision, in its own entry about that revision."""
+    """Add verdicts on a revision to this run's entry about it, and add that entry if need be."""
     record = _with_uid(record, revision)
     last = record.entries[-1] if record.entries else None
     # A failure stays in its own entry, so that a retry's success comes after it.
@@ -208,9 +217,10 @@ def _with_uid(record: Record, revision: Revision) -> Record:
 
 
 def _looking(record: Record, now: Entry, uid: str | None) -> Record:
-    """Add an entry for a run that writes nothing.
+    """Add an entry for a run that makes no change.
 
-    It takes the place of one before it that gave no verdict, so a nightly failure fills no list.
+    It replaces a preceding entry that has neither a change nor a verdict, so that a nightly run
+    that keeps failing does not push the older entries out.
     """
     entries = record.entries
     entry = replace(now, uid=uid, awaits=_awaited(record))
@@ -229,9 +239,10 @@ def _amended(record: Record, now: Entry, **fields: Any) -> Record:
 
 
 def _trimmed(record: Record, entries: tuple[Entry, ...]) -> Record:
-    """Keep the latest writes, and all that came after the first of them.
+    """Return the record with these entries, without the oldest ones beyond either limit.
 
-    Only the oldest entries go, so no pass outlives a later failure, and no undo reaches further.
+    Entries are dropped only from the start. A pass therefore never outlives a later failure, and an
+    undo never skips a change that was forgotten.
     """
     writes = _positions_of_writes(entries)
     first = writes[-_WRITES_KEPT] if len(writes) > _WRITES_KEPT else 0

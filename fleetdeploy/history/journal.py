@@ -132,13 +132,14 @@ def _past_run(parts: Sequence[sqlite3.Row]) -> PastRun:
 
 
 def _counts(part: sqlite3.Row) -> tuple[Mapping[State, int], int]:
-    """Count a part's targets by state, and those that had not started.
+    """Count a part's targets by state, and count those that had not started.
 
-    The stored counts call a target skipped until its turn comes. Only the events tell which.
+    The stored counts include targets that have not started among the skipped. Only the events can
+    tell the two apart.
     """
     stored = {State(state): n for state, n in json.loads(part["counts"]).items()}
     if not part["finished"] and State.SKIPPED in stored:
-        # One event that is not understood must not cost the whole list.
+        # An event that cannot be decoded must not stop the runs from being listed.
         with suppress(ValueError):
             run = RunState.of(_events_of_part(part["id"]))
             return run.counts(), run.not_started
@@ -193,7 +194,7 @@ class PastTarget:
 
     run: RunStarted
     name: str
-    """The inventory's."""
+    """The inventory's name."""
     plan: TargetPlan
     outcome: Outcome
     started: datetime | None

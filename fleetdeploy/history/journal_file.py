@@ -73,7 +73,7 @@ def explained() -> Iterator[None]:
 
 
 def connect() -> sqlite3.Connection:
-    """Open the journal at the current version, and creates it if need be."""
+    """Open the journal at the current version, and create it if need be."""
     path = journal_path()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # SQLite gives its side files the mode of this one.
@@ -202,7 +202,8 @@ class _Part:
             self._waits.pop(event.target, None)
         if not isinstance(event, ev.TargetWaiting):
             return True
-        # Only a change of cause, and not for ever when two causes take turns.
+        # Keep a wait only when its cause changes, and limit their number in case two causes
+        # alternate.
         cause = (event.holdup.reason, event.holdup.object) if event.holdup else None
         causes = self._waits.setdefault(event.target, [])
         if causes[-1:] == [cause] or (cause and len(causes) >= _MOST_WAITS):
@@ -236,7 +237,7 @@ class _Part:
         )
 
     def _prune(self, db: sqlite3.Connection) -> None:
-        """Drop the oldest runs beyond either limit, whole, and never this one."""
+        """Delete the oldest runs beyond `MOST_RUNS` or `MOST_BYTES`, but never the current run."""
         db.execute(
             """DELETE FROM parts WHERE run IN (
                 SELECT run FROM (

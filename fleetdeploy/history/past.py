@@ -24,29 +24,32 @@ class Verdicts:
     """What all entries together say of one revision."""
 
     healthy: bool = False
-    """It has been seen healthy, and so is one to come back to."""
+    """Whether the revision has been seen healthy, so that a rollback may return to it."""
     tests: bool | None = None
     soaked: bool = False
     checks: frozenset[str] = frozenset()
-    """The digests of those that it has passed."""
+    """The identities of the checks that the revision has passed."""
     failed_stage: Stage | None = None
-    """The soak or the checks, if it failed one and has not passed since. No look mends that."""
+    """The soak or checks that it failed and has not passed since. Being healthy is not enough."""
     blamed: bool = False
     """The change that made it failed or was rolled back, and it has not been healthy since."""
 
     @property
     def failed(self) -> bool:
-        """Whether the last word on it is a failure."""
+        """Whether the revision has failed in any way that no later success has cleared."""
         return self.blamed or self.failed_stage is not None or self.tests is False
 
 
 def short(inputs: str) -> str:
-    """Return just enough of a digest to tell inputs apart. Many people can read a record."""
+    """Shorten an inputs digest, so that it reveals little to the many who can read a record."""
     return inputs[:11]
 
 
 def verdicts(record: Record) -> defaultdict[str, Verdicts]:
-    """Return the verdicts by their revision's uid. A rollback's copy starts with its goal's."""
+    """Return the verdicts on each revision, by its uid.
+
+    The revision that a rollback makes starts with the verdicts of the revision that it restores.
+    """
     found = defaultdict[str, Verdicts](Verdicts)
     made: dict[str, Entry] = {}
     for entry in record.entries:
@@ -217,7 +220,7 @@ def _after(entry: Entry, known: Verdicts) -> Verdicts:
     """Return a revision's verdicts once an entry about it has been added."""
     said = entry.verdicts
     if entry.action is Action.REPAIR and not entry.after:
-        # What runs has changed without a new revision, so earlier passes no longer count.
+        # A repair changes the live objects without a new revision, so earlier passes do not count.
         known = replace(known, soaked=False, checks=frozenset())
     if said.get("soak"):
         known = replace(known, soaked=True, failed_stage=None)
@@ -254,13 +257,18 @@ def _followed_by(entry: Entry, earlier: list[Change]) -> list[Change]:
         # A retry within one run still starts from where the run found the target.
         if not (first.undone or first.made_no_revision):
             change = replace(change, before=first.before, action=first.action)
-    # A number that is given out anew was never made, or has been uninstalled.
+    # If a revision number is used again, the earlier revision with that number was never made, or
+    # has been uninstalled.
     reused = [c for c in earlier if c.after and entry.after and c.after >= entry.after]
     return [*(replace(c, after=None) if c in reused else c for c in earlier), change]
 
 
 def _is_same_run(change: Change, entry: Entry) -> bool:
-    """Tell whether an entry goes on with a change. An id that is left set serves several runs."""
+    """Tell whether an entry continues a change of the same run.
+
+    The run id is not enough, as a user can give several runs the same id. Their inputs must match
+    too.
+    """
     inputs = {*change.fingerprints[:1], *entry.fingerprints[:1]}
     return change.run == entry.run and len(inputs) < 2
 

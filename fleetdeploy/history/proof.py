@@ -18,7 +18,7 @@ class Proof:
 
     soak: bool = False
     checks: frozenset[str] = frozenset()
-    """Their identities."""
+    """The identities of the checks."""
 
     def __bool__(self) -> bool:
         return self.soak or bool(self.checks)

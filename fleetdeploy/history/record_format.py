@@ -79,7 +79,10 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 
 
 def _migrated(old: _Version1) -> Record:
-    """Turn each change into an entry, and all else into entries of no run that come after them."""
+    """Convert a record of the first format.
+
+    Each change becomes an entry. The verdicts, which name no run, become entries after those.
+    """
     entries = [entry for change in old.changes for entry in _entries_of(change)]
     last = old.changes[-1] if old.changes else None
     unknown = Entry("", last.at if last else _LONG_AGO, awaits=last.awaits if last else None)

@@ -20,7 +20,8 @@ def newest_first(records: Iterable[Record]) -> list[str]:
 def choose(asked: str | None, runs: list[str], *, blind: bool) -> str | None:
     """Return the run whose id starts with `asked`, or else the newest. Raises InputError.
 
-    With `blind`, some records could not be read and may know the run, so no match gives None.
+    `blind` says that some records could not be read. The run may be in one of those, so finding no
+    match then returns None instead of raising.
     """
     matching = [r for r in runs if r == asked] or [r for r in runs if r.startswith(asked or "")]
     if matching and (not asked or len(matching) == 1):
@@ -42,7 +43,11 @@ def check_unread(
     skipped: bool,
     held: bool,
 ) -> None:
-    """Raise InputError if `unread` targets put the run in doubt, yet would not block it."""
+    """Raise InputError if unreadable records make it uncertain which run to undo.
+
+    The `unread` targets normally block the rollback anyway. This check is for when they do not,
+    because they are `skipped` or all `held`.
+    """
     why = f"as the records of {listed(unread, 3)} cannot be read"
     others = f"The other targets remember {listed(runs) or 'no run'}."
     if chosen and not asked and (skipped or held):
@@ -56,7 +61,7 @@ def check_unread(
 def check_recorded(target: str, record: Record, history: History, undone: Change) -> None:
     """Raise InputError if a run that left no entry has changed a target after the `undone` run.
 
-    That run is then the last one, and undoing the one before would surprise.
+    The user expects the last run to be undone, and would not expect us to undo the one before it.
     """
     if not history or not labels.is_ours(last := history[-1]) or last.created <= undone.at:
         return
@@ -92,9 +97,9 @@ def of_last_use(changes: Mapping[str, tuple[Change, ...]]) -> dict[str, tuple[Ch
 
 
 def changes_since(runs: Collection[str], record: Record) -> tuple[Change, ...]:
-    """Return a target's changes from the first that one of these runs made.
+    """Return a target's changes, starting with the first that one of these runs made.
 
-    The later ones are included because no change can be undone beneath a later one.
+    Later changes are included because a change cannot be undone without undoing those after it.
     """
     changes = past.changes(record)
     first = next((n for n, change in enumerate(changes) if change.run in runs), None)

@@ -22,8 +22,8 @@ def fingerprints(
 ) -> tuple[str, ...]:
     """Return a digest of all that the run deploys, and one of what an upgrade alters.
 
-    The second still matches when the runs selected different targets. It covers so little that a
-    secret could be guessed from it, so values are masked first.
+    The second digest matches even between runs that selected different targets. It covers so few
+    values that a secret could be guessed from it, so the values are masked first.
     """
     altered: object = None
     if current and (current.chart_name, current.chart_version) != (chart.name, chart.version):
@@ -34,7 +34,7 @@ def fingerprints(
 
 
 def left_in_place(undone: Iterable[Change], records: Mapping[str, Record]) -> dict[str, Change]:
-    """Return, by target, the change that stays in service though its like is undone elsewhere."""
+    """Return, by target, each change that stays although another run's same change is undone."""
     undone = list(undone)
     runs = {change.run for change in undone}
     prints = {fingerprint for change in undone for fingerprint in change.fingerprints}
@@ -48,7 +48,7 @@ def _last_besides(runs: Collection[str], record: Record) -> Change | None:
         if change.run not in runs and not change.undone and change.after:
             found = change
         elif found and change.run in runs and change.before == found.before:
-            found = None  # It never came into service, and this one was its second try.
+            found = None  # That change never took effect, and this run tried it again.
     return found
 
 

@@ -1,7 +1,7 @@
 """Reads and writes each target's record, in a ConfigMap of its own.
 
-A record lives in the state namespace. A user who may not write there keeps it beside the release,
-and from then on everyone does, so that a target has one history whoever deploys it.
+A record is stored in the state namespace. A user who may not write there stores it in the release's
+namespace. From then on everyone does, so that a target has one history whoever deploys it.
 """
 
 from collections.abc import Callable, Collection
@@ -28,7 +28,7 @@ _AT_ONCE = 8
 class StateStore:
     """The records of one inventory's targets on one cluster.
 
-    A record that cannot be written costs a warning, and never the rollout, as the chart may be
+    Failing to write a record gives a warning and never fails the rollout, because the chart may be
     what repairs the cause. `rollback` then learns of the run from Helm's own records.
     """
 
@@ -45,12 +45,12 @@ class StateStore:
         self._refusal: Failure | None = None
         """The server's refusal to list the records."""
         self._beside: set[ReleaseId] = set()
-        """The releases whose records were found beside them."""
+        """The releases whose records were found in their own namespaces."""
         self._stored: dict[tuple[ReleaseId, str], tuple[Record, str]] = {}
         """Each stored record with its resource version, by its release and namespace."""
         self._unreadable: set[ReleaseId] = set()
         self._of_another_name: set[ReleaseId] = set()
-        """Their records bear the name of the inventory that they have been adopted from."""
+        """The adopted releases whose records are still labelled with their former inventory."""
         self._pruned = False
 
     def of(self, release: ReleaseId) -> Record:
@@ -65,7 +65,7 @@ class StateStore:
         """Read all the inventory's records that we may list, and those of these releases."""
         if await self._list(None):
             return
-        # Some may read the state namespace, and write only in their own.
+        # Some users may read the state namespace, but write only in their own namespaces.
         place = CONFIG_MAPS.ref("", self._state_namespace)
         readable = await self._list(self._state_namespace)
         if not (readable and await AccessReview(self._kube).may("create", CONFIG_MAPS, place)):
@@ -176,7 +176,7 @@ class StateStore:
             return False
         places = (self._state_namespace, release.namespace)
         if meta["namespace"] not in places:
-            return True  # It is a copy, or that of a run with another state namespace.
+            return True  # Ignore a copy, or a record in another state namespace.
         if meta["namespace"] != self._state_namespace:
             self._beside.add(release)
         if not self._labels.items() <= (meta.get("labels") or {}).items():

@@ -13,14 +13,15 @@ from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.release import labels, namespace_metadata
 
-# The API server parses these.
+# The API server parses the values of these Secret keys, so even masked they must be JSON.
 _HOLD_JSON = ".dockerconfigjson", ".dockercfg"
 
 
 def manifests(contents: Contents, target: Target, release: ReleaseId) -> tuple[Manifest, ...]:
     """Return every object that a target would send, as it would be sent.
 
-    A shared object is as this target asks for it. Our record of such claims is left out.
+    A shared object has the content that this target asks for, whatever other claimants want. The
+    Secret that lists the release's shared objects is left out.
     """
     contents = contents.with_tests() if target.test else contents
     own = (m for m in contents.objects if m.ref != claims_ref(release))

@@ -32,10 +32,10 @@ _ATTEMPTS = 8
 
 @dataclass(frozen=True, slots=True)
 class Stayed:
-    """An object that a rollback could take back only in part."""
+    """An object that a rollback could restore only in part."""
 
     manifest: Manifest
-    """As it was written instead."""
+    """The object as it was written, with the live values of the fields that could not go back."""
     note: str
 
 
@@ -58,7 +58,7 @@ class Applier:
         return await self.post(manifest)
 
     async def post(self, manifest: Manifest) -> Json:
-        """Create an object by a request that fails if it exists, and return it."""
+        """Create an object with a POST, which fails if the object exists, and return it."""
         return await self.cluster.kube.create(
             self._resource(manifest),
             self.body(manifest),
@@ -161,9 +161,10 @@ class Applier:
             await self._patch(manifest, patch, live)
 
     async def _set_managers(self, manifest: Manifest, keep_count: bool) -> None:
-        """Give Helm's client-side fields to its apply manager, or dropped ones would stay.
+        """Move the fields that Helm wrote client-side to its server-side apply manager.
 
-        A count of replicas that is to stay belongs to nobody afterwards, so no apply removes it.
+        Otherwise an apply would not remove the fields that the chart has dropped. With
+        `keep_count`, Helm also gives up `spec.replicas`, so that the apply leaves it alone.
         """
         if (live := await self._read(manifest)) is None:
             return
@@ -179,9 +180,9 @@ class Applier:
             await self._patch(manifest, {"metadata": {"managedFields": entries}}, live)
 
     async def _leave_to_helm(self, namespace: Manifest, earlier: Sequence[Json]) -> None:
-        """Give up the labels and annotations of a chart's own Namespace.
+        """Disown the labels and annotations of a chart's Namespace, and leave them to Helm.
 
-        We create that Namespace before the release, and so share its fields with Helm's manager.
+        We create that Namespace before the release, so our manager and Helm's both own its fields.
         An upgrade could then neither change nor remove them.
         """
         if (live := await self._read(namespace)) is None:
@@ -196,10 +197,10 @@ class Applier:
             await self._patch(namespace, {"metadata": {"managedFields": entries}}, live)
 
     async def _dismiss_other_managers(self, manifest: Manifest) -> None:
-        """End the claims of those who managed an adopted object. Their values stay.
+        """Remove an adopted object's earlier field managers. The values that they set stay.
 
-        They would share each field that the chart sets to the same value. A later upgrade could
-        then neither change nor remove it.
+        Those managers would co-own each field that the chart sets to the same value, and a later
+        upgrade could then neither change nor remove that field.
         """
         if (live := await self._read(manifest)) is None:
             return
@@ -209,7 +210,11 @@ class Applier:
             await self._patch(manifest, {"metadata": {"managedFields": kept}}, live)
 
     async def _remove_dropped_strings(self, manifest: Manifest, earlier: Sequence[Json]) -> None:
-        """Remove a Secret's dropped `stringData`, which the server keeps as data of nobody's."""
+        """Remove the keys that the chart has dropped from a Secret's `stringData`.
+
+        The server stores them under `data`, where no manager owns them, so an apply leaves them
+        there.
+        """
         if manifest.ref.group_kind != SECRETS.group_kind:
             return
         had = {key for old in earlier for key in section(old, "stringData")}
@@ -227,7 +232,7 @@ class Applier:
         except ApiError as error:
             if error.status != 403:
                 raise
-            return True  # There may be one, and a count that stays is the smaller harm.
+            return True  # There may be an autoscaler, and keeping the count is safer.
         return is_autoscaled(manifest.ref, scalers)
 
     async def _patch(self, manifest: Manifest, patch: Json, live: Json | None = None) -> None:
@@ -257,10 +262,10 @@ class Applier:
 
 
 def _refused_for_a_default(manifest: Manifest, refusal: Status) -> bool:
-    """Tell whether an apply fails on a field that the chart does not set.
+    """Tell whether an apply was refused because of a field that the chart does not set.
 
-    A default belongs to nobody, so an apply keeps it even where it no longer fits, as with the
-    `rollingUpdate` of a strategy that becomes `Recreate`. A merge removes it.
+    No manager owns a defaulted field, so an apply keeps it even where it is no longer valid, such
+    as `rollingUpdate` when the strategy becomes `Recreate`. A three-way merge removes it.
     """
     forbidden = (cause.field for cause in refusal.causes if cause.type == "FieldValueForbidden")
     paths = (tuple(field.split(".")) for field in forbidden)

@@ -20,9 +20,10 @@ def without_versions(crd: Json) -> Json:
 
 
 def version_changes(old: Json, new: Json) -> Iterator[str]:
-    """Summarise how the versions of a CRD change.
+    """Yield the lines that summarise how the versions of a CRD change.
 
-    Lines that start with `+`, `-`, or `!` for what is changed. An absent side is empty.
+    A line starts with `+` for an addition, `-` for a removal and `!` for a change. `old` is empty
+    for a new CRD, and `new` for a removed one.
     """
     before, after = _versions(old), _versions(new)
     for name in dict.fromkeys([*before, *after]):
@@ -47,9 +48,9 @@ def _version(old: Json, new: Json) -> Iterator[str]:
 
 
 def _fields(path: str, old: Json, new: Json) -> Iterator[str | None]:
-    """Yield a line for each field of a schema that changes.
+    """Yield a line for each field of a schema that changes, and None for each new description.
 
-    None stands for a description. Of a field that comes or goes, only the top is named.
+    An added or removed field gets one line, and its children get none.
     """
     if old.get("description") != new.get("description"):
         yield None

@@ -1,4 +1,4 @@
-"""Makes what a chart has in `crds/`, where it is missing, and waits until kinds are served."""
+"""Creates the missing objects of a chart's `crds/`, and waits until their kinds are served."""
 
 from collections.abc import Collection, Iterable
 
@@ -11,7 +11,8 @@ from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.system.tasks import Once
 
 _POLL = 0.1
-# An operator that makes its own CRDs may be ready a little before they are.
+# How many seconds to wait for a missing kind. An operator that creates its own CRDs may become
+# ready shortly before they are served.
 _LATE_KINDS = 20
 
 
@@ -25,7 +26,7 @@ class Crds:
         self.applied = Once[None]()
         """The `crds/` folders that this run has applied."""
         self.charts_seen: set[tuple[str, str]] = set()
-        """The names and versions that this run has found installed, which a CRD may come from."""
+        """The names and versions of the charts that a live CRD may have come from."""
 
     async def ensure(self, manifests: Iterable[Manifest]) -> None:
         """Create those of these objects that are missing, and wait until their kinds are served."""

@@ -80,7 +80,7 @@ class Differ:
 def drift_line(ref: ObjectRef, difference: Difference, mask: Mask) -> str:
     """Describe one drifted field in a line, with its secrets masked.
 
-    What was added is only named, as a variable may have been given a password.
+    The value of an added field is not shown, as an added environment variable may hold a password.
     """
     path = difference.path
     if path == UNFINISHED:
@@ -157,9 +157,9 @@ def _hide_all(_: str) -> str:
 
 
 def _masked(value: Any, earlier: Any, mask: Mask, mask_key: Mask) -> Any:
-    """Return a value with its secrets masked.
+    """Return a value with its secrets masked, and mark the changes that masking would hide.
 
-    Mask before YAML can fold a secret. A change that masking would hide is marked.
+    This runs before the value is dumped as YAML, which could fold a secret over several lines.
     """
     if isinstance(value, dict):
         before = earlier if isinstance(earlier, dict) else {}

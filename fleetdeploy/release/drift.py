@@ -19,13 +19,14 @@ from fleetdeploy.objects.manifests import metadata
 REPAIRER = "fleetdeploy-repair"
 """The field manager of a repair, until it has handed its fields to Helm's."""
 REPLICAS, UNFINISHED = ("spec", "replicas"), ("metadata", "managedFields")
-# Controllers and admission add items of their own to these.
+# Controllers and admission add their own items to these lists, so extra items are not drift.
 _OPEN_LISTS = {
     "ServiceAccount": ("secrets", "imagePullSecrets"),
     "Pod": ("tolerations", "volumeMounts", "imagePullSecrets"),
 }
 _CA_INJECTORS = ("inject-ca-from", "inject-apiserver-ca", "inject-cabundle")
-# Kubernetes does not say what kind of client a field manager is, so its name has to.
+# Kubernetes does not record whether a field manager is a person's tool or a controller, so we guess
+# from its name.
 _PEOPLES_TOOLS = re.compile(r"kubectl|^oc$|k9s|lens|headlamp|mozilla|node-fetch|curl", re.I)
 _CONTROLLERS = re.compile(
     r"controller|operator|manager|scaler|injector|webhook|admission|reconciler|reloader"
@@ -41,10 +42,10 @@ class Difference:
 
     path: Path
     expected: Any = field(repr=False)
-    """None for what was added."""
+    """The manifest's value, or None if the field was added to the live object."""
     found: Any = field(repr=False)
     owners: tuple[FieldOwner, ...] = ()
-    """Who wrote it, where that is known. What was removed has no owner."""
+    """The managers that wrote the field, if known. A removed field has none."""
 
 
 def drifted(
@@ -67,7 +68,7 @@ def drifted(
 
 
 def comparable(manifest: Manifest) -> Json:
-    """Return what a manifest asks of the live object. A field that is None asks nothing."""
+    """Return the fields of a manifest that the live object must match. None matches anything."""
     body = as_stored(manifest.body)
     wanted = {key: value for key, value in body.items() if key not in ("apiVersion", "status")}
     wanted["metadata"] = {**wanted.get("metadata", {}), "namespace": None}
@@ -101,7 +102,7 @@ def is_placeholder(ca_bundle: object) -> bool:
 
 
 def _added(wanted: Any, live: Any, path: Path = ()) -> Iterator[Path]:
-    """Containers and variables that the manifest lacks, wherever it has a pod or a container."""
+    """Yield the paths of the live containers and environment settings that the manifest lacks."""
     if isinstance(wanted, list) and isinstance(live, list):
         for index, item in enumerate(wanted):
             step = f"[{_name(item) or index}]"
@@ -127,7 +128,8 @@ def _name(item: Any) -> str | None:
 def _is_editor(owner: FieldOwner) -> bool:
     """Tell whether a field manager is a person's tool, and not Helm or a controller.
 
-    An unknown client counts as one, since drift that is missed would go unnoticed.
+    An unknown manager counts as a person's tool, because reporting too much is safer than missing
+    drift.
     """
     if _PEOPLES_TOOLS.search(owner.manager):
         return True
@@ -140,7 +142,7 @@ def _has_added(owner: FieldOwner, ref: ObjectRef) -> bool:
     if not owner.exact:
         # Only a custom resource can have one owner for all its containers or variables.
         return "." in ref.group
-    # Who edits an injected container owns a part of it, but not its name.
+    # A manager that only edits an injected container owns some of its fields, but not its name.
     return not (owner.keys[-1].startswith("k:") and owner.fields) or "f:name" in owner.fields
 
 
@@ -149,7 +151,10 @@ def _is_ours(owner: FieldOwner) -> bool:
 
 
 def _accounts_for(owner: FieldOwner, found: Any) -> bool:
-    """A controller has taken the field, or admission changed it as it was written for Helm."""
+    """Tell whether an owner that is not a person explains why a field differs.
+
+    Either a controller has taken the field over, or admission changed it while Helm wrote it.
+    """
     return (owner.exact or found is not None) and not (_is_ours(owner) and owner.fields)
 
 
@@ -173,7 +178,7 @@ def _is_filled_in(manifest: Manifest, path: Path, expected: Any, found: Any) -> 
 def masked(difference: Difference, mask: Callable[[str], str]) -> Difference:
     """Hide the live value unless it is known to be harmless. The result is for output only."""
     expected, found = difference.expected, difference.found
-    # What someone has put in a secret's place is its successor, whatever the field.
+    # A value that has replaced a secret is probably a secret too, whatever the field is called.
     if found is not None and masked_data(expected, mask) != expected:
         return replace(difference, found=MASK)
     return replace(difference, found=live_values.masked(found, difference.path, expected))

@@ -20,9 +20,11 @@ from fleetdeploy.objects.conditions import created, section
 from fleetdeploy.objects.manifests import hook_of
 from fleetdeploy.release.objects import Objects
 
-# As the server makes names: no vowels, so no words, and 63 characters at most.
+# Names are generated as the API server does it: with no vowels, so that they spell no words, and
+# with at most 63 characters.
 _SUFFIX_LETTERS, _SUFFIX, _LONGEST_PREFIX = "bcdfghjklmnpqrstvwxz2456789", 5, 58
-# After any other failure the hook may still be at work, and need the hooks before it.
+# These failures show that a hook is not running. After any other, it may still run and need the
+# hooks before it, so none is deleted.
 _HAS_ENDED = (Reason.HOOK_FAILED, Reason.TEST_FAILED, Reason.REJECTED)
 
 
@@ -55,7 +57,7 @@ class Hooks:
         await self._delete(reversed(succeeded), "hook-succeeded")
 
     def noted_in(self, entries: Iterable[Json] | None) -> list[Json]:
-        """Return a record's hooks, with the last run of each that has run here."""
+        """Return a record's hooks, with `last_run` set for each that this operation has run."""
         return [
             {"delete_policies": ["before-hook-creation"], **entry, "last_run": run}
             if (run := self._last_runs.get(position))
@@ -96,9 +98,11 @@ class Hooks:
 
 
 def is_replaced(manifest: Manifest, event: str) -> bool:
-    """Tell whether an object that has this hook's name is deleted before the hook runs.
+    """Tell whether an existing object with this hook's name is deleted before the hook runs.
 
-    Helm fails on what an interrupted run has left of a hook that it deletes only afterwards.
+    Helm does that only for `before-hook-creation`. We also do it for a hook that is deleted after
+    it runs, because an interrupted run can leave that hook behind, and creating it again would
+    fail.
     """
     policies = {"before-hook-creation", "hook-succeeded"}
     if event == TEST:

@@ -14,10 +14,10 @@ from fleetdeploy.objects.manifests import metadata
 INVENTORY = "fleetdeploy.io/inventory"
 INPUTS = "fleetdeploy.io/inputs"
 CHART = "fleetdeploy.io/chart"
-"""A digest of the chart's content, after the start of the inputs that it was part of."""
+"""The start of the inputs digest, a dot, and a digest of the chart's content."""
 REVISION = "fleetdeploy.io/revision"
 RUN = "fleetdeploy.io/run"
-"""The run that made the revision, or whose undoing made it."""
+"""The run that made the revision. For a rollback, it is the run that was undone."""
 INSTALLED = "fleetdeploy.io/installed"
 """The number of the revision that last installed the release. Upgrades are meant to inherit it."""
 ADOPTED = "fleetdeploy.io/adopted-until"
@@ -82,7 +82,8 @@ def inputs_of(revision: Revision) -> str | None:
 def inputs_of_goal(revision: Revision) -> str:
     """Return the inputs digest of a revision to roll back to, or "" if it is not known.
 
-    An earlier rollback to it may have left its copy's number there, with the right inputs.
+    An earlier rollback to this revision may have left the number of the revision that it made in
+    the `REVISION` label. The inputs are still right in that case, so a higher number is accepted.
     """
     described = revision.labels.get(REVISION, "")
     ours = described.isdecimal() and int(described) >= revision.number
@@ -97,7 +98,7 @@ def owner(live: Json) -> ReleaseId | None:
 
 
 def owned(body: Json, release: ReleaseId) -> Json:
-    """Return an object with the marks that Helm gives those of a release."""
+    """Return an object with the label and the annotations that mark it as owned by a release."""
     marks = {OWNER_NAME: release.name, OWNER_NAMESPACE: release.namespace}
     meta = {
         **(body.get("metadata") or {}),

@@ -53,7 +53,7 @@ def _nearest_pairs(left: Sequence[str], right: Sequence[str]) -> Iterator[Pair]:
 def _next_pair(left: Sequence[str], right: Sequence[str], i: int, j: int) -> Pair | None:
     """Find the nearest equal lines from these positions on.
 
-    It reads down both sides at one pace, so it costs no more than the lines that it skips.
+    Both sides are read at the same pace, so the cost is proportional to the lines that are skipped.
     """
     passed_left: dict[str, int] = {}
     passed_right: dict[str, int] = {}

@@ -16,12 +16,16 @@ Sighting = tuple[ObjectChange, str]
 
 
 def merged(sightings: Iterable[Sighting]) -> dict[Sighting, ObjectChange]:
-    """Return the change to show for each sighting: one that it shares, or else its own."""
+    """Return the change to show for each sighting.
+
+    That is a pattern with `<namespace>` if several namespaces share it, or else the change itself.
+    """
     own_patterns = {sighting: _pattern(*sighting) for sighting in dict.fromkeys(sightings)}
     candidates = _candidates(_namespaces_of(own_patterns))
     chosen = {}
     for (change, namespace), own in own_patterns.items():
-        # A namespace can be named like an image, so another's pattern may fit better than its own.
+        # The namespace's name may also occur by chance, as in an image's name. Another target's
+        # pattern may then fit better than this target's own.
         others = candidates[_shape(change)] if own != change else []
         fitting = (pattern for pattern in others if _fits(pattern, change, namespace))
         chosen[change, namespace] = next(fitting, own)

@@ -26,7 +26,7 @@ def added_to(body: Json, wanted: NamespaceMetadata) -> Json:
 
 
 def as_found(wanted: NamespaceMetadata, live: Json) -> Json:
-    """Return the live values of the wanted keys, for a diff. No other key is ours to show."""
+    """Return a namespace's live values for a diff, but only of the keys that the inventory sets."""
     found = {
         field: {
             key: value if value == entries[key] else live_values.masked(value, (field, key))

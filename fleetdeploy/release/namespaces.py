@@ -32,12 +32,12 @@ class Namespaces:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._settled: set[str] = set()
-        """Known to exist, or not ours to make."""
+        """The namespaces that exist, or that we may not read. We do not try to create them."""
         self._making = Once[None]()
         self._created_at: dict[str, float] = {}
 
     async def unusable(self, names: Collection[str]) -> Unusable:
-        """Find those that are missing or terminating. One that we may not read counts as there."""
+        """Find the missing and the terminating namespaces. An unreadable one counts as present."""
         wanted = [(NAMESPACES, NAMESPACES.ref(name)) for name in names]
         found = await read_many(self._kube, wanted, metadata_only=True)
         present = {ref.name for ref in (*found.objects, *found.forbidden)}
@@ -48,14 +48,14 @@ class Namespaces:
     async def ensure_for_state(self, name: str) -> None:
         """Create the state namespace if it is missing.
 
-        Without the right to, locks and records fall back to the targets' own namespaces.
+        If we may not create it, locks and records fall back to the targets' own namespaces.
         """
         await self._ensure({"metadata": {"name": name}}, unless=(403, 409))
 
     async def ensure_for_release(
         self, name: str, rendered: Json | None, wanted: NamespaceMetadata
     ) -> None:
-        """Create a release's namespace if it is missing, as the chart renders it if it does."""
+        """Create a release's namespace if it is missing, from `rendered` if the chart has it."""
         body = rendered or {"metadata": {"name": name, "labels": {"name": name}}}
         await self._ensure(namespace_metadata.added_to(body, wanted), unless=(409,))
 

@@ -1,4 +1,4 @@
-"""Applies and deletes a release's objects, and waits out the refusals that pass."""
+"""Applies and deletes a release's objects, and retries after temporary refusals."""
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -24,7 +24,7 @@ from fleetdeploy.system.tasks import for_each
 
 T = TypeVar("T")
 
-# Anchored, as a denial can quote anything.
+# This is matched only at the start of a message, because a webhook's denial can quote any text.
 _SILENT_WEBHOOK = re.compile(
     r'(?:Internal error occurred: )?failed calling webhook "([^"]+)": (.*)'
 )
@@ -35,8 +35,8 @@ _TOO_EARLY = re.compile(
 _AT_ONCE = 8
 _POLL = 0.25
 _RETRY_PAUSE = 1.0
-# So long a refused object keeps its place in the order. Then the objects behind it go first, as
-# they may be what repairs the webhook.
+# For this many seconds, a temporarily refused object is retried before any later object is applied.
+# After that the later objects go first, because they may repair the webhook.
 _KEEPS_ITS_PLACE = 5.0
 
 
@@ -47,7 +47,7 @@ class Objects:
         """`found` has the metadata of the operation's objects, read under its locks."""
         self.applier = applier
         self.uids: dict[ObjectRef, str | None] = dict.fromkeys(found.forbidden)
-        """Those of the objects that exist. One that may not be read is taken to."""
+        """The uid of each object that exists, or None for an object that we may not read."""
         self.uids |= {ref: live["metadata"]["uid"] for ref, live in found.objects.items()}
         self._going = {ref for ref, live in found.objects.items() if terminating(live)}
         self.stayed: list[Stayed] = []
@@ -65,7 +65,10 @@ class Objects:
             await self._try_refused_again()
 
     async def retry_refused(self) -> None:
-        """Apply what was refused, now that the rest is there. A timeout ends the wait."""
+        """Apply the refused objects again until all are accepted, or a refusal is permanent.
+
+        Only the caller's timeout limits the wait.
+        """
         while self._refused:
             await self._try_refused_again()
             lasting = [pair for pair in self._refused.values() if not _passing(pair[1])]
@@ -74,7 +77,7 @@ class Objects:
             self._report_passing()
 
     async def admitted(self, manifest: Manifest, write: Callable[[], Awaitable[T]]) -> T:
-        """Repeat a write for as long as it is refused for a passing reason."""
+        """Repeat a write for as long as it is refused for a temporary reason."""
         while True:
             try:
                 result = await write()
@@ -88,7 +91,7 @@ class Objects:
                 return result
 
     async def prepare(self, manifest: Manifest) -> None:
-        """Wait until an object's kind is served, and until one of its name has finished going."""
+        """Wait until an object's kind is served, and a terminating object of its name has gone."""
         kind = manifest.api_version, manifest.ref.kind
         if self.applier.cluster.served.exact(*kind) is None:
             await self._crds.refresh([kind])
@@ -96,7 +99,7 @@ class Objects:
             await self.until_gone([manifest])
 
     async def delete(self, manifests: Iterable[Manifest]) -> None:
-        """Delete the objects that were seen to exist, and no later ones of their names."""
+        """Delete the objects that were seen to exist, but none that has been recreated since."""
 
         async def send(manifest: Manifest) -> None:
             ref, resource = manifest.ref, self.applier.cluster.served.resource_of(manifest)
@@ -186,7 +189,7 @@ class Objects:
         return False
 
     def _report_passing(self) -> bool:
-        """Report the first refusal that may pass, and tell whether there is one."""
+        """Report the first temporary refusal as a wait, and tell whether there is one."""
         waits = (_passing(status) for _, status in self._refused.values())
         wait = next(filter(None, waits), None)
         self._waiter.report_wait(wait)

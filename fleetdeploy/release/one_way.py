@@ -1,4 +1,4 @@
-"""Finds what a rollback cannot take back, so that it can leave that and take back the rest."""
+"""Finds the fields that a rollback cannot restore, so that it can restore all the others."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -13,7 +13,7 @@ from fleetdeploy.objects.shapes import PLAIN
 SCHEMAS = (("spec", "versions"), ("spec", "conversion"))
 """The fields of a CRD that stay or go back together."""
 
-# The server refuses a change to any of these without saying to which.
+# The server refuses a change to any of these fields, but its error names only `spec`.
 _FIXED_IN_A_STATEFUL_SET = ("volumeClaimTemplates", "serviceName", "podManagementPolicy")
 
 
@@ -25,9 +25,10 @@ def volume_claims(manifests: Iterable[Manifest]) -> list[Manifest]:
 def claims_as_they_are(
     goal: Iterable[Manifest], since: Iterable[Manifest], live: Mapping[ObjectRef, Json]
 ) -> dict[ObjectRef, Json]:
-    """Return the goal's claims with their live specs, as none can shrink or leave its volume.
+    """Return those of the goal's PersistentVolumeClaims that must keep their live specs.
 
-    They also get the fields that revisions `since` have set, which would otherwise be removed.
+    A claim can neither shrink nor change its volume. The fields that later revisions have set, in
+    `since`, are included, because the rollback would otherwise try to remove them.
     """
     since, rewritten = volume_claims(since), {}
     for claim in (m for m in volume_claims(goal) if m.ref in live):
@@ -40,7 +41,7 @@ def claims_as_they_are(
 
 
 def refused_fields(manifest: Manifest, refusal: Status) -> list[Path]:
-    """Return the fields that the server will not set back, by its refusal of an object."""
+    """Return the fields that cannot be changed, according to the server's refusal of an object."""
     if refusal.reason != "Invalid" or refusal.by_admission:
         return []
     if manifest.is_crd:

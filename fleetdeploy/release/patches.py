@@ -21,7 +21,7 @@ from fleetdeploy.objects.shapes import PLAIN, Shape
 from fleetdeploy.objects.yaml_nodes import MAX_DEPTH
 
 Shapes = Mapping[tuple[str, str], Shape]
-"""By API version and kind. The lists of any other kind are replaced whole, as kustomize does."""
+"""How lists merge, by API version and kind. Other kinds' lists are replaced, as in kustomize."""
 
 _IDENTITY = (("kind",), ("apiVersion",), ("metadata", "name"))
 # The most that an API server takes in one request.

@@ -28,9 +28,9 @@ class Loss:
 
     crd: ObjectRef
     fields: dict[ObjectRef, set[Path]]
-    """By object. It is empty if the objects could not be listed."""
+    """The pruned fields of each object. It is empty if the objects could not be listed."""
     doubt: str = ""
-    """Why they could not."""
+    """Why the objects could not be listed."""
 
     def __str__(self) -> str:
         if not self.fields:
@@ -56,7 +56,7 @@ class Loss:
 
 
 class Pruning:
-    """Looks at one cluster at one moment: it reads each CRD, and lists each kind, only once."""
+    """Finds what new CRDs would prune on one cluster. It reads each CRD and kind only once."""
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
@@ -64,7 +64,7 @@ class Pruning:
         self._objects = Once[list[Json]]()
 
     async def losses(self, manifests: Iterable[Manifest], operation: Operation) -> list[Loss]:
-        """Return what those of these objects that are CRDs would prune, if the operation ran."""
+        """Return the data that the CRDs among these objects would prune if the operation ran."""
         found = [await self.loss(m, operation) for m in manifests if m.is_crd]
         return [loss for loss in found if loss]
 
@@ -106,7 +106,8 @@ class Pruning:
 def pruned_fields(body: Json, old: Json, schemas: Sequence[Json]) -> set[Path]:
     """Return the fields of an object that any of the new schemas lacks.
 
-    The status does not count, as an operator writes it anew. Nor does what the old schema defaults.
+    The status is left out, as an operator writes it again. So are values that equal the old
+    schema's defaults.
     """
     own = {key: value for key, value in body.items() if key not in (*_NEVER_PRUNED, "status")}
     return {path for new in schemas for path in _pruned(own, old, new, ())}

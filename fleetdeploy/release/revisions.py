@@ -19,7 +19,7 @@ class ReleaseState(Enum):
     PENDING = auto()
     """A run or Helm is at work, or died at work."""
     NEVER_DEPLOYED = auto()
-    """Every revision failed. An upgrade would skip the install hooks."""
+    """Every revision has failed. Upgrading such a release would skip the install hooks."""
     FAILED = auto()
     """The last revision failed, after one that did not."""
     DEPLOYED = auto()
@@ -45,7 +45,8 @@ def state_of(history: History) -> ReleaseState:
 def since_install(history: History) -> History:
     """Return the revisions from the last install on.
 
-    An install marks what an uninstall kept as `superseded`, as if that had served.
+    An install marks the revisions that `--keep-history` kept as `superseded`, so their status alone
+    would suggest that this installation has been deployed before.
     """
     first = history[-1].labels.get(labels.INSTALLED, "") if history else ""
     if not first.isdecimal() or int(first) > history[-1].number:
@@ -72,14 +73,17 @@ def settled(history: History) -> History:
 
 
 def in_service(history: History) -> Revision | None:
-    """Return the revision whose objects Helm takes to be there, and upgrades from."""
+    """Return the revision that Helm upgrades from: the last deployed one, or else the last."""
     if state_of(history) is ReleaseState.ABSENT:
         return None
     return next((r for r in reversed(history) if r.status == "deployed"), history[-1])
 
 
 def standing(history: History) -> History:
-    """Return the revisions whose objects may be there. One that fails deletes nothing."""
+    """Return the revisions whose objects may exist: the last successful one, and all after it.
+
+    A failed revision does not get to delete the objects of the revisions before it.
+    """
     if state_of(history) is ReleaseState.ABSENT:
         return ()
     life = since_install(history)
@@ -97,7 +101,10 @@ def worth_reading(history: History) -> set[int]:
 
 
 def departure_from(revision: Revision, history: History, maker: str) -> Failure | None:
-    """Say what has become of a release that should be at this revision. `maker` made its last."""
+    """Return a failure if a release is no longer deployed at this revision.
+
+    `maker` names whoever made the last revision in `history`.
+    """
     if state_of(history) in (ReleaseState.ABSENT, ReleaseState.HALF_REMOVED):
         now = "the release has been uninstalled"
     elif (last := history[-1]).uid != revision.uid:

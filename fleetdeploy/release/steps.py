@@ -13,8 +13,8 @@ from fleetdeploy.model.release import Contents
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.built_in import is_built_in
 
-# What workloads stand on. Only the second set may need some of the first to be there: a token its
-# ServiceAccount, a claim its class, and a binding its role.
+# The kinds that workloads depend on, applied in two steps. The second set can need the first: a
+# token Secret needs its ServiceAccount, a claim its StorageClass, and a binding its role.
 _FOUNDATIONS = {
     "PodDisruptionBudget",
     "ServiceAccount",
@@ -41,7 +41,7 @@ class Verb(Enum):
     RUN_HOOKS = "run the {event} hooks"
     """Run the hooks of one event, one at a time."""
     RESTORE_HOOKS = "restore the hooks"
-    """Set hook objects that last back to what they were."""
+    """Restore the hook objects that stay in the cluster after their hook has run."""
     APPLY = "apply"
     """Create or update objects, all at once."""
     DELETE = "delete"
@@ -61,7 +61,7 @@ class Step:
     verb: Verb
     manifests: tuple[Manifest, ...]
     event: str = ""
-    """For hooks, such as `pre-upgrade`."""
+    """The event of a step that runs hooks, such as `pre-upgrade`."""
 
     def __str__(self) -> str:
         names = listed([str(manifest.ref) for manifest in self.manifests], _MOST_NAMED)
@@ -79,15 +79,18 @@ class Operation:
     """What the release holds afterwards."""
     server_side: bool = False
     before: Mapping[ObjectRef, Sequence[Manifest]] = field(default_factory=dict)
-    """Each version of each object that may have shaped the live one, oldest first."""
+    """For each object, the earlier manifests that may have been applied to it, oldest first."""
     taken: Collection[ObjectRef] = ()
     """Objects whose fields may belong to another manager, or to Helm's client-side one."""
     unproven: Collection[ObjectRef] = ()
     """Objects that only failed revisions list, and that may never have been made."""
     older_until: datetime | None = None
-    """For an undo: what was created until then was there before the change."""
+    """For an undo: objects that were created up to this time existed before the change."""
     adopted: Collection[ObjectRef] = ()
-    """For an undo: what the change took over. A restore from backup gives that a new date."""
+    """For an undo: the objects that the change adopted.
+
+    `older_until` is not enough, because a restore from backup gives them a new creation time.
+    """
 
     def manifests(self, *verbs: Verb) -> tuple[Manifest, ...]:
         """Return the objects of the steps with these verbs, in order and each once."""
@@ -130,9 +133,9 @@ def applying(objects: Iterable[Manifest]) -> Iterator[Step]:
 
 
 def deleting(objects: Iterable[Manifest]) -> Iterator[Step]:
-    """Yield the steps that delete objects, against the order of installing.
+    """Yield the steps that delete objects, in the reverse of the install order.
 
-    So custom resources go first, while the operator that runs their finalizers is still there.
+    Custom resources go first, while the operator that runs their finalizers is still there.
     """
 
     def position(manifest: Manifest) -> tuple[bool, tuple[int, str]]:

@@ -140,10 +140,10 @@ class HelmStorage:
             return HelmRecord.held_in(holder), revision_of(holder)[1]
 
     def stored(self, record: HelmRecord, revision: Revision) -> Stored:
-        """Return what a record says of its revision."""
+        """Return a revision's chart, values and objects, as its record has them."""
         fields, release = record.fields, record.release
         if self._own_options.get(release, self._options).no_hooks:
-            fields = fields | {"hooks": None}  # They are recorded even when none runs.
+            fields = fields | {"hooks": None}  # Helm records hooks even under --no-hooks.
         return Stored(
             revision,
             chart_name=record.chart.name,
@@ -202,7 +202,7 @@ class HelmStorage:
         await self._kube.patch(self.resource, name, release.namespace, patch, metadata_only=True)
 
     async def mark_failed(self, release: ReleaseId, number: int, description: str) -> None:
-        """Settle a pending revision. One that has been settled meanwhile stays as it is."""
+        """Mark a pending revision as failed, unless it has stopped being pending meanwhile."""
 
         def change(record: HelmRecord) -> HelmRecord:
             if record.info["status"].startswith(("pending", "unknown")):
@@ -214,7 +214,7 @@ class HelmStorage:
     async def edit(
         self, release: ReleaseId, number: int, change: Callable[[HelmRecord], HelmRecord]
     ) -> Revision:
-        """Change a revision's record, as it is at this moment."""
+        """Read a revision's record, apply `change` and store it, starting over after a conflict."""
 
         async def attempt() -> Revision:
             holder = await self._holder(release, number)

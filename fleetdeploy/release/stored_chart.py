@@ -10,7 +10,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import FileDigests
 from fleetdeploy.objects import helm_yaml
 
-# The times at which hooks have run are added later.
+# The bytes that are reserved for the hooks' run times, which are added to the record later.
 _ROOM_FOR_TIMES = 512
 
 # Helm keeps these in fields of their own, or not at all.
@@ -19,7 +19,7 @@ _NOT_FILES = {"Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json"}
 
 @lru_cache(maxsize=16)
 def file_digests_of(chart: Chart) -> FileDigests:
-    """Return the digests of files that a record of this chart has."""
+    """Return the digests of the chart's files, as a release record would store those files."""
     files = [{"name": name, "data": data} for name, data in _stored_files(chart).items()]
     values = helm_yaml.merged_values([chart.files.get("values.yaml", b"")])
     return file_digests({"files": files, "values": values})

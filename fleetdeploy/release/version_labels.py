@@ -12,7 +12,10 @@ _OF_LATER_JOBS = (("spec", "jobTemplate", *_OWN), ("spec", "jobTemplate", *_OF_R
 
 
 def relabelled(was: Manifest | None, will: Manifest | None) -> Literal["object", "pods"] | None:
-    """Tell whose version labels change, or return None if anything else changes too."""
+    """Tell whether only version labels change: on the object alone, or on its pods too.
+
+    Returns None if anything else changes, or if nothing does.
+    """
     if was is None or will is None:
         return None
     owners = set()

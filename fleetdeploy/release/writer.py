@@ -25,8 +25,8 @@ from fleetdeploy.release.storage import HelmStorage
 
 # How long a failure may take to be stored, once the run has been interrupted.
 _MENDING_TIME = 10
-# How long the rest waits for a custom resource whose operator is not known to be in the release.
-# That operator may in turn be waiting for the rest to go.
+# How long later deletions wait for a custom resource to go, if its operator is not known to be in
+# the release. The wait is limited because that operator may itself be waiting for them.
 _FOR_OTHER_OPERATORS = 15
 # The API server takes a moment to use a CRD's new schema, and prunes by the old one until then.
 _NEW_SCHEMA = 0.5
@@ -44,9 +44,10 @@ class Writer:
         tell: Callable[[Step], None],
         operated: Collection[tuple[str, str]] = (),
     ) -> None:
-        """`tell` hears of each step as it starts.
+        """`tell` is called with each step as it starts.
 
-        `operated` has the groups and kinds of the custom resources whose operator is deleted.
+        `operated` has the groups and kinds of the custom resources whose operator this operation
+        deletes.
         """
         self.history = history
         """The release's revisions, as this writer has left them."""
@@ -161,7 +162,7 @@ class Writer:
         await self.objects.retry_refused()
 
     async def _await_finalizers(self, step: Step) -> None:
-        """Let custom resources finish going, if a later step may delete their operator."""
+        """Wait for deleted custom resources to go, as a later step may delete their operator."""
         last = [other for other in self._operation.steps if other.verb is Verb.DELETE][-1]
         if step == last or is_built_in(step.manifests[0].ref.group):
             return
@@ -175,7 +176,7 @@ class Writer:
         return any(old.body.get("spec") != manifest.body.get("spec") for old in earlier)
 
     def _as_written(self, record: HelmRecord) -> HelmRecord:
-        """Return the record with the objects that could not go back as they now are."""
+        """Return the record, with each partly rolled back object as it was really written."""
         stayed = {kept.manifest.ref: kept.manifest.body for kept in self.objects.stayed}
         if not stayed:
             return record

@@ -1,4 +1,4 @@
-"""What a command's exit, an HTTP status and an answer of Prometheus say about a check.
+"""Turns an exit status, an HTTP status or a Prometheus answer into a check's result.
 
 Only an answer that is whole and certain can fail a check, as a failure undoes a change.
 """
@@ -12,7 +12,7 @@ from fleetdeploy.model.rollout import Bounds, CheckReading, Result
 # What a shell or `env` exits with when it cannot start the program that it was given.
 _NOT_STARTED = (126, 127)
 _MOST_SERIES_SHOWN = 10
-# Prometheus 2.48 to 2.53 and Thanos list such notes among their warnings.
+# Prometheus 2.48 to 2.53 and Thanos list harmless notes with this prefix among their warnings.
 _HARMLESS = "PromQL info:"
 
 

@@ -12,7 +12,8 @@ from fleetdeploy.model.rollout import CheckPlan, CheckReading, Result
 from fleetdeploy.rollout.pacing import CancelChecks, Checked, Effect, RunCheck
 from fleetdeploy.rollout.queues import earliest
 
-# A new pod has no metrics until it has been scraped, and a monitoring system has its hiccups.
+# A few runs may have no result: a new pod has no metrics until it is scraped, and a monitoring
+# system can be briefly unavailable.
 _UNKNOWNS_IN_A_ROW = 3
 _HINTS = {
     Result.FAIL: "Fix what the check found, or the check itself, and run again.",
@@ -23,7 +24,7 @@ _HINTS = {
 class CheckRuns:
     """Schedules a wave's checks, and collects their results.
 
-    Only the run at the soak's end can pass a check. An earlier one can only stop it.
+    A check passes only in its final run, at the end of the soak. An earlier run can only fail it.
     """
 
     def __init__(
@@ -57,7 +58,7 @@ class CheckRuns:
         return None if self._last_begun else earliest(idle)
 
     def start_due(self, now: datetime) -> None:
-        """Start the repeated checks that are due. One that still runs waits until it has ended."""
+        """Start the repeated checks that are due, except those that are still running."""
         due = {name for name, at in self._due.items() if at <= now and not self._busy[name]}
         if not due or self._failures:
             return
@@ -67,7 +68,7 @@ class CheckRuns:
                 self._start(check)
 
     def pass_at_end(self, now: datetime) -> bool:
-        """Run each check a last time once earlier runs are in, and tell whether all passed."""
+        """Start the final runs once no check is running, and tell whether all have passed."""
         if not (self._last_begun or self._running or self._failures):
             self._last_begun = True
             if any(map(self._judged, self._checks)):
@@ -94,9 +95,10 @@ class CheckRuns:
                     self._failures[target] = failure
 
     def verdict(self, *, at_once: bool) -> dict[str, Failure]:
-        """Return the targets that did not pass.
+        """Return the targets that did not pass, each with its failure.
 
-        Unless `at_once`, there are none for as long as a running check could still fail another.
+        Unless `at_once` is set, the result is empty while a running check could fail another
+        target.
         """
         if at_once or not self._failures:
             return self._failures

@@ -87,7 +87,7 @@ async def _request(check: HttpCheck) -> CheckReading:
     body = b""
     async with _get(check.endpoint, url, follow=check.status not in _REDIRECTS) as response:
         if response.status != check.status:
-            # The status has decided. The body is evidence, if it comes whole.
+            # The status alone fails the check. The body is only evidence, if all of it arrives.
             with anyio.move_on_after(_PATIENCE), suppress(_NoAnswer, aiohttp.ClientError):
                 body = await _body(response)
         return check_readings.of_status(response.status, check.status, _evidence(body))
@@ -128,7 +128,7 @@ async def _get(
 
 
 def _redirected(url: URL, location: str) -> URL:
-    """Resolve a redirect, but only within the server, which the headers and logins are for."""
+    """Resolve a redirect. Refuse one to another server, which must not get our credentials."""
     new = url.join(URL(location))
     same = (new.scheme, new.port) == (url.scheme, url.port)
     upgraded = (url.scheme, url.port, new.scheme, new.port) == ("http", 80, "https", 443)

@@ -48,14 +48,15 @@ class Cleanups:
 class Dependencies:
     """Tracks which targets still wait for others, and which can no longer start.
 
-    Thousands of targets can hold up one, so each outcome updates what waits for it.
+    One target can wait for thousands, so each outcome updates its dependents, and nothing is
+    scanned.
     """
 
     def __init__(self, targets: Sequence[TargetPlan]) -> None:
         self.skipped: set[str] = set()
         """The targets that cannot start, unless a retry succeeds."""
         self.unmet = {target.id: set(target.waits_for) for target in targets}
-        """For each target, those that it waits for and that have not succeeded."""
+        """For each target, the dependencies that have not succeeded yet."""
         self._unsuccessful: dict[str, dict[str, Outcome]] = defaultdict(dict)
         self._targets = {target.id: target for target in targets}
         waits_for = {target.id: target.waits_for for target in targets}
@@ -63,11 +64,11 @@ class Dependencies:
         self._position = {target: n for n, target in enumerate(graph.in_order(waits_for))}
 
     def position(self, target: TargetPlan) -> int:
-        """Return a target's place in an order that has it after all that it waits for."""
+        """Return a target's position in an order that puts its dependencies before it."""
         return self._position[target.id]
 
     def settle(self, outcome: Outcome) -> list[TargetPlan]:
-        """Note an outcome, and return the targets that it may free, skip or bring back."""
+        """Note an outcome, and return the target's direct and indirect dependents, in order."""
         self._tell_waiting(outcome.target, outcome)
         later = [self._targets[name] for name in graph.before(self._waiting, outcome.target)]
         return sorted(later, key=self.position)
@@ -85,7 +86,7 @@ class Dependencies:
         return None
 
     def _tell_waiting(self, target: str, outcome: Outcome | None) -> None:
-        """Update those that wait for a target. With no outcome, it may start after all."""
+        """Pass a target's outcome to its dependents. None means that it is no longer skipped."""
         for waiting in self._waiting.get(target, ()):
             if outcome is None:
                 del self._unsuccessful[waiting][target]

@@ -37,7 +37,8 @@ class Dispatcher:
     ) -> Iterator[TargetPlan]:
         """Yield the targets that start now, and give each a slot.
 
-        `paused` is the operator's wish. `changes` says whether the wave's changes may start.
+        `paused` says that the operator has paused or stopped the rollout. `changes` says whether
+        the wave's changing targets may start.
         """
         self.retries.reopen(now)
         if wave:

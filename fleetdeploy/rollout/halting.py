@@ -1,4 +1,4 @@
-"""What pauses or halts a rollout: the operator, the failure budget, a check, or another shard."""
+"""Tracks what pauses or halts a rollout: the operator, failures, a check or another shard."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -35,7 +35,7 @@ class Pace:
 
     @property
     def check_halt(self) -> Failure | None:
-        """The halt that a check has caused, until retries bring back all that did not pass."""
+        """The halt that a check has caused. It ends once every target that failed has succeeded."""
         return next(iter(self._unpassed.values()), None)
 
     @property
@@ -76,7 +76,8 @@ class Pace:
     def hear(self, signal: Pause | Resume | Stop | Interrupted) -> None:
         """Take in a pause, a resumption, a stop or an interruption."""
         if isinstance(signal, Interrupted):
-            # Decide this now, or the targets that the abort fails would seem to spend the budget.
+            # Fix the reason now. The abort is about to fail the targets in flight, and the failure
+            # budget would then seem to be the cause.
             self.interrupted = self.not_started or outcomes.STOPPED
         elif isinstance(signal, Stop):
             self.stopped = True

@@ -1,4 +1,4 @@
-"""Keeps each target's hold in its record, so that it lasts if the inventory loses the target."""
+"""Stores each target's hold in its record, so that it outlasts the inventory's entry."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +19,8 @@ async def remember_holds(fleet: Fleet, assessments: Sequence[Assessment]) -> Non
 
     async def remember(assessment: Assessment) -> None:
         cluster, release = assessment.cluster, assessment.release
-        # A release that no run has deployed can never be taken for an orphan.
+        # The stored hold protects a release that becomes an orphan. That cannot happen to a release
+        # which fleetdeploy has never deployed.
         deployed = any(labels.INVENTORY in r.labels for r in assessment.observed.history)
         if not (deployed or release in cluster.records.known):
             return

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.rollout.pacing import Effect, LookAgain
 
-# A look stays valid for this long. One then serves both the end of a wave and the start of the
-# next, and the plan's own look serves a rerun that changes nothing.
+# How long a look stays valid. This lets one look serve both the end of a wave and the start of the
+# next, and lets a rerun that changes nothing rely on the plan's health check.
 _FRESH = timedelta(seconds=5)
 
 
@@ -22,7 +22,7 @@ class LastLook:
         self._changed = False
 
     def start(self, now: datetime) -> None:
-        """Count the plan's own look as the first one. Later calls change nothing."""
+        """Count the plan's health check as the first look. Later calls change nothing."""
         self._seen = self._seen or now
 
     def settle(self, outcome: Outcome) -> None:
@@ -37,7 +37,7 @@ class LastLook:
         self._good.pop(target, None)
 
     def passes(self, now: datetime) -> bool:
-        """Tell whether the last look still stands, and ask for a new one if it does not."""
+        """Tell whether the latest look is still valid, and request a new one if it is not."""
         if self.under_way:
             return False
         if not self._good or (self._seen and not self._changed and now - self._seen <= _FRESH):

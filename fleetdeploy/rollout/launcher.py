@@ -73,7 +73,7 @@ class Launcher:
         self._audience = audience
         self._unstarted: Sequence[TargetPlan] = ()
         self._announced: ExitCode | None = None
-        """The code of a `RunFinished` that no retry has followed."""
+        """The exit code that `RunFinished` has announced, unless a retry has begun since."""
 
     async def roll_out(
         self,

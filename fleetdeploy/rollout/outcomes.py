@@ -1,4 +1,4 @@
-"""The outcomes of targets that a rollout did not finish, and the exit code that all add up to."""
+"""Makes the outcomes of targets that a rollout did not finish, and the run's exit code."""
 
 import shlex
 from collections.abc import Iterable, Sequence, Set
@@ -38,11 +38,12 @@ def nothing_to_check(wave: str) -> NotStarted:
 def unproven(
     evidence: Sequence[Evidence], changing: Set[str | None], requires: str | None
 ) -> NotStarted | None:
-    """Say why a wave cannot start for lack of a success in an earlier wave, or return None.
+    """Return why a wave cannot start if an earlier wave has had no success, or else None.
 
-    `changing` holds the keys of the releases that the wave would change. Each earlier wave needs a
-    proven target. In a stack, it needs one for each of those releases that it has. `requires` names
-    the wave that this one requires, if any.
+    Each earlier wave needs a target that is healthy, and has passed its soak and checks. In a
+    stack, it needs such a target for each of its releases whose key is in `changing`, which holds
+    the keys that the new wave would change. `requires` names the wave that the new wave requires,
+    if any.
     """
     if not changing:
         return None
@@ -77,9 +78,9 @@ def behind(wave: str, cause: Failure) -> NotStarted:
 
 
 def after(target: TargetPlan, earlier: Iterable[Outcome]) -> NotStarted | None:
-    """Say why a target cannot start, given the outcomes of those that it waits for.
+    """Return why a target cannot start, given the outcomes of its dependencies, or else None.
 
-    A failure among them skips it. It is deferred only if none of them has failed.
+    The target is deferred if its unsuccessful dependencies are all deferred, and otherwise skipped.
     """
     deferred = None
     for outcome in earlier:

@@ -19,14 +19,14 @@ class Pacing:
     parallel: int
     per_cluster: int
     max_failures: int | None
-    """For the whole selection, all shards together. None means no budget."""
+    """The failure budget of all shards together. None means that there is no limit."""
     windows: Mapping[str, tuple[Window, ...]] = field(default_factory=dict)
-    """By cluster."""
+    """The maintenance windows, by the name of the cluster."""
     schedule: Schedule = field(default_factory=Schedule)
     ignore_windows: bool = False
     approved: frozenset[str] = frozenset()
     interactive: bool = False
-    """Someone is there to approve and to stop, so waiting beats ending as deferred."""
+    """Whether an operator is present. The run then waits for approvals and windows."""
     needs_proof: bool = True
     """Whether changes wait for proof from the earlier waves. An undo does not."""
 
@@ -37,14 +37,14 @@ class NotStarted:
 
     why: Failure
     state: State | None = None
-    """The state in which they end. None while they may still start."""
+    """The targets' final state, or None while they may still start."""
 
 
 Ending = Literal["finished", "deferred", "halted", "stopped", "withdrawn"]
 
 
 class Evidence(NamedTuple):
-    """What one shard's part of a finished wave says about one release."""
+    """Whether one release has succeeded in a finished wave, as far as one shard knows."""
 
     wave: str
     key: str | None
@@ -55,7 +55,7 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Standing:
-    """What other shards need to know about this one."""
+    """One shard's progress, as it reports it to the other shards."""
 
     wave: str | None
     """The first of its waves that it has not finished, soak and checks included."""
@@ -69,7 +69,7 @@ class Standing:
 
 @dataclass(frozen=True, slots=True)
 class Elsewhere:
-    """What the other shards mean for this one."""
+    """The other shards' combined progress, and how it restricts this shard."""
 
     failures: int = 0
     not_started_by_wave: Mapping[str, NotStarted] = field(default_factory=dict)
@@ -77,7 +77,7 @@ class Elsewhere:
     halt: Failure | None = None
     """Why no further change may start, even in a wave that is open."""
     evidence_by_wave: Mapping[str, Sequence[Evidence]] = field(default_factory=dict)
-    """For each wave, what they have found in the waves before it."""
+    """For each wave, the other shards' evidence from the waves before it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ class Finished:
 
     outcome: Outcome
     passed: Proof = field(default_factory=Proof)
-    """What the revision that runs now has passed before."""
+    """The soak and the checks that the target's current revision has already passed."""
     failed_check: bool = False
     """The target was not tried again, as the same inputs have failed a check."""
 
@@ -125,7 +125,7 @@ class Looked:
     """A signal that a second look at the successful targets has ended."""
 
     doubted: tuple[Outcome, ...] = ()
-    """For the targets that did not pass at once. One that succeeded has recovered."""
+    """The outcomes of the targets that were not healthy. A success means that it recovered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,7 +182,7 @@ class RunCheck:
 
     check: CheckPlan
     judged: tuple[str, ...]
-    """Those of its targets that are healthy, and have yet to pass it."""
+    """The check's targets that are healthy, and have yet to pass it."""
 
 
 @dataclass(frozen=True, slots=True)

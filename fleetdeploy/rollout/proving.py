@@ -1,4 +1,4 @@
-"""A wave's phases once it has rolled out: the soak, the checks, and the recording of the pass."""
+"""Takes a wave that has rolled out through its soak and its checks, and records the pass."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -12,8 +12,9 @@ from fleetdeploy.rollout.check_runs import CheckRuns
 from fleetdeploy.rollout.pacing import Checked, Effect, EndSoakWatch, RecordProof, WatchSoak
 from fleetdeploy.rollout.queues import earliest
 
-# In seconds.
+# A soak is extended if more than this many seconds of it went unwatched.
 _UNSEEN_TOLERATED = 1
+# In seconds.
 _SHORTEST_EXTENSION = 5
 
 
@@ -46,7 +47,8 @@ class Proving:
     def has_nothing_to_check(self) -> bool:
         """Whether the wave has checks, but no healthy target for them to judge.
 
-        Such a wave must not pass, or a rerun could get round a check by losing its targets.
+        Such a wave must not pass. Otherwise a rerun in which the checked targets are all blocked or
+        unhealthy would bypass the checks.
         """
         return self.has_checks and self.healthy.keys().isdisjoint(
             self._plan.checks_by_target.keys()
@@ -62,7 +64,7 @@ class Proving:
         return target in self.healthy and not self.healthy[target]
 
     def admit(self, target: str, passed: Proof) -> None:
-        """Take in a healthy target, with what its revision has passed before."""
+        """Add a healthy target. `passed` is what its revision has passed already."""
         self.healthy[target] = proof.required(self._plan, target) - passed
 
     def passes(self, now: datetime, *, stopped: bool) -> bool:
@@ -88,7 +90,7 @@ class Proving:
         return False
 
     def make_up_soak(self, seen: float, now: datetime) -> None:
-        """Extend a soak that is due to end by the time in which nobody could watch it."""
+        """Extend a soak that is about to end if it was watched for only `seen` seconds in all."""
         missing = self._plan.soak - seen
         if self.soak_until and now >= self.soak_until and missing > _UNSEEN_TOLERATED:
             self._soak(max(missing, _SHORTEST_EXTENSION), now)
@@ -134,7 +136,8 @@ class Proving:
     def _begin(self, now: datetime) -> CheckRuns:
         self._shown = True
         self._runs = CheckRuns(self._plan.name, self._plan.checks, self.healthy, now, self._do)
-        # A check with `every` is passed only by passing throughout a soak.
+        # A check with `every` must pass throughout a soak, so it needs a soak even if the targets
+        # have soaked before.
         if self._runs.next_due or any(lacking.soak for lacking in self.healthy.values()):
             self._soak(self._plan.soak, now)
             self._do(WatchSoak(tuple(self.healthy)))

@@ -1,4 +1,4 @@
-"""Carries out what the scheduler decides, and tells it what came of it."""
+"""Carries out the scheduler's decisions, and reports the results back to the scheduler."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -241,7 +241,7 @@ class Runner:
                 if failure := await self._soaker(target).record_proof():
                     self._post(p.SoakFailed(target, failure))
             except Exception:
-                # The price is only that the next run soaks and checks again.
+                # A lost record only makes the next run repeat the soak and the checks.
                 log.exception("internal error", target=target)
 
         await for_each(targets, record, self._parallel)

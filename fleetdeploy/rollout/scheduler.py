@@ -70,7 +70,7 @@ class Scheduler:
 
     @property
     def standing(self) -> p.Standing:
-        """What the other shards need to know of this one's progress."""
+        """This shard's progress, for its report to the other shards."""
         wave, failures = self._waves.unfinished, self._pace.failures
         halt = self._pace.check_halt.message if self._pace.check_halt else ""
         standing = p.Standing(wave, failures, halt=halt, evidence=self._waves.evidence)
@@ -129,7 +129,7 @@ class Scheduler:
         self._pass_on(outcome, now)
 
     def _pass_on(self, outcome: Outcome, now: datetime) -> None:
-        """Review the targets that wait for this outcome. One that has started is left as it is."""
+        """Update the dependents of a target that has ended, unless they have already started."""
         for target in self._dependencies.settle(outcome):
             if target.id in self._unstarted:
                 self._review(target, now)
@@ -137,7 +137,7 @@ class Scheduler:
                 self._withdraw_retry(target)
 
     def _review(self, target: TargetPlan, now: datetime) -> None:
-        """Skip, bring back or queue an unstarted target, according to its dependencies."""
+        """Skip or queue an unstarted target, or undo its skip, according to its dependencies."""
         wave, was_skipped = self._waves.of(target.id), target.id in self._dependencies.skipped
         if skipped := self._dependencies.review(target):
             wave.queue_for(target).discard(target)
@@ -147,7 +147,8 @@ class Scheduler:
         if was_skipped:
             self._waves.return_to(target.id)
         if not self._dependencies.unmet[target.id]:
-            # A place that has begun goes first, so that a bad release shows before many have begun.
+            # Finish the namespaces that have begun first, so that a bad release is found before
+            # many namespaces are half upgraded.
             begun = any(self._targets[name].place == target.place for name in target.waits_for)
             wave.queue_for(target).add(target, first=begun)
 
@@ -169,7 +170,7 @@ class Scheduler:
             self._remediate(failures, now)
 
     def _remediate(self, failures: dict[str, Failure], now: datetime) -> None:
-        # One that fails both its soak and a check is cleaned up once.
+        # A target that fails both its soak and a check is cleaned up only once.
         failures = {t: why for t, why in failures.items() if t in self._waves.of(t).proving.healthy}
         self._cleanups.add(failures)
         for name, failure in failures.items():
@@ -180,7 +181,7 @@ class Scheduler:
             self._pass_on(Outcome(name, target.action, State.FAILED, failure=failure), now)
 
     def _retry(self, target: TargetPlan, now: datetime) -> None:
-        """Queue a failed target again if it may be. It counts as failed until it has succeeded."""
+        """Queue a failed target for a retry, if allowed. It counts as failed until it succeeds."""
         busy = target.id in self._retrying or target.id in self._cleanups.failures
         if not self._pace.has_failed(target) or busy or self._pace.stopped:
             return

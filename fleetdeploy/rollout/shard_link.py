@@ -1,4 +1,4 @@
-"""The link between the shards of one rollout: each keeps a report on its clusters for the rest."""
+"""Lets the shards of one rollout exchange progress reports through their clusters."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -61,7 +61,8 @@ class ShardLink:
         self._heartbeat = min(_HEARTBEAT, timeout / 4)
         self._emit = emit
 
-        # Every shard works out the same: who has which clusters, and where each of them reports.
+        # Every shard computes the same assignment of clusters to shards, and so knows on which
+        # clusters the others report.
         shares = [
             sorted(clusters_of_shard(Shard(index, shard.count), list(kubes)))
             for index in range(min(shard.count, len(kubes)))
@@ -87,7 +88,10 @@ class ShardLink:
     async def exchange(
         self, hear: Callable[[Elsewhere], None], *, task_status: TaskStatus[None]
     ) -> None:
-        """Report and listen until cancelled. The task has started once `hear` has been called."""
+        """Write our reports and read the others' until cancelled.
+
+        `task_status` is told that the task has started only after the first call of `hear`.
+        """
         await self._join()
         hear(self._ledger.elsewhere(_now()))
         async with anyio.create_task_group() as tasks:
@@ -157,7 +161,8 @@ class ShardLink:
     async def _write(self, cluster: str) -> None:
         kube = self._kubes[cluster]
         try:
-            # An abandoned heartbeat could still land, on top of the last report.
+            # Shield the write, because a cancelled request could still arrive later, and overwrite
+            # the final report.
             with anyio.fail_after(_DEADLINE, shield=True):
                 await self._store(kube, self._config_map(kube.now()))
         except (FailureError, TimeoutError) as error:

@@ -1,9 +1,9 @@
 """Decides which of the other shards' reports belong to this attempt, and what they mean for it.
 
-A report counts only if it is about the same inputs, and if it has our run id. Shards that are
-started by hand have ids of their own, so a report also counts if it changes while we watch, or if
-it is recent and of our round. A shard takes a later round each time that it starts. That keeps the
-reports of an earlier attempt from opening a wave or halting a retry.
+A report counts if it has the same inputs and our run id. Shards that are started by hand have
+different run ids, so a report with the same inputs also counts if it changes while we watch, or if
+it is recent and of our round. The round is a number that rises each time a shard starts. It keeps
+the reports of an earlier attempt from opening a wave or halting a retry.
 """
 
 from collections.abc import Mapping, Sequence
@@ -87,7 +87,7 @@ class Ledger:
         self._doubts: dict[int, str] = {}
 
     def join(self, found: Mapping[str, ReceivedReport | None], now: datetime) -> None:
-        """Pick our round from the first look at each cluster that answered, our own included."""
+        """Choose our round, from the reports that all shards had stored when this shard started."""
         self._joined = now
         received = [copy for copy in found.values() if copy]
         reports = [copy.report for copy in received]
@@ -152,7 +152,7 @@ class Ledger:
         return received.report.round >= self.round and self._is_recent_attempt(received)
 
     def _is_recent_attempt(self, received: ReceivedReport) -> bool:
-        """Tell if a report from before our start can stand for that shard's part in this run."""
+        """Tell whether a report from before this shard started can belong to the same attempt."""
         report = received.report
         # A shard that ended with no failure may only have timed out while it waited for us.
         gave_up = report.ending in ("stopped", "halted") and not report.failures

@@ -20,12 +20,12 @@ class GatedWave:
     def __init__(
         self, plan: WavePlan, targets: Sequence[TargetPlan], do: Callable[[Effect], None]
     ) -> None:
-        """Blocked and held targets are no members: they neither delay the wave nor soak."""
+        """Leave out blocked and held targets, which neither delay the wave nor soak."""
         members = [target for target in targets if not foregone(target)]
         self.name = plan.name
         self.requires = plan.requires
         self.changing = {t.key for t in members if t.action not in (Action.NONE, Action.TEST)}
-        """The keys of the releases that it changes. Outside a stack, the only key is None."""
+        """The keys of the releases that the wave changes. Outside a stack, the only key is None."""
         self.members = {target.id: target for target in members}
         self.changes, self.unchanged = ClusterQueue(), ClusterQueue()
         """The members that wait for nothing but the wave's turn and a slot."""
@@ -111,7 +111,7 @@ class WaveSequence:
         self._index = {name: n for n, wave in enumerate(self._waves) for name in wave.members}
         self._finished = 0
         self.cleared = False
-        """Whether the last look has let the current wave's changes start."""
+        """Whether the earlier waves were checked again, so that this wave's changes may start."""
         self._awaited: NotStarted | None = None
         self._pacing = pacing
         self._last_look = last_look
@@ -124,12 +124,12 @@ class WaveSequence:
 
     @property
     def evidence(self) -> tuple[Evidence, ...]:
-        """What the finished waves have found."""
+        """Which releases have succeeded in each finished wave."""
         return tuple(found for wave in self._waves[: self._finished] for found in wave.evidence)
 
     @property
     def shut(self) -> NotStarted | None:
-        """What keeps the first unfinished wave shut: another shard, or the lack of proof."""
+        """Why the next wave cannot open: a shard is behind, or an earlier wave is unproven."""
         if not self.unfinished:
             return None
         wave = self._waves[self._finished]
@@ -146,7 +146,7 @@ class WaveSequence:
 
     @property
     def owes_checks(self) -> bool:
-        """Whether any checks are due without a further target having to start."""
+        """Whether a wave whose targets have all ended still has checks to run."""
         settled = takewhile(lambda wave: wave.settled, self._waves[self._finished :])
         return any(wave.proving.owes_checks for wave in settled)
 
@@ -160,7 +160,7 @@ class WaveSequence:
         return self._waves[self._index[target]]
 
     def advance(self, now: datetime, *, stopped: bool) -> None:
-        """Open and finish as many waves as can be now."""
+        """Open and finish the waves in order, until one of them has to wait."""
         while self.unfinished:
             if not (self.current or stopped):
                 self.current = self._enter(now)
@@ -169,7 +169,7 @@ class WaveSequence:
                 return
             # An approval or another shard may have taken long, so look at the earlier waves again.
             if not self.cleared and self._last_look.passes(now):
-                if self.shut:  # The look has found that the proof no longer holds.
+                if self.shut:  # An earlier wave has lost the target that proved it.
                     self.current = None
                     return
                 self.cleared = True
@@ -181,7 +181,11 @@ class WaveSequence:
             self._move_to(self._finished + 1)
 
     def retry(self, target: str) -> None:
-        """Take a target in again. Its wave reopens if it has checks, or lacks that proof."""
+        """Take back a target's outcome for a retry.
+
+        A finished wave reopens if it has checks, or if the target's release has succeeded nowhere
+        in it.
+        """
         wave = self.of(target)
         lacks_proof = self._pacing.needs_proof and not wave.proves(wave.members[target].key)
         if wave.proving.has_checks or lacks_proof:
@@ -190,7 +194,7 @@ class WaveSequence:
             wave.start_over(target)
 
     def return_to(self, target: str) -> None:
-        """Take a target in again, and go back to its wave if that has finished."""
+        """Take back a target's outcome, and reopen its wave if the wave has finished."""
         self.of(target).start_over(target)
         if self._index[target] < self._finished:
             if self.current:

@@ -1,4 +1,4 @@
-"""When a cluster takes changes: inside any of its windows, and outside every freeze."""
+"""Works out when a cluster takes changes: inside any of its windows, and outside every freeze."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """Installs, upgrades, rolls back and uninstalls one release, under the target's lock.
 
-Each action locks what other releases could claim too, looks at the live objects once more, passes
-the deletion guard, and then hands its steps to the writer. All of them raise FailureError.
+Each action locks the objects that other releases could also claim, reads the live objects again,
+passes the deletion guard, and then hands its steps to the writer. Each can raise FailureError.
 """
 
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
@@ -52,13 +52,13 @@ from fleetdeploy.rollout.target.context import Context, contestable, objects_loc
 
 @dataclass(frozen=True, slots=True)
 class Undo:
-    """What a rollback or an uninstall takes back, and what else it has to set right."""
+    """The options of a rollback or an uninstall: which runs it undoes, and what it must keep."""
 
     runs: Sequence[str] = ()
-    """There are none for `uninstall`, which also removes what its install took over."""
+    """The runs to undo. Empty for the `uninstall` command, which also deletes adopted objects."""
     allow_data_loss: bool = False
     automatic: bool = False
-    """It follows a failure in this run, and so does not wait for a hook that is still running."""
+    """Whether the undo follows a failure in this run. If so, it waits for no running hook."""
     also_claimed: Sequence[Manifest] = ()
     """Shared objects that the release has claimed, though no revision may list them."""
     takes: Mapping[ObjectRef, Takeover] = field(default_factory=dict)
@@ -103,7 +103,7 @@ async def deploy(context: Context, assessment: Assessment) -> Stored:
 async def rollback(
     context: Context, observed: Observed, revision: Revision, undo: Undo
 ) -> list[ObjectRef]:
-    """Return a release to a revision, wait until it is healthy, and return what stays."""
+    """Roll a release back, wait until it is healthy, and return the objects left in place."""
     last = observed.last
     record, takes = await _reachable(context, observed, revision, undo.takes)
     goal = context.cluster.releases.stored(record, revision)
@@ -114,7 +114,7 @@ async def rollback(
     )
     inputs = labels.inputs_of_goal(revision)
     stamp = labels.stamp(context.fleet.name, undo.runs[-1], observed.next_revision, inputs)
-    del stamp[labels.INVENTORY]  # A takeover that is undone must be asked for again.
+    del stamp[labels.INVENTORY]  # After an undone adoption, --adopt is needed again.
 
     await context.note(
         entries.undo_begun, observed.history, undo.runs, revision, by_hand=not undo.automatic
@@ -153,7 +153,7 @@ async def uninstall(
     await chart_tests.remove_leftovers(context, last.contents)
     async with _undoing(context, observed, operation, undo) as (writer, kept):
         late_failure = await writer.remove_objects()
-    # Only the record tells a rerun of the shared objects, so it goes after them.
+    # Delete Helm's records last, because a rerun needs them to find the shared objects.
     await shared_owners.release(context, (*last.contents.shared, *undo.also_claimed), Contents())
     await writer.remove_records(keep_history=keep_history)
     context.progress.history = ()
@@ -168,7 +168,7 @@ async def uninstall(
 
 
 async def hand_back(context: Context, assessment: Assessment) -> None:
-    """Return the objects that an undone change has taken from other releases to their owners."""
+    """Give the objects that an undone change took from other releases back to those releases."""
     ours = [m for m in assessment.contents.objects if m.ref in assessment.takes]
     live = (await context.cluster.read(ours)).objects
     for manifest in ours:
@@ -203,7 +203,10 @@ def _record(context: Context, assessment: Assessment) -> HelmRecord:
 
 
 def _install_labels(context: Context, assessment: Assessment, found: Found) -> dict[str, str]:
-    """Return the labels that mark an install. Raises FailureError if it would adopt unasked."""
+    """Return the labels that mark an install.
+
+    Raises FailureError if the install would adopt existing objects without --adopt.
+    """
     observed, objects = assessment.observed, adopted(assessment, found.objects)
     raise_blocker(adoption.check(objects, context.consent.adopt))
     objects |= {ref: found.objects[ref] for ref in assessment.takes if ref in found.objects}
@@ -221,11 +224,12 @@ async def _note_adopted(context: Context, assessment: Assessment, found: Found) 
 
 
 async def _check_owners(context: Context, assessment: Assessment) -> Found:
-    """Read an operation's objects, as another run may have taken one since the plan."""
+    """Read an operation's live objects, and fail if any has a new owner since the plan."""
     operation, objects = assessment.operation, assessment.contents.objects
     home = context.release.namespace
     if context.cluster.namespaces.is_brand_new(home) and not assessment.observed.history:
-        # Nothing can be there yet. Helm too looks only before it creates the namespace.
+        # This run has just created the namespace, so its objects need not be read. Helm also looks
+        # for existing objects only before it creates the namespace.
         objects = tuple(m for m in objects if m.ref.namespace != home)
     hooks = tuple(m for m in operation.manifests(Verb.RUN_HOOKS) if m.ref.name)
     claimant = replace(assessment.claimant, contents=Contents(objects=objects, hooks=hooks))
@@ -245,9 +249,10 @@ async def _check_owners(context: Context, assessment: Assessment) -> Found:
 async def _reachable(
     context: Context, observed: Observed, revision: Revision, planned: Mapping[ObjectRef, Takeover]
 ) -> tuple[HelmRecord, Mapping[ObjectRef, Takeover]]:
-    """Return a revision's record as a rollback can restore it, and the objects that it takes back.
+    """Return the record that a rollback can restore, and the objects that it must take over.
 
-    The record lacks what another release holds now, and has its volume claims as they are.
+    Objects that another release now owns are dropped from the revision's manifest, and
+    PersistentVolumeClaims get their live specs.
     """
     cluster, release, takes = context.cluster, context.release, dict(planned)
     record, _ = await cluster.releases.record(release, revision.number)
@@ -272,7 +277,7 @@ async def _reachable(
 
 
 async def _former_owner(context: Context, ref: ObjectRef, live: Json) -> ReleaseId | None:
-    """Return the inventory's release whose marks an object still bears, if that has dropped it."""
+    """Return an object's owner, if that is a release of the inventory which has dropped it."""
     owner, releases = labels.owner(live), context.cluster.releases
     if owner is None or owner not in context.fleet.changeable_at(context.cluster):
         return None
@@ -287,7 +292,11 @@ async def _former_owner(context: Context, ref: ObjectRef, live: Json) -> Release
 async def _undoing(
     context: Context, observed: Observed, operation: Operation, undo: Undo
 ) -> AsyncIterator[tuple[Writer, list[ObjectRef]]]:
-    """Yield the writer of an undo that loses no data, and the objects that it leaves for that."""
+    """Yield the writer of a rollback or an uninstall, and the objects that it leaves in place.
+
+    Unless data loss is allowed, an object that holds data is not deleted. Raises FailureError if
+    the undo cannot be carried out without losing data.
+    """
     async with _locked(context, operation):
         operation = await unfinished_hooks.before_undo(context, operation, wait=not undo.automatic)
         found = await context.cluster.read(operation.manifests(Verb.DELETE, *WRITES))
@@ -320,7 +329,7 @@ async def _undoing(
 
 
 def _data_stays(claims: VolumeClaims, planned: Deletions, refused: Collection[ObjectRef]) -> bool:
-    """Tell whether an undo leaves data behind, so that the Secrets which may open it must stay."""
+    """Tell whether a volume may outlive the undo, and need the passwords in our Secrets."""
     lost = {claim for ref, data in planned.losses.items() if ref not in refused for claim in data}
     return claims.hidden or not lost.issuperset(claims.bound)
 
@@ -359,6 +368,6 @@ async def _writing(
     if any(not is_built_in(manifest.ref.group) for manifest in deleted):
         operated = await operated_by(context.target, observed.last, inspection.removal.before)
     async with context.writing(operation, found, [kind.group_kind for kind in operated]) as writer:
-        # A Job cannot be changed, and does not run twice.
+        # A Job's template is immutable, so delete the Jobs that must be created anew.
         await writer.objects.delete(job for job, _ in inspection.jobs)
         yield writer

@@ -31,16 +31,16 @@ class Placement:
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """How things stood just before a run applied the target."""
+    """One run's attempt to change a target, with the earlier state that an undo needs."""
 
     assessment: Assessment
     remediated: Remediated
     dropped: Mapping[ObjectRef, Json] = field(default_factory=dict, repr=False)
-    """The live Secrets and ConfigMaps that it deletes."""
+    """The Secrets and ConfigMaps that the change deletes, as they were before it."""
 
 
 async def begin(context: Context, assessment: Assessment, placement: Placement) -> Attempt:
-    """Record the intent to make a revision, and whether there is a healthy one to come back to."""
+    """Record that a revision is about to be made, and whether the current one is healthy."""
     fleet, observed, desired = context.fleet, assessment.observed, assessment.deployment
     first_install = assessment.action is Action.INSTALL
     current = None if first_install else observed.current
@@ -57,7 +57,8 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
         images=tuple(map(fleet.bus.masker.text, requirements.images_of(assessment.contents))),
         patches=tuple(fleet.patch_marks(context.target.spec)),
     )
-    # A repair rolls nothing out, though the inventory is that of the run that did.
+    # Fingerprints identify the rollout of new inputs. A repair applies the same inputs again, so it
+    # gets none.
     if not current or current.revision.labels.get(labels.INPUTS) != desired.inputs_digest:
         mask = fleet.bus.masker.text
         found = fingerprints(placement.fleet_inputs, current, desired.chart, desired.values, mask)
@@ -78,7 +79,7 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
 async def begin_beside(
     context: Context, assessment: Assessment, placement: Placement, action: Action
 ) -> None:
-    """Record the intent to write what makes no revision: CRDs, a namespace or drifted fields."""
+    """Record an upcoming write that makes no revision: of CRDs, a namespace or drifted fields."""
     current = assessment.observed.current
     entry = replace(_placed(context, placement), action=action)
     if current:
@@ -87,7 +88,7 @@ async def begin_beside(
 
 
 def as_deployed_by(fleet: Fleet, assessment: Assessment, record: Record) -> Record:
-    """Return a record that says which kind of inventory deploys it, and where its secrets are."""
+    """Note in a record where the secrets are, and whether the inventory has a default name."""
     spec, values = assessment.target.spec, assessment.deployment.values
     record = entries.with_secret_keys(record, fleet.secret_keys(spec, values, assessment.contents))
     return replace(record, by_default_name=not fleet.inventory.name)
@@ -109,10 +110,11 @@ def _placed(context: Context, placement: Placement) -> Entry:
 
 
 async def _is_newly_healthy(context: Context, observed: Observed) -> bool:
-    """Tell whether a look shows the last revision to be healthy, where no record says so yet."""
+    """Tell whether the last revision is healthy now, but is not yet recorded as healthy."""
     target = context.target
     observed = replace(observed, record=context.cluster.records.of(context.release))
-    # After a revision that did not finish, the live objects may be those of either.
+    # After a revision that did not finish, the live objects may belong to it or to the one before,
+    # so their health proves nothing.
     if observed.history[-1].status != "deployed" or observed.verdicts.healthy:
         return False
     if target.spec.test and standing.tests_are_the_only_proof(observed):

@@ -37,12 +37,12 @@ async def run(context: Context, stored: Stored) -> None:
 
 
 async def remove_leftovers(context: Context, contents: Contents) -> None:
-    """Delete the tests of a revision that is undone, as a pod would hold on to its claims."""
+    """Delete an undone revision's test objects, as a test pod blocks the deletion of its PVCs."""
     home = context.release.namespace
     tests = [m for m in leaving(contents.tests, contents.hooks) if m.ref.namespace == home]
     if not (tests and context.target.spec.test):
         return
-    with suppress(ApiError):  # An undo does not depend on it.
+    with suppress(ApiError):  # The undo goes on even if this cleanup fails.
         async with objects_locked(context, contestable(context, tests)):
             removal = Removal(context.release, hooks=tests)
             inspection = await DeletionGuard(context.cluster).inspect(removal)
@@ -75,6 +75,6 @@ async def _run(context: Context, stored: Stored) -> None:
 
 
 async def _check_revision(context: Context, stored: Stored) -> None:
-    """Make sure that the tests are about this revision, and no later one of someone else's."""
+    """Raise FailureError if the release is no longer at the revision that is being tested."""
     if failure := await departure(context.target, stored.revision, await context.history()):
         raise FailureError(failure)

@@ -67,7 +67,7 @@ class Context:
     async def writing(
         self, operation: Operation, found: Found, operated: Collection[tuple[str, str]] = ()
     ) -> AsyncIterator[Writer]:
-        """Yield the writer of an operation, whose live objects have just been `found`."""
+        """Yield the writer of an operation. `found` holds its live objects, freshly read."""
         cluster, force = self.cluster, self.target.spec.helm.force_conflicts
         applier = Applier(cluster.info, self.release, operation, force_conflicts=force)
         objects = Objects(applier, cluster.crds, self.waiter, found)
@@ -164,9 +164,10 @@ async def record_failure(fleet: Fleet, target: BoundTarget, failure: Failure) ->
 
 
 def contestable(context: Context, manifests: Iterable[Manifest]) -> list[Manifest]:
-    """Return those of these objects that the release's own lock does not cover.
+    """Return the objects that need locks of their own, as other releases may write them too.
 
-    In a stack that includes hooks, as two releases of one namespace may take turns with one.
+    Those are the objects outside the release's namespace. In a stack they include hooks, because
+    two releases in one namespace may have a hook of the same name.
     """
     home, in_stack = context.release.namespace, context.target.spec.key
     named = (manifest for manifest in manifests if manifest.ref.name)
@@ -178,7 +179,7 @@ async def objects_locked(context: Context, manifests: Iterable[Manifest]) -> Asy
     """Hold these objects' locks. The wait for them does not count against the timeout."""
     inventory = context.fleet.inventory
     keys = locks.object_keys((m.ref for m in manifests), inventory.state_namespace)
-    # Every target in flight may be ahead of us in the queue.
+    # Every other target in flight on this cluster may get the lock before this one.
     patience = context.target.spec.timeout * inventory.rollout.per_cluster
     lock = locks.locked(context.cluster, keys, patience, context.progress.waiting)
     async with AsyncExitStack() as stack:

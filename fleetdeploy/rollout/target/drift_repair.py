@@ -1,7 +1,7 @@
 """Restores the drifted fields that the plan showed, and no others.
 
-An upgrade cannot do this, because it keeps what others have added, and forces either every conflict
-or none. Every public function here may raise FailureError.
+An upgrade cannot do this: it keeps the fields that others have added, and it either forces all
+field conflicts or none. Every public function here may raise FailureError.
 """
 
 from collections.abc import Awaitable, Callable, Iterable
@@ -39,7 +39,7 @@ async def clear_conflicts(context: Context, planned: Assessment) -> None:
 
 
 async def apply(context: Context, planned: Assessment, stored: Stored) -> bool:
-    """Set the drifted fields back to what `stored` has, and tell whether any was left to set."""
+    """Reset the drifted fields to their values in `stored`, and tell whether any was written."""
     if not planned.repairs:
         return False
     manifests = _among(stored.contents, planned.repairs)
@@ -53,7 +53,7 @@ async def apply(context: Context, planned: Assessment, stored: Stored) -> bool:
             wrote.append(manifest)
 
     async def give(manifest: Manifest, live: Json) -> None:
-        """Hand our fields to Helm, which would otherwise conflict with our manager."""
+        """Give the repaired fields to Helm's field manager, so that no later apply conflicts."""
         ours = managed_fields.written_by(live, REPAIRER)
         await _give_to_helm(context, manifest, live, ours, server_side=stored.server_side)
 
@@ -63,14 +63,14 @@ async def apply(context: Context, planned: Assessment, stored: Stored) -> bool:
         await _with_live(context, manifest, restore)
         await _with_live(context, manifest, give)
     context.progress.drift = tuple(drift.line for drift in planned.drift if not drift.repair)
-    # An upgrade has set most of them already.
+    # After an upgrade there may be nothing left to write, but the drift was still repaired.
     if wrote or planned.action is not Action.NONE:
         context.progress.notes += (f"repaired: {drift.line}" for drift in planned.repairs)
     return bool(wrote)
 
 
 async def verify(context: Context, planned: Assessment, stored: Stored) -> None:
-    """Note what drift a healthy target has left, and fail if a repaired field is back."""
+    """Note the drift that remains on a healthy target, and fail if a repair did not last."""
     progress, manifests = context.progress, _among(stored.contents, planned.drift)
     left = planned.drift
     try:
@@ -127,7 +127,7 @@ async def _give_to_helm(
 async def _with_live(
     context: Context, manifest: Manifest, write: Callable[[Manifest, Json], Awaitable[None]]
 ) -> None:
-    """Read an object and write to it, again after each conflict.
+    """Read an object and call `write` with it, and start over after each conflict.
 
     A controller's update of the status is enough to make a write's precondition fail.
     """

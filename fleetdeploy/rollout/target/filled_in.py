@@ -1,6 +1,7 @@
-"""Keeps a rollback from losing what an application or a person has put into a Secret or ConfigMap.
+"""Keeps a rollback from losing data that was added to a Secret or a ConfigMap after install.
 
-A chart often makes such an object empty, or only once, and its real content is in no revision.
+A chart often creates such an object empty, or only once, and an application or a person fills it
+in. No revision then holds its real content.
 """
 
 from collections.abc import Mapping
@@ -23,7 +24,7 @@ async def read_dropped(context: Context, upgrade: Operation) -> dict[ObjectRef, 
 
 
 async def put_back(context: Context, dropped: Mapping[ObjectRef, Json], restored: Contents) -> None:
-    """Give the objects that a rollback has made anew the data which they had before the upgrade."""
+    """Restore the data of the Secrets and ConfigMaps that a rollback has had to recreate."""
     kube = context.cluster.kube
     again = (m for m in restored.objects if m.ref in dropped)
     for ref, live in (await context.cluster.read(again, metadata_only=False)).objects.items():
@@ -39,7 +40,10 @@ async def put_back(context: Context, dropped: Mapping[ObjectRef, Json], restored
 
 
 def kept_secrets(rollback: Operation, last: Contents, found: Found) -> list[ObjectRef]:
-    """Return the Secrets that the undone revision left to their `keep` policy, and never wrote."""
+    """Return the Secrets that a rollback must not overwrite.
+
+    The undone revision dropped them from the chart, but their `keep` policy left them in place.
+    """
     return [
         m.ref
         for m in deletions.leaving(rollback.manifests(Verb.APPLY), (*last.objects, *last.hooks))

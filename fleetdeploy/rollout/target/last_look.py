@@ -1,6 +1,7 @@
-"""Sees that targets which have succeeded are still at their revision, present and healthy.
+"""Checks that the targets which have succeeded are still healthy, and at the same revision.
 
-It undoes nothing: what went wrong after a target was seen healthy need not be the change's fault.
+This last look undoes nothing, because a failure that comes after a target was seen healthy may have
+another cause than the change.
 """
 
 from collections import defaultdict
@@ -38,7 +39,7 @@ class Serving:
 
 
 class HasServing(Protocol):
-    """A driver that can say what it has left running."""
+    """A driver that can name the revision which its target runs."""
 
     @property
     def serving(self) -> Serving | None:
@@ -48,7 +49,7 @@ class HasServing(Protocol):
 async def look_again(
     fleet: Fleet, drivers: Mapping[str, HasServing], targets: Sequence[str]
 ) -> list[Outcome]:
-    """Look at these targets, and return outcomes for those that did not pass at once."""
+    """Check these targets again. Return an outcome for each that failed or had to recover."""
     by_cluster: dict[ClusterContext, list[Serving]] = defaultdict(list)
     for serving in filter(None, (drivers[target].serving for target in targets)):
         by_cluster[serving.target.cluster].append(serving)

@@ -13,7 +13,10 @@ from fleetdeploy.rollout.target.context import Context
 
 
 async def recover(context: Context, observed: Observed) -> Observed:
-    """Mark a pending last revision as failed. Raises FailureError if its run may be at work."""
+    """Mark a pending last revision as failed.
+
+    Raises FailureError if the run that made the revision may still be working on it.
+    """
     if state_of(observed.history) is not ReleaseState.PENDING:
         return observed
     last = observed.history[-1]

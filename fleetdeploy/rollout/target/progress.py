@@ -26,14 +26,14 @@ class Progress:
     def __init__(self, planned: Assessment, emit: Callable[[Event], None]) -> None:
         self.action = planned.overall_action
         self.history = planned.observed.history
-        """As last seen."""
+        """The release's revisions, as last read."""
         self.doing = Activity.LOCKING
         self.notes: list[str] = []
         """What was done along the way."""
         self.health_notes = planned.observed.health.notes if planned.observed.health else ()
-        """What the latest look at its health let pass."""
+        """Remarks from the latest health check, which did not fail the target."""
         self.drift = tuple(drift.line for drift in planned.drift)
-        """What has been found, and not repaired."""
+        """The drift that has been found, and not repaired."""
         self._target = planned.id
         self._emit = emit
 
@@ -99,7 +99,8 @@ class Deadline:
         hint = "If it only needs longer, raise `rollout.timeout`."
         if (waiting_for := self._waiter.waiting_for) is None:
             if self._progress.doing is Activity.WAITING:
-                # Nobody has seen anything wrong, so this must not lead to an undo.
+                # The release was never seen to be unhealthy, so this timeout must not cause an
+                # undo.
                 hint = "Check the link to the cluster, or raise `rollout.timeout`."
                 return Unreachable(f"{late}, before the release's health could be read", hint)
             message = f"{late} while {self._progress.doing}"

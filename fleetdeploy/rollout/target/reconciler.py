@@ -82,7 +82,8 @@ class Reconciler:
         postponed = assessment.checked.postponed
         if postponed:
             await updates.rediscover(assessment)
-        # An attempt that looked unfinished may have been that of the lock's last holder.
+        # An attempt that looked unfinished in the plan may have belonged to the lock's previous
+        # holder, who has finished it since.
         unsure = changed or retry or postponed or assessment.decision.resumes
         if unsure or not await _lookups_hold(assessment):
             assessment = await self._assess_again()
@@ -99,7 +100,8 @@ class Reconciler:
             and (unmet := await self.run.gate.failure(assessment))
         ):
             return self.run.progress.outcome(State.BLOCKED, unmet)
-        # Windows and approvals were not asked about a target that was to stay as it is.
+        # The plan left this target unchanged, so no window or approval was checked for it. Tests
+        # that have become due since then must not run.
         unasked = assessment.decision.tests and self.run.planned.overall_action is Action.NONE
         if assessment.action is Action.NONE and not unasked:
             return await unchanged.keep(self.run, context, assessment)
@@ -113,7 +115,7 @@ class Reconciler:
         attempt = None
         try:
             with context.deadline.running():
-                # The decision has allowed for a pending revision, and stands.
+                # The decision already treats a pending revision as failed, so it stays valid.
                 observed = await pending.recover(context, assessment.observed)
                 assessment = replace(assessment, observed=observed)
                 if assessment.updates:
@@ -129,8 +131,8 @@ class Reconciler:
                 await wait.until_healthy(context, stored.contents)
             if assessment.decision.tests:
                 await chart_tests.run(context, stored)
-            # Someone who saw it crash may have run `kubectl rollout undo` meanwhile. The wait
-            # sees such edits, but not those that are made while a hook or a test runs.
+            # Someone who saw the pods crash may have run `kubectl rollout undo`. The health wait
+            # notices such edits, except those made while a hook or a test runs.
             steps = assessment.with_tests.steps
             ends_with_hooks = bool(steps and steps[-1].event)
             if context.waiter.saw_edits or ends_with_hooks:
@@ -207,7 +209,10 @@ def _states(history: History) -> list[tuple[str, str]]:
 
 
 async def _lookups_hold(assessment: Assessment) -> bool:
-    """Tell whether the render is still right. A late wave must not put back a rotated password."""
+    """Tell whether the chart's `lookup` calls still get the answers that its render used.
+
+    Otherwise a late wave could, for example, put back a password that has been rotated.
+    """
     render = assessment.render
     if render is None or assessment.action is Action.NONE:
         return True

@@ -108,7 +108,7 @@ async def _undo(
 async def _with_what_it_serves(
     context: Context, desired: Remediated, observed: Observed
 ) -> Remediated:
-    """Add the reasons for a first install to stay: its data, and the targets that need it."""
+    """Add the reasons not to uninstall a failed first install: its data and its dependents."""
     users = (*observed.standing(observed.last), *observed.last.contents.hooks)
     since = operations.uninstall(observed, undo=True).older_until
     desired = replace(
@@ -122,11 +122,11 @@ async def _with_what_it_serves(
 
 
 async def _withdraw_intent(context: Context, attempt: Attempt) -> None:
-    """Take back what came before the revision: the claims on shared objects, and the record."""
+    """Undo the preparations for a revision that was never made: its shared claims and entry."""
     tried, before = attempt.assessment, attempt.assessment.observed
     serving = before.serving
     if before.current and tried.contents.shared:
-        # Sharing an object may have taken it out of that revision meanwhile.
+        # Read the revision again, because sharing an object may have removed it from the manifest.
         number = before.current.revision.number
         serving = (await context.cluster.releases.read(context.release, number)).contents
     if before.current:

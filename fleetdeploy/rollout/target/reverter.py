@@ -67,7 +67,7 @@ class Reverter:
             else:
                 progress.step(Activity.REMOVING)
                 kept = await actions.uninstall(context, observed, undo)
-        # The plan has named all else that stays.
+        # Mention only the Secrets, because the plan has already listed the other objects that stay.
         secrets = (ref for ref in kept if ref.group_kind == SECRETS.group_kind)
         return progress.outcome(
             State.DEPLOYED if goal else State.REMOVED, None, *map(left_in_place, secrets)

@@ -45,7 +45,10 @@ async def claim(
 
 
 async def restore(context: Context, goal: Stored, rollback: Operation) -> None:
-    """Set the claims back to an earlier revision's. A CRD keeps its schema if data needs it."""
+    """Reset the claims on shared objects to those of an earlier revision.
+
+    A shared CRD keeps its current schema if the earlier one would prune stored data.
+    """
     losses = await Pruning(context.cluster.kube).losses(goal.contents.shared, rollback)
     context.progress.notes += (loss.rollback_note for loss in losses)
     staying = {loss.crd for loss in losses}
@@ -55,7 +58,10 @@ async def restore(context: Context, goal: Stored, rollback: Operation) -> None:
 
 
 async def release(context: Context, claimed: Iterable[Manifest], keeping: Contents) -> None:
-    """Give up all claims but those of `keeping`, also any that an interrupted run left."""
+    """Give up the release's claims on shared objects, except on those in `keeping`.
+
+    That includes the claims which an interrupted run has left behind.
+    """
     cluster = context.cluster
     known = {manifest.ref: manifest for manifest in claimed}
     recorded = (Manifest(ref, {}) for ref in cluster.records.of(context.release).claims)
@@ -74,7 +80,7 @@ async def release(context: Context, claimed: Iterable[Manifest], keeping: Conten
 async def _may_delete(context: Context, manifest: Manifest) -> bool:
     """Tell whether the last claimant may delete a shared object.
 
-    Its data may be any claimant's, so no flag of this run's allows the loss.
+    --allow-data-loss does not apply, because the object's data may belong to any former claimant.
     """
     removal = Removal(context.release, [manifest], uninstall=True, shared=True)
     deletions = (await DeletionGuard(context.cluster).inspect(removal)).deletions

@@ -19,7 +19,7 @@ from fleetdeploy.rollout.target.remediation import OUTSIDE_WINDOW, remediate
 
 
 class SoakingReconciler(Reconciler):
-    """The driver of `run`, with what a wave's soak and checks ask of it."""
+    """The driver of `run`, extended with the methods that a wave's soak and checks need."""
 
     @property
     def _soaking(self) -> Stored:
@@ -32,12 +32,12 @@ class SoakingReconciler(Reconciler):
 
     @property
     def passed(self) -> proof.Proof:
-        """What the revision that runs now has passed before."""
+        """The soak and the checks that the current revision has already passed."""
         return proof.passed(self._record, self._soaking.revision)
 
     @property
     def failed_check(self) -> bool:
-        """Whether the inputs that it is to run have failed a check."""
+        """Whether the target's desired chart and values have failed a check before."""
         return past.failed_a_check(self._record, self.run.planned.deployment.inputs_digest)
 
     @property
@@ -46,7 +46,7 @@ class SoakingReconciler(Reconciler):
         return self.run.planned.cluster.kube.contact.now()
 
     async def watch_soak(self) -> Failure:
-        """Watch the target, and return only if it goes bad."""
+        """Watch the target until it becomes unhealthy, and return that failure."""
         target = self.run.planned.target
         try:
             subject = target.subject(self._soaking.contents)
@@ -62,7 +62,10 @@ class SoakingReconciler(Reconciler):
         return await run_check(check, target.cluster.workdir)
 
     async def record_proof(self) -> Failure | None:
-        """Record the pass, or return why what has passed is not known to be the revision."""
+        """Record that the revision has passed its soak and its checks.
+
+        Return a failure instead if its live objects have been edited, or cannot be read.
+        """
         fleet, target, asked = self.run.fleet, self.run.planned.target, self.run.required
         try:
             if edited := await edits.not_the_revision(fleet, target, self._soaking):
@@ -103,7 +106,8 @@ class SoakingReconciler(Reconciler):
         change = standing.unfinished_change("soak", observed)
         is_check = failure.reason is Reason.CHECK_FAILED
         if is_check and not (run.attempt or change):
-            # A new check may itself be wrong, so the revision stays one to roll back to.
+            # A newly added check may itself be wrong, so the revision is not marked as failed, and
+            # a later rollback can still return to it.
             note = "left in place, as a check undoes only a change that is still rolling out"
             return run.progress.outcome(State.FAILED, failure, note)
         await context.note(entries.failed_stage, revision, "checks" if is_check else "soak")

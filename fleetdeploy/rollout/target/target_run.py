@@ -1,4 +1,4 @@
-"""One target's part in `run`: what its change, its confirmation and its soak have in common."""
+"""Holds the state that one target's change, health check and soak share during `run`."""
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
@@ -32,7 +32,7 @@ class TargetRun:
         self.planned = planned
         self.placement = placement
         self.gate = gate
-        """What its wave's `requires` puts before its change."""
+        """Blocks the change unless the wave's `requires` is met."""
         self.progress = Progress(planned, fleet.emit)
         self.attempt: Attempt | None = None
         """Set once this run has begun to change the release."""
@@ -40,7 +40,7 @@ class TargetRun:
 
     @property
     def required(self) -> proof.Proof:
-        """The soak and the checks that its wave asks of it."""
+        """The soak and the checks that the target must pass in its wave."""
         return proof.required(self.placement.wave, self.planned.id)
 
     async def under_lock(self, act: Callable[[Context], Awaitable[Outcome]]) -> Outcome:
@@ -50,12 +50,15 @@ class TargetRun:
 
     @property
     def in_window(self) -> bool:
-        """Whether its cluster takes changes now. An unchanged target starts without asking."""
+        """Whether the target's cluster takes changes now.
+
+        The scheduler does not check this for an unchanged target, which may still need to write.
+        """
         inventory, name = self.fleet.inventory, self.planned.cluster.name
         windows = next(cluster.windows for cluster in inventory.clusters if cluster.name == name)
         closed = closure(name, windows, inventory.schedule, datetime.now(UTC))
         return self.options.rollout.ignore_windows or not closed
 
     async def record_health(self, context: Context, revision: Revision) -> None:
-        """Record that a revision has been seen healthy, with its own objects."""
+        """Record that a revision has been seen healthy. The caller has ruled out manual edits."""
         await context.note(entries.passed_health, revision, soaks=bool(self.required))

@@ -20,14 +20,15 @@ from fleetdeploy.rollout.target.context import Context
 from fleetdeploy.rollout.target.remediation import OUTSIDE_WINDOW, remediate
 from fleetdeploy.rollout.target.target_run import TargetRun
 
-# For so long, the plan's own look at an unchanged target's health is recent enough.
+# How long the plan's health check of an unchanged target stays valid.
 _FRESH = timedelta(seconds=15)
-# A large fleet takes longer than that to plan, and far longer to look at again one by one.
+# A large fleet gets extra time: it takes longer to plan, and checking each target again would take
+# far longer still.
 _FRESH_PER_TARGET = timedelta(milliseconds=10)
 
 
 def needs_nothing(run: TargetRun) -> bool:
-    """Tell whether the plan's own look is enough, so that no lock or request is needed."""
+    """Tell whether the plan's health check is enough, so that no lock or request is needed."""
     planned, observed = run.planned, run.planned.observed
     fresh = _FRESH + _FRESH_PER_TARGET * len(run.fleet.selected)
     return (
@@ -45,14 +46,15 @@ def needs_nothing(run: TargetRun) -> bool:
 def _record_is_outdated(run: TargetRun) -> bool:
     """Tell whether the record says something that no longer holds, and would do harm."""
     observed = run.planned.observed
-    # The soak and the checks were removed. A later failure would undo the change, however old.
+    # The change still awaits a soak or checks that the inventory no longer has. Unless the record
+    # is updated, any later failure would undo that change, however old it is.
     if standing.unfinished_change("soak", observed) and not run.required:
         return True
     return observed.record.by_default_name != (not run.fleet.inventory.name)
 
 
 async def keep(run: TargetRun, context: Context, assessment: Assessment) -> Outcome:
-    """Leave the release as it is, update its namespace, CRDs or drifted fields, and confirm it."""
+    """Update the namespace, CRDs and drifted fields of an unchanged release, and check it."""
     updated = repaired = False
     repairs = bool(run.planned.repairs and assessment.repairs)
     with context.deadline.running():
@@ -79,7 +81,10 @@ async def keep(run: TargetRun, context: Context, assessment: Assessment) -> Outc
 async def _confirm(
     run: TargetRun, context: Context, assessment: Assessment, *, repaired: bool
 ) -> Outcome:
-    """Fail an unchanged target that is unhealthy, and undo only an attempt that the plan named."""
+    """Check an unchanged target's health, and run any tests that are due.
+
+    A failure causes an undo only if the plan said that it resumes an earlier run's attempt.
+    """
     observed, resumes = assessment.observed, assessment.decision.resumes
     run.serving = observed.current
     edited = None
@@ -93,7 +98,8 @@ async def _confirm(
             known = observed.verdicts.healthy and not (resumes or assessment.decision.tests)
             if not known:
                 edited = await edits.not_the_revision(run.fleet, context.target, observed.last)
-        # With nothing to prove, an edit is only drift, and the revision just gets no verdict.
+        # A manual edit fails the target only if the revision still has something to pass. Otherwise
+        # the edit is only drift, and the revision is not recorded as healthy.
         if edited and (resumes or run.required or assessment.decision.tests):
             raise FailureError(edited)
         if assessment.decision.tests:

@@ -1,7 +1,7 @@
-"""Deals with the Job and Pod hooks that an earlier attempt did not see to their end.
+"""Deals with the Job and Pod hooks that an earlier attempt has left unfinished.
 
-One that has started is never deleted, as it may be halfway through a migration. One that has not
-started is deleted, or it could run later against another revision than its own.
+A hook that has started is never deleted, as it may be halfway through a migration. A hook that has
+not started is deleted, because it could otherwise run later against the wrong revision.
 """
 
 from collections.abc import Collection, Mapping
@@ -37,9 +37,10 @@ async def wait_for(context: Context, operation: Operation) -> None:
 
 
 async def before_undo(context: Context, operation: Operation, *, wait: bool) -> Operation:
-    """Clear the way for a rollback or an uninstall, and note the hooks that stay.
+    """Deal with unfinished hooks before a rollback or an uninstall, and return the operation.
 
-    If the undo's own hooks would replace one that stays, it waits for that, or else runs none.
+    The undo's own hooks may have to replace a hook that is still running. With `wait`, the undo
+    waits for that hook to end. Otherwise the returned operation runs no hooks.
     """
     own = {manifest.ref for manifest in operation.manifests(Verb.RUN_HOOKS)}
     hooks = await _unfinished(context, operation)
@@ -55,7 +56,7 @@ async def before_undo(context: Context, operation: Operation, *, wait: bool) -> 
 
 
 async def note(context: Context) -> None:
-    """Note the hooks that a failed attempt leaves, where that attempt is not undone."""
+    """Add a note for each unfinished hook of a failed attempt that will not be undone."""
     for ref, hook in (await _unfinished(context, Operation(""))).items():
         await _settle_noting(context, ref, hook, may_delete=False)
 
@@ -102,7 +103,7 @@ async def _wait(context: Context, hooks: Mapping[ObjectRef, Json]) -> None:
 
 
 async def _settle_noting(context: Context, ref: ObjectRef, hook: Json, *, may_delete: bool) -> bool:
-    """Settle one hook, note what became of it, and tell whether it stays. This never fails."""
+    """Call `_settle`, note the result, and tell whether the hook stays. This never fails."""
     try:
         verdict = await _settle(context, ref, hook, may_delete=may_delete)
     except FailureError as error:
@@ -120,7 +121,7 @@ async def _settle(context: Context, ref: ObjectRef, seen: Json, *, may_delete: b
     deleted: set[str] = set()
     for _ in range(_LOOKS):
         hook = await cluster.kube.get(kind, ref.name, ref.namespace)
-        # Losing its pod to us can fail a Job.
+        # A Job may have failed only because we deleted its pod, and must then still be deleted.
         if hook is None or (has_ended(hook) and not deleted):
             return Verdict()
         try:
@@ -150,7 +151,10 @@ async def _look(cluster: ClusterContext, hook: Json, deleted: Collection[str]) -
 
 
 async def _why_not(context: Context, hook: ObjectRef, verdict: Verdict) -> str | None:
-    """Say why a hook must not be deleted. This comes first, so it is never half deleted."""
+    """Return the reason why a hook must not be deleted, if there is one.
+
+    This is checked before any deletion, so that a Job never loses its pods and then has to stay.
+    """
     cluster = context.cluster
     if not await cluster.kube.allowed("delete", _KINDS[hook.group_kind], hook.namespace, hook.name):
         return "you may not delete it"

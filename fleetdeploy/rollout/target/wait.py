@@ -33,7 +33,7 @@ class StuckPods:
             if await DeletionGuard(context.cluster).takes_data(ref):
                 self._done.add(ref)
                 return
-            # This spares a pod that has since turned ready, or has another owner.
+            # The precondition spares a pod that has since become ready, or has a new owner.
             deleted = await context.cluster.kube.delete_unchanged(PODS, pod)
         except FailureError as error:
             # The wait goes on, and its hint says how to do this by hand.
@@ -61,7 +61,7 @@ async def until_healthy(
     subject = replace(context.target.subject(contents), was_healthy=known)
     waiter.expect(subject, applied=applied, resumed=resumed)
     progress.health_notes = ()
-    # A look at an unchanged target writes nothing.
+    # Checking an unchanged target must write nothing, so its stuck pods are not deleted.
     unstick = StuckPods(context).delete if applied or resumed else None
     if failure := await waiter.until_healthy(unstick, context.deadline.paused):
         raise FailureError(failure)
