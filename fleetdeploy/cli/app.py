@@ -29,13 +29,13 @@ class Command(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(list(args))
-        # Parse first, so that --help wins as it does over any other bad value.
+        # Parse before checking for repeats, so that --help still works when an option is repeated.
         rest = super().parse_args(ctx, args)
         for option, times in Counter(given).items():
             takes_one = not (option.multiple or getattr(option, "is_flag", True))
             if times == 1 or not takes_one or ctx.resilient_parsing:
                 continue
-            # Half of a selection would reach targets that were meant to be left out.
+            # Using only the last selector would select targets that were meant to be left out.
             if option.name == "selector":
                 advice = "it is given more than once. Join the parts with a comma, as in a=b,c=d."
                 raise typer.BadParameter(advice, param_hint="--selector")
@@ -62,7 +62,7 @@ def with_version(
     """Install Helm charts into many namespaces on many clusters."""
 
 
-# Without its own completion flags, Typer answers no shell until this is called.
+# With `add_completion=False`, Typer serves shell completion only after this call.
 completion_init()
 
 app = typer.Typer(
@@ -70,7 +70,7 @@ app = typer.Typer(
     add_completion=False,
     # Rich's tables squeeze the text, and show switches as if they took a value.
     rich_markup_mode=None,
-    # Local variables hold secrets.
+    # Typer's tracebacks can show local variables, which may hold secrets.
     pretty_exceptions_enable=False,
 )
 app.callback()(with_version)

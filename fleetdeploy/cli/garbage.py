@@ -1,6 +1,6 @@
 """Tunes Python's garbage collector, for a quick start and for short pauses.
 
-It keeps the collector from walking the imports, which hold many objects and no garbage.
+Imported modules hold many objects and no garbage, so the collector is told to skip them.
 """
 
 import atexit
@@ -19,6 +19,6 @@ def exempt_imports() -> None:
 
 
 def keep_pauses_short() -> None:
-    """Make collections small and seldom full, so that none delays a key in the terminal UI."""
+    """Run small collections often and full ones rarely, so that the UI answers keys promptly."""
     exempt_imports()
     gc.set_threshold(2_000, 10, 100)

@@ -20,7 +20,8 @@ _ENOUGH_FILES = 10240 if sys.platform == "darwin" else 65536
 def fill_closed_streams() -> None:
     """Point each closed standard stream at /dev/null.
 
-    Otherwise the next file to be opened would take the number, and get what is printed.
+    Otherwise the next file to be opened would reuse the stream's descriptor, and receive its
+    output.
     """
     for name, mode in _STREAMS:
         if getattr(sys, name) is None:
@@ -41,7 +42,8 @@ def raise_file_limit() -> None:
 def skip_generated_client() -> None:
     """Let kubernetes-asyncio's HTTP client be imported without its generated modules.
 
-    They take a third of a second, and we use none. Only these packages' `__init__` imports them.
+    Those modules take a third of a second to import, and we use none of them. Only the packages'
+    `__init__` files import them, so each package is registered without running that file.
     """
     for name in _GENERATED_PACKAGES:
         if name not in sys.modules and (spec := find_spec(name)):
@@ -49,9 +51,10 @@ def skip_generated_client() -> None:
 
 
 def import_structlog_without_rich() -> None:
-    """Import structlog as if Rich were not installed, which only the terminal UI needs.
+    """Import structlog as if Rich were not installed, to start faster.
 
-    structlog would import it for coloured tracebacks, and we never print those.
+    structlog would import Rich for coloured tracebacks, which we never print. Only the terminal UI
+    needs Rich.
     """
     if "rich" not in sys.modules:
         sys.modules["rich"] = None  # type: ignore[assignment]

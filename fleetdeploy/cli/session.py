@@ -60,7 +60,7 @@ log = structlog.get_logger()
 
 Reader = Callable[[Subscription], Awaitable[None]]
 
-# A question waits this long, so that it comes below the plan, which another reader prints.
+# A prompt is delayed by this long, so that the task that prints the plan can finish first.
 _SECONDS_BEFORE_ASKING = 0.2
 
 
@@ -82,7 +82,10 @@ async def isolated_reader(
 async def declining_reader(
     events: Subscription, send: Callable[[Command], None]
 ) -> AsyncIterator[Sequence[Event]]:
-    """Pass on the events of a run that nobody can steer any more, and stop it where it asks."""
+    """Pass on a run's events after the UI or the prompt has failed.
+
+    The user can no longer answer, so the run is stopped whenever it would wait for them.
+    """
     run = RunState()
     async for batch in events:
         for event in batch:
@@ -100,7 +103,7 @@ async def ask_on_terminal(
     async def question(text: str, yes: Command) -> None:
         await anyio.sleep(_SECONDS_BEFORE_ASKING)
         try:
-            # What was typed before the question is no answer to it.
+            # Discard earlier keystrokes, so that they are not taken for the answer.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
             put_now(sys.stderr, printable(f"{text} [y/N] "))
             await anyio.wait_readable(sys.stdin.fileno())
@@ -161,7 +164,7 @@ class _Session:
             linger=self._screen and not how.yes,
         )
         self._source: Source | None = None
-        """The inventory. One that has problems is kept only to notify its webhooks."""
+        """The inventory. An invalid inventory is kept only so that its webhooks are notified."""
         self._signalled = self._finished = False
 
     async def run(self, shard: str | None) -> ExitCode:
@@ -208,7 +211,8 @@ class _Session:
     def _prepare(self, shard: str | None) -> list[Problem]:
         """Set up the logs and read the inventory, and return any problems with the input.
 
-        This comes before the screen opens, as a command for a secret may need the terminal.
+        This runs before the terminal UI opens, because a program that fetches a secret may prompt
+        on the terminal.
         """
         how, options, mask = self._how, self._options, self._bus.masker.text
         logs.configure(how.log_level, how.log_format, None, mask, self._screen)
@@ -279,7 +283,10 @@ class _Session:
             start("notifying", tell)
 
     async def _ask(self, events: Subscription, spare: Subscription, show_plan: bool) -> None:
-        """Ask on the terminal. If that fails, read `spare` and decline all that the run asks."""
+        """Prompt on the terminal. If prompting fails, stop the run when it next needs an answer.
+
+        `spare` is a second subscription to the events, which is read only after such a failure.
+        """
         ask = partial(ask_on_terminal, send=self._control.send, show_plan=show_plan)
         if not await isolated_reader("the prompt", ask, events, self._warn):
             async for _ in declining_reader(spare, self._control.send):
@@ -293,7 +300,7 @@ class _Session:
             await app.show(events, self._control.send, close_when_done=self._how.yes)
 
     async def _show_watch(self, shown: Subscription, events: Subscription) -> None:
-        """Show `status --watch`, which ends with its screen and leaves only its errors behind."""
+        """Show `status --watch` until the user closes the UI, and then print any errors."""
 
         async def show_until_closed() -> None:
             await isolated_reader("the terminal UI", self._open_screen, shown, self._warn)
@@ -336,6 +343,9 @@ class _Session:
 
 
 def _run_id() -> str:
-    """Make a run id, unless one is given: the shards of a Job share one, and so are one run."""
+    """Return the run id from `FLEETDEPLOY_RUN_ID`, or else make a new id.
+
+    An exported Job sets that variable, so that all its shards count as one run.
+    """
     given = re.sub(r"[^\w.-]", "", os.environ.get("FLEETDEPLOY_RUN_ID", ""), flags=re.A)[:63]
     return given or f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"

@@ -27,10 +27,10 @@ _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffd-\uf
 
 @dataclass(frozen=True, slots=True)
 class Packed:
-    """A file or a folder that travels in the manifests."""
+    """A file or a folder that is embedded in the exported ConfigMap."""
 
     contents: Mapping[str, bytes] = field(repr=False)
-    """By path below the folder. A single file has the empty path."""
+    """Each file's bytes, by its path in the folder. For a single file, the path is empty."""
     executable: bool = False
 
 
@@ -42,10 +42,10 @@ class Bundle:
     """
 
     inventory: str
-    """The name of its file, which is in `packed` too."""
+    """The name of the inventory's file, which is also a key of `packed`."""
     packed: Mapping[str, Packed]
     secret_files: Mapping[str, Path]
-    """Where each is on this machine, if anywhere. They have not been read."""
+    """The local path of each secret file. The files are not read, and need not exist."""
     secret_variables: frozenset[str]
     variables: Mapping[str, str]
     """The variables in names and paths, with the values that the pod must have too."""
@@ -108,7 +108,7 @@ def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[
         for dependency in metadata(own, f"the chart {folder / inside}").dependencies:
             if dependency.repository.startswith("file://"):
                 step = posixpath.join(inside, dependency.repository.removeprefix("file://"))
-                # One that is not there may have been vendored.
+                # A missing folder is no error, because the dependency may be vendored.
                 if (path := folder / step).is_dir() and path.resolve() not in above:
                     yield from _charts(posixpath.normpath(posixpath.join(name, step)), path, above)
 
@@ -127,7 +127,7 @@ class Layout:
     """The key in the Secret of each secret file, by its name in the inventory."""
     secret_items: list[Json]
     elsewhere: dict[str, str]
-    """What is mounted outside the volume's own folder: its place in the volume, by its path."""
+    """The extra mounts for absolute and `~/` paths: each `subPath`, by its `mountPath`."""
 
 
 def lay_out(bundle: Bundle, folder: PurePosixPath) -> Layout:
@@ -166,8 +166,9 @@ def lay_out(bundle: Bundle, folder: PurePosixPath) -> Layout:
 
 
 def _places(names: list[str], folder: PurePosixPath) -> tuple[dict[str, str], dict[str, str]]:
-    """Return each name's place in the volume, and the `elsewhere` of the layout."""
-    # A folder of their own keeps the kubelet's `..data` links out of a chart at the top.
+    """Return each name's path in the volume, and the extra mounts for `Layout.elsewhere`."""
+    # The files go below `files/`. Otherwise a chart in the inventory's own folder would contain the
+    # `..data` links that the kubelet puts at the root of the volume.
     climb = max(PurePosixPath(name).parts.count("..") for name in names)
     base = posixpath.join("files", *folder.parts[len(folder.parts) - climb :])
     places, elsewhere = {}, {}

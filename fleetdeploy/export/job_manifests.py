@@ -41,7 +41,7 @@ class JobOptions:
 
 def manifests(bundle: Bundle, layout: Layout, options: JobOptions) -> list[Json]:
     """Return the objects to apply, with the Job or the CronJob last. Raises InputError."""
-    # New files get a new name, so that all the shards of a Job in progress keep reading the old.
+    # The ConfigMap is named after its contents, so that a running Job keeps its own files.
     files = f"{options.name}-{_digest(layout.contents)}"
     objects = [
         _object("v1", "ServiceAccount", options.name, options),
@@ -51,7 +51,7 @@ def manifests(bundle: Bundle, layout: Layout, options: JobOptions) -> list[Json]
         objects.append(_binding(options))
     job = _job(_pod(bundle, layout, options, files), options)
     if bundle.schedule.cron is None:
-        # A Job cannot be changed, so applying a changed export has to make another.
+        # A Job's pod template is immutable, so a changed export must create a new Job.
         name = f"{options.name}-{_digest(job)}"
         return [*objects, _object("batch/v1", "Job", name, options, spec=job)]
     spec = {
@@ -65,7 +65,8 @@ def manifests(bundle: Bundle, layout: Layout, options: JobOptions) -> list[Json]
 
 
 def _job(pod: Json, options: JobOptions) -> Json:
-    # Failing the whole Job would kill the other shards in flight. They halt by themselves.
+    # With shards, fail only the index. Failing the Job would kill the other shards' pods, which
+    # stop safely by themselves.
     verdict = {
         "action": "FailIndex" if options.shards else "FailJob",
         "onExitCodes": {"operator": "In", "values": [int(code) for code in _VERDICTS]},
@@ -151,7 +152,7 @@ def _environment(bundle: Bundle, options: JobOptions) -> list[Json]:
     }
     if options.shards:
         fields["FLEETDEPLOY_SHARD"] = f"metadata.annotations['{_JOB}/job-completion-index']"
-    # With the uid, a Job that is created again does not take the old one's reports for its own.
+    # The run id includes the uid, so that a recreated Job ignores its predecessor's shard reports.
     own = {"FLEETDEPLOY_RUN_ID": "$(FLEETDEPLOY_JOB)-$(FLEETDEPLOY_JOB_UID)", "HOME": HOME}
     if bundle.default_kubeconfig:
         own["KUBECONFIG"] = f"{MOUNT}/{KUBECONFIG}"
@@ -214,7 +215,7 @@ def _digest(value: Json) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Shows a file as a block, so that it can be reviewed.
+    """Writes multi-line strings as YAML block scalars, so that embedded files can be reviewed.
 
     `helm_yaml.dump` is faster, but would put a file that has an emoji on one line.
     """

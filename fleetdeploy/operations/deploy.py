@@ -83,7 +83,7 @@ async def run(invocation: Invocation, options: RunOptions) -> ExitCode:
 
 
 def _fleet_inputs(fleet: Fleet, options: RunOptions, assessments: Sequence[Assessment]) -> str:
-    """Return one digest of the inputs of all selected targets, those of other shards too."""
+    """Return one digest of the inputs of all selected targets, including other shards' targets."""
     planned = {a.id: a.desired for a in assessments if isinstance(a.desired, Deployed)}
     known = known_targets(fleet.selected)
     desired = {t.id: planned.get(t.id) or fleet.desired(t, options.consent) for t in known}

@@ -45,7 +45,7 @@ class _Subject:
     state_namespace: str = "fleetdeploy"
     helm: HelmOptions = field(default_factory=HelmOptions)
     named: bool = False
-    """Whether the inventory has a name, without which it can have no orphans."""
+    """Whether the inventory has a `name`, which is needed to find its orphaned releases."""
     never_created: frozenset[str] = frozenset()
     """The namespaces in which no release has `helm.createNamespace`."""
 

@@ -26,7 +26,7 @@ class RecordedChanges:
     changes: Sequence[TargetChange]
     """The newest run first."""
     unread: Sequence[Problem]
-    """Why some targets are missing."""
+    """Why the history of some targets could not be read."""
     warnings: Sequence[str]
 
 

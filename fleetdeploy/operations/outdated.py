@@ -52,7 +52,7 @@ def sources_in_use(source: Source, inventory: Inventory) -> list[ChartSource]:
 
 
 async def look_up(sources: Sequence[ChartSource], helm_binary: str | None) -> list[ChartVersions]:
-    """Ask all servers at once. One that fails leaves its problems with its charts."""
+    """Look up the charts' versions concurrently. A failed lookup is stored in `problems`."""
     uses: dict[tuple[str, str], list[ChartSource]] = defaultdict(list)
     for source in sources:
         chart = _any_version(source)
@@ -89,6 +89,6 @@ async def _fill(chart: ChartVersions, uses: Sequence[ChartSource], remote: Remot
 
 
 def _any_version(source: ChartSource) -> ChartSource:
-    """Return a source without its version or digest. Nothing is installed, so none is verified."""
+    """Return a source without its version, digest or keyring, to look up the newest version."""
     location = source.location.partition("@sha256:")[0]
     return replace(source, location=location, version=None, keyring=None)

@@ -39,7 +39,7 @@ class NeededRights:
     topic: str
     verbs: Mapping[Resource, Sequence[str]]
     namespaces: Sequence[str | None]
-    """None stands for the cluster itself."""
+    """Where the rights are needed. None means cluster-wide."""
     cost: str
     essential: bool = False
 
@@ -145,8 +145,11 @@ def judge(
     places: dict[tuple[Resource, tuple[str, ...]], list[str]] = {}
     for resource, verbs in need.verbs.items():
         for namespace in need.namespaces:
-            if refused := tuple(v for v in verbs if v in lacking.get((resource, namespace), ())):
-                places.setdefault((resource, refused), []).extend(filter(None, [namespace]))
+            refused = tuple(v for v in verbs if v in lacking.get((resource, namespace), ()))
+            if refused:
+                refused_in = places.setdefault((resource, refused), [])
+                if namespace:
+                    refused_in.append(namespace)
     if not places:
         return CheckupResult(cluster, need.topic, "ok", "allowed")
     missing = tuple(

@@ -88,7 +88,8 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
     ) as fleet:
         found = await observe.with_records(fleet.targets())
         others = await orphans.with_a_record(fleet, found) if whole else []
-        # Inventories of one chart that have no name share their records.
+        # Unnamed inventories of the same chart share their records, so only a named inventory can
+        # claim the releases that it no longer lists.
         if fleet.inventory.name:
             own = (a for a in others if not a.cluster.records.of(a.release).by_default_name)
             found, others = [*found, *own], []
@@ -105,7 +106,8 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
             reverted = Reverted(fleet.name, first, options.consent, tuple(later))
             return assessment.desiring(reverted).noting(_not_undone(reverted, only=irreversible))
 
-        # A cluster that does not answer may have had its share of the run.
+        # Keep the blocked targets, because the run may have changed a cluster that does not answer
+        # now.
         found = [target for target in found if target.id in changes or target.blocked]
         found = await assessment.each_cluster(found, observe.releases)
         decided = await assessment.each_target(found, decide)
@@ -118,7 +120,7 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
             waves=runs.reversed_waves(newest),
             warnings=[*_left_in_place(options, changes, recorded), *_out_of_reach(changes, others)],
         )
-        # What has changed since is left alone, and the rest goes on.
+        # A target that has changed since the run is skipped, and does not block the others.
         tolerated = frozenset({Reason.CHANGED_SINCE})
         return await carry_out(invocation, fleet, options, plan, found, tolerated)
 
@@ -165,7 +167,7 @@ def _check_records_are_visible(found: Sequence[Assessment]) -> None:
 async def _check_it_is_the_last_run(
     fleet: Fleet, found: Sequence[Assessment], changes: Changes
 ) -> None:
-    """Raise InputError if Helm's records show a later run than ours do."""
+    """Raise InputError if Helm's revisions show a later run that left no fleetdeploy record."""
     newest = max(_all_of(changes), key=lambda change: change.at)
 
     async def check(cluster: ClusterContext) -> None:
@@ -181,7 +183,10 @@ async def _check_it_is_the_last_run(
 
 
 def _not_undone(reverted: Reverted, *, only: bool) -> Iterator[Failure | str]:
-    """Warn of each run that made no revision, or block the target if there are `only` such runs."""
+    """Warn of each of a target's changes that made no revision, and so cannot be undone.
+
+    With `only`, the rollback has no other kind of change, and the target is blocked instead.
+    """
     hint = "Correct the inventory and run it. To undo an earlier run, name it with --run."
     for change in (reverted.change, *reverted.later):
         if change.made_no_revision:
@@ -192,7 +197,7 @@ def _not_undone(reverted: Reverted, *, only: bool) -> Iterator[Failure | str]:
 def _left_in_place(
     options: RollbackOptions, changes: Changes, recorded: Mapping[str, Record]
 ) -> Iterator[str]:
-    """Name the targets where the same change stays, and the narrowest way to undo it there too."""
+    """Warn of targets where another run made the same change, and show how to undo that too."""
     undone = _all_of(changes)
     left = same_change.left_in_place(undone, recorded)
     if not left:

@@ -96,12 +96,12 @@ async def open_fleet(
     renders: bool = True,
     saved: SavedPlan | None = None,
 ) -> AsyncIterator[Fleet]:
-    """Connect to the selected targets' clusters and fetch their charts, for the block's length.
+    """Connect to the selected targets' clusters and fetch their charts, and yield the fleet.
 
     A cluster that does not answer only blocks its own targets. Raises InputError.
 
-    With no `selection` it takes every cluster, and the inventory need not have a target. Unless the
-    command `renders`, it gets no charts.
+    If `selection` is None, every cluster is connected and the inventory may have no targets. If
+    `renders` is false, the fleet has no charts.
     """
     source, run, bus = invocation.source, invocation.run, invocation.bus
     async with AsyncExitStack() as stack:
@@ -121,7 +121,7 @@ async def open_fleet(
 
         bus.emit(PlanProgress("Fetching the chart, and reaching the clusters"))
         async with background() as tasks:
-            # The clusters answer while Helm is busy with the chart.
+            # Contact the clusters in the background while Helm fetches the charts.
             connected = anyio.Event()
             tasks.start_soon(_ask_all, [infos[name] for name in ours], connected)
             helm = Helm(inventory.helm.binary, workdir)
@@ -193,7 +193,8 @@ async def _find_targets(
         bus.emit(Notice(warning))
     selected = _selected(inventory, selection, infos, saved) if selection else inventory.targets
     if silent := silent_targets(selected):
-        # A cluster that did not answer can move a target to another wave, and so to other checks.
+        # Placeholders for unreachable clusters take part in waves. They can move a target to
+        # another wave, which has other checks, so the inventory is resolved again.
         inventory = source.inventory(live, silent)
         bus.masker.add(inventory.secrets)
     return inventory, selected
@@ -229,7 +230,8 @@ def _selected(
     saved: SavedPlan | None,
 ) -> list[Target]:
     selector, globs = selection.selector, selection.globs
-    # A cluster that could not list its namespaces must not pass for one with nothing to do.
+    # A cluster that could not list its namespaces gets a placeholder target, so that it does not
+    # look like a cluster with nothing to do.
     silent = [
         Target(
             cluster.name,
@@ -262,7 +264,7 @@ def _required_clusters(
 
 def _holder(invocation: Invocation, name: str) -> str:
     """Describe this run to those who wait for one of its locks."""
-    # It is masked for each lock, as the plan finds secrets that were not known at the start.
+    # Mask the author anew for each lock, because planning can discover more secrets.
     author = invocation.bus.masker.deep(invocation.author)
     process = f"{login_name()}@{socket.gethostname()}, process {os.getpid()}"
     details = "; ".join(filter(None, (str(author), author.url, process)))

@@ -47,7 +47,7 @@ def render_selected(
 
 
 async def _with_clusters(source: Source, selection: Selection, masker: Masker) -> Renders:
-    """Render the targets as the plan does: against their clusters, and as upgrades if due."""
+    """Render the targets against their clusters, as the plan does, and as upgrades if installed."""
     async with open_fleet(Invocation.for_reading(source, EventBus(masker)), selection) as fleet:
         start = [Assessment.of(target) for target in fleet.targets()]
         found = await assessment.each_cluster(start, partial(_render, fleet))
@@ -55,10 +55,11 @@ async def _with_clusters(source: Source, selection: Selection, masker: Masker) -
 
 
 async def _without_clusters(
-    source: Source, selection: Selection, masker: Masker, told: Offline
+    source: Source, selection: Selection, masker: Masker, offline: Offline
 ) -> Renders:
     """Render the targets as first installs, without asking a cluster. Raises InputError."""
-    # A policy check that missed them would pass for one of the whole fleet.
+    # Refuse to leave out the `namespacesFrom` targets, because a policy check of the remaining
+    # manifests would seem to cover the whole fleet.
     if unasked := source.needs_to_ask:
         cause = f"only the cluster can tell the namespaces of {listed(unasked)}"
         raise InputError(Problem(cause, "Leave out --offline, or select other clusters."))
@@ -71,7 +72,7 @@ async def _without_clusters(
     with Workdir() as workdir:
         helm = await Helm.locate(inventory.helm.binary, workdir)
         charts = await fetch_charts(helm, workdir, targets)
-        renders = await render_all(helm, inventory, targets, charts, told)
+        renders = await render_all(helm, inventory, targets, charts, offline)
     for rendered in renders:
         masker.add(secret_objects.passwords_in(rendered.manifests))
     return renders, inventory.warnings
@@ -90,7 +91,7 @@ async def _render(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
 
 
 def _rendered(assessment: Assessment) -> Rendered:
-    """Return a target's manifests, or why it has none. A conflict or a lock does not count."""
+    """Return a target's manifests, even if a conflict or a lock blocks it, or why it has none."""
     spec, checked = assessment.target.spec, assessment.checked
     if renders := assessment.observed.renders:
         found = applied.manifests(renders[-1], spec, assessment.release)

@@ -25,7 +25,7 @@ from fleetdeploy.release.revisions import other_inventory
 
 async def uninstall(invocation: Invocation, options: UninstallOptions) -> ExitCode:
     """Plan the removals, and then save the plan or carry it out."""
-    # Orphans are sought against the whole inventory, or a selection would make more of them.
+    # Compare with the whole inventory, or the unselected targets would look like orphans.
     selection = None if options.orphans else options.selection
     async with open_fleet(invocation, selection, renders=False, saved=options.saved) as fleet:
         if options.orphans:
@@ -52,7 +52,8 @@ def _within_limit(
 ) -> list[Assessment]:
     """Block every removal if there are too many, so that --skip-blocked lets none through."""
     going = {a.id: a.target.spec for a in decided if a.action is Action.UNINSTALL and not a.hold}
-    # A glob matches whatever a list that is cut short has left out, so only a whole name counts.
+    # Only exact names lift the limit. A glob would also match releases that are orphans only
+    # because a list of targets was truncated by accident.
     names = set(options.selection.globs)
     all_named = all(target.id in names or target.place in names for target in going.values())
     failure: Failure | None = None
@@ -91,7 +92,8 @@ async def _orphans(fleet: Fleet, options: UninstallOptions) -> list[Assessment]:
     found = await observe.with_records(targets)
     found = [orphan.noting([_block_if_twin(search.unsure.get(orphan.release))]) for orphan in found]
     found = await assessment.each_cluster(found, observe.releases)
-    # An earlier revision bore our name, but another inventory may have taken it since.
+    # The search also matches superseded revisions, so drop the releases that another inventory has
+    # adopted since.
     found = [a for a in found if not other_inventory(a.observed.history, fleet.name)]
     for name in sorted(search.silent):
         hold = holds.of_cluster(name, fleet.inventory.holds)
@@ -101,7 +103,7 @@ async def _orphans(fleet: Fleet, options: UninstallOptions) -> list[Assessment]:
 
 
 def _block_if_twin(twin: Target | None) -> Failure | None:
-    """Block an orphan that may be a listed target of a cluster that has two names."""
+    """Block an orphan that may really be a listed target, under another name for its cluster."""
     if twin is None:
         return None
     message = f"it may be {twin.id} by another name, and {twin.cluster} does not answer"
@@ -112,7 +114,7 @@ def _selected(found: list[BoundTarget], options: UninstallOptions) -> list[Bound
     if not found:
         return []
     try:
-        # Those that a saved plan names may have been removed by its first try.
+        # An earlier attempt at a saved plan may already have removed the selected orphans.
         specs = [target.spec for target in found]
         chosen = select(specs, options.selection, may_be_empty=bool(options.saved))
     except InputError as error:

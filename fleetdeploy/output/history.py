@@ -68,9 +68,11 @@ def _run_row(run: PastRun) -> tuple[str, ...]:
 
 def _targets(run: PastRun) -> str:
     counts = Counter(run.counts) - Counter({State.SKIPPED: run.not_started})
-    parts = [state_counts(counts, run.command)] if counts or not run.not_started else []
-    parts += [f"{run.not_started} not started"] if run.not_started else []
-    return ", ".join(parts)
+    by_state = state_counts(counts, run.command)
+    if not run.not_started:
+        return by_state
+    not_started = f"{run.not_started} not started"
+    return f"{by_state}, {not_started}" if counts else not_started
 
 
 def change_lines(changes: Sequence[PastTarget]) -> Lines:
@@ -139,7 +141,7 @@ def _recorded_run(changes: Sequence[TargetChange]) -> Lines:
     oldest_first = sorted(changes, key=lambda found: found.change.at)
     targets = grouped((_what_happened(found.change), found.id) for found in oldest_first)
     first = oldest_first[0].change
-    # The shards of one run can have different jobs.
+    # The shards of one run can have different CI jobs, so list each distinct signature.
     signatures = dict.fromkeys(signature(found.change.author) for found in oldest_first)
     return [
         f"{moment(first.at)}  run {first.run}",

@@ -25,7 +25,7 @@ def quoted(texts: Iterable[str], margin: str = "    | ") -> Lines:
 
 
 def wrapped(line: str, width: int | None, margin: str = "    ") -> Lines:
-    """Break a line between words, and put `margin` before the later parts. No width, no break."""
+    """Wrap a line between words, with `margin` before each continuation, if `width` is given."""
     if width is None or len(line) <= width:
         return [line]
     return textwrap.wrap(

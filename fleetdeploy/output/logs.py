@@ -55,7 +55,11 @@ def configure(
 
 
 async def record(events: AsyncIterable[Sequence[ev.Event]], *, printed: bool = False) -> None:
-    """Log the events. If they are also `printed`, standard error does not repeat failures."""
+    """Log the events.
+
+    If the output shows them too (`printed`) and there is no log file, they are logged at `info` at
+    most, so that standard error does not repeat each failure.
+    """
     to_file = any(isinstance(h, _Writer) and h.owned for h in logging.getLogger().handlers)
     ceiling = logging.INFO if printed and not to_file else logging.ERROR
     log = structlog.get_logger()
@@ -77,10 +81,11 @@ def _entries(event: ev.Event) -> list[tuple[int, str, Json]]:
             warnings = [(logging.WARNING, warning, Json()) for warning in plan.warnings]
             return [(logging.INFO, "planned", facts), *warnings]
         case ev.TargetFinished(o):
-            level_ = logging.WARNING if o.state.failed or o.state is State.BLOCKED else logging.INFO
+            went_wrong = o.state.failed or o.state is State.BLOCKED
+            severity = logging.WARNING if went_wrong else logging.INFO
             facts = {"target": o.target, "state": o.state, "revision": o.revision}
             why = {"reason": o.failure.reason, "message": o.failure.message} if o.failure else {}
-            return [(level_, "target finished", {**facts, **why})]
+            return [(severity, "target finished", {**facts, **why})]
         case ev.RunFinished(exit_code, errors):
             entries = [(logging.ERROR, str(error), Json()) for error in errors]
             return [*entries, (logging.INFO, "run finished", {"exit_code": int(exit_code)})]
@@ -113,7 +118,7 @@ def _formatter(format: str, mask: Callable[[str], str]) -> logging.Formatter:
     )
 
     def render_console(logger: object, method: str, entry: EventDict) -> str:
-        # Further lines get a margin, so that none can pass for a record.
+        # Continuation lines get a margin, so that none can be mistaken for a new log record.
         return "\n    | ".join(quoted([console(logger, method, entry)], margin=""))
 
     render: Processor = structlog.processors.JSONRenderer() if format == "json" else render_console

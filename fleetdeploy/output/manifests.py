@@ -67,7 +67,7 @@ def path_of(folder: Path, target: Target) -> Path:
 
 
 def save(files: Mapping[Path, str], *, private: bool) -> None:
-    """Write the files. If one of the user's is in the way, write none and raise InputError."""
+    """Write the files. Raise InputError before any write if that would overwrite a user's file."""
     try:
         taken = [str(path) for path in files if os.path.lexists(path) and not _is_ours(path)]
         if taken:
@@ -81,7 +81,7 @@ def save(files: Mapping[Path, str], *, private: bool) -> None:
 
 
 def left_over(folder: Path, written: Iterable[Path]) -> list[str]:
-    """List our files from an earlier time, which a policy tool would read along with today's."""
+    """List the stale files that an earlier `template` wrote, which a policy tool would read too."""
     return [str(p) for p in sorted(set(folder.glob("*/*.yaml")) - set(written)) if _is_ours(p)]
 
 

@@ -64,7 +64,10 @@ async def _tell(
 
 
 async def _post(url: str, body: Json) -> str | None:
-    """Post the body, and describe any failure in our own words, as the client's quote the URL."""
+    """Post the body, and return what went wrong, or None.
+
+    aiohttp's own messages are not used, because they quote the secret URL.
+    """
     import aiohttp
 
     try:

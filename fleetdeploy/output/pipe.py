@@ -16,7 +16,7 @@ from fleetdeploy.output.layout import as_text
 async def put(stream: TextIO, text: str) -> None:
     """Write text, and never block the event loop or raise: `| head` must not stop a rollout."""
     if text:
-        # A limiter of its own, so that a stuck reader holds no thread that the engine needs.
+        # Use a separate limiter, so that a stuck reader does not use up the shared thread pool.
         await anyio.to_thread.run_sync(put_now, stream, text, limiter=anyio.CapacityLimiter(1))
 
 
@@ -37,7 +37,10 @@ def put_now(stream: TextIO, text: str) -> None:
 
 
 def discard(stream: TextIO) -> None:
-    """Point a stream at the null device, or Python's last flush would replace the exit code."""
+    """Point a broken stream at the null device.
+
+    Otherwise Python's flush at exit would fail, and change the exit code.
+    """
     with suppress(OSError, ValueError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), stream.fileno())
 

@@ -44,7 +44,7 @@ def summarise(events: Iterable[ev.Event]) -> str:
 
 
 async def show(events: AsyncIterable[Sequence[ev.Event]], stream: TextIO, *, diffs: bool) -> None:
-    """Print the events as they come, and a heartbeat while none does."""
+    """Print the events as they come, and a heartbeat at regular intervals."""
     printer = Printer(diffs=diffs)
     writing = anyio.Lock()
 
@@ -82,7 +82,7 @@ class Printer:
         return "".join(self.overdue(event.at) + as_text(self._lines(event)) for event in events)
 
     def overdue(self, now: datetime) -> str:
-        """Return a line for each ordinary wait that has lasted until `now`."""
+        """Return a line for each routine wait that, by `now`, has lasted long enough to report."""
         lines = self._timeline.overdue(now)
         return as_text(self._section("timeline", lines)) if self._is_rollout else ""
 
@@ -94,7 +94,7 @@ class Printer:
     def heartbeat(self, now: datetime) -> str:
         """Say what the run is still waiting for."""
         run = self._run
-        # A line must not land in the middle of a question.
+        # Print nothing while a prompt waits for its answer.
         if run.finished or run.unconfirmed or not self._is_rollout:
             return ""
         return as_text(self._section("timeline", self._timeline.heartbeat(now)))

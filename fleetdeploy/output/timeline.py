@@ -32,7 +32,7 @@ _PACES = {
     "stopping": "stopping: no further target starts",
     "aborting": "aborting",
 }
-# The closing summary counts these, and a line each would bury what did happen.
+# These states get no line, which would bury the real changes. The summary counts them.
 _UNEVENTFUL = {State.UNCHANGED, State.SKIPPED, State.DEFERRED, State.BLOCKED, State.HELD}
 _REMARKABLE_STEPS = {ev.Activity.RECOVERING, ev.Activity.TESTING, ev.Activity.UNDOING}
 _MOST_WAITS = 5
@@ -77,7 +77,8 @@ class Timeline:
         if run.plan is None:
             return [f"{clock}  still planning{_stage(run.planning)}"]
         if run.awaited_wave:
-            return []  # a line must not land in the middle of the question
+            # Print nothing while the approval prompt waits for its answer.
+            return []
         parts = [f"{run.done} of {run.to_do} done"]
         parts += [f"{len(run.in_flight)} in flight"] if run.in_flight else []
         lines = [f"{clock}  still running: {', '.join([*parts, *self._gates()])}"]
@@ -152,7 +153,7 @@ class Timeline:
         return None
 
     def _check(self, event: ev.CheckFinished) -> str | None:
-        """Report a change in a check's result. Those of one name that all pass share a line."""
+        """Report a change in a check's result. A per-target check passes in one line for all."""
         check, result = self._run.waves[event.wave].checks[event.check], event.reading.result
         key = (event.wave, event.check, event.target)
         if self._results.get(key) is result:
@@ -207,7 +208,8 @@ class Timeline:
 
     def _tell_wait(self, target: str) -> str | None:
         waiting_for = self._doing[target]
-        # Pods come and go, and so do the counts in a message: neither makes a new reason.
+        # Report a wait again only if its reason or its object differs. Pod names and the counts in
+        # a message change all the time, so they are ignored.
         lasting = waiting_for.object and waiting_for.object.kind != "Pod"
         subject = (
             waiting_for.object if lasting and waiting_for.reason is not Reason.PROGRESSING else None

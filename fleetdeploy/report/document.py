@@ -20,7 +20,7 @@ class Remarks:
     """A list of remarks of one kind."""
 
     label: str
-    """Such as `warning`, for outputs that show no section titles. It can be empty."""
+    """A prefix such as `warning`, for outputs that show no section titles. It can be empty."""
     remarks: Sequence[Remark]
 
     @classmethod
@@ -57,7 +57,7 @@ class Explanation:
     state: State
     facts: Sequence[Fact]
     targets: Sequence[str] = ()
-    """Empty if the title or a fact names them."""
+    """The affected targets. Empty if the title or a fact already names them."""
 
 
 @dataclass(frozen=True, slots=True)

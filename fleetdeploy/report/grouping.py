@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 # Kubernetes draws generated names from these characters.
 _GENERATED = "[bcdfghjklmnpqrstvwxz24-9]"
-# What differs between targets that fail for one cause.
+# The parts of a message that differ between targets which fail for the same cause.
 _INCIDENTAL = re.compile(
     rf"(?:-{_GENERATED}{{6,10}})?-{_GENERATED}{{5}}(?![\w-])"  # the end of a pod's name
     r"|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?"  # an address
@@ -112,7 +112,10 @@ def cause_words(message: str, target: str) -> list[str]:
 
 
 def group_past_failures(outcomes: Iterable[Outcome]) -> list[tuple[PastFailure, tuple[str, ...]]]:
-    """Group like failures of one run, newest first. The first stands for its group."""
+    """Group similar past failures of the same run, newest first.
+
+    Each group is returned as its first failure, with the ids of all its targets.
+    """
     groups = _gather(
         ((past, o.target), (past.run, past.reason), o.target, _INCIDENTAL.sub("", past.message))
         for o in outcomes
@@ -146,7 +149,7 @@ def group_notes(outcomes: Iterable[Outcome]) -> list[tuple[str, tuple[str, ...]]
 
 
 def group_drift(found: Iterable[Outcome | TargetPlan]) -> list[tuple[str, tuple[str, ...]]]:
-    """Group drift by text. A plan has all that was found, and an outcome what is left."""
+    """Group drift by text. Plans list all the drift that was found, and outcomes what remains."""
     return group_remarks(
         (source.target if isinstance(source, Outcome) else source.id, line)
         for source in found
@@ -162,7 +165,8 @@ def _gather(entries: Iterable[tuple[T, Hashable, str, str]]) -> list[list[T]]:
     groups: list[list[T]] = []
     known: dict[Hashable, list[T]] = {}
     for item, kind, target, text in entries:
-        # The second key is for a namespace that happens to be named like an object of the chart.
+        # Also match the exact text. A namespace can share its name with an object of the chart, and
+        # the object's name would then be replaced for that target alone.
         keys = (kind, _without_names(text, target)), (kind, text)
         group = next((known[key] for key in keys if key in known), None)
         if group is None:
@@ -183,7 +187,7 @@ def _without_names(text: str, target: str) -> str:
     names = [cluster, *(part.partition(":")[0] for part in rest)]
     # The longer name goes first, because it may contain the shorter one.
     for name in sorted(names, key=len, reverse=True):
-        # A pattern for each name would be compiled anew for each of thousands of targets.
+        # Avoid a regular expression, which would be compiled for each of thousands of targets.
         start = text.find(name) if name else -1
         while start >= 0:
             before, after = text[:start], text[start + len(name) :]

@@ -1,4 +1,4 @@
-"""Reports a plan. The length follows the number of different things to say, not of targets."""
+"""Reports a plan. Similar targets are grouped, so that a large fleet gets a short report."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,7 +10,7 @@ from fleetdeploy.report.failures import explain_conflicts, explain_failure
 from fleetdeploy.report.run_state import checks_of_wave
 
 MOST_ROWS = 24
-"""A table of more targets gets a digest."""
+"""A table with more rows than this gets a digest, in which equal rows are merged."""
 
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Rollout", "Pod")
 _CHANGE_ORDER = ("remove", "change", "add")
@@ -23,7 +23,7 @@ _RELABELLED = {
 
 
 def plan_report(plan: Plan, *, diffs: bool) -> Report:
-    """Report a plan for a terminal, where the end is read first and so holds the blockers."""
+    """Report a plan for a terminal. The blockers come last, where they stay on screen."""
     sections = [
         actions(plan),
         waves(plan),

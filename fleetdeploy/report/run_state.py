@@ -25,7 +25,8 @@ _NEVER_STARTED = Failure(Reason.NOT_STARTED, "the run ended before this target s
 
 _WORST_FIRST = Result.FAIL, Result.UNKNOWN, Result.PASS
 
-# A plan that is refused or declined also finishes its targets, so that alone starts no rollout.
+# The events that show that the rollout has begun. `TargetFinished` is not among them, because a
+# refused or declined plan also finishes its targets.
 _ROLLING = (
     ev.WaveOpened,
     ev.WaveSoaking,
@@ -89,7 +90,8 @@ class TargetState:
     def finish(self, event: ev.TargetFinished) -> None:
         """Take in an outcome."""
         self.outcome, self.action = event.outcome, event.outcome.action
-        # A target that goes bad in a soak finishes again, and its attempt took no longer for that.
+        # A target that fails during a soak finishes a second time. Keep the first end time, so that
+        # the soak does not count towards its duration.
         self.ended = self.ended or event.at
 
 
@@ -109,7 +111,7 @@ class CheckState:
         self.name = plans[0].name
         self.plans = plans
         self.latest: dict[str, Latest] = {}
-        """By the first target of each plan that has run."""
+        """The latest reading of each `CheckPlan` that has run, by that plan's first target."""
 
     @property
     def terms(self) -> str:
@@ -292,7 +294,7 @@ class RunState:
                 self._apply_to_run(event)
 
     def _return_to(self, wave: WaveState) -> None:
-        """Reopen a finished wave and those after it, as a retry in a stack can."""
+        """Reopen a finished wave and all later waves, because a retry in a stack can go back."""
         if wave.phase == "finished":
             position = list(self.waves).index(wave.plan.name)
             for later in list(self.waves.values())[position:]:

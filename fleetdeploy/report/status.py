@@ -15,7 +15,7 @@ from fleetdeploy.report.failures import explain_failure
 from fleetdeploy.report.run_state import RunState
 
 NO_VERSION = "not installed", "unknown"
-"""What `versions` has in place of a version."""
+"""The words that `versions` shows for a target that has no known version."""
 
 _HEALTHS = "healthy", "unhealthy", "not installed", "unknown"
 _MOST_ITEMS = 12
@@ -90,7 +90,8 @@ def _targets(plan: Plan, results: Sequence[Result]) -> Table:
         pending = _pending(target)
         rows.append((target.id, target.installed_version or "-", revision, health, pending or "-"))
         running = " ".join(filter(None, (target.key, target.installed_version)))
-        # In a stack these share one line, which leaves the room to the exceptions.
+        # In a stack's digest, the healthy targets on the usual version share one line, so that the
+        # exceptions stand out.
         is_usual = target.installed_version == usual[target.key]
         if target.key and is_usual and health == "healthy" and not pending:
             running = "on their release's most common version"
@@ -99,7 +100,7 @@ def _targets(plan: Plan, results: Sequence[Result]) -> Table:
 
 
 def _as_found(target: TargetPlan, outcome: Outcome) -> Outcome:
-    """Give a held target the state that its health would give any other."""
+    """Replace a held target's state with the state that its health would give it if not held."""
     if not target.hold:
         return outcome
     unwell = State.FAILED if target.hold.action else State.UNKNOWN

@@ -1,4 +1,4 @@
-"""Reports how a run ended: like failures together, what to do next, and one closing line."""
+"""Reports how a run ended: its failures grouped by cause, next steps, and a closing line."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -79,7 +79,7 @@ def full_report(run: RunState) -> Report:
 
 
 def failure_groups(run: RunState) -> list[list[Outcome]]:
-    """Group the targets that did not succeed, with failures before what they held back."""
+    """Group the unsuccessful targets by cause, with failed targets first and skipped ones last."""
     groups = grouping.group_failures(outcome for _, outcome in run.results())
     return sorted(groups, key=lambda g: (not g[0].state.failed, g[0].state is State.SKIPPED))
 

@@ -14,7 +14,7 @@ _MOST_KINDS_OF_WORK = 4
 
 
 def why(target: TargetPlan) -> str:
-    """Give the reason for a target's action, with the chart's versions if it does not name them."""
+    """Give the reason for a target's action. A rollback or an uninstall also shows versions."""
     change = versions(target, " -> ")
     if change and target.action in (Action.ROLLBACK, Action.UNINSTALL):
         return f"chart {change}; {target.why}"

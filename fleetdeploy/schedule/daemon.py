@@ -1,4 +1,7 @@
-"""Starts the runs of `schedule`. Each is a child process, so none can leak into it or crash it."""
+"""Starts the runs of `schedule`.
+
+Each run is a child process, so that its leaks and crashes cannot affect the daemon.
+"""
 
 import json
 import os
@@ -28,9 +31,10 @@ from fleetdeploy.system.signals import stop_signals
 
 log = structlog.get_logger()
 
-# Timers stand still during a suspend, so the wall clock is read this often, and so is the file.
+# Timers stop while the machine is suspended, so the daemon wakes this often to read the wall clock.
+# It also checks then whether the inventory has changed.
 _LONGEST_SLEEP = 2.0
-# Included files hold windows too, and only reading the inventory tells which files those are.
+# An edit to an included file is not detected, so the inventory is also reread this often.
 _REREAD_SECONDS = 60.0
 _LATE = timedelta(minutes=1)
 
@@ -94,7 +98,7 @@ class Daemon:
                     return min(left, _LONGEST_SLEEP)
                 self._announce(self._about_start(firing, now))
                 waiting = await self._fire(lock)
-                # A run that we cut short is still owed after a restart.
+                # An interrupted run is not recorded, so that it is repeated after a restart.
                 if self._ending is None:
                     self._state.remember(next_run.after_run(memory, now, waiting))
                 return 0
@@ -141,10 +145,11 @@ class Daemon:
             stdin=subprocess.DEVNULL,
             stdout=None,
             stderr=None,
-            # Each firing is a run of its own.
+            # Drop an inherited run id, so that each firing gets a new id.
             env={name: text for name, text in os.environ.items() if name != "FLEETDEPLOY_RUN_ID"},
             pass_fds=(events, *lock),
-            # Otherwise one Ctrl-C would reach it twice, from the terminal and from us.
+            # Otherwise the child would get each Ctrl-C twice, from the terminal and from the
+            # daemon.
             start_new_session=True,
         ) as self._child:
             if self._ending:

@@ -11,7 +11,8 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Schedule, Window
 from fleetdeploy.rollout.windows import next_open
 
-# A small step back of the clock must not repeat a firing. After a larger one, we start afresh.
+# If the clock is set back by less than this, firings are not repeated. After a larger jump, the
+# stored time is taken to be wrong and is reset.
 _WRONG_CLOCK = timedelta(days=1)
 
 
@@ -33,7 +34,7 @@ class Memory:
     settled: datetime
     """Every firing up to this time has had its run."""
     waiting: frozenset[str] = frozenset()
-    """The clusters that were closed to the last run's changes."""
+    """The clusters where the last run deferred targets, because of a window or a freeze."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +42,12 @@ class Firing:
     """A time at which a run starts: for the cron, or to continue deferred targets."""
 
     at: datetime
-    """It is in the past if the firing was missed."""
+    """When the run is due. This is in the past if the firing was missed."""
     kind: Literal["cron", "continuation"]
 
 
 def align(memory: Memory | None, schedule: Schedule, now: datetime) -> Memory:
-    """Fit the memory to the schedule. A new or changed cron owes nothing for the time before."""
+    """Return the memory to use with a schedule. A new or changed cron counts from `now`."""
     fresh = Memory(schedule.cron, schedule.timezone, now)
     if memory is None:
         return fresh
@@ -57,7 +58,7 @@ def align(memory: Memory | None, schedule: Schedule, now: datetime) -> Memory:
 
 
 def upcoming(memory: Memory, timetable: Timetable, now: datetime) -> Firing | None:
-    """Return the next firing, which is due unless it is after `now`, or None without a cron."""
+    """Return the next firing, or None without a cron. A missed firing lies before `now`."""
     schedule = timetable.schedule
     if schedule.cron is None:
         return None

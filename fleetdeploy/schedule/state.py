@@ -36,7 +36,7 @@ class ScheduleState:
     def __init__(
         self, inventory: Path, selection: Sequence[str], warn: Callable[[str], None]
     ) -> None:
-        """Each selection has a memory of its own, and all of them share the lock."""
+        """Locate the state files. Each selection has its own memory, and all share one lock."""
         folder, name = state_dir() / "schedules", _digest(str(inventory.absolute()))
         self._lock = folder / f"{name}.lock"
         self._file = folder / f"{name}-{_digest(*selection)}.json"
@@ -49,7 +49,8 @@ class ScheduleState:
     def locked(self) -> Iterator[tuple[int, ...]]:
         """Hold the inventory's lock, or raise Busy.
 
-        It yields the descriptors that a run must inherit, to keep the lock if we are killed.
+        Yields the lock's file descriptors. A run inherits them, so that the lock stays held even if
+        the daemon is killed.
         """
         with ExitStack() as stack:
             held: tuple[int, ...] = ()

@@ -37,7 +37,8 @@ async def show(
     """
     session = Session(send, close_when_done=close_when_done, replay=replay)
     batches = aiter(events)
-    # Credential plugins have the terminal until the engine has more to say than that it started.
+    # Credential plugins may prompt on the terminal at the start, so the UI opens only after an
+    # event other than `RunStarted`.
     async for batch in batches:
         session.receive(batch)
         if not all(isinstance(event, RunStarted) for event in batch):
@@ -79,7 +80,8 @@ class FleetApp(App[None], inherit_bindings=False):
             self.session.stream_ended = True
 
         async def draw() -> None:
-            # Textual cannot be cancelled halfway and still restore the terminal: it is asked to go.
+            # Cancelling Textual would leave the terminal unrestored, so it is shielded here and
+            # stopped with `exit()` instead.
             with anyio.CancelScope(shield=True):
                 try:
                     await self.run_async()
@@ -104,7 +106,8 @@ class FleetApp(App[None], inherit_bindings=False):
         return PlanScreen(self.session)
 
     def on_load(self) -> None:
-        # From Python 3.12 Textual makes every task of the loop start eagerly, the engine's too.
+        # Restore the loop's task factory. From Python 3.12, Textual installs an eager factory,
+        # which would also apply to the engine's tasks.
         asyncio.get_running_loop().set_task_factory(self._task_factory)
 
     def on_mount(self) -> None:
@@ -116,7 +119,9 @@ class FleetApp(App[None], inherit_bindings=False):
         self.set_timer(_ANSWER_SECONDS, self._queue_tick)
 
     def _queue_tick(self) -> None:
-        self.call_later(self.tick)  # in turn with keys, so that screens never change under one
+        # Queue the tick with the key events, so that the screen never changes while a key is
+        # handled.
+        self.call_later(self.tick)
 
     async def tick(self) -> None:
         """Advance the clock, and then close or repaint."""
@@ -140,7 +145,7 @@ class FleetApp(App[None], inherit_bindings=False):
         if isinstance(self.screen, Confirm) and not self.screen.applies():
             await self.pop_screen()
         wave, screen = self.session.wave_to_approve, self.screen
-        # A prompt that opened under someone's typing could take a letter for their answer.
+        # Open no dialog while the user is typing, because a letter could be taken for the answer.
         if (
             wave
             and wave is not self._prompted
@@ -161,7 +166,7 @@ class FleetApp(App[None], inherit_bindings=False):
         self.exit()
 
     def panic(self, *renderables: RenderableType) -> None:
-        """Close in silence: Textual's report shows local variables, which may hold secrets."""
+        """Close without Textual's crash report, whose local variables may hold secrets."""
         super().panic()
 
     def _fatal_error(self) -> None:

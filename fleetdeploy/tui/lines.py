@@ -45,7 +45,7 @@ def column(text: str, width: int, style: Style = PLAIN) -> Segment:
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """Put two lines at the two ends of one. The left one gives way."""
+    """Align `left` and `right` at the two ends of a line, and cut `left` if both do not fit."""
     return [*fit(left, width - length(right) - 1), span(" "), *right] if right else left
 
 
@@ -62,7 +62,10 @@ def rule(title: Line, note: str, width: int) -> Line:
 
 
 def bar(parts: Sequence[tuple[int, Style]], total: int, width: int) -> Line:
-    """Draw a progress bar. Every part gets a cell, and the bar is full only when the parts are."""
+    """Draw a progress bar of `width` cells, from the count and the style of each part.
+
+    Every count above zero gets at least one cell, and the bar is full only at `total`.
+    """
     parts = [part for part in parts if part[0]]
     rest = total - sum(count for count, _ in parts)
     shares = [*(count for count, _ in parts), rest]
@@ -73,7 +76,7 @@ def bar(parts: Sequence[tuple[int, Style]], total: int, width: int) -> Line:
 
 
 class Paragraph(NamedTuple):
-    """Text that wraps, and hangs after its lead."""
+    """Text that wraps. `lead` starts the first line, and later lines are indented to match."""
 
     text: str = ""
     style: Style = PLAIN
@@ -105,5 +108,5 @@ def indented(text: str, style: Style = PLAIN, by: int = 2, *, verbatim: bool = F
 
 
 def signed(sign: str, text: str, style: Style, text_style: Style = BOLD) -> Paragraph:
-    """Make a paragraph that hangs after a sign."""
+    """Make a paragraph that starts with a sign, like an item of a list."""
     return Paragraph(text, text_style, [span(f"{sign} ", style)])

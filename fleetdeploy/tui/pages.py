@@ -64,7 +64,8 @@ def failures(run: RunView) -> Page:
         yield BLANK
     held_up = (Status.DEFERRED, Status.SKIPPED)
     troubled = [t for t in run.targets.values() if t.status.fault or t.status in held_up]
-    # A target in flight has no outcome yet, and one state for all keeps a cause in one group.
+    # Give every target the same state, so that they are grouped by cause alone. A target in flight
+    # has no outcome of its own yet.
     groups = group_failures(
         Outcome(target.plan.id, target.state.action, State.FAILED, failure=target.cause)
         for target in sorted(troubled, key=lambda target: target.status)
@@ -107,7 +108,7 @@ def _cause_title(targets: Sequence[TargetView]) -> str:
 
 
 def overview(target: TargetView) -> Page:
-    """Show a target's details, below its failure's reason code or else why it changes."""
+    """Show a target's details, headed by its reason code or else by why it changes."""
     if target.cause:
         sign, style = STATUS[target.status]
         yield signed(sign, target.cause.reason, style, style + BOLD)
@@ -208,4 +209,4 @@ WATCH_TABS = {
     "Overview": (overview, "It is not installed."),
     "History": (_history, "No run has changed it."),
 }
-"""The same under `status --watch`, which sees neither a run's plan nor its output."""
+"""The tabs under `status --watch`, which sees neither a run's plan nor its output."""

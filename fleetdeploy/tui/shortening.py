@@ -8,7 +8,7 @@ _SHORTEST_MESSAGE = 8
 
 
 def target_name(name: str, width: int) -> str:
-    """Shorten `cluster/namespace` to about `width`. The cluster gives way to the tenant."""
+    """Shorten `cluster/namespace` to about `width`, by cutting the middle of the cluster's name."""
     cluster, _, rest = name.partition("/")
     room = max(_SHORTEST_CLUSTER, width - len(rest) - 1)
     if len(cluster) <= room:
@@ -20,7 +20,10 @@ def target_name(name: str, width: int) -> str:
 def first_difference(
     words: Sequence[str], others: Iterable[Sequence[str]]
 ) -> tuple[int, int] | None:
-    """Find the word, and the letter in it, at which a message leaves the most similar other."""
+    """Return the indexes of the word and letter where `words` first differs from another message.
+
+    Of the `others` that differ, the one with the longest common start is used.
+    """
     found = []
     for other in others:
         for index, (ours, theirs) in enumerate(zip(words, other, strict=False)):
@@ -45,9 +48,9 @@ def message(text: str, width: int, difference: tuple[int, int] | None) -> str:
         word_start = sum(len(earlier) + 1 for earlier in text.split(" ")[:word])
         if word_start + letter < width * 2 // 3:
             return f"{text[: width - 1]}…"
-        if max(word_start, word_start + letter - width // 2) < start:
-            start = max(word_start, word_start + letter - width // 2)
-            return f"…{text[start : start + width - 2]}…"
+        near_difference = max(word_start, word_start + letter - width // 2)
+        if near_difference < start:
+            return f"…{text[near_difference : near_difference + width - 2]}…"
     # Begin with a whole word, if one starts before the part that matters.
     next_word = text.find(" ", start - 1) + 1
     if next_word and (not difference or next_word <= word_start):

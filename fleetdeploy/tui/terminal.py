@@ -19,7 +19,8 @@ class Terminal(LinuxDriver):
     """A driver that writes from a thread, as Textual's own can block and dies on an error."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        # Textual would go on answering these by taking the screen, even after it has closed.
+        # Undo Textual's handlers for suspend and resume, which would take over the screen even
+        # after the UI has closed.
         handlers = {number: signal.getsignal(number) for number in (signal.SIGTSTP, signal.SIGCONT)}
         super().__init__(*args, **kwargs)
         for number, handler in handlers.items():

@@ -1,4 +1,5 @@
-"""One module for each command: its flags, and the wiring that is its alone.
+"""One module for each command, with its flags and its own wiring.
 
-They import what is slow inside their functions, so that `--help` and `validate` start quickly.
+The modules import slow packages inside their functions, so that `--help` and `validate` start
+quickly.
 """

@@ -17,7 +17,7 @@ from fleetdeploy.model.text import counted
 if TYPE_CHECKING:
     from fleetdeploy.export.job_manifests import JobOptions
 
-# A run id is the Job's name and as much of its uid as fits in 63 characters.
+# A run id is the Job's name and its uid, cut to 63 characters, so the name must leave room.
 _LONGEST_NAME = 40
 
 

@@ -53,6 +53,6 @@ def _judge(obj: Json, rules: Sequence[HealthRule]) -> "Judged":
     try:
         return ref, read_saved(obj, rules)
     except (AttributeError, TypeError, ValueError, OverflowError):
-        # The rules for built-in kinds rely on the API server's schema, which a file need not keep.
+        # The rules for built-in kinds assume the API server's schema, which a file may violate.
         cause = f"{ref} has a field of the wrong type"
         raise InputError(Problem(cause, "Save it again with `kubectl get -o yaml`.")) from None

@@ -46,7 +46,7 @@ def up(
         helm = programs.helm()
         started = start_lab(folder or state_dir() / "lab", cluster_names(clusters))
     option = f" --dir {shlex.quote(str(started.folder.root))}" if folder else ""
-    # All of it is valid shell, for `eval "$(fleetdeploy lab up)"`.
+    # The output is valid shell, so that `eval "$(fleetdeploy lab up)"` works.
     show(
         f"# The lab is up. Its contexts: {', '.join(started.clusters)}. To use it:\n"
         f"export KUBECONFIG={shlex.quote(str(started.kubeconfig))}\n"
@@ -107,7 +107,7 @@ def demo(
 
 @contextmanager
 def _on_a_lab() -> Iterator[None]:
-    """Point this process at a new lab, and away from everything of the user's."""
+    """Start a temporary lab, and use its kubeconfig and state folder instead of the user's."""
     from fleetdeploy.lab import programs, temporary_lab
     from fleetdeploy.lab.demo import CLUSTERS
 
@@ -117,13 +117,14 @@ def _on_a_lab() -> Iterator[None]:
         os.environ.update(
             KUBECONFIG=str(lab.kubeconfig),
             FLEETDEPLOY_HELM=str(helm),
-            # The history goes when the lab does.
+            # Keep the demo's journal in the lab's folder, so that it is deleted with the lab.
             FLEETDEPLOY_STATE_DIR=str(lab.folder.data / "state"),
         )
         try:
             yield
         finally:
-            for number in (signal.SIGINT, signal.SIGTERM):  # nothing cuts the cleanup short
+            # Ignore signals from here on, so that the lab is always cleaned up.
+            for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, signal.SIG_IGN)
 
 

@@ -36,7 +36,7 @@ def outdated(
 
     with reporting_errors(output, "outdated", lists=["charts", "warnings"]) as masker:
         logs.configure(log_level, log_format, log_file, masker.text)
-        # One missing login must not hide the charts of other servers.
+        # Missing credentials for one repository must not stop the lookup in the others.
         source = read(path, replace(NO_SECRETS, chart=Effort.TRY, generated=False))
         inventory = source.inventory()
         sources = sources_in_use(source, inventory)

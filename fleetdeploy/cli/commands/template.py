@@ -58,17 +58,17 @@ def template(
     from fleetdeploy.output import manifests
     from fleetdeploy.system import limits
 
-    told = Offline(kube_version or "", tuple(api_versions or ()))
+    capabilities = Offline(kube_version or "", tuple(api_versions or ()))
     with reporting_errors() as masker:
         logs.configure(log_level, log_format, log_file, masker.text)
-        if not offline and told != Offline():
+        if not offline and capabilities != Offline():
             cause = "--kube-version and --api-versions stand in for a cluster's own answers"
             raise InputError(Problem(cause, "Add --offline, or leave them out."))
         selection = opt.selection(selector, target, release)
         selection = replace(selection, shard=None if shard is None else parse_shard(shard))
         try:
             found, warnings = render_selected(
-                inventory, selection, masker, told if offline else None
+                inventory, selection, masker, capabilities if offline else None
             )
         except InputError:
             raise
@@ -78,11 +78,13 @@ def template(
             raise typer.Exit(ExitCode.FAILED) from None
 
         say_lines(manifests.warning_lines(warnings, found, masker))
-        # A part of the fleet would pass a policy check that the whole might fail.
+        # Print nothing, because incomplete manifests could pass a policy check that the whole fleet
+        # would fail.
         if failures := manifests.failure_report(found, masker):
             say_lines([*failures, "", "No manifests are given, as some are missing."])
             raise typer.Exit(ExitCode.BLOCKED)
-        # All secrets are known by now, and each target repeats the long texts of its chart.
+        # The targets of a chart repeat the same long strings, so masking is cached. That is safe
+        # because no more secrets will be added.
         mask = None if show_secrets else cache(masker.text)
         if output_dir is None:
             print_whole(manifests.stream(rendered, mask) for rendered in found)

@@ -32,7 +32,7 @@ _LONGEST_PAUSE = 15.0
 _RETRY_SECONDS = 30.0
 _SWEEP_SECONDS = 600.0
 _TARGETS_PER_SWEEP = 500
-"""A larger cluster is swept less often, so that an idle view costs it no more."""
+"""For each further batch of this many targets, sweeps are `_SWEEP_SECONDS` further apart."""
 _MOST_READ_ONE_BY_ONE = 32
 _READERS = 8
 
@@ -89,7 +89,8 @@ class Follower:
     async def _reach(self) -> None:
         """Wait for a cluster that did not answer at the start."""
         info = self._cluster.info
-        # Its targets are found only at the start, so there would be none to follow.
+        # `namespacesFrom` is resolved only at the start. If that failed, there are no targets to
+        # follow, and reconnecting would not help.
         unlisted = any(k.release.namespace == ANY_NAMESPACE for k in self._known.values())
         while info.failure:
             self._tell([Assessment.of(known.target) for known in self._known.values()], {}, {})
@@ -98,8 +99,9 @@ class Follower:
             await info.ask()
 
     async def _update(self, due: Collection[str], signs: Signs) -> set[str]:
-        """Read these targets and tell what is new. Return the ids of those that are locked."""
-        # A lock that is released during the reading must not make half a change look finished.
+        """Read these targets, emit what changed, and return the ids of all locked targets."""
+        # Note the locks both before and after reading. If a run ends in between, the half-finished
+        # state that was read must not be shown as its result.
         locks = signs.locks()
         fresh = [Assessment.of(self._known[name].target) for name in due]
         group = await assessment.each_cluster(fresh, self._read)
@@ -120,7 +122,7 @@ class Follower:
         return set(locks)
 
     async def _read(self, group: list[Assessment]) -> list[Assessment]:
-        """Read the targets' revisions and records: many with lists, and a few one by one."""
+        """Read the targets' revisions and records, in bulk if many or all targets are due."""
         cluster, releases = self._cluster, [target.release for target in group]
         histories: Mapping[ReleaseId, History] | None = None
         if len(group) > _MOST_READ_ONE_BY_ONE or len(group) == len(self._known):
@@ -136,7 +138,8 @@ class Follower:
         cluster, release = self._cluster, target.release
         if histories is None:
             history = await cluster.releases.history(release)
-            # After the history, so that the record says where its newest revision has secrets.
+            # Read the record after the history, so that the record knows which fields of the newest
+            # revision to mask.
             await cluster.records.refresh(release)
         else:
             history = histories.get(release, ())
@@ -166,7 +169,7 @@ def _pause(targets_read: int) -> float:
 
 
 def _is_cut_off(known: Assessment) -> bool:
-    """Tell whether a reading failed for a reason that may pass with no sign of it."""
+    """Tell whether reading a target failed for a transient reason, and should be retried."""
     lasting = (Reason.FORBIDDEN, Reason.RELEASE_UNREADABLE)
     return known.blocked is not None and known.blocked.reason not in lasting
 
@@ -179,7 +182,7 @@ async def _wait_of(changing: Assessment) -> Failure | None:
     newest = observed.last
     hooks = [m for m in newest.contents.hooks if m.ref.kind in (JOBS.kind, PODS.kind)]
     live = (await cluster.read(hooks)).objects
-    # An older hook is one that an earlier revision has left behind.
+    # Ignore hook objects that are older than this revision, which an earlier revision left behind.
     started = tuple(
         hook
         for hook in hooks

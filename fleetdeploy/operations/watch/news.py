@@ -20,7 +20,7 @@ _RECENT = timedelta(hours=1)
 
 
 class News:
-    """Remembers what it has said about each target."""
+    """Emits events about targets, and remembers them so that none is repeated."""
 
     def __init__(self, emit: Callable[[ev.Event], None]) -> None:
         self._emit = emit
@@ -28,12 +28,12 @@ class News:
         self._states: dict[str, Outcome | Failure | None] = {}
         self._locks: dict[str, Lock] = {}
         self._first_histories: dict[str, History] = {}
-        """Each target's newest revision at first sight, or nothing if it was locked then."""
+        """Each target's newest revision when it was first read. Empty if it was locked then."""
 
     def changing(
         self, found: Assessment, target: TargetPlan, lock: Lock, wait: Failure | None
     ) -> None:
-        """Tell of a target that a run has locked."""
+        """Emit events for a target that a run has locked."""
         self._describe(found, target, lock.holder)
         self._first_histories.setdefault(target.id, ())
         if self._locks.get(target.id) != lock:
@@ -45,7 +45,7 @@ class News:
             self._emit(ev.TargetWaiting(target.id, wait))
 
     def at_rest(self, found: Assessment, target: TargetPlan) -> None:
-        """Tell of a target that no run has locked."""
+        """Emit events for a target that no run has locked."""
         self._describe(found, target, holder=None)
         self._locks.pop(target.id, None)
         if not found.blocked:
@@ -64,7 +64,10 @@ class News:
 
 
 def _as_watched(outcome: Outcome, found: Assessment, *, changed: bool) -> Outcome:
-    """Give a target the state that a rollout would show. It has `changed` if that was just now."""
+    """Translate a target's status into the state that a rollout would show.
+
+    `changed` says whether the target has changed since the watch began.
+    """
     last, past = outcome.last_run, outcome.last_failure
     absent = outcome.failure is not None and outcome.failure.reason is Reason.NOT_INSTALLED
     if outcome.failure and not absent:

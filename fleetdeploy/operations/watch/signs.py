@@ -46,7 +46,7 @@ class Signs:
         self._by_lease = {release_key(target.release).name: target.id for target in targets}
         self._by_record = {store.record_name(target.release): target.id for target in targets}
         self._leases: dict[str, dict[str, Json]] = {}
-        """By target and then by namespace, as a target's lock is a Lease in each of two."""
+        """The Leases by target and namespace. A target's lock has a Lease in two namespaces."""
         self._followed: set[Resource] = set()
         self._due: set[str] = set()
         self._arrived = anyio.Event()
@@ -76,14 +76,15 @@ class Signs:
         }
 
     async def wait(self, seconds: float) -> set[str]:
-        """Wait for a sign, but at most `seconds`. Return the targets that have shown one."""
+        """Wait up to `seconds` for a change, and return the targets that may have changed."""
         with anyio.move_on_after(seconds):
             await self._arrived.wait()
         due, self._due, self._arrived = self._due, set(), anyio.Event()
         return due
 
     async def _follow_locks(self) -> None:
-        # A run with no rights in the state namespace takes only the Lease beside its release.
+        # Watch all namespaces if allowed, because a run with no rights in the state namespace takes
+        # only the Lease in the release's namespace.
         for namespace in (None, self._state_namespace):
             with suppress(ApiError):
                 await feed.follow(

@@ -1,4 +1,4 @@
-"""Builds a Markdown page that fits one comment, in which users' text stays text.
+"""Builds a Markdown page that fits into one comment, and never treats users' text as markup.
 
 Escaping with backslashes is not enough, because GitHub and GitLab find mentions, references and
 addresses in the rendered text. They leave code alone, so any unusual word is written as code.
@@ -18,10 +18,12 @@ from fleetdeploy.output.layout import one_line, quoted
 
 FENCE = "```"
 
-# This also keeps a code span's delimiter below the 80 backticks at which GitHub gives up.
+# The most characters in a line. The limit also keeps a code span's delimiter shorter than 80
+# backticks, which GitHub would not recognise.
 _LONGEST = 1200
 _LONGEST_TITLE = 300
-# Seven hexadecimal digits would be taken for a commit.
+# A word or a number that is safe as prose. Seven or more hexadecimal digits are not safe, because
+# they would be linked as a commit.
 _ORDINARY = re.compile(
     r"(?!.*\b[0-9a-fA-F]{7,}\b)"
     r"\(?(?:[A-Za-z]+(?:[-'][A-Za-z]+)*|[0-9]+(?:\.[0-9]+)*[a-z0-9]*)\)?[,.;:?]?"
@@ -42,7 +44,7 @@ _FOR_THE_NOTICE = 600
 
 
 def text(untrusted: str) -> str:
-    """Write one line of prose. What it has in backticks stays code."""
+    """Write one line of prose. Unusual words, and text in backticks, become code spans."""
     words = _WORD.findall(shortened(one_line(untrusted), _LONGEST))
     if words and _LIST_MARKER.fullmatch(words[0]):
         words[0] = f"`{words[0]}`"
@@ -69,7 +71,10 @@ def html_code(untrusted: str) -> str:
 
 
 def row(cells: Iterable[str]) -> str:
-    """Join Markdown cells into a row. A space keeps a backslash from escaping our own escape."""
+    """Join Markdown cells into a table row, and escape their pipes.
+
+    A space is put between a backslash and a pipe, or the backslash would cancel the pipe's escape.
+    """
     escaped = (cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in cells)
     return f"| {' | '.join(escaped)} |"
 
@@ -91,7 +96,7 @@ def _as_code(words: str) -> str:
 
 @dataclass(frozen=True)
 class Part:
-    """Markdown of which only `lines` may be cut."""
+    """A piece of Markdown whose `lines` may be cut, and whose opening and closing are kept."""
 
     opening: Sequence[str]
     lines: Sequence[str] = ()
@@ -122,7 +127,7 @@ class Block:
     """What to call it when it is left out."""
     parts: Sequence[Part]
     heading: str | None = None
-    """It stands once above neighbours that share it."""
+    """The section's heading. Consecutive blocks with the same heading show it once."""
 
 
 def paragraph(markdown: str) -> Part:
@@ -158,8 +163,8 @@ def folded(summary: str, parts: Sequence[Part]) -> list[Part]:
 def fitted(blocks: Sequence[Block]) -> str:
     """Join blocks, given in order of importance, into a page of at most `LIMIT` bytes.
 
-    As many as possible get a little room, so that one long diff cannot push out all the others.
-    What room is left goes to all that are cut, in equal shares.
+    First, as many blocks as possible get a little room, so that one long diff cannot push out all
+    the others. The remaining room is then shared equally among the parts that were cut.
     """
     room = LIMIT - _FOR_THE_NOTICE
     sizes = accumulate(_size(lines) for lines in _laid_out(blocks, _LEAST))

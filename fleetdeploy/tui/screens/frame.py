@@ -69,7 +69,7 @@ TAB_KEYS: list[BindingType] = [
 
 
 class Changed(Message):
-    """A command went out, so the run is about to look different."""
+    """Posted when a command has been sent to the run, so that the app repaints soon."""
 
 
 class Frame(Screen[None], inherit_bindings=False):
@@ -83,7 +83,7 @@ class Frame(Screen[None], inherit_bindings=False):
         super().__init__()
         self.session = session
         self.pager = Pager(session)
-        """For a screen that shows a page of text."""
+        """The pager, for the screens that show a page of text."""
 
     @property
     def scrolled(self) -> Canvas:

@@ -60,7 +60,8 @@ class ListingScreen(RunScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self.typing:
-            one_line = parameters in ((1,), (-1,))  # home and end belong to the text
+            # While the user types, Home and End move the text cursor and not the selection.
+            one_line = parameters in ((1,), (-1,))
             return action in ("keep_filter", "back", "page") or (action == "move" and one_line)
         match action:
             case "keep_filter":
@@ -114,7 +115,8 @@ class ListingScreen(RunScreen):
 
     async def action_keep_filter(self) -> None:
         """Close the filter's text field, and keep what was typed."""
-        await self._input.wait_for_refresh()  # letters typed just before are still on their way
+        # Wait for the field to process the letters that were typed just before Enter.
+        await self._input.wait_for_refresh()
         self._close_filter(self._input.value)
 
     def action_faults(self) -> None:
@@ -133,7 +135,8 @@ class ListingScreen(RunScreen):
             await self.go_back()
 
     def on_picked(self, message: Picked) -> None:
-        if message.opened:  # rows may have moved since the first click, which did the choosing
+        # A double click opens the target that its first click selected, as the rows may have moved.
+        if message.opened:
             self.app.simulate_key("enter")
         else:
             self.listing.pick(message.target)

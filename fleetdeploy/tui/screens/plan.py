@@ -96,7 +96,7 @@ class PlanScreen(ListingScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("start", "tab", "diff", "filter", "faults"):
-            # Until the plan has been drawn, a key that was typed ahead must not confirm it.
+            # A key that was typed before the plan was drawn must not confirm the plan.
             ready = bool(self._tabs.names) and not self.typing
             return ready and (action != "start" or self.session.can_start)
         return super().check_action(action, parameters)

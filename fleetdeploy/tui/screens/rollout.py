@@ -79,7 +79,9 @@ class RolloutScreen(ListingScreen):
 
     def action_map(self) -> None:
         """Switch between the table and the full map."""
-        self._map.fills, self.table.display = self.table.display, self._map.fills
+        map_was_full = self._map.fills
+        self._map.fills = self.table.display
+        self.table.display = map_was_full
         self.repaint()
 
     async def action_why(self) -> None:

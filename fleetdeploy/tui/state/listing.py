@@ -31,9 +31,9 @@ class Listing:
     def rows(self) -> list[TargetView]:
         """The targets that pass the filters, in order."""
         run = self._session.run
-        now = (run, run.version, self.query, self.faults_only)
-        if self._listed_for != now:
-            self._listed_for = now
+        inputs = (run, run.version, self.query, self.faults_only)
+        if self._listed_for != inputs:
+            self._listed_for = inputs
             rows = list(run.targets.values())
             if self.faults_only:
                 rows = [row for row in rows if row.status.fault]
@@ -44,7 +44,7 @@ class Listing:
                     rows = [row for row in rows if word[1:] not in row.words]
             ranked = sorted(rows, key=self._order)
             self._foremost = ranked[0] if ranked else None
-            # A namespace's releases stay together, where the most urgent of them would stand.
+            # Keep a namespace's releases together, at the position of its most urgent release.
             places = {p: n for n, p in enumerate(dict.fromkeys(row.plan.place for row in ranked))}
             self._rows = sorted(rows, key=lambda row: places[row.plan.place])
         return self._rows

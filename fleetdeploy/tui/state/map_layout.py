@@ -20,7 +20,7 @@ _MOST_FOR_WIDE_CELLS = 500
 
 
 class Block(NamedTuple):
-    """A cluster's name, or none, and then cells side by side."""
+    """A row of adjacent cells that starts at column `x`, after an optional cluster name."""
 
     x: int
     name: str
@@ -32,7 +32,7 @@ class MapLayout(NamedTuple):
 
     rows: list[list[Block]]
     name_width: int
-    """With the space after it. 0 when there is no room for names."""
+    """The width of the clusters' names, with the space after them. 0 if names are left out."""
     pitch: int
     """The width of a cell."""
     per_cell: int

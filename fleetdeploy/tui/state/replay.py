@@ -1,4 +1,4 @@
-"""A recorded run. It rests on its last event until it is played."""
+"""Replays a recorded run, which shows its final state until the user plays it."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta

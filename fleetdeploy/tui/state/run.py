@@ -161,7 +161,7 @@ class Estimate(NamedTuple):
 
     seconds: float
     at_least: bool
-    """The waves so far were too small to show how many targets may run together."""
+    """Whether `seconds` is only a lower bound, as the limit on parallelism is not yet known."""
 
 
 def estimate(run: RunView, now: datetime) -> Estimate | None:

@@ -75,7 +75,8 @@ class Session:
             case Approve(wave):
                 self._approved = self.run.waves[wave]
             case Retry() if self.run.state.finished and self.run.state.pace.pace == "paused":
-                self._send(Resume())  # the final screen has no key to lift a leftover pause
+                # Lift a leftover pause first, because the final screen has no key to resume.
+                self._send(Resume())
         self._send(command)
 
     @property
@@ -99,7 +100,7 @@ class Session:
 
     @property
     def live(self) -> bool:
-        """Whether an engine is at work, and listens."""
+        """Whether the run is in progress and takes commands. A replay is never live."""
         return not self.replay and not self.over
 
     @property

@@ -24,7 +24,7 @@ _PATIENCE = timedelta(seconds=30)
 
 
 class Status(IntEnum):
-    """How a target stands on screen, in the order in which that deserves attention."""
+    """A target's status on screen. Lower values need attention sooner."""
 
     FAILED = 0
     UNKNOWN = 1
@@ -110,11 +110,11 @@ class TargetView:
     objects: tuple[ev.ObjectStatus, ...] = ()
     timeline: list[Moment] = field(default_factory=list)
     output: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """The last lines from `helm`, and of `events`."""
+    """The last lines of output, by source: `helm` or `events`."""
     logs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     holder: str | None = None
     history: tuple[PastChange, ...] = ()
-    """These two are known only under `status --watch`."""
+    """The target's past changes. This and `holder` are known only under `status --watch`."""
     version: int = 0
     """Grows with every event about this target."""
     _words: tuple[int, str] = (-1, "")
@@ -147,7 +147,8 @@ class TargetView:
         outcome = self.state.outcome
         if outcome:
             revision = f"revision {outcome.revision}" if outcome.revision else ""
-            # A run passes what a target awaits, and then its plan is out of date.
+            # Only `status` shows a pending soak or checks. A run performs them, so its plan would
+            # be out of date here.
             awaited = wording.awaited(self.plan) if self.command == "status" else ""
             drifted = "drifted" if outcome.drift else ""
             return "; ".join(filter(None, [revision, awaited, drifted, *outcome.notes]))
@@ -161,7 +162,7 @@ class TargetView:
     @property
     def words(self) -> str:
         """The text that a filter searches."""
-        # What it waits for changes with no event of its own.
+        # Skip the cache for a target that waits for others, because their events change its text.
         if self._words[0] != self.version or self.plan.waits_for:
             message = self.cause.message if self.cause else ""
             parts = (

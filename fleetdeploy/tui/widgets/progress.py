@@ -16,16 +16,16 @@ from fleetdeploy.tui.state.target import Status
 from fleetdeploy.tui.widgets.canvas import Canvas
 
 TALL = 32
-"""The rows from which a screen has room for more detail."""
+"""A screen with at least this many rows shows more detail."""
 
-# The estimate is rounded to a step that grows with it: (below so many seconds, the step).
+# Longer estimates are rounded more coarsely. Each pair is an upper bound and a step, in seconds.
 _STEPS = (20, 1), (300, 5), (math.inf, 60)
 _MOST_WAVE_LINES = 5
 _MOST_CHECK_LINES = 4
 
 
 def _check_lines(run: RunView, most: int) -> list[Line]:
-    """Show the checks of the last wave to have opened with any, the failing ones first."""
+    """Show the checks of the latest wave that has begun and has checks, failing checks first."""
     waves = [wave for wave in run.state.waves.values() if wave.checks and wave.phase != "ahead"]
     checks = sorted(waves[-1].checks.values(), key=_is_calm) if waves else []
     lines = [_line(check) for check in checks[:most]]
@@ -176,7 +176,10 @@ def _bar(counts: Counter[Status], width: int) -> Line:
 
 
 def tally(run: RunView, width: int) -> Line:
-    """Count the targets by status, as the map's legend. The calmest lose their words first."""
+    """Count the targets by status, which also serves as the map's legend.
+
+    If the line is too long, the least urgent statuses lose their labels first.
+    """
     counts = run.counts
     present = [status for status in Status if counts[status]]
     for worded in range(len(present), -1, -1):

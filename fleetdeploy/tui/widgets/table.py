@@ -64,7 +64,7 @@ class Table(Canvas):
         raise NotImplementedError
 
     def measured(self, title: str, text: Callable[[TargetView], str], most: int) -> Column:
-        """Make a column for what the plan has fixed, as wide as its longest entry."""
+        """Make a column as wide as its longest entry, up to `most`. The width is measured once."""
         if title not in self._widths:
             texts = map(text, self.session.run.targets.values())
             self._widths[title] = max(map(len, [title, *texts]))
@@ -187,7 +187,7 @@ class RolloutTable(Table):
     titled = True
 
     def order(self, target: TargetView) -> Order:
-        """Sort by status, and within one by when targets started, or else by wave."""
+        """Sort by status, and then by start time, or by wave for targets that have not started."""
         if target.state.started:
             return target.status, 0, target.state.started.timestamp()
         return target.status, 1, target.wave_index
@@ -217,7 +217,8 @@ class RolloutTable(Table):
         if target.status.fault:
             return span(self._cause(target, room), WARN if target.status is Status.STUCK else BAD)
         if target.status is Status.RUNNING:
-            # Its end alone would make `0 of 2 replicas available` read as good news.
+            # Drop the object's name to make room. Keeping only the end, as for a failure, could
+            # make `0 of 2 replicas available` read as good news.
             if target.cause and len(target.reason) > room:
                 return span(target.reason.removeprefix(f"{target.cause.object}: "))
             return span(target.reason)
