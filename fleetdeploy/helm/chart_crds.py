@@ -14,7 +14,7 @@ from fleetdeploy.objects.manifests import Document, documents
 
 @dataclass(frozen=True, slots=True)
 class _Folder:
-    """A chart or a subchart, with as much as decides which CRDs it brings."""
+    """The parts of a chart or subchart that decide which CRDs it installs."""
 
     name: str
     crds: tuple[Document, ...]
@@ -57,7 +57,7 @@ def _read(files: Mapping[str, bytes], source: str) -> _Folder:
         match path.split("/", 2):
             case ["charts", folder, rest]:
                 below.setdefault(folder, {})[rest] = content
-    # The oldest charts list their dependencies in a file of their own.
+    # Charts of apiVersion v1 list their dependencies in requirements.yaml.
     about = helm_yaml.merged_values(files.get(n, b"") for n in ("Chart.yaml", "requirements.yaml"))
     return _Folder(
         name=str(about.get("name")),
@@ -69,7 +69,7 @@ def _read(files: Mapping[str, bytes], source: str) -> _Folder:
 
 
 def _uses(folder: _Folder) -> Iterator[tuple[str, Json, _Folder]]:
-    """Yield each use of a subchart: the key of its values, its entry in Chart.yaml, and itself."""
+    """Yield the values key, the Chart.yaml entry and the subchart for each use of a subchart."""
     for subchart in folder.subcharts:
         entries = [entry for entry in folder.dependencies if entry.get("name") == subchart.name]
         for entry in entries or [{}]:
@@ -92,12 +92,13 @@ def _enabled(folder: _Folder, values: Json, tags: Json) -> Iterator[Document]:
 
 
 def _is_enabled(entry: Json, values: Json, tags: Json) -> bool:
-    """Tell whether a subchart is enabled.
+    """Tell whether a subchart is enabled, by Helm's rules for `condition` and `tags`.
 
-    The first condition that has a boolean decides. Without one, any true tag enables.
+    The first condition whose value is a boolean decides. Failing that, the subchart is enabled if
+    any of its tags is true, or if none of them is set.
     """
     for condition in str(entry.get("condition") or "").split(","):
         if isinstance(found := value_at(values, tuple(condition.strip().split("."))), bool):
             return found
-    said = [tags[tag] for tag in entry.get("tags") or () if isinstance(tags.get(tag), bool)]
-    return any(said) or not said
+    set_tags = [tags[tag] for tag in entry.get("tags") or () if isinstance(tags.get(tag), bool)]
+    return any(set_tags) or not set_tags

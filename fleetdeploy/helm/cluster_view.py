@@ -1,7 +1,8 @@
 """Shows Helm a cluster as it will be when a release is written, and notes what `lookup` reads.
 
 Only the reads of `lookup` reach the cluster. Discovery includes the CRDs that are still to come,
-and the release's history is one small revision, so Helm renders whatever state the release is in.
+and the release's history is replaced by one small `deployed` revision, so that Helm renders even a
+release that is pending or has failed.
 """
 
 import json
@@ -35,7 +36,7 @@ Lookups = Mapping[str, str]
 
 @dataclass(frozen=True, slots=True)
 class Upgrade:
-    """What an upgrade is rendered as: its revision, and the objects that the release has."""
+    """The revision number that an upgrade will get, and the objects that the release has now."""
 
     revision: int
     objects: Collection[Manifest] = ()
@@ -52,7 +53,7 @@ class ClusterView:
         upgrade: Upgrade | None,
         coming: Iterable[Json] = (),
     ) -> None:
-        """`coming` has the CRDs that will exist by the time that the release is written."""
+        """Show the kinds in `served`, and the CRDs in `coming` as if they existed already."""
         self._coming = {
             section(body, "metadata").get("name"): body
             for body in coming
@@ -85,7 +86,8 @@ class ClusterView:
         if "owner=helm" in query.get("labelSelector", ""):
             return _json({"apiVersion": "v1", "kind": "SecretList", "items": self._history()})
         if not looking_up:
-            # Helm is asking who owns a new object, which the plan finds out for the whole fleet.
+            # Helm is checking who owns an object that is new to the release. The plan checks
+            # ownership for the whole fleet, so Helm is told that the object does not exist.
             self._skipped.append(path)
             return _NOT_FOUND
         if path not in self._looked_up:
@@ -93,9 +95,10 @@ class ClusterView:
         return self._with_coming_crds(path, self._looked_up[path])
 
     def answered_truly(self, rendered: Iterable[Manifest]) -> bool:
-        """Tell whether each read that was skipped was the one check of a new object's owner.
+        """Tell whether every read that got a made-up 404 was one of Helm's ownership checks.
 
-        Otherwise it was a `lookup` that did not announce itself, and the render must not be used.
+        Helm makes one such check for each new object. Any other read was a `lookup` that we failed
+        to recognise and answered wrongly, so the render must not be used.
         """
         # To Helm, an object that changes its API version is a new one.
         old = {(m.api_version, m.ref) for m in self._old_objects()}
@@ -148,7 +151,7 @@ async def still_hold(info: ClusterInfo, lookups: Lookups) -> bool:
 
 
 def _digest(response: Response) -> str:
-    """Digest an answer, without the bookkeeping that changes when nothing else does."""
+    """Digest an answer, ignoring `resourceVersion` and `managedFields`."""
     if not response.ok:
         return str(response.code)
     answer = json.loads(response.body)

@@ -1,8 +1,8 @@
-"""Sorts a release's objects by who applies them.
+"""Splits a release's objects into its own objects, its hooks and those that it shares.
 
-A shared object is kept out of Helm's manifest, so that no Helm command can delete it. In its
-place the release gets a claims Secret that holds what the chart rendered. Each revision thus
-carries its own claims, and a rollback brings the earlier ones back.
+A shared object is kept out of Helm's manifest, so that no Helm command can delete it. In its place
+the release gets a "claims Secret", which holds the shared objects as the chart rendered them. Each
+revision thus records what it shares, and a rollback restores the earlier list.
 """
 
 import base64
@@ -39,7 +39,8 @@ def of_record(record: Json, release: ReleaseId, served: Discovery) -> Contents:
     ]
     listed = [*((None, document) for document in (*own, *shared)), *hooks]
     identified = identify((document for _, document in listed), release.namespace, served)
-    # What is a hook is for the record to say, as a post-renderer may have added annotations.
+    # Only what the record lists as a hook is one. A post-renderer may have added hook annotations
+    # to ordinary objects.
     found = [replace(m, hook=hook) for m, (hook, _) in zip(identified, listed, strict=True)]
     return Contents(
         objects=tuple(m for m in found[: len(own)] if m.ref.name),
@@ -61,12 +62,12 @@ def _hook_in(entry: Json, position: int) -> Hook:
 
 
 def sharing(contents: Contents, patterns: Sequence[ObjectPattern], release: ReleaseId) -> Contents:
-    """Apply the inventory's `shared` entries."""
+    """Return contents in which the objects that match the inventory's `shared` are shared."""
     chosen = {
         m.ref
         for m in contents.objects
         for pattern in patterns
-        # A glob is not meant for the objects in a target's own namespace.
+        # An object in the target's own namespace is shared only if the entry names it exactly.
         if pattern.matches(m.ref)
         and (m.ref.namespace != release.namespace or pattern.name == m.ref.name)
     }
@@ -87,7 +88,7 @@ def with_shared(contents: Contents, refs: Collection[ObjectRef], release: Releas
 def fields_of(contents: Contents) -> dict[Path, object]:
     """Return every plain value in a render, by a path that starts with `objects` or `hooks`.
 
-    An object is known by its place among those of its kind, as a chart may name it by chance.
+    A path identifies an object by its kind and its position, because its name may be random.
     """
     every_hook = (*contents.with_tests().hooks, *contents.unnamed)
     lists = {"objects": (*contents.objects, *contents.shared), "hooks": every_hook}

@@ -10,7 +10,8 @@ import signal
 import sys
 import time
 
-# Helm's way to the cluster has ended with us, so it has only files to tidy.
+# The seconds between SIGTERM and SIGKILL. The relay has ended with fleetdeploy, so Helm cannot
+# reach a cluster and has only its files to clean up.
 _PATIENCE = 2
 
 

@@ -14,10 +14,10 @@ from fleetdeploy.model.objects import SECRETS, Json, Resource
 from fleetdeploy.model.release import FileDigests, ReleaseId
 
 MOST_BYTES = 1024 * 1024
-"""What a Secret or a ConfigMap can hold."""
+"""The most data that a Secret or a ConfigMap can hold."""
 
 OWN_LABELS = ("name", "owner", "status", "version", "createdAt", "modifiedAt")
-"""Helm sets these anew on each record. It hands any other label on to the next revision."""
+"""The labels that Helm sets on each record. It copies all others to the next revision."""
 
 _GZIP = 16 + zlib.MAX_WBITS
 
@@ -55,7 +55,7 @@ class HelmRecord:
 
     chart: StoredChart
     fields: Json = field(repr=False)
-    """All but the chart, by Helm's names: `info`, `config`, `manifest`, `hooks` and so on."""
+    """The record's other fields, by Helm's names: `info`, `config`, `manifest` and so on."""
 
     @classmethod
     def parse(cls, text: bytes) -> Self:

@@ -1,4 +1,4 @@
-"""Tells from a chart's text whether its render can depend on the cluster, or on chance."""
+"""Tells from a chart's text whether its render can depend on the cluster, or be random."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ _USES_CHANCE = re.compile(
 
 
 def reads_the_cluster(chart: Chart, values: Iterable[ValuesLayer]) -> bool:
-    """Tell whether a chart uses `lookup` or asks what is served."""
+    """Tell whether a chart uses `lookup`, or reads the cluster's APIs from `.Capabilities`."""
     return _uses(_READS_THE_CLUSTER, chart, values)
 
 

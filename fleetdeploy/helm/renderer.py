@@ -45,7 +45,7 @@ class Inputs:
 
 
 class Renderer:
-    """Renders charts. Each method raises FailureError with the words of Helm or the program."""
+    """Renders charts. A failure is a FailureError that quotes Helm or the post-renderer."""
 
     def __init__(self, helm: Helm, inventory_folder: Path) -> None:
         self._helm = helm
@@ -59,11 +59,11 @@ class Renderer:
 
     async def dry_run(self, inputs: Inputs, view: ClusterView) -> HelmRecord:
         """Return the record that Helm would store, on a cluster that looks like `view`."""
-        # The API server checks fields itself, and Helm would spend half of its time on it.
+        # OpenAPI validation would take half of Helm's time, and the API server checks fields too.
         flags = ["--dry-run=server", "--output=json", "--disable-openapi-validation"]
         command = ["upgrade", "--reset-values"] if view.upgrade else ["install"]
         with self._helm.workdir.scratch() as folder:
-            # The slot comes first, or each target in the queue would keep a socket open.
+            # Take the slot before opening the relay, or each queued target would hold a socket.
             async with self._helm.slot(), open_relay(folder, view.answer) as relay:
                 args = [*command, *flags, *_chart_arguments(inputs, folder)]
                 result = await self._run(args, inputs, relay.kubeconfig)
@@ -94,9 +94,10 @@ class Renderer:
         return stream.as_fields(manifests.parts(result.stdout.decode(errors="replace")))
 
     async def post_render(self, inputs: Inputs, fields: Json) -> Json:
-        """Return the fields of a record that the post-renderer changes.
+        """Run the post-renderer, and return the fields of the record that it replaces.
 
-        Helm 3 gives it only the manifest. Helm 4 gives it the hooks too, and sorts what comes back.
+        Under Helm 3 the program gets only the manifest. Under Helm 4 it gets the hooks too, and its
+        output is sorted by kind.
         """
         if self._helm.major == 3:
             return {"manifest": await self._pipe(inputs, fields.get("manifest") or "")}
@@ -141,13 +142,16 @@ def _chart_arguments(inputs: Inputs, folder: Path) -> list[str]:
     for index, layer in enumerate(inputs.values):
         file = folder / f"values-{index}.yaml"
         file.write_bytes(layer.content)
-        # Helm reads this flag as CSV, and the temporary folder's name is not ours.
+        # Helm reads this flag as CSV, and TMPDIR may contain a comma or a quote.
         args.append('--values="{}"'.format(str(file).replace('"', '""')))
     return [*args, "--", inputs.release.name, str(inputs.chart.archive)]
 
 
 def _fault_in(printed: str, given: str) -> str | None:
-    """Return what is wrong with a post-renderer's output. An upgrade deletes what it lacks."""
+    """Return what is wrong with a post-renderer's output, if anything.
+
+    The check is strict, because an upgrade deletes every object that the output lacks.
+    """
     try:
         loaded = [helm_yaml.load(part.text) for part in manifests.parts(printed)]
     except YamlError as error:

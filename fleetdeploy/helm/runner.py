@@ -1,6 +1,7 @@
-"""Runs Helm processes: in a clean environment, bounded by the cores, and stopped gently.
+"""Finds Helm, and runs it in a clean environment, with a limit on concurrent processes.
 
-How many fit also depends on their memory, so the settings of Go's runtime are here too.
+The limit depends on this machine's cores and memory, so this module also sets the heap size of
+Helm's Go runtime.
 """
 
 import math
@@ -21,8 +22,8 @@ from fleetdeploy.system import limits, processes
 
 _HEAP = 256 * 1024 * 1024
 
-# Helm lives for a fraction of a second, so collecting its garbage is wasted up to this limit.
-# Its work is serial, and several share each core, so more threads would only look for work.
+# A Helm process lives for a fraction of a second, so it collects no garbage until it reaches _HEAP.
+# It gets one thread, because its work is serial and several processes share each core.
 GO_TUNING = {"GOGC": "off", "GOMEMLIMIT": str(_HEAP), "GOMAXPROCS": "1"}
 
 
@@ -52,7 +53,7 @@ def helm_capacity(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     """Return how many Helm processes this machine's cores and memory have room for."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = min(usable or 1, _quota(cgroup / "cpu.max"))
-    # One share of the memory is for fleetdeploy itself.
+    # One process's worth of memory is left for fleetdeploy itself.
     fitting = _quota(cgroup / "memory.max") / _HEAP - 1
     return max(1, int(min(cores * _PER_CORE, fitting, _MOST)))
 
@@ -87,7 +88,7 @@ class Helm:
     """The Helm program, and the limit on how many of its processes run at once."""
 
     def __init__(self, binary: str | None, workdir: Workdir) -> None:
-        """Nothing can be run before `find`."""
+        """Choose the program. Call `find` before running it."""
         self.binary = os.environ.get("FLEETDEPLOY_HELM") or binary or "helm"
         self.workdir = workdir
         self.version = ""
@@ -99,7 +100,7 @@ class Helm:
 
     @classmethod
     async def locate(cls, binary: str | None, workdir: Workdir) -> "Helm":
-        """Return a Helm that has been found. Raises InputError."""
+        """Return a Helm whose program has been found and checked. Raises InputError."""
         helm = cls(binary, workdir)
         await helm.find()
         return helm
@@ -124,7 +125,7 @@ class Helm:
             raise InputError(Problem(cause, _INSTALL_HINT))
 
     def slot(self) -> anyio.CapacityLimiter:
-        """Return what to enter for a slot in the limit on concurrent Helm processes."""
+        """Return a context manager that holds a slot in the limit on concurrent Helm processes."""
         return self._slots
 
     async def run(
@@ -135,7 +136,7 @@ class Helm:
         stdin: bytes = b"",
         limit: float | None = None,
     ) -> HelmResult:
-        """Wait for a slot, and run Helm. `limit` counts from the start of the process."""
+        """Wait for a slot, and run Helm for at most `limit` seconds, not counting the wait."""
         async with self.slot():
             return await self.run_in_slot(args, env=env, stdin=stdin, limit=limit)
 

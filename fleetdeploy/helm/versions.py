@@ -55,7 +55,7 @@ class _Term:
     def admits(self, version: _Version) -> bool:
         """Tell whether a version meets this comparison."""
         bound, given = self.bound, self.given
-        # With wildcards, the bound stands for every version that starts with its numbers.
+        # A bound with wildcards, such as 1.2.x, covers every version that starts with its numbers.
         width = given or 1
         within = version == bound if given == 3 else self._shares(version, width)
         match self.operator:
@@ -110,7 +110,10 @@ class Range:
         return terms
 
     def admits(self, text: str) -> bool:
-        """Tell whether a version is in the range. A prerelease is only if the range names one."""
+        """Tell whether a version is in the range.
+
+        A prerelease matches only if the range itself names a prerelease.
+        """
         version = _parse(text)
         return version is not None and any(
             (version.stable or not all(term.bound.stable for term in terms))
@@ -125,13 +128,13 @@ class Range:
 
 
 def is_exact(text: str) -> bool:
-    """Say whether a text names one version. `1.2` does not, as Helm reads it as a range."""
+    """Tell whether a text names one version. `1.2` does not, as Helm reads it as a range."""
     found = _VERSION.fullmatch(text)
     return found is not None and found[1].count(".") == 2
 
 
 def is_newer(text: str, than: str) -> bool:
-    """Say whether one version comes after another. What is no version comes after nothing."""
+    """Tell whether `text` is a later version than `than`. False if either is not a version."""
     version, other = _parse(text), _parse(than)
     return version is not None and other is not None and version > other
 

@@ -19,12 +19,13 @@ _PREFIX = "fleetdeploy-run-"
 class Workdir:
     """The run's folder, as a context manager.
 
-    If we are killed, a janitor process removes it, and failing that, the next run does.
+    If fleetdeploy is killed, a janitor process removes the folder. If the janitor is killed too,
+    the next run removes it.
     """
 
     def __init__(self) -> None:
         parent = temporary_folder()
-        # First, as what a killed run has left may be what fills the folder.
+        # Sweep before testing for room, because the leftovers of a killed run may fill the disk.
         _sweep(parent)
         try:
             with tempfile.TemporaryFile(dir=parent, buffering=0) as probe:
@@ -33,7 +34,7 @@ class Workdir:
         except OSError as error:
             cause = f"cannot write in {parent}: {error.strerror}"
             raise InputError(Problem(cause, NO_ROOM_HINT)) from None
-        # Locked before it gets the name that other runs sweep.
+        # Lock the folder before renaming it, because other runs remove unlocked `-run-` folders.
         self._lock = os.open(fresh, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         self.path = fresh.rename(fresh.with_name(fresh.name.replace("-new-", "-run-", 1)))
@@ -66,7 +67,7 @@ class Workdir:
 
     @contextmanager
     def minding(self, process_group: int) -> Iterator[None]:
-        """Have the janitor stop this process, should we die while it runs."""
+        """Have the janitor stop this process group if fleetdeploy dies during the block."""
         self._tell(f"+{process_group}\n")
         try:
             yield
@@ -80,7 +81,7 @@ class Workdir:
 
 
 def _sweep(parent: Path) -> None:
-    """Remove our own folders that no living run has locked."""
+    """Remove this user's run folders that no living run has locked."""
     for folder in parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):
             handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)

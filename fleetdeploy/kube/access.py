@@ -15,9 +15,10 @@ class AccessReview:
         self._answers = Once[bool]()
 
     async def may(self, verb: str, resource: Resource, ref: ObjectRef) -> bool:
-        """Tell whether we may do this to an object.
+        """Tell whether we may use a verb on an object.
 
-        The widest question comes first, because most users pass it.
+        The questions go from the widest to the narrowest, because one cached "yes" to a wide
+        question answers for many objects.
         """
         return (
             await self._ask("*", _ANYTHING)

@@ -10,7 +10,7 @@ from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import SECRETS, Json, ObjectRef, Resource
 from fleetdeploy.system.tasks import for_each
 
-# For fewer objects than this, a list saves too little to risk fetching strangers.
+# For fewer objects than this, a list saves too few requests to risk fetching unrelated objects.
 _WORTH_A_LIST = 4
 # About how many listed objects cost as much as one more request.
 _METADATA_PER_REQUEST = 20
@@ -23,7 +23,7 @@ class Found:
     """The objects that were read, and those that we may not read."""
 
     objects: dict[ObjectRef, Json] = field(default_factory=dict)
-    """Those that exist, without their `managedFields` unless those were asked for."""
+    """The objects that exist, with `managedFields` only if the caller asked for `managers`."""
     forbidden: set[ObjectRef] = field(default_factory=set)
 
 
@@ -34,7 +34,10 @@ async def read_many(
     metadata_only: bool,
     managers: bool = False,
 ) -> Found:
-    """Read objects, each kind by one list, or else a list per namespace, or else a GET each."""
+    """Read the wanted objects in as few requests as is worthwhile.
+
+    For each kind, try one cluster-wide list, then a list per namespace, and then a GET per object.
+    """
     kinds: dict[Resource, set[ObjectRef]] = defaultdict(set)
     for resource, ref in wanted:
         kinds[resource].add(ref)
@@ -72,7 +75,7 @@ class _Kind:
         await for_each(places, read_in)
 
     async def _list(self, namespace: str | None, refs: set[ObjectRef]) -> set[ObjectRef]:
-        """List for as long as that is the cheaper way, and return the objects still to be read."""
+        """List pages while that is cheaper than GETs, and return the objects still to be read."""
         secret_bodies = self.resource.group_kind == SECRETS.group_kind and not self.metadata_only
         if len(refs) < _WORTH_A_LIST or secret_bodies:
             return refs
@@ -96,7 +99,8 @@ class _Kind:
                 return set()
             if error.status == 401:
                 raise
-            return undecided  # Forbidden, or spoilt by a stranger's object: GETs may still work.
+            # Listing may be forbidden, or fail on an unrelated object, while GETs still work.
+            return undecided
         return set()
 
     def _pick(self, items: list[Json], undecided: set[ObjectRef]) -> None:
@@ -114,7 +118,7 @@ class _Kind:
         except ApiError as error:
             if error.status == 403:
                 self.found.forbidden.add(ref)
-            elif error.status != 400:  # No object can have that name, as a list would also show.
+            elif error.status != 400:  # A 400 means an invalid name, which no object can have.
                 raise
         else:
             if live:

@@ -115,7 +115,7 @@ class Kube:
         return await self._api.fetch(Request("GET", path))
 
     async def read_path(self, path: str) -> Response:
-        """Return the server's answer to a GET as it is, also a "not found" or a "forbidden"."""
+        """Return the server's raw answer to a GET, even a 403 or 404. Raises on a 401 or 500."""
         response = await self._api.send(Request("GET", path))
         return self._api.check(response) if response.code in (401, 500) else response
 
@@ -244,8 +244,8 @@ class Kube:
     ) -> Json:
         """Apply a JSON merge patch to an object, and return the result.
 
-        A patch replaces lists whole, so one that was made from a live object should name that in
-        `unchanged_since`. It then fails with a 409 instead of undoing a later change.
+        A merge patch replaces whole lists. If the patch was computed from a live object, pass that
+        object as `unchanged_since`, so that a later change causes a 409 and is not overwritten.
         """
         if unchanged_since and not dry_run:
             version = {"resourceVersion": unchanged_since["metadata"]["resourceVersion"]}
@@ -289,9 +289,9 @@ class Kube:
         uid: str | None = None,
         resource_version: str | None = None,
     ) -> bool:
-        """Delete an object, and tell whether it has gone, or else is still terminating.
+        """Delete an object. Return True if it is gone, and False if it is still terminating.
 
-        A failed precondition is an ApiError 409.
+        If `uid` or `resource_version` does not match, this raises ApiError with status 409.
         """
         preconditions = _query(uid=uid, resourceVersion=resource_version)
         options = {"propagationPolicy": "Background", "preconditions": preconditions}
@@ -335,8 +335,8 @@ class Kube:
     ) -> str:
         """Return the last lines of a container's log.
 
-        It gives up early, because a log comes from the node, whose silence says nothing about the
-        cluster.
+        The request is retried only briefly. Logs come from the kubelet, which can be down while
+        the API server is well.
         """
         query = _query(container=container, previous=previous and "true", limitBytes=_LOG_BYTES)
         path = f"{paths.single(PODS, pod, namespace)}/log"

@@ -35,7 +35,7 @@ class ClusterInfo:
     version_document: Json = field(default_factory=dict)
     served: Discovery = field(default_factory=lambda: Discovery(()))
     identity: str = ""
-    """The same for two names, or two addresses, of one cluster."""
+    """An id that is equal for all inventory entries that lead to the same cluster."""
     openapi: OpenApi = field(init=False)
     _discovering: anyio.Lock = field(default_factory=anyio.Lock)
 
@@ -68,7 +68,7 @@ class ClusterInfo:
 
     async def rediscover(self) -> None:
         """Ask again what the cluster serves, as after a CRD has changed."""
-        # In turn, or a slow answer could replace a later one.
+        # Ask one at a time, or a slow, older answer could replace a newer one.
         async with self._discovering:
             self.served = await self.kube.discover()
 
@@ -100,9 +100,10 @@ async def connected(
 
 
 async def settle_identities(infos: Mapping[str, ClusterInfo], targets: Iterable[Target]) -> None:
-    """Work out which names are one cluster, where the user may not read kube-system.
+    """Work out which inventory entries are the same cluster, where kube-system is unreadable.
 
-    One address means one cluster, unless a namespace shows that a gateway leads to several.
+    Entries with the same address count as one cluster, unless they see a namespace differently.
+    That shows that a gateway routes them to different clusters.
     """
     by_address: dict[str, dict[str, ClusterInfo]] = defaultdict(dict)
     for name, info in sorted(infos.items()):
@@ -120,9 +121,9 @@ async def settle_identities(infos: Mapping[str, ClusterInfo], targets: Iterable[
 
 
 async def _settle(group: Mapping[str, ClusterInfo], namespaces: Mapping[str, list[str]]) -> None:
-    """Give the same identity to those names of one address that see the same namespaces."""
+    """Give one identity to the entries at an address that see the same namespace uids."""
     listers = Counter(namespace for name in group for namespace in namespaces[name])
-    # Those that several list are the likeliest to be readable under each name.
+    # Namespaces that several entries deploy to are the likeliest to be readable through each.
     compared = [namespace for namespace, _ in listers.most_common(_MOST_COMPARED)]
     seen: dict[str, _Seen] = {name: {} for name in group}
 

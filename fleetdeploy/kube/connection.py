@@ -27,9 +27,9 @@ async def connect(
     on_secret: Callable[[Iterable[str]], None],
     limits: Limits = Limits(),  # noqa: B008 (it is frozen)
 ) -> AsyncIterator[Kube]:
-    """Yield a cluster's client, which dials nothing until its first call.
+    """Yield a cluster's client, which opens no connection until its first request.
 
-    On a terminal it logs in first. Raises InputError.
+    If there is a terminal, the cluster's credential plugin is run on it first. Raises InputError.
     """
     endpoint = resolve(cluster.access)
     if plugin := endpoint.login.plugin:

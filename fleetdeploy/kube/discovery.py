@@ -25,7 +25,7 @@ _ROOTS = ("/api", "/apis")
 
 
 async def discover(fetch: Fetch) -> Discovery:
-    """Return all that a server serves.
+    """Return the kinds and subresources that a server serves.
 
     That takes two requests since Kubernetes 1.27, and before that one more for each version of each
     group.

@@ -22,7 +22,7 @@ class ApiError(FailureError):
     def __init__(self, api_status: Status, hint: str | None = None) -> None:
         code, message = api_status.code, api_status.message
         reason = _REASONS.get(code, Reason.API_ERROR)
-        # These come as a 403 too, and no right would help.
+        # These refusals can also be a 403, but more RBAC rights would not help.
         if api_status.namespace_terminating:
             reason, hint = Reason.NAMESPACE_TERMINATING, "Run again when the namespace has gone."
         elif api_status.over_quota:

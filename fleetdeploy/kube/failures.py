@@ -1,7 +1,7 @@
 """Turns what the API server or Helm says into a failure with a next step.
 
-The server's reason and causes decide where they can. It has no type of cause for an immutable
-field, an unknown field or a missing reference.
+The `reason` and `causes` of a Status are used where possible. The API has no cause type for an
+immutable field or an unknown field, so those are recognised by their messages.
 """
 
 import re
@@ -71,14 +71,15 @@ def _immutable_hint(ref: ObjectRef) -> str:
 def _cause_saying(pattern: re.Pattern[str], status: Status) -> Cause | None:
     """Return the first cause that matches.
 
-    Most admission plugins and webhooks list no causes, so their message stands for one.
+    Most admission plugins and webhooks list no causes, so their message is searched instead.
     """
     causes = status.causes or (Cause(message=status.message),)
     return next((cause for cause in causes if pattern.search(cause.message)), None)
 
 
 def _immutable_field(cause: Cause) -> str:
-    if cause.field not in ("", "<nil>"):  # A CRD's rule about the whole object has `<nil>`.
+    # The field is `<nil>` when a CRD's validation rule is about the whole object.
+    if cause.field not in ("", "<nil>"):
         return cause.field
     named = _FIELD.findall(_IMMUTABLE.split(cause.message)[0])
     return named[-1] if named else "a field"

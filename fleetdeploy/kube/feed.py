@@ -1,4 +1,4 @@
-"""Follows the changes to one kind for as long as someone looks on, and keeps no copies.
+"""Passes every change to the objects of one kind to a callback, and keeps no copies.
 
 Unlike `watches`, it reconnects only when the server ends a watch, so it costs about one request a
 minute.
@@ -40,8 +40,8 @@ async def follow(
     """Pass on each change until cancelled. Raise ApiError if the server refuses the watch.
 
     `interrupted` is called when the cluster stops answering, and when changes may have been missed.
-    `started` gets all the objects that exist, whenever the feed has to start from the present.
-    Once `ready` is set, no change goes by without a call.
+    `started` gets all existing objects, at the start and whenever the watch cannot be resumed.
+    Once `ready` is set, every change leads to a call of `changed` or `interrupted`.
     """
     version = None
     ready = ready or anyio.Event()
@@ -83,7 +83,7 @@ async def _start(
     labels: str,
     started: Callable[[list[Json]], None] | None,
 ) -> str:
-    """Return the present resource version. The objects are listed only if someone wants them."""
+    """Return the present resource version, and pass all objects to `started` if it is given."""
     if started is None:
         return await kube.present_version(resource, namespace)
     listed = [page async for page in kube.pages(resource, namespace, labels=labels)]

@@ -26,7 +26,8 @@ FORMAT_LABEL = "fleetdeploy.io/lock-format"
 SUBJECT = "fleetdeploy.io/subject"
 HOLDER = "fleetdeploy.io/holder"
 
-# After a crash, the next run must outwait a Lease within a target's default timeout.
+# The most that a Lease's duration is multiplied by. After a crash, the Lease must still expire
+# within the next run's default timeout for a target.
 _MOST_TERMS = 8
 
 
@@ -52,7 +53,8 @@ class LockKey:
 class LeaseTiming:
     """How often Leases are renewed, and when they lapse, in seconds.
 
-    A holder that is cut off stops writing at `give_up`, so its writes have ended by `lapse`.
+    A holder that cannot renew stops writing after `give_up`, so its last write has ended before
+    another run may take the Lease after `lapse`, which is the Lease's term.
     """
 
     renew: float = 4
@@ -61,12 +63,12 @@ class LeaseTiming:
     poll: float = 1
     release: float = 5
     crowd: int = 100
-    """So many Leases of a cluster are kept at this pace. The next as many get twice the term."""
+    """How many Leases on a cluster get this timing. The next as many get twice the times."""
 
     def beside(self, others: int) -> "LeaseTiming":
-        """Return the timing for a Lease that is held beside so many others.
+        """Return the timing for a new Lease, when this process already holds `others` Leases.
 
-        It slows with their number, or a thousand targets would swamp the server with renewals.
+        The times grow with that number, or a thousand targets would swamp the server with renewals.
         """
         times = min(1 + others // self.crowd, _MOST_TERMS)
         return replace(
@@ -76,12 +78,12 @@ class LeaseTiming:
 
 @dataclass(frozen=True, slots=True)
 class Holder:
-    """This process, on one cluster."""
+    """This process as the holder of Leases on one cluster."""
 
     describe: Callable[[], str]
     identity: str = field(default_factory=lambda: f"fleetdeploy-{secrets.token_hex(8)}")
     outlived: set[str] = field(default_factory=set)
-    """Other holders that we have seen fall silent."""
+    """The identities of holders whose Leases we have seen expire, and which are presumed dead."""
 
 
 class Lease:
@@ -97,11 +99,11 @@ class Lease:
         """The Lease as we last saw it, while it was ours."""
         self._unanswered = False
         self._renewed = 0.0
-        """When our last successful write left, which is before anyone can have seen it."""
+        """When our last successful write was sent, which is before any other run saw it."""
 
     @property
     def certain(self) -> bool:
-        """Whether it was renewed so lately that nobody else can have taken it."""
+        """Whether the Lease was renewed so recently that nobody else can have taken it."""
         return self._live is None or self._age() < self._timing.give_up
 
     async def take(self, on_wait: Callable[[str], None]) -> None:
@@ -126,7 +128,7 @@ class Lease:
     async def keep(self) -> Failure:
         """Renew the Lease until it is lost, and return why it was.
 
-        After an outage or a suspension it is ours again if the Lease is still as we left it.
+        After an outage, or after this machine has slept, the Lease is kept if nobody has taken it.
         """
         timing, contact = self._timing, self._kube.contact
         last_error, renewed = "the cluster did not answer", contact.now()
@@ -152,7 +154,7 @@ class Lease:
                 return self._loss(f"it could not be renewed for {term} ({last_error})")
 
     async def release(self) -> None:
-        """Delete the Lease. This never fails or takes long, as one that stays lapses by itself."""
+        """Delete the Lease, but give up quickly and quietly, because it expires anyway."""
         if not (self._live or self._unanswered):
             return
         with anyio.move_on_after(self._timing.release, shield=True), suppress(FailureError):
@@ -175,7 +177,8 @@ class Lease:
                 return "its Lease was deleted"
             if not self._is_ours(live):
                 return f"it was taken by {holder_of(live)}"
-            self._live = live  # On a slow link, the next attempt then has one request to make.
+            # Keep this version, so that on a slow link the next attempt needs only the write.
+            self._live = live
         return None
 
     async def _write(self, kube: Kube, over: Json | None) -> bool:
@@ -222,12 +225,11 @@ class Lease:
         return _identity(live) == self._holder.identity
 
     def _is_free(self, live: Json, quiet: float) -> bool:
-        """Tell whether a Lease may be taken.
+        """Tell whether a Lease may be taken, after we have seen it unchanged for `quiet` seconds.
 
-        `quiet` is how long we have seen it unchanged, which no clock's setting can distort.
-
-        A whole term of that is proof. Holders stamp the API server's time, and an expired stamp
-        shortens the wait, but only once the holder has also missed renewals before our eyes.
+        A Lease that stays unchanged for its whole term has expired, whatever any clock says. It is
+        taken sooner if its `renewTime` has expired by the API server's clock, and we have also seen
+        its holder miss two renewals or lose another Lease.
         """
         identity, spec = _identity(live), live.get("spec") or {}
         if not identity or self._is_ours(live):
@@ -235,7 +237,7 @@ class Lease:
         term = spec.get("leaseDurationSeconds") or self._timing.lapse
         age = _stamp_age(spec, self._kube.now())
         expired = age is not None and age > term
-        # The holder's pace goes with its own term, which may be longer or shorter than ours.
+        # Scale our renewal interval to the holder's term, which may differ from ours.
         renew = self._timing.renew * term / self._timing.lapse
         silent = quiet > 2 * renew or identity in self._holder.outlived
         if quiet > term or (expired and silent):
@@ -273,12 +275,12 @@ class Acquired:
     """What the body of `Locks.locking` knows about its locks."""
 
     unavailable: tuple[LockKey, ...]
-    """Not held, because we may not write Leases there or the namespace is missing.
+    """The locks that have no Lease, because we may not write one or the namespace is missing.
 
-    The other tasks of this process are kept out all the same.
+    These locks still exclude the other tasks of this process.
     """
     is_lost: Callable[[], bool]
-    """Tells a cancelled body whether it may still write to clean up."""
+    """Tells whether a lock has been lost. If so, a cancelled block may not write to clean up."""
 
 
 @dataclass(slots=True)
@@ -288,7 +290,7 @@ class _Use:
     body: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     loss: Failure | None = None
     keys: list[LockKey] = field(default_factory=list)
-    """Those that no other task of this process can have now."""
+    """The locks that this use holds against the other tasks of this process."""
     unavailable: set[LockKey] = field(default_factory=set)
     leases: list[Lease] = field(default_factory=list)
     renewals: list[anyio.CancelScope] = field(default_factory=list)
@@ -327,13 +329,13 @@ class Locks:
     def __init__(
         self, kube: Kube, holder: Callable[[], str], timing: LeaseTiming = LeaseTiming()
     ) -> None:
-        """`holder` describes this run to those who wait for it."""
+        """Set up the locks. `holder` returns the text that describes this run to waiting runs."""
         self._kube = kube
         self._holder = Holder(holder)
         self._timing = timing
         self._queues: dict[LockKey, anyio.Semaphore] = {}
         self._leaving: set[LockKey] = set()
-        """Their holder has finished, and their Leases are being deleted."""
+        """The locks whose task has finished, and whose Leases are still being deleted."""
         self._leases = 0
         self._background = background()
 
@@ -348,13 +350,13 @@ class Locks:
     async def locking(
         self, keys: Sequence[LockKey], on_wait: Callable[[str], None]
     ) -> AsyncIterator[Acquired]:
-        """Hold locks for a block, after waiting as long as it takes.
+        """Hold locks for a block, after waiting for them as long as it takes.
 
-        Losing one cancels the block, and raises the cause.
+        The block's writes wait while a lock may have lapsed. Losing a lock cancels the block and
+        raises FailureError.
 
-        The body's writes wait while a lock may have lapsed.
-        Everyone waits for keys in one order, so two uses cannot deadlock unless they are nested.
-        The caller does not wait for the Leases to be deleted, but the end of `Locks` does.
+        Keys are taken in sorted order, so two uses cannot deadlock unless they are nested. The
+        Leases are deleted in the background, and leaving the `Locks` context waits for that.
         """
         use = _Use()
         try:
@@ -364,7 +366,7 @@ class Locks:
                 await self._take_all(use, on_wait)
                 with fence.behind(*fence.locks(), use):
                     yield Acquired(tuple(sorted(use.unavailable)), lambda: use.loss is not None)
-                    # What the body saw may otherwise be the work of a later holder.
+                    # Confirm the locks, or what the block read might be the work of a later holder.
                     await fence.opened()
         finally:
             if use.keys:
@@ -382,7 +384,7 @@ class Locks:
         use.keys.append(key)
 
     async def _take_all(self, use: _Use, on_wait: Callable[[str], None]) -> None:
-        """Take all Leases at once, or in order if one is held, so that waiting cannot deadlock."""
+        """Take all Leases concurrently. If one is held, release them all and wait in key order."""
         contended = False
 
         async def attempt(key: LockKey) -> None:

@@ -17,14 +17,14 @@ _Shapes = dict[tuple[str, str, str], Shape]
 
 
 class OpenApi:
-    """The shapes of one cluster's kinds. Each API group's document is read once, when needed."""
+    """Provides the `Shape` of each kind on a cluster, reading each OpenAPI document once."""
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._documents = Once[_Shapes]()
 
     async def shape(self, resource: Resource) -> Shape:
-        """Return a kind's shape. A kind that the cluster does not describe gets the usual one."""
+        """Return how a kind's lists are merged, or a default if OpenAPI does not describe it."""
         path = "/openapi/v3" + paths.group_version(resource.group, resource.version)
         found = await self._documents.get(path, lambda: self._read(path))
         usual = shapes.USUAL if is_built_in(resource.group) else shapes.PLAIN

@@ -1,7 +1,8 @@
 """A server on loopback that answers the reads of one Helm process, and refuses every write.
 
 client-go sends a kubeconfig's credentials only over TLS, but Go sends a password that is part of
-the server's URL in any case. That spares each process a handshake, and us a certificate.
+the server's URL in any case. Putting the password in the URL therefore lets the relay use plain
+HTTP, with no handshake and no certificate.
 """
 
 import asyncio
@@ -40,7 +41,7 @@ async def open_relay(folder: Path, answer: Answer) -> AsyncIterator["Relay"]:
 
 
 class Relay:
-    """The address and the password of one process."""
+    """Answers the requests of one Helm process, which has its own port and password."""
 
     def __init__(self, answer: Answer, listening: socket.socket, kubeconfig: Path) -> None:
         self.kubeconfig = kubeconfig
@@ -67,7 +68,7 @@ class Relay:
         elif request.method != "GET":
             response = refusal(405, "Helm only renders, and may not write")
         elif not path.startswith("/") or ".." in unquote(path).split("/"):
-            # A gateway may serve other clusters beside the path of ours.
+            # Behind a gateway such as Rancher, `..` could lead to the path of another cluster.
             response = refusal(400, "the path leads out of the cluster's API")
         else:
             try:

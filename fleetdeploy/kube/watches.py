@@ -1,8 +1,9 @@
 """Keeps local copies of objects fresh, at a cost that does not depend on the cluster's size.
 
-A watch carries the selectors of its views, and starts from the present, with no list. Once several
-namespaces have wanted the same selection, as the targets of one chart do, one watch serves them
-all. It is given up if most of its events concern other namespaces. What gets no watch is polled.
+Each copy is a `View`. A watch uses the selectors of its views, and starts at the present resource
+version without listing the objects. Once several namespaces want the same kind and selectors, as
+the targets of one chart do, one cluster-wide watch serves them all. That watch is split up again if
+it brings too many events from other namespaces. A view that gets no watch is polled.
 """
 
 import math
@@ -39,7 +40,8 @@ _Selection = tuple[Resource, str, str]
 class View:
     """A local copy of one object, or of the objects that match some selectors.
 
-    A watch feeds it, but only its owner reads from the server, so errors reach the owner.
+    A watch only passes on events. The view's owner makes every read by calling `refresh`, so
+    errors are raised in the owner's task.
     """
 
     def __init__(
@@ -105,7 +107,8 @@ class View:
             self.departed = _slim(obj)
         version = _number(obj["metadata"].get("resourceVersion"))
         if version is None or self._version is None:
-            # There is no telling which is newer.
+            # Without two numeric resource versions, we cannot tell if the event is newer than the
+            # copy.
             self.stale = True
         elif version > self._version:
             self._version = version
@@ -124,7 +127,7 @@ class View:
             if obj := await kube.get(self.resource, self.name, self.namespace):
                 return [obj], obj["metadata"].get("resourceVersion")
             absent = True
-            # Only a list says as of which version the object is absent.
+            # A 404 carries no resource version, so list to get one that later events compare with.
             return await self._list(kube)
         except ApiError as error:
             if error.status not in REFUSALS:
@@ -157,13 +160,13 @@ class Timing:
 
     connect: float = 5
     idle: float = 15
-    """A quiet watch cannot be told from a dead one, so it is opened again."""
+    """How long a watch may be silent before it is reopened, as its connection may be dead."""
     first_pause: float = 0.2
     longest_pause: float = 5
     poll: float = 2
     """How often views are read again when they have no watch."""
     linger: float = 10
-    """How long a cluster-wide watch waits for the next target."""
+    """How long a cluster-wide watch stays open without views, in case another target needs it."""
 
 
 @dataclass(eq=False)
@@ -359,9 +362,9 @@ class Watches:
                 view.doubt()
 
     async def _poll(self, watch: _Watch) -> None:
-        """Wait, and have a watch's views read again.
+        """Wait for one polling interval, and then mark a watch's views as stale.
 
-        The more views a kind has, the longer each waits.
+        The interval grows with the number of polled views of the kind, to limit the request rate.
         """
         count = len(list(watch))
         self._polls[watch.resource] += count

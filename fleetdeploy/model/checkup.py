@@ -12,7 +12,7 @@ class MissingRight:
     resource: str
     verbs: tuple[str, ...]
     namespaces: tuple[str, ...] = ()
-    """Empty for a right on the cluster itself."""
+    """The namespaces in which the right is missing. Empty for a cluster-wide right."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,7 @@ class CheckupResult:
     """None for a check of this machine."""
     topic: str
     level: Literal["ok", "warning", "failed"]
-    """With a warning, rollouts work but lose something."""
+    """A warning means that rollouts work, but with a drawback, which `cost` describes."""
     message: str
     cost: str | None = None
     hint: str | None = None

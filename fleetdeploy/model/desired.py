@@ -24,9 +24,9 @@ class Deployed:
     options: Json = field(default_factory=dict, kw_only=True, repr=False)
     """The options that are part of `inputs_digest`."""
     undoes_failures: bool = field(default=True, kw_only=True)
-    """False under `onFailure: keep`."""
+    """Whether a failed change is undone. False under `onFailure: keep`."""
     post_rendered: bool = field(default=False, kw_only=True)
-    """A post-renderer changes the render, so equal inputs do not show that nothing has changed."""
+    """Whether there is a post-renderer, whose output can change although the inputs do not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Remediated:
     needed_by: tuple[str, ...] = ()
     """The installed targets that may have come to rely on a first install."""
     data: tuple[str, ...] = ()
-    """The claims of a first install that have been bound, or may have been."""
+    """The PersistentVolumeClaims of a first install that are bound, or may have been."""
     reported: bool = False
     """An earlier run has reported the change as deployed."""
 

@@ -22,12 +22,15 @@ def inputs(
     shared: Sequence[ObjectPattern],
     patches: Sequence[Patch] = (),
 ) -> str:
-    """Digest all that decides what a revision holds. A new recipe would upgrade every target."""
+    """Return the digest of all the inputs that decide what a revision holds.
+
+    Revisions store this digest, so computing it differently would upgrade every target.
+    """
     return of_parts(chart, values, options(helm, shared, patches))
 
 
 def of_parts(chart: Chart, values: Json, chosen: Json) -> str:
-    """Digest the inputs, of which `chosen` are the `options`."""
+    """Return the same digest as `inputs`, given the result of `options` as `chosen`."""
     return "v1-" + digest([chart.digest, values, chosen])
 
 
@@ -36,7 +39,7 @@ def options(helm: HelmOptions, shared: Sequence[ObjectPattern], patches: Sequenc
     every = {
         "noHooks": helm.no_hooks,
         "skipCrds": helm.skip_crds,
-        # Its folder differs from machine to machine.
+        # Only file names count, because a program's folder differs from machine to machine.
         "postRenderer": [word.rpartition("/")[2] for word in helm.post_renderer],
         "shared": sorted(map(astuple, shared)),
         "patches": [patch.definition for patch in patches],

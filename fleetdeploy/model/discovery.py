@@ -24,7 +24,10 @@ class Discovery:
         return self._preferred.get((group, kind))
 
     def resource_of(self, manifest: Manifest) -> Resource | None:
-        """Return a manifest's resource, in its own version if possible, so that fields compare."""
+        """Return a manifest's resource, in the manifest's API version or else the preferred one.
+
+        A live object that is read in the manifest's version can be compared field by field.
+        """
         exact = self.exact(manifest.api_version, manifest.ref.kind)
         return exact or self.preferred(*manifest.ref.group_kind)
 

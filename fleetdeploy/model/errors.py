@@ -87,7 +87,7 @@ class FailureAndWarnings:
 
     @classmethod
     def of(cls, found: Iterable[FailureOrWarning]) -> "FailureAndWarnings":
-        """Sort what checks have found. A failure blocks, and a text warns."""
+        """Keep the first Failure as the blocker, and each string or `Postponed` as a warning."""
         found = list(found)
         blocker = next((item for item in found if isinstance(item, Failure)), None)
         warnings = [item for item in found if isinstance(item, str)]
@@ -102,6 +102,9 @@ class FailureAndWarnings:
 
 
 def raise_blocker(found: Iterable[FailureOrWarning]) -> None:
-    """Raise the first failure of a repeated check, whose warnings have been shown already."""
+    """Raise the first failure as a FailureError, and ignore the warnings.
+
+    This is for checks that are repeated, whose warnings have been shown already.
+    """
     if blocker := FailureAndWarnings.of(found).blocker:
         raise FailureError(blocker)

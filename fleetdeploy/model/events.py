@@ -2,8 +2,8 @@
 
 A stream starts with `RunStarted` and ends with `RunFinished`. With bad input, nothing need come
 between them. After `Planned`, every planned target gets a `TargetFinished`, except under `plan`
-and in a dry run. A target can finish again, after a soak or a retry: its last outcome counts. So
-can the run, when the operator retries a target from the final screen.
+and in a dry run. A target can finish again, after a soak or a retry, and its last outcome counts.
+`RunFinished` also comes again if the operator retries a target from the final screen.
 
 `PlanProgress` and `TargetWaiting` are progress: a slow reader sees only the newest. No other
 event is ever dropped. All text has been masked, but is untrusted: it comes from charts and
@@ -66,7 +66,7 @@ class RunStarted(_Timed):
     """The path of the file."""
     dry_run: bool = False
     author: Author = NOBODY
-    """Only a command that writes has one. Its message is left for `Planned`."""
+    """Who runs the command, if it writes. The author's message is sent later, in `Planned`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +84,7 @@ class Planned(_Timed):
 
     plan: Plan
     author: Author = NOBODY
-    """With the message, which could not be masked before the plan had found the secrets."""
+    """The author and their message, which can be masked only after planning finds the secrets."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +128,7 @@ class CheckFinished(_Timed):
     wave: str
     check: str
     target: str
-    """The first that it judges in the plan, which tells apart the checks of one name."""
+    """The first of the check's targets in the plan, which tells apart checks of the same name."""
     reading: CheckReading
 
 
@@ -158,7 +158,7 @@ class TargetStarted(_Timed):
 
 @dataclass(frozen=True, slots=True)
 class TargetStepped(_Timed):
-    """A target is about to take a step. It is sent first, so that the journal has the intent."""
+    """A target is about to take a step. This is sent beforehand, so the journal has the intent."""
 
     target: str
     step: Activity
@@ -226,7 +226,7 @@ class RunFinished(_Timed):
     exit_code: ExitCode
     errors: tuple[Problem, ...] = ()
     retryable: bool = False
-    """The engine stays for `Retry`, until `Stop` arrives."""
+    """Whether the command keeps running to accept `Retry`, until `Stop` arrives."""
 
 
 Event = (

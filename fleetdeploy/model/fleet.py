@@ -14,7 +14,7 @@ from fleetdeploy.model.rollout import Rollout, Schedule, Window
 
 DriftPolicy = Literal["ignore", "report", "repair"]
 ANY_VALUE = "*"
-"""Stands for a label's value until a cluster has listed its namespaces."""
+"""The placeholder for a label whose value comes from a namespace that has not been listed yet."""
 
 PatchBody = dict[str, Any] | list[dict[str, Any]]
 
@@ -23,7 +23,7 @@ PatchBody = dict[str, Any] | list[dict[str, Any]]
 class HealthRule:
     """A user's rule for a kind's health, in CEL.
 
-    As in Flux, it serves every version of the kind.
+    As in Flux, the rule applies to every API version of the kind.
     """
 
     group: str
@@ -114,7 +114,7 @@ class Cluster:
     windows: tuple[Window, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict, compare=False)
     live_labels: tuple[str, ...] = ()
-    """The keys of the labels that are known only once it has listed its namespaces."""
+    """The keys of the labels that come from the cluster's live namespaces."""
 
     @property
     def selector_labels(self) -> dict[str, str]:
@@ -123,7 +123,7 @@ class Cluster:
 
     @property
     def possible_labels(self) -> dict[str, str]:
-        """What is known of its targets' labels before it has listed its namespaces."""
+        """Its targets' labels before its namespaces are listed, with `ANY_VALUE` for live ones."""
         return self.selector_labels | dict.fromkeys(self.live_labels, ANY_VALUE)
 
 
@@ -146,7 +146,7 @@ class HealthPolicy:
     wait: bool = True
     ignore: tuple[ObjectPattern, ...] = ()
     settle: float = 10
-    """How long a change is given to go wrong, where no probe or operator says how it went."""
+    """How long to keep watching a change whose health no probe or operator reports."""
     rules: tuple[HealthRule, ...] = ()
     """The rules of all layers, in their order."""
 
@@ -173,12 +173,12 @@ class Patch:
     Targets share it, so it must not be changed in place. It may hold secrets.
     """
     file: str
-    """With `line`, where the inventory gives it. Both are for messages only."""
+    """The inventory file that defines the patch. Like `line`, it is only for messages."""
     line: int | None
 
     @property
     def definition(self) -> tuple[str, str | None, PatchBody]:
-        """All that decides its effect, which is what digests cover."""
+        """The kind, name and body, which decide the patch's effect and go into digests."""
         return self.kind, self.name, self.body
 
 
@@ -212,7 +212,7 @@ class NamespaceMetadata:
 
     @property
     def fields(self) -> dict[str, Mapping[str, str]]:
-        """The same as fields of an object's `metadata`, without empty ones."""
+        """The labels and annotations as fields of `metadata`, leaving out an empty one."""
         both = {"labels": self.labels, "annotations": self.annotations}
         return {name: entries for name, entries in both.items() if entries}
 
@@ -239,7 +239,7 @@ class Target:
     labels: Mapping[str, str] = field(default_factory=dict)
     """What selectors see: the merged labels, with `cluster` and `namespace`."""
     namespace_metadata: NamespaceMetadata = NamespaceMetadata()
-    """What all the releases in its namespace ask for."""
+    """The labels and annotations that all the releases in its namespace ask for, merged."""
     values: tuple[ValuesLayer, ...] = ()
     patches: tuple[Patch, ...] = ()
     """The patches of all layers, in the order in which they apply."""
@@ -249,12 +249,12 @@ class Target:
     timeout: float = 300
     on_failure: Literal["rollback", "keep"] = "rollback"
     preflight: Literal["block", "warn"] = "block"
-    """Whether it is blocked, or only warned of, when its dry run is refused."""
+    """Whether a refused server-side dry run blocks the target, or only causes a warning."""
     drift: DriftPolicy = "ignore"
     hold: str | None = None
     """Why no command may change it."""
     top_level_values: int = 0
-    """How many of `values` come from the top level, where users paste a suggested fix."""
+    """How many of `values` come from the inventory's top level, where a suggested fix is pasted."""
     own_release: bool = False
     """Whether a layer below the top level sets its release name."""
 
@@ -276,13 +276,13 @@ class Target:
 
 @dataclass(frozen=True, slots=True)
 class HoldRule:
-    """One layer's `hold`, as it applies to the releases of a cluster that are not listed."""
+    """One layer's `hold`, as a rule for releases that the inventory no longer lists."""
 
     cluster: str
     selector: str
     key: str | None
     reason: str | None
-    """None lifts an earlier hold."""
+    """The reason for the hold. None lifts the hold of an earlier layer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -310,7 +310,7 @@ class Inventory:
     schedule: Schedule = field(default_factory=Schedule)
     notify: tuple[Webhook, ...] = ()
     helm: HelmOptions = HelmOptions()
-    """Its `binary` and `driver` apply to all targets. Each has the rest for itself."""
+    """The top-level settings. `binary` and `driver` apply to all targets, and the rest can vary."""
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
     """Every text that must be masked."""
     warnings: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Which target comes before which. One graph serves a rollout and, reversed, its undoing."""
+"""The graph of the order between targets. A rollout follows it, and an undo reverses it."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cache
@@ -48,7 +48,10 @@ def before(
 
 
 def among(graph: Graph, targets: Collection[str]) -> Graph:
-    """Return the graph of only these targets. Two keep their order if one between is left out."""
+    """Return the graph of only these targets.
+
+    If A comes before B and B before C, then A still comes before C when B is left out.
+    """
     return {t: [other for other in before(graph, t, targets) if other in targets] for t in targets}
 
 

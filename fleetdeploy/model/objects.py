@@ -70,7 +70,7 @@ class Hook:
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
-    """One object as a chart renders it. Targets share equal bodies, so never change one."""
+    """One object as a chart renders it. Targets may share a `body`, so never modify it."""
 
     ref: ObjectRef
     body: Json

@@ -39,7 +39,7 @@ class Consent:
 
 
 LOOKING = Consent(recover_pending=True, adopt=True)
-"""The consent of a command that only looks. It takes nothing over, so nothing need block it."""
+"""The consent for read-only commands, which adopt and recover nothing and so need no flags."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +114,7 @@ class RunOptions(_Options):
     skip_failed: bool = False
     plan: Path | None = None
     saved: SavedPlan | None = None
-    """The file `plan`, once it has been read."""
+    """The contents of the file that `plan` names, once it has been read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +130,7 @@ class StatusOptions(_Options):
 
     @property
     def reads_values(self) -> bool:
-        """Whether it compares the releases with the inventory, which takes every secret."""
+        """Whether it compares releases with the inventory's values, which needs their secrets."""
         return not (self.no_secrets or self.watch)
 
 
@@ -159,7 +159,7 @@ class UninstallOptions(_Options):
     out: Path | None = None
     plan: Path | None = None
     saved: SavedPlan | None = None
-    """The file `plan`, once it has been read."""
+    """The contents of the file that `plan` names, once it has been read."""
 
 
 Options = PlanOptions | RunOptions | StatusOptions | RollbackOptions | UninstallOptions
@@ -167,7 +167,7 @@ Options = PlanOptions | RunOptions | StatusOptions | RollbackOptions | Uninstall
 
 @dataclass(frozen=True, slots=True)
 class Offline:
-    """What a chart is told of a cluster that is not asked."""
+    """The `.Capabilities` that a chart sees when it is rendered without a cluster."""
 
     kube_version: str = ""
     """Empty for Helm's default."""

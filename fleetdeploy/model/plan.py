@@ -43,7 +43,7 @@ class ObjectChange:
     summary: str = ""
     """For a CRD with a long diff: its versions and fields, to be read in the diff's place."""
     relabels: Literal["object", "pods"] | None = None
-    """Set if only version labels change. With `pods`, that replaces a workload's pods."""
+    """Set if only version labels change. It is `pods` if the change replaces a workload's pods."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ class Hold:
     action: Action | None = None
     """What is held back. None if the release could not be read."""
     why: str = ""
-    """What calls for that action, or what kept the release from being read."""
+    """Why that action is needed, or why the release could not be read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,9 +87,9 @@ class TargetPlan:
     drift: tuple[str, ...] = ()
     """The live fields that differ from the release, where they were compared."""
     awaits: tuple[str, ...] = ()
-    """What a revision that is to stay has yet to pass: `soak`, `checks` or both."""
+    """What the current revision has yet to pass, if it is kept: `soak`, `checks` or both."""
     steps: tuple[str, ...] = ()
-    """What is written to its release, in order. It is filled in with the diffs."""
+    """The writes to the release, in order. They are filled in only when diffs are made."""
 
     @property
     def place(self) -> str:
@@ -147,7 +147,7 @@ class SharedPlan:
     object: ObjectRef
     claimants: tuple[str, ...]
     details: tuple[str, ...] = ()
-    """Merged subjects, and rules that come from only some chart versions."""
+    """Notes on merged RBAC subjects, and on rules that only some chart versions have."""
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ class WavePlan:
 
 @dataclass(frozen=True, slots=True)
 class Orphan:
-    """A release of the inventory that it no longer lists."""
+    """A release that the inventory deployed, but no longer lists."""
 
     id: str
     cluster: str
@@ -191,12 +191,12 @@ class Plan:
     """Such as `web 1.2.0`. Empty when the command did not need the chart."""
     targets: tuple[TargetPlan, ...]
     waves: tuple[WavePlan, ...] = ()
-    """In order, none empty. Every target is in exactly one."""
+    """The waves in order. No wave is empty, and every target is in exactly one."""
     conflicts: tuple[Conflict, ...] = ()
     shared: tuple[SharedPlan, ...] = ()
     warnings: tuple[str, ...] = ()
     orphans: tuple[Orphan, ...] = ()
-    """Only `plan` and `status` look for them."""
+    """The releases that are no longer listed. Only `plan` and `status` look for them."""
     compared: bool = True
     """False if the inventory's values were not read, so that no target's `action` is known."""
 

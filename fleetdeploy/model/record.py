@@ -11,12 +11,12 @@ from fleetdeploy.model.release import ReleaseId
 
 Stage = Literal["health", "tests", "soak", "checks"]
 Awaited = Literal["health", "soak"]
-"""`health` stands for the tests too, and `soak` for the checks."""
+"""What a change still has to pass. `health` includes the tests, and `soak` the checks."""
 
 
 @dataclass(frozen=True, slots=True)
 class Author:
-    """Who ran a command, from which commit, and why. All of it is users' text."""
+    """Who ran a command, from which commit, and why. Every field is untrusted text."""
 
     actor: str | None = None
     message: str | None = None
@@ -46,7 +46,7 @@ class Change:
     wave: int = 0
     before: int | None = None
     after: int | None = None
-    """The revision that holds the result. A rollback to that revision moves it forward."""
+    """The revision that holds the result. A rollback to it puts its own revision here."""
     undone: bool = False
     wave_name: str | None = None
     awaits: Awaited | None = None
@@ -70,7 +70,7 @@ class Undoing:
     goal_uid: str | None = None
     by_hand: bool = False
     inputs: tuple[str, ...] = ()
-    """The inputs that a person has taken back, and that no schedule is to apply again."""
+    """The digests of the inputs that a person has rolled back. A schedule does not reapply them."""
     state: Literal["begun", "failed", "done"] = "begun"
 
 
@@ -93,7 +93,7 @@ class PastFailure:
     run: str
     at: datetime
     reason: str
-    """Not a `Reason`, as a later release may have written it."""
+    """The reason code, as text, because a later fleetdeploy may write codes that we do not know."""
     message: str
 
 
@@ -126,16 +126,16 @@ class TargetChange:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One run's dealings with a target. It is stored before anything is written.
+    """What one run did to a target. It is stored before the run writes to the release.
 
-    An undo has an entry of its own. Field names are a stored format.
+    An undo has an entry of its own. The field names are a stored format, so do not rename them.
     """
 
     run: str
     at: datetime
     author: Author = NOBODY
     action: Action = Action.NONE
-    """What it wrote. With NONE, it only looked."""
+    """What the run did to the release. NONE means that it wrote nothing."""
     wave: int = 0
     """The position of its wave, so that an undo can go in reverse."""
     wave_name: str | None = None
@@ -144,9 +144,9 @@ class Entry:
     after: int | None = None
     """The revision that it made. None if it wrote only CRDs, a namespace or drifted fields."""
     uid: str | None = None
-    """The uid of the revision that its verdicts are about."""
+    """The uid of the revision that `verdicts` is about."""
     inputs: str | None = None
-    """The start of the digest of what it applied."""
+    """The first characters of the inputs digest that the run applied."""
     chart: str | None = None
     """The chart's name and version."""
     chart_digest: str | None = None
@@ -154,11 +154,11 @@ class Entry:
     patches: tuple[str, ...] = ()
     """A digest of each patch that holds no secret."""
     fingerprints: tuple[str, ...] = ()
-    """Entries that have one in common are parts of the same change to the fleet."""
+    """Digests of the change. Entries that share a digest belong to the same change to the fleet."""
     adopted: tuple[ObjectRef, ...] = ()
     """The objects that existed before its revision took them over, and that an undo spares."""
     ignored_requires: bool = False
-    """Its wave requires another, and `--ignore-requires` let it go ahead unchecked."""
+    """Whether `--ignore-requires` let the target go ahead without the wave that it `requires`."""
     verdicts: Mapping[Stage, bool] = field(default_factory=dict)
     """Whether the revision passed each stage that it was taken through."""
     checks: tuple[str, ...] = ()
@@ -166,22 +166,28 @@ class Entry:
     awaits: Awaited | None = None
     """What the last change had yet to pass when this entry was written."""
     blamed: bool = False
-    """The change failed, and that counts against its inputs."""
+    """Whether the change failed through its own fault, so that its inputs count as bad."""
     failure: PastFailure | None = None
     undo: Undoing | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A target's history, and the little else that must outlast a run."""
+    """A target's history, and the other facts about it that later runs need."""
 
     entries: tuple[Entry, ...] = ()
     """Oldest first. `history.past` answers every question about them."""
     secret_keys: tuple[str, ...] = ()
-    """Where values held secrets, so that a later diff can hide the old ones."""
+    """The keys of the values that held secrets, so that a later diff can mask the old values."""
     claims: tuple[ObjectRef, ...] = ()
-    """The shared objects that may list the release. Helm's records can miss one after a kill."""
+    """The shared objects that may list this release as an owner.
+
+    They are noted before the write, because Helm's records can miss one if a run is killed.
+    """
     hold: str | None = None
-    """The reason, if the last run that had the target found it held."""
+    """Why the target was held, if it was held in the last run that selected it."""
     by_default_name: bool = False
-    """Its inventory has no `name`, so another one that has its chart's name is not its owner."""
+    """Whether the target's inventory has no `name`, and so goes by the name of its chart.
+
+    Another inventory whose `name` happens to equal the chart's does not own this release.
+    """

@@ -35,7 +35,7 @@ class Revision:
     number: int
     status: str
     uid: str
-    """The uid of the record, which is unique although numbers start again after an uninstall."""
+    """The uid of the record. Unlike `number`, it is not reused after an uninstall."""
     created: datetime
     labels: Mapping[str, str] = field(default_factory=dict)
 
@@ -53,11 +53,11 @@ class Contents:
     hooks: tuple[Manifest, ...] = ()
     """Its hooks, without those that only `helm test` runs."""
     shared: tuple[Manifest, ...] = ()
-    """Shared with other releases, and so kept out of the manifest."""
+    """The objects that are shared with other releases, and so kept out of the manifest."""
     crds: tuple[Manifest, ...] = ()
     """From `crds/`. A stored revision does not record them."""
     retained: frozenset[ObjectRef] = frozenset()
-    """The objects of a stored revision that Helm's uninstall leaves for their resource policy."""
+    """The objects of a stored revision that `helm.sh/resource-policy` keeps on an uninstall."""
     unnamed: tuple[Manifest, ...] = ()
     """Objects and hooks with a `generateName` only. They cannot collide, or be found again."""
     tests: tuple[Manifest, ...] = ()

@@ -11,23 +11,26 @@ CheckKind = Literal["command", "http", "prometheus"]
 
 @dataclass(frozen=True, slots=True)
 class CheckPlan:
-    """A check as users see it. One that names the target has an entry for each distinct result."""
+    """A check as users see it.
+
+    If a check's expressions resolve differently for some targets, each variant has a `CheckPlan`.
+    """
 
     name: str
     kind: CheckKind
     description: str
-    """Secrets and variables of the environment stand in it as their expressions."""
+    """What the check does, with secrets and environment variables shown as their expressions."""
     digest: str
     """A digest of what it asks, without any secret."""
     targets: tuple[str, ...]
-    """The targets that it judges. A target is in at most one entry of each name."""
+    """The targets that it judges. A target belongs to at most one variant of a check."""
     every: float | None = None
     script: str = ""
     """A digest of the scripts that its command names, if this machine has any."""
 
     @property
     def identity(self) -> str:
-        """What a pass is recorded under."""
+        """The key under which a target's history records that this check has passed."""
         return f"{self.digest}:{self.script}" if self.script else self.digest
 
 
@@ -127,7 +130,7 @@ class Wave:
     soak: float = 0
     approve: bool = False
     checks: tuple[Check, ...] = ()
-    """For all the targets that the wave takes, selected or not."""
+    """The checks for all of the wave's targets, including those that are not selected."""
     requires: str | None = None
     """The name of an earlier wave."""
 

@@ -1,4 +1,7 @@
-"""A saved plan: what must still hold when it is run. Its field names are a stored format."""
+"""The contents of a saved plan: what must be unchanged when the plan is run.
+
+The field names are a stored format, so do not rename them.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -50,9 +53,12 @@ class SavedInputs:
     """Digests of the settings and the values that a target was planned with."""
 
     settings: Mapping[str, str]
-    """A digest of each one that is not at its default."""
+    """A digest of each setting that is not at its default."""
     values: tuple[str, ...]
-    """Slow digests, each of the values of a group of targets that this one is in."""
+    """For each group that the target is in, a scrypt digest of the whole group's values.
+
+    scrypt keeps a password from being guessed. It is slow, so targets are digested in groups.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,10 +77,10 @@ class SavedRevision:
 
 @dataclass(frozen=True, slots=True)
 class SavedRender:
-    """Pins what a target's chart renders."""
+    """Digests of what a target's chart rendered, to detect a different render at run time."""
 
     digest: str
-    """A slow digest of all fields but the varying ones."""
+    """A scrypt digest of all rendered fields, except those in `varying`."""
     varying: tuple[str, ...] = ()
     """Digests of the paths of the fields that differed between two renders."""
     dependencies: int = 0
@@ -86,7 +92,7 @@ class SavedDecision:
     """How the plan found a release, and what it was going to do."""
 
     at: datetime
-    """By the cluster's clock, and no earlier than any change in its record."""
+    """When it was decided, by the cluster's clock, and never before the target's last change."""
     action: Action
     revision: SavedRevision | None = None
     updates: tuple[str, ...] = ()
@@ -139,7 +145,7 @@ class SavedPlan:
     targets: Mapping[str, SavedTarget] = field(default_factory=dict)
     """By id."""
     removals: tuple[SavedRemoval, ...] | None = None
-    """A plan of `uninstall` has these instead of clusters and targets."""
+    """The releases to remove. A plan of `uninstall` has these instead of clusters and targets."""
 
     def decision_for(self, target: str) -> SavedDecision | None:
         """Return what the plan decided for a target, if it decided anything."""

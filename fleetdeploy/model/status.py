@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from fleetdeploy.model.objects import Json
 
-# Admission has no reason of its own: a webhook answers with any that it likes.
+# Admission refusals are recognised by their message, because a webhook can give any `reason`.
 _ADMISSION = re.compile(
     r'admission webhook "[^"]*" denied|ValidatingAdmissionPolicy \S+ .*denied|violates PodSecurity'
 )
@@ -27,7 +27,8 @@ class Cause:
 class Status:
     """An API server's refusal.
 
-    What the server left out is empty. `kube.http.secrecy` has masked what its messages quote.
+    A field that the server left out is empty. Values that the messages quote have already been
+    masked by `kube.http.secrecy`.
     """
 
     code: int
@@ -36,7 +37,7 @@ class Status:
     message: str = ""
     causes: tuple[Cause, ...] = ()
     kind: str = ""
-    """Of the object that it is about. For most reasons this is the plural, as in `pods`."""
+    """The kind of the refused object. For most reasons this is the plural, as in `pods`."""
     name: str = ""
 
     @property

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 def printable(text: str) -> str:
-    """Spell out what a terminal would act on, as charts and clusters are not trusted."""
+    """Escape the characters that a terminal would act on, as charts and clusters are untrusted."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\t", "    "))
 
 
@@ -58,7 +58,10 @@ def readable(value: T) -> T:
 
 
 def shortened(text: str, longest: int) -> str:
-    """Cut out the middle of a long text. Go's errors name the place first, and the cause last."""
+    """Cut out the middle of a long text.
+
+    Both ends are kept, because Go's errors name the place first and the cause last.
+    """
     if len(text) <= longest:
         return text
     kept = longest * 2 // 5

@@ -9,15 +9,17 @@ NO_ROOM_HINT = "Make room there, or point TMPDIR at another folder."
 
 
 def write_whole(path: Path, content: str | bytes, mode: int = 0o666) -> None:
-    """Replace a file in one step, following a link and making its folder. Raises OSError.
+    """Replace a file atomically, following a link and creating its folder. Raises OSError.
 
-    The file is a new one, so whoever has the old one open does not see what `mode` protects.
+    The content goes into a new file with `mode`, so a process that has the old file open cannot
+    read it.
     """
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.unlink(missing_ok=True)  # In a container, a killed process had our id too.
+        # Process ids repeat in containers, so a killed run may have left a draft with this name.
+        draft.unlink(missing_ok=True)
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         with os.fdopen(descriptor, "wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -44,7 +46,7 @@ def _chosen(variable: str) -> Path | None:
 def temporary_folder() -> Path:
     """Return the folder for temporary files, even if it is full.
 
-    Python's own choice would move on from a full folder, and so take secrets off a tmpfs.
+    `tempfile` would fall back to another folder, which could move secrets from a tmpfs to a disk.
     """
     named = (os.environ.get(variable) for variable in ("TMPDIR", "TEMP", "TMP"))
     return Path(next(filter(None, named), "/tmp")).absolute()

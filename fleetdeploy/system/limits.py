@@ -1,6 +1,6 @@
-"""Shares out this machine's open files, and tells reaching a limit from a bug.
+"""Divides the limit on open files, and explains errors that come from this machine's limits.
 
-Half are for Helm processes, a quarter for requests, and a quarter for watches.
+Half of the files are for Helm processes, a quarter for requests, and a quarter for watches.
 """
 
 import errno
@@ -15,9 +15,9 @@ from fleetdeploy.system.files import NO_ROOM_HINT, temporary_folder
 from fleetdeploy.system.processes import StartError
 from fleetdeploy.system.tasks import first_error
 
-# The standard streams, the journal, the event loop, logs and credential plugins.
+# Files set aside for the standard streams, the journal, the event loop, logs and login plugins.
 _RESERVED = 48
-# Helm's three streams and its process, and its connections through us.
+# Files per Helm process: its three pipes, its process handle, and its connections to the relay.
 _PER_HELM = 12
 
 log = structlog.get_logger()

@@ -47,7 +47,7 @@ class Program:
     stderr: Literal["capture", "merge", "inherit"] = "capture"
     """With `merge`, standard output is treated as more standard error."""
     on_terminal: bool = False
-    """Whether it can ask for a passphrase. If not, it gets its own session, away from Ctrl-C."""
+    """Whether it may prompt on our terminal. If not, it gets its own session, away from Ctrl-C."""
     children: Literal["wait", "stop", "leave"] = "wait"
     """What happens to the processes that it leaves behind. `wait` reads their output too."""
     patience: float = 0
@@ -61,11 +61,11 @@ class Result:
     code: int | None
     """Its exit code, or None if it was stopped at a limit."""
     failure: str
-    """What went wrong, as words to follow the program's name. It is empty after a success."""
+    """What went wrong, such as `ended with status 1`. It is empty after a success."""
     stdout: bytes = field(repr=False)
-    """It is empty if the program was stopped at a limit."""
+    """The standard output, or nothing if the program was stopped at a limit."""
     stderr: str = field(repr=False)
-    """The last whole lines."""
+    """The last whole lines of the standard error."""
 
 
 class StartError(Exception):
@@ -79,7 +79,8 @@ async def run(
 ) -> Result:
     """Run a program to its end, and stop it at a limit or when the caller is cancelled.
 
-    `minding` is entered with the process's id for as long as it lives. Raises StartError.
+    The context `minding(pid)` is held while the process runs, so that a janitor can stop the
+    process if fleetdeploy is killed. Raises StartError.
     """
     with ExitStack() as stack:
         streams = _Streams(program, stack)
@@ -110,14 +111,17 @@ async def run(
 
 
 def run_blocking(program: Program) -> Result:
-    """Do as `run`, for code that is not async."""
+    """Run a program like `run`, from code that is not async."""
     with start_blocking_portal() as portal:
         result: Result = portal.call(run, program)
     return result
 
 
 def last_lines(output: bytes | bytearray, size: int) -> str:
-    """Return the whole lines in the last `size` bytes. Half a line could hold half a secret."""
+    """Return the whole lines in the last `size` bytes.
+
+    A cut line is dropped, because it could hold half a secret, which masking would miss.
+    """
     if len(output) > size:
         output = output[-size:].partition(b"\n")[2]
     return output.decode(errors="replace")
@@ -131,7 +135,7 @@ class _Streams:
         self.stderr = bytearray()
         self.stdout_closed = anyio.Event()
         self.within_limit = anyio.CancelScope()
-        """It is cancelled when the program has printed too much."""
+        """A scope that is cancelled when the program has printed too much."""
         self._program = program
         self._stack = stack
         self._printed = 0

@@ -63,7 +63,8 @@ async def for_each(
 class Once(Generic[T]):
     """Does a piece of work once for each key, however many tasks ask for it.
 
-    It remembers bad input too. After any other error, or a cancellation, the next task tries again.
+    An InputError is cached like a result. After any other error, or a cancellation, the next task
+    tries again.
     """
 
     def __init__(self) -> None:

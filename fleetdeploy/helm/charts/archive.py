@@ -1,4 +1,7 @@
-"""Reads and writes chart archives in memory, so that no name in one ever becomes a path."""
+"""Unpacks chart archives in memory, and packs them.
+
+Nothing is extracted to disk, so a crafted file name in an archive cannot overwrite a file.
+"""
 
 import codecs
 import gzip
@@ -21,11 +24,14 @@ _REPACKAGE = "Package the chart again with `helm package`, or fetch it again."
 
 
 def unpack(data: bytes, label: str, room: int = MOST_BYTES) -> Files:
-    """Return the files of an archive, which may take `room` bytes. `label` is for messages."""
+    """Return the files of an archive, or raise InputError if they exceed `room` bytes.
+
+    `label` names the chart in messages.
+    """
     files: Files = {}
     try:
         with gzip.open(io.BytesIO(data)) as stream:
-            # One byte more than fits tells a full archive from one that is too large.
+            # Reading one extra byte shows whether the archive exceeds the limit.
             plain = stream.read(max(room, 0) + 1)
         overflows = len(plain) > room
         with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as tar:
@@ -37,7 +43,7 @@ def unpack(data: bytes, label: str, room: int = MOST_BYTES) -> Files:
                 room -= member.size
                 if room < 0 or (overflows and member.offset_data + member.size >= len(plain)):
                     raise too_large(label, sizes_of(files) | {name: member.size})
-                # Helm takes a link in an archive for an empty file.
+                # Helm reads a link in an archive as an empty file.
                 content = tar.extractfile(member) if member.isfile() else None
                 files[name] = without_bom(content.read()) if content else b""
     except (OSError, EOFError, tarfile.TarError, zlib.error) as error:

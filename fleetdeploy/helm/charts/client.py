@@ -66,7 +66,7 @@ class Client:
             "HELM_CONTENT_CACHE": str(self.home / "content"),
             "HELM_CACHE_HOME": str(self.home),
         }
-        # The time starts with the process, so a queue behind a silent server does not use it up.
+        # The deadline counts from the start of the process, so the wait for a Helm slot is free.
         result = await self._helm.run(args, env={**private, **(env or {})}, limit=self._deadline)
         if result.error.startswith("Helm did not finish"):
             raise self.refusal(task, f"no complete answer within {duration(self._deadline)}")
@@ -80,13 +80,13 @@ class Client:
         result = await self.run(task, ["pull", f"--destination={folder}", *args], env)
         if result.code:
             raise self.refusal(task, result.error)
-        # A signature has the name of its archive, and more.
+        # The folder may also hold NAME.tgz.prov, which sorts after NAME.tgz.
         return min(folder.iterdir())
 
     def refusal(self, task: str, why: str) -> InputError:
         """Turn Helm's message into an error, with a hint that fits it."""
         why = " ".join(self._masker.text(shown(why)).split())
-        # A chart or a host may well have a name like `credential-operator`.
+        # Drop URLs and paths, or a chart named `credential-operator` would match a hint.
         words = re.sub(r"\S*/\S*", "", why)
         hints = (hint for sign, hint in _HINTS.items() if re.search(sign, words))
         return InputError(Problem(f"cannot {task}: {why}", next(hints, _REACH_HINT)))

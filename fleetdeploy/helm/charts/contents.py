@@ -72,7 +72,10 @@ def subcharts(files: Files, label: str, room: int = MOST_BYTES) -> dict[str, Fil
 
 
 def entry_of(path: str) -> str | None:
-    """Return the entry of charts/ that a file is part of. Signatures stay with the parent."""
+    """Return the name of the folder or archive in charts/ that a file belongs to, if any.
+
+    A `.prov` signature counts as a file of the parent chart.
+    """
     folder, _, rest = path.partition("/")
     return rest.partition("/")[0] if folder == "charts" and not path.endswith(".prov") else None
 
@@ -103,13 +106,16 @@ def flatten(files: Files, label: str, room: int = MOST_BYTES, depth: int = 0) ->
 
 
 def digest(flat: Files) -> str:
-    """Hash all of a chart that can change a release. Releases record it, so it must not change."""
+    """Return a digest of everything in a chart that can change a release.
+
+    Releases store this digest, so computing it differently would upgrade every target.
+    """
     return f"sha256:{_hash(flat).hex()}"
 
 
 def _hash(flat: Files) -> bytes:
-    # Packaging rewrites Chart.yaml, so its meaning counts and not its text. A lock only says
-    # which subcharts to fetch, and those count themselves.
+    # `helm package` rewrites Chart.yaml, so its fields are hashed instead of its text. The lock is
+    # left out: it only says which subcharts to fetch, and their contents are hashed below.
     described = {"Chart.yaml", "requirements.yaml", *LOCK_FILES}
     parts = {
         path: hashlib.sha256(content).digest()

@@ -1,15 +1,15 @@
-"""Completes a folder's chart with the dependencies that it lacks, in memory.
+"""Adds the missing dependencies to a chart that is read from a folder, in memory.
 
-Helm cannot do this for us, even in a private copy. Under both majors, `helm dependency build` and
-`update` give other contents, and so another digest, which would upgrade every target:
+Helm cannot do this for us, even in a private copy. In Helm 3 and 4, `helm dependency build`
+and `update` give other contents, and so another digest, which would upgrade every target:
 
 - They replace a fitting chart in charts/ with the repository's, and need the network to do so.
 - They leave out the dependencies of a file:// dependency.
 - `update` ignores the lock. `build` refuses one whose checksum does not match Chart.yaml, or whose
   repositories have not been added to Helm.
 
-They agree with this code only where none of that applies, so using them there would add a second
-way and remove nothing. Helm still does every download, through `Remote`.
+Using those commands for the charts where none of that applies would only add a second code path.
+Helm still does every download, through `Remote`.
 """
 
 import os
@@ -35,7 +35,7 @@ from fleetdeploy.model.fleet import ChartSource
 
 
 class Builder:
-    """Builds a folder's chart, and each chart that it names with file://, once."""
+    """Builds a chart from its folder. A file:// dependency that is used twice is built once."""
 
     def __init__(self, remote: Remote, source: ChartSource) -> None:
         self._source = source
@@ -115,7 +115,8 @@ def _wanted(files: Files, label: str, present: list[Metadata]) -> list[Dependenc
         if not dependency.repository:
             continue
         if lock is not None:
-            # A lock keeps the order of Chart.yaml, which tells two uses of one chart apart.
+            # Try the lock's entry at the same position first. A lock is in the order of Chart.yaml,
+            # and only that tells two uses of one chart apart.
             pins = (pin for pin in (*lock[place : place + 1], *lock) if _satisfies(pin, dependency))
             if pin := next(pins, None):
                 dependency = replace(dependency, version=pin.version)
@@ -149,7 +150,10 @@ def _check(found: Metadata, dependency: Dependency, label: str) -> None:
 
 
 def _check_unambiguous(parent: Metadata, charts: list[Metadata], label: str) -> None:
-    """Refuse two subcharts that fit one entry, as Helm may take another for each target."""
+    """Refuse two versions of a subchart that both match one dependency in Chart.yaml.
+
+    Helm might pick a different version for each target.
+    """
     for dependency in parent.dependencies:
         namesakes = [chart for chart in charts if chart.name == dependency.name]
         if len(namesakes) < 2:
@@ -166,7 +170,11 @@ def _check_unambiguous(parent: Metadata, charts: list[Metadata], label: str) -> 
 
 
 def _local_path(parent: Path, path: str) -> Path:
-    """Resolve a file:// dependency as written, as Helm does, or else beside a link's target."""
+    """Return the folder of a file:// dependency.
+
+    Like Helm, first resolve `..` without following symbolic links. If nothing is there, follow
+    them.
+    """
     as_written = Path(os.path.normpath(parent / path))
     through_links = parent / path
     if not as_written.exists() and through_links.exists():

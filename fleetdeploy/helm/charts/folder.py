@@ -102,7 +102,8 @@ def _translate(token: re.Match[str]) -> str:
     if token[2]:
         spans = [(low[-1], (high or low)[-1]) for low, high in _SPAN.findall(token[2])]
         members = "".join(f"{re.escape(a)}-{re.escape(b)}" for a, b in spans if a <= b)
-        # No name has a NUL in it. It keeps a class of only backward spans well formed.
+        # The NUL matches no file name. It keeps the class from being empty, and so invalid, when
+        # all of its spans are backward, as in [z-a].
         return f"[{token[1]}\0{members}]"
     if token[0] in ("[", "\\"):
         raise ValueError(token.string)

@@ -27,7 +27,7 @@ from fleetdeploy.model.text import listed
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.system.tasks import Once
 
-# Logins for Docker Hub are kept under a name from its past.
+# Registry configs store Docker Hub's login under its legacy index URL.
 _LOGIN_NAMES = dict.fromkeys(("docker.io", "registry-1.docker.io"), "https://index.docker.io/v1/")
 
 # Each server has a repositories.yaml of its own, which lists it under this name.
@@ -46,7 +46,8 @@ class Registry:
         self._env = self._login() if source.username or source.password else {}
         self._answers: Once[str] = Once()
         self._by_version: dict[str, Path] = {}
-        # Helm resolves a range only by pulling it. Pulls take turns, so that none is repeated.
+        # Helm resolves a range only by pulling the chart. Pulls run one at a time, so that an exact
+        # version is not pulled again after a range has fetched it.
         self._turn = anyio.Lock()
 
     async def chart(self, wanted: Range | None) -> Path:
@@ -92,7 +93,7 @@ class Repository:
     """One chart repository, which serves an index.yaml."""
 
     def __init__(self, client: Client, entry: Mapping[str, Any], keyring: Path | None) -> None:
-        """`entry` has the fields of one repository in Helm's repositories.yaml."""
+        """Set up the repository that `entry` describes in the format of repositories.yaml."""
         self._client = client
         self._url = str(entry["url"])
         self._keyring = keyring
@@ -108,7 +109,7 @@ class Repository:
         return await self._archives.get((name, version), lambda: self._pull(task, name, version))
 
     async def file(self) -> Path:
-        """Fetch the address itself as an archive, by way of an index that lists nothing else."""
+        """Download the archive at this URL, by giving Helm an index that lists only that URL."""
         listed_chart = {"name": "chart", "version": "1.0.0", "urls": [self._url]}
         index = {"apiVersion": "v1", "entries": {"chart": [listed_chart]}}
         self._index.write_text(helm_yaml.dump(index))
@@ -139,7 +140,8 @@ class Repository:
         task = f"read the repository {shown(self._url)}"
         update = await self._client.run(task, ["repo", "update"])
         if not self._index.exists():
-            # Helm 3 exits with 0 here, and both majors print the cause on standard output.
+            # Helm 3 exits with 0 when the update fails. Helm 3 and 4 both print the cause on
+            # standard output.
             lines = update.stdout.decode(errors="replace").splitlines()
             why = " ".join(line for line in lines if line.startswith("\t"))
             raise self._client.refusal(task, why or update.error)
@@ -155,10 +157,10 @@ class Repository:
 
 
 class Remote:
-    """All chart servers. It reads each index once, and fetches each version of a chart once."""
+    """Fetches charts from any server, reading each index and each chart version only once."""
 
     def __init__(self, helm: Helm, workdir: Workdir, deadline: float = 60) -> None:
-        """`deadline` is the seconds that a server has for one index or one archive."""
+        """Give each server `deadline` seconds to deliver one index or one archive."""
         self._helm = helm
         self._workdir = workdir
         self._deadline = deadline
@@ -238,7 +240,7 @@ class Remote:
 def dependency_source(parent: ChartSource, repository: str, name: str) -> ChartSource:
     """Return the source of a chart's dependency, with the parent's certificates and keyring."""
     _check_name(name)
-    # The chart names these servers, so they must not get the inventory's password.
+    # The chart's author chose this server, so it must not get the inventory's password.
     source = replace(parent, username=None, password=None)
     if repository.startswith("oci://"):
         return replace(source, kind="oci", location=f"{repository.rstrip('/')}/{name}")
@@ -287,7 +289,10 @@ def _with_login_apart(source: ChartSource) -> ChartSource:
 
 
 def _sendable(entry: _Entry) -> _Entry:
-    """Put a token with no user, or no password, in the address, or Helm would not send it."""
+    """Move a user without a password, or a password without a user, into the entry's URL.
+
+    Helm sends the `username` and `password` fields only if both are set.
+    """
     user, password = (str(entry.get(field) or "") for field in ("username", "password"))
     if bool(user) == bool(password):
         return entry

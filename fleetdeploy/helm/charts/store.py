@@ -19,12 +19,12 @@ from fleetdeploy.system.tasks import Once
 
 
 class ChartStore:
-    """The versions of one chart."""
+    """Fetches the versions of one chart on demand, and keeps them for the run."""
 
     def __init__(
         self, helm: Helm, workdir: Workdir, source: ChartSource, deadline: float = 60
     ) -> None:
-        """`deadline` is the seconds that a server has for one index or one archive."""
+        """Give the server `deadline` seconds to deliver one index or one archive."""
         self._helm = helm
         self._workdir = workdir
         self._source = source
@@ -33,7 +33,7 @@ class ChartStore:
         self._label = f"the chart {source.name or shown(source.location)}"
 
     async def get(self, version: str | None = None) -> Chart:
-        """Return the chart, at this version or range instead of its own. Raises InputError."""
+        """Return the chart at a version or range, by default the source's. Raises InputError."""
         version = version or self._source.version
         wanted = Range(version) if version else None
         self._check_settings()
@@ -108,7 +108,7 @@ class ChartStore:
 
     async def _describe(self, archive: Path, files: Files) -> Chart:
         flat = await to_thread.run_sync(contents.flatten, files, self._label)
-        # Helm has the last word on what is a chart, and says so here once, not for each target.
+        # Have Helm load the chart now, so that a broken chart is reported once and not per target.
         loaded = await self._helm.run(["show", "chart", archive])
         if loaded.code and "larger than the maximum" in loaded.error:
             raise too_large(self._label, sizes_of(flat))

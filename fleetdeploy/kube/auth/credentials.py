@@ -21,7 +21,7 @@ from fleetdeploy.system.files import write_whole
 
 # A plugin can be slow, or fail for a while, so the next credential is fetched well ahead.
 _HEAD_START = 120
-# By how much the server's clock may be ahead of the plugin's.
+# The seconds by which the server's clock may be ahead of the plugin's.
 _SKEW = 30
 
 
@@ -90,7 +90,7 @@ class Credentials:
         on_secret(_standing_secrets(endpoint))
 
     async def valid(self) -> Credential:
-        """Return a credential, without waiting for a renewal while the present one is good."""
+        """Return the present credential until it expires, and only then wait for a renewal."""
         if self._current and anyio.current_time() < self._expires:
             return self._current
         return await self.fresh()
@@ -111,7 +111,8 @@ class Credentials:
             self._expires = self._due = -math.inf
             self._rejected = anyio.current_time()
         if await self.fresh() == rejected and 0 < self._expires - anyio.current_time() < _SKEW:
-            # A plugin that caches its token gives no other until it holds this one to be over.
+            # The server's clock says that the token has expired, but a plugin that caches tokens
+            # returns the same one until it has expired by our clock too.
             await anyio.sleep_until(max(self._expires, self._due))
         return await self.fresh() != rejected
 
@@ -120,7 +121,8 @@ class Credentials:
         await self._obtained.wait()
         while True:
             self._obtained = anyio.Event()
-            # A plugin that keeps failing may open a browser each time, so leave it to callers.
+            # A failing plugin may open a browser each time. So once the credential has expired,
+            # stop retrying in the background, and let the next request run the plugin.
             given_up = self._failure and anyio.current_time() >= self._expires
             with anyio.CancelScope(deadline=math.inf if given_up else self._due):
                 await self._obtained.wait()
@@ -140,10 +142,12 @@ class Credentials:
             self._expires = math.inf
             self._due = math.inf if self._login.plugin else now + self._limits.reread
         else:
-            # One that seems to be over already may only show that our clock is wrong.
+            # A grant that has already expired may only mean that our clock is wrong, so use it
+            # briefly.
             lifetime = max(grant.expires - now, 1) if grant.expires > now else COOL_DOWN
             self._expires = now + lifetime
-            # Halving the wait finds the moment at which a plugin drops its cached token.
+            # A plugin may return its cached token until shortly before that expires. Near the end,
+            # ask again after half of the remaining time.
             self._due = now + max(lifetime - _HEAD_START, lifetime / 2, 1)
         self._obtained.set()
 

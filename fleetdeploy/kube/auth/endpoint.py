@@ -33,13 +33,13 @@ class Plugin:
     cluster_info: Json | None = field(default=None, repr=False)
     """Set when the plugin asks for it with `provideClusterInfo`."""
     interactive_mode: str = "IfAvailable"
-    """Whether it reads standard input: `Never`, `IfAvailable` or `Always`."""
+    """Whether the plugin reads standard input: `Never`, `IfAvailable` or `Always`."""
 
     @property
     def key(self) -> str:
-        """A text that is equal for entries that the plugin cannot tell apart.
+        """A key that is equal for identical `exec` entries, so that they can share one login.
 
-        It may hold secrets.
+        The key may hold secrets.
         """
         return json.dumps(astuple(self), sort_keys=True)
 
@@ -72,9 +72,9 @@ class Endpoint:
     """All that is needed to connect to one API server."""
 
     server: str
-    """Normalised, so that two spellings of one address are equal."""
+    """The server's URL, normalised so that two spellings of one address are equal."""
     ca: bytes | None = field(default=None, repr=False)
-    """PEM. None means the system's authorities."""
+    """The certificate authority, as PEM. None means the system's authorities."""
     insecure: bool = False
     tls_server_name: str | None = None
     proxy: str | None = field(default=None, repr=False)
@@ -94,9 +94,9 @@ class Endpoint:
 
 
 def normalised_server(server: str) -> str:
-    """Return a server's URL in its one spelling.
+    """Return a server's URL in normal form, without a default port or a trailing slash.
 
-    Raises ValueError. A path is kept, as gateways such as Rancher route by it.
+    A path is kept, because gateways such as Rancher route by it. Raises ValueError.
     """
     url = _parsed(server, ("https", "http"), "the server")
     if url.username or url.query or url.fragment:
@@ -109,7 +109,8 @@ def normalised_server(server: str) -> str:
 def proxy_for(server: str, proxy_url: str, environ: Mapping[str, str]) -> str | None:
     """Return the proxy that leads to a server, if any.
 
-    `proxy-url` always applies. The environment spares loopback, and what NO_PROXY lists.
+    `proxy-url` always applies. HTTPS_PROXY and HTTP_PROXY do not apply to loopback, or to the
+    hosts in NO_PROXY.
     """
     if proxy_url:
         return _proxy(proxy_url, "proxy-url")
@@ -125,14 +126,14 @@ def proxy_for(server: str, proxy_url: str, environ: Mapping[str, str]) -> str | 
 
 def _proxy(text: str, what: str) -> str:
     url = _parsed(text, _PROXY_SCHEMES, what)
-    # To Go both are the same: the proxy resolves the server's name.
+    # Go treats socks5 like socks5h: with either, the proxy resolves the server's name.
     return url._replace(scheme=url.scheme.replace("socks5h", "socks5")).geturl()
 
 
 def _parsed(text: str, schemes: Sequence[str], what: str) -> SplitResult:
-    """Parse a URL, by default with the first scheme.
+    """Parse a URL that must use one of `schemes`, of which the first is the default.
 
-    Errors do not quote it, as it may hold a password.
+    Errors do not quote the URL, because it may hold a password.
     """
     text = text.strip()
     url = credentials.split_url(text if "://" in text else f"{schemes[0]}://{text}")

@@ -1,4 +1,7 @@
-"""Turns each way into a cluster into an endpoint. Reads files, but runs and dials nothing."""
+"""Turns a cluster's access settings into an endpoint.
+
+This module reads files, but runs no plugin and opens no connection.
+"""
 
 import base64
 import os
@@ -100,7 +103,7 @@ def _from_kubeconfig(access: KubeconfigAccess) -> Endpoint:
         tls_server_name=cluster.get("tls-server-name", str) or None,
         proxy=proxy,
         compression=not cluster.get("disable-compression", bool),
-        # Like client-go, keep credentials from a plain HTTP server, such as `kubectl proxy`.
+        # Like client-go, send no credentials to a plain HTTP server, such as `kubectl proxy`.
         login=_login(user, cluster, ca) if _is_tls(server) else Login(),
         impersonation=_impersonation(user),
     )

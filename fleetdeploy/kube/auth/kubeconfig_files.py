@@ -120,7 +120,7 @@ class Kubeconfig:
         if entry := self._entries.get((kind, name)):
             return entry
         names = self.names(kind)
-        # Cloud tools wrap a cluster's name in a long prefix, which edit distance would miss.
+        # Also try substrings: cloud tools add long prefixes to names, which defeat a fuzzy match.
         near = get_close_matches(name, names) or [n for n in names if name and name in n]
         if near:
             hint = f"Did you mean {' or '.join(map(repr, near[:3]))}?"

@@ -33,9 +33,12 @@ _EVIDENCE_LINES = 10
 _MOST_OUTPUT = 16 * processes.MIB
 
 COOL_DOWN = 5
-"""How long a failure or a rejection stands, so that a queue of calls runs the plugin once."""
+"""The seconds before a plugin is run again after it has failed or its token was rejected.
 
-# The clouds' plugins each start an interpreter of 100 MB or so.
+Without this pause, every queued request would run the plugin.
+"""
+
+# The most plugins that run at once. Those of the clouds each start an interpreter of about 100 MB.
 _AT_ONCE = 8
 
 
@@ -47,7 +50,8 @@ def has_terminal() -> bool:
     if not (os.isatty(_STDIN) and os.isatty(_STDERR)):
         return False
     try:
-        return os.tcgetpgrp(_STDIN) == os.getpgrp()  # A background job that reads is stopped.
+        # A background job would be stopped with SIGTTIN as soon as the plugin read its input.
+        return os.tcgetpgrp(_STDIN) == os.getpgrp()
     except OSError:
         return True  # It is not our controlling terminal, so there is no job control.
 
@@ -74,7 +78,7 @@ class Grant:
     certificate: bytes = field(repr=False)
     key: bytes = field(repr=False)
     expires: float = field(default=math.inf, compare=False)
-    """By the event loop's clock."""
+    """When it expires, by the event loop's clock."""
 
 
 def secrets_given_to(plugin: Plugin) -> Iterator[str]:
@@ -163,11 +167,12 @@ class Logins:
     async def on_terminal(self, plugin: Plugin, limits: Limits) -> None:
         """Run a plugin on the terminal, and keep the result for `grant`.
 
-        A failure is final, so that nobody is asked twice.
+        A failure lasts for the whole command, so that the user is not asked to log in twice.
         """
         latest = self._latest[plugin.key]
         async with self._terminal, latest.lock:
-            # One that reads no input may still open a browser, but then it keeps the session.
+            # A non-interactive plugin may still open a browser on its first run. It then keeps its
+            # session, so further entries with the same command need no terminal.
             can_wait = plugin.interactive_mode == "Never" and plugin.command in self._programs_run
             if latest.grant or latest.failure or can_wait:
                 return
@@ -178,12 +183,16 @@ class Logins:
                 latest.failure, latest.failure_until = failure, math.inf
 
     async def grant(self, plugin: Plugin, limits: Limits, used: Grant | None) -> Grant:
-        """Return a later grant than the one that the caller has `used`. Raises NoCredentials."""
+        """Return a grant to replace `used`. Raises NoCredentials.
+
+        The plugin is run only if no other caller has already obtained a newer grant.
+        """
         latest = self._latest[plugin.key]
         async with latest.lock:
             now = anyio.current_time()
             known = latest.grant
-            # A plugin may grant the same token again. Right after that, running it is no use.
+            # A plugin may grant the same token again. If it has just done so for another caller,
+            # take that grant instead of running the plugin once more.
             is_new = known != used or (known is not used and now < latest.granted + COOL_DOWN)
             if known and is_new and now < known.expires:
                 return known

@@ -1,4 +1,4 @@
-"""Whether one cluster answers, and a clock that runs only while it does."""
+"""Tracks whether a cluster answers, and keeps a "contact clock" that stops during outages."""
 
 import asyncio
 import math
@@ -14,7 +14,7 @@ from fleetdeploy.kube.http import fence
 from fleetdeploy.model.text import duration
 
 Listener = Callable[[str | None], None]
-"""Is told why contact was lost, or None when it is back."""
+"""A callback that gets the cause when contact is lost, and None when it is regained."""
 
 # While anybody reads the clock, the cluster is probed after this many seconds with no answer.
 _HEARTBEAT = 2.0
@@ -24,13 +24,16 @@ _PROBE_PAUSE = 0.5
 
 
 class Contact:
-    """Tracks whether a cluster answers, and for how long it has in all."""
+    """Tracks whether a cluster answers, and the total time for which it has been answering."""
 
     def __init__(self, server: str) -> None:
         self.outage_timeout = 0.0
-        """How long an outage is waited out. Until a rollout sets it, each call has its own."""
+        """The seconds that requests wait for an outage to end.
+
+        Until a rollout sets this, each request waits for its own retry timeout.
+        """
         self.lost: str | None = None
-        """Why the cluster counts as down, which it does until its next answer."""
+        """Why the cluster counts as down. The next answer resets this to None."""
         self.answered_at = self._lost_at = anyio.current_time()
         self._server = server
         self._elapsed = 0.0
@@ -39,7 +42,10 @@ class Contact:
         self._listeners: list[Listener] = []
 
     def now(self) -> float:
-        """Return the seconds spent in contact. Reading it keeps the cluster probed."""
+        """Return the contact clock: the seconds for which the cluster has been answering.
+
+        Each call also asks `monitor` to probe the cluster, which keeps the clock running.
+        """
         self._wanted.set()
         return self._reading()
 
@@ -52,7 +58,7 @@ class Contact:
 
     @property
     def given_up(self) -> bool:
-        """Whether the cluster has been down for longer than an outage is waited out."""
+        """Whether the cluster has been down for longer than `outage_timeout`."""
         return bool(self.lost) and anyio.current_time() >= self._lost_at + self.outage_timeout
 
     def unreachable(self) -> Unreachable:
@@ -65,7 +71,10 @@ class Contact:
         )
 
     async def regained(self, patience: float) -> None:
-        """Wait while the cluster is down. Raises Unreachable if it stays so."""
+        """Wait until the cluster answers again.
+
+        Raises Unreachable once the outage has lasted `outage_timeout`, or `patience` if that is 0.
+        """
         while self.lost:
             deadline = self._lost_at + (self.outage_timeout or patience)
             if anyio.current_time() >= deadline:
@@ -112,7 +121,7 @@ class Contact:
 class Countdown:
     """A timeout that counts only the time for which the cluster answers.
 
-    It cancels its block when that time is over, or when the cluster is given up.
+    It cancels its block when that time is over, or when an outage exceeds `outage_timeout`.
     """
 
     def __init__(self, contact: Contact, seconds: float) -> None:
@@ -123,7 +132,7 @@ class Countdown:
 
     @property
     def expired(self) -> bool:
-        """Whether it has cancelled its body."""
+        """Whether the countdown has cancelled its block."""
         return self._scope.cancelled_caught
 
     @contextmanager
@@ -147,7 +156,8 @@ class Countdown:
 
     def _tick(self) -> None:
         before, self._ticked = self._ticked, self._contact.now()
-        if not fence.is_open():  # The body may not write, so it cannot get on either.
+        # The block cannot write while a lock may have lapsed, so that time does not count.
+        if not fence.is_open():
             self._end += self._ticked - before
         left = self._end - self._ticked
         if left <= 0 or (self._contact.given_up and left < math.inf):
@@ -156,7 +166,10 @@ class Countdown:
 
 
 CLOCK_ERROR = timedelta(seconds=2)
-"""Timestamps are whole seconds, and may come from another of the cluster's API servers."""
+"""How far an object's timestamp may be from `ServerClock`.
+
+Timestamps are whole seconds, and may come from another of the cluster's API servers.
+"""
 
 
 class ServerClock:
@@ -174,13 +187,13 @@ class ServerClock:
         return then + timedelta(seconds=anyio.current_time() - seen)
 
     def set(self, date: str) -> None:
-        """Correct the clock by a `Date` header, unless it agrees with that already.
+        """Set the clock from a `Date` header, unless the clock already agrees with the header.
 
-        The header has only whole seconds, which cannot tell the order of two quick runs.
+        The header has only whole seconds. Keeping our finer time lets two quick runs be ordered.
         """
         if date == self._date or (moment := _moment(date)) is None:
             return
-        # A later answer may have taken a while to reach us.
+        # Once the clock is set, allow for an answer that took a few seconds to arrive.
         tolerance = timedelta(seconds=5 if self._last else 1)
         ours = self.now()
         agrees = moment <= ours < moment + tolerance

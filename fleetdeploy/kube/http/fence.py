@@ -23,7 +23,7 @@ class Lock(Protocol):
 
     @property
     def certain(self) -> bool:
-        """Whether it is sure that nobody else has taken it."""
+        """Whether the lock was renewed so recently that nobody else can have taken it."""
 
     @property
     def loss(self) -> Failure | None:
@@ -44,7 +44,7 @@ def locks() -> tuple[Lock, ...]:
 
 
 def behind(*held: Lock) -> AbstractContextManager[None]:
-    """Make the writes of a block depend on exactly these locks."""
+    """Make a block's writes wait until these locks are certain, in place of any outer locks."""
     return setting(_LOCKS, held)
 
 

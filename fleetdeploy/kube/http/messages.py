@@ -12,8 +12,8 @@ from fleetdeploy.objects import helm_yaml
 
 JSON = "application/json"
 
-# A 500 can be final: a field that an apply cannot type, or a broken webhook. These are not,
-# and the server gives them no reason of their own.
+# Most 500s are final, such as a broken webhook or a field that server-side apply does not know.
+# Passing faults of etcd have no `reason` of their own, so they are recognised by their message.
 _STORAGE_FAILURE = re.compile(r"etcd|rpc error|time(d )?out|deadline|connection re|try again", re.I)
 
 
@@ -38,7 +38,7 @@ class Request:
 
     @property
     def is_reviewed(self) -> bool:
-        """Whether it writes a chart's object, over which an admission webhook may take its time."""
+        """Whether it writes a chart's object, which a slow admission webhook may have to review."""
         return self.writes and self.query.get("fieldManager") == "helm"
 
 
@@ -114,15 +114,15 @@ class NoAnswer(Exception):
         self.sent = sent
         """The server may have received the request."""
         self.remedy = remedy
-        """Set when trying again is useless."""
+        """What the user should do. It is set only if a retry is unlikely to help."""
 
 
 _METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 MERGE_PATCH = "application/merge-patch+json"
 
-# With a parameter, the library sends our bytes as they are. Its own JSON would spell an emoji
-# as two surrogates, which the server's YAML parser refuses.
+# The charset parameter makes kubernetes-asyncio send our bytes unchanged. Its own JSON encoding
+# would spell an emoji as two surrogates, which the server's YAML parser refuses.
 APPLY_PATCH = "application/apply-patch+yaml; charset=utf-8"
 
 

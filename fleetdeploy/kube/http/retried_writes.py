@@ -1,6 +1,6 @@
 """Recognises our own write, when its answer was lost and the retry met a conflict.
 
-A wrong "no" is harmless: the caller sees the conflict, and reads again.
+Failing to recognise a write is harmless: the caller sees the conflict, and reads the object again.
 """
 
 from typing import Any
@@ -9,12 +9,15 @@ from fleetdeploy.model.objects import Json
 
 
 def created_from(body: Json, live: Json) -> bool:
-    """Tell whether a live object holds all that we sent. The server adds defaults."""
+    """Tell whether a live object has every field that we sent, ignoring added defaults."""
     return _within(body, live)
 
 
 def replaced_by(body: Json, live: Json) -> bool:
-    """Tell whether a live object is exactly what we sent, as we may have removed a field."""
+    """Tell whether a live object has exactly the content that we sent.
+
+    An extra field counts as a difference, because our write may have been meant to remove it.
+    """
     return _content(body) == _content(live)
 
 

@@ -21,7 +21,10 @@ Read = Callable[[Request], Awaitable[Response]]
 
 
 async def masked(request: Request, response: Response, read: Read) -> Response:
-    """Return the answer without the values that it quotes. `read` fetches the live object."""
+    """Return the answer, with the values masked that a refused write's message may quote.
+
+    `read` is used to fetch the live object, whose values can be quoted too.
+    """
     if not request.writes or response.ok or _quotes_only_names(response):
         return response
     is_secret = _SECRETS.match(request.path)

@@ -1,4 +1,4 @@
-"""Gets an answer out of one cluster: bounds the requests, retries, and knows when to stop."""
+"""Sends requests to one cluster, limits how many are in flight, and retries them."""
 
 import math
 import random
@@ -22,12 +22,13 @@ from fleetdeploy.kube.limits import Limits
 log = structlog.get_logger()
 
 _READY = Request("GET", "/readyz", accept="*/*")
-# A server that calls itself unready may serve all the same. Even a refusal shows that it does.
+# Probed when /readyz fails, because an unready server may still serve objects. Even a 403 shows
+# that it does.
 _STORED = Request("GET", "/api/v1/namespaces/kube-system")
 
-# How long we rely on a probe's result. No API server restarts as fast as that.
+# The seconds for which a passed /readyz is trusted. No API server restarts as fast as that.
 _PROBE_TTL = 1.0
-# A 500 that names no passing cause is believed once it has come this often.
+# A 500 with no known cause is treated as final after this many attempts.
 _ERRORS_TO_BELIEVE = 4
 
 
@@ -52,7 +53,7 @@ class _Call:
     began: float = math.inf
     failed_at: float = math.inf
     failing_since: float = math.inf
-    """By the clock of contact."""
+    """When the request first failed, by the contact clock. `failed_at` is by the event loop's."""
 
 
 class Session:
@@ -83,10 +84,10 @@ class Session:
     async def send(
         self, request: Request, *, urgent: bool = False, retry_timeout: float | None = None
     ) -> Response:
-        """Return the final answer, which may be a refusal. Raises Unreachable without one.
+        """Return the final answer, which may be a refusal. Raises Unreachable if none comes.
 
-        An urgent request, such as a lock's renewal, does not wait for locks, outages or others.
-        A `retry_timeout` of its own also shortens each attempt.
+        An urgent request, such as a Lease's renewal, has slots of its own, and does not wait for
+        locks or for an outage to end. Passing `retry_timeout` also shortens the read timeout.
         """
         limits = self.limits
         if retry_timeout is not None:
@@ -172,7 +173,7 @@ class Session:
     def _doubts_login(self, call: _Call) -> bool:
         """Tell whether a failed login is worth another try, because it has worked before.
 
-        A plugin can hold on to its token, or need a VPN that is down.
+        A plugin may still return a cached token that has expired, or need a VPN that is down.
         """
         return self._ever_accepted and not self._is_overdue(call, 0, self.limits.startup)
 
@@ -183,7 +184,8 @@ class Session:
         call.failing_since = min(call.failing_since, contact.now())
         if call.urgent or not contact.outage_timeout:
             return now + pause > min(call.began, call.failed_at) + patience
-        # Only other answers show that the fault is in this request, and no outage.
+        # A rollout waits out an outage. So the request times out only if the cluster has answered
+        # other requests since this one first failed.
         singled_out = contact.answered_at > call.failed_at
         return singled_out and contact.now() + pause > call.failing_since + patience
 
@@ -207,7 +209,7 @@ class Session:
     async def _probe(self) -> str | None:
         """Return why the cluster does not answer, or None if it does.
 
-        It uses the credential at hand, because a plugin may need the very network that is down.
+        The probe reuses the last credential, because a plugin may need the network that is down.
         """
         try:
             response = await self._exchange(_READY, self._last_used, self.limits.connect)
@@ -219,18 +221,19 @@ class Session:
         return response.status.message if response.transient else None
 
     async def _is_final(self, began: float) -> bool:
-        """Tell whether a refusal can be believed.
+        """Tell whether a 403 or 404 is final, for a request that was sent at `began`.
 
-        A server that has just started listens before it has loaded its roles and APIs.
-
-        Its refusals count only if it was known to be ready when the request left.
+        A server that has just started listens before it has loaded its roles and APIs. So a refusal
+        counts only if /readyz had passed just before the request was sent. Otherwise this probes
+        /readyz and returns False, and the caller sends the request again.
         """
         if self._ready <= began < self._ready + _PROBE_TTL:
             return True
         async with self._probing:
             now = anyio.current_time()
             if self._starting_since and now > self._starting_since + self.limits.startup:
-                return True  # It is not starting: it is unwell, or hides its health from us.
+                # Too long for a start: the server is unwell, or does not let us read /readyz.
+                return True
             if now >= self._ready + _PROBE_TTL:
                 with suppress(NoAnswer):
                     answer = await self._attempt(_READY, self.limits.connect)

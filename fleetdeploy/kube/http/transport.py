@@ -28,7 +28,8 @@ _DEFAULT_PORT = 1080
 
 _BROKEN = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError.
 _READ_BUFFER = 2 * 1024 * 1024  # Holds the largest object that etcd stores by default.
-_LONGEST_ADMISSION = 30  # A webhook may take so long over a write.
+# The most seconds that an admission webhook may take.
+_LONGEST_ADMISSION = 30
 
 
 class SocksConnector(aiohttp_socks.ProxyConnector):
@@ -119,7 +120,8 @@ class Transport:
         self._files = files
         self._limits = limits
         self._headers = CIMultiDict(_standing_headers(endpoint))
-        # A connection keeps the certificate that opened it, so each has a client of its own.
+        # A TLS connection keeps the client certificate that opened it, so each certificate gets a
+        # client of its own.
         self._clients: dict[bytes, ApiClient] = {}
         self.clock = ServerClock()
 
@@ -137,7 +139,7 @@ class Transport:
         if request.stream:
             timeout = aiohttp.ClientTimeout(limits.watch + read_timeout, limits.connect)
         elif request.path.startswith("/openapi/"):
-            # These documents are megabytes, so only a silence counts.
+            # OpenAPI documents are megabytes, so there is a read timeout but no total timeout.
             timeout = aiohttp.ClientTimeout(None, limits.connect, read_timeout)
         elif request.is_reviewed:
             total, silence = limits.attempt + _LONGEST_ADMISSION, read_timeout + _LONGEST_ADMISSION
@@ -218,8 +220,10 @@ class Transport:
             cause = f"cannot load the certificates for {server}: {error.reason or error}"
             hint = "Check that they are PEM, and that the key belongs to the client certificate."
             raise NoCredentials(cause, hint) from None
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Older clusters' authorities fail it.
-        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # An intermediate needs no root.
+        # The CA certificates of older clusters fail the strict checks.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        # Trust an intermediate CA without its root.
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         if self._endpoint.insecure:
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
@@ -247,7 +251,10 @@ class _Stream:
 
 
 def _fenced() -> aiohttp.TraceConfig:
-    """Return a hook that checks the locks again as a request leaves, as connecting takes time."""
+    """Return a hook that checks the task's locks again as a request's headers are sent.
+
+    A lock can lapse while the connection is being opened.
+    """
 
     async def check(*_: object) -> None:
         if not fence.is_open():
