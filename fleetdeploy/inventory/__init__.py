@@ -1,4 +1,4 @@
-"""Turns an inventory file, and the files that it names, into targets. It asks no cluster.
+"""Turns an inventory file, and the files that it names, into targets, without calling a cluster.
 
-`source` is the way in. The text goes through `parse`, `schema`, `resolve` and `assemble`.
+Start with `source.read`. The text goes through `parse`, `schema`, `resolve` and `assemble`.
 """

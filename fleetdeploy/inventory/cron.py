@@ -1,7 +1,7 @@
-"""Cron expressions in named time zones.
+"""Works out when a cron expression fires in a given time zone.
 
-A time of day fires once on the day of a clock change: at the end of the gap when it is skipped,
-and the first time when it is repeated.
+When the clocks change, a time of day still fires once. A skipped time fires at the end of the gap,
+and a repeated time fires on its first occurrence.
 """
 
 from datetime import UTC, datetime

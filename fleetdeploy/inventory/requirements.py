@@ -1,7 +1,7 @@
 """Finds out which files, variables and programs an inventory uses, without resolving a secret.
 
-It is read by the ordinary rules, through a resolver that takes notes and gives stand-ins. Only the
-programs that list namespaces are run.
+The inventory is read as usual, but through a resolver that records what is used and returns
+stand-ins for secrets. Only the programs that list namespaces are run.
 """
 
 import os
@@ -43,7 +43,7 @@ class Requirements:
     secret_variables: set[str] = field(default_factory=set)
     programs: set[str] = field(default_factory=set)
     live: bool = False
-    """Some namespaces come from a cluster, so the inventory has a stand-in target there."""
+    """Whether some namespaces come from a cluster. The inventory has stand-in targets for them."""
 
 
 def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
@@ -63,7 +63,7 @@ def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
 
 
 def _stand_ins(cluster: Cluster, spec: InventorySpec) -> LiveNamespaces:
-    """Make up live namespaces that meet each selector, so that every file behind one is found."""
+    """Make up live namespaces that match each selector, so that every layer's files are found."""
     unknown = dict.fromkeys(("namespace", *cluster.live_labels), _SOME_NAMESPACE)
     found = {_SOME_NAMESPACE: unknown}
     written = [layer.selector for layer in spec.overrides]
@@ -83,7 +83,7 @@ def _stand_ins(cluster: Cluster, spec: InventorySpec) -> LiveNamespaces:
 
 
 def _values_for(term: selectors.Requirement) -> list[str]:
-    """Return values that meet a term, unless the stand-in's own value does."""
+    """Return label values that satisfy a term, or none if the term asks for no given value."""
     if term.operator in ("<", ">"):
         return [str(int(bound) + (1 if term.operator == ">" else -1)) for bound in term.values]
     return sorted(term.values) if term.operator == "in" else []
@@ -143,7 +143,8 @@ class _RecordingResolver(Resolver):
         ways = [c.access for c in inventory.clusters if isinstance(c.access, KubeconfigAccess)]
         kubeconfigs = {file for access in ways for file in access.files}
         programs = {word for target in inventory.targets for word in target.helm.post_renderer[:1]}
-        programs |= {*filter(None, [helm.binary])}
+        if helm.binary:
+            programs.add(helm.binary)
         requirements.programs |= {program for program in programs if "/" not in program}
         for name, path in list(requirements.files.items()):
             if path in kubeconfigs:
@@ -195,7 +196,8 @@ class _RecordingResolver(Resolver):
         text = super().text(template, scope)
         if not _is_private(template):
             return text
-        # A stand-in must pass the check of its field, and no two servers may look alike.
+        # A stand-in must be valid for its field. URLs must also differ, or two clusters would be
+        # taken for the same one.
         if template in self._certificates:
             return "-----BEGIN CERTIFICATE-----"
         return f"https://stand-in-{abs(hash(text))}.invalid"
@@ -213,7 +215,7 @@ class _RecordingResolver(Resolver):
         return address
 
     def command(self, command: Sequence[Template], scope: Scope) -> tuple[tuple[str, ...], Path]:
-        # A check can be given a live namespace, which names no file that could be bundled.
+        # Skip the arguments that contain a made-up namespace, as they name no file to bundle.
         known = [word for word in command[1:] if _SOME_NAMESPACE not in self.public(word, scope)]
         self._note_command([command[0], *known], scope)
         return super().command([command[0], *known], scope)
@@ -242,7 +244,7 @@ class _RecordingResolver(Resolver):
         return super().value(part, scope)
 
     def _pinned(self, part: str | Lookup, scope: Scope) -> str | Lookup:
-        """Note a variable that is no secret, and return its value in place of its expression."""
+        """If the part reads a non-secret environment variable, record it and return its value."""
         if isinstance(part, Lookup) and part.root == "env":
             self.requirements.variables[part.name] = super().value(part, scope)
             return os.environ[part.name]

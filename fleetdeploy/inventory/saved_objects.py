@@ -48,7 +48,7 @@ def _objects(text: str, name: str) -> list[Json]:
         raise ProblemError(cause, _HINT, file=name, line=error.line) from None
     found = [item for line, body in documents for item in _flattened(body, name, line)]
     if not found:
-        # Exit 0 would say that all is well with what a failed `kubectl get` never printed.
+        # A failed `kubectl get` prints nothing, and that must not pass for success.
         raise ProblemError("there is no object in it", _HINT, file=name)
     return found
 
@@ -73,7 +73,8 @@ def _json_documents(text: str) -> list[tuple[int, object]]:
 
 def _flattened(body: object, name: str, line: int) -> Iterator[Json]:
     if isinstance(body, dict) and str(body.get("kind")).endswith("List") and "items" in body:
-        # In the API's own lists, only the list says what its items are.
+        # In a list from the API server, such as a PodList, the items have no `apiVersion` or
+        # `kind`.
         kind = body["kind"].removesuffix("List")
         common = {"apiVersion": body.get("apiVersion"), "kind": kind} if kind else {}
         items = body["items"] if isinstance(body["items"], list) else []

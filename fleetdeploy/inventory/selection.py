@@ -70,7 +70,7 @@ def could_match(labels: Mapping[str, str], selector: str | None, globs: Sequence
 
 
 def is_known(key: str, cluster_labels: Mapping[str, str]) -> bool:
-    """Tell whether a cluster's labels settle this label for all of its live namespaces."""
+    """Tell whether a label is known for all live namespaces before the cluster lists them."""
     return key != "namespace" and cluster_labels.get(key) != ANY_VALUE
 
 
@@ -80,7 +80,11 @@ def _why_empty(targets: Sequence[Target], selection: Selection) -> Iterator[Prob
     if globs and not any(matches(target, replace(selection, selector=None)) for target in targets):
         yield Problem("no target matches both --target and --release", _LISTING)
     elif selector is not None:
-        among = " among those of --target" if globs else " among those of --release" if keys else ""
+        among = ""
+        if globs:
+            among = " among those of --target"
+        elif keys:
+            among = " among those of --release"
         cause = f"no target matches the selector {quoted(selector)}{among}"
         yield Problem(cause, _labels_hint(selectors.parse(selector), targets))
 

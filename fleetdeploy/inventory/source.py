@@ -32,7 +32,7 @@ LiveNamespaces = Mapping[str, Mapping[str, str]]
 
 
 class Unusable(InputError):
-    """The inventory has problems, but enough of it was read to tell its webhooks of them."""
+    """The inventory has problems, but enough of it was read to notify its webhooks."""
 
     def __init__(self, source: "Source", *problems: Problem) -> None:
         super().__init__(*problems)
@@ -42,8 +42,8 @@ class Unusable(InputError):
 def read(path: Path, demand: Demand = EVERYTHING) -> "Source":
     """Read an inventory, and check all that needs no cluster.
 
-    Raises InputError with every problem that it finds. What the `demand` leaves out is incomplete:
-    the values of other targets, and other clusters.
+    Raises InputError with every problem that it finds. Whatever `demand` does not ask for, such as
+    the values of unselected targets and the access to their clusters, is left incomplete.
     """
     report = Report(str(path))
     resolver = Resolver(path, report)
@@ -57,7 +57,7 @@ def read(path: Path, demand: Demand = EVERYTHING) -> "Source":
 
 
 class Source:
-    """An inventory as far as its files tell. `inventory` completes it with live namespaces."""
+    """An inventory as read from its files. `inventory` completes it with live namespaces."""
 
     def __init__(
         self, path: Path, spec: InventorySpec, resolver: Resolver, demand: Demand = EVERYTHING
@@ -103,7 +103,7 @@ class Source:
 
     @property
     def name(self) -> str | None:
-        """The inventory's name, or None if only a chart that is yet to be fetched can tell."""
+        """The inventory's name, or None if it must come from a chart that is not fetched yet."""
         chart = self._base.chart
         if self._base.name or chart is None:
             return self._base.name
@@ -160,14 +160,14 @@ class Source:
     def listed_twice(
         self, targets: Sequence[Target], identity_by_cluster: Mapping[str, str]
     ) -> list[Problem]:
-        """Return a problem for each two names of one cluster that list the same namespace."""
+        """Return a problem for each pair of entries that list the same namespace of one cluster."""
         positions = {m.spec.name: self._report.position(m.spec.line) for m in self._members}
         return listed_twice(targets, identity_by_cluster, positions)
 
     def _idle_settings(
         self, targets: Sequence[Target], *, complete: bool
     ) -> Iterator[tuple[str, int]]:
-        """Yield the warnings that depend on what the targets have got, with their lines."""
+        """Yield the warnings about ineffective settings that depend on the targets, with lines."""
         spec = self._spec
         read_all = complete and self._demand.values is not None
         if read_all or not ignored_settings.expands_files(spec):
@@ -196,12 +196,13 @@ class Source:
         )
 
     def _reach_required_waves(self, listed: Sequence[Target]) -> None:
-        """Find the way to the unselected clusters whose waves a selected wave requires."""
+        """Resolve access to the unselected clusters whose waves a selected wave requires."""
         if self._report.failed:
             return
         waves, demand = self._base.rollout.waves, self._demand
         for member in roster.required_clusters(self._members, listed, waves, demand):
-            # Without its namespaces, the wave would seem to have fewer targets than it has.
+            # A cluster with live namespaces is not optional: without them, the required wave would
+            # seem to have fewer targets than it has.
             effort = demand.clusters if member.live_selector else Effort.TRY
             member.needed = True
             roster.find_access(member, self._resolver, effort)
@@ -213,7 +214,8 @@ class Source:
         # All are counted before any is built, so that too many are refused quickly.
         slots, count = {}, 0
         for member in self._members:
-            # A listed namespace gets its live labels too, so it must wait for the answer.
+            # If labels come from the live namespaces, even the listed ones cannot be built until
+            # the cluster has been asked.
             known = [] if member.live_labels else member.namespaces.values()
             slots[member.spec.name] = self._slots(member, [None, *known], count)
             count += len(slots[member.spec.name])

@@ -64,7 +64,8 @@ def postponed(waves: Sequence[WavePlan], waits_for: graph.Graph) -> tuple[WavePl
 def placed(targets: Sequence[Target]) -> list[Target]:
     """Return the targets that waves choose among.
 
-    A release for the whole cluster that another target needs is left out, as it follows that one.
+    A `per: cluster` release that other targets need is left out, because it goes into the earliest
+    of their waves.
     """
     needed = {need for target in targets for need in target.needs}
     return [target for target in targets if not (target.per_cluster and target.id in needed)]
@@ -116,12 +117,12 @@ def _among(groups: Sequence[Group], ids: Container[str]) -> tuple[Group, ...]:
 
 
 def failure_budget(amount: Amount, total: int) -> int:
-    """Return how many failures are tolerated. A percentage is a ceiling, so it rounds down."""
+    """Return how many failures are tolerated. A percentage is rounded down."""
     return math.floor(_share(amount, total))
 
 
 def _share(amount: Amount, total: int) -> Fraction:
-    # Exact, because 7% of 100 is just over 7 in floating point.
+    # Use exact fractions, because 7% of 100 is just over 7 in floating point.
     value = Fraction(str(amount.value))
     return value * total / 100 if amount.percent else value
 
@@ -159,7 +160,8 @@ def approval_problems(
 ) -> list[Problem]:
     """Return a problem if `--approve` names an unknown wave.
 
-    A wave that needs no approval is accepted, so that a pipeline outlives the removal of `approve`.
+    A wave that needs no approval is accepted, so that removing `approve` from the inventory does
+    not break a pipeline.
     """
     names = list(dict.fromkeys([*(w.name for w in written), *(w.name for w in planned)]))
     if not (unknown := sorted(set(approved) - set(names))):

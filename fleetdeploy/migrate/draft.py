@@ -74,7 +74,7 @@ class Given:
     repo: str | None = None
     kubeconfig: str | None = None
     name: str = "fleet"
-    """For the inventory, unless its releases suggest one."""
+    """The inventory's name, unless the installed releases suggest another."""
 
 
 def from_contexts(given: Given, namespaces: Mapping[str, Sequence[str]]) -> str:
@@ -101,7 +101,7 @@ def from_release(
     variables = {secret.variable for secret in owed}
 
     def needs_all(value: Any) -> bool:
-        """One target's secret must not become the default of the next that is added."""
+        """Tell whether a value involves a secret, which a new target must not inherit by chance."""
         return uses_secret(value) or str(value) in variables
 
     top, rests = factor(whole, needs_all)
@@ -111,7 +111,7 @@ def from_release(
     entries = {context: _with_namespaces(own, needs_all) for context, own in by_context.items()}
 
     first = found[0]
-    # Without a `name` it would be the chart's, so that is what older inventories go by.
+    # An inventory without a `name` uses its chart's name, so that is the best fallback.
     name = usual_inventory(found) or as_name(first.chart_name) or given.name
     document: Json = {"name": name, "chart": _chart(given, first.chart_name), "release": release}
     if first.driver != "secret":
@@ -134,7 +134,10 @@ def stack_text(document: Json, gaps: Sequence[str], remarks: Sequence[str]) -> s
 
 
 def usual_inventory(found: Sequence[Installation]) -> str | None:
-    """Return the inventory that most releases belong to. A plan under another name blocks them."""
+    """Return the name of the inventory that most of the releases already belong to.
+
+    The draft keeps that name, because `plan` blocks releases that belong to another inventory.
+    """
     counts = Counter(release.inventory for release in found if release.inventory)
     return counts.most_common(1)[0][0] if counts else None
 
@@ -145,7 +148,7 @@ def as_name(text: str) -> str:
 
 
 def relative(path: Path, inventory: Path) -> str:
-    """Spell a path as seen from the inventory."""
+    """Return a path relative to the inventory's folder."""
     way = os.path.relpath(path, inventory.absolute().parent.resolve())
     # Without the dot, `charts/web` could be taken for a repository's alias.
     return way if way.startswith(".") else f"./{way}"

@@ -60,7 +60,8 @@ def layers(
             if isinstance(value, Reference):
                 sources[path, value] = vals_source(value)
                 continue
-            # Where the releases have different values, the variable says whose this one is.
+            # If the releases have different values, the variable is named after this value's
+            # context, and after its namespace too if only one release has it.
             whose = []
             if len(by_value) > 1:
                 whose = [first.context] if others else [first.context, first.namespace]
@@ -121,7 +122,7 @@ def _word(*parts: str | int) -> str:
 
 
 def as_written(value: Any, secrets: Mapping[KeyPath, str], path: KeyPath = ()) -> Any:
-    """Spell data for an inventory, with an expression at each path that has a secret's name."""
+    """Escape data for an inventory, and replace each path in `secrets` with that secret's use."""
     if path in secrets:
         return secret_use(secrets[path])
     if isinstance(value, dict):

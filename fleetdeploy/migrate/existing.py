@@ -29,7 +29,7 @@ class Installation:
 
 @dataclass(frozen=True, slots=True)
 class ValuesFile:
-    """A values file that stays a file."""
+    """A values file that the inventory refers to, instead of inlining its content."""
 
     entry: str | Json
     """Its entry in `valuesFiles`."""
@@ -43,7 +43,7 @@ class StackRelease:
     name: str
     installation: Installation
     chart: Json
-    """As the inventory spells it, without the version."""
+    """The `chart` as the inventory writes it, without the version."""
     settings: Json = field(default_factory=dict)
     """More keys of its layer: `helm`, `rollout`, `health`, `secrets` and `patches`."""
     labels: Mapping[str, str] = field(default_factory=dict)

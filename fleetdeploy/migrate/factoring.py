@@ -13,7 +13,8 @@ from fleetdeploy.objects.helm_yaml import merge
 
 SETTINGS = ("helm", "health", "rollout")
 
-# A bare majority is often chance, and would make a poor default.
+# The share of releases that must agree on a value for it to become the default. A bare majority is
+# often chance.
 _MOST = 3 / 4
 
 
@@ -55,7 +56,7 @@ def factor(
 
 
 def _spelling(value: Any) -> str:
-    """Spell a value for comparing. Python holds that True == 1, but a chart does not."""
+    """Return a value as JSON, for comparing. In Python True == 1, but not in a chart."""
     return json.dumps(value, sort_keys=True)
 
 
@@ -80,12 +81,13 @@ def factor_layers(layers: Sequence[Json]) -> tuple[Json, list[Json]]:
 
 
 def factor_sections(layers: Sequence[Json], sections: Sequence[str]) -> tuple[Json, list[Json]]:
-    """Do as `factor`, for only these keys of the layers."""
+    """Split layers as `factor` does, but consider only the keys in `sections`."""
     common: Json = {}
     rests = [dict(layer) for layer in layers]
     for name in sections:
         parts = [{name: rest.pop(name)} if name in rest else {} for rest in rests]
-        # Patches add up, and one target's secret must not become the default of the next.
+        # Move patches and secrets up only if all layers agree. A later layer cannot replace a
+        # patch, and a new target must not inherit another target's secret.
         needs_all = (lambda _: True) if name in ("secrets", "patches") else uses_secret
         shared, own = factor(parts, needs_all)
         common |= shared
@@ -111,9 +113,12 @@ def _common_start(lists: Sequence[list[ValuesFile]]) -> list[ValuesFile]:
 def _factor_values(
     documents: Sequence[Json], own_files: Sequence[list[ValuesFile]]
 ) -> tuple[Json, list[Json]]:
-    """Do as `factor`, where each document's own files come between the common part and its rest."""
-    # A release can do without a key that its own file sets, and that is no reason to keep the key
-    # out of the common part.
+    """Split values as `factor` does, allowing for each release's own values files.
+
+    Those files apply after the common part, and before the rest of the release's values.
+    """
+    # A key can be common even if one release lacks it, provided that the release's own file
+    # overrides it. So pad each document with such keys.
     known = reduce(merge, documents)
     padded = []
     for document, files in zip(documents, own_files, strict=True):
@@ -124,14 +129,17 @@ def _factor_values(
 
     own = []
     for document, rest, files in zip(documents, rests, own_files, strict=True):
-        # What must win over a file has to stay after it.
+        # An inline value that overrides one of the release's files must stay in its own layer.
         parts = [_touched_by(document, other) for other in (rest, *(f.content for f in files))]
         own.append(reduce(merge, parts))
     return common, own
 
 
 def _replaced_by(values: Json, later: Json) -> Json:
-    """Return the plain values that `later` replaces with plain values of its own."""
+    """Return the part of `values` that `later` overwrites, without mappings and secrets.
+
+    Two mappings under the same key are compared recursively.
+    """
     found: Json = {}
     for key, other in later.items():
         if key not in values:

@@ -36,7 +36,10 @@ class FoundReleases:
     """What a search of the clusters has found, and what it has missed."""
 
     installations: dict[str, list[Installation]] = field(default_factory=dict)
-    """By release name. All have one driver, and also one chart if a single name was asked for."""
+    """The installations by release name.
+
+    All have the same driver, and also the same chart if a single name was asked for.
+    """
     gaps: list[Problem] = field(default_factory=list)
     """Places that could not be searched, and releases that were left out."""
     remarks: list[str] = field(default_factory=list)
@@ -113,7 +116,7 @@ class _Search:
     ) -> None:
         self.context = cluster.name
         self.found: dict[str, _Named] = {}
-        """By the uid of the record, which is the same through any context."""
+        """The releases by the uid of Helm's record, which is the same through any context."""
         self.gaps: list[Problem] = []
         self.remarks: list[str] = []
         self._cluster = cluster

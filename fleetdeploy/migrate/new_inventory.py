@@ -125,7 +125,7 @@ def _name_of_file(file: Path) -> str:
 
 
 def _name_of_chart(chart: str) -> str:
-    """Return the default name of an inventory, as far as it shows without a download."""
+    """Return the chart's name, as far as it can be told without downloading the chart."""
     name = name_in_folder(chart)
     if name is not None:
         return draft.as_name(name)

@@ -96,7 +96,7 @@ def from_helmfile(new: NewInventory, file: Path, chosen: Sequence[str]) -> ExitC
 
     def wanted(address: Address) -> bool:
         choices = zip(address, (new.contexts, new.namespaces), strict=False)
-        return all(part in chosen for part, chosen in choices if chosen)
+        return all(part in allowed for part, allowed in choices if allowed)
 
     environments = _environments(chosen)
     translation = Translation(new.file, locate, wanted)

@@ -139,7 +139,7 @@ def _spread(key: Key, whole: list[Json]) -> tuple[Json, dict[Place, Json]]:
 
 
 def _charts(releases: Sequence[StackRelease]) -> tuple[str | Json, list[Json]]:
-    """Return the chart that most releases have, and what each must say to get its own."""
+    """Return the most common chart, and for each release the keys that override it."""
     charts = [
         release.chart | filled({"version": release.installation.chart_version})
         for release in releases

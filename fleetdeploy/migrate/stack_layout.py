@@ -13,7 +13,7 @@ from fleetdeploy.migrate.existing import Address, Notes, StackRelease
 Place = tuple[str, ...]
 """A cluster or a namespace: a context, alone or with a namespace."""
 
-# A longer list is harder to keep than a label on each place.
+# The most names that a selector lists. Beyond that, a label on each place is easier to maintain.
 _MOST_NAMED = 3
 # In the pattern of a release's name, this stands for a word of its namespace.
 _TENANT = "*"
@@ -57,24 +57,30 @@ def keys_of(releases: Sequence[StackRelease], notes: Notes) -> list[Key]:
 
 
 def _grouped(releases: Sequence[StackRelease], needed_elsewhere: Collection[Address]) -> list[Key]:
-    """Group by name. With one chart, `db-acme` in acme and `db-globex` in globex are both `db`."""
+    """Group releases into keys by their names.
+
+    Names that differ only by tenant share a key if the chart is the same: `db-acme` in acme and
+    `db-globex` in globex both become `db`.
+    """
     alike: dict[tuple[str, str], set[str]] = defaultdict(set)
     for release in releases:
         alike[_likeness(release)].add(release.name)
-    # Two ingress controllers, each named after its namespace, are not two tenants.
+    # A release that other namespaces need is an add-on, and not a tenant's. So two ingress
+    # controllers that are named after their namespaces keep separate keys.
     add_ons = {
         _likeness(release)
         for release in releases
         if release.name == release.namespace or _TENANT in _likeness(release)[0]
         if release.address in needed_elsewhere
     }
-    # A key has one release in a namespace.
+    # A key can have only one release in each namespace, so look-alikes there stay apart.
     counts = Counter((_likeness(release), release.address[:2]) for release in releases)
     apart = add_ons | {likeness for (likeness, _), count in counts.items() if count > 1}
     taken = {release.name for release in releases}
     keys: dict[object, Key] = {}
     for release in releases:
-        likeness = pattern, _ = _likeness(release)
+        likeness = _likeness(release)
+        pattern = likeness[0]
         varies = len(alike[likeness]) > 1 or (release.for_tenant and NAMESPACE in pattern)
         if varies and likeness not in keys and likeness not in apart:
             rest = "-".join(word for word in pattern.split("-") if word not in (NAMESPACE, _TENANT))
@@ -174,7 +180,11 @@ class Places:
                     notes.remark(key.name, f"the label {name} is not carried over: {instead}")
 
     def selector(self, key: Key) -> str | None:
-        """Return a selector for exactly a key's places. Where names will not do, label them."""
+        """Return a selector that matches exactly the places of a key.
+
+        If cluster and namespace names cannot express that briefly, the places are given a new
+        label.
+        """
         chosen = set(map(key.place_of, key.releases))
         depth = 1 if key.per_cluster else 2
         left = {place for place in self.labels if len(place) == depth}

@@ -36,14 +36,16 @@ _PEM = "-----BEGIN "
 def _printed_access(
     spec: KubeconfigSpec, context: str, resolver: Resolver, scope: Scope, *, named: bool
 ) -> KubeconfigAccess:
-    """Return the access that a program prints as a kubeconfig, and mask its credentials.
+    """Run the program that prints a cluster's kubeconfig, and mask the credentials in it.
 
-    Unless a context is `named`, the output's only one serves, whatever it is called.
+    If the inventory has not `named` a context and the kubeconfig has only one, that context is
+    used, whatever it is called.
     """
     output = resolver.output(spec.command, scope)
     text = files.yaml_text(output.content, output.name)
     root = files.parse_document(text, output.name)
-    # Its problems are told when it is used, by a reader whose messages quote nothing.
+    # Discard the problems here. They are reported when the kubeconfig is used, in messages that do
+    # not quote it.
     config = value_of(root, Report(output.name), output.name) if root else None
     if not isinstance(config, dict):
         hint = "The program must print one, and not write a file."
@@ -57,13 +59,16 @@ def _printed_access(
 
 
 def _credentials(part: object) -> Iterator[str]:
-    """Yield a kubeconfig's credentials. To mask all of its text would hide the clusters' names."""
+    """Yield the credentials in a part of a kubeconfig.
+
+    Only these are masked, because masking the whole kubeconfig would hide the clusters' names.
+    """
     if isinstance(part, dict):
-        # An item of a plugin's `env` has its name in a field.
+        # An item of an exec plugin's `env` has the form {name: ..., value: ...}.
         pairs = [*part.items(), (str(part.get("name")), part.get("value"))]
         children = list(part.values())
     elif isinstance(part, list):
-        # A plugin's `args` have their names in flags.
+        # In an exec plugin's `args`, a flag such as `--token` names the value.
         pairs = list(named_values([str(item) for item in part if isinstance(item, str | int)]))
         children = part
     else:
@@ -76,10 +81,11 @@ def _credentials(part: object) -> Iterator[str]:
 
 
 def cluster_access(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> Access:
-    """Return the one way to reach a cluster that its entry gives. Raises ProblemError."""
+    """Return how to reach a cluster. Raises ProblemError if its entry gives several ways."""
     direct = spec.gives("server", "token", "ca_file", "ca_data")
     ways = [direct, spec.gives("context", "kubeconfig"), ["inCluster"] if spec.in_cluster else []]
-    if len(keys := [f"`{way[0]}`" for way in ways if way]) > 1:
+    keys = [f"`{way[0]}`" for way in ways if way]
+    if len(keys) > 1:
         raise ProblemError(
             f"{' and '.join(keys)} are different ways to reach a cluster",
             "Use a kubeconfig, or `server` with `token`, or `inCluster`.",
@@ -102,7 +108,7 @@ def cluster_access(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> Acces
 
 
 def identity(access: Access) -> str:
-    """Return a text that is equal for two entries that the file shows to be one cluster."""
+    """Return a key that is equal for cluster entries that visibly point to the same cluster."""
     match access:
         case KubeconfigAccess(context, files, printed):
             return repr((context, [os.path.normpath(file) for file in files], hash(printed)))
@@ -155,7 +161,7 @@ def listed_twice(
     identity_by_cluster: Mapping[str, str],
     positions: Mapping[str, tuple[str, int | None]],
 ) -> list[Problem]:
-    """Return a problem for each two names of one cluster that list the same namespace.
+    """Return a problem for each pair of entries that list the same namespace of one cluster.
 
     A cluster without an identity is not compared. `positions` gives the file and line of each
     cluster.

@@ -26,9 +26,10 @@ _TAGGED = re.compile(r"(?P<location>oci://[^/]+/[^:@]+):(?P<tag>[^:@/]+)")
 
 
 def chart_source(spec: ChartSpec, resolver: Resolver, scope: Scope, effort: Effort) -> ChartSource:
-    """Return where a chart comes from. `effort` is for its login.
+    """Return where a chart comes from.
 
-    Problems go to the report, and leave the result incomplete.
+    `effort` says how hard to try for the username and password. Problems go to the report, and
+    leave the result incomplete.
     """
     report = resolver.report
 
@@ -92,8 +93,8 @@ def _remote(address: str, what: str, line: int) -> ChartSource:
     # A downloader plugin of Helm's can serve any scheme, such as s3 or git+https.
     scheme = address.partition("://")[0]
     mistyped = "+" not in scheme and closest(scheme, _SCHEMES)
-    is_plugins = re.match(r"(?!file:)[a-z][a-z0-9+.-]*://", address) and not mistyped
-    url = parse_url(address, what, line, (scheme,) if is_plugins else _SCHEMES)
+    for_plugin = re.match(r"(?!file:)[a-z][a-z0-9+.-]*://", address) and not mistyped
+    url = parse_url(address, what, line, (scheme,) if for_plugin else _SCHEMES)
     username, password = credentials.url_login(url)
     # Left in the address, credentials would show in messages and on Helm's command line.
     source = ChartSource(
@@ -115,7 +116,7 @@ def _remote(address: str, what: str, line: int) -> ChartSource:
 
 def _local_or_alias(name: str, line: int, resolver: Resolver) -> ChartSource:
     path, shown = resolver.locate(name, line)
-    # Unlike Path's methods, these take any name, however long.
+    # Unlike Path's methods, os.path does not raise for a name that is too long.
     if os.path.isfile(path / "Chart.yaml"):  # noqa: PTH113
         return ChartSource("folder", str(path.resolve()))
     if os.path.isdir(path):  # noqa: PTH112

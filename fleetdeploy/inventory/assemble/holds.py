@@ -61,7 +61,10 @@ def _given(top: InventorySpec, layer: Layer, selector: str = "") -> Iterator[_Ho
 
 
 def _known_parts(template: Template, scope: Scope) -> Template:
-    """Drop the expressions that have no value, as an unlisted release has no vars of its own."""
+    """Return the template without the expressions that have no value in this scope.
+
+    A release that is no longer listed has no vars of its own, but its hold must still apply.
+    """
     known = (p for p in template.parts if isinstance(p, str) or scope.find(p) is not None)
     return replace(template, parts=tuple(known))
 

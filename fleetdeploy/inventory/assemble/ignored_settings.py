@@ -1,4 +1,4 @@
-"""Finds what an inventory says to no effect, so that nothing is ignored in silence."""
+"""Warns of the settings in an inventory that have no effect."""
 
 import os
 from collections import ChainMap
@@ -23,7 +23,7 @@ _ACCESS = ("context", "kubeconfig", "server", "token", "ca_file", "ca_data", "na
 
 
 def warnings(spec: InventorySpec, chart: ChartSource | None, file: str) -> Iterator[_Warning]:
-    """Yield a warning for each setting that the keys alone show to have no effect."""
+    """Yield the warnings about ineffective settings that do not depend on the targets."""
     yield from _chart_version(spec)
     below_top = _definitions(layer for layer in _layers(spec) if layer is not spec)
     # `chart.version` is read for each target, like `chartVersion`.
@@ -51,7 +51,7 @@ def unmatched(
 ) -> Iterator[_Warning]:
     """Yield a warning for each selector and `releases` entry that serves no target.
 
-    `applied` has each layer that a target has got.
+    `applied` holds the layers that apply to at least one target.
     """
     layers: list[OverrideSpec | ReleaseSpec] = [*spec.overrides, *spec.releases.values()]
     unused = [layer for layer in layers if layer not in applied]
@@ -121,7 +121,7 @@ def _definitions(layers: Iterable[Layer]) -> dict[Lookup, int]:
 def _shadowed(
     why: str, part: object, definitions: Mapping[Lookup, int], file: str
 ) -> Iterator[_Warning]:
-    """Yield a warning for each name that a part reads before a later layer defines it."""
+    """Warn of each var or secret that `part` reads, and that a layer it cannot see defines."""
     for template in templates(part):
         for lookup in template.lookups:
             whole = (

@@ -1,4 +1,4 @@
-"""Warns when a tenant's own values file loses to a later setting that is not the tenant's own."""
+"""Warns when a tenant's own values file is overridden by later values that tenants share."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ class GivenValues(NamedTuple):
 
 
 def is_for_tenant(spec: ValuesFileSpec, layer: Layer, scope: Scope) -> bool:
-    """Tell whether an entry that several tenants have gives each a file of its own."""
+    """Tell whether a shared `valuesFiles` entry names a different file for each tenant."""
     entry = scope.namespace_entry if spec.lookups else None
     if entry is None or layer is entry or layer in entry.releases.values():
         return False
@@ -37,7 +37,7 @@ def is_for_tenant(spec: ValuesFileSpec, layer: Layer, scope: Scope) -> bool:
 
 
 class LostValues:
-    """Collects the lost keys of all targets, so that one entry draws one warning."""
+    """Collects the overridden keys of all targets, so that each entry is warned of only once."""
 
     def __init__(self, spec: InventorySpec) -> None:
         shared: list[Layer] = [spec, *(layer for layer in spec.overrides if not layer.selector)]
@@ -48,7 +48,7 @@ class LostValues:
         """Each tenant's own file, with later values that may override it."""
 
     def note(self, given: Sequence[GivenValues]) -> None:
-        """Look through one target's values, which come in the order in which they apply."""
+        """Remember where shared values follow a tenant's own file. `given` is in Helm's order."""
         own: list[GivenValues] = []
         for later in given:
             if later.for_tenant:
@@ -59,7 +59,10 @@ class LostValues:
                     self._rivals.append((earlier, later.values))
 
     def warnings(self) -> Iterator[tuple[str, int]]:
-        """Yield each warning with its line. This parses the values, so check the limits first."""
+        """Yield each warning with its line.
+
+        This parses the values, so call it only after their size limits have been checked.
+        """
         found: dict[tuple[int, str], dict[str, None]] = defaultdict(dict)
         for own, later in self._rivals:
             for key in _lost_keys(own.values, later):

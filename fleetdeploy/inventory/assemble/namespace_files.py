@@ -70,7 +70,7 @@ def _namespaces(
 
 
 def _labels(variables: Variables, keys: Sequence[str], file: str, line: int) -> dict[str, str]:
-    """Return a row's labels. An empty cell gives none, so the cluster's own applies."""
+    """Return a row's labels. An empty cell sets no label, so the cluster's label applies."""
     labels = {}
     for key in keys:
         value = variables.get(key)
@@ -85,7 +85,7 @@ def _labels(variables: Variables, keys: Sequence[str], file: str, line: int) -> 
 
 
 def _check_columns(keys: Sequence[str], rows: Sequence[NamespaceSpec], file: str) -> None:
-    """Refuse a label that is no column, as its selectors would silently match nothing."""
+    """Refuse a label that names no column, as selectors on it would silently match nothing."""
     headings = dict.fromkeys(heading for row in rows for heading in row.vars.values)
     for key in keys:
         if key not in headings and folded(key) not in (rows[0].vars.columns or ()):
@@ -126,12 +126,13 @@ def _structured(raw: bytes, name: str, report: Report) -> Iterator[Entry]:
 
 
 def _check_for_reply(root: Pairs, name: str, report: Report) -> None:
-    """Refuse an API's error in place of the list, and warn of what may be part of a reply."""
+    """Refuse a list that is really an API's error, and warn of keys that suggest an API's reply."""
     only_reply_keys = all(folded(key.text) in _REPLY_KEYS for key, _ in root.pairs)
     hint = "If it is a namespace, write a list whose items have a `namespace` key."
     for key, value in root.pairs:
         word = folded(key.text)
-        # A mapping is what a namespace's vars look like, but many APIs nest their `error` too.
+        # A key with a mapping is usually a namespace with its vars. `error` is the exception,
+        # because many APIs put a mapping there.
         is_error = word in _ERROR_KEYS and (word == "error" or not isinstance(value, Pairs))
         if is_error and only_reply_keys:
             cause = f"this is an API's reply with `{key.text}`, and not a list of namespaces"

@@ -15,7 +15,7 @@ _NONE = NamespaceMetadata()
 
 
 def of_layers(scope: Scope, resolver: Resolver) -> NamespaceMetadata:
-    """Return what a target's layers ask for. A later layer replaces the keys that it gives."""
+    """Merge the `namespaceMetadata` of a target's layers. For each key, the last layer wins."""
     specs = [layer.namespace_metadata for layer in scope.layers if layer.namespace_metadata]
     if not specs:
         return _NONE
@@ -30,9 +30,9 @@ def of_layers(scope: Scope, resolver: Resolver) -> NamespaceMetadata:
 
 
 def joined(top: InventorySpec, targets: Sequence[Target], report: Report) -> list[Target]:
-    """Give each release what all in its namespace ask for, as any may be the first to start.
+    """Give each target the merged metadata of all the releases in its namespace.
 
-    A held release keeps its own requests to itself.
+    Any of those releases may be the first to start. A held release is left out of the merge.
     """
     places: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     first: dict[tuple[str, str, str], Target] = {}

@@ -33,7 +33,8 @@ class ReleaseSettings:
     def only_chart(self) -> ChartSource | None:
         """The top level's `chart`, which is read once for all targets."""
         spec, demand = self._spec, self._demand
-        # A command that renders nothing fetches the chart only for a default name.
+        # A command that renders nothing fetches the chart only for its name, which is the default
+        # for `name` and `release`. If both are given, no login is needed.
         named = demand.values is None and spec.name and spec.release
         login = Effort.WITHHOLD if named else demand.chart
         return chart_source(spec.chart, self._resolver, self._top, login) if spec.chart else None
@@ -44,7 +45,7 @@ class ReleaseSettings:
         return _helm_options([self._spec.helm], self._resolver, self._top)
 
     def chart(self, scope: Scope, *, selected: bool) -> tuple[ChartSource, list[Template | None]]:
-        """Return a target's chart, and the versions that replace its own, the weakest first."""
+        """Return a target's chart, and the overrides of its version, of which the last wins."""
         for layer in reversed(_of_release(scope)):
             if layer.chart:
                 needed = selected and self._demand.values is not None
@@ -87,11 +88,12 @@ class ReleaseSettings:
         return version if changed else None
 
     def _key(self, section: Section, scope: Scope) -> tuple[object, ...]:
-        """Return a key that is equal for scopes in which the section reads the same."""
+        """Return a cache key that is equal for scopes in which the section resolves alike."""
         used = self._resolver.once(("lookups", section), lambda: list(lookups(section)))
         # A secret's source can itself depend on the target.
         own = scope.subject if any(lookup.root == "secrets" for lookup in used) else None
-        # Only a single value can stand in a setting, so any other fails in the same way.
+        # A setting takes only a scalar. Any other value is an error, so its type is enough for the
+        # key.
         values = (str(v) if isinstance(v, str | int) else type(v) for v in map(scope.find, used))
         return section, own, *values
 
@@ -104,7 +106,7 @@ def _helm_options(specs: Sequence[HelmSpec], resolver: Resolver, scope: Scope) -
     """Return the Helm options of these layers. A later one replaces the keys that it gives."""
     given: dict[str, Any] = {}
     for spec in specs:
-        # `skipCrds` is another way to write `crds: skip`, and to take it back.
+        # `skipCrds: true` means `crds: skip`, and `skipCrds: false` undoes an earlier skip.
         if spec.gives("skip_crds") and (spec.skip_crds or given.get("crds") == "skip"):
             given["crds"] = "skip" if spec.skip_crds else "create"
         given |= spec.given

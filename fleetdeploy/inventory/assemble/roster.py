@@ -29,25 +29,25 @@ class Member:
     spec: ClusterSpec
     scope: Scope
     cluster: Cluster | None = None
-    """None if the way to reach it has a problem, or rests on a secret that was not needed."""
+    """None if its access settings have a problem, or need a secret that was not fetched."""
     namespaces: dict[str, NamespaceSpec] = field(default_factory=dict)
     live_selector: str | None = None
     live_labels: tuple[str, ...] = ()
     """The keys of the labels to take from its live namespaces."""
     unlisted: bool = False
-    """The program that lists its namespaces was not run."""
+    """Whether the program that lists its namespaces was skipped."""
     needed: bool = True
     """Whether the command may have to reach it."""
 
     @property
     def open_labels(self) -> tuple[str, ...]:
-        """The keys of the labels that differ between the namespaces that wait for its answer."""
+        """The label keys that vary among the namespaces built after the cluster has listed them."""
         waiting = self.namespaces.values() if self.live_labels else ()
         return (*self.live_labels, *{key for namespace in waiting for key in namespace.labels})
 
     @property
     def possible_labels(self) -> dict[str, str]:
-        """What is known of its targets' labels before it has listed its namespaces."""
+        """Its targets' labels before the live namespaces are known, with ANY_VALUE if they vary."""
         return {**self.scope.labels, **dict.fromkeys(self.open_labels, ANY_VALUE)}
 
 
@@ -101,7 +101,7 @@ def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver, demand: D
 
 
 def live_entries(member: Member, found: Mapping[str, Mapping[str, str]]) -> list[NamespaceSpec]:
-    """Return an entry for each namespace that has waited for the cluster's answer.
+    """Return an entry for each namespace that could not be built until the cluster was asked.
 
     A namespace that is also listed keeps its entry, whose own labels win over the live ones.
     """
@@ -120,7 +120,8 @@ def _is_needed(member: Member, top: InventorySpec, demand: Demand) -> bool:
     """Tell whether the command may have to reach this cluster."""
     if not demand.selection.narrows:
         return True
-    # A wave with a size is a share of all targets, so it takes every cluster to know who is in it.
+    # A wave with a `size` takes a share of the whole fleet, so its members are known only when
+    # every cluster has listed its namespaces.
     sized = any(wave.size for wave in top.rollout.waves)
     if member.live_selector and (sized or demand.could_take(member.possible_labels)):
         return True
@@ -143,7 +144,7 @@ def _unique(listed: Sequence[tuple[str, NamespaceSpec]], report: Report) -> Iter
 def required_clusters(
     members: Sequence[Member], listed: Sequence[Target], written: Sequence[Wave], demand: Demand
 ) -> Iterator[Member]:
-    """Yield the unselected clusters that may hold a wave that a selected wave requires.
+    """Yield the unselected clusters that may have targets in a wave that the selection requires.
 
     `listed` has the targets that are known before any cluster has been asked.
     """
@@ -152,7 +153,8 @@ def required_clusters(
         return
     assigned = waves.assign(listed, written)
     names = waves.required_by(assigned, {t.id for t in listed if demand.takes(t)})
-    # Namespaces that are still to be found can be in any wave, and can shift one with a size.
+    # Live namespaces are not known yet. They can fall into any wave, and can change which targets a
+    # wave with a `size` takes.
     live = [member for member in members if member.live_selector and member.needed]
     shifting = bool(live) and any(wave.size for wave in written)
     for member in live:
@@ -182,4 +184,4 @@ def _may_require(member: Member, written: Sequence[Wave]) -> Iterator[str]:
             yield wave.requires
         terms = selectors.terms(wave.selector)
         if not wave.size and all(is_known(term.key, labels) for term in terms):
-            return  # It takes all that are left.
+            return  # This wave takes all the remaining namespaces.

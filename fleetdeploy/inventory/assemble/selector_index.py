@@ -25,7 +25,10 @@ class _Branch:
 
 
 class SelectorIndex(Generic[T]):
-    """A tree of the labels that each entry needs, since every tenant may have its own entry."""
+    """Indexes entries in a tree, by the labels that their selectors require.
+
+    Every tenant may have its own override, so trying each entry on each target would be too slow.
+    """
 
     def __init__(self, entries: Iterable[tuple[str | None, T]]) -> None:
         """Index pairs of a selector and an entry. An entry with no selector matches everything."""
@@ -69,7 +72,8 @@ def _paths(selector: Selector) -> Iterable[tuple[_Label, ...]]:
     terms.sort(key=lambda term: len(term.values))
     choices: list[list[_Label]] = []
     for term in terms:
-        # Only the longest set of values is spelled out, as several would multiply.
+        # Of the terms with several values, only the longest is indexed by value. Indexing them all
+        # would multiply the number of paths.
         if term.operator == "in" and (len(term.values) == 1 or term is terms[-1]):
             choices.append([(term.key, value) for value in term.values])
         else:

@@ -23,7 +23,7 @@ class Slot:
     """One release in one namespace, before any layer is applied."""
 
     target: Target
-    """It has only what names it, and its labels."""
+    """A bare target, with only its cluster, namespace, key and labels."""
     own_layers: tuple[PlaceLayer, ...]
 
     def layers(self, top: InventorySpec, overrides: Sequence[Layer]) -> list[Layer]:
@@ -80,7 +80,7 @@ def every_layer(top: InventorySpec) -> list[Layer]:
 def release_layers(layer: Layer, keys: Collection[str]) -> Iterator[tuple[str, ReleaseLayer]]:
     """Yield what a layer says under `releases` for these keys, each with its key."""
     if keys and isinstance(layer, PlaceLayer | InventorySpec):
-        # Either can be long, so go through the shorter.
+        # Both `keys` and `layer.releases` can be long, so loop over the shorter.
         for key in keys if len(keys) < len(layer.releases) else layer.releases:
             if key in keys and key in layer.releases:
                 yield key, layer.releases[key]
@@ -99,7 +99,11 @@ def with_releases(layers: Iterable[Layer], keys: Collection[str]) -> list[Layer]
 
 
 def linked(top: InventorySpec, targets: Sequence[Target], report: Report) -> list[Target]:
-    """Give each target its `needs`: in its own namespace, or else the cluster's own release."""
+    """Resolve each target's `needs` to target ids, and report clashing release names.
+
+    A needed release is looked for in the target's namespace first, and then among the cluster's
+    `per: cluster` releases.
+    """
     if not top.releases:
         return list(targets)
     in_place = {(target.place, target.key): target.id for target in targets}

@@ -1,4 +1,4 @@
-"""Applies the layers to make a target. What targets have in common is one shared object."""
+"""Applies the layers to make a target. Targets with equal settings share the same objects."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -44,9 +44,9 @@ class TargetBuilder:
         self.unused_secrets = UnusedSecrets(spec, resolver)
         self.lost_values = LostValues(spec)
         self.applied: set[Layer] = set()
-        """The layers that some target has got."""
+        """The layers that apply to at least one target."""
         self.scopes: dict[str, Scope] = {}
-        """By target id."""
+        """The scope of each target that has been built, by target id."""
 
     def build(self, slot: Slot) -> Target:
         """Return the slot's target, with all of its layers applied."""
@@ -85,9 +85,10 @@ class TargetBuilder:
         )
 
     def check_without_targets(self, scope: Scope, labels: Mapping[str, str]) -> None:
-        """Resolve what can be resolved of a cluster whose namespaces are not known yet.
+        """Fetch the secrets and read the values files of a cluster that has no targets yet.
 
-        That is done now, and not when they are known, since a command may need the terminal.
+        This cannot wait until the namespaces are known, because a secret's command may need the
+        terminal.
         """
         selected = self._demand.could_take(labels)
         effort = self._effort(selected=selected)
@@ -96,14 +97,14 @@ class TargetBuilder:
         candidates = self._overrides_by_cluster.matching(labels)
         overrides = [layer for layer in candidates if could_match(labels, layer.selector, ())]
         chosen = self._demand.selection.releases
-        stack = [
+        key_lists = [
             [key]
             for key, release in self._spec.releases.items()
             if release.per != "cluster"
             and (not chosen or key in chosen)
             and could_match(labels, release.selector, ())
         ]
-        for keys in stack if self._spec.is_stack else [[]]:
+        for keys in key_lists if self._spec.is_stack else [[]]:
             own = replace(scope, layers=with_releases(scope.layers, keys))
             charts = [layer.chart for layer in of_releases(scope.layers, keys) if layer.chart]
             if charts and is_fixed(charts[-1], own):
@@ -149,7 +150,8 @@ class TargetBuilder:
         if effort is None:
             return given, patches
         self.unused_secrets.note(scope, effort)
-        # `requires` asks which values a target outside the selection is given.
+        # Keep what can be resolved of an unselected target's values, because a wave's `requires`
+        # needs to know them.
         expansion = Expansion(self._resolver, scope, partly=not selected)
         with self._resolver.making(effort):
             for layer in scope.layers:

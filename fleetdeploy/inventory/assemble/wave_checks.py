@@ -1,7 +1,7 @@
-"""Gives each wave its checks: one for each distinct result among the targets that it takes.
+"""Builds each wave's checks. Targets for which a check resolves alike share one run of it.
 
-Results are told apart without resolving any secret, so every command arrives at the same checks
-and the same digests. Problems go to the report.
+Checks are compared without resolving any secret, so every command arrives at the same checks and
+the same digests. Problems go to the report.
 """
 
 import hashlib
@@ -42,7 +42,8 @@ from fleetdeploy.model.rollout import (
 )
 
 _DIGEST_LENGTH = 16
-# Any other file may be a report that the check writes, or a login that differs between machines.
+# Only scripts go into a check's digest. Any other file may be a report that the check writes, or a
+# credential that differs between machines.
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".go", ".hurl")
 
 
@@ -92,7 +93,7 @@ class CheckBuilder:
     def __init__(
         self, spec: InventorySpec, resolver: Resolver, demand: Demand, scopes: Mapping[str, Scope]
     ) -> None:
-        """`scopes` are by target id."""
+        """`scopes` holds each target's scope, by target id."""
         self._waves = [wave for wave in spec.rollout.waves if wave.checks]
         self._resolver = resolver
         self._demand = demand
@@ -101,7 +102,10 @@ class CheckBuilder:
     def prepare(
         self, rollout: Rollout, listed: Sequence[Target], members: Sequence[Member]
     ) -> None:
-        """Fetch secrets before any cluster is asked, since a command may need the terminal."""
+        """Fetch the checks' secrets before any cluster is asked.
+
+        This is done early because a secret's command may need the terminal.
+        """
         live = [member for member in members if member.live_selector and member.needed]
         if not live:
             self.with_checks(rollout, listed)
@@ -138,7 +142,9 @@ class CheckBuilder:
             with self._resolver.report.catching(spec.line):
                 if target.id in placed:
                     groups.setdefault(self._result(spec, target), []).append(target)
-        # An operator is in the wave for its tenants, and a tenant's address would not fit it.
+        # A `per: cluster` release, such as an operator, may be in the wave only because tenants
+        # need it. It joins a check that resolves alike for it, but gets none of its own, since a
+        # URL written for tenants would not fit it.
         for target in members:
             if target.id not in placed and self._has_values(spec, target):
                 with self._resolver.report.catching(spec.line):
@@ -169,7 +175,7 @@ class CheckBuilder:
     def _described(self, spec: CheckSpec, scope: Scope) -> tuple[str, object]:
         """Return a check's description, and what else decides its result.
 
-        Both go into a digest, so they hold nothing that would help to guess a login.
+        Both go into a digest, so neither holds anything that would help to guess a credential.
         """
         if http := spec.http:
             url, headers = self._shown_endpoint(http, scope)
@@ -214,10 +220,11 @@ def _unresolved(spec: CheckSpec, wave: WavePlan) -> Check:
 
 
 def _scripts_digest(words: Sequence[str], folder: Path, resolver: Resolver) -> str:
-    """Return a digest of a command's scripts, so that an edited one is run again, or "" for none.
+    """Return a digest of the scripts that a command runs, or "" if there are none.
 
-    They are a program that is given by a relative path, and any file that starts with `#!` or has
-    the suffix of a script. A word such as that after `sh -c` is searched too.
+    Editing a script changes the digest, so the check runs again. A script is the program itself if
+    it has a relative path, or any named file that starts with `#!` or has a script's suffix.
+    Arguments are also split at spaces, to find the scripts in `sh -c "..."`.
     """
     program = words[0]
     is_local = "/" in program and not program.startswith("/")
@@ -241,4 +248,4 @@ def _script_digest(path: Path, *, certain: bool) -> str | None:
             file.seek(0)
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
-        return None  # It cannot run either, and the check says why.
+        return None  # An unreadable script cannot run either, so the check will report it.

@@ -1,4 +1,4 @@
-"""Reads the inventory file into a tree of nodes, and its mappings and vars out of that."""
+"""Parses an inventory file into YAML nodes, and reads mappings and vars from those nodes."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -40,7 +40,7 @@ def load(path: Path) -> Pairs:
 
 
 def load_included(path: Path, name: str, folder: str) -> Pairs:
-    """Return an included file's top-level mapping, whose lines name that file."""
+    """Return an included file's top-level mapping, with the file's name on each line number."""
     root = _mapping(path, name, "the included file", "It needs `clusters` or `overrides`.")
     locate_in(root, name, folder)
     _check_version(root)
@@ -58,7 +58,7 @@ def with_expressions(text: str, name: str) -> Node | None:
 
 
 def locate_in(root: Node, name: str, folder: str = "") -> None:
-    """Make every line below a node name its file, which is not the inventory."""
+    """Attach a file's name to the line number of every node below `root`."""
     line_in_file = cache(partial(IncludedLine, file=name, folder=folder))
     for node in _nodes(root):
         node.line = line_in_file(node.line)
@@ -144,7 +144,7 @@ class Variables:
 
     values: Mapping[str, Any] = field(default_factory=dict)
     imported: bool = False
-    """From a namespacesFrom file, which may have another author than the inventory."""
+    """Whether they come from `namespacesFrom`, which may have another author than the inventory."""
     columns: Mapping[str, str] | None = None
     """For a row of a spreadsheet: each heading, by its `folded` form."""
 
@@ -155,7 +155,7 @@ class Variables:
         return self.values.get(name)
 
     def defines(self, name: str) -> bool:
-        """Tell whether it gives a variable. In a list, an empty cell or a null gives none."""
+        """Tell whether a var is set here. In `namespacesFrom`, an empty cell or a null is unset."""
         return self.get(name) is not None if self.imported else name in self.values
 
 
@@ -165,12 +165,12 @@ def folded(heading: str) -> str:
 
 
 def typed(text: str) -> str | int | bool:
-    """Return a bare word as a number or a boolean, if that loses nothing, and else as it is."""
+    """Return an unquoted word as an integer or a boolean if that is lossless, or else as text."""
     return int(text) if _INTEGER.fullmatch(text) else _BOOLEANS.get(text, text)
 
 
 def value_of(root: Node, report: Report, imported_from: str | None = None) -> Any:
-    """Return a node as the data of a var. Its aliases share one object, so do not change it."""
+    """Convert a node to a var's value. Do not mutate the result, as aliases share objects."""
     aliased: dict[Node, Any] = {}
 
     def convert(node: Node) -> Any:

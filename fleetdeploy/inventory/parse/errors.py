@@ -16,16 +16,17 @@ MOST_PROBLEMS = 100
 MOST_CANDIDATES = 1000
 MAX_TARGETS = 50_000
 MAX_EXPANDED_BYTES = 256 * 2**20
-"""For all that aliases and expressions yield. What targets share counts once."""
+"""The limit on all text that aliases and expressions yield. What targets share counts once."""
 
-# Text that is pasted from a web page or a spreadsheet brings these along.
+# Text that is pasted from a web page or a spreadsheet often has these invisible characters.
 _INVISIBLE = re.compile(r"[\xa0\xad\u200b-\u200f\u202a-\u202f\u2060\ufeff]")
 
 
 class IncludedLine(int):
     """A line number that knows its file, for a file other than the inventory.
 
-    It goes wherever a line goes, so each problem and each path finds the file that it is in.
+    It can be passed as any line number, so a problem is reported in the right file, and a relative
+    path starts from that file's folder.
     """
 
     file: str
@@ -55,7 +56,7 @@ def from_inventory(name: str, line: int) -> str:
 
 
 def mention(line: int, seen_from: int, inventory: str) -> str:
-    """Return words for a line, which name its file if that is not the one of `seen_from`."""
+    """Return "line 3", or "line 3 of FILE" if `seen_from` is a line of another file."""
     file = file_of(line, inventory)
     return f"line {line}" if file == file_of(seen_from, inventory) else f"line {line} of {file}"
 
@@ -63,7 +64,7 @@ def mention(line: int, seen_from: int, inventory: str) -> str:
 class ProblemError(Exception):
     """A problem on its way to the report, which fills in the file and line if they are missing.
 
-    A problem that can hit many targets has a `topic`. Those with one line and one topic are
+    A problem that can hit many targets has a `topic`. Problems with the same line and topic are
     reported once, with the targets' names, even if their wording differs.
     """
 
@@ -91,7 +92,7 @@ class Report:
     def __init__(self, file: str) -> None:
         self.file = file
         self.unread_keys: set[str] = set()
-        """Keys inside the parts that could not be read. Their absence is no further problem."""
+        """The names in parts that could not be read. A reference to one is not reported again."""
         self.secrets: set[str] = set()
         """The texts to mask, as far as they have been resolved."""
         self.listed_namespaces = 0
@@ -111,7 +112,7 @@ class Report:
 
     @property
     def is_full(self) -> bool:
-        """Whether it has more problems than it shows, so that a new one needs no costly hint."""
+        """Whether there are more problems than are shown, so that slow hints can be skipped."""
         return len(self._problems) > MOST_PROBLEMS
 
     def position(self, line: int | None) -> tuple[str, int | None]:
@@ -148,7 +149,7 @@ class Report:
         raise self.error()
 
     def check_target_count(self, count: int, line: int, file: str | None = None) -> None:
-        """Refuse an inventory that has this many targets, if they are too many."""
+        """Raise InputError if `count` is over the limit on targets."""
         if count > MAX_TARGETS:
             cause = f"there are more than {MAX_TARGETS:,} targets"
             hint = "Split the fleet into several inventories."
@@ -170,7 +171,10 @@ class Report:
     def catching(
         self, line: int | None = None, subject: str | None = None, entry: object = None
     ) -> "_Catching":
-        """Return a context that reports its body's problem, and goes on after it."""
+        """Return a context manager that records a ProblemError and suppresses it.
+
+        It suppresses a Consequence too. The arguments are those of `add`.
+        """
         return _Catching(self, line, subject, entry)
 
     def error(self) -> InputError:
@@ -192,7 +196,7 @@ class Report:
 
 @dataclass(slots=True)
 class _Catching:
-    """The context of `Report.catching`. A generator would slow down every expression."""
+    """Implements `Report.catching`. With `@contextmanager`, every expression would be slower."""
 
     report: Report
     line: int | None

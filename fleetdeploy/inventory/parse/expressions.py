@@ -18,7 +18,7 @@ _FORMS = (
     "namespace. Write $${{ for a literal ${{."
 )
 
-# Unicode reserves these two for a program's own use.
+# Noncharacters, which Unicode reserves for internal use, stand in for `{{` and `}}`.
 _LEFT, _RIGHT = "\ufdd0\ufdd0", "\ufdd1\ufdd1"
 _ON_ONE_LINE = re.compile(r"\$\{\{([^{}\n]*)\}\}")
 
@@ -94,7 +94,7 @@ ValueOf = Callable[[Lookup], str]
 _IN_AUTHORITY = re.compile(r"[^/?#]*//[^/?#]*")
 _HOST = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]+)?")
 
-# What is closed already, and then the string that is still open, if there is one.
+# Matches a PromQL query up to the quote that opens an unfinished string, if there is one.
 _OPEN_STRING = re.compile(
     r"""(?P<before>(?:[^"'`#]|\#[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)*+)"""
     r"""(?P<quote>["'`])?""",

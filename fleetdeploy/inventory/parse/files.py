@@ -55,9 +55,10 @@ def decode(raw: bytes, name: str) -> str:
 
 
 def yaml_text(raw: bytes, name: str) -> str:
-    """Return a YAML or JSON file as YAML.
+    """Return the text of a YAML or JSON file as plain YAML.
 
-    Only JSON may escape a slash, or write an emoji as two halves, so those are spelled out.
+    JSON may escape a slash, or write a character as a surrogate pair. Not every YAML parser accepts
+    those escapes, so they are decoded here.
     """
     text = decode(raw, name)
     if "\\" not in text or not text.lstrip().startswith(("{", "[")):

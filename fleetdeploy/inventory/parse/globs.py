@@ -1,8 +1,8 @@
 """Finds the files that match a glob.
 
-The standard library's `glob` passes over a folder that it cannot read, which would drop values in
-silence. It also lists a folder anew for each pattern, and every target can have its own. So only
-the matching of one name is left to it.
+The standard library's `glob` skips a folder that it cannot read, which would silently drop values.
+It also lists a folder again for each pattern, and every target can have its own pattern. So this
+module walks the folders itself, and uses `fnmatch` for single names.
 """
 
 import os
@@ -90,9 +90,10 @@ class Globs:
             return
         names = self._listing(folder)
         for name in names[bisect_left(names, start) : bisect_left(names, f"{start}\U0010ffff")]:
-            # As in a shell, which keeps an editor's own files out.
+            # As in a shell, a leading wildcard skips dotfiles, such as an editor's swap files.
             hidden = not start and name.startswith(".")
-            # Every tenant's pattern ends alike, so only one regular expression is compiled.
+            # Tenants' patterns differ in their literal prefix. Without it they are equal, so
+            # `fnmatch` compiles only one regular expression.
             if not hidden and fnmatchcase(name.removeprefix(start), pattern.removeprefix(start)):
                 yield posixpath.join(folder, name)
 
@@ -111,5 +112,6 @@ class Globs:
 
 def expanded(name: str) -> str:
     """Return a name with its leading `~` replaced by the home folder."""
-    # Path.expanduser raises for an unknown user; this leaves it to "no such file".
+    # Path.expanduser raises for an unknown user. This keeps the name, which then fails as a missing
+    # file.
     return os.path.expanduser(name) if name.isprintable() else name  # noqa: PTH111

@@ -1,8 +1,8 @@
 """Compiles YAML with expressions into text for Helm, with a gap for each expression.
 
-A bare word is passed on as it was typed, so it is Helm that decides whether it is a number or a
-boolean. Everything else, and all that is substituted, is written as JSON, which is also YAML.
-A patch is written as JSON throughout, because it is we who read it back, once for each target.
+A bare word is passed on as it was typed, so Helm decides whether it is a number or a boolean.
+Everything else, including what is substituted, is written as JSON, which is also YAML. A patch is
+written entirely as JSON, because fleetdeploy itself parses it, once for each target.
 """
 
 import re
@@ -31,7 +31,7 @@ from fleetdeploy.objects.yaml_nodes import (
 )
 
 _BARE_WORD = re.compile(r"[-+]?[A-Za-z0-9_.][A-Za-z0-9_.+-]*")
-# Neither a bare word nor JSON can hold a NUL, so it can enclose a gap's number.
+# A gap is written as its number between two NULs, which no bare word or JSON can contain.
 _GAP = re.compile("\0([0-9]+)\0")
 _SMALLEST_TO_SPLIT = 4096
 
@@ -63,7 +63,7 @@ class InlineValues:
     fragment: Fragment = field(repr=False)
     gaps: tuple[Gap, ...]
     constant: bytes = field(default=b"", repr=False)
-    """More values, without gaps, that all targets share. They share no key with the rest."""
+    """The values without gaps, which all targets share. None of them is also in `fragment`."""
 
     def filled(self, literals: Mapping[str, str]) -> bytes:
         """Return the document. `literals` has the JSON for each gap, by its number."""
@@ -73,15 +73,15 @@ class InlineValues:
 
     @cached_property
     def _pieces(self) -> list[str]:
-        """Text and the numbers of gaps, in turn."""
+        """The document split at its gaps: text at even indexes, and gap numbers at odd ones."""
         return self.fragment.text.split("\0")
 
 
 def compile_values(node: Pairs, report: Report) -> InlineValues:
     """Compile Helm values. Problems go to the report.
 
-    The constant part of large values is set apart, or one `${{ namespace }}` in them would give
-    every target its own copy to hold and to parse.
+    The constant part of large values is split off. Otherwise a single `${{ namespace }}` would give
+    every target its own copy of the whole to hold and to parse.
     """
     compiler = _Compiler(report)
     whole = compiler.document(node)
@@ -107,7 +107,7 @@ class _Compiler:
         self._as_json = as_json
         self._numbers: dict[tuple[Template, bool], int] = {}
         self._compiled: dict[Node, Fragment] = {}
-        """The nodes that are met again, through an alias or by `split`."""
+        """A cache of the nodes that will be compiled again, through an alias or by `split`."""
 
     def document(self, root: Node) -> Fragment:
         """Compile the whole document, which counts towards the inventory's limit."""
@@ -138,7 +138,7 @@ class _Compiler:
         return fragment
 
     def split(self, node: Pairs) -> tuple[Fragment, Fragment]:
-        """Return the part without gaps and the part with them, which Helm merges to the whole."""
+        """Split a mapping into a part without gaps and a part with them, for Helm to merge."""
         constant: list[Fragment] = []
         varying: list[Fragment] = []
         for key, value in node.pairs:
@@ -163,7 +163,7 @@ class _Compiler:
         return whole
 
     def _json_entries(self, node: Pairs) -> Iterator[Fragment]:
-        """Yield a mapping's entries with `<<` applied. Of two with one key, the later counts."""
+        """Yield a mapping's entries with `<<` applied. If a key repeats, the later entry wins."""
         for key, value in node.pairs:
             if not is_merge_key(key):
                 yield self._entry(key, self.compile(value))
@@ -218,7 +218,10 @@ def _has_gaps(fragment: Fragment) -> bool:
 
 
 def _can_split(node: Pairs) -> bool:
-    """Tell whether the keys surely differ. One that replaces another must stay beside it."""
+    """Tell whether a mapping's keys are certain to be distinct, so that it can be split.
+
+    A merge key or an expression could repeat another key, and splitting could change which wins.
+    """
     return not any(is_merge_key(key) or expressions.OPENING in key.text for key, _ in node.pairs)
 
 

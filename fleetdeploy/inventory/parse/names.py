@@ -1,4 +1,4 @@
-"""What each kind of name may look like. None can pass for a flag or climb out of a folder."""
+"""Validates names, so that none can be mistaken for a flag or escape a folder with `..`."""
 
 import re
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class NameRule:
             hint = f"Use at most {self.longest}."
         else:
             cause, hint = f"{quoted(text)} is not a valid {self.noun}", self.advice
-        # A name that an expression makes can be wrong for many targets, through one problem.
+        # One expression can give many targets a bad name. The topic reports them as one problem.
         raise ProblemError(cause, hint, file=file, line=line, topic=None if file else self.noun)
 
 

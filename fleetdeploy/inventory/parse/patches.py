@@ -30,8 +30,8 @@ def compile_patch(node: Node, report: Report) -> InlineValues:
 def check_patch(node: Node) -> None:
     """Raise a ProblemError if the node is no patch.
 
-    An expression passes, so check again once it is filled in. No message quotes a value, which
-    may be a secret.
+    Expressions are accepted anywhere, so check again once they are filled in. No message quotes a
+    value, because it may be a secret.
     """
     if isinstance(node, Scalar):
         raise ProblemError("a patch is a mapping or a list", _FORMS, line=node.line)

@@ -32,7 +32,7 @@ _FAILED_FORMULA = re.compile(
     """,
     re.VERBOSE,
 )
-# The errors of other languages have this shape, and so has a column that was too narrow.
+# Matches formula errors in languages not listed above, and the #### of a too narrow column.
 _LIKE_A_FAILED_FORMULA = re.compile(r"#[^\sa-z#]+[!?]|#{4,}")
 _NAMESPACE = re.compile(names.NAMESPACE.pattern)
 _REFORMATTED_INTEGER = re.compile(
@@ -130,7 +130,7 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            # Only an open quote can draw in the empty line that was added.
+            # An empty line was appended above. A row reaches it only if a quote is left open.
             if cells and reader.line_num > last:
                 raise csv.Error("a quote is never closed")
             stripped = [cell.strip() for cell in cells]
@@ -190,7 +190,7 @@ def _check_quotes(cells: list[str], header: _Header, name: str, line: int, repor
     are_rows = [header.fits(text) for text in lines]
     cause = "a quoted cell holds lines that look like rows"
     hint = 'Check the quotes. Inside a quoted cell, write "" for a quote.'
-    # Two lines can fit by chance, as those of an address do.
+    # Two lines can look like rows by chance, as in a postal address, so they only warn.
     if all(are_rows) and len(lines) > 2:
         raise ProblemError(cause, hint, file=name, line=line)
     if any(are_rows[1:]):

@@ -17,14 +17,14 @@ _SHORTEST_SECRET_NUMBER = 6
 def clean_text(raw: bytes, name: str) -> str:
     """Return a YAML or JSON file's text in a form that every version of Helm reads."""
     text = _without_extra_markers(files.yaml_text(raw, name))
-    # Helm 4 can drop a last line that has no end.
+    # Helm 4 can drop a last line that does not end in a newline.
     return text if text.endswith("\n") else text + "\n"
 
 
 def prepare_file(raw: bytes, name: str) -> bytes:
     """Check a values file, and return the bytes for Helm.
 
-    This is the one time that they are parsed, as `helm_yaml` remembers the result.
+    The bytes are parsed only here, because `helm_yaml` caches the result.
     """
     text = clean_text(raw, name)
     content = text.encode()
@@ -43,7 +43,7 @@ def prepare_file(raw: bytes, name: str) -> bytes:
 
 
 def expandable_root(raw: bytes, name: str) -> Node:
-    """Parse a values file or a patch in which expressions work. Its lines name the file."""
+    """Parse a values file or a patch that has `expand: true`, noting the file on each line."""
     root = document.with_expressions(clean_text(raw, name), name) or Pairs(1, [])
     document.locate_in(root, name)
     return root

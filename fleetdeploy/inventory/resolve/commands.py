@@ -1,4 +1,4 @@
-"""Runs an inventory's programs. What they print gets into no message, unless it is not secret."""
+"""Runs an inventory's programs, and keeps output that may be secret out of error messages."""
 
 import shlex
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ class Output:
     """What a program printed, with a name for it."""
 
     name: str
-    """For messages."""
+    """What messages call this output."""
     content: bytes = field(repr=False)
 
 

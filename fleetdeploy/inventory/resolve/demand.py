@@ -1,4 +1,7 @@
-"""Says which of an inventory's secrets a command needs. Staging need not hold production's."""
+"""Says which of an inventory's secrets a command needs.
+
+A job that deploys only to staging can then run without production's secrets.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +17,7 @@ class Effort(Enum):
 
     REQUIRE = auto()
     TRY = auto()
-    """Its lack is a warning."""
+    """A secret that cannot be fetched is a warning, and what needs it is left out."""
     WITHHOLD = auto()
     """No secret's command is run and no secret file is read. What needs it is left out."""
 
@@ -25,18 +28,18 @@ class Demand:
 
     selection: opt.Selection = field(default_factory=opt.Selection)
     values: Effort | None = Effort.REQUIRE
-    """For the selected targets. With None, no target's values are even read."""
+    """The effort for the selected targets' values. With None, no target's values are read."""
     clusters: Effort = Effort.REQUIRE
     chart: Effort = Effort.REQUIRE
     webhooks: Effort = Effort.REQUIRE
     checks: Effort | None = Effort.REQUIRE
-    """For those that judge a selected target. With None, the waves get no checks."""
+    """The effort for the checks of selected targets. With None, the waves get no checks."""
     generated: bool = True
     """Whether the selected targets' programs with `secret: false` run."""
     listed: bool = True
     """Whether the programs that list namespaces run."""
     required_waves: bool = False
-    """Whether it tries to reach the clusters of the waves that the selected ones require."""
+    """Whether to also reach the clusters of the waves that the selected waves require."""
 
     @classmethod
     def of(cls, options: opt.Options) -> "Demand":
@@ -51,7 +54,7 @@ class Demand:
                 looking = cls(options.selection, webhooks=Effort.WITHHOLD, checks=Effort.WITHHOLD)
                 return replace(looking, required_waves=isinstance(options, opt.PlanOptions))
             case opt.RollbackOptions() | opt.UninstallOptions():
-                # Orphans can be on any cluster, whatever the selection chooses among them.
+                # An orphan can be on any cluster, so every cluster is needed, whatever is selected.
                 orphans = isinstance(options, opt.UninstallOptions) and options.orphans
                 selection = opt.Selection() if orphans else options.selection
                 webhooks = Effort.TRY if options.writes else Effort.WITHHOLD

@@ -1,4 +1,4 @@
-"""Fetches the secrets that no target's values have asked for, or have asked for yet."""
+"""Fetches secrets before any target needs them, and secrets that are listed only to be masked."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -48,11 +48,12 @@ class UnusedSecrets:
                     self._due.append((name, source, replace(scope, subject=None), effort))
 
     def fetch(self) -> None:
-        """Fetch what was noted. Call it once the files with expressions have been read."""
+        """Fetch the noted secrets. Call this after the files with `expand: true` have been read."""
         resolver = self._resolver
         used = self._used_inline.union(secret_names(resolver.expandable_files))
         for name, source, scope, effort in self._due:
-            # The targets that use a secret fetch it, and a command may not have selected them.
+            # A secret that an expression uses is fetched by its targets, and only if they are
+            # selected, so withhold it here.
             with (
                 resolver.report.catching(),
                 resolver.making(Effort.WITHHOLD if name in used else effort),

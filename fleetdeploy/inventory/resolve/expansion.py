@@ -13,7 +13,8 @@ from fleetdeploy.model.fleet import ValuesLayer
 from fleetdeploy.objects.helm_yaml import dump_json
 from fleetdeploy.objects.yaml_nodes import MAX_DEPTH, MAX_VALUES, size_of_text
 
-# An expression that an alias repeats is cheap to ask for and slow to fill in, so it counts more.
+# Repeating an expression through an alias takes little text but much time to fill in, so each
+# repeat counts as this many bytes towards the limit.
 _BYTES_PER_REPEAT = 64
 _TOO_MUCH = f"more than {MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB"
 
@@ -21,8 +22,8 @@ _TOO_MUCH = f"more than {MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB"
 class Expansion:
     """Expands the documents of one target. Together they get the limits of one file.
 
-    Aliases can repeat an expression that itself stands for much, so each document is measured
-    before it is written.
+    Aliases can repeat an expression whose value is large, so each document is measured before it is
+    built.
     """
 
     def __init__(self, resolver: Resolver, scope: Scope, *, partly: bool = False) -> None:
@@ -80,12 +81,12 @@ class Expansion:
             parts = self.resolver.parts(template, self.scope)
             return once(("text", parts), partial(self._of_text, parts, template.line))
         value = self.resolver.value(template.parts[0], self.scope)
-        # The inventory keeps its vars alive, so a list or a mapping is known by its address.
+        # The inventory keeps its vars alive, so `id` is a safe cache key for a list or a mapping.
         key = id(value) if isinstance(value, list | dict) else value
         return once((type(value), key), partial(self._of_value, value, template.line))
 
     def _of_text(self, parts: tuple[str, ...], line: int) -> Fragment:
-        # Escaping is slow, and a long part is mostly the same for all targets.
+        # Escaping is slow, and targets usually share the long parts, so each part is cached.
         escaped = (self.resolver.once(("escaped", part), partial(_escaped, part)) for part in parts)
         text = '"{}"'.format("".join(escaped))
         self._report.count_expanded(sys.getsizeof(text), line)

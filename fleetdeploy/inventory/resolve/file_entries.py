@@ -15,7 +15,7 @@ from fleetdeploy.model.fleet import Patch, PatchBody, ValuesLayer
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.yaml_nodes import Pairs, YamlError
 
-# Values stay text, while a patch is held as data, which takes about this much memory.
+# The memory that each value of a patch takes. Unlike Helm values, patches are held parsed.
 _BYTES_PER_PATCH_VALUE = 64
 
 
@@ -69,7 +69,7 @@ def _from_program(
 ) -> list[ValuesLayer]:
     resolver, secret = expansion.resolver, spec.secret is not False
     if name:
-        # This shows a missing file also where the program is not run.
+        # Read the file now, so that a missing one is reported even if the program is not run.
         resolver.content(*resolver.locate(name, spec.line))
     if not (secret or generate):
         return []

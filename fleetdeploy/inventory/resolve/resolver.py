@@ -50,9 +50,9 @@ class Resolver:
 
     @contextmanager
     def making(self, effort: Effort | None) -> Iterator[None]:
-        """Set how hard the body tries for secrets. None changes nothing.
+        """Set how hard to try for secrets inside the `with` block. None keeps the current effort.
 
-        A secret that the body does not get raises Consequence.
+        Asking for a secret that is withheld or unavailable raises Consequence.
         """
         outer, self._effort = self._effort, effort or self._effort
         try:
@@ -61,7 +61,7 @@ class Resolver:
             self._effort = outer
 
     def once(self, key: tuple[object, ...], produce: Callable[[], T]) -> T:
-        """Return the result for a key, produced on first use. A ProblemError is kept too."""
+        """Call `produce` once for each key, and cache its result or its ProblemError."""
         if key not in self._results:
             try:
                 self._results[key] = produce()
@@ -102,7 +102,7 @@ class Resolver:
         return self.once(("joined", parts), join)
 
     def parts(self, template: Template, scope: Scope) -> tuple[str, ...]:
-        """Return the text of each part of a template. Together they may be as long as a file."""
+        """Return the text of each part of a template. The total must fit the file size limit."""
         parts = []
         for part in template.parts:
             with self.report.catching(template.line, scope.subject):
@@ -145,13 +145,15 @@ class Resolver:
     def credential(self, template: Template, scope: Scope) -> str:
         """Return a credential's text, and mask its parts that come from the environment."""
         text = self.text(template, scope)
-        self.secrets.update(os.environ[x.name] for x in template.lookups if x.root == "env")
+        self.secrets.update(
+            os.environ[lookup.name] for lookup in template.lookups if lookup.root == "env"
+        )
         return text
 
     def address(self, template: Template, scope: Scope) -> str:
         """Return a URL, which may hold secrets, with its values escaped."""
         return expressions.fill_url(
-            template, lambda x: self.credential(Template((x,), template.line), scope)
+            template, lambda lookup: self.credential(Template((lookup,), template.line), scope)
         )
 
     def command(self, command: Sequence[Template], scope: Scope) -> tuple[tuple[str, ...], Path]:
@@ -190,14 +192,18 @@ class Resolver:
     def matches(self, template: Template, scope: Scope, *, optional: bool = False) -> list[str]:
         """Return the files for a path or a glob. A substituted value is never a wildcard."""
         name, line = self.word(template, scope), template.line
-        is_glob = any(isinstance(x, str) and globs.WILDCARD.search(x) for x in template.parts)
+        is_glob = any(
+            isinstance(part, str) and globs.WILDCARD.search(part) for part in template.parts
+        )
         if not (is_glob or optional):
             return [name]
         if not globs.is_absent(self._globs.path(from_inventory(name, line))):
             return [name]
         pattern = "".join(
-            x if isinstance(x, str) else glob.escape(self.text(Template((x,), line), scope))
-            for x in template.parts
+            part
+            if isinstance(part, str)
+            else glob.escape(self.text(Template((part,), line), scope))
+            for part in template.parts
         )
         search = partial(self._globs.matches, pattern, folder_of(line))
         found = self.once(("glob", pattern, folder_of(line)), search) if is_glob else []
@@ -209,18 +215,22 @@ class Resolver:
     def output(
         self, command: Sequence[Template], scope: Scope, file: str = "", *, secret: bool = True
     ) -> Output:
-        """Run a command, with any `file` as its last word, unless its secret is withheld."""
+        """Run a command, with `file` as its last argument if there is one.
+
+        Raises Consequence if the output is `secret` and secrets are being withheld.
+        """
         if secret and self._effort is Effort.WITHHOLD:
             raise Consequence
         return self._run(command, scope, file, secret=secret)
 
     def listing(self, command: Sequence[Template], scope: Scope) -> Output:
-        """Run a command that lists namespaces. It is never withheld, as it tells the fleet."""
+        """Run a command that lists namespaces. It is never withheld, as it defines the targets."""
         return self._run(command, scope, "", secret=True)
 
     def secret(self, spec: SecretSpec, scope: Scope) -> str:
         """Return a secret's value, and add it to those that are masked."""
-        # A variable costs nothing to read, and is then masked wherever it turns up.
+        # An environment variable is read even when secrets are withheld. That costs nothing, and
+        # gets its value masked.
         if self._effort is Effort.WITHHOLD and not spec.env:
             raise Consequence
         try:
@@ -241,7 +251,7 @@ class Resolver:
         raise Consequence
 
     def _fetch_secret(self, spec: SecretSpec, scope: Scope) -> tuple[str, str]:
-        """Return words for where the secret comes from, and its value."""
+        """Return a description of the secret's source, for messages, and the secret's value."""
         if spec.env:
             name = self.public(spec.env, scope)
             if name not in os.environ:
@@ -258,12 +268,13 @@ class Resolver:
             output = self.output(spec.command or (), scope)
             name, raw = output.name, output.content
         text = files.decode(raw, name)
-        # An editor or `echo` ends a password with a newline. A key in PEM needs its own.
+        # Drop the newline that an editor or `echo` adds to a one-line password. A secret of several
+        # lines, such as a PEM key, keeps its final newline.
         line = text.rstrip("\r\n")
         return name, text if "\n" in line else line
 
     def _run(self, command: Sequence[Template], scope: Scope, file: str, *, secret: bool) -> Output:
-        # Once is enough: a command that hangs must not do so for each of a thousand targets.
+        # Do not run a failed command again, or one that hangs would time out for every target.
         if command in self._failed_commands:
             raise Consequence
         words, folder = self.command(command, scope)

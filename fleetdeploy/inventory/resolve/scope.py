@@ -23,7 +23,7 @@ class Scope:
     """The layers and labels that give expressions their values."""
 
     layers: Sequence[Layer]
-    """The weakest first."""
+    """The layers in the order in which they apply, so the last one wins."""
     labels: Mapping[str, str]
     subject: str | None = None
     """The target or the cluster, for messages."""
@@ -41,7 +41,7 @@ class Scope:
         return self.labels.get(lookup.name or lookup.root)
 
     def is_null(self, lookup: Lookup) -> bool:
-        """Tell whether it names a var that the inventory sets to null."""
+        """Tell whether an expression names a var that the inventory sets to null."""
         return lookup.root == "vars" and self._variable(lookup.name) == (None, False)
 
     @property
@@ -50,7 +50,7 @@ class Scope:
         return next((layer for layer in self.layers if isinstance(layer, NamespaceSpec)), None)
 
     def secret(self, name: str) -> SecretSpec | None:
-        """Return the source that the last layer with this secret gives."""
+        """Return a secret's source, from the last layer that defines it."""
         for layer in reversed(self.layers):
             if name in layer.secrets:
                 return layer.secrets[name]
@@ -123,7 +123,11 @@ def _hint(lookup: Lookup, known: tuple[str, ...]) -> str:
 
 
 def is_fixed(part: Section | Template, scope: Scope | None = None) -> bool:
-    """Tell whether it is the same for every target. With a scope, it may use secrets that are."""
+    """Tell whether a part of the inventory resolves to the same for every target.
+
+    It may read only environment variables and, if `scope` is given, secrets whose sources are the
+    same for every target.
+    """
     for lookup in lookups(part):
         source = scope.secret(lookup.name) if scope and lookup.root == "secrets" else None
         if not (lookup.root == "env" or (source and is_fixed(source))):

@@ -117,7 +117,8 @@ class ReleaseSpec(ReleaseLayer):
 
     def check(self) -> None:
         super().check()
-        # Without one of these, it would go to the wrong places, and raise false problems there.
+        # If one of these could not be read, the release would go to the wrong namespaces, and cause
+        # misleading problems there.
         self.give_up_without(["per", "namespace", "selector"])
         if self.per == "cluster" and not self.namespace:
             raise ProblemError("`per: cluster` needs a `namespace`", "Add `namespace: ...` here.")

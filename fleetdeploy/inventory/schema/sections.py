@@ -21,7 +21,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 S = TypeVar("S", bound="Section")
 
-# An editor types `1.10` and `true` before it checks them, while here they are text.
+# An editor takes `1.10` for a number and `true` for a boolean, while fleetdeploy reads both as
+# text. So the schema of a text must allow all three types.
 TEXT_SCHEMA: Json = {"type": ["string", "number", "boolean"]}
 
 
@@ -123,7 +124,7 @@ def by_name(check_name: Callable[[str], object], item: Reader[T]) -> Reader[dict
 
 
 def is_written_null(node: Node) -> bool:
-    """Tell whether a node is `null` or `~`. A key with nothing after it may be an oversight."""
+    """Tell whether a node is an explicit `null` or `~`, and not a value that was left blank."""
     return isinstance(node, Scalar) and bool(node.text) and is_empty(node)
 
 
@@ -185,7 +186,7 @@ class Section:
         given = {}
         is_whole = True
         has_stand_in = False
-        # The key that a single value is short for cannot be left out.
+        # In the shorthand form, a null must be an error, and not unset the only key.
         may_unset = isinstance(node, Pairs)
         for name, (attribute, key) in cls.keys.items():
             if name in nodes:
@@ -206,7 +207,7 @@ class Section:
         try:
             found.check()
         except ProblemError:
-            # The conflict may be with a default that only stands in for a key that is wrong.
+            # A key that could not be read has its default, which may be what caused this conflict.
             if has_stand_in:
                 raise Consequence from None
             raise

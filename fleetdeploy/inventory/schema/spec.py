@@ -102,7 +102,7 @@ def _kubeconfig(node: Node, reading: Reading) -> KubeconfigSpec | tuple[Template
 
 
 def _namespaces(node: Node, reading: Reading) -> tuple[NamespaceSpec, ...]:
-    # With its items commented out, the list would silently become the top level's.
+    # If all items are commented out, a cluster would silently get the top level's namespaces.
     if is_empty(node):
         raise ProblemError("`namespaces` has no value", "List some, or write [] to mean none.")
     if isinstance(node, Items):

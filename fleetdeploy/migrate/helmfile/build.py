@@ -37,9 +37,9 @@ class State:
 
     file: Path
     listed: Json = field(repr=False)
-    """What helmfile prints of it. Its releases name their values files."""
+    """The output of `helmfile build` for this file, in which values files appear by name."""
     embedded: Mapping[Identity, Json] = field(default_factory=dict, repr=False)
-    """Each release that is switched on, with the content of each file in place of its name."""
+    """The enabled releases from `--embed-values`, with each values file's content inlined."""
 
     @property
     def releases(self) -> list[Json]:
@@ -110,7 +110,7 @@ def _with_contents(state: State, embedded: State) -> State:
 
 
 def _selectors(listed: Sequence[State]) -> list[str]:
-    """Return flags that leave out what is switched off, as its templates need not work."""
+    """Return `--selector` flags that skip disabled releases, whose templates may not render."""
     off, on = set(), []
     for state in listed:
         for release in state.releases:
@@ -195,12 +195,12 @@ class Folder:
         return None
 
     def written(self, name: str | Path) -> str:
-        """Spell a path as the inventory must."""
+        """Return a path as the inventory writes it: from its own folder, and escaped."""
         kept = os.path.isabs(name) or str(name).startswith("~")  # noqa: PTH117
         return literal(str(name) if kept else relative(self.path / name, self.inventory))
 
     def entry(self, path: Path) -> str:
-        """Spell a file's path for `valuesFiles`, where it is read as a glob."""
+        """Return a file's path for `valuesFiles`, escaped so that it is not read as a glob."""
         return glob.escape(self.written(os.path.relpath(path, self.path)))
 
     def reference(self, text: str) -> Reference:

@@ -9,7 +9,7 @@ from fleetdeploy.migrate.draft_values import literal, secret_use, vals_source
 from fleetdeploy.migrate.helmfile.build import REFERENCE, Folder, LeftOutError
 from fleetdeploy.model.objects import Json
 
-# What is left of a password with an unencoded /, ? or # in it.
+# Matches a password that was not removed from a URL, as it has an unencoded /, ? or # in it.
 _UNCLEAR_LOGIN = re.compile(r"://[^/]*[:?#].*@")
 _FILES = ("caFile", "certFile", "keyFile")
 _CARRIED_FOR_CHARTS = {
@@ -27,7 +27,10 @@ _HELMS_KEYRING = "~/.gnupg/pubring.gpg"
 
 
 class Chart:
-    """The chart of one release, whose keys include helmfile's defaults. Raises LeftOutError."""
+    """Translates the chart of one release. Raises LeftOutError if that is not possible.
+
+    `release` must have `helmDefaults` merged in.
+    """
 
     def __init__(self, release: Json, repositories: list[Json], folder: Folder) -> None:
         self._folder = folder
@@ -57,7 +60,7 @@ class Chart:
         path = self._folder.path / address
         if not (path.is_file() or (path / "Chart.yaml").is_file()):
             raise LeftOutError("it is made by kustomize or from plain manifests, and has no chart")
-        self.version = ""  # Helm ignores it.
+        self.version = ""  # Helm ignores the version of a local chart.
         return {"name": self._folder.written(address)}
 
     def _elsewhere(self, address: str) -> Json:
@@ -78,7 +81,7 @@ class Chart:
             raise LeftOutError(f"the address of the repository {alias} may hold a password")
         self.source = {"repo": literal(address), "name": name}
         for key in ("username", "password"):
-            # helmfile reads the same variables.
+            # helmfile also reads ALIAS_USERNAME and ALIAS_PASSWORD, so keep those names.
             variable = re.sub(r"\W", "_", f"{alias}_{key}").upper()
             given = str(repository.get(key, ""))
             if REFERENCE.search(given):

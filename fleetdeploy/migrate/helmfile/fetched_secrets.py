@@ -1,4 +1,4 @@
-"""Finds the texts that helmfile has fetched or decrypted, as it prints them like any other.
+"""Finds the secrets that helmfile has fetched or decrypted, which its output does not mark.
 
 A text counts as fetched if a file may fetch secrets, and the text is not in that file's source.
 """
@@ -14,14 +14,15 @@ from fleetdeploy.objects.fields import scalars
 
 _FUNCTIONS = re.compile(r"fetchSecretValue|expandSecretRefs")
 _INLINE_KEYS = ("values", "set", "setString", "jsonPatches", "strategicMergePatches")
-# Shorter texts could add up to a secret by chance.
+# Shorter inputs are ignored, because a real secret could be made up of them by chance.
 _SHORTEST_INPUT = 3
 
 
 def secrets_in_file(source: str | None, resolved: Any, inputs: Any = None) -> set[str]:
     """Return what a values file may have fetched. Without a `source`, that is every text.
 
-    The `inputs` are what a template can see. A reference among them is fetched once it is used.
+    The `inputs` are the values that a template can see. helmfile fetches a `ref+` reference among
+    them when the template uses it.
     """
     if source is not None and not (_FUNCTIONS.search(source) or has_reference([source, inputs])):
         return set()
@@ -47,7 +48,8 @@ def secrets_in_state(state: State, folder: Folder, environment: str) -> set[str]
     source, rendered = "\n".join([*files, *inline]), state.environment
 
     found = set()
-    # References stay as they are here, so only these can have brought a secret.
+    # helmfile leaves `ref+` references in an environment unresolved. A secret can come only from
+    # encrypted files, remote files or a template function.
     if chosen.get("secrets") or any(map(is_remote, names)) or _FUNCTIONS.search(source):
         found |= _not_in(source, rendered)
     template = folder.read(state.file.name) or ""

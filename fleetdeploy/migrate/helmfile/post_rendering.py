@@ -36,7 +36,7 @@ def post_renderer(
     """Return the command of a release's post-renderer. Under Helm 4 that is a plugin's command."""
     name = release["postRenderer"]
     arguments = [literal(word) for word in release.get("postRendererArgs") or () if word]
-    # For Helm 4, helmfile takes the name of a script for that of a plugin.
+    # Under Helm 4, helmfile turns a script's name into a plugin's name by dropping the suffix.
     plugin_name = Path(name).stem if name.endswith((".sh", ".bash")) else name
     if plugin_name not in plugins:
         if "/" not in name and not shutil.which(name):
@@ -144,7 +144,7 @@ def _merge_patch(document: Json) -> Json:
 def _may_hold_a_secret(entry: Json, known: Collection[str]) -> bool:
     documents = [entry["patch"]]
     if isinstance(entry["patch"], list):
-        # The last step of an operation's path says most about its value.
+        # Use the last segment of each operation's path as the key, since keys suggest secrets.
         documents = [
             {str(operation.get("path")).rpartition("/")[2]: operation.get("value")}
             for operation in mappings(entry["patch"])

@@ -1,4 +1,4 @@
-"""Turns a helmfile's releases into those of a stack, with a note for all that does not fit."""
+"""Turns a helmfile's releases into a stack's releases, and notes what cannot be carried over."""
 
 import os
 import re
@@ -84,7 +84,8 @@ class Translation:
                 found[release.address] = release
         for address, release in found.items():
             self._found.setdefault(address, []).append(release)
-        # Templates repeat these in values all the time, and the inventory shows them anyway.
+        # Names of environments, contexts, namespaces and releases are not secrets. Values often
+        # repeat them, and the inventory shows them anyway.
         self.secrets -= {environment.name or "default", *(part for key in found for part in key)}
 
     def releases(self) -> list[StackRelease]:
@@ -209,7 +210,7 @@ def _without_environment(release: StackRelease) -> StackRelease:
 
 
 def _settings(whole: Json, own: Json) -> Json:
-    """Translate a release's options. `whole` has helmfile's defaults too, and `own` has not."""
+    """Translate a release's options. `own` has its own keys, and `whole` adds `helmDefaults`."""
     helm = {
         ours: whole[theirs]
         for theirs, (ours, default) in _HELM_OPTIONS.items()
@@ -221,7 +222,7 @@ def _settings(whole: Json, own: Json) -> Json:
     seconds = whole.get("timeout", 0)
     if seconds > 0:
         rollout["timeout"] = f"{seconds}s" if seconds % 60 else f"{seconds // 60}m"
-    # In `helmDefaults`, helmfile prints false also for what nobody wrote.
+    # Use the release's own keys here, because helmfile prints false for unset `helmDefaults`.
     if own.get("atomic") is False and not whole.get("rollbackOnFailure"):
         rollout["onFailure"] = "keep"
     health = {"wait": False} if own.get("wait") is False else {}

@@ -82,7 +82,8 @@ class Values:
             self._add_values(entry, content)
         layers = [*(file.content for file in self.files), self.inline]
         if reduce(helm_yaml.merge, layers) != self._merged:
-            # An inline value has emptied a mapping between two others, which no later one can do.
+            # Inline values now apply after all files, which gives another result if one cleared a
+            # mapping between two files. In that case, inline everything.
             self.files, self.inline = [], self._merged
         for entry, content in self._paired(listed.get("secrets"), embedded.get("secrets")):
             self._add_encrypted(entry, content)
@@ -102,7 +103,7 @@ class Values:
         self._merged = helm_yaml.merge(self._merged, own)
 
     def _plain_file(self, name: str) -> ValuesFile | None:
-        """Return a file that the inventory can name, since helmfile gives it to Helm as it is."""
+        """Return the file if helmfile passes it to Helm unchanged, so the inventory can name it."""
         path = self._folder.find(name)
         if not path or path.suffix == ".gotmpl":
             return None
@@ -159,7 +160,8 @@ class Values:
         source = None if is_remote(name) else self._folder.read(name)
         if source is not None and not name.endswith(".gotmpl"):
             with suppress(yaml.YAMLError):
-                # Helm gets such a file as it is, and reads `yes` otherwise than helmfile does.
+                # helmfile passes such a file on unchanged, so parse it as Helm does. The two differ
+                # on words such as `yes`.
                 written = helm_yaml.merged_values([source.encode()])
                 return self._restored(content, written) if REFERENCE.search(source) else written
         fetched = secrets_in_file(source, content, self._inputs)
@@ -180,7 +182,7 @@ class Values:
                 return {k: self._restored(v, written.get(k)) for k, v in resolved.items()}
         elif isinstance(written, list) and isinstance(resolved, list):
             return list(map(self._restored, resolved, written))
-        # Nothing is written here if helmfile has read a key, such as `y`, in another way.
+        # `written` is None if helmfile has parsed a key, such as `y`, differently from Helm.
         source = None if written is None else str(written)
         self.secrets |= secrets_in_file(source, resolved)
         return resolved
@@ -215,7 +217,10 @@ def _spelled(value: Any) -> str:
 
 
 def _as_helm(value: Any, source: str, key: str = "") -> Any:
-    """Undo helmfile's printing of a template's `yes` as text, and of its dates as times."""
+    """Return a template's values as Helm would parse them.
+
+    helmfile prints an unquoted `yes` as a string and a date as a timestamp, which this undoes.
+    """
     if isinstance(value, dict):
         return {name: _as_helm(item, source, name) for name, item in value.items()}
     if isinstance(value, list):
@@ -229,7 +234,7 @@ def _as_helm(value: Any, source: str, key: str = "") -> Any:
 
 
 def _without(values: Json, later: Json) -> Json:
-    """Return what is left to say of `values` when `later` is merged over them."""
+    """Return the part of `values` that `later` does not override."""
     kept: Json = {}
     for key, value in values.items():
         if key not in later:
