@@ -1,7 +1,7 @@
-"""Finds the objects that bear a release's name, though no revision of it lists them.
+"""Finds the objects that are annotated as a release's, though none of its revisions lists them.
 
-Helm takes them over in silence. They may be a serving release whose records are lost, or are kept
-by another storage driver.
+Helm adopts such objects without a warning. They may belong to a running release whose records are
+lost, or are kept by another storage driver.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -27,7 +27,7 @@ _HINT = (
 def unrecorded(
     unlisted: Iterable[Manifest], live: Mapping[ObjectRef, Json], release: ReleaseId
 ) -> dict[ObjectRef, Json]:
-    """Return the live objects, among these, that already bear the release's name."""
+    """Return the live objects of `unlisted` whose annotations name this release as their owner."""
     found = {m.ref: live[m.ref] for m in unlisted if m.ref in live}
     return {
         ref: body
@@ -53,14 +53,14 @@ def check(found: Mapping[ObjectRef, Json], adopt: bool) -> Iterator[Failure | st
 def stamp(found: Mapping[ObjectRef, Json], history: History) -> dict[str, str]:
     """Return the label that records how old an install's adopted objects are.
 
-    It goes in Helm's own record, where it outlasts a run that is killed.
+    The label goes on Helm's release record, so it survives even if the run is killed.
     """
     moments = [*map(created, found.values()), *filter(None, [adopted_until(history)])]
     return {labels.ADOPTED: str(int(max(moments).timestamp()))} if moments else {}
 
 
 def adopted_until(history: History) -> datetime | None:
-    """Return when the newest object was created that the release's install took over."""
+    """Return the creation time of the newest object that the release's install adopted."""
     if state_of(history) is ReleaseState.ABSENT:
         return None
     seconds = history[-1].labels.get(labels.ADOPTED, "")

@@ -1,4 +1,4 @@
-"""Finds the objects that a target cannot have, on one cluster. Their order plays no part."""
+"""Finds the ownership conflicts on one cluster. The order of the targets does not matter."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -38,13 +38,13 @@ class Claimant:
     chart_version: str
     contents: Contents
     had: Collection[ObjectRef] = ()
-    """What its release holds today, hooks included."""
+    """The objects that the target's release holds today, hooks included."""
     chart_name: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """One target's wish for one object."""
+    """One target's claim to one object."""
 
     claimant: Claimant
     manifest: Manifest
@@ -55,6 +55,11 @@ class Claim:
         """The claim as the rules for shared objects see it."""
         claimant = self.claimant
         return Sharer(claimant.release, claimant.chart_version, self.manifest, claimant.chart_name)
+
+    @property
+    def at_home(self) -> bool:
+        """Whether the object is in the namespace of the claimant's release."""
+        return self.manifest.ref.namespace == self.claimant.release.namespace
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,12 +86,12 @@ class Clash:
 
 @dataclass(frozen=True, slots=True)
 class Live:
-    """What the cluster holds of the claimed objects and their owners."""
+    """The live state of the claimed objects, and of the releases that own them."""
 
     objects: Mapping[ObjectRef, Json]
     """Metadata is enough, except for shared objects and for hooks that stay."""
     ours: Collection[ReleaseId] = ()
-    """The inventory's releases on this cluster, selected or not."""
+    """The inventory's releases on this cluster that are not held, whether selected or not."""
     gone: Collection[ReleaseId] = ()
     """Claimants of shared objects whose release no longer exists."""
 
@@ -178,9 +183,8 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
         return None if had_it else (f"{taken} (--adopt takes it over)", ())
     if hook_of(found) is None:
         return taken, ()
-    # Helm marks no owner on a hook, so only its place and its content tell whose it is.
-    at_home = claim.manifest.ref.namespace == claim.claimant.release.namespace
-    if at_home or had_it:
+    # Helm puts no owner annotations on a hook, so only its namespace and content show whose it is.
+    if claim.at_home or had_it:
         return None
     if claim.ownership is Ownership.PASSING_HOOK:
         message = "another release's hook, which this one would delete"

@@ -28,7 +28,7 @@ class Contest:
     live: Live
 
     def sharers(self, manifests: Iterable[Manifest]) -> list[set[ReleaseId]]:
-        """Return the releases that share each of these objects, if it exists."""
+        """Return, for each of these objects that exists, the releases that share it."""
         found = (self.found.objects.get(manifest.ref) for manifest in manifests)
         return [sharing.sharers_of(live) for live in found if live]
 
@@ -44,9 +44,8 @@ async def find_conflicts(
     whole: list[Manifest] = []
     for claimant in claimants:
         for claim in conflicts.claims_of(claimant):
-            at_home = claim.manifest.ref.namespace == claimant.release.namespace
             compared = claim.ownership is Ownership.SHARED or (
-                claim.ownership is Ownership.STAYING_HOOK and not at_home
+                claim.ownership is Ownership.STAYING_HOOK and not claim.at_home
             )
             (whole if compared else brief).append(claim.manifest)
     found, rest = await cluster.read(brief), await cluster.read(whole, metadata_only=False)
@@ -75,7 +74,7 @@ def failure_of(clash: Clash) -> Failure:
 def shared_plans(
     cluster: str, claimants: Iterable[Claimant], result: Contest
 ) -> Iterator[SharedPlan]:
-    """Yield, for each shared object that is not in conflict, who will hold it and with what."""
+    """Yield the planned claimants, subjects and rules of each shared object without a conflict."""
     in_conflict = {clash.ref for clash in result.clashes}
     for ref, claims in conflicts.by_object(claimants).items():
         if claims[0].ownership is not Ownership.SHARED or ref in in_conflict:

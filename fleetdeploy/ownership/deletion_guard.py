@@ -1,7 +1,8 @@
-"""The guard that every deletion passes, in the plan and again under the target's lock.
+"""Checks every deletion for data loss, in the plan and again under the target's lock.
 
-Owner references point upward, so it starts from the data. That takes one list of each kind of
-data, and one read for each level of owners, however many other kinds the cluster has.
+An ownerReference points from a dependent to its owner, so the search starts from the objects that
+hold data and follows their owners. That takes one list for each kind that holds data, and one read
+for each level of owners, however many other kinds the cluster has.
 """
 
 from collections.abc import Collection
@@ -47,7 +48,7 @@ class Inspection:
 class DeletionGuard:
     """Finds out what a change would delete on one cluster, and what data would go with it.
 
-    It sees the cluster at one moment, so targets that share a guard also share its lists.
+    A guard caches the lists that it reads, so targets that share a guard see the same snapshot.
     """
 
     def __init__(self, cluster: ClusterContext) -> None:
@@ -59,8 +60,9 @@ class DeletionGuard:
     ) -> Inspection:
         """Read the live objects, and classify what a removal would delete.
 
-        Give `found` if what leaves, and the hooks, have just been read. With `keep_keys`, Secrets
-        are spared if data that they may open stays. Raises FailureError.
+        Pass `found` if the removal's objects and hooks have just been read. With `keep_keys`,
+        Secrets are spared if data stays behind, since they may hold its password. Raises
+        FailureError.
         """
         cluster = self._cluster
         found = found or await cluster.read((*removal.leaving, *removal.hooks))
@@ -148,7 +150,8 @@ class DeletionGuard:
         while refs := {owner.ref for node in level.values() for owner in node.owners} - asked:
             asked |= refs
             kinds = {ref: served.preferred(*ref.group_kind) for ref in refs}
-            # A cluster-scoped object cannot have a namespaced owner, and is never collected for it.
+            # A cluster-scoped object cannot have a namespaced owner, and the garbage collector
+            # never deletes it because of such a reference.
             wanted = {r: k for r, k in kinds.items() if k and k.namespaced == bool(r.namespace)}
             found = await read_many(kube, ((k, r) for r, k in wanted.items()), metadata_only=True)
             unreadable |= found.forbidden | (refs - wanted.keys())

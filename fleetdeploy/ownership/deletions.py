@@ -41,19 +41,19 @@ class Removal:
     release: ReleaseId
     leaving: Sequence[Manifest] = ()
     hooks: Sequence[Manifest] = ()
-    """The hooks that run. Whatever has their names is deleted."""
+    """The hooks that run. A delete policy also deletes any live object with a hook's name."""
     before: Sequence[Manifest] = ()
     """The objects of each revision that may have shaped the live ones."""
     after: Contents = field(default_factory=Contents)
     uninstall: bool = False
     shared: bool = False
-    """The release is the last claimant of what leaves."""
+    """Whether the objects in `leaving` are shared, and this release is their last claimant."""
     older_until: datetime | None = None
-    """For an undo: what was created until then was there before the change."""
+    """For an undo: objects that were created up to this time predate the change, and stay."""
     adopted: Collection[ObjectRef] = ()
-    """For an undo: what the change took over, whatever its date."""
+    """For an undo: the objects that the change adopted, which stay whatever their age."""
     unproven: Collection[ObjectRef] = ()
-    """What only failed revisions list. It goes only if it bears the release's marks."""
+    """The objects that only failed revisions list. They stay unless annotated as the release's."""
 
     @classmethod
     def of(cls, release: ReleaseId, operation: Operation) -> Self:
@@ -170,7 +170,7 @@ def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | No
         return "it is not this release's to delete"
     if manifest.ref in removal.unproven and found and not labels.owner(found):
         return "it is not this release's to delete"
-    # It would be made as a hook, and then deleted for having left the manifest.
+    # Otherwise the object would be created as a hook, and then pruned for having left the manifest.
     if any(hook.ref == manifest.ref for hook in removal.after.hooks):
         return "it is a hook now"
     older = removal.older_until and found and created(found) <= removal.older_until
@@ -183,7 +183,10 @@ def _has_a_delete_policy(manifest: Manifest) -> bool:
 
 
 def _is_foreign(found: Json | None, release: ReleaseId) -> bool:
-    """Tell whether the object with a hook's name is someone else's. Hooks bear no owner."""
+    """Tell whether the live object that has a hook's name is someone else's.
+
+    Helm puts no owner annotations on hooks, so an unowned hook is assumed to be this release's.
+    """
     if found is None:
         return False
     if sharers := sharing.sharers_of(found):

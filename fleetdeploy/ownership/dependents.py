@@ -11,7 +11,7 @@ from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.manifests import group_kind
 
 Losses = Mapping[ObjectRef, tuple[ObjectRef, ...]]
-"""The data that is deleted with each object. An empty tuple means that we may not look."""
+"""The data that is deleted with each object. An empty tuple means that we lack rights to tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,9 +108,9 @@ def _able_to_own(ref: ObjectRef, candidates: Iterable[ObjectRef]) -> list[Object
 def _causes(
     ref: ObjectRef, deleted: Collection[ObjectRef], graph: OwnerGraph, path: frozenset[ObjectRef]
 ) -> set[ObjectRef] | None:
-    """Return the deleted or unreadable objects that an object goes with, or None if it stays.
+    """Return the deleted or unreadable objects that would cause `ref` to go, or None if it stays.
 
-    The garbage collector takes an object when its last owner has gone, so a cycle stays.
+    The garbage collector deletes an object once its last owner is gone, so a cycle of owners stays.
     """
     itself = {ref} if ref in deleted else None
     if ref in graph.unreadable:
@@ -142,7 +142,8 @@ def deletes_claims(manifest: Manifest, when: str) -> bool:
 def scale_down_candidates(old: Iterable[Manifest], new: Iterable[Manifest]) -> Iterator[Manifest]:
     """Yield the StatefulSets that may lose claims by shrinking.
 
-    Only the live object can settle it, as someone may have changed its replicas or its policy.
+    Only the live StatefulSet can tell for sure, as someone may have changed its replicas or its
+    retention policy.
     """
     before = {m.ref: m.body for m in old if has_claims(m)}
     for manifest in filter(has_claims, new):

@@ -17,7 +17,7 @@ _LONGEST_RELEASE_NAME = 53
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A change at the top level of the inventory, or to one release there."""
+    """An unproven fix: a change to the inventory's top level, or to one entry under `releases`."""
 
     summary: str
     release: str | None = None
@@ -55,13 +55,13 @@ class Harm:
     gone: tuple[str, ...]
     """The objects that are no longer rendered."""
     stranded: tuple[str, ...]
-    """Service accounts that stay, and lose a binding. Their pods start, and then cannot work."""
+    """The ServiceAccounts that stay but lose a binding, so their pods start without rights."""
 
 
 def patch_for(changes: Mapping[str | None, Json]) -> Json:
     """Return the inventory patch that makes these changes.
 
-    The changes are by the key of each release, which is None in an inventory with one chart.
+    `changes` is indexed by release key, which is None in an inventory with a single chart.
     """
     return changes[None] if None in changes else {"releases": dict(changes)}
 
@@ -117,9 +117,10 @@ def harm(before: Collection[Manifest], after: Collection[Manifest]) -> Harm:
 def switches(
     chart: Chart, given: Json, template: str
 ) -> tuple[list[tuple[Path, bool]], list[tuple[Path, bool]]]:
-    """Return each boolean value, flipped: those that the template names, and then the others.
+    """Return the chart's boolean values, each flipped, as candidates for turning an object off.
 
-    Both lists have the likeliest first.
+    The first list has the values that the template names, and the second has the others. Both start
+    with the value that is likeliest to work.
     """
     effective = dict(leaves(values.defaults(chart))) | dict(leaves(given))
     path_in_chart = template.partition("/")[2]

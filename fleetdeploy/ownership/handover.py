@@ -1,4 +1,4 @@
-"""Passes an object to a release that does not own it yet: from another target, or from nobody."""
+"""Passes an object to a new release, either from another target or because it has no owner."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -17,11 +17,11 @@ class Takeover:
 
     owner: ReleaseId | None
     manifest: Manifest | None = None
-    """The object as its owner's revision has it, if that still lists it."""
+    """The object's manifest in the owner's revision, if the revision still lists it."""
 
 
 def is_possible(clash: Clash, live: Json | None) -> bool:
-    """Tell whether nothing but the object's present owner stands in the claimants' way."""
+    """Tell whether changing the object's owner would be enough to clear the clash."""
     if live is None or sharing.is_shared(live) or clash.differences:
         return False
     ownerships = [claim.ownership for claim in clash.claims]

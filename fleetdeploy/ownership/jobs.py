@@ -23,8 +23,8 @@ async def to_replace(
 ) -> list[tuple[Manifest, Json]]:
     """Return the Jobs that have changed or failed, with their live objects.
 
-    `old` has the objects of every revision that may have made them. Raises FailureError if one of
-    them is still running.
+    `old` holds the objects of every revision that may have created the Jobs. Raises FailureError if
+    a Job that has changed is still running.
     """
     jobs = [m for m in new.objects if m.ref.group_kind == JOBS.group_kind]
     live = (await cluster.read(jobs, metadata_only=False)).objects
@@ -47,8 +47,8 @@ async def _has_changed(
 ) -> bool:
     """Tell whether a Job has changed in a field that cannot be updated.
 
-    Only the server knows that, as it fills in defaults. It is asked about the chart's changes
-    alone, since admission may have added to the rest.
+    Only the API server can tell, because it fills in defaults. The dry run sends just the fields
+    that the chart has changed, since admission may have modified the others.
     """
     wanted = section(job.body, "spec")
     spec = {} if before else {path[0]: wanted[path[0]] for path, *_ in unmet(wanted, live["spec"])}
@@ -67,7 +67,7 @@ async def _has_changed(
 
 
 async def _is_running(cluster: ClusterContext, live: Json) -> bool:
-    """Tell whether a Job or a Pod may be at work. One that never got its image is not."""
+    """Tell whether a Job or a Pod may be running. Pods that cannot pull an image do not count."""
     if has_ended(live):
         return False
     try:

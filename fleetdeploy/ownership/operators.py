@@ -17,7 +17,7 @@ _ROLES = {("rbac.authorization.k8s.io", kind) for kind in ("Role", "ClusterRole"
 def removed_workloads(removal: Removal, deletions: Deletions) -> list[ObjectRef]:
     """Return the workloads that a change deletes.
 
-    There are none if it also adds a workload, which may be the same one under a new name.
+    Returns nothing if the change also adds a workload, which may be the same one renamed.
     """
     added = leaving(removal.after.objects, removal.before)
     if any(m.ref.group_kind in _WORKLOADS for m in added):

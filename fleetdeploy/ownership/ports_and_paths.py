@@ -43,7 +43,7 @@ def port_clashes(claimants: Sequence[Claimant], live_services: Iterable[Json]) -
         ref, services = wanting[0].manifest.ref, {claim.manifest.ref for claim in wanting}
         if holder:
             place = holder["metadata"]["namespace"], holder["metadata"]["name"]
-            # Whether a release can move a port among its own Services is for the dry run to say.
+            # A release may be moving the port between its own Services. The dry run judges that.
             own = owner == str(wanting[0].claimant.release) or place == (ref.namespace, ref.name)
             if own and len(services) == 1:
                 continue
@@ -78,7 +78,7 @@ def _ports(service: Json) -> set[int]:
 def ingress_warnings(claimants: Sequence[Claimant]) -> dict[str, list[str]]:
     """Return, by target, a warning for each host and path that others on its cluster claim too.
 
-    All get the same words, so that a plan says them once.
+    Every target gets the same wording, so that the plan shows the warning only once.
     """
     routes: dict[tuple[str, str], set[str]] = defaultdict(set)
     for claimant in claimants:

@@ -25,7 +25,8 @@ from fleetdeploy.release.revisions import other_inventory
 async def has_gone(cluster: ClusterContext, release: ReleaseId) -> bool:
     """Tell whether a release is certainly neither installed nor being installed.
 
-    A first install makes its claims before it is recorded, so its lock counts too.
+    A first install claims its shared objects before Helm's record exists, so a release whose lock
+    is held counts as being installed.
     """
     try:
         lease = await cluster.kube.get(LEASES, release_key(release).name, release.namespace)
@@ -57,13 +58,13 @@ class SharedObject:
     ) -> None:
         """Add or renew a release's claim, and write the object.
 
-        A claim that is not `leading` gives way to the content that other claimants want. An object
-        that `stays` keeps its content whatever they want. The claims of `stale` releases are
-        dropped, if those are still uninstalled.
+        Unless `leading` is set, the content is left unchanged if another claimant wants it
+        otherwise. With `stays`, an existing object's content is always left unchanged. The claims
+        of `stale` releases are dropped if those releases are still uninstalled.
 
-        An object that a release owns is taken from it only if that release is one of `ours`, and
-        belongs to no other `inventory`. With no `inventory`, as under --adopt, an object that has
-        no owner is taken too.
+        An object is taken from the release that owns it only if that release is in `ours`, and
+        belongs to no inventory other than `inventory`. If `inventory` is None, as under --adopt, an
+        object that has no owner is taken too.
         """
 
         async def attempt(live: Json | None) -> None:
@@ -89,7 +90,7 @@ class SharedObject:
                 return
             shares = sharing.shares_of(live)
             del shares[release]
-            # The last one to leave must not be kept waiting by claimants that are long gone.
+            # Drop uninstalled claimants, or they would keep the object from ever being deleted.
             for other in list(shares):
                 if not await has_gone(self._cluster, other):
                     break
@@ -105,9 +106,9 @@ class SharedObject:
         await self._retrying(attempt)
 
     async def hand_back(self, release: ReleaseId) -> None:
-        """Make the object an ordinary one of this release, which no longer shares it."""
+        """Turn the shared object into an ordinary object that this release owns."""
         live = await _apply_as_helm(self._cluster, self._manifest, release)
-        # Or Helm 4 would meet our field manager at its next change.
+        # Remove our field manager, or Helm 4's next server-side apply could conflict with it.
         kept = [e for e in live["metadata"]["managedFields"] if e.get("manager") != FLEETDEPLOY]
         marks = {sharing.CLAIMANTS: None}
         await self._patch({"metadata": {"annotations": marks, "managedFields": kept}})
@@ -119,7 +120,8 @@ class SharedObject:
     async def _retrying(self, attempt: Callable[[Json | None], Awaitable[None]]) -> None:
         """Read the object and try a write, again after each conflict.
 
-        Writes are conditional, since a run with another state namespace has other locks.
+        The lock is not enough, because a run with another state namespace uses other locks. Writes
+        are therefore conditional on the resourceVersion.
         """
 
         async def read_and_write() -> None:
@@ -154,7 +156,7 @@ class SharedObject:
     async def _take_from(self, owner: ReleaseId, history: History) -> dict[ReleaseId, Share]:
         """Take the object out of its owner's revisions, and return the owner's share.
 
-        Then no uninstall, upgrade or rollback of the owner deletes it.
+        That keeps a later uninstall, upgrade or rollback of the owner from deleting the object.
         """
         releases, shares = self._cluster.releases, {}
         for revision in history:
@@ -165,7 +167,8 @@ class SharedObject:
             shared = next((m for m in after.shared if m.ref == self._ref), None)
             if shared and revision == revisions.in_service(history):
                 shares[owner] = Sharer(owner, stored.chart_version, shared, stored.chart_name).share
-                # The owner may not be in this run, and would then seem to lack an object.
+                # The edited revision lists a Secret with the owner's claims. Write it now, because
+                # the owner may not be in this run, and would then seem to be missing an object.
                 claims = next(m for m in after.objects if m.ref == contents.claims_ref(owner))
                 await _apply_as_helm(self._cluster, claims, owner)
         return shares
@@ -174,11 +177,12 @@ class SharedObject:
         body = sharing.shared_object(self._manifest.body, shares)
         kube, namespace = self._cluster.kube, self._ref.namespace
         if live is None:
-            # Unlike an apply, this fails if another run was quicker.
+            # Unlike an apply, a create fails if another run has just created the object.
             live = await kube.create(self._resource, body, namespace)
         body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"]
         live = await kube.apply(self._resource, body, namespace, manager=FLEETDEPLOY, force=True)
-        # Fields that Helm, or the create above, still manages would never be pruned.
+        # Drop the managedFields entries of Helm and of the create above. A later apply could never
+        # remove the fields that they still manage.
         entries = live["metadata"].get("managedFields") or []
         kept = [e for e in entries if e.get("manager") != HELM and not _made_by_create(e)]
         if labels.owner(live) or kept != entries:

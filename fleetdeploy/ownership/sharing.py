@@ -1,4 +1,4 @@
-"""Merges what several releases want of one object, and records them in its annotation."""
+"""Merges what several releases want of one object, and records their claims in an annotation."""
 
 import json
 import re
@@ -17,7 +17,7 @@ CLAIMANTS = "fleetdeploy.io/claimants"
 _FORMAT = 1
 _RBAC = "rbac.authorization.k8s.io"
 
-# They name the release or its chart, so they would be wrong on an object that several hold.
+# These labels and annotations name one release or its chart, so a shared object must not have them.
 _PER_RELEASE = re.compile(
     r"app\.kubernetes\.io/(instance|version|managed-by)|(meta\.)?helm\.sh/.*|release|chart|heritage"
 )
@@ -33,10 +33,10 @@ class Share:
     items: tuple[Json, ...] = ()
     """The part that is merged: a binding's subjects, or a role's rules."""
     chart_name: str = ""
-    """Empty in an annotation that an older release has written."""
+    """Empty if an older version of fleetdeploy wrote the annotation."""
 
     def is_from_same_chart(self, other: "Share") -> bool:
-        """Tell whether both have one chart and version. A missing name matches any."""
+        """Tell whether both shares have the same chart and version. A missing name matches any."""
         names = {self.chart_name, other.chart_name} - {""}
         return self.chart_version == other.chart_version and len(names) < 2
 
@@ -72,7 +72,7 @@ def is_shared(live: Json) -> bool:
 def shares_of(live: Json) -> dict[ReleaseId, Share]:
     """Return each release's share of a live object.
 
-    Raises ValueError when the annotation is damaged, or comes from a later release.
+    Raises ValueError if the annotation is damaged, or was written by a newer fleetdeploy.
     """
     if not is_shared(live):
         return {}
@@ -102,7 +102,7 @@ def sharers_of(live: Json) -> set[ReleaseId]:
 
 
 def shared_object(body: Json, shares: Shares) -> Json:
-    """Return an object with all claimants' subjects or rules, and who asked for which."""
+    """Return the object with all claimants' subjects or rules, and the annotation of claims."""
     items = merged_items(shares)
     place = {digests.digest(item): index for index, item in enumerate(items)}
     record = {
@@ -152,7 +152,10 @@ def content(body: Json) -> Json:
 
 
 def disagreements(sharers: Sequence[Sharer], *, merging: bool = True) -> list[str]:
-    """Return the fields on which sharers differ. Unless `merging`, subjects and rules count."""
+    """Return the fields on which the sharers disagree.
+
+    With `merging`, subjects may differ, and so may the rules of different charts or versions.
+    """
     found: set[str] = set()
     first_of_chart: dict[tuple[str, str], Sharer] = {}
     sharers = sorted(sharers, key=lambda sharer: str(sharer.release))
@@ -162,7 +165,8 @@ def disagreements(sharers: Sequence[Sharer], *, merging: bool = True) -> list[st
         found.update(map(dotted, differing(content(first.manifest.body), content(body))))
         found.update(_metadata_differences(first, sharer))
         field = merged_field(body)
-        # Two charts, or two versions, may need different rules. Two tenants of one may not.
+        # Different charts or versions may need different rules, but releases of the same chart
+        # version must agree.
         chart = sharer.chart_name, sharer.chart_version
         peer = first_of_chart.setdefault(chart, sharer) if merging else first
         if field == "rules" or (field and not merging):
@@ -172,7 +176,7 @@ def disagreements(sharers: Sequence[Sharer], *, merging: bool = True) -> list[st
 
 
 def describe(body: Json, shares: Shares) -> list[str]:
-    """Return a plan's lines on a shared object: its subjects, or the rules that not all want."""
+    """Describe a shared object for the plan: its subjects, or the rules that only some want."""
     items = merged_items(shares)
     if merged_field(body) == "subjects":
         names = ("/".join(filter(None, (s.get("namespace"), s.get("name")))) for s in items)

@@ -1,4 +1,4 @@
-"""Decides what becomes of a Job or Pod hook that its run did not see to the end."""
+"""Decides whether to delete a Job or Pod hook that a run has stopped waiting for."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from fleetdeploy.objects.conditions import (
 
 @dataclass(frozen=True, slots=True)
 class Seen:
-    """One look at a hook and its pods."""
+    """A snapshot of a hook and its pods."""
 
     hook: Json
     pods: Sequence[Json]
@@ -34,7 +34,7 @@ class Verdict:
     delete: Sequence[Json] = ()
     """Each is deleted only if it is still as it was seen."""
     left: str = ""
-    """Why it stays, and what may come of that."""
+    """Why the hook is left in place, and what it may still do."""
 
 
 STARTED = Verdict(left="it has started, and may still be running")
@@ -55,8 +55,9 @@ def has_ended(live: Json) -> bool:
 def decide(seen: Seen, uid: str, *, may_delete: bool) -> Verdict:
     """Decide what becomes of the hook that was first seen with this uid.
 
-    A Job goes only once it has no pod left to start. Deleting or suspending it sooner would have
-    a controller delete its pods, with no precondition to spare one that has just started.
+    A Job is deleted only after its waiting pods have been. Deleting or suspending the Job first
+    would make a controller delete the pods without a precondition, even a pod that has just
+    started.
     """
     hook = seen.hook
     if hook["metadata"]["uid"] != uid:

@@ -15,26 +15,30 @@ from fleetdeploy.ownership import dependents
 
 @dataclass(frozen=True, slots=True)
 class VolumeClaims:
-    """The claims of the objects that an undo would delete."""
+    """The PersistentVolumeClaims that some objects create or use."""
 
     bound: Collection[ObjectRef] = ()
     unbound: Mapping[ObjectRef, str] = field(default_factory=dict)
     """The claims that have never been bound, with their uids."""
     hidden: bool = False
-    """There may be more, which the user may not list."""
+    """Whether listing claims failed in some namespace, so that there may be more."""
 
     @property
     def data(self) -> tuple[str, ...]:
-        """The names of those that may hold data."""
+        """The names of the claims that may hold data."""
         return (*map(str, self.bound), *(["a claim that you may not list"] if self.hidden else []))
 
     def is_empty(self, ref: ObjectRef) -> bool:
-        """Tell whether no data goes with a claim, or with a StatefulSet that deletes its claims."""
+        """Tell whether a claim, or a StatefulSet with its claims, can be deleted without loss."""
         return ref in self.unbound or (ref.kind == "StatefulSet" and not self.data)
 
 
 async def read(kube: Kube, users: Sequence[Manifest], since: datetime | None) -> VolumeClaims:
-    """Read the claims of these objects. A custom resource has those that were made `since`."""
+    """Read the volume claims that these objects create or use.
+
+    An operator may create claims for a custom resource. Every bound claim in the resource's
+    namespace therefore counts, unless it is no newer than `since`.
+    """
     bound = []
     unbound = {}
     hidden = False
@@ -77,7 +81,7 @@ def _uses(manifest: Manifest, claim: Json) -> bool:
 
 
 def _may_operate(manifest: Manifest, claim: Json, since: datetime | None) -> bool:
-    """Tell whether an operator may have made a claim for an object. Only its age can tell."""
+    """Tell from a claim's age whether an operator may have created it for this object."""
     return dependents.is_third_party(manifest.ref) and (since is None or created(claim) > since)
 
 

@@ -1,5 +1,5 @@
 """Works out what a command would do to each target, before anything is written.
 
-`fleet_plan` is the way in. `observe` reads, `decisions` chooses an action, and `preflight` finds
-what would make that action fail.
+Start at `fleet_plan`. `observe` reads the clusters, `decisions` chooses an action, and `preflight`
+finds what would make that action fail.
 """

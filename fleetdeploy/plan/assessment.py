@@ -37,20 +37,20 @@ class Update:
     manifest: Manifest
     before: Json | None
     after: Json
-    """These two have only the fields that the diff is to show."""
+    """`before` and `after` hold only the fields that the diff shows."""
 
 
 @dataclass(frozen=True, slots=True)
 class Drift:
-    """One field in which a live object has left its release."""
+    """One field in which a live object differs from its release's manifest."""
 
     ref: ObjectRef
     difference: Difference
     line: str
     repair: bool = False
-    """Whether it is to be set back."""
+    """Whether a run will reset the field to the manifest's value."""
     refusal: Failure | None = None
-    """The cluster's refusal to set it back."""
+    """The API server's refusal of the repair, if the dry run failed."""
 
     @property
     def key(self) -> tuple[ObjectRef, Path]:
@@ -65,33 +65,33 @@ class Assessment:
     target: BoundTarget
     observed: Observed
     desired: Desired | None = None
-    """None while it is blocked before anything could be decided."""
+    """None if nothing has been decided, as for a target that is held or cannot be read."""
     decision: Decision = field(default_factory=Decision)
     checked: FailureAndWarnings = field(default_factory=FailureAndWarnings)
-    """What the checks found. The decision has a failure and warnings of its own."""
+    """The failures and warnings of the checks. Those of the decision are in `decision.checked`."""
     stale_claimants: frozenset[ReleaseId] = frozenset()
-    """Uninstalled releases that its shared objects still list."""
+    """Uninstalled releases that the target's shared objects still list as claimants."""
     upstream: Upstream = field(default_factory=Upstream)
     updates: tuple[Update, ...] = ()
     drift: tuple[Drift, ...] = ()
     own_namespace: Json | None = None
-    """What to create, if some chart of the plan has the namespace among its objects."""
+    """The manifest to create the target's namespace from, if a chart in the plan renders it."""
     render: Render | None = None
-    """Its next revision, once that has been rendered."""
+    """The target's next revision, once it has been rendered."""
     earlier_render: Render | None = None
-    """That of the plan, for a target that is planned again under its lock."""
+    """The plan's render, which can be reused when the target is planned again under its lock."""
     takes: Mapping[ObjectRef, Takeover] = field(default_factory=dict)
-    """The objects that it takes over, from another target or from nobody."""
+    """The objects that the target takes over, either from another target or with --adopt."""
     gives: Collection[ObjectRef] = ()
-    """The objects that it drops and another target takes over, and so does not delete."""
+    """The objects that the target drops but does not delete, because another takes them over."""
     versions: Mapping[ObjectRef, str] = field(default_factory=dict)
-    """Those of its live objects as the plan found them, so that a later edit shows."""
+    """Each live object's generation or resourceVersion when planned, to detect later edits."""
     held_back: "Assessment | None" = None
-    """For a held target that could be read: what would be decided without the hold."""
+    """What would be decided without the hold, if the target is held and could be read."""
 
     @classmethod
     def of(cls, target: BoundTarget) -> "Assessment":
-        """Start the assessment of a target. It is blocked if its cluster did not answer."""
+        """Start the assessment of a target, which is blocked if its cluster did not answer."""
         cluster = target.cluster
         return cls(
             target, Observed(cluster.kube.now()), checked=FailureAndWarnings(cluster.info.failure)
@@ -107,7 +107,7 @@ class Assessment:
         return seen.desiring(self.desired) if self.desired else seen
 
     def noting(self, found: Iterable[FailureOrWarning]) -> "Assessment":
-        """Return a copy with these failures and warnings added. A failure blocks it."""
+        """Return a copy with these failures and warnings added. A failure blocks the target."""
         return replace(self, checked=self.checked + FailureAndWarnings.of(found))
 
     @property
@@ -148,12 +148,12 @@ class Assessment:
 
     @property
     def changes(self) -> bool:
-        """Whether a run would change more than the objects of tests."""
+        """Whether a run would change the target. Running its tests does not count as a change."""
         return not self.blocked and self.overall_action not in (Action.NONE, Action.TEST)
 
     @property
     def may_be_undone(self) -> Change | None:
-        """The upgrade of an earlier run that is healthy, and is rolled back if its soak fails."""
+        """An earlier run's healthy upgrade, if this run would roll it back on a failed soak."""
         observed = self.observed
         healthy = observed.health is not None and observed.health.waiting_for is None
         if self.action is not Action.NONE or not healthy or self.target.spec.on_failure == "keep":
@@ -178,12 +178,12 @@ class Assessment:
 
     @property
     def failure(self) -> Failure | None:
-        """What is wrong with a target that is only looked at, once its health is observed."""
+        """What is wrong with the target as it is now. Its health must have been observed."""
         return self.blocked or failure_of_release(self.observed, test=self.target.spec.test)
 
     @property
     def deployment(self) -> Deployed:
-        """The desired state, for a target that is known to be planned for a deployment."""
+        """The desired state. Use this only for a target that is planned for a deployment."""
         assert isinstance(self.desired, Deployed)
         return self.desired
 
@@ -199,7 +199,7 @@ class Assessment:
 
     @property
     def chart(self) -> tuple[str, str]:
-        """The name and version that the release will have, if any."""
+        """The name and version of the chart that the release will have, or two empty strings."""
         if isinstance(self.desired, Deployed) and not self.decision.goal:
             return self.desired.chart.name, self.desired.chart.version
         goal = self.decision.goal and self.observed.stored.get(self.decision.goal.number)
@@ -213,7 +213,7 @@ class Assessment:
 
     @property
     def upgrade_revision(self) -> int | None:
-        """The revision that its chart is rendered as an upgrade to, or None for an install."""
+        """The revision number to render the chart with as an upgrade, or None for an install."""
         return None if self.action is Action.INSTALL else self.observed.next_revision
 
     @cached_property
@@ -233,7 +233,7 @@ class Assessment:
 
     @property
     def applied(self) -> tuple[Manifest, ...]:
-        """The named objects that its steps write."""
+        """The objects that the target's steps write, except those with only a `generateName`."""
         return tuple(m for m in self.with_tests.manifests(*WRITES) if m.ref.name)
 
     @property
@@ -290,7 +290,7 @@ async def each_target(
     where: Filter = unblocked,
     at_once: int = _AT_ONCE,
 ) -> list[Assessment]:
-    """Take each target that passes `where` through a step, and return all targets.
+    """Run `step` on each target that passes `where`, and return all targets.
 
     An error in the step blocks only that target.
     """
@@ -308,9 +308,10 @@ async def each_cluster(
     where: Filter = unblocked,
     by: Callable[[Assessment], Hashable] = lambda assessment: assessment.cluster,
 ) -> list[Assessment]:
-    """Take the targets that pass `where` through a step, by cluster, and return all targets.
+    """Run `step` on each cluster's targets that pass `where`, and return all targets.
 
-    `by` groups them in another way. No group waits for another, and an error blocks only its group.
+    Give `by` to group the targets by something other than their cluster. The groups run
+    concurrently, and an error blocks only the targets of its own group.
     """
     groups: dict[Hashable, list[Assessment]] = defaultdict(list)
     for assessment in filter(where, assessments):

@@ -1,4 +1,4 @@
-"""Compares the live objects of a cluster's targets with their releases, and tries the repairs."""
+"""Finds where live objects have drifted from their releases, and dry-runs the repairs."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -32,7 +32,7 @@ async def set_back(
     *,
     dry_run: bool = False,
 ) -> Json:
-    """Set drifted fields back in one patch, so that a workload's pods are replaced only once."""
+    """Reset drifted fields in one patch, so that a workload's pods are replaced only once."""
     patch = merge.as_patch(live, drift_repair.restored(manifest, live, differences))
     return await send_patch(cluster, manifest, live, patch, dry_run=dry_run) if patch else live
 
@@ -73,7 +73,8 @@ async def plan(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
     """Find the drift of one cluster's targets, and block those whose repair is refused."""
 
     def judged(target: Assessment) -> Assessment:
-        # An upgrade has a dry run of its own, and may well set the field to something else.
+        # A refused repair blocks only a release that stays as it is. An upgrade gets its own dry
+        # run, and may give the field another value.
         blocks = target.action is Action.NONE and target.target.spec.preflight == "block"
         return target.noting(found.refusal for found in target.drift if blocks)
 
@@ -99,7 +100,7 @@ async def examine(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
 async def of_objects(
     fleet: Fleet, target: BoundTarget, manifests: Sequence[Manifest], live: Mapping[ObjectRef, Json]
 ) -> tuple[Drift, ...]:
-    """Return the drifted fields of those objects that exist."""
+    """Return the drifted fields of each manifest that has a live object."""
     found: list[Drift] = []
     for manifest in manifests:
         if manifest.ref in live:
@@ -110,7 +111,7 @@ async def of_objects(
 async def of_object(
     fleet: Fleet, target: BoundTarget, manifest: Manifest, live: Json
 ) -> list[Drift]:
-    """Return one object's drifted fields, each with whether it is to be set back."""
+    """Return one object's drifted fields, and mark those that a run will repair."""
     differences = list(drift.drifted(manifest, live))
     if any(difference.path == drift.REPLICAS for difference in differences):
         differences = list(drift.drifted(manifest, live, await _autoscalers(target, manifest.ref)))
@@ -122,7 +123,8 @@ async def of_object(
     }
     tried = [difference for difference in differences if difference.path not in kept]
     refusal = None
-    # Where nobody is known to have written a field, the server may never have stored it.
+    # Dry-run the repair even if drift is only reported, when a field has no known field manager.
+    # The server may never have stored that field, and then it is not drift.
     if tried and (repairs or not all(difference.owners for difference in tried)):
         try:
             after = await set_back(target.cluster, manifest, live, tried, dry_run=True)
@@ -149,13 +151,13 @@ async def of_object(
 
 
 def _has_effect(difference: Difference, live: Json, after: Json) -> bool:
-    """Tell whether a repair changed the field. Admission or the server may undo it."""
+    """Tell whether a repair changed the field, since admission or the server may revert it."""
     path = difference.path
     return path == drift.UNFINISHED or value_at(after, path) != value_at(live, path)
 
 
 async def _autoscalers(target: BoundTarget, ref: ObjectRef) -> Sequence[Json]:
-    """Return the autoscalers in an object's namespace, the chart's or not."""
+    """Return all autoscalers in an object's namespace, including any from outside the chart."""
     with suppress(ApiError):
         return await target.cluster.kube.list(AUTOSCALERS, ref.namespace)
     return ()

@@ -17,9 +17,11 @@ from fleetdeploy.objects.fields import Path, child, dotted, position, quantity, 
 from fleetdeploy.ownership import deletions, dependents
 from fleetdeploy.release.drift import UNFINISHED, Difference, comparable
 
-# Each allows one of several fields, so the one that replaced the chart's has to go.
+# These hold one of several alternatives, such as `exec` or `httpGet`. They are restored whole, so
+# that an alternative which replaced the chart's is removed.
 _CHOICES = ("livenessProbe", "readinessProbe", "startupProbe", "postStart", "preStop", "strategy")
-# What an operator may answer by shrinking or deleting a volume, if it is lowered.
+# If a custom resource's field with such a name is lowered, its operator may shrink or delete a
+# volume.
 _SIZES = re.compile(
     "storage|volume|disk|capacity|size|replica|instances|members|nodes|shards|partitions|count"
     "|retention",
@@ -84,7 +86,7 @@ def refusal(ref: ObjectRef, status: Status) -> Failure:
 
 
 def settles(conflict: Status, differences: Iterable[Difference]) -> bool:
-    """Tell whether a server-side apply conflicted over nothing but these drifted fields."""
+    """Tell whether a server-side apply conflicts only on these drifted fields."""
     paths = [_general(dotted(difference.path)) for difference in differences]
     for cause in conflict.causes:
         field = _general(cause.field.lstrip("."))
@@ -103,7 +105,7 @@ def _may_shrink(difference: Difference) -> bool:
 
 
 def _general(field: str) -> str:
-    """Drop the list keys from a field's path, as the server uses other keys than we do."""
+    """Drop the list keys from a field's path, as the server identifies list items differently."""
     return re.sub(r"\[[^\]]*\]", "", field) + "."
 
 
@@ -123,7 +125,7 @@ def _restore(live: Any, wanted: Any, path: Path) -> None:
     elif (index := position(live, step)) is not None:
         live[index] = deepcopy(value)
     else:
-        # A variable can refer only to those before it.
+        # Keep the manifest's order, because an `env` variable can refer only to earlier ones.
         live.insert(wanted.index(value), deepcopy(value))
 
 

@@ -1,7 +1,8 @@
-"""Finds edits by hand that make a target's live objects other than those of its revision.
+"""Finds manual edits that make a target's live objects differ from its revision.
 
-A verdict on such objects says nothing of the revision, and a write over them would erase a hotfix.
-Scaling and restarting change neither what runs nor how it is configured, and so do not count.
+The health of edited objects proves nothing about the revision, and overwriting them would erase a
+hotfix. Scaling and restarting do not count as edits, because they change neither what runs nor how
+it is configured.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,8 +25,12 @@ _POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
 
 
 async def not_the_revision(fleet: Fleet, target: BoundTarget, stored: Stored) -> Failure | None:
-    """Return a failure if what runs is not this revision. Raises FailureError."""
-    # An upgrade keeps what others had added before it, and that is then part of what is judged.
+    """Return a failure if the live objects were edited away from this revision.
+
+    Raises FailureError.
+    """
+    # An upgrade keeps the fields that others had added before it. Those count as part of the
+    # revision, so an added field is an edit only if it is newer.
     found = [
         edit
         for edit in await _edits(fleet, target, stored.contents.objects)
@@ -70,7 +75,7 @@ async def set_back_by_rollback(
 
 
 def versions(manifests: Iterable[Manifest], live: Mapping[ObjectRef, Json]) -> dict[ObjectRef, str]:
-    """Return for each live object a value that changes when more than its status does."""
+    """Return each live object's generation, or its resourceVersion if it has no generation."""
     present = ((m.ref, live[m.ref]["metadata"]) for m in manifests if m.ref in live)
     return {ref: str(meta.get("generation") or meta["resourceVersion"]) for ref, meta in present}
 
@@ -89,7 +94,8 @@ def _changes_what_runs(found: Drift) -> bool:
     by_kubectl = any(owner.manager.startswith("kubectl") for owner in difference.owners)
     if added:
         return by_kubectl and path[: len(_POD_ANNOTATIONS)] != _POD_ANNOTATIONS
-    # Applications write to their own ConfigMaps and Secrets, and operators to their resources.
+    # Outside workloads, only kubectl's changes count as edits. Applications write to their own
+    # ConfigMaps and Secrets, and operators to their custom resources.
     return by_kubectl or runs_pods(found.ref)
 
 

@@ -43,7 +43,7 @@ class Trials:
         return self.assessments[claimant.id].target.spec.key
 
     async def rendered(self, candidate: Candidate, assessment: Assessment) -> Claimant | None:
-        """Return what a target would claim with the candidate, or None if it cannot take it."""
+        """Return what a target would claim with the fix, or None if the fix is invalid for it."""
         if assessment.target.spec.key != candidate.key or assessment.hold:
             return assessment.claimant
 
@@ -67,7 +67,7 @@ class Trials:
         return await self._renders.get((candidate, assessment.id), ask)
 
     async def harm(self, candidate: Candidate, clash: Clash, assessment: Assessment) -> Harm | None:
-        """Return what else the candidate removes, or None if the contested object stays."""
+        """Return what a fix removes, or None if it is invalid or leaves the contested object."""
         after = await self.rendered(candidate, assessment)
         if after is None or any(m.ref == clash.ref for m in after.contents.everything):
             return None
@@ -85,7 +85,8 @@ async def sharing_offers(
 ) -> dict[tuple[str, ObjectRef], list[Fix]]:
     """Offer `shared` as a fix for each conflict that it clears.
 
-    All conflicts get the same patch, because pasting a list replaces the one before it.
+    All conflicts get one patch that lists every object. Separate patches would not add up, because
+    each `shared` list that the user pastes replaces the previous one.
     """
     sound = [(cluster, c) for cluster, c in clashes if await _can_share(trials, c)]
     patterns: dict[str | None, list[ObjectPattern]] = {}
@@ -124,7 +125,10 @@ async def _can_share(trials: Trials, clash: Clash) -> bool:
 
 
 async def search_switches(trials: Trials, clash: Clash, assessment: Assessment) -> list[Candidate]:
-    """Find the values that turn the contested object off, singly or else together."""
+    """Find the boolean values that stop the chart from rendering the contested object.
+
+    Each value is tried alone. A combination is tried only if no single value works.
+    """
     desired, key = assessment.deployment, assessment.target.spec.key
     template = next(c.manifest.source for c in clash.claims if c.claimant.id == assessment.id)
     named, others = fixes.switches(desired.chart, desired.values, template)
@@ -144,7 +148,8 @@ async def search_switches(trials: Trials, clash: Clash, assessment: Assessment) 
     if working:
         return working
 
-    # No single one does it: turn off all that the template names, then put back what we can.
+    # No single value removes the object. Turn off several values that the template names, and then
+    # turn back on each one that is not needed.
     needed = [switch for switch in named if not switch[1]][:_SWITCHES_AT_ONCE]
     if len(needed) < 2 or not await removes(fixes.switching(needed, key)):
         return []
@@ -213,7 +218,7 @@ def _as_conflict(cluster: str, clash: Clash, offered: tuple[Fix, ...]) -> Confli
 
 
 class _Search:
-    """Finds fixes for one conflict at a time, and remembers the switches that worked."""
+    """Finds fixes for one conflict at a time, and remembers which boolean values worked."""
 
     def __init__(self, trials: Trials, clashes: Sequence[tuple[str, Clash]]) -> None:
         self._trials = trials
@@ -227,7 +232,8 @@ class _Search:
         self._remaining = Once[set[ObjectRef]]()
         self._proven_switches: set[Candidate] = set()
         self._suiting: dict[Candidate, bool] = {}
-        # A fix reaches every target of its release's key, and not only those in the conflict.
+        # A fix changes every target with the same release key, including those outside the
+        # conflict.
         self._with_data: dict[str | None, list[Assessment]] = defaultdict(list)
         self._installed: dict[str | None, list[str]] = defaultdict(list)
         for assessment in self._assessments.values():
@@ -254,12 +260,14 @@ class _Search:
     async def fixes(self, clash: Clash, *, afresh: bool) -> list[Fix]:
         """Return the proven fixes for one conflict.
 
-        Unless `afresh`, the only switches tried are those that cleared other conflicts.
+        With `afresh`, the chart's boolean values are searched. Without it, only those that have
+        cleared other conflicts are tried.
         """
         if clash.port:
             return []
         assessments = [self._assessments[claim.claimant.id] for claim in clash.claims]
-        # Targets with settings of their own are the likeliest to defeat a fix.
+        # Only a sample is rendered, so start with the targets that are likeliest to defeat a fix:
+        # those that are held or have settings of their own.
         assessments.sort(
             key=lambda a: (not a.hold, not self._own[a.id], -len(a.target.spec.values))
         )
@@ -276,7 +284,10 @@ class _Search:
     async def _fixes_in(
         self, plainest: Assessment, clash: Clash, assessments: list[Assessment], *, afresh: bool
     ) -> list[Fix]:
-        """Return the fixes that change only the release of which `plainest` is a target."""
+        """Return the fixes that change one release of the inventory.
+
+        `plainest` is that release's target with the fewest settings of its own.
+        """
         inputs, key = self._fleet.inputs(plainest.target.spec), plainest.target.spec.key
         found = []
         # The conflict is worth reporting even when the cluster has stopped answering.
@@ -298,7 +309,7 @@ class _Search:
     async def _proven(
         self, candidate: Candidate, clash: Clash, assessments: list[Assessment]
     ) -> Fix | None:
-        """Return the candidate as a fix if it clears the clash, adds none and loses no data."""
+        """Return the candidate as a fix if it clears the clash without new ones or data loss."""
         if candidate.release and not self._suits_all(candidate):
             return None
         at_stake = self._with_data[candidate.key][:_MOST_CLAIMANTS_RENDERED]

@@ -1,4 +1,4 @@
-"""Makes the plan for `plan` and `run`: each target's own, and then what waves and stacks add."""
+"""Makes the plan for `plan` and `run`: plans each target, then applies waves and `needs`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,8 +33,8 @@ async def make(
     targets = await required_waves.check(fleet, every_wave, assessed.targets)
     held = {target.id for target in fleet.selected if target.hold}
     selected_waves = waves.restrict(every_wave, {target.id for target in fleet.selected})
-    shut = holds.behind_held_waves(selected_waves, fleet.selected)
-    targets = [a.noting([shut[a.id]]) if a.id in shut and a.changes else a for a in targets]
+    unproven = holds.behind_held_waves(selected_waves, fleet.selected)
+    targets = [a.noting([unproven[a.id]]) if a.id in unproven and a.changes else a for a in targets]
     targets = _with_possible_undos(targets, every_wave)
     our_waves = waves.restrict(every_wave, {assessment.id for assessment in start}, held)
     shown = replace(
@@ -54,7 +54,7 @@ async def make(
 def _with_possible_undos(
     assessments: Sequence[Assessment], every_wave: Sequence[WavePlan]
 ) -> list[Assessment]:
-    """Warn of each earlier run's change that this run would roll back if it failed its wave."""
+    """Warn where this run would roll back an earlier run's change after a failed soak or check."""
     wave_of = waves.by_target(every_wave)
 
     def warning(assessment: Assessment) -> str | None:

@@ -1,4 +1,4 @@
-"""Finds the objects that move between a plan's targets, or that `--adopt` takes from nobody."""
+"""Finds the objects that move between a plan's targets, and unowned ones that `--adopt` takes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,9 +16,10 @@ from fleetdeploy.release.steps import Verb
 def of_deployments(
     group: Sequence[Assessment], contest: Contest, *, adopt: bool
 ) -> tuple[list[Assessment], list[Clash]]:
-    """Settle the clashes that a handover clears, and return those that remain.
+    """Hand objects over where that clears a clash, and return the targets and remaining clashes.
 
-    An object can come from a target of this plan whose own contents are known and do not have it.
+    A target can give an object away only if it is in this plan, its new contents are known, and
+    they no longer include the object.
     """
     found = {assessment.id: assessment for assessment in group}
     givers = {a.release: a.id for a in group if not (a.blocked or a.hold or a.awaits_render)}
@@ -39,7 +40,7 @@ def of_deployments(
 
 
 def of_rollbacks(group: Sequence[Assessment]) -> list[Assessment]:
-    """Hand back the objects that one target's undo deletes and another's restores."""
+    """Hand over each object that one target's undo would delete and another's would restore."""
     found = {assessment.id: assessment for assessment in group}
     going = [assessment for assessment in group if not assessment.blocked]
     deleter = {m.ref: a.id for a in going for m in a.operation.manifests(Verb.DELETE)}
@@ -51,7 +52,7 @@ def of_rollbacks(group: Sequence[Assessment]) -> list[Assessment]:
 
 
 def is_taken(assessment: Assessment, clash: Clash, live: Json | None) -> bool:
-    """Tell whether the plan has the target take the object of this clash from its owner."""
+    """Tell whether the target is already planned to take the contested object from its owner."""
     planned = assessment.takes.get(clash.ref)
     same_owner = planned is not None and planned.owner == labels.owner(live or {})
     return same_owner and handover.is_possible(clash, live)

@@ -1,7 +1,8 @@
 """Finds the hooks of a failed install that the next install must not replace.
 
-A failed install stays if it has data. Running its hooks again would delete a claim that one of
-them made, or give a new random value to the password of that data.
+A failed install is left in place if it has data. Running its hooks again could delete a volume
+claim that a hook created, or replace the Secret that holds the data's password with a new random
+one.
 """
 
 from fleetdeploy.fleet.cluster import ClusterContext
@@ -14,12 +15,13 @@ from fleetdeploy.release.revisions import ReleaseState, settled, state_of
 
 
 async def find(cluster: ClusterContext, observed: Observed) -> frozenset[ObjectRef]:
-    """Return the live hooks that hold data, and the Secrets among them that may open it."""
+    """Return the live hooks that hold data, and the hook Secrets that may hold its password."""
     if state_of(settled(observed.history)) is not ReleaseState.NEVER_DEPLOYED:
         return frozenset()
     contents = observed.last.contents
     lasting = [m for m in contents.hooks_around("install") if is_lasting(m)]
-    # A Secret that each upgrade replaces cannot be one that has to stay the same.
+    # Skip the Secrets that are also upgrade hooks. Every upgrade replaces those, so the data cannot
+    # depend on their staying the same.
     once = deletions.leaving(lasting, contents.hooks_around("upgrade"))
     secrets = [m for m in once if m.ref.group_kind == SECRETS.group_kind]
     kept: list[Manifest] = list(filter(deletions.holds_data, lasting))

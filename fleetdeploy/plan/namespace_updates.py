@@ -1,4 +1,4 @@
-"""Plans what becomes of the targets' own namespaces on one cluster."""
+"""Plans the labels, annotations and Helm ownership of the targets' namespaces on one cluster."""
 
 from dataclasses import replace
 
@@ -61,9 +61,8 @@ async def drift(group: list[Assessment]) -> dict[str, list[str]]:
 def with_owners(group: list[Assessment]) -> list[Assessment]:
     """Give each target the manifest of its namespace, if some chart of the plan renders it.
 
-    That chart's release can own the namespace only if it bears the release's marks, so whichever
-    target creates it must set them.
-
+    That chart's release can own the namespace only if it has the release's ownership label and
+    annotations, so whichever target creates the namespace must set them.
     """
     rendered = {
         m.ref: Manifest(m.ref, labels.owned(m.body, target.release))

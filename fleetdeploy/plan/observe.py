@@ -41,7 +41,7 @@ def mask_former_secrets(
 
 
 def mask_replaced_secrets(fleet: Fleet, assessment: Assessment) -> None:
-    """Mask what the desired values show to be secret, in them and in the stored revisions."""
+    """Mask the secrets in a target's desired values, and their former values in its revisions."""
     values = assessment.deployment.values
     fleet.bus.masker.add(former_secrets.undeclared(values))
     keys = fleet.secret_keys(assessment.target.spec, values, Contents())
@@ -50,7 +50,11 @@ def mask_replaced_secrets(fleet: Fleet, assessment: Assessment) -> None:
 
 
 def diff_mask(fleet: Fleet, assessments: Iterable[Assessment]) -> Callable[[str], str]:
-    """Return the mask for diffs. An undo's values are hidden unless a record shows them plain."""
+    """Return the function that masks secrets in diffs.
+
+    A rollback or an uninstall has no desired values that show which keys are secret. All its stored
+    values are therefore masked, unless the target's record lists every secret key.
+    """
     unknown = Masker(
         text
         for assessment in assessments
@@ -98,7 +102,7 @@ async def releases(group: list[Assessment]) -> list[Assessment]:
         history = None if histories is None else histories.get(assessment.release, ())
         return assessment.seeing(await observe(assessment.target, history))
 
-    # A new connection costs more than a read, so a small fleet is quicker over few of them.
+    # Opening a connection costs more than a read, so a small fleet is quicker with few readers.
     return await assessment.each_target(
         group, read, at_once=max(_FEWEST_READERS, math.isqrt(len(group)))
     )
@@ -128,8 +132,9 @@ def _subject(assessment: Assessment) -> Subject:
 async def rendering(fleet: Fleet, assessment: Assessment) -> Assessment:
     """Render a target's next revision.
 
-    If only a render can tell whether the release is up to date, it is first rendered as the
-    revision in service was. A second render then shows which differences are due to chance.
+    Sometimes only a render can tell whether the release is up to date. The chart is then first
+    rendered with the number of the revision in service, to compare the two. If they differ, the
+    render of the next revision shows which differences are random, such as a generated password.
     """
     observed = assessment.observed
     if (
@@ -151,7 +156,7 @@ async def rendering(fleet: Fleet, assessment: Assessment) -> Assessment:
 async def render_as(
     fleet: Fleet, assessment: Assessment, revision: int | None, earlier: Render | None = None
 ) -> Render:
-    """Render a target as the upgrade that makes this revision, or with None as an install."""
+    """Render a target as an upgrade to `revision`, or as an install if `revision` is None."""
     upgrade = Upgrade(revision, assessment.observed.serving.objects) if revision else None
     inputs = fleet.inputs(assessment.target.spec)
     found = await render(assessment.cluster, inputs, upgrade, assessment.upstream.crds, earlier)

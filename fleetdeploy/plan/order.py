@@ -1,4 +1,4 @@
-"""Orders a plan's targets as they start, and warns of waves that protect little."""
+"""Puts a plan's targets in the order that they start, and warns of gaps in the waves' safety."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ Kinds = frozenset[tuple[str, str]]
 def ordered(plan: Plan, whole: graph.Graph) -> Plan:
     """Give each target its wave and the targets that it waits for.
 
-    The graph `whole` may have targets that the plan has not.
+    `whole` is the dependency graph, which may include targets that are not in the plan.
     """
     if not whole:
         return plan
@@ -50,7 +50,7 @@ def early_changes(plan: Plan) -> Iterator[str]:
 
 
 def unchecked_upgrades(plan: Plan, waves: Sequence[WavePlan]) -> Iterator[str]:
-    """Warn of each upgrade in a wave with checks that none of those checks judges."""
+    """Warn of each upgrade whose wave has checks, none of which covers the upgraded target."""
     upgraded = {t.id for t in plan.targets if t.action is Action.UPGRADE and not t.blocked}
     for wave in waves:
         names = [t for t in wave.targets if t in upgraded and t not in wave.checks_by_target]
@@ -77,9 +77,10 @@ class Installed:
 def with_likely_needs(
     needs: graph.Graph, releases: Sequence[Installed], inventory: Sequence[Target]
 ) -> graph.Graph:
-    """Add the likely `needs` of one cluster's orphans, by name, by kind and by age.
+    """Add the dependencies that one cluster's orphans probably have to the graph of `needs`.
 
-    Weaker evidence never reverses what stronger evidence has ordered.
+    They are guessed from release names, then from custom kinds, and then from age. A later, weaker
+    guess never reverses an order that is already in the graph.
     """
     found = dict(needs)
     evidence = _by_name(releases, inventory), _by_kind(releases), _by_age(releases)
@@ -96,14 +97,17 @@ Pairs = Iterator[tuple[Installed, Installed]]
 
 
 def _by_name(releases: Sequence[Installed], inventory: Sequence[Target]) -> Pairs:
-    """Pair releases as their namesakes are paired: a tenant that left had the same stack."""
+    """Pair releases according to the `needs` of the inventory's releases with the same names.
+
+    A tenant that has left the inventory probably had the same stack as those that remain.
+    """
     targets = {target.id: target for target in inventory}
     here = {installed.release: installed for installed in releases}
     needed: dict[str | None, dict[tuple[str | None, str], None]] = {}
     for target in inventory:
         for need in map(targets.__getitem__, target.needs):
-            where = need.namespace if need.per_cluster else None, need.release or ""
-            needed.setdefault(target.release, {})[where] = None
+            fixed_namespace = need.namespace if need.per_cluster else None
+            needed.setdefault(target.release, {})[fixed_namespace, need.release or ""] = None
     for installed in releases:
         for namespace, name in needed.get(installed.release.name, ()):
             if dependency := here.get(ReleaseId(namespace or installed.release.namespace, name)):

@@ -31,13 +31,16 @@ class Search:
     silent: dict[str, Failure]
     """The clusters that did not answer."""
     unsure: dict[ReleaseId, Target]
-    """The targets of unsearched clusters, each of which may be a searched one by another name."""
+    """The targets on clusters that were not searched.
+
+    Such a cluster may be another name for a searched one, so its releases may not be orphans.
+    """
 
 
 async def search(fleet: Fleet, *, superseded: bool) -> Search:
-    """Search each cluster for unlisted releases that bear the inventory's name.
+    """Search each cluster for unlisted releases that are labelled with the inventory's name.
 
-    With `superseded`, the name counts on a superseded revision too.
+    With `superseded`, the labels of superseded revisions are searched too.
     """
     unlisted: dict[str, set[ReleaseId]] = {}
     silent = {name: c.info.failure for name, c in fleet.clusters.items() if c.info.failure}
@@ -58,7 +61,10 @@ async def search(fleet: Fleet, *, superseded: bool) -> Search:
 async def _of_unnamed_inventory(
     fleet: Fleet, cluster: ClusterContext, releases: set[ReleaseId]
 ) -> set[ReleaseId]:
-    """Return those that bear our inventory's name only because it is also their chart's."""
+    """Return the releases that belong to another inventory, which has no `name`.
+
+    Such an inventory labels its releases with its chart's name, which may equal our `name`.
+    """
     if not (releases and fleet.inventory.name):
         return set()
     await cluster.records.load(releases)
@@ -70,12 +76,13 @@ def targets_for(
 ) -> list[BoundTarget]:
     """Make a target of each orphan.
 
-    It has its cluster's labels. In a stack, it has the key of the listed releases of the same name,
-    or else its name as its key.
+    The target gets its cluster's labels. In a stack, its key is that of the listed releases with
+    the same name, or the release's name if there are none.
     """
     keys = {target.release: target.key for target in fleet.inventory.targets}
     labels = {cluster.name: cluster.selector_labels for cluster in fleet.inventory.clusters}
-    # A delete hook may wipe data, so one that is off for a release stays off for its orphans.
+    # A delete hook may wipe data, so an orphan runs no hooks if all listed releases of the same
+    # name have `noHooks`.
     hookless = keys.keys() - {t.release for t in fleet.inventory.targets if not t.helm.no_hooks}
     helm = fleet.inventory.helm
     distinct = {(cluster.info.identity, release): cluster.name for cluster, release in found}
@@ -91,7 +98,8 @@ def targets_for(
         for (_, release), cluster in distinct.items()
     ]
     targets = _with_holds(fleet, targets)
-    # `needs` go by ids, so an orphan with a listed id would seem to be needed.
+    # `needs` refers to targets by id. An orphan must not reuse a listed target's id, or other
+    # targets would seem to need it.
     taken = {*taken_ids, *(target.id for target in fleet.inventory.targets if target.key)}
     uses = Counter([*(target.id for target in targets), *taken])
     targets.sort(key=lambda target: (target.id, target.release))
@@ -128,7 +136,7 @@ async def with_a_record(fleet: Fleet, listed_ones: Sequence[Assessment]) -> list
 def _with_holds(fleet: Fleet, orphans: Sequence[Target]) -> list[Target]:
     """Hold each orphan that the inventory holds, or in whose namespace any release is held.
 
-    The orphan may be that held neighbour under its former name.
+    The orphan may be that held release under its former name.
     """
     held: dict[tuple[str, str], str] = {}
     for orphan in orphans:
@@ -148,7 +156,7 @@ def _with_holds(fleet: Fleet, orphans: Sequence[Target]) -> list[Target]:
 
 
 async def with_orphans(fleet: Fleet, plan: Plan, selection: Selection) -> Plan:
-    """Add to a plan the orphans that `uninstall --orphans` would take with this selection."""
+    """Add to a plan the orphans that `uninstall --orphans` would remove with this selection."""
     if not (fleet.inventory.name and fleet.inventory.complete):
         return plan
     searched = await search(fleet, superseded=False)
@@ -176,7 +184,7 @@ async def with_renames(fleet: Fleet, plan: Plan) -> Plan:
     for target in plan.targets:
         if target.action is Action.INSTALL and fleet.inventory.name:
             installs[target.cluster, target.namespace].append(target)
-    # The records are at hand, so a plan with no such orphan costs no request.
+    # The records are already loaded, so this sends no request unless there is such an orphan.
     candidates = [
         (cluster, release)
         for cluster in fleet.clusters.values()
@@ -209,7 +217,7 @@ def _how_to_keep(orphan: str, target: TargetPlan) -> str:
 
 
 def _is_ours(history: History, inventory: str) -> bool:
-    """Tell whether a release that once bore our name is still installed, and still ours."""
+    """Tell whether a release is still installed, and no other inventory has taken it over."""
     installed = state_of(history) is not ReleaseState.ABSENT
     return installed and not other_inventory(history, inventory)
 

@@ -41,7 +41,8 @@ async def _node_port_clashes(group: Sequence[Assessment]) -> list[Clash]:
     try:
         services = await cluster.kube.list(ports_and_paths.SERVICES)
     except ApiError:
-        # A dry run still finds a stranger's port, though it cannot say whose it is.
+        # Fall back to the targets' own Services. The dry run will still find a port that another
+        # Service holds, though it cannot name that Service.
         own = (
             m
             for a in group
@@ -82,7 +83,7 @@ async def assess_held(
 
     held = await each_target(held, decide)
     held = await each_cluster(held, observe.health, lambda target: target.observed.current)
-    # What goes wrong from here on would matter only without the hold.
+    # The remaining steps work on copies, because their failures would matter only without the hold.
     unhindered = await each_target(held, partial(observe.matched, fleet))
     unhindered = await each_cluster(
         unhindered, partial(drift_check.examine, fleet), drift_check.is_due
@@ -104,7 +105,7 @@ class Assessed:
 
     targets: list[Assessment]
     clashes: list[tuple[str, Clash]]
-    """With the cluster's name."""
+    """Each clash, with the name of its cluster."""
     shared: list[SharedPlan]
 
 
@@ -119,7 +120,7 @@ async def assess(
 ) -> Assessed:
     """Observe, decide, render and check each target. Their records must have been loaded."""
     planner = _Planner(fleet, consent, reapply, saved, progress)
-    # Two names for one cluster are one place, as far as collisions go.
+    # Group by identity, because targets can conflict even if they know the cluster by two names.
     assessed = await each_cluster(
         assessments,
         planner.assess,
@@ -150,7 +151,7 @@ class _Planner:
         self._done = 0
 
     async def assess(self, group: list[Assessment]) -> list[Assessment]:
-        """Plan the targets of one cluster, under any of its names."""
+        """Plan the targets of one cluster, which the inventory may list under several names."""
         group = await each_cluster(group, observe.releases)
         crds = crd_updates.CrdUpdates(self._fleet, group)
         held = await assess_held(self._fleet, [a for a in group if a.hold], self._desired, crds)
@@ -159,7 +160,8 @@ class _Planner:
         group = await each_cluster(group, namespace_updates.plan, where=namespace_updates.is_due)
 
         async def render(layer: list[Assessment]) -> list[Assessment]:
-            # Also when it is blocked, or its conflicts would show only once that is cleared.
+            # Render blocked targets too, or their conflicts would show only once they are
+            # unblocked.
             layer = await each_target(
                 layer, self._render_change, where=lambda target: target.desired
             )
@@ -172,7 +174,8 @@ class _Planner:
             group, partial(drift_check.plan, self._fleet), where=drift_check.is_due
         )
         group = namespace_updates.with_owners([*group, *held])
-        # A blocked target still owns its objects, but the live owners show that.
+        # Skip a blocked target whose contents are unknown. Conflicts with its objects are still
+        # found, from the owner annotations of the live objects.
         return await each_cluster(
             group,
             self._check,
@@ -196,9 +199,9 @@ class _Planner:
                 return assessment
             mask_replaced_secrets(fleet, assessment)
             hinted = assessment.noting(values.near_misses(desired.values, desired.chart))
-            # A step of its own, so that the hints stay when the render fails.
+            # `each_target` catches a failed render, so the hints about misspelled values are kept.
             step = partial(stack.rendering, fleet)
-            (rendered,) = await each_target([hinted], step, where=bool)
+            (rendered,) = await each_target([hinted], step, where=lambda _: True)
             if rendered.render is None or rendered.action is Action.NONE:
                 return rendered
             return rendered.noting([stored_chart.oversize(desired.chart, rendered.render.record)])
@@ -214,7 +217,7 @@ class _Planner:
         return await each_target(group, partial(stack.rendering, self._fleet), where=is_due)
 
     async def _check(self, group: list[Assessment]) -> list[Assessment]:
-        """Check the targets against each other and the live objects, then try their changes."""
+        """Check the targets against each other and the live objects, then run the preflight."""
         cluster, claimants = group[0].cluster, [target.claimant for target in group]
         pruned = [m for target in group if target.action is not Action.NONE for m in target.pruned]
         contest = await find_conflicts(

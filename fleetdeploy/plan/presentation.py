@@ -27,7 +27,7 @@ def as_plan(
     *,
     diffs: bool = False,
 ) -> Plan:
-    """Build the plan that people see. Without `waves`, all its targets are in one."""
+    """Build the plan that people see. Without `waves`, all targets go into a single wave."""
     if assessments and not waves:
         waves = [WavePlan("all", tuple(assessment.id for assessment in assessments))]
     wave_of = by_target(waves)
@@ -51,7 +51,7 @@ def as_plan(
 
 
 def with_awaited(plan: Plan, waves: Sequence[WavePlan], assessments: Sequence[Assessment]) -> Plan:
-    """Add the soak and the checks that a run would still give each revision that stays."""
+    """Note for each unchanged release which of its wave's soak and checks it has yet to pass."""
     wave_of = by_target(wave for wave in waves if wave.soak or wave.checks)
     awaits = {}
     for assessment in assessments:
@@ -101,7 +101,7 @@ def _hold(assessment: Assessment) -> Hold | None:
 
 
 def _why(assessment: Assessment) -> str:
-    """Say what calls for the action. An install does not mention the CRDs that it creates."""
+    """Say why the target needs its action. An install does not mention the CRDs that it creates."""
     installs = assessment.action is Action.INSTALL
     refs = [update.manifest.ref for update in assessment.updates if update.before or not installs]
     causes = ["namespace metadata changed" for ref in refs if ref.kind == NAMESPACES.kind]

@@ -55,10 +55,10 @@ class Render:
     record: HelmRecord
     contents: Contents
     revision: int | None
-    """The upgrade that it was rendered as, or None for an install."""
+    """The revision number if the chart was rendered as an upgrade, or None for an install."""
     lookups: Lookups
     served: Discovery | None
-    """What the chart was told that the cluster serves, if it may have asked."""
+    """The APIs that Helm was shown, or None if the chart does not read the cluster."""
 
 
 async def render(
@@ -70,8 +70,8 @@ async def render(
 ) -> Render:
     """Render a target for its cluster. Raises FailureError.
 
-    `coming` has the CRDs that its dependencies will bring. An `earlier` render of the same inputs
-    is returned if nothing that it depended on has changed.
+    `coming` holds the CRDs that the target's dependencies will install. An `earlier` render of the
+    same inputs is reused if nothing that it depended on has changed.
     """
     crds = [*coming, *(body for _, body in chart_crds(inputs))]
     served = cluster.served.with_crds(crds)
@@ -84,7 +84,8 @@ async def render(
     except FailureError as error:
         if not (unknown := _unknown_kinds(error.failure)):
             raise
-        # An operator may yet make them. If none does, the preflight names them better than Helm.
+        # Render again as if the unknown kinds were served, because an operator may still install
+        # their CRDs. Otherwise the preflight reports them, more clearly than Helm does.
         shown = Discovery([*served.resources, *unknown], served.others)
         view = ClusterView(cluster.info, shown, inputs.release, upgrade, crds)
         record = await cluster.renderer.dry_run(inputs, view)
@@ -179,7 +180,7 @@ async def _finish(
 async def _shapes(
     fields: Json, inputs: Inputs, served: Discovery, openapi: OpenApi | None
 ) -> patches.Shapes:
-    """Return the shapes of the built-in kinds that the patches merge into."""
+    """Return the schemas that say how patches merge into the built-in kinds that they target."""
     kinds = {patch.kind for patch in inputs.patches if isinstance(patch.body, dict)}
     found = {}
     for _, body in manifests.documents(manifests.joined(stream.of_record(fields))):

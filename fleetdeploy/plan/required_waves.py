@@ -1,7 +1,7 @@
 """Enforces a wave's `requires`: in the plan, and again before each of its changes.
 
-Only Helm's records, ours and the live objects are read, so a required wave that is left out
-takes neither its charts nor its secrets.
+Only Helm's records, fleetdeploy's records and the live objects are read. A required wave that is
+not selected therefore needs neither its charts nor its secrets.
 """
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -59,7 +59,10 @@ class Gate:
         *,
         foreseeing: bool = False,
     ) -> None:
-        """While `foreseeing`, what the rollout is to give the required wave counts as proven."""
+        """Set `foreseeing` when planning, so that the required wave's planned changes count.
+
+        Those changes are then assumed to succeed.
+        """
         self._fleet = fleet
         self._wave = wave
         self._planned = planned
@@ -78,7 +81,7 @@ class Gate:
     async def failure(self, assessment: Assessment) -> Failure | None:
         """Return why a target may not have its change, if the required wave has not proven it."""
         if assessment.id in self._refused:
-            # It is being retried, so the wave gets a new look.
+            # This target was refused before and is being retried, so read the required wave again.
             self._members, self._gaps, self._refused = Once(), {}, set()
         key = assessment.target.spec.key
         if assessment.deployment.consent.ignore_requires:
@@ -111,7 +114,8 @@ class Gate:
                 )
         if novelty.kind in ("chart", "image"):
             yield from requirements.without_members(self._required, key)
-        # What another shard's targets will run shows only once they have run it.
+        # Another shard's targets are not rendered here, so their images are known only once they
+        # have been deployed. The plan leaves that check to the run.
         elsewhere = any(m.id in self._selected and m.id not in self._planned for m in members)
         if not (self._foreseeing and elsewhere and novelty.kind == "image"):
             yield from requirements.gaps(novelty, members)
@@ -179,7 +183,7 @@ class Gate:
         return Member(target.id, given, trials, seen.blocked)
 
     def _given(self, target: Target) -> Trial:
-        """Return what the inventory gives a target. Its images are known only from its render."""
+        """Return what the inventory gives a target, with its images if it has been rendered."""
         values = helm_yaml.merged_values(layer.content for layer in target.values)
         planned = self._planned.get(target.id)
         trial = Trial("", lambda _: False, (), values)
@@ -194,7 +198,7 @@ async def _observed(fleet: Fleet, targets: Sequence[BoundTarget]) -> list[Assess
     async def reach(group: list[Assessment]) -> list[Assessment]:
         cluster = group[0].cluster
         if cluster.name not in fleet.clusters:
-            # Afresh each time, as another shard or run may have brought CRDs.
+            # Repeat discovery each time, because another shard or run may have installed CRDs.
             cluster.info.failure = None
             await cluster.info.ask()
             if cluster.info.failure:
@@ -206,14 +210,18 @@ async def _observed(fleet: Fleet, targets: Sequence[BoundTarget]) -> list[Assess
         await assessment.cluster.records.refresh(assessment.release)
         return assessment
 
-    found = await assessment.each_cluster([*map(Assessment.of, targets)], reach, where=bool)
+    found = [Assessment.of(target) for target in targets]
+    found = await assessment.each_cluster(found, reach, where=lambda _: True)
     found = await assessment.each_target(found, refresh, lambda a: a.cluster.name in fleet.clusters)
     found = await observe.at_a_glance(fleet, found)
     return await assessment.each_target(found, partial(_with_every_revision, fleet))
 
 
 async def _with_every_revision(fleet: Fleet, seen: Assessment) -> Assessment:
-    """Read a target's earlier revisions, and drop a look at objects that are not its last one's."""
+    """Read all of a target's revisions, and discard its health if edits make that misleading.
+
+    Objects that were edited by hand cannot prove that the last revision is healthy.
+    """
     observed, stored = seen.observed, dict(seen.observed.stored)
     for revision in observed.history:
         if revision.number not in stored:

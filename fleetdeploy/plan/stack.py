@@ -1,6 +1,7 @@
 """Plans a stack in the order of its `needs`, and checks the releases that a command leaves alone.
 
-Only Helm's records and the live objects are read, so it takes neither their charts nor secrets.
+Those releases are checked from their records and live objects, so neither their charts nor their
+secrets are needed.
 """
 
 from collections.abc import Collection, Sequence
@@ -23,7 +24,7 @@ from fleetdeploy.release.revisions import ReleaseState, state_of
 async def in_order(
     fleet: Fleet, group: list[Assessment], step: assessment.GroupStep
 ) -> list[Assessment]:
-    """Take one cluster's targets through a step, each after those that it depends on."""
+    """Run `step` on one cluster's targets, each after the targets that it depends on."""
     if len(group) == 1 or not any(target.target.spec.needs for target in group):
         return await step(group)
     results = {target.id: target for target in group}
@@ -31,8 +32,8 @@ async def in_order(
     pending: dict[str, Dependency] = {}
     for layer in layers:
         informed = []
-        for name, above in layer.items():
-            dependencies = tuple(pending[needed] for needed in sorted(above & pending.keys()))
+        for name, needed_ids in layer.items():
+            dependencies = tuple(pending[needed] for needed in sorted(needed_ids & pending.keys()))
             informed.append(replace(results[name], upstream=Upstream(dependencies)))
         for target in await step(informed):
             results[target.id] = target
@@ -42,9 +43,10 @@ async def in_order(
 
 
 async def rendering(fleet: Fleet, assessment: Assessment) -> Assessment:
-    """Render a target, and postpone what can be known only after its dependencies.
+    """Render a target, and postpone the checks that must wait until its dependencies change.
 
-    A chart that reads the cluster may render otherwise after its dependencies, or only then.
+    A chart that reads the cluster may render differently once its dependencies have changed, and
+    may fail to render until then.
     """
     before, inputs = assessment.upstream, fleet.inputs(assessment.target.spec)
     if not before or not reads_the_cluster(inputs.chart, inputs.values):
@@ -65,7 +67,8 @@ def _as_dependency(assessment: Assessment) -> Dependency:
     changes = [update.manifest for update in assessment.updates]
     if assessment.action is Action.NONE:
         return Dependency(str(spec.key), tuple(changes))
-    # An install or a repair may have to make what the last revision had too.
+    # Only an upgrade can skip unchanged objects. An install or a repair may have to recreate
+    # objects that the last revision had too.
     serving = assessment.observed.serving.everything if assessment.action is Action.UPGRADE else ()
     kept = {m.ref: m.body for m in serving}
     changes += (m for m in assessment.applied if m.hook or kept.get(m.ref) != m.body)
@@ -78,31 +81,39 @@ def _as_dependency(assessment: Assessment) -> Dependency:
 
 
 async def with_dependencies_checked(fleet: Fleet) -> list[Assessment]:
-    """Return the selected targets, blocking any that needs an unhealthy, untouched release."""
+    """Return the selected targets, and block any that needs an unhealthy release.
+
+    Only dependencies that this command leaves alone, as held or unselected, are checked here.
+    """
     targets = fleet.targets()
-    below = {
+    needed_ids = {
         target.id: graph.before(fleet.needs, target.id)
         for target in targets
         if not target.spec.hold
     }
-    others = _bound(fleet, {name for names in below.values() for name in names} - below.keys())
+    others = _bound(
+        fleet, {name for names in needed_ids.values() for name in names} - needed_ids.keys()
+    )
     loaded = {target.id: target for target in await observe.with_records([*targets, *others])}
     selected = [loaded[target.id] for target in targets]
     found = await observe.at_a_glance(fleet, [loaded[target.id] for target in others])
     unwell = {other.id: _unwell(other, other.failure) for other in found if other.failure}
-    return [target.noting(map(unwell.get, below.get(target.id, ()))) for target in selected]
+    return [target.noting(map(unwell.get, needed_ids.get(target.id, ()))) for target in selected]
 
 
 async def check_dependents(fleet: Fleet, decided: Sequence[Assessment]) -> list[Assessment]:
     """Block the uninstall of each release that an installed one will still need.
 
-    A dependent that is blocked itself keeps its dependencies by the order of removal.
+    A selected dependent whose own uninstall is blocked needs no check here, because its
+    dependencies wait for it in the order of removal.
     """
-    above = {
+    dependent_ids = {
         a.id: graph.before(fleet.dependents, a.id) for a in decided if a.action is Action.UNINSTALL
     }
     selected = {target.id for target in decided}
-    found = await _read(fleet, {name for names in above.values() for name in names} - selected)
+    found = await _read(
+        fleet, {name for names in dependent_ids.values() for name in names} - selected
+    )
     unread = {target.id: target.blocked for target in found if target.blocked}
     staying = {
         target.id
@@ -111,7 +122,7 @@ async def check_dependents(fleet: Fleet, decided: Sequence[Assessment]) -> list[
     }
 
     def check(assessment: Assessment) -> Assessment:
-        theirs = above.get(assessment.id, ())
+        theirs = dependent_ids.get(assessment.id, ())
         unsure = (_unsure(name, unread[name]) for name in theirs if name in unread)
         return assessment.noting([_still_needed([t for t in theirs if t in staying]), *unsure])
 
@@ -121,7 +132,7 @@ async def check_dependents(fleet: Fleet, decided: Sequence[Assessment]) -> list[
 def check_held_dependents(decided: Sequence[Assessment], order: graph.Graph) -> list[Assessment]:
     """Block the uninstall of each release that a held target needs.
 
-    The order of removal does not protect it, as nothing waits for a held target.
+    The order of removal does not protect such a release, as nothing waits for a held target.
     """
     held = {a.id for a in decided if a.hold and (a.blocked or a.observed.history)}
 

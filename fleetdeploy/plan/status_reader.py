@@ -26,7 +26,7 @@ _CHECK_FAILED = Failure(
 
 
 class StatusReader:
-    """Reads the targets of a fleet. Unless it is to `compare`, it needs no values or charts."""
+    """Reads the status of a fleet's targets. Values and charts are needed only with `compare`."""
 
     def __init__(self, fleet: Fleet, *, compare: bool, with_drift: bool) -> None:
         self.drifts: dict[str, tuple[str, ...]] = defaultdict(tuple)
@@ -81,7 +81,7 @@ def is_installed(assessment: Assessment) -> bool:
 
 
 def mask_stored_secrets(fleet: Fleet, assessments: Sequence[Assessment]) -> None:
-    """Mask the secrets of the revisions that were read, for a command that has resolved none."""
+    """Mask the secrets in stored revisions, for a command that does not resolve secrets itself."""
     for target in assessments:
         for stored in target.observed.stored.values():
             observe.mask_former_secrets(fleet, target, stored)
@@ -95,7 +95,8 @@ def status_plan(
     plan = with_awaited(plan, waves, assessments)
     if compared:
         return plan
-    # A repair of drift would otherwise look like all that is pending.
+    # The inventory was not compared, so show no actions. A drift repair would otherwise look like
+    # the only pending change.
     targets = (
         target if target.hold else replace(target, action=Action.NONE, why="")
         for target in plan.targets
@@ -104,7 +105,7 @@ def status_plan(
 
 
 def outcome_of(assessment: Assessment, target: TargetPlan, drift: Sequence[str] = ()) -> Outcome:
-    """Sum up how a target is. `drift` adds to what was found in its release's own objects."""
+    """Summarize a target's state. `drift` holds extra lines for its CRDs and its namespace."""
     observed, failure = assessment.observed, assessment.failure
     if "checks" in target.awaits and observed.verdicts.failed_stage == "checks":
         failure = failure or _CHECK_FAILED

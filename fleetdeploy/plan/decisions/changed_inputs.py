@@ -52,7 +52,7 @@ def _chart_change(desired: Deployed, current: Stored) -> str | None:
     if files:
         return f"chart files changed: {listed(sorted(files), 3)}"
     if is_same is False:
-        # Helm's record does not have these as they were written.
+        # Helm's record does not store these files verbatim, so we cannot tell which one changed.
         return "chart files changed: Chart.yaml, a subchart, the schema or comments in values.yaml"
     return None
 
@@ -76,7 +76,7 @@ def _switched_options(desired: Deployed, current: Stored) -> list[str]:
 
 
 def _by_elimination(desired: Deployed, current: Stored) -> str:
-    """Name what is left: an option that is a list, which has been edited or removed."""
+    """Guess what has changed when no difference was found in the chart, values or switches."""
     if not labels.is_of_chart(current.revision, desired.chart.digest):
         return "a subchart, Chart.yaml or an option changed"
     lists = [name for name in _INVENTORY_KEYS if name not in _SWITCHES]

@@ -16,10 +16,10 @@ class Decision:
     why: str = ""
     checked: FailureAndWarnings = field(default_factory=FailureAndWarnings)
     goal: Revision | None = None
-    """What a rollback returns to."""
+    """The revision that a rollback returns to."""
     keep_history: bool = False
     """Whether an uninstall keeps the release's revisions."""
     resumes: Change | None = None
-    """An earlier run's attempt, which is undone unless the release becomes healthy."""
+    """An earlier run's unfinished change, which is undone unless the release becomes healthy."""
     tests: bool = False
-    """The chart's tests are to run, once the release is healthy."""
+    """Whether to run the chart's tests once the release is healthy."""

@@ -55,7 +55,8 @@ def _have_failed(desired: Deployed, observed: Observed) -> bool:
 def _by_plain_helm(inputs: str, history: History) -> bool:
     """Tell whether `helm rollback` has undone our last revision, which had these inputs.
 
-    `helm upgrade` hands our last labels on, whereas `helm rollback` brings older ones back.
+    `helm upgrade` copies the last revision's labels, whereas `helm rollback` restores an older
+    revision's. Only a rollback therefore changes the label that holds the inputs digest.
     """
     ours = [revision for revision in history if labels.is_ours(revision)]
     if not ours or labels.inputs_of(ours[-1]) != inputs:
@@ -72,7 +73,10 @@ def decide(desired: Deployed, observed: Observed) -> Decision:
 
 
 def _unfinished_rollback(desired: Deployed, observed: Observed) -> Decision | None:
-    """Finish a rollback of these very inputs that was cut short. Other inputs overtake it."""
+    """Return the decision to finish an interrupted rollback, if the same inputs are desired.
+
+    With other inputs, the release is deployed as usual instead.
+    """
     undo, change = past.unfinished_rollback(observed.record), past.last_revising(observed.record)
     if not (undo and change and observed.history and _have_failed(desired, observed)):
         return None
@@ -149,7 +153,7 @@ def _matches(desired: Deployed, observed: Observed, current: Stored) -> bool:
     ours = labels.inputs_of(current.revision) is not None
     if not ours and current.chart_files != stored_chart.file_digests_of(desired.chart):
         return not changed
-    # Only what also differs between two renders can be put down to chance.
+    # A field that also differs between our two renders is random, so it is not a real change.
     certain = changed - changed_fields(first, observed.renders[-1])
     if desired.post_rendered:
         return not certain

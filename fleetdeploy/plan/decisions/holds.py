@@ -1,4 +1,4 @@
-"""Applies holds beyond their own targets: to orphans, silent clusters and later waves."""
+"""Extends holds to orphans, to clusters whose namespaces are unknown, and to later waves."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,7 +10,7 @@ from fleetdeploy.objects import selectors
 
 
 def of_orphan(orphan: Target, rules: Iterable[HoldRule]) -> str | None:
-    """Return the reason for which the inventory's layers would hold an unlisted release."""
+    """Return the reason for the hold that the inventory's rules put on an orphan, if any."""
     reason = None
     for rule in rules:
         applies = rule.cluster == orphan.cluster and rule.key in (None, orphan.key)
@@ -20,7 +20,7 @@ def of_orphan(orphan: Target, rules: Iterable[HoldRule]) -> str | None:
 
 
 def of_cluster(cluster: str, rules: Sequence[HoldRule]) -> str | None:
-    """Return why a cluster with unknown namespaces is held, if every one of them surely is."""
+    """Return the reason for a hold that covers a whole cluster, whatever namespaces it has."""
     reason = None
     for rule in rules:
         whole = not rule.selector and rule.key is None
@@ -30,13 +30,13 @@ def of_cluster(cluster: str, rules: Sequence[HoldRule]) -> str | None:
 
 
 def behind_held_waves(waves: Sequence[WavePlan], targets: Iterable[Target]) -> dict[str, Failure]:
-    """Return the targets that must not change, as all that could prove the change first are held.
+    """Return a failure for each target whose change an earlier wave cannot prove due to holds.
 
-    It takes the waves of the whole selection, so every shard arrives at the same answer.
+    Pass the waves of the whole selection, so that every shard arrives at the same answer.
     """
     by_id = {target.id: target for target in targets}
     held = {target.id for target in by_id.values() if target.hold}
-    shut: dict[str, Failure] = {}
+    unproven: dict[str, Failure] = {}
     for position, wave in enumerate(waves):
         later = [by_id[name] for following in waves[position + 1 :] for name in following.targets]
         members = [by_id[name] for name in wave.targets]
@@ -53,5 +53,5 @@ def behind_held_waves(waves: Sequence[WavePlan], targets: Iterable[Target]) -> d
             message = f"this release is held throughout wave {wave.name}, which cannot prove it"
         failure = Failure(reason, message, "Lift a hold, or select the later waves alone.")
         for target in later:
-            shut.setdefault(target.id, failure)
-    return shut
+            unproven.setdefault(target.id, failure)
+    return unproven

@@ -19,19 +19,19 @@ class Observed:
     """The facts about one release. Renders and health are added only when they are needed."""
 
     at: datetime
-    """By the cluster's clock."""
+    """When the release was read, by the cluster's clock."""
     history: History = ()
     stored: Mapping[int, Stored] = field(default_factory=dict)
-    """By number: the revisions that `revisions.worth_reading` names."""
+    """The revisions that have been read in full, by number. See `revisions.worth_reading`."""
     record: Record = field(default_factory=Record)
 
     renders: tuple[Contents, ...] = ()
-    """What the desired chart gives on this cluster. A second render shows what is random."""
+    """The desired chart, rendered for this cluster. A second render shows what is random."""
     health: Verdict | None = None
     lost_share: bool = False
     """Whether the release claims a shared object that does not list it among its sharers."""
     kept_hooks: frozenset[ObjectRef] = frozenset()
-    """The hooks of a failed install that hold data or the key to it, and so do not run again."""
+    """The hooks of a failed install that hold data or its password, and so do not run again."""
 
     @property
     def revision(self) -> int | None:

@@ -21,7 +21,8 @@ def install(
 ) -> Operation:
     """List the steps of an install.
 
-    It clears away what a failed install has left, so it spares what an undo of that one would.
+    The steps also delete what a failed install has left behind, except for the objects that undoing
+    that install would spare.
     """
     operation = _operation(
         "install",
@@ -57,7 +58,7 @@ def rollback(observed: Observed, goal: Stored) -> Operation:
 
 
 def uninstall(observed: Observed, *, undo: bool) -> Operation:
-    """List the steps of an uninstall. The `undo` of an install leaves what that one took over."""
+    """List the steps of an uninstall. With `undo`, objects that the install adopted are spared."""
     last = observed.last
     status, contents = last.revision.status, last.contents
     listed: list[Step] = []
@@ -134,7 +135,7 @@ def _operation(
 
 
 def _overwritten_hooks(observed: Observed, goal: Stored) -> Iterator[Manifest]:
-    """Yield the goal's lasting hook objects that a later revision has written in another way."""
+    """Yield the goal's persistent hook objects that a later revision gave other content."""
     later: list[Manifest] = []
     for revision in revisions.standing(observed.history):
         contents = observed.stored[revision.number].contents
@@ -151,7 +152,8 @@ def _overwritten_hooks(observed: Observed, goal: Stored) -> Iterator[Manifest]:
 def _before_install(observed: Observed) -> datetime | None:
     """Return the moment up to which an object counts as older than the install.
 
-    Revision 1 also dates what a later upgrade took over, for as long as Helm keeps it.
+    While Helm keeps revision 1, its date also shows which objects a later upgrade adopted, if they
+    existed before the install.
     """
     first = _before([revision for revision in observed.history if revision.number == 1], observed)
     if adoption.recorded(observed.record, observed.history):
@@ -162,10 +164,10 @@ def _before_install(observed: Observed) -> datetime | None:
 def _before(later: Sequence[Revision], observed: Observed) -> datetime | None:
     """Return the last moment before these revisions could have made any object.
 
-    A revision is stored before its objects are made, so its creation time normally gives that. But
-    a restore from backup creates everything anew, in any order. The date inside Helm's record is
-    then the earlier one, and using it keeps restored objects from counting as older. What was taken
-    over is still known from the target's record.
+    A revision is stored before its objects are created, so its creation time normally gives that
+    moment. A restore from backup, however, recreates everything in any order. The deployment date
+    inside Helm's record is then earlier, and using it keeps restored objects from counting as older
+    than the change. Adopted objects are still known from the target's record.
     """
     if not later:
         return None

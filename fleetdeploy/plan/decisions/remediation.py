@@ -31,7 +31,8 @@ def decide(desired: Remediated, observed: Observed) -> Decision:
         if desired.needed_by:
             dependents = listed(desired.needed_by, 3)
             return Decision(why=f"left in place, as it is still needed by {dependents}")
-        # A failed install that someone else made may well be in use all the same.
+        # Keep the release if the revision before this attempt was someone else's failed install,
+        # which may be in use.
         if all(labels.is_ours(r) or r.status == "uninstalled" for r in desired.before[-1:]):
             keep = revisions.has_earlier_life(history)
             return Decision(Action.UNINSTALL, "the failed install was removed", keep_history=keep)
@@ -42,6 +43,9 @@ def decide(desired: Remediated, observed: Observed) -> Decision:
 
 
 def may_be_in_use(desired: Remediated, observed: Observed, run: str) -> bool:
-    """Tell whether dependents can have started on a first install, in its soak or later."""
+    """Tell whether other targets may already rely on a first install that has failed.
+
+    They may if the install got as far as its soak or checks, or if an earlier run made it.
+    """
     soaked = observed.verdicts.failed_stage is not None
     return desired.first_install and (soaked or desired.run != run)

@@ -1,8 +1,8 @@
 """Decides whether the wave that another one `requires` has proven what is new to a target.
 
-What is new is its chart, its images, and the changed values and patches that the required wave is
-given too.
-Each must have been proven there, now or earlier, and not have failed there since.
+A target's chart, images, changed values and patches can be new. Values and patches count only if
+the inventory also gives them to the required wave. Each must have been proven in that wave, by this
+run or an earlier one, and must not have failed there since.
 """
 
 import re
@@ -44,19 +44,19 @@ class Gap:
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """Something that a target has run, or is about to, and how that went."""
+    """A revision that a target has run or is about to run, and how well it did."""
 
     chart: str
-    """Its name and version."""
+    """The chart's name and version."""
     is_chart: Callable[[Chart], bool]
     images: Collection[str]
     values: Json | None
-    """None once Helm has dropped the revision."""
+    """None if Helm's history no longer has the revision."""
     lacks: str | None = None
-    """What it has yet to do in order to be proven, such as `passed its soak`."""
+    """What the revision must still do to be proven, such as `passed its soak`."""
     failed: bool = False
     patches: Collection[str] = ()
-    """Their digests."""
+    """The digests of the revision's patches."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,29 +65,30 @@ class Member:
 
     id: str
     given: Trial
-    """What the inventory gives it, as far as that is known without its secrets."""
+    """What the inventory gives the target, as far as that is known without its secrets."""
     trials: Sequence[Trial] = ()
-    """Oldest first."""
+    """The revisions that the target has run, oldest first."""
     unread: Failure | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Novelty:
-    """One thing that is new to a target."""
+    """A chart, image, value or patch that is new to a target."""
 
     kind: Literal["chart", "image", "value", "patch"]
     key: str
-    """The same for all targets that get the same thing."""
+    """Identifies the novelty, and is equal for all targets that get it."""
     name: str
     is_in: Callable[[Trial], bool]
     concerns: Callable[[Member], bool]
-    """Whether a member has a say in it. If none has, it is the target's own and is not gated."""
+    """Whether a member could prove the novelty. If none could, no proof is required."""
 
 
 def novelties(chart: Chart, new: Trial, old: Sequence[Trial]) -> Iterator[Novelty]:
-    """Yield what a target is to get, and does not have in any of `old`.
+    """Yield the chart, images and values of `new` that no revision in `old` has.
 
-    That is the revision in service, or for a new target those of its own wave.
+    `old` is the target's revision in service. For a new target, it is what the other targets of its
+    wave run.
     """
     values = new.values or {}
     paths = differing(old[0].values or {}, values) if old else [()]
@@ -106,16 +107,17 @@ def novelties(chart: Chart, new: Trial, old: Sequence[Trial]) -> Iterator[Novelt
 
 
 def new_patches(patches: Mapping[str, Patch], old: Sequence[Trial]) -> Iterator[Novelty]:
-    """Yield those of a target's patches, given by their digests, that none of `old` has."""
+    """Yield the patches that no revision in `old` has. `patches` is keyed by digest."""
     for mark, patch in patches.items():
         if not any(mark in trial.patches for trial in old):
             yield _patch(mark, patch)
 
 
 def gaps(novelty: Novelty, members: Sequence[Member]) -> Iterator[Gap]:
-    """Yield what keeps the required wave from having proven this.
+    """Yield each reason why the required wave has not proven a novelty.
 
-    One member's proof is enough where the others have never had it, and are not given it.
+    A member that has never run the novelty, and is not given it by the inventory, need not prove it
+    as long as another member does.
     """
     unknown = novelty.kind == "image"  # Only a look tells which images a member runs.
     concerned = [m for m in members if novelty.concerns(m) or (m.unread and unknown)]
@@ -153,7 +155,7 @@ def unmet(wave: WavePlan, found: Sequence[Gap]) -> Failure | None:
 
 
 def planned(chart: Chart, contents: Contents, values: Json) -> Trial:
-    """Return what a rollout is to give a target. It counts as proven, until it has been tried."""
+    """Return the trial for a planned revision, which is assumed to succeed."""
     name = f"{chart.name} {chart.version}"
     return Trial(name, lambda other: other.digest == chart.digest, images_of(contents), values)
 
@@ -168,9 +170,10 @@ def of_revision(stored: Stored, record: Record) -> Trial:
 
 
 def trials(observed: Observed, asked: Proof, *, test: bool) -> list[Trial]:
-    """Return what a member has run: first by its record alone, and then by its stored revisions.
+    """Return the revisions that a member has run, oldest first.
 
-    `observed.health` is that of its last revision, whose objects must have been seen to be its own.
+    Revisions that Helm no longer stores are taken from the target's record. `observed.health`
+    counts for the last revision, so the caller must clear it if the live objects were edited.
     """
     known = past.verdicts(observed.record)
     kept = {revision.uid for revision in observed.history}
@@ -205,15 +208,15 @@ def images_of(contents: Contents) -> tuple[str, ...]:
 
 
 def chart_mark(chart: Chart) -> str:
-    """Return the digest by which an entry knows a chart."""
+    """Return the short digest that identifies a chart in a history entry."""
     return digest(chart.digest, 16)
 
 
 def _standing(novelty: Novelty, member: Member) -> Trial | None:
-    """Return the trial that has the last word on a novelty, if the member has ever had it.
+    """Return the trial that decides whether a member has proven a novelty, if it ever ran it.
 
-    A change that fails counts only against what it brought, and not against what ran before it.
-    One that brought nothing, such as a reinstall, counts against all that it has.
+    A failed change counts only against what it introduced, and not against what already ran well. A
+    failed change that introduced nothing, such as a reinstall, counts against all its contents.
     """
     decisive, last_good = None, None
     for trial in member.trials:
@@ -311,7 +314,8 @@ def _as_seen_now(verdicts: Verdicts, observed: Observed) -> Verdicts:
     assert observed.health
     if observed.health.waiting_for:
         return replace(verdicts, blamed=True)
-    # One look is no verdict on a change whose own run has not seen it through.
+    # Being healthy now does not clear a revision that has failed, or whose run ended while it was
+    # still waiting for health.
     looked_at = not (verdicts.failed or unfinished_change("health", observed))
     return replace(verdicts, healthy=True) if looked_at else verdicts
 

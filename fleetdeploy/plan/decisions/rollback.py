@@ -78,7 +78,10 @@ def _going_back(observed: Observed, goal: Revision) -> Iterator[str]:
 
 
 def _in_effect(desired: Reverted, last: Revision | None) -> list[Change]:
-    """Return the changes that are still to be undone, oldest first, or else the first of all."""
+    """Return the changes that are still to be undone, oldest first.
+
+    If none is left, return the run's own change, so that the caller can say why.
+    """
     found = [
         change
         for change in (desired.change, *desired.later)
@@ -122,7 +125,11 @@ def _changed_since(
 
 
 def _is_result(last: Revision, change: Change, runs: list[str]) -> bool:
-    """Tell whether a revision is the run's own, a copy of it, or that of an unfinished undo."""
+    """Tell whether a revision results from the runs that are being undone.
+
+    It does if one of them, or an unfinished undo of one, made it. So does any revision of ours that
+    has the number which the change recorded.
+    """
     restored = last.number == change.after and labels.is_ours(last)
     return restored or any(labels.is_of_run(last, run) for run in runs)
 

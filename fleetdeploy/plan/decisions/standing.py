@@ -1,7 +1,8 @@
 """Tells how a release's last revision stands: unfinished, untested, unhealthy or well.
 
-A revision is unfinished if the run that made it ended before it had passed every stage. A later run
-carries on with it, and undoes it if it then fails. A run undoes no other earlier revision.
+A revision is unfinished if the run that made it ended before the revision had passed every stage. A
+later run resumes an unfinished revision, and undoes it if it then fails. That is the only case in
+which a run undoes an earlier run's revision.
 """
 
 from dataclasses import replace
@@ -75,9 +76,9 @@ def failure_of_tests(observed: Observed) -> Failure | None:
 
 
 def tests_are_the_only_proof(observed: Observed) -> bool:
-    """Tell whether a run made the revision in service, and its tests are still owed.
+    """Tell whether a run made the revision in service, and it has yet to pass its tests.
 
-    A mere look at such a revision does not make it known as healthy.
+    Ready objects are not enough to record such a revision as healthy.
     """
     made = {change.after for change in past.changes(observed.record)}
     current = observed.current

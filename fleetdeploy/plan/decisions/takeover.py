@@ -17,13 +17,13 @@ _MOST_KEYS_NAMED = 8
 
 
 def for_any_change(inventory: str, consent: Consent, observed: Observed) -> Failure | None:
-    """Return a failure if a stranger's revision is pending, or another inventory owns it."""
+    """Return a failure if another tool's revision is pending, or another inventory is the owner."""
     pending = None if consent.recover_pending else _foreign_pending(observed)
     return pending or (None if consent.adopt else other_inventory(observed.history, inventory))
 
 
 def for_deploy(desired: Deployed, observed: Observed) -> Iterator[Failure | str | None]:
-    """Yield what blocks deploying over the release, or else a warning of values that would go."""
+    """Yield the failure that blocks taking the release over, or a warning about dropped values."""
     blocker = for_any_change(desired.inventory, desired.consent, observed)
     current = observed.current
     if current and not (blocker or desired.consent.adopt):
@@ -35,7 +35,7 @@ def for_deploy(desired: Deployed, observed: Observed) -> Iterator[Failure | str 
 
 
 def _foreign_pending(observed: Observed) -> Failure | None:
-    """Refuse a stranger's pending revision, which unlike ours is guarded by no lock."""
+    """Refuse a pending revision from another tool, as no lock shows whether it is still at work."""
     history = observed.history
     if state_of(history) is not ReleaseState.PENDING or labels.is_ours(history[-1]):
         return None
@@ -49,7 +49,7 @@ def _foreign_pending(observed: Observed) -> Failure | None:
 
 
 def _other_chart(desired: Deployed, current: Stored) -> Failure | None:
-    """Refuse a stranger's release of another chart, which just happens to have our name."""
+    """Refuse a release that no inventory manages, if it has our name but another chart."""
     if labels.INVENTORY in current.revision.labels or current.chart_name == desired.chart.name:
         return None
     return Failure(

@@ -39,9 +39,10 @@ def over_limit(removals: int, limit: int) -> Failure | None:
 
 
 def too_many_orphans(namespaces: Sequence[str], releases: int) -> Failure | None:
-    """Return a failure if so many orphans would go that the list of tenants may be cut short.
+    """Return a failure if there are so many orphans that the list of tenants may be truncated.
 
-    `namespaces` has that of each one, and `releases` counts the inventory's, orphans included.
+    `namespaces` holds each orphan's namespace. `releases` is the number of the inventory's
+    releases, orphans included.
     """
     count = len(namespaces)
     if len(set(namespaces)) <= 1 or count * 5 <= releases:

@@ -110,7 +110,7 @@ async def preflight(fleet: Fleet, found: Found, group: list[Assessment]) -> list
 
 @dataclass(frozen=True, slots=True)
 class _Checks:
-    """The checks for one cluster, with what its targets share."""
+    """The checks for one cluster, with the reads and caches that its targets share."""
 
     found: Found
     namespaces: Unusable

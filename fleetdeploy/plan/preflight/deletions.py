@@ -30,7 +30,7 @@ def adopted(assessment: Assessment, live: Mapping[ObjectRef, Json]) -> dict[Obje
 async def operated_by(
     target: BoundTarget, stored: Stored, objects: Iterable[Manifest]
 ) -> list[Resource]:
-    """Return the custom kinds whose operator a revision may have."""
+    """Return the custom kinds for which a revision probably runs the operator."""
     cluster, own = target.cluster, (*objects, *stored.contents.shared)
     crds = []
     if any(name.startswith("crds/") for name, _ in stored.chart_files):
@@ -76,7 +76,7 @@ class DeletionChecks:
     ) -> list[FailureOrWarning]:
         operation = assessment.operation
         if assessment.action is Action.ROLLBACK:
-            # The dry run names the CRDs that are the release's alone.
+            # Check only the shared CRDs here, since the dry run reports on the release's own.
             losses = await self._pruning.losses(operation.contents.shared, operation)
             return [loss.rollback_note for loss in losses]
         losses = await self._pruning.losses(assessment.applied, operation)
@@ -87,7 +87,8 @@ class DeletionChecks:
     ) -> list[FailureOrWarning]:
         if not (objects := adopted(assessment, found.objects)):
             return []
-        # Another run may have installed it since we read its history. The lock settles that.
+        # Another run may have installed the release since its history was read. Leave that case to
+        # the check under the target's lock.
         if await self._cluster.releases.history(assessment.release) != assessment.observed.history:
             return []
         return list(adoption.check(objects, consent.adopt))

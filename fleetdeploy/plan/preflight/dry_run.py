@@ -1,4 +1,4 @@
-"""Asks the API server whether it would take a target's objects. Helm's own dry run never does."""
+"""Dry-runs a target's objects against the API server, which Helm's own dry run never does."""
 
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from fleetdeploy.release.apply import Applier, Stayed
 from fleetdeploy.system.tasks import Once, for_each
 
 _STAND_IN = "default"
-"""Every cluster has this namespace, and an object's schema is the same in all."""
+"""Where to dry-run an object whose namespace does not exist yet. Every cluster has `default`."""
 _AT_ONCE = 8
 
 _Answer = tuple[Status | None, str | None]
@@ -43,10 +43,10 @@ class DryWrite:
         return replace(self, manifest=replace(self.manifest, ref=ref))
 
     async def create(self, *, exists: bool) -> _Answer:
-        """Try the object as a new one. The server checks it even if one of its name exists."""
+        """Dry-run creating the object. The server validates it even if the name is taken."""
         if not exists and self._is_shared:
             return await self.share(), None
-        # An apply would merge with the object that is there.
+        # POST if the object exists, because a server-side apply would merge with the live one.
         status, warning = await self._answer(Applier.post if exists else Applier.create)
         if status and status.reason == "AlreadyExists":
             return None, warning
@@ -169,10 +169,12 @@ class DryRuns:
     async def _as_new(self, write: DryWrite) -> list[FailureOrWarning]:
         ref = write.manifest.ref
         replaces = ref in self._live
-        # Only an object outside the targets' own namespaces can come up twice.
+        # Cache the answer, since several targets may create the same object outside their own
+        # namespaces.
         question = (ref, repr(write.manifest.body), write.assessment.with_tests.server_side)
         status, warning = await self._answers.get(question, lambda: write.create(exists=replaces))
-        # The object that it replaces still counts against the quota, and keeps its ports.
+        # Ignore a quota or port refusal of a replacement. During the dry run, the old object still
+        # counts against the quota and holds its ports.
         if status is None or (replaces and (status.over_quota or refusals.is_allocated(status))):
             return [warning]
         return [warning, self._judge(write, Refusal(status, refusals.is_malformed(status)))]
@@ -204,7 +206,8 @@ class DryRuns:
             question = (ref, digests.digest(sharing.content(write.manifest.body)))
             status = await self._shared_answers.get(question, write.share)
         else:
-            # Also when the chart has not changed it, as what others have changed is set back.
+            # Try the update even if the chart has not changed the object, because the write also
+            # reverts what others have changed.
             status, warning = await write.update()
             repairs = (repair.difference for repair in assessment.repairs if repair.ref == ref)
             if status and drift_repair.settles(status, repairs):

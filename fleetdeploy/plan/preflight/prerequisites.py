@@ -22,7 +22,7 @@ def unusable_namespaces(
 ) -> Iterator[Failure]:
     """Yield a failure for each namespace that is missing or is being deleted.
 
-    `missing` leaves out those that will be made.
+    `missing` must leave out the namespaces that the run will create.
     """
     users = {m.ref.namespace: m.ref for m in applied if m.ref.namespace}
     for name, user in {**users, home: None}.items():
@@ -72,14 +72,14 @@ class Dependency:
     key: str
     changes: tuple[Manifest, ...] = ()
     namespaces: frozenset[str] = frozenset()
-    """Those that it makes where they are missing."""
+    """The namespaces that the dependency creates if they are missing."""
     rendered: bool = True
-    """Otherwise its changes are not known."""
+    """Whether the dependency has been rendered. If not, `changes` is incomplete."""
 
 
 @dataclass(frozen=True, slots=True)
 class Upstream:
-    """A target's direct and indirect dependencies that are still to change. False if none is."""
+    """A target's direct and indirect dependencies that this run will change. Falsy if empty."""
 
     dependencies: tuple[Dependency, ...] = ()
 
@@ -125,7 +125,8 @@ class Upstream:
 
     def may_lift(self, ref: ObjectRef, refusal: Refusal) -> bool:
         """Tell whether the server may accept a refused object after the dependencies."""
-        # Any object can be the policy that a webhook goes by, or its server.
+        # Any dependency may lift a refusal by admission, because any object could be a webhook's
+        # server or the policy that it enforces.
         if self and (refusal.status.by_admission or not (self._is_known or refusal.malformed)):
             return True
         return refusals.lifted_by(ref, refusal, self._changes) is not None

@@ -1,6 +1,7 @@
 """Tells whether an object that a dry run refused is certain to be refused when it is written.
 
-A dry run stores nothing, so it sees the cluster without all that the release writes first.
+A dry run stores nothing, so the server judges each object without those that the release would have
+written before it.
 """
 
 import re
@@ -19,7 +20,7 @@ from fleetdeploy.release.steps import WRITES, Operation, Verb
 ADMISSION = "admissionregistration.k8s.io"
 _NO_VERDICT = re.compile(r"does not support dry run|status unknown for quota")
 
-# Helm deletes a hook by the name in its manifest.
+# These delete policies need a `metadata.name`, as Helm deletes a hook by its manifest's name.
 _BY_NAME = {"before-hook-creation", "hook-succeeded"}
 _HINT = "Give it a `metadata.name` in the chart. `{{ .Release.Revision }}` makes one new each time."
 
@@ -116,7 +117,7 @@ def _bears_on(other: ObjectRef, ref: ObjectRef, status: Status) -> bool:
 
 
 def generated_name_refusals(operation: Operation) -> Iterator[Failure]:
-    """Refuse what has only a `generateName`, where Helm could not go on with the release."""
+    """Yield a failure for each object or hook on whose `generateName` Helm would fail."""
     objects = (manifest for manifest in operation.contents.unnamed if not manifest.hook)
     hooks = (
         manifest

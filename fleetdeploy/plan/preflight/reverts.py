@@ -24,7 +24,7 @@ _AT_ONCE = 16
 
 
 def is_due(assessment: Assessment) -> bool:
-    """Tell whether a target has an action. A blocked one counts, so that all its blockers show."""
+    """Tell whether a target has an action. Blocked targets count, so that every blocker shows."""
     return assessment.action is not Action.NONE
 
 
@@ -110,7 +110,7 @@ async def revert_order(fleet: Fleet, decided: Sequence[Assessment]) -> graph.Gra
 
 
 async def _operated(assessments: Sequence[Assessment]) -> dict[str, Kinds]:
-    """Return the custom kinds whose operator each target may have."""
+    """Return, by target, the custom kinds for which it probably runs the operator."""
     found: dict[str, Kinds] = {}
 
     async def read(target: Assessment) -> None:

@@ -1,7 +1,7 @@
 """Finds what has happened to a target since its plan was saved, other than the plan's own work.
 
-A revision is the plan's own if it has the reviewed inputs, or undoes one that has. So nothing has
-to be noted in the file, and any machine can resume it.
+A revision is the plan's own work if it has the reviewed inputs, or undoes a revision that has them.
+No progress has to be noted in the plan's file, so any machine can resume the plan.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -47,7 +47,9 @@ def of_chart(saved: SavedChart, now: SavedChart) -> str | None:
 def is_other_cluster(saved: SavedCluster, now: SavedCluster, *, same_revision: bool) -> bool:
     """Tell whether a name now leads to another cluster than the one that was planned for.
 
-    An address can differ between machines. A revision's uid, like kube-system's, cannot.
+    One cluster can have different addresses on different machines. The uid of kube-system is
+    therefore compared if it is known. Otherwise `same_revision`, which says that a saved revision's
+    uid was found again, proves that the cluster is the same.
     """
     if saved.uid and now.uid:
         return saved.uid != now.uid
@@ -95,11 +97,11 @@ def of_decision(
     repairs: Mapping[str, str],
     observed: Observed,
 ) -> str | None:
-    """Say what is now to be done that was not reviewed, if anything. Less may be left to do."""
+    """Describe any work that is now needed and was not reviewed. Less work than planned is fine."""
     allowed = {Action.NONE, saved.action}
     tried = _revisions_since(saved, observed.history)
     if saved.action is not Action.NONE and tried:
-        # What a second try is called depends on how the first one ended.
+        # A retry can be an upgrade or a rollback, depending on how the first attempt ended.
         allowed |= {Action.UPGRADE, Action.ROLLBACK}
     if decision.action not in allowed:
         return f"it now needs a change that was not reviewed ({decision.action}: {decision.why})"

@@ -37,7 +37,8 @@ def is_plan(start: bytes) -> bool:
 def decode(content: bytes) -> SavedPlan:
     """Parse and verify a saved plan.
 
-    Raises ValueError, with words that follow the file's name and quote nothing of it.
+    Raises ValueError. Its message reads on from the file's name, as in "is damaged", and quotes
+    none of the file's content.
     """
     try:
         body = json.loads(content)
@@ -100,7 +101,8 @@ def with_saved_flags(
         cause = f"{options.plan} is a plan for `{command}`, and not for `{options.command}`"
         raise InputError(Problem(cause, f"Apply it with `fleetdeploy {command} --plan`."))
     flags, made_with = saved.flags, flag_words(saved.flags)
-    # Resuming can need --recover-pending, and --shard only shares out a plan that is whole.
+    # These flags may differ from the saved ones. Resuming can need --recover-pending, and --shard
+    # may split a plan that was saved without it.
     free = {"recover_pending"} if flags.shard else {"recover_pending", "shard"}
     problems = [
         Problem(

@@ -1,14 +1,15 @@
 """Digests a target's values and settings, to tell what has changed without giving a secret away.
 
-Any value may be a secret, so values go only into a salted scrypt. One for each of 2,000 targets
-would take minutes, so targets are digested in groups. A target is in one group for each octal digit
-of its position. If a single target has changed, it is the only one whose groups all differ.
+Any value may be a secret, so values are digested only with a salted scrypt. One scrypt for each of
+2,000 targets would take minutes, so targets are digested in groups. A target is in one group for
+each octal digit of its position. If a single target has changed, it is the only target whose groups
+all differ.
 
 A setting cannot hold a secret, so each gets a quick digest. A patch can, so its body is digested
 with the values, and only its kind and name count as a setting.
 
-Every field of a target is a setting unless it is excepted here. One at its default is left out, so
-a new setting leaves older plans valid.
+Every field of a target counts as a setting unless this module excludes it. A setting at its default
+is left out, so adding a new setting leaves older plans valid.
 """
 
 import hashlib
@@ -30,7 +31,8 @@ _SCRIPTS = "checkScripts"
 _CHANGED = "{} changed, or a secret in them"
 _IN_DOUBT = "{} changed, or a secret in them, here or in another target"
 
-# These name the target or its chart, or only lead to other settings.
+# These fields are not digested as settings. They identify the target or its chart, or serve only to
+# work out other settings.
 _NO_SETTINGS = {
     "cluster",
     "namespace",
@@ -76,7 +78,7 @@ class Digester:
             changed = {name for name in {*then, *now} if then.get(name) != now.get(name)}
             if names := sorted(f"`{name}`" for name in changed - {_SCRIPTS}):
                 found.append((target, f"{listed(names, 20)} changed"))
-            # A plan that knows no script pins none.
+            # Compare the checks' scripts only if the saved plan has a digest of them.
             if _SCRIPTS in changed and _SCRIPTS in then and "checks" not in changed:
                 found.append((target, "the script of a check changed"))
         return found
@@ -114,14 +116,14 @@ class Digester:
 
 def slow_digest(data: object, salt: str, *, cost: int) -> str:
     """Digest data so slowly that a password in it cannot be found by guessing."""
-    whole, seasoning = digest(data, 64).encode(), salt.encode(errors="replace")
-    return hashlib.scrypt(whole, salt=seasoning, n=cost, r=8, p=1, maxmem=2**26, dklen=16).hex()
+    whole, salt_bytes = digest(data, 64).encode(), salt.encode(errors="replace")
+    return hashlib.scrypt(whole, salt=salt_bytes, n=cost, r=8, p=1, maxmem=2**26, dklen=16).hex()
 
 
 def _groups(targets: Sequence[str]) -> list[list[str]]:
     """Group the targets by each octal digit of their position.
 
-    At most 8 for 8 targets, 32 for 4,096, and 42 for the largest inventory.
+    That makes at most 8 groups for 8 targets, 32 for 4,096, and 42 for the largest inventory.
     """
     width, groups = len(f"{len(targets) - 1:o}"), defaultdict(list)
     for position, target in enumerate(targets):
@@ -151,7 +153,7 @@ def settings_by_target(inventory: Inventory, ids: Container[str]) -> dict[str, J
 def _of_inventory(inventory: Inventory) -> Json:
     """Return the inventory's own settings that a saved plan fixes.
 
-    Windows, freezes, webhooks and logins are those of the day of the run.
+    Windows, freezes, webhooks and logins are left out, so a run uses their current values.
     """
     waves = tuple(replace(wave, checks=()) for wave in inventory.rollout.waves)
     rollout = _plain(replace(inventory.rollout, waves=waves))

@@ -21,7 +21,7 @@ from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.saved.inputs import slow_digest
 from fleetdeploy.system.tasks import for_each
 
-# A chart's `now` moves on with each second, and must be seen to vary.
+# Wait this many seconds between two renders, so that fields which use `now` are seen to vary.
 _TICK = 1.0
 _CHANGED = (
     "the chart now renders objects that were not reviewed, as what it reads from the cluster, "
@@ -37,9 +37,11 @@ async def of_changes(
     pins: dict[str, SavedRender] = {}
 
     async def pin(assessment: Assessment) -> None:
-        # A try that failed and was rolled back moves the number on, and must not make it stale.
+        # Use another revision number, so that fields which depend on it are left out of the pin. A
+        # failed attempt and its rollback raise the number, and must not make the plan stale.
         revision = assessment.upgrade_revision
-        second = await observe.render_as(fleet, assessment, revision and revision + 1)
+        following = None if revision is None else revision + 1
+        second = await observe.render_as(fleet, assessment, following)
         paths = contents.changed_fields(assessment.contents, second.contents)
         varying = sorted(_path_digest(path, salt) for path in paths)
         slow = await to_thread.run_sync(_digest, assessment.contents, varying, salt)
@@ -61,7 +63,7 @@ async def change_in(saved: SavedPlan, assessment: Assessment) -> str | None:
     pinned = decision.render if decision else None
     if not (pinned and assessment.render and assessment.operation.name):
         return None
-    # The plan said that what the chart reads would be known only after its dependencies.
+    # A dependency has changed since the plan, which warned that the render might then differ.
     if _pending(assessment) < pinned.dependencies:
         return None
     now = await to_thread.run_sync(_digest, assessment.contents, pinned.varying, saved.salt)

@@ -16,7 +16,7 @@ from fleetdeploy.plan.saved import saving, staleness
 
 _NEW_PLAN = "Save a new plan with `fleetdeploy uninstall --out`, and review it."
 
-# An orphan's id can change when another one goes, so targets are matched by this.
+# Targets are matched by cluster and release, as an orphan's id can change when another is removed.
 _Key = tuple[str, ReleaseId]
 
 
@@ -29,9 +29,9 @@ def save(fleet: Fleet, assessments: Sequence[Assessment], flags: SavedFlags, pat
 
 
 def checked(fleet: Fleet, saved: SavedPlan, plan: Plan, assessments: Sequence[Assessment]) -> Plan:
-    """Return the plan, with each removal blocked that is not as it was reviewed.
+    """Return the plan, and block each removal that differs from the one that was reviewed.
 
-    A release that has gone since is no change, so the same file resumes an uninstall.
+    A release that is already gone does not count, so the same file can resume an uninstall.
     """
     staleness.announce(fleet, saved)
     reviewed = {(r.cluster, ReleaseId(r.namespace, r.release)): r for r in saved.removals or ()}

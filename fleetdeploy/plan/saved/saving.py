@@ -125,7 +125,7 @@ def clusters(fleet: Fleet) -> dict[str, saved.SavedCluster]:
 
 
 def updates(assessment: Assessment) -> tuple[str, ...]:
-    """Return what a target writes that is not its release's yet."""
+    """Name the CRDs and the namespace that a target updates, and the objects that it takes over."""
     refs = (*(update.manifest.ref for update in assessment.updates), *assessment.takes)
     return tuple(map(str, refs))
 

@@ -28,7 +28,7 @@ async def checked(
     assessments: Sequence[Assessment],
     waves: Sequence[WavePlan],
 ) -> Plan:
-    """Return the plan, with each target blocked that is not as it was reviewed."""
+    """Return the plan, and block each target that has changed since the plan was reviewed."""
     announce(fleet, saved)
     inputs = {name: was.inputs for name, was in saved.targets.items()}
     changed = await to_thread.run_sync(saving.digester(fleet, saved.salt).changes, inputs)
@@ -40,7 +40,8 @@ async def checked(
         if planned.cluster.name in moved:
             change = f"{planned.cluster.name} is not the cluster that was planned for"
             found[planned.id].append(change)
-        # With other inputs, the plan's own revisions could not be told from those of others.
+        # Check the release only if its inputs are unchanged, because the plan's own revisions are
+        # recognized by their inputs.
         elif not any(found[planned.id]):
             found[planned.id].append(_in_cluster(saved, planned))
 
@@ -63,7 +64,8 @@ def _with_blockers(fleet: Fleet, saved: SavedPlan, plan: Plan, stale: dict[str, 
     }
     for spec in known_targets(fleet.selected):
         places[spec.id] = spec.cluster, spec.namespace, fleet.release_of(spec).name
-    # Targets that have gone stop the run too, and so do those of other shards.
+    # Add the stale targets that this plan lacks, so that they stop the run too. They have left the
+    # inventory, or belong to another shard.
     absent = [
         TargetPlan(name, *places[name], Action.NONE, "", blocked=stale[name])
         for name in sorted(stale.keys() - {target.id for target in plan.targets})
@@ -107,7 +109,8 @@ def _in_inventory(fleet: Fleet, saved: SavedPlan, waves: Sequence[WavePlan]) -> 
             ("the release's name", fleet.release_of(target).name, was.release),
             ("its wave", wave_of[name].name, was.wave),
         ):
-            yield name, f"{what} is {now}, and was {then}" if now != then else None
+            if now != then:
+                yield name, f"{what} is {now}, and was {then}"
         yield name, changes.of_chart(was.chart, saving.chart(fleet, target))
 
 
