@@ -30,6 +30,7 @@ def agree(lab, tmp_path):
     return check
 
 
+@pytest.mark.extended
 def test_a_whole_life(agree, tour, unique, helm_major, tmp_path):
     values = (write_file(tmp_path / "values.yaml", {"greeting": "grüß <dich>", "sizes": {"a": 2}}),)
     pod = {"spec": {"containers": [{"name": "app", "env": [{"name": "FOREIGN", "value": "1"}]}]}}
@@ -66,6 +67,7 @@ def test_a_whole_life(agree, tour, unique, helm_major, tmp_path):
 
 
 @pytest.mark.parametrize("helm", [4, pytest.param(3, marks=extended)])
+@pytest.mark.extended
 def test_the_tools_take_turns_with_a_short_history_in_config_maps(agree, tour, unique, helm):
     *_, last, _ = agree(
         Release("app", unique, helm, driver="configmap", history_max=2),

@@ -5,8 +5,9 @@ A test that uses a lab's fixture, even through another fixture, is marked `lab` 
 The tests marked `extended` run only on request: with a `-m` that names the mark, or with a path or
 `-k` and no `-m`. So `pytest` and `pytest -m "not lab"` both leave them out.
 
-Mark a test `extended` if it plays many rounds, waits out a long outage or starts a lab. Those that
-use a fixture for a lab of their own, and most second runs with Helm 3, are marked here.
+Mark a test `extended` if it plays many rounds, tells a long story, waits out a timeout or starts a
+lab. Those that use a fixture for a lab of their own, and most second runs with Helm 3, are marked
+here.
 """
 
 import pytest

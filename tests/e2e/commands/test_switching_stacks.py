@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import pytest
 import yaml
 
 from fleetdeploy.lab import programs
@@ -53,6 +54,7 @@ def drafted(fleet, env, *flags):
     return file, made, {name: value for name, value in variables.items() if "hidden" in value}
 
 
+@pytest.mark.extended
 class TestReleasesOfHelmfile(OneRun):
     @once
     def installed(fleet, write_chart, unique):

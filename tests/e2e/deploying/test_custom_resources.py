@@ -102,6 +102,7 @@ def test_a_failure_from_before_the_change_fails_the_target_and_undoes_nothing(ca
     assert cases.statuses("silent") == ["superseded", "deployed"]
 
 
+@pytest.mark.extended
 def test_a_first_word_that_sounds_well_is_not_the_last(cases, fleet, east, unique):
     created = define(east, unique)(phase="Created")
     cases.write({"early": [created, {"health": {"settle": "1h"}}]}, timeout="20s")
@@ -118,6 +119,7 @@ def controlled_by(owner, obj):
     return {**obj, "metadata": {**obj["metadata"], "ownerReferences": [{**link, **identity}]}}
 
 
+@pytest.mark.extended
 class TestAnOperatorsWorkloads(OneRun):
     """The operator says `Running` as soon as it has created them. The test plays its part."""
 

@@ -79,6 +79,7 @@ def test_sigterm_stops_helm_at_once(in_a_hook, cases, east, leftovers, helm_majo
     assert east.list("Lease", cases.namespace("first")) == leftovers() == []
 
 
+@pytest.mark.extended
 def test_after_sigkill_helm_is_stopped_and_the_lock_lapses(
     in_a_hook, cases, fleet, eventually, leftovers
 ):

@@ -24,6 +24,7 @@ def cause(target):
     return target.get("reason") or target["state"]
 
 
+@pytest.mark.extended
 class TestStalls(OneRun):
     """Only what may heal has a short timeout: the others must end by themselves."""
 
@@ -181,6 +182,7 @@ def test_a_failed_hook_leaves_its_log_though_helm_hears_of_it_first(cases, proxy
     assert "fatal: simulated crash, exiting with code 1" in target["evidence"]
 
 
+@pytest.mark.extended
 class TestHooksAfterReady(OneRun):
     @once
     def targets(cases):

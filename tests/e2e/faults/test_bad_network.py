@@ -28,6 +28,7 @@ def outcomes(process):
 @pytest.mark.parametrize(
     ("times", "soak", "state"), [(1, "2s", "deployed"), (None, "1h", "failed")]
 )
+@pytest.mark.extended
 def test_a_500_as_a_soak_starts_removes_nothing(cases, proxy, env, times, soak, state):
     cases.write({"web": [config_map("a"), claim()]}, waves=[{"name": "all", "soak": soak}])
 

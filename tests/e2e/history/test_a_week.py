@@ -2,6 +2,8 @@
 
 import base64
 
+import pytest
+
 from tests.support.cases import config_map, endings
 from tests.support.meanwhile import PAUSE, go_on, start_paused
 from tests.support.repository import tarball
@@ -59,6 +61,7 @@ class Week:
         return self._cases.image(case), pool, base64.b64decode(password).decode()
 
 
+@pytest.mark.extended
 def test_a_week(fleet, cases, east, unique, write_chart, repository):
     server = repository()
     for version in ("1.0.0", "2.0.0"):

@@ -147,6 +147,7 @@ def test_an_object_that_another_release_adopted_survives_an_upgrade_and_an_unins
     assert east.get("ConfigMap", unique, f"{unique}-a")
 
 
+@pytest.mark.extended
 def test_a_crd_is_made_once_before_twenty_namespaces_use_it_and_is_never_downgraded(
     fleet, write_chart, east, unique, helm_major
 ):

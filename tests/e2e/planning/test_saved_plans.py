@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 
+import pytest
 import yaml
 
 from tests.support import repository as repositories
@@ -184,6 +185,7 @@ class TestResuming(OneRun):
         assert "left" not in runs[0]
 
 
+@pytest.mark.extended
 class TestResumingAfterAKill(OneRun):
     """The run is killed with one target done, one waiting, two inside Helm and one not begun."""
 

@@ -41,6 +41,7 @@ def gitlab(name, checkout, artifacts):
 
 
 @pytest.mark.parametrize("run_job", [github, gitlab])
+@pytest.mark.extended
 def test_a_recipe_plans_applies_and_promotes(run_job, east, west, unique, tmp_path):
     project, artifacts = tmp_path / "project", tmp_path / "artifacts"
     chart = write_chart_in(project, {"a.yaml": config_map("settings")}, name=unique)

@@ -67,6 +67,7 @@ def test_a_firing_whose_secret_command_fails_tells_the_webhook(
     assert body["text"].startswith(unique) and "cat" in body["errors"][0]
 
 
+@pytest.mark.extended
 def test_two_processes_catch_up_once_and_a_failed_change_waits_for_other_inputs(
     write, fleet, east, west, unique, eventually, miss_firings
 ):
@@ -100,6 +101,7 @@ def test_two_processes_catch_up_once_and_a_failed_change_waits_for_other_inputs(
     both[0].finish().expect(130)
 
 
+@pytest.mark.extended
 def test_it_outlives_a_broken_edit_and_continues_when_the_window_opens(
     write, fleet, east, unique, eventually, miss_firings
 ):

@@ -30,6 +30,7 @@ def refuse_to_delete_pods(cluster, namespace):
     cluster.apply(thing(group, "ValidatingAdmissionPolicyBinding", namespace, spec=binding))
 
 
+@pytest.mark.extended
 class TestHooksThatOutliveHelm(OneRunPerHelm):
     @once
     def targets(cases, fleet, east, eventually):
