@@ -128,7 +128,7 @@ class _Play:
                 yield f"began {event['step']} {event['target']}"
 
     def _judge_takeover(self, woken, other):
-        """The woken run may change only a target that it had not yet locked."""
+        """The woken run has lost its lock, or finds that the other has come since its plan."""
         snapshot, theirs = self._look(), _outcomes(other)
         if other.returncode:
             yield f"the other run: exit {other.returncode}: {theirs}"
@@ -141,7 +141,7 @@ class _Play:
                 if editions.get(outcome["revision"]) != "second":
                     yield f"calls {namespace} deployed, but its revisions are {editions}"
                 last = max(last, ("second", outcome["revision"]), key=lambda each: each[1])
-            elif (outcome.get("failure") or {}).get("reason") != "LockLost":
+            elif (outcome.get("failure") or {}).get("reason") not in ("LockLost", "ChangedSince"):
                 yield f"{namespace} ends as {outcome}"
             yield from (f"{namespace}: {each}" for each in snapshot.shortfalls(namespace, *last))
 
