@@ -363,6 +363,9 @@ async def _writing(
     context: Context, operation: Operation, inspection: Inspection, found: Found, observed: Observed
 ) -> AsyncIterator[Writer]:
     """Yield the writer of an operation that has passed the guard."""
+    # The guard has judged only what exists. A hook may yet create an object of a dropped name.
+    hooks = {manifest.ref for manifest in operation.manifests(Verb.RUN_HOOKS)}
+    operation = operation.without(hooks - found.objects.keys() - found.forbidden, Verb.DELETE)
     deleted = operation.manifests(Verb.DELETE)
     operated = []
     if any(not is_built_in(manifest.ref.group) for manifest in deleted):

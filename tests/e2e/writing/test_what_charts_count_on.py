@@ -107,3 +107,11 @@ def test_lookup_sees_the_charts_own_crds(fleet, write_chart, east, unique):
     templates = {"a.yaml": config_map("a"), "guard.yaml": LOOKUP.replace("GROUP", group)}
     fleet.write(tenants(write_chart(templates, files={"crds/w.yaml": crd(group)}), unique, "a"))
     assert set(fleet.json("run").expect(0).states.values()) == {"deployed"}
+
+
+def test_an_object_that_has_gone_and_becomes_a_hook_is_not_deleted_as_dropped(cases, east):
+    cases.deploy({"a": [config_map("app"), thing("v1", "ServiceAccount", "app")]})
+    east.delete("ServiceAccount", "app", cases.namespace("a"))
+    as_hook = thing("v1", "ServiceAccount", "app", {"helm.sh/hook": "pre-upgrade"})
+    cases.deploy({"a": [config_map("app"), as_hook]})
+    assert cases.get("a", "ServiceAccount", "app")
