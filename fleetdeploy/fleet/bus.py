@@ -13,7 +13,7 @@ from fleetdeploy.model.text import readable
 
 _PATIENCE = 0.5
 # Events are collected for this long before a reader wakes. Waking it for every event would cost a
-# tenth of a rollout's time.
+# tenth of this process's CPU time.
 _GATHERING = 0.05
 
 

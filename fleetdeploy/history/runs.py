@@ -65,7 +65,7 @@ def check_recorded(target: str, record: Record, history: History, undone: Change
     """
     if not history or not labels.is_ours(last := history[-1]) or last.created <= undone.at:
         return
-    runs = (run for entry in record.entries for run in (entry.run, *_undone_by(entry)))
+    runs = (run for entry in record.entries for run in (entry.run, *_runs_undone_by(entry)))
     if not any(labels.is_of_run(last, run) for run in runs):
         cause = (
             f"the last run, {last.labels[labels.RUN]}, cannot be undone, "
@@ -75,7 +75,7 @@ def check_recorded(target: str, record: Record, history: History, undone: Change
         raise InputError(Problem(cause, hint))
 
 
-def _undone_by(entry: Entry) -> tuple[str, ...]:
+def _runs_undone_by(entry: Entry) -> tuple[str, ...]:
     return entry.undo.runs if entry.undo else ()
 
 
@@ -85,15 +85,23 @@ def changes_of(run: str | None, record: Record) -> tuple[Change, ...]:
 
 
 def of_last_use(changes: Mapping[str, tuple[Change, ...]]) -> dict[str, tuple[Change, ...]]:
-    """Keep only the last run's changes, where several runs have had the same id."""
-    earlier = {
-        mark for found in changes.values() for c in found[:-1] for mark in c.fingerprints[:1]
-    }
-    return {
-        target: found[-1:]
-        for target, found in changes.items()
-        if len(found) > 1 or (found and earlier.isdisjoint(found[0].fingerprints[:1]))
-    }
+    """Keep only the last run's changes, where several runs have had the same id.
+
+    A change's first fingerprint stands for its run's inputs, and so tells those runs apart.
+    """
+    earlier_inputs: set[str] = set()
+    for of_target in changes.values():
+        for superseded in of_target[:-1]:
+            earlier_inputs.update(superseded.fingerprints[:1])
+
+    kept: dict[str, tuple[Change, ...]] = {}
+    for target, of_target in changes.items():
+        if not of_target:
+            continue
+        last = of_target[-1]
+        if len(of_target) > 1 or earlier_inputs.isdisjoint(last.fingerprints[:1]):
+            kept[target] = (last,)
+    return kept
 
 
 def changes_since(runs: Collection[str], record: Record) -> tuple[Change, ...]:
