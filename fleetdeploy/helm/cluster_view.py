@@ -1,15 +1,14 @@
 """Shows Helm a cluster as it will be when a release is written, and notes what `lookup` reads.
 
 Only the reads of `lookup` reach the cluster. Discovery includes the CRDs that are still to come,
-and the release's history is replaced by one small `deployed` revision, so that Helm renders even a
+and the release's history is replaced by one empty `deployed` revision, so that Helm renders even a
 release that is pending or has failed.
 """
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -34,36 +33,36 @@ Lookups = Mapping[str, str]
 """A digest of what the cluster answered, by the path that `lookup` asked for."""
 
 
-@dataclass(frozen=True, slots=True)
-class Upgrade:
-    """The revision number that an upgrade will get, and the objects that the release has now."""
-
-    revision: int
-    objects: Collection[Manifest] = ()
-
-
 class ClusterView:
-    """Answers the requests of one Helm process. Without `upgrade`, the release is new."""
+    """Answers the requests of one Helm process."""
 
     def __init__(
         self,
         info: ClusterInfo,
         served: Discovery,
         release: ReleaseId,
-        upgrade: Upgrade | None,
-        coming: Iterable[Json] = (),
+        revision: int | None,
+        *,
+        coming: Iterable[Json],
+        renderable: frozenset[str],
     ) -> None:
-        """Show the kinds in `served`, and the CRDs in `coming` as if they existed already."""
+        """Show the kinds in `served`, and the CRDs in `coming` as if they existed already.
+
+        `revision` is the number that an upgrade will get, or None for an install. Helm can render
+        only objects of the kinds in `renderable`.
+        """
         self._coming = {
             section(body, "metadata").get("name"): body
             for body in coming
             if body.get("kind") == CRDS.kind
         }
         self.server = info.kube.server
-        self.release = release
-        self.upgrade = upgrade
+        self.revision = revision
+        self._release = release
         self._info = info
         self._served = served
+        self._renderable = renderable
+        self._discovered: set[str] = set()
         self._looked_up: dict[str, Response] = {}
         self._looking_up = False
         self._skipped: list[str] = []
@@ -80,14 +79,18 @@ class ClusterView:
         if path == "/version":
             return _json(self._info.version_document)
         if path in ("/api", "/apis"):
-            return _groups(self._served, core=path == "/api")
+            # Helm's first discovery is for `.Capabilities`. It then repeats it for each object,
+            # only to find that object's resource, so a short answer saves much of its time.
+            kinds = self._renderable if path in self._discovered else None
+            self._discovered.add(path)
+            return _groups(self._served, kinds, core=path == "/api")
         if self._looking_up:
             return _resources(self._served, path)
         if "owner=helm" in query.get("labelSelector", ""):
             return _json({"apiVersion": "v1", "kind": "SecretList", "items": self._history()})
         if not looking_up:
-            # Helm is checking who owns an object that is new to the release. The plan checks
-            # ownership for the whole fleet, so Helm is told that the object does not exist.
+            # Helm is checking who owns an object. The plan checks ownership for the whole fleet, so
+            # Helm is told that the object does not exist.
             self._skipped.append(path)
             return _NOT_FOUND
         if path not in self._looked_up:
@@ -97,18 +100,11 @@ class ClusterView:
     def answered_truly(self, rendered: Iterable[Manifest]) -> bool:
         """Tell whether every read that got a made-up 404 was one of Helm's ownership checks.
 
-        Helm makes one such check for each new object. Any other read was a `lookup` that we failed
-        to recognise and answered wrongly, so the render must not be used.
+        Helm makes one such check for each object. Any other read was a `lookup` that we failed to
+        recognise and answered wrongly, so the render must not be used.
         """
-        # To Helm, an object that changes its API version is a new one.
-        old = {(m.api_version, m.ref) for m in self._old_objects()}
-        unasked = [m.ref.name for m in rendered if (m.api_version, m.ref) not in old]
-        try:
-            for path in self._skipped:
-                unasked.remove(unquote(path.rpartition("/")[2]))
-        except ValueError:
-            return False
-        return True
+        asked = Counter(unquote(path.rpartition("/")[2]) for path in self._skipped)
+        return asked <= Counter(manifest.ref.name for manifest in rendered)
 
     def _with_coming_crds(self, path: str, response: Response) -> Response:
         """Show `lookup` the CRDs that are still to come, as Helm creates them before it renders."""
@@ -121,20 +117,14 @@ class ClusterView:
         coming = self._coming.get(path.removeprefix(f"{every}/"))
         return _json(coming) if coming and response.code == 404 else response
 
-    def _old_objects(self) -> list[Manifest]:
-        # Helm refuses to upgrade from an object whose kind is no longer served.
-        objects = self.upgrade.objects if self.upgrade else ()
-        return [m for m in objects if self._served.exact(m.api_version, m.ref.kind)]
-
     def _history(self) -> list[Json]:
-        if self.upgrade is None:
+        if self.revision is None:
             return []
         fields = {
-            "name": self.release.name,
-            "namespace": self.release.namespace,
-            "version": self.upgrade.revision - 1,
+            "name": self._release.name,
+            "namespace": self._release.namespace,
+            "version": self.revision - 1,
             "info": {"status": "deployed"},
-            "manifest": "\n---\n".join(map(_outline, self._old_objects())),
         }
         return [HelmRecord(_NO_CHART, fields).holder(SECRETS, {})]
 
@@ -161,19 +151,12 @@ def _digest(response: Response) -> str:
     return digest(answer)
 
 
-def _outline(manifest: Manifest) -> str:
-    ref = manifest.ref
-    metadata = {"name": ref.name, "namespace": ref.namespace}
-    return "# An outline\n" + json.dumps(
-        {"apiVersion": manifest.api_version, "kind": ref.kind, "metadata": metadata}
-    )
-
-
 @lru_cache(maxsize=64)
-def _groups(served: Discovery, *, core: bool) -> Response:
+def _groups(served: Discovery, kinds: frozenset[str] | None, *, core: bool) -> Response:
+    """Return the discovery document of the core group or of all others. None shows every kind."""
     groups: dict[str, dict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
     for resource in (*served.resources, *served.others):
-        if core == (resource.group == ""):
+        if core == (resource.group == "") and (kinds is None or resource.kind in kinds):
             listed = groups[resource.group][resource.version]
             if resource.kind:
                 listed.append(_aggregated(resource))

@@ -1,12 +1,14 @@
-"""Tells from a chart's text whether its render can depend on the cluster, or be random."""
+"""Tells from a chart's text what its render needs from the cluster, and whether it is random."""
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.fleet import Chart, ValuesLayer
 
 _READS_THE_CLUSTER = re.compile(rb"\blookup\b|APIVersions|\.Capabilities(?!\.(Kube|Helm)Version)")
+_CAPITALISED = re.compile(rb"[A-Z][A-Za-z0-9]*")
 _USES_CHANCE = re.compile(
     rb"\b(rand[A-Z]\w+|gen[A-Z]\w+|uuidv4|shuffle|bcrypt|htpasswd|encryptAES)\b"
 )
@@ -20,6 +22,22 @@ def reads_the_cluster(chart: Chart, values: Iterable[ValuesLayer]) -> bool:
 def uses_chance(chart: Chart, values: Iterable[ValuesLayer]) -> bool:
     """Tell whether a chart may make up passwords, keys or other random values."""
     return _uses(_USES_CHANCE, chart, values)
+
+
+def kinds_named(served: Discovery, chart: Chart, values: Iterable[ValuesLayer]) -> frozenset[str]:
+    """Return the served kinds whose names appear anywhere in a chart or its values."""
+    in_chart, in_values = _words_in_chart(chart), _words_in(layer.content for layer in values)
+    kinds = (resource.kind for resource in served.resources)
+    return frozenset(kind for kind in kinds if kind in in_chart or kind in in_values)
+
+
+@lru_cache(maxsize=32)
+def _words_in_chart(chart: Chart) -> set[str]:
+    return _words_in(chart.files.values())
+
+
+def _words_in(texts: Iterable[bytes]) -> set[str]:
+    return {word.decode() for text in texts for word in set(_CAPITALISED.findall(text))}
 
 
 def _uses(functions: re.Pattern[bytes], chart: Chart, values: Iterable[ValuesLayer]) -> bool:

@@ -10,7 +10,7 @@ from fleetdeploy.helm import stream
 from fleetdeploy.helm.cluster_view import ClusterView
 from fleetdeploy.helm.record import HelmRecord
 from fleetdeploy.helm.render_needs import uses_chance
-from fleetdeploy.helm.runner import Helm, HelmResult
+from fleetdeploy.helm.runner import QUICK_START, Helm, HelmResult
 from fleetdeploy.kube import failures
 from fleetdeploy.kube.relay import open_relay
 from fleetdeploy.model.errors import Failure, FailureError
@@ -61,7 +61,7 @@ class Renderer:
         """Return the record that Helm would store, on a cluster that looks like `view`."""
         # OpenAPI validation would take half of Helm's time, and the API server checks fields too.
         flags = ["--dry-run=server", "--output=json", "--disable-openapi-validation"]
-        command = ["upgrade", "--reset-values"] if view.upgrade else ["install"]
+        command = ["upgrade", "--reset-values"] if view.revision else ["install"]
         with self._helm.workdir.scratch() as folder:
             # Take the slot before opening the relay, or each queued target would hold a socket.
             async with self._helm.slot(), open_relay(folder, view.answer) as relay:
@@ -128,7 +128,7 @@ class Renderer:
 
     async def _run(self, args: Sequence[str], inputs: Inputs, kubeconfig: Path | str) -> HelmResult:
         # No file can be made below this path, so Helm keeps no copy of discovery.
-        env = _environment(inputs, kubeconfig) | {"KUBECACHEDIR": os.devnull}
+        env = _environment(inputs, kubeconfig) | QUICK_START | {"KUBECACHEDIR": os.devnull}
         return await self._helm.run_in_slot(args, env=env, limit=_RENDER_LIMIT)
 
 

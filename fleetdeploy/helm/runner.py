@@ -25,6 +25,9 @@ _HEAP = 256 * 1024 * 1024
 # A Helm process lives for a fraction of a second, so it collects no garbage until it reaches _HEAP.
 # It gets one thread, because its work is serial and several processes share each core.
 GO_TUNING = {"GOGC": "off", "GOMEMLIMIT": str(_HEAP), "GOMAXPROCS": "1"}
+# Helm links kubectl, which unpacks the translation of its help texts as it starts. Helm shows none
+# of them. The English one takes a third of a small render's time, and the French is nearly empty.
+QUICK_START = {"LANG": "fr_FR.UTF-8", "LC_MESSAGES": "", "LC_ALL": ""}
 
 
 # A render can wait for `lookup`, and a download for its server, so each core can serve several.
@@ -113,7 +116,8 @@ class Helm:
         self.binary = str(Path(shown_as).absolute())
         printed = ""
         with anyio.move_on_after(30), suppress(processes.StartError):
-            printed = (await self.run(["version", "--short"])).stdout.decode(errors="replace")
+            result = await self.run(["version", "--short"], env=QUICK_START)
+            printed = result.stdout.decode(errors="replace")
         found = re.match(r"v(\d+)\.(\d+)\.\d+", printed)
         if not found:
             raise InputError(Problem(f"{shown_as} does not answer like Helm", _INSTALL_HINT))

@@ -8,7 +8,6 @@ from functools import partial
 
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.helm import contents
-from fleetdeploy.helm.cluster_view import Upgrade
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import PlanProgress
 from fleetdeploy.model.fleet import ObjectPattern
@@ -54,10 +53,9 @@ class Trials:
             inputs = self.fleet.inputs(target)
             same = inputs.release == assessment.release
             revision = assessment.upgrade_revision if same else None
-            upgrade = Upgrade(revision, assessment.observed.serving.objects) if revision else None
             cluster, crds = assessment.cluster, assessment.upstream.crds
             try:
-                rendered = await render(cluster, inputs, upgrade, crds)
+                rendered = await render(cluster, inputs, revision, crds)
             except FailureError:
                 return None
             tried = assessment.counting_tests(rendered.contents)

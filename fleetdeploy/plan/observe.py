@@ -7,7 +7,6 @@ from functools import partial
 
 from fleetdeploy.fleet.fleet import BoundTarget, Fleet
 from fleetdeploy.health.judge import Subject
-from fleetdeploy.helm.cluster_view import Upgrade
 from fleetdeploy.history import past
 from fleetdeploy.masking import former_secrets, secret_objects
 from fleetdeploy.masking.masker import Masker
@@ -157,9 +156,8 @@ async def render_as(
     fleet: Fleet, assessment: Assessment, revision: int | None, earlier: Render | None = None
 ) -> Render:
     """Render a target as an upgrade to `revision`, or as an install if `revision` is None."""
-    upgrade = Upgrade(revision, assessment.observed.serving.objects) if revision else None
     inputs = fleet.inputs(assessment.target.spec)
-    found = await render(assessment.cluster, inputs, upgrade, assessment.upstream.crds, earlier)
+    found = await render(assessment.cluster, inputs, revision, assessment.upstream.crds, earlier)
     fleet.bus.masker.add(secret_objects.passwords_in(found.contents.everything))
     return found
 

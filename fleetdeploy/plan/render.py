@@ -13,9 +13,9 @@ from functools import partial
 from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.helm import contents, stream
 from fleetdeploy.helm.chart_crds import enabled_crds, has_crds
-from fleetdeploy.helm.cluster_view import ClusterView, Lookups, Upgrade, still_hold
+from fleetdeploy.helm.cluster_view import ClusterView, Lookups, still_hold
 from fleetdeploy.helm.record import HelmRecord
-from fleetdeploy.helm.render_needs import reads_the_cluster
+from fleetdeploy.helm.render_needs import kinds_named, reads_the_cluster
 from fleetdeploy.helm.renderer import Inputs, Renderer
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.kube import failures
@@ -64,30 +64,37 @@ class Render:
 async def render(
     cluster: ClusterContext,
     inputs: Inputs,
-    upgrade: Upgrade | None,
+    revision: int | None,
     coming: Sequence[Json] = (),
     earlier: Render | None = None,
 ) -> Render:
-    """Render a target for its cluster. Raises FailureError.
+    """Render a target as an upgrade to `revision`, or else as an install. Raises FailureError.
 
     `coming` holds the CRDs that the target's dependencies will install. An `earlier` render of the
     same inputs is reused if nothing that it depended on has changed.
     """
     crds = [*coming, *(body for _, body in chart_crds(inputs))]
     served = cluster.served.with_crds(crds)
-    revision = upgrade.revision if upgrade else None
     if earlier and earlier.revision == revision and await _still_holds(cluster, earlier, served):
         return earlier
-    view = ClusterView(cluster.info, served, inputs.release, upgrade, crds)
+
+    def view_of(shown: Discovery, kinds: frozenset[str]) -> ClusterView:
+        return ClusterView(
+            cluster.info, shown, inputs.release, revision, coming=crds, renderable=kinds
+        )
+
+    named = kinds_named(served, inputs.chart, inputs.values)
+    view = view_of(served, named)
     try:
         record = await cluster.renderer.dry_run(inputs, view)
     except FailureError as error:
         if not (unknown := _unknown_kinds(error.failure)):
             raise
-        # Render again as if the unknown kinds were served, because an operator may still install
-        # their CRDs. Otherwise the preflight reports them, more clearly than Helm does.
-        shown = Discovery([*served.resources, *unknown], served.others)
-        view = ClusterView(cluster.info, shown, inputs.release, upgrade, crds)
+        # Render again as if the unknown kinds were served. A template may have computed their
+        # names, or an operator may still install their CRDs. If not, the preflight reports them.
+        unserved = (kind for kind in unknown if not served.exact(kind.api_version, kind.kind))
+        shown = Discovery([*served.resources, *unserved], served.others)
+        view = view_of(shown, frozenset(resource.kind for resource in shown.resources))
         record = await cluster.renderer.dry_run(inputs, view)
     with _explaining_bad_yaml():
         objects = contents.of_record(record.fields, inputs.release, served).objects

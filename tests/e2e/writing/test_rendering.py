@@ -86,6 +86,21 @@ class TestHowOftenHelmRuns(OneRunPerHelm):
         assert {"rollback", "uninstall"} <= starts.keys()
 
 
+def test_kinds_that_a_chart_never_names_are_seen_and_can_be_rendered(
+    cases, write_chart, lab, helm_major
+):
+    computed = """\
+        apiVersion: v1
+        kind: {{ print ("config" | title) ("map" | title) }}
+        metadata: {name: computed}
+        data: {seen: "{{ .Capabilities.APIVersions.Has (print "batch/v1/" ("job" | title)) }}"}
+    """
+    write_chart({"computed.yaml": computed})
+    cases.write({"a": []})
+    cases.run("run", env={"FLEETDEPLOY_HELM": lab.helm(helm_major)})
+    assert cases.get("a", "ConfigMap", "computed")["data"] == {"seen": "true"}
+
+
 class TestALookupThatChangesBeforeALateWave(OneRun):
     @once
     def starts(cases, fleet, east, lab, write_chart, tmp_path, eventually):
