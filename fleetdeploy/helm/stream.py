@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from fleetdeploy.model.objects import Json
-from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.conditions import section
-from fleetdeploy.objects.manifests import HOOK, Part, joined, metadata, parts
+from fleetdeploy.objects.manifests import HOOK, Part, joined, metadata, parsed, parts
 
 _INSTALL_ORDER = """
     PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy
@@ -36,7 +35,7 @@ def as_fields(documents: Iterable[Part]) -> Json:
     """Return the `manifest` and the `hooks` of a record that has these documents."""
     objects, hooks = [], []
     for part in documents:
-        head = _head(part)
+        head = parsed(part.text)
         if HOOK not in metadata(head, "annotations"):
             objects.append(part)
         elif hook := _hook_entry(part, head):
@@ -46,12 +45,7 @@ def as_fields(documents: Iterable[Part]) -> Json:
 
 def sorted_by_kind(documents: Iterable[Part]) -> list[Part]:
     """Sort documents into the order of installing."""
-    return sorted(documents, key=lambda part: install_position(str(_head(part).get("kind"))))
-
-
-def _head(part: Part) -> Json:
-    body = helm_yaml.load(part.text)
-    return body if isinstance(body, dict) else {}
+    return sorted(documents, key=lambda part: install_position(str(parsed(part.text).get("kind"))))
 
 
 def _hook_entry(part: Part, head: Json) -> Json | None:

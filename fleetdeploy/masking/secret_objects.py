@@ -1,4 +1,4 @@
-"""Reads the values that Secret objects hold."""
+"""Reads the values that Secrets hold, and finds the passwords in rendered objects."""
 
 import json
 import re
@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from fleetdeploy.masking import likely_secrets
+from fleetdeploy.masking import former_secrets, likely_secrets
 from fleetdeploy.masking.encodings import base64_text
 from fleetdeploy.masking.parts import is_word, reads_like_words
-from fleetdeploy.model.objects import SECRETS, Json, Manifest
-from fleetdeploy.objects.conditions import section
+from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, Manifest
+from fleetdeploy.objects.conditions import mappings, section
+from fleetdeploy.objects.manifests import containers_in
 
 NOT_DATA = ("apiVersion", "kind", "metadata", "type", "immutable")
 """The fields of a Secret that hold no data. Any other may, such as a misspelled `stringdata`."""
@@ -47,10 +48,23 @@ def passwords(secret: Json) -> set[str]:
 
 
 def passwords_in(manifests: Iterable[Manifest]) -> Iterator[str]:
-    """Yield the passwords in the Secrets among these objects."""
+    """Yield the passwords in Secrets, and those that a chart has written into other objects."""
     for manifest in manifests:
         if manifest.ref.group_kind == SECRETS.group_kind:
             yield from passwords(manifest.body)
+        for name, value in _settings(manifest):
+            # A script, or the path of a key's file, would often be mistaken for a secret.
+            if isinstance(value, str) and "\n" not in value and not value.startswith("/"):
+                yield from former_secrets.undeclared({str(name): value})
+
+
+def _settings(manifest: Manifest) -> Iterator[tuple[object, object]]:
+    """Yield each name and value in a ConfigMap, or in the `env` of an object's containers."""
+    if manifest.ref.group_kind == CONFIG_MAPS.group_kind:
+        yield from section(manifest.body, "data").items()
+    for container in containers_in(manifest):
+        for variable in mappings(container.get("env")):
+            yield variable.get("name"), variable.get("value")
 
 
 def scalars(data: Any, *, with_keys: bool = False) -> Iterator[str]:

@@ -123,8 +123,14 @@ def metadata(body: Json, field: str) -> Json:
 
 # Most documents are the same for every target, so they are parsed, and kept in memory, once.
 @lru_cache(maxsize=512)
+def parsed(text: str) -> Json:
+    """Return the mapping in one document, or an empty one. It must not be changed in place."""
+    body = helm_yaml.load(text)
+    return body if isinstance(body, dict) else {}
+
+
 def _bodies(text: str) -> tuple[Json, ...]:
-    return tuple(_flattened(helm_yaml.load(text)))
+    return tuple(_flattened(parsed(text)))
 
 
 def _flattened(body: object) -> Iterator[Json]:
@@ -162,19 +168,23 @@ def _words(text: object) -> frozenset[str]:
 
 
 def images_in(manifests: Iterable[Manifest]) -> tuple[str, ...]:
-    """Return the containers' images at any depth, as custom resources have pod templates too."""
-    specs = (m.body.get("spec") for m in manifests if m.ref.group_kind != CRDS.group_kind)
-    return tuple(sorted({image for spec in specs for image in _images(spec)}))
+    """Return the images of these objects' containers."""
+    named = (container.get("image") for m in manifests for container in containers_in(m))
+    return tuple(sorted({image for image in named if image and isinstance(image, str)}))
 
 
-def _images(value: Any) -> Iterator[str]:
+def containers_in(manifest: Manifest) -> Iterable[Json]:
+    """Return an object's containers at any depth, as custom resources have pod templates too."""
+    return () if manifest.is_crd else _containers(manifest.body.get("spec"))
+
+
+def _containers(value: Any) -> Iterator[Json]:
     if isinstance(value, list):
         for item in value:
-            yield from _images(item)
+            yield from _containers(item)
     elif isinstance(value, dict):
         for key, item in value.items():
             if key in ("containers", "initContainers") and isinstance(item, list):
-                named = (container.get("image") for container in mappings(item))
-                yield from (image for image in named if image and isinstance(image, str))
+                yield from mappings(item)
             else:
-                yield from _images(item)
+                yield from _containers(item)

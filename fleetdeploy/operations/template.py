@@ -15,12 +15,13 @@ from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.resolve.demand import Demand, Effort
 from fleetdeploy.inventory.selection import clusters_of_shard, select
 from fleetdeploy.inventory.source import Source, read
-from fleetdeploy.masking import secret_objects
+from fleetdeploy.masking import former_secrets, secret_objects
 from fleetdeploy.masking.masker import Masker
 from fleetdeploy.model.errors import Failure, InputError, Problem
 from fleetdeploy.model.options import LOOKING, Offline, Rendered, Selection
 from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.text import listed
+from fleetdeploy.objects import helm_yaml
 from fleetdeploy.operations.setup import Invocation, open_fleet
 from fleetdeploy.plan import assessment, observe, stack
 from fleetdeploy.plan.assessment import Assessment
@@ -49,7 +50,7 @@ def render_selected(
 async def _with_clusters(source: Source, selection: Selection, masker: Masker) -> Renders:
     """Render the targets against their clusters, as the plan does, and as upgrades if installed."""
     async with open_fleet(Invocation.for_reading(source, EventBus(masker)), selection) as fleet:
-        start = [Assessment.of(target) for target in fleet.targets()]
+        start = await observe.with_records(fleet.targets())
         found = await assessment.each_cluster(start, partial(_render, fleet))
     return list(map(_rendered, found)), fleet.inventory.warnings
 
@@ -73,7 +74,10 @@ async def _without_clusters(
         helm = await Helm.locate(inventory.helm.binary, workdir)
         charts = await fetch_charts(helm, workdir, targets)
         renders = await render_all(helm, inventory, targets, charts, offline)
+    masker.exempt(name for target in targets for name in (target.cluster, target.namespace))
     for rendered in renders:
+        values = helm_yaml.merged_values(layer.content for layer in rendered.target.values)
+        masker.add(former_secrets.undeclared(values))
         masker.add(secret_objects.passwords_in(rendered.manifests))
     return renders, inventory.warnings
 
@@ -87,6 +91,8 @@ async def _render(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
 
     group = await assessment.each_cluster(group, observe.releases)
     group = [a.desiring(fleet.desired(a.target.spec, LOOKING, reapply=True)) for a in group]
+    for target in group:
+        observe.mask_replaced_secrets(fleet, target)
     return await stack.in_order(fleet, group, render)
 
 

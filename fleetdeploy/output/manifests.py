@@ -1,9 +1,11 @@
 """Lays out what `template` prints, and writes its file for each target."""
 
 import hashlib
+import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -32,9 +34,18 @@ def stream(rendered: Rendered, mask: Callable[[str], str] | None) -> str:
     documents = []
     for manifest in rendered.manifests:
         source = mask(manifest.source) if mask else manifest.source
-        body = helm_yaml.dump(masked(manifest, mask) if mask else manifest.body)
+        fields = masked(manifest, mask) if mask else manifest.body
+        body = "".join(_field_as_yaml(json.dumps({key: value})) for key, value in fields.items())
         documents.append(f"---\n{heading}{_comment(f'Source: {source}') if source else ''}{body}")
     return "".join(documents) or _comment(f"Target: {rendered.target.id} has no objects")
+
+
+# Writing YAML is slow, and apart from `metadata` most fields are the same for every target.
+@lru_cache(maxsize=1024)
+def _field_as_yaml(field_as_json: str) -> str:
+    text = helm_yaml.dump(json.loads(field_as_json))
+    # A text that ends in empty lines is followed by the mark for the end of a document.
+    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
 
 
 def warning_lines(general: Iterable[str], found: Sequence[Rendered], masker: Masker) -> Lines:

@@ -49,6 +49,7 @@ def validate(
     from fleetdeploy.inventory.resolve.demand import NO_COMMANDS, NO_SECRETS, Demand
     from fleetdeploy.inventory.selection import select
     from fleetdeploy.inventory.source import read
+    from fleetdeploy.masking.former_secrets import undeclared
     from fleetdeploy.output import listings
 
     with reporting_errors(output, "validate", lists=["warnings"]) as masker:
@@ -73,6 +74,7 @@ def validate(
     entries = [listings.describe_listed(target, masker.text) for target in targets]
     if show_values is not None:
         merged = helm_yaml.merged_values(layer.content for layer in targets[0].values)
+        masker.add(undeclared(merged))
         entries[0]["values"] = masked_data(merged, masker.text)
     if output.is_json:
         print_document(output, "validate", targets=entries, warnings=warnings)

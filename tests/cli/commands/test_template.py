@@ -1,5 +1,6 @@
 """`template --offline`, which needs Helm and no cluster."""
 
+import json
 import stat
 import sys
 
@@ -142,8 +143,39 @@ def test_what_stands_in_for_a_cluster_needs_offline(fleet, simple):
 def test_a_password_that_the_chart_makes_is_masked_outside_its_secret(fleet, write_chart):
     made = "Zq81kkPw0xLm37Tt"
     login = thing("v1", "Secret", "login", stringData={"password": made})
-    parts = [login, config_map("copy", dsn=f"host=db {made}")]
+    parts = [login, config_map("copy", connection=f"host=db {made}")]
     chart = write_chart({"all.yaml": yaml.safe_dump_all(parts)})
     fleet.write({"chart": chart, "namespaces": ["blue"], "clusters": ["east"]})
     printed = objects(template(fleet).expect(0).stdout)
-    assert printed["ConfigMap", "copy"]["data"] == {"dsn": "host=db ***"}
+    assert printed["ConfigMap", "copy"]["data"] == {"connection": "host=db ***"}
+
+
+def test_undeclared_passwords_are_masked_by_their_name_or_their_shape(fleet, write_chart):
+    env = {
+        "GIVEN": "{{ .Values.db.password }}",
+        "ADMIN_PASSWORD": "Autumn2031",
+        "BROKER": "amqp://web:k7Hq2mXv9@broker",
+        "TLS_KEY": "/etc/tls/tls.key",
+    }
+    container = {"name": "web", "env": [{"name": k, "value": v} for k, v in env.items()]}
+    pod = thing("v1", "Pod", "web", spec={"containers": [container]})
+    parts = [pod, config_map("settings", SMTP_PASS="w1nter-Kq83", user="postgres")]
+    chart = write_chart({"all.yaml": yaml.safe_dump_all(parts)})
+    values = {"db": {"password": "Summer2024"}}
+    fleet.write({"chart": chart, "values": values, "namespaces": ["blue"], "clusters": ["east"]})
+    printed = objects(template(fleet).expect(0).stdout)
+    shown = [
+        variable["value"] for variable in printed["Pod", "web"]["spec"]["containers"][0]["env"]
+    ]
+    assert shown == ["***", "***", "amqp://web:***@broker", "/etc/tls/tls.key"]
+    assert printed["ConfigMap", "settings"]["data"] == {"SMTP_PASS": "***", "user": "postgres"}
+    assert "Summer2024" not in fleet.run("validate", "--show-values", "*").expect(0).output
+
+
+def test_a_text_that_ends_in_empty_lines_does_not_end_its_document(fleet, write_chart):
+    data = {"motd": "welcome\n\n\n"}
+    body = json.dumps({**config_map("texts", **data), "immutable": True})
+    chart = write_chart({"all.yaml": body})
+    fleet.write({"chart": chart, "namespaces": ["blue"], "clusters": ["east"]})
+    (printed,) = yaml.safe_load_all(template(fleet).expect(0).stdout)
+    assert (printed["data"], printed["immutable"]) == (data, True)

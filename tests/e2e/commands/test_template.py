@@ -45,3 +45,13 @@ def test_a_cluster_that_does_not_answer_leaves_no_manifest(fleet, write_chart, l
     assert result.stdout == ""
     assert "Not rendered: north/blue (Unreachable)" in result.stderr
     assert "pass --offline" in result.stderr
+
+
+def test_an_undeclared_password_is_masked_as_it_is_in_a_diff(fleet, write_chart, lab, unique):
+    seen = SEEN.replace(".Values.note", ".Values.dbPassword") + "      DB_PASS: Autumn2031\n"
+    inventory = {"chart": write_chart({"seen.yaml": seen}), "values": {"dbPassword": "Summer2024"}}
+    fleet.write({**inventory, "namespaces": [unique], "clusters": ["east"]})
+    for command in (["template"], ["plan", "--diff"]):
+        printed = fleet.run(*command).expect(0).output
+        assert "note: '***'" in printed
+        assert "DB_PASS: '***'" in printed
