@@ -3,6 +3,7 @@
 Only masked text may be cut, as half a secret would not be recognised.
 """
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
@@ -50,6 +51,11 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     """Join the first names with commas, and say how many more there are."""
     shown = ", ".join(names[:most])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
+def field_value(value: object) -> str:
+    """Write the value of an object's field as JSON, or as `unset` if there is none."""
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def readable(value: T) -> T:

@@ -20,9 +20,10 @@ from fleetdeploy.model.objects import (
     Json,
     Manifest,
     ObjectRef,
+    Resource,
 )
 from fleetdeploy.objects.conditions import created
-from fleetdeploy.ownership import dependents, jobs, volume_claims
+from fleetdeploy.ownership import dependents, jobs
 from fleetdeploy.ownership.deletions import (
     Deletions,
     LiveAtRemoval,
@@ -30,7 +31,8 @@ from fleetdeploy.ownership.deletions import (
     classify,
     secrets_among,
 )
-from fleetdeploy.ownership.dependents import Node, OwnerGraph
+from fleetdeploy.ownership.dependents import Node, OwnerGraph, VolumeClaims
+from fleetdeploy.ownership.volume_claims import ClaimReader
 from fleetdeploy.system.tasks import Once
 
 
@@ -53,16 +55,13 @@ class DeletionGuard:
 
     def __init__(self, cluster: ClusterContext) -> None:
         self._cluster = cluster
+        self._claims = ClaimReader(cluster.kube)
         self._graphs = Once[OwnerGraph]()
 
-    async def inspect(
-        self, removal: Removal, found: Found | None = None, *, keep_keys: bool = False
-    ) -> Inspection:
+    async def inspect(self, removal: Removal, found: Found | None = None) -> Inspection:
         """Read the live objects, and classify what a removal would delete.
 
-        Pass `found` if the removal's objects and hooks have just been read. With `keep_keys`,
-        Secrets are spared if data stays behind, since they may hold its password. Raises
-        FailureError.
+        Pass `found` if the removal's objects and hooks have just been read. Raises FailureError.
         """
         cluster = self._cluster
         found = found or await cluster.read((*removal.leaving, *removal.hooks))
@@ -75,30 +74,32 @@ class DeletionGuard:
             [job.ref for job, _ in stale],
             [(m, whole[m.ref]) for m in shrinking if m.ref in whole],
         )
-        deletions = classify(removal, live)
-        if deleted := (*deletions.pruned, *deletions.replaced):
+        # What would be deleted tells which owners and claims are worth reading.
+        first = classify(removal, live)
+        if deleted := (*first.pruned, *first.replaced):
             live = replace(live, owners=await self._owners_below(deleted))
-            deletions = classify(removal, live)
-        if keep_keys and secrets_among(deletions.pruned, removal.release):
-            live = replace(live, left_behind=await self._left_behind(removal, found, deletions))
-            deletions = classify(removal, live)
-        return Inspection(removal, live, deletions, stale)
+        deletes_secrets = bool(secrets_among(first.pruned, removal.release))
+        if removal.is_undo or (deletes_secrets and not removal.allow_data_loss):
+            live = replace(live, claims=await self._claims_given_up(removal, found))
+        return Inspection(removal, live, classify(removal, live), stale)
 
     async def takes_data(self, ref: ObjectRef) -> bool:
         """Tell whether deleting an object would delete data. Raises FailureError."""
         return bool(dependents.losses({ref}, await self._owners_below({ref})))
 
-    async def _left_behind(self, removal: Removal, found: Found, deletions: Deletions) -> list[str]:
-        """Name the data that outlives the objects which use it, as a StatefulSet's claims do."""
-        kube = self._cluster.kube
-        going = [m for m in removal.leaving if m.ref in found.objects]
-        since = min(created(found.objects[m.ref]) for m in going) - CLOCK_ERROR if going else None
-        claims = await volume_claims.read(kube, going, since)
-        if not claims.data:
-            return []
-        in_use = await volume_claims.read(kube, removal.after.objects, since)
-        lost = {str(claim) for data in deletions.losses.values() for claim in data}
-        return [name for name in claims.data if name not in (*lost, *in_use.data)]
+    async def _claims_given_up(self, removal: Removal, found: Found) -> VolumeClaims:
+        """Return the claims of the objects that leave the release, even of those that have gone."""
+        present = [found.objects[m.ref] for m in removal.leaving if m.ref in found.objects]
+        moments = [created(live) - CLOCK_ERROR for live in present]
+        since = min(filter(None, (*moments, removal.older_until)), default=None)
+        claims = await self._claims.used_by(removal.leaving, since)
+        # The change that is undone may have given the data a new password, even if the earlier
+        # revision goes on using it.
+        if removal.is_undo or not claims.data:
+            return claims
+        in_use = await self._claims.used_by(removal.after.objects, since)
+        bound = [ref for ref in claims.bound if ref not in in_use.bound]
+        return VolumeClaims(bound, hidden=claims.hidden and not in_use.hidden)
 
     async def _owners_below(self, deleted: Collection[ObjectRef]) -> OwnerGraph:
         """Return the owners of all data that could go with these objects.
@@ -122,14 +123,13 @@ class DeletionGuard:
         return await self._graphs.get(namespace, lambda: self._read_graph(namespace))
 
     async def _read_graph(self, namespace: str | None) -> OwnerGraph:
-        kube, served = self._cluster.kube, self._cluster.served
         data: dict[ObjectRef, Node] = {}
         unlisted = set()
         for kind in (VOLUME_CLAIMS,) if namespace else (VOLUME_CLAIMS, VOLUMES, NAMESPACES, CRDS):
             try:
-                for live in await kube.list(kind, namespace, metadata_only=True):
+                for live in await self._list(kind, namespace):
                     ref = kind.ref(live["metadata"]["name"], live["metadata"].get("namespace"))
-                    node = dependents.node_of(ref, live, served)
+                    node = dependents.node_of(ref, live, self._cluster.served)
                     if node.owners and not dependents.is_ephemeral(ref, node):
                         data[ref] = node
             except ApiError as error:
@@ -137,6 +137,11 @@ class DeletionGuard:
                     raise
                 unlisted.add(namespace)
         return OwnerGraph(data.keys(), *await self._with_owners(data), unlisted)
+
+    async def _list(self, kind: Resource, namespace: str | None) -> list[Json]:
+        if namespace:
+            return await self._claims.in_namespace(namespace)
+        return await self._cluster.kube.list(kind, None, metadata_only=True)
 
     async def _with_owners(
         self, data: dict[ObjectRef, Node]

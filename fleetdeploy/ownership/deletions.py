@@ -1,6 +1,6 @@
 """Decides what a change would delete, and which of that is data that must stay."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
@@ -23,12 +23,9 @@ from fleetdeploy.model.text import listed
 from fleetdeploy.objects.conditions import created
 from fleetdeploy.objects.manifests import HOOK, RESOURCE_POLICY, metadata
 from fleetdeploy.ownership import dependents, sharing
-from fleetdeploy.ownership.dependents import Losses, OwnerGraph
+from fleetdeploy.ownership.dependents import Losses, OwnerGraph, VolumeClaims
 from fleetdeploy.release import labels
 from fleetdeploy.release.steps import Operation, Verb
-
-Expendable = Callable[[ObjectRef], bool]
-"""Whether the data in this object may be deleted."""
 
 _OLDER = "it was there before the change"
 _DELETE_POLICIES = {"before-hook-creation", "hook-succeeded", "hook-failed"}
@@ -46,6 +43,8 @@ class Removal:
     """The objects of each revision that may have shaped the live ones."""
     after: Contents = field(default_factory=Contents)
     uninstall: bool = False
+    is_undo: bool = False
+    allow_data_loss: bool = False
     shared: bool = False
     """Whether the objects in `leaving` are shared, and this release is their last claimant."""
     older_until: datetime | None = None
@@ -56,7 +55,7 @@ class Removal:
     """The objects that only failed revisions list. They stay unless annotated as the release's."""
 
     @classmethod
-    def of(cls, release: ReleaseId, operation: Operation) -> Self:
+    def of(cls, release: ReleaseId, operation: Operation, *, allow_data_loss: bool = False) -> Self:
         """Return what an operation's steps would delete."""
         return cls(
             release,
@@ -65,6 +64,8 @@ class Removal:
             before=[m for versions in operation.before.values() for m in versions if not m.hook],
             after=operation.contents,
             uninstall=operation.name == "delete",
+            is_undo=operation.is_undo,
+            allow_data_loss=allow_data_loss,
             older_until=operation.older_until,
             adopted=operation.adopted,
             unproven=operation.unproven,
@@ -83,8 +84,12 @@ class LiveAtRemoval:
     stateful_sets: Sequence[tuple[Manifest, Json]] = ()
     """The StatefulSets that may shrink, with their live objects."""
     owners: OwnerGraph = field(default_factory=OwnerGraph)
-    left_behind: Sequence[str] = ()
-    """The bound claims that the release stops using, and that are not deleted."""
+    claims: VolumeClaims = field(default_factory=VolumeClaims)
+    """The claims that the release gives up. If one of them stays, so do the Secrets."""
+
+    def has(self, ref: ObjectRef) -> bool:
+        """Tell whether an object exists, as far as we know."""
+        return ref in self.objects or ref in self.forbidden
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +102,8 @@ class Deletions:
     """The spared objects that were there before the change."""
     keys: tuple[ObjectRef, ...] = ()
     """The spared Secrets, which may hold the password or the key for data that stays."""
+    absent: tuple[ObjectRef, ...] = ()
+    """What is not there, and must stay if a hook or anyone else creates it meanwhile."""
     pruned: tuple[ObjectRef, ...] = ()
     """What leaves the release, and is deleted."""
     replaced: tuple[ObjectRef, ...] = ()
@@ -105,10 +112,13 @@ class Deletions:
     """The replaced objects that are someone else's."""
     losses: Losses = field(default_factory=dict)
     """The data that goes with each object that is pruned, replaced or scaled down."""
+    refused: tuple[ObjectRef, ...] = ()
+    """The objects in `losses` whose data must not be lost."""
 
-    def refused(self, expendable: Expendable) -> list[ObjectRef]:
-        """Return the objects that must not be deleted, as their data is not expendable."""
-        return [ref for ref, lost in self.losses.items() if not all(map(expendable, lost or [ref]))]
+    @property
+    def staying(self) -> set[ObjectRef]:
+        """The objects to take out of the steps that delete."""
+        return {*self.spared, *self.absent, *self.refused}
 
 
 def leaving(old: Iterable[Manifest], new: Iterable[Manifest]) -> list[Manifest]:
@@ -119,39 +129,56 @@ def leaving(old: Iterable[Manifest], new: Iterable[Manifest]) -> list[Manifest]:
 
 def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
     """Sort a removal's objects into those that stay, go or are replaced, and find the losses."""
+    hook_names = {hook.ref for hook in removal.hooks}
+    spared, absent, pruned = {}, [], []
+    for manifest in removal.leaving:
+        why = _why_it_stays(manifest, live.objects.get(manifest.ref, {}), removal)
+        if not live.has(manifest.ref):
+            if why or holds_data(manifest) or manifest.ref in hook_names:
+                absent.append(manifest.ref)
+        elif why:
+            spared[manifest.ref] = why
+        else:
+            pruned.append(manifest)
+    hooks = [m for m in removal.hooks if live.has(m.ref) and _has_a_delete_policy(m)]
+    losses = _losses([*pruned, *hooks], live)
+    refused = [ref for ref, lost in losses.items() if not _may_lose(lost or [ref], removal, live)]
 
-    def present(manifests: Iterable[Manifest]) -> list[Manifest]:
-        return [m for m in manifests if m.ref in live.objects or m.ref in live.forbidden]
+    # A volume that stays can be useless without the password that it was set up with.
+    gone = {str(data) for ref, lost in losses.items() if ref not in refused for data in lost}
+    left_behind = [name for name in live.claims.data if name not in gone]
+    keys = secrets_among((m.ref for m in pruned), removal.release) if left_behind else []
+    spared |= dict.fromkeys(keys, f"it may open {listed(left_behind, 3)}, which stays")
 
-    going = present(removal.leaving)
-    reasons = {m.ref: _why_it_stays(m, live.objects.get(m.ref, {}), removal) for m in going}
-    spared = {ref: why for ref, why in reasons.items() if why}
-    keys: list[ObjectRef] = []
-    if live.left_behind:
-        # A volume that stays can be useless without the password that it was set up with.
-        keys = secrets_among(reasons.keys() - spared.keys(), removal.release)
-    spared |= dict.fromkeys(keys, f"it may open {listed(live.left_behind, 3)}, which stays")
-    pruned = [m for m in going if m.ref not in spared]
-    hooks = [m for m in present(removal.hooks) if _has_a_delete_policy(m)]
-    replaced = (*(m.ref for m in hooks), *live.jobs)
-
-    losses = dict(dependents.losses({*(m.ref for m in pruned), *replaced}, live.owners))
-    for manifest in (*pruned, *hooks):
-        if holds_data(manifest) or _is_permanent(manifest.ref):
-            losses[manifest.ref] = (manifest.ref, *losses.get(manifest.ref, ()))
-    for manifest, found in live.stateful_sets:
-        if lost := dependents.lost_claims(manifest, found):
-            losses[manifest.ref] = lost
     foreign = (m.ref for m in hooks if _is_foreign(live.objects.get(m.ref), removal.release))
     return Deletions(
         spared=spared,
         older=tuple(ref for ref, why in spared.items() if why == _OLDER),
         keys=tuple(keys),
-        pruned=tuple(m.ref for m in pruned),
-        replaced=replaced,
+        absent=tuple(absent),
+        pruned=tuple(m.ref for m in pruned if m.ref not in keys),
+        replaced=(*(m.ref for m in hooks), *live.jobs),
         foreign=tuple(foreign),
-        losses=losses,
+        losses={ref: lost for ref, lost in losses.items() if ref not in keys},
+        refused=tuple(ref for ref in refused if ref not in keys),
     )
+
+
+def _losses(deleted: Sequence[Manifest], live: LiveAtRemoval) -> Losses:
+    """Return the data that goes with these objects, the replaced Jobs and the shrunk workloads."""
+    losses = dict(dependents.losses({*(m.ref for m in deleted), *live.jobs}, live.owners))
+    for manifest in deleted:
+        if holds_data(manifest) or _is_permanent(manifest.ref):
+            losses[manifest.ref] = (manifest.ref, *losses.get(manifest.ref, ()))
+    for manifest, found in live.stateful_sets:
+        if lost := dependents.lost_claims(manifest, found):
+            losses[manifest.ref] = lost
+    return losses
+
+
+def _may_lose(data: Iterable[ObjectRef], removal: Removal, live: LiveAtRemoval) -> bool:
+    """Tell whether data may be deleted. An undo needs no consent for claims never bound."""
+    return removal.allow_data_loss or (removal.is_undo and all(map(live.claims.is_empty, data)))
 
 
 def secrets_among(refs: Iterable[ObjectRef], release: ReleaseId) -> list[ObjectRef]:
@@ -233,7 +260,10 @@ def is_kept(body: Json) -> bool:
 
 def report_deletions(deletions: Deletions, allow_data_loss: bool) -> Iterator[Failure | str | None]:
     """Yield the warnings and the failures that these deletions give rise to."""
-    yield from (f"{ref} stays, as {why}" for ref, why in deletions.spared.items())
+    for ref, why in deletions.spared.items():
+        # Whether the Secrets stay depends on what the user does about the refused data.
+        if not (deletions.refused and ref in deletions.keys):
+            yield f"{ref} stays, as {why}"
     for ref in deletions.foreign:
         message = f"{ref} is not this release's, and a hook of that name would delete it"
         hint = "Give one of them another name, or set `helm.noHooks`."

@@ -53,6 +53,26 @@ class OwnerGraph:
         return reverse(owners)
 
 
+@dataclass(frozen=True, slots=True)
+class VolumeClaims:
+    """The PersistentVolumeClaims that some objects create or use."""
+
+    bound: Collection[ObjectRef] = ()
+    unbound: Mapping[ObjectRef, str] = field(default_factory=dict)
+    """The claims that have never been bound, with their uids."""
+    hidden: bool = False
+    """Whether listing claims failed in some namespace, so that there may be more."""
+
+    @property
+    def data(self) -> tuple[str, ...]:
+        """The names of the claims that may hold data."""
+        return (*map(str, self.bound), *(["a claim that you may not list"] if self.hidden else []))
+
+    def is_empty(self, ref: ObjectRef) -> bool:
+        """Tell whether a claim, or a StatefulSet with its claims, can be deleted without loss."""
+        return ref in self.unbound or (ref.kind == "StatefulSet" and not self.data)
+
+
 def node_of(ref: ObjectRef, live: Json, served: Discovery) -> Node:
     """Return a live object as a node of the graph."""
     return Node(live["metadata"]["uid"], tuple(_owners(ref, live, served)))

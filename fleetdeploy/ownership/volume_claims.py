@@ -1,62 +1,55 @@
 """Finds the volume claims that some objects use, and tells which of them may hold data."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from datetime import datetime
 
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.objects import VOLUME_CLAIMS, Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import VOLUME_CLAIMS, Json, Manifest
 from fleetdeploy.objects.conditions import created, mappings, section
 from fleetdeploy.objects.fields import scalars
 from fleetdeploy.ownership import dependents
+from fleetdeploy.ownership.dependents import VolumeClaims
+from fleetdeploy.system.tasks import Once
 
 
-@dataclass(frozen=True, slots=True)
-class VolumeClaims:
-    """The PersistentVolumeClaims that some objects create or use."""
+class ClaimReader:
+    """Reads the volume claims of a cluster, and lists those of each namespace only once."""
 
-    bound: Collection[ObjectRef] = ()
-    unbound: Mapping[ObjectRef, str] = field(default_factory=dict)
-    """The claims that have never been bound, with their uids."""
-    hidden: bool = False
-    """Whether listing claims failed in some namespace, so that there may be more."""
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._lists = Once[list[Json]]()
 
-    @property
-    def data(self) -> tuple[str, ...]:
-        """The names of the claims that may hold data."""
-        return (*map(str, self.bound), *(["a claim that you may not list"] if self.hidden else []))
+    async def in_namespace(self, namespace: str) -> list[Json]:
+        """Return all the claims of a namespace. Raises ApiError."""
+        return await self._lists.get(namespace, lambda: self._kube.list(VOLUME_CLAIMS, namespace))
 
-    def is_empty(self, ref: ObjectRef) -> bool:
-        """Tell whether a claim, or a StatefulSet with its claims, can be deleted without loss."""
-        return ref in self.unbound or (ref.kind == "StatefulSet" and not self.data)
+    async def used_by(self, users: Sequence[Manifest], since: datetime | None) -> VolumeClaims:
+        """Return the claims that these objects create or use.
 
-
-async def read(kube: Kube, users: Sequence[Manifest], since: datetime | None) -> VolumeClaims:
-    """Read the volume claims that these objects create or use.
-
-    An operator may create claims for a custom resource. Every bound claim in the resource's
-    namespace therefore counts, unless it is no newer than `since`.
-    """
-    bound = []
-    unbound = {}
-    hidden = False
-    for namespace in {m.ref.namespace for m in users if m.ref.namespace and _may_have_claims(m)}:
-        try:
-            live = await kube.list(VOLUME_CLAIMS, namespace)
-        except ApiError:
-            hidden = True
-            continue
-        here = [manifest for manifest in users if manifest.ref.namespace == namespace]
-        for claim in live:
-            ref = VOLUME_CLAIMS.ref(claim["metadata"]["name"], namespace)
-            is_bound = bool(section(claim, "spec").get("volumeName"))
-            if is_bound and any(_uses(m, claim) or _may_operate(m, claim, since) for m in here):
-                bound.append(ref)
-            elif any(_makes(manifest, claim) for manifest in here):
-                unbound[ref] = claim["metadata"]["uid"]
-    return VolumeClaims(sorted(bound, key=str), unbound, hidden)
+        An operator may create claims for a custom resource. Every bound claim in the resource's
+        namespace therefore counts, unless it is no newer than `since`.
+        """
+        bound = []
+        unbound = {}
+        hidden = False
+        namespaces = {manifest.ref.namespace for manifest in users if _may_have_claims(manifest)}
+        for namespace in filter(None, namespaces):
+            try:
+                live = await self.in_namespace(namespace)
+            except ApiError:
+                hidden = True
+                continue
+            here = [manifest for manifest in users if manifest.ref.namespace == namespace]
+            for claim in live:
+                ref = VOLUME_CLAIMS.ref(claim["metadata"]["name"], namespace)
+                is_bound = bool(section(claim, "spec").get("volumeName"))
+                if is_bound and any(_uses(m, claim) or _may_operate(m, claim, since) for m in here):
+                    bound.append(ref)
+                elif any(_makes(manifest, claim) for manifest in here):
+                    unbound[ref] = claim["metadata"]["uid"]
+        return VolumeClaims(sorted(bound, key=str), unbound, hidden)
 
 
 def _may_have_claims(manifest: Manifest) -> bool:

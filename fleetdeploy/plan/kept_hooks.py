@@ -9,7 +9,8 @@ from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.health.hook_progress import is_lasting
 from fleetdeploy.model.objects import SECRETS, Manifest, ObjectRef
 from fleetdeploy.objects.manifests import hook_of
-from fleetdeploy.ownership import deletions, volume_claims
+from fleetdeploy.ownership import deletions
+from fleetdeploy.ownership.volume_claims import ClaimReader
 from fleetdeploy.plan.decisions.observed import Observed
 from fleetdeploy.release.revisions import ReleaseState, settled, state_of
 
@@ -26,7 +27,7 @@ async def find(cluster: ClusterContext, observed: Observed) -> frozenset[ObjectR
     secrets = [m for m in once if m.ref.group_kind == SECRETS.group_kind]
     kept: list[Manifest] = list(filter(deletions.holds_data, lasting))
     users = (*observed.standing(observed.last), *contents.hooks)
-    if secrets and (await volume_claims.read(cluster.kube, users, None)).data:
+    if secrets and (await ClaimReader(cluster.kube).used_by(users, None)).data:
         kept += secrets
     found = await cluster.read(kept)
     return frozenset(ref for ref, live in found.objects.items() if hook_of(live))

@@ -1,11 +1,9 @@
 """Summarises how the versions of a CRD change, where its whole diff is too long to read."""
 
-import json
 from collections.abc import Iterator
-from typing import Any
 
 from fleetdeploy.model.objects import Json
-from fleetdeploy.model.text import counted
+from fleetdeploy.model.text import counted, field_value
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.release.crd_changes import versions_of
 
@@ -80,13 +78,9 @@ def _own(schema: Json) -> Json:
 def _differences(old: Json, new: Json, skip: tuple[str, ...]) -> Iterator[str]:
     for key in sorted({*old, *new} - {*skip}):
         if old.get(key) != new.get(key):
-            was, now = _brief_value(old.get(key)), _brief_value(new.get(key))
+            was, now = field_value(old.get(key)), field_value(new.get(key))
             short = max(len(was), len(now)) <= _LONGEST_VALUE
             yield f"{key} is {now}, was {was}" if short else f"{key} changed"
-
-
-def _brief_value(value: Any) -> str:
-    return "unset" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _versions(crd: Json) -> dict[str, Json]:

@@ -1,6 +1,5 @@
 """Writes masked diffs between revisions, and describes the drift of live objects."""
 
-import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ from fleetdeploy.masking.masker import MASK
 from fleetdeploy.model.objects import CRDS, SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import ObjectChange
 from fleetdeploy.model.release import Contents, ReleaseId
-from fleetdeploy.model.text import listed
+from fleetdeploy.model.text import field_value, listed
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.fields import dotted, nested
 from fleetdeploy.release.crd_summary import version_changes, without_versions
@@ -183,5 +182,5 @@ def _masked(value: Any, earlier: Any, mask: Mask, mask_key: Mask) -> Any:
 
 
 def _brief(value: Any) -> str:
-    text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
+    text = field_value(value)
     return text if len(text) <= 80 else text[:77] + "..."

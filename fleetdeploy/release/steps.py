@@ -84,6 +84,8 @@ class Operation:
     """Objects whose fields may belong to another manager, or to Helm's client-side one."""
     unproven: Collection[ObjectRef] = ()
     """Objects that only failed revisions list, and that may never have been made."""
+    is_undo: bool = False
+    """Whether it takes a change back: a rollback, or an uninstall that undoes an install."""
     older_until: datetime | None = None
     """For an undo: objects that were created up to this time existed before the change."""
     adopted: Collection[ObjectRef] = ()

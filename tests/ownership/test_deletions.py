@@ -5,6 +5,7 @@ import pytest
 from fleetdeploy.model.release import Contents
 from fleetdeploy.ownership import dependents, sharing
 from fleetdeploy.ownership.deletions import LiveAtRemoval, Removal, classify, report_deletions
+from fleetdeploy.ownership.dependents import VolumeClaims
 from fleetdeploy.release import labels
 from tests.support.objects import BLUE, GREEN, config, hook, identified
 from tests.support.workloads import claim, thing
@@ -88,6 +89,40 @@ def test_the_fate_of_what_has_a_hooks_name(body, policy, live, expected):
 def test_an_object_that_becomes_a_hook_is_spared():
     manifest, after = identified(config()), Contents(hooks=(identified(config(notes=hook())),))
     assert fate(Removal(BLUE, [manifest], after=after), manifest, config()) == "spared"
+
+
+@pytest.mark.parametrize(
+    ("body", "is_a_hook", "stays"),
+    [(config(), False, False), (config(), True, True), (claim(), False, True), (CRD, False, True)],
+)
+def test_an_absent_object_is_not_deleted_if_it_would_be_spared_once_there(body, is_a_hook, stays):
+    manifest = identified(body)
+    hooks = [identified(noted(body, annotations=hook()))] if is_a_hook else []
+    deletions = classify(Removal(BLUE, [manifest], hooks), LiveAtRemoval())
+    assert (manifest.ref in deletions.staying) == stays
+    assert not list(report_deletions(deletions, allow_data_loss=False))
+
+
+@pytest.mark.parametrize(
+    ("user", "bound", "options", "staying"),
+    [
+        (stateful(), True, {}, {"Secret"}),
+        (stateful(), False, {}, set()),
+        (stateful(), True, {"is_undo": True, "allow_data_loss": True}, {"Secret"}),
+        (claim(), True, {}, {"Secret", "PersistentVolumeClaim"}),
+        (claim(), True, {"is_undo": True}, {"Secret", "PersistentVolumeClaim"}),
+        (claim(), True, {"is_undo": True, "allow_data_loss": True}, set()),
+        (claim(), False, {"is_undo": True}, set()),
+        (claim(), False, {}, {"PersistentVolumeClaim"}),
+    ],
+)
+def test_secrets_stay_or_go_with_the_data(user, bound, options, staying):
+    leaving = [identified(user), identified(thing("v1", "Secret", "db"))]
+    data = identified(claim()).ref
+    claims = VolumeClaims([data]) if bound else VolumeClaims(unbound={data: "uid"})
+    live = LiveAtRemoval({m.ref: m.body for m in leaving}, claims=claims)
+    deletions = classify(Removal(BLUE, leaving, **options), live)
+    assert {ref.kind for ref in deletions.staying} == staying
 
 
 @pytest.mark.parametrize(("second", "expected"), [(4, "older"), (5, "older"), (6, "pruned")])

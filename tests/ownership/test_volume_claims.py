@@ -3,7 +3,7 @@ from datetime import timedelta
 import anyio
 import pytest
 
-from fleetdeploy.ownership import volume_claims
+from fleetdeploy.ownership.volume_claims import ClaimReader
 from tests.support.objects import identified
 from tests.support.records import THEN
 from tests.support.workloads import claim, thing
@@ -46,5 +46,5 @@ class Listing:
     ],
 )
 def test_a_claim_counts_if_the_objects_make_or_use_it(user, live, expected):
-    found = anyio.run(volume_claims.read, live, [user], THEN)
+    found = anyio.run(ClaimReader(live).used_by, [user], THEN)
     assert ("bound" if found.bound else "unbound" if found.unbound else None) == expected

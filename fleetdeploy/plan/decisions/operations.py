@@ -129,6 +129,7 @@ def _operation(
         before=dict(before),
         taken={m.ref for stored in client_side for m in stored.contents.objects},
         unproven=unproven,
+        is_undo=bool(undone) and name != "install",
         older_until=older_until,
         adopted=adoption.recorded(observed.record, undone),
     )

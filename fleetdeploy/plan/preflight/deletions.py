@@ -58,11 +58,10 @@ class DeletionChecks:
 
         `found` has the live objects that the action touches. Raises FailureError.
         """
-        inspection = await self._guard.inspect(
-            Removal.of(assessment.release, assessment.with_tests),
-            found,
-            keep_keys=not consent.allow_data_loss,
+        removal = Removal.of(
+            assessment.release, assessment.with_tests, allow_data_loss=consent.allow_data_loss
         )
+        inspection = await self._guard.inspect(removal, found)
         said: list[FailureOrWarning] = list(
             deletions.report_deletions(inspection.deletions, consent.allow_data_loss)
         )

@@ -21,20 +21,12 @@ from fleetdeploy.model.release import Contents, ReleaseId, Revision, Stored
 from fleetdeploy.objects import manifests
 from fleetdeploy.objects.built_in import is_built_in
 from fleetdeploy.objects.conditions import terminating
-from fleetdeploy.ownership import (
-    adoption,
-    contest,
-    deletions,
-    dependents,
-    handover,
-    sharing,
-    volume_claims,
-)
+from fleetdeploy.ownership import adoption, contest, deletions, dependents, handover, sharing
 from fleetdeploy.ownership.deletion_guard import DeletionGuard, Inspection
-from fleetdeploy.ownership.deletions import Deletions, Removal
+from fleetdeploy.ownership.deletions import Removal
 from fleetdeploy.ownership.handover import Takeover
 from fleetdeploy.ownership.shared_objects import SharedObject
-from fleetdeploy.ownership.volume_claims import VolumeClaims
+from fleetdeploy.ownership.volume_claims import ClaimReader
 from fleetdeploy.plan import edits, handovers
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.decisions import operations
@@ -86,11 +78,11 @@ async def deploy(context: Context, assessment: Assessment) -> Stored:
         found = await _check_owners(context, assessment)
         if operation.name == "install":
             stamp |= _install_labels(context, assessment, found)
-        inspection = await _inspect(context, operation, found)
-        raise_blocker(
-            deletions.report_deletions(inspection.deletions, context.consent.allow_data_loss)
-        )
-        operation = operation.without(inspection.deletions.spared, Verb.DELETE)
+        allow_data_loss = context.consent.allow_data_loss
+        removal = Removal.of(context.release, operation, allow_data_loss=allow_data_loss)
+        inspection = await DeletionGuard(context.cluster).inspect(removal, found)
+        raise_blocker(deletions.report_deletions(inspection.deletions, allow_data_loss))
+        operation = operation.without(inspection.deletions.staying, Verb.DELETE)
         await _note_adopted(context, assessment, found)
         async with _writing(context, operation, inspection, found, observed) as writer:
             stored = await writer.deploy(
@@ -302,47 +294,29 @@ async def _undoing(
         found = await context.cluster.read(operation.manifests(Verb.DELETE, *WRITES))
         untouched = filled_in.kept_secrets(operation, observed.last.contents, found)
         operation = operation.without(untouched, Verb.APPLY)
-        inspection = await _inspect(context, operation, found)
+        removal = Removal.of(context.release, operation, allow_data_loss=undo.allow_data_loss)
+        inspection = await DeletionGuard(context.cluster).inspect(removal, found)
         planned = inspection.deletions
         hooks = {manifest.ref for manifest in operation.manifests(Verb.RUN_HOOKS)}
-        leaving = operation.manifests(Verb.DELETE)
-        claims = (
-            await volume_claims.read(context.cluster.kube, leaving, operation.older_until)
-            if undo.runs
-            else VolumeClaims()
-        )
-        refused = [] if undo.allow_data_loss else planned.refused(claims.is_empty)
-        if inevitable := [ref for ref in refused if ref not in (*planned.pruned, *hooks)]:
+        if inevitable := [ref for ref in planned.refused if ref not in (*planned.pruned, *hooks)]:
             raise FailureError(deletions.data_loss_failure(planned, inevitable))
-        keys = list(planned.keys) if undo.runs else []
-        if _data_stays(claims, planned, refused):
-            keys += deletions.secrets_among(planned.pruned, context.release)
-        kept = list(dict.fromkeys((*planned.older, *refused, *keys, *planned.foreign)))
-        operation = operation.without({*planned.spared, *refused, *keys}, Verb.DELETE)
+        keys = planned.keys if undo.runs else ()
+        kept = list(dict.fromkeys((*planned.older, *planned.refused, *keys, *planned.foreign)))
+        operation = operation.without(planned.staying, Verb.DELETE)
         # A chart's delete hooks may well wipe the data that has just been spared.
         if not hooks.isdisjoint(kept) or (kept and operation.name == "delete"):
             operation = operation.without(hooks, Verb.RUN_HOOKS)
         async with _writing(context, operation, inspection, found, observed) as writer:
             yield writer, kept
-        if undo.automatic:
-            await _delete_empty_claims(context, claims, operation)
+        if undo.automatic and inspection.live.claims.unbound:
+            await _delete_empty_claims(context, operation)
 
 
-def _data_stays(claims: VolumeClaims, planned: Deletions, refused: Collection[ObjectRef]) -> bool:
-    """Tell whether a volume may outlive the undo, and need the passwords in our Secrets."""
-    lost = {claim for ref, data in planned.losses.items() if ref not in refused for claim in data}
-    return claims.hidden or not lost.issuperset(claims.bound)
-
-
-async def _delete_empty_claims(
-    context: Context, claims: VolumeClaims, operation: Operation
-) -> None:
+async def _delete_empty_claims(context: Context, operation: Operation) -> None:
     """Delete the claims of removed StatefulSets, if they have still never been bound."""
     kube = context.cluster.kube
     removed = [m for m in operation.manifests(Verb.DELETE) if dependents.has_claims(m)]
-    if not (claims.unbound and removed):
-        return
-    for ref, uid in (await volume_claims.read(kube, removed, None)).unbound.items():
+    for ref, uid in (await ClaimReader(kube).used_by(removed, None)).unbound.items():
         with suppress(ApiError):
             await kube.delete(VOLUME_CLAIMS, ref.name, ref.namespace, uid=uid)
 
@@ -352,20 +326,11 @@ def _locked(context: Context, operation: Operation) -> AbstractAsyncContextManag
     return objects_locked(context, contestable(context, written))
 
 
-async def _inspect(context: Context, operation: Operation, found: Found) -> Inspection:
-    removal = Removal.of(context.release, operation)
-    keep_keys = not context.consent.allow_data_loss
-    return await DeletionGuard(context.cluster).inspect(removal, found, keep_keys=keep_keys)
-
-
 @asynccontextmanager
 async def _writing(
     context: Context, operation: Operation, inspection: Inspection, found: Found, observed: Observed
 ) -> AsyncIterator[Writer]:
     """Yield the writer of an operation that has passed the guard."""
-    # The guard has judged only what exists. A hook may yet create an object of a dropped name.
-    hooks = {manifest.ref for manifest in operation.manifests(Verb.RUN_HOOKS)}
-    operation = operation.without(hooks - found.objects.keys() - found.forbidden, Verb.DELETE)
     deleted = operation.manifests(Verb.DELETE)
     operated = []
     if any(not is_built_in(manifest.ref.group) for manifest in deleted):

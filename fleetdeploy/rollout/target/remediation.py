@@ -9,7 +9,8 @@ from fleetdeploy.model.events import Activity
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Disposition, Reason
-from fleetdeploy.ownership import deletions, volume_claims
+from fleetdeploy.ownership import deletions
+from fleetdeploy.ownership.volume_claims import ClaimReader
 from fleetdeploy.plan import stack
 from fleetdeploy.plan.decisions import operations
 from fleetdeploy.plan.decisions.decide import decide
@@ -111,9 +112,8 @@ async def _with_what_it_serves(
     """Add the reasons not to uninstall a failed first install: its data and its dependents."""
     users = (*observed.standing(observed.last), *observed.last.contents.hooks)
     since = operations.uninstall(observed, undo=True).older_until
-    desired = replace(
-        desired, data=(await volume_claims.read(context.cluster.kube, users, since)).data
-    )
+    claims = await ClaimReader(context.cluster.kube).used_by(users, since)
+    desired = replace(desired, data=claims.data)
     if not may_be_in_use(desired, observed, context.fleet.run):
         return desired
     return replace(

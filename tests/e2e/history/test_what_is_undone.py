@@ -184,16 +184,19 @@ def test_a_rollback_names_what_goes_back_and_suggests_no_more_than_the_change(
     assert "chart downgrade 2.0.0 -> 1.0.0" in cases.run("plan")["prod"]["why"]
 
 
-def test_a_volume_that_outlives_its_workload_keeps_its_password(cases):
+def test_a_volume_that_outlives_its_workload_keeps_its_password(cases, east):
     with_data = [PASSWORD, database("app:1")]
-    cases.deploy({"removed": with_data, "turned-off": with_data, "stateless": [PASSWORD]})
-    now = {"removed": with_data, "turned-off": [config_map("a")], "stateless": [PASSWORD]}
+    before = dict.fromkeys(("removed", "turned-off", "gone"), with_data) | {"stateless": [PASSWORD]}
+    cases.deploy(before)
+    now = before | {"turned-off": [config_map("a")]}
     cases.deploy(now)
+    east.delete("StatefulSet", "db", cases.namespace("gone"))
     targets = cases.run("uninstall", "--yes")
 
     stays = "Secret/db stays, as it may open PersistentVolumeClaim/data-db-0, which stays"
     assert stays in targets["removed"]["warnings"]
-    assert [case for case in now if cases.get(case, "Secret", "db")] == ["removed", "turned-off"]
+    kept = [case for case in now if cases.get(case, "Secret", "db")]
+    assert kept == ["removed", "turned-off", "gone"]
 
 
 def test_a_rollback_names_a_hotfix_and_never_restores_what_only_crashed(cases, east):
