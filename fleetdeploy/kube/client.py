@@ -25,6 +25,8 @@ REFUSALS = (403, 404, 405)
 
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _LOG_BYTES = 256 * 1024
+# Conflicts are common, as a controller's update of the status is enough to cause one.
+_CONFLICTS = 7
 
 T = TypeVar("T")
 
@@ -387,9 +389,9 @@ def _typed(item: Json, resource: Resource) -> Json:
     return item
 
 
-async def retry_on_conflict(attempt: Callable[[], Awaitable[T]], attempts: int = 5) -> T:
+async def retry_on_conflict(attempt: Callable[[], Awaitable[T]]) -> T:
     """Repeat an attempt while it meets a 409. Each attempt must read the object anew."""
-    for _ in range(attempts - 1):
+    for _ in range(_CONFLICTS):
         try:
             return await attempt()
         except ApiError as error:

@@ -16,9 +16,10 @@ _IMMUTABLE = re.compile(
 )
 _FIELD = re.compile(r"([\w.\[\]]+): (?:Invalid value|Forbidden)")
 _UNKNOWN_FIELD = re.compile(r"strict decoding error|field not declared in schema")
+_NO_TEXT = re.compile(r"cannot unmarshal \w+ into .*metadata\.(labels|annotations)")
 QUOTA_HINT = "Ask for fewer resources in the values, or raise the namespace's ResourceQuota."
 _FORCE_HINT = "Undo the other manager's change, or set `helm.forceConflicts: true`."
-_KEEP_HINT = "Keep the old value."
+# These kinds hold no data, so it is safe to suggest deleting them.
 _DISPOSABLE = ("Deployment", "DaemonSet", "Job", "Service", "RoleBinding", "ClusterRoleBinding")
 _LONGEST = 400
 
@@ -46,13 +47,7 @@ def immutable_fields(status: Status) -> list[str]:
 def of_refusal(ref: ObjectRef, status: Status) -> Failure:
     """Return the failure for the server's refusal of an object, in a dry run or a real write."""
     if cause := _cause_saying(_IMMUTABLE, status):
-        return Failure(
-            Reason.IMMUTABLE_FIELD,
-            f"{ref}: {_immutable_field(cause)} cannot be changed",
-            _immutable_hint(ref),
-            ref,
-            (status.message,),
-        )
+        return immutable(ref, _immutable_field(cause), status.message)
     hint = "Correct the chart or its values, or ask who runs the cluster about the policy."
     if any(cause.type == "FieldManagerConflict" for cause in status.causes):
         hint = _FORCE_HINT
@@ -61,11 +56,13 @@ def of_refusal(ref: ObjectRef, status: Status) -> Failure:
     return _failure(Reason.REJECTED, f"{ref}: the cluster refuses it: {status.message}", hint, ref)
 
 
-def _immutable_hint(ref: ObjectRef) -> str:
-    """Return the next step, which suggests deleting only kinds that hold no data."""
+def immutable(ref: ObjectRef, field: str, *evidence: str) -> Failure:
+    """Return the failure for a field that cannot be changed."""
+    hint = "Keep the old value."
     if ref.kind in _DISPOSABLE:
-        return "Keep the old value, or delete the object so that the next run makes it anew."
-    return _KEEP_HINT
+        hint = "Keep the old value, or delete the object so that the next run makes it anew."
+    message = f"{ref}: {field} cannot be changed"
+    return Failure(Reason.IMMUTABLE_FIELD, message, hint, ref, evidence)
 
 
 def _cause_saying(pattern: re.Pattern[str], status: Status) -> Cause | None:
@@ -90,6 +87,9 @@ def of_render(message: str) -> Failure:
     if "resource name may not be empty" in message:
         hint = "Give it a `metadata.name` in the chart."
         return _failure(Reason.REJECTED, f"Helm cannot use `generateName`: {message}", hint)
+    if _NO_TEXT.search(message):
+        hint = "Put quotes around each label and annotation. Their values must be text."
+        return _failure(Reason.RENDER_FAILED, message, hint)
     hint = "Correct the values or the chart. `fleetdeploy validate --show-values` shows the values."
     return _failure(Reason.RENDER_FAILED, message, hint)
 

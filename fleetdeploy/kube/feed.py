@@ -5,19 +5,18 @@ minute.
 """
 
 from collections.abc import Callable
-from typing import NoReturn, Protocol
+from typing import Protocol
 
 import anyio
 
 from fleetdeploy.kube.client import REFUSALS, Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.http.session import backoff
+from fleetdeploy.kube.watches import reconnections
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import Json, Resource
 
 _EXPIRED = 410
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30
-_STEADY_SECONDS = 10
 
 
 class Listener(Protocol):
@@ -36,7 +35,7 @@ async def follow(
     interrupted: Callable[[], None],
     started: Callable[[list[Json]], None] | None = None,
     ready: anyio.Event | None = None,
-) -> NoReturn:
+) -> None:
     """Pass on each change until cancelled. Raise ApiError if the server refuses the watch.
 
     `interrupted` is called when the cluster stops answering, and when changes may have been missed.
@@ -46,9 +45,7 @@ async def follow(
     version = None
     ready = ready or anyio.Event()
     failing = False
-    pauses = backoff(_FIRST_PAUSE, _LONGEST_PAUSE)
-    while True:
-        began = anyio.current_time()
+    async for _ in reconnections(_FIRST_PAUSE, _LONGEST_PAUSE):
         try:
             if version is None:
                 version = await _start(kube, resource, namespace, labels, started)
@@ -71,9 +68,6 @@ async def follow(
                 failing = True
                 interrupted()
             version = None
-        if anyio.current_time() - began > _STEADY_SECONDS:
-            pauses = backoff(_FIRST_PAUSE, _LONGEST_PAUSE)
-        await anyio.sleep(next(pauses))
 
 
 async def _start(

@@ -8,9 +8,8 @@ it brings too many events from other namespaces. A view that gets no watch is po
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import ClassVar
 
 import anyio
@@ -34,7 +33,21 @@ _STRANGERS_PER_VIEW = 50
 _POLLS_PER_SECOND = 20
 """The most reads per second of each kind that has no watch."""
 
+_STEADY = 10
+"""After a connection that has lasted this many seconds, the next is opened without much delay."""
+
 _Selection = tuple[Resource, str, str]
+
+
+async def reconnections(first_pause: float, longest_pause: float) -> AsyncIterator[None]:
+    """Yield each time that a watch should be opened, with longer pauses while it keeps ending."""
+    pauses = backoff(first_pause, longest_pause)
+    while True:
+        began = anyio.current_time()
+        yield
+        if anyio.current_time() - began > _STEADY:
+            pauses = backoff(first_pause, longest_pause)
+        await anyio.sleep(next(pauses))
 
 
 class View:
@@ -298,18 +311,12 @@ class Watches:
         self._end(watch)
 
     async def _keep_streaming(self, watch: _Watch) -> None:
-        anew = partial(backoff, self._timing.first_pause, self._timing.longest_pause)
-        pauses = anew()
-        while True:
-            began = anyio.current_time()
+        async for _ in reconnections(self._timing.first_pause, self._timing.longest_pause):
             try:
                 await self._stream(watch)
             except Exception as error:
                 log.debug("watch ended", kind=watch.resource.kind, error=repr(error))
                 await self._recover(watch, error)
-            if anyio.current_time() - began > self._timing.connect * 2:
-                pauses = anew()
-            await anyio.sleep(next(pauses))
 
     async def _stream(self, watch: _Watch) -> None:
         """Open one connection from where the last one left off, and pass on its events."""

@@ -4,12 +4,15 @@ A release that applies on the server does so as the field manager `helm`. Any ot
 merge, because server-side apply refuses charts that Helm 3 accepts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
 
 from fleetdeploy.kube.client import retry_on_conflict
 from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.kube.failures import is_immutable
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import AUTOSCALERS, NAMESPACES, SECRETS, Json, Manifest, Resource
 from fleetdeploy.model.reasons import Reason
@@ -18,16 +21,15 @@ from fleetdeploy.model.status import Status
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects import managed_fields, merge
 from fleetdeploy.objects.autoscalers import is_autoscaled
+from fleetdeploy.objects.built_in import is_built_in
 from fleetdeploy.objects.conditions import section
-from fleetdeploy.objects.fields import Path, dotted, value_at
+from fleetdeploy.objects.fields import Path, dotted, nested, value_at
 from fleetdeploy.objects.managed_fields import FLEETDEPLOY, HELM
+from fleetdeploy.objects.shapes import PLAIN
 from fleetdeploy.release import labels, one_way
-from fleetdeploy.release.drift import as_stored
+from fleetdeploy.release.drift import REPLICAS, as_stored
 from fleetdeploy.release.pruning import Pruning
 from fleetdeploy.release.steps import Operation
-
-# A controller's update of the status is enough to make a write's precondition fail.
-_ATTEMPTS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,30 +111,36 @@ class Applier:
     async def _update(self, manifest: Manifest) -> None:
         earlier = [self.body(old) for old in self.operation.before.get(manifest.ref, ())]
         keep_count = await self._hands_count_to_autoscaler(manifest, earlier)
-        if not self.operation.server_side:
-            await retry_on_conflict(lambda: self._merge(manifest, earlier, keep_count), _ATTEMPTS)
-            return
-        if not self.dry_run and (keep_count or manifest.ref in self.operation.taken):
-            await retry_on_conflict(lambda: self._set_managers(manifest, keep_count), _ATTEMPTS)
+        if self.operation.server_side:
+            await self._update_on_the_server(manifest, earlier, keep_count=keep_count)
+        else:
+            await self._merge(manifest, earlier, keep_count=keep_count)
+
+    async def _update_on_the_server(
+        self, manifest: Manifest, earlier: Sequence[Json], *, keep_count: bool
+    ) -> None:
+        is_taken = manifest.ref in self.operation.taken
         is_namespace = manifest.ref.group_kind == NAMESPACES.group_kind
-        if is_namespace and not self.dry_run:
-            await retry_on_conflict(lambda: self._leave_to_helm(manifest, earlier), _ATTEMPTS)
+        if keep_count or is_taken:
+            await self._set_managers(manifest, partial(_managed_by_apply, keep_count=keep_count))
+        if is_namespace:
+            await self._set_managers(
+                manifest, partial(_left_to_helm, [*earlier, self.body(manifest)])
+            )
         try:
             await self._apply(manifest)
         except ApiError as error:
             if is_namespace and self.dry_run and _conflicts_only_with_us(error.api_status):
                 return
-            if not _refused_for_a_default(manifest, error.api_status):
+            if not _may_be_for_a_default(manifest, error.api_status):
                 raise
-            await retry_on_conflict(lambda: self._merge(manifest, earlier, keep_count), _ATTEMPTS)
+            await self._merge(manifest, earlier, keep_count=keep_count)
             if not self.dry_run:
-                await retry_on_conflict(lambda: self._set_managers(manifest, keep_count), _ATTEMPTS)
                 await self._apply(manifest)
-        if self.dry_run:
-            return
+                await self._set_managers(manifest, _without_the_merge)
         await self._remove_dropped_strings(manifest, earlier)
-        if manifest.ref in self.operation.taken and not earlier:
-            await retry_on_conflict(lambda: self._dismiss_other_managers(manifest), _ATTEMPTS)
+        if is_taken and not earlier:
+            await self._set_managers(manifest, _without_earlier_managers)
 
     async def _apply(self, manifest: Manifest) -> Json:
         # A rollback that stopped at a conflict would leave the release between two revisions.
@@ -145,69 +153,41 @@ class Applier:
             dry_run=self.dry_run,
         )
 
-    async def _merge(self, manifest: Manifest, earlier: Sequence[Json], keep_count: bool) -> None:
-        if (live := await self._read(manifest)) is None:
-            await self.post(manifest)
-            return
-        merged = merge.three_way(
-            [as_stored(old) for old in earlier],
-            as_stored(self.body(manifest)),
-            live,
-            await self.cluster.openapi.shape(self._resource(manifest)),
-        )
-        if keep_count:
-            merged = one_way.with_live_fields(merged, live, [("spec", "replicas")])
-        if patch := merge.as_patch(live, merged):
-            await self._patch(manifest, patch, live)
+    async def _merge(
+        self, manifest: Manifest, earlier: Sequence[Json], *, keep_count: bool
+    ) -> None:
+        """Merge an object three ways, and remove the defaults that no longer fit the result."""
+        olds, wanted = [as_stored(old) for old in earlier], as_stored(self.body(manifest))
 
-    async def _set_managers(self, manifest: Manifest, keep_count: bool) -> None:
-        """Move the fields that Helm wrote client-side to its server-side apply manager.
+        async def attempt(unfit: Sequence[Path] = ()) -> None:
+            if (live := await self._read(manifest)) is None:
+                await self.post(manifest)
+                return
+            shape = await self.cluster.openapi.shape(self._resource(manifest))
+            merged = merge.three_way(olds, wanted, live, shape)
+            merged = merge.strategic(merged, nested(dict.fromkeys(unfit)), PLAIN)
+            if keep_count:
+                merged = one_way.with_live_fields(merged, live, [REPLICAS])
+            if patch := merge.as_patch(live, merged):
+                await self._patch(manifest, patch, live)
 
-        Otherwise an apply would not remove the fields that the chart has dropped. With
-        `keep_count`, Helm also gives up `spec.replicas`, so that the apply leaves it alone.
-        """
-        if (live := await self._read(manifest)) is None:
-            return
-        client_side = [
-            owner
-            for owner in managed_fields.written_by(live, HELM)
-            if owner.entry.get("operation") == "Update" and not owner.entry.get("subresource")
-        ]
-        entries = managed_fields.handed_over(live, client_side, HELM, "Apply")
-        if keep_count:
-            entries = managed_fields.disowned(entries, HELM, ("f:spec", "f:replicas"))
-        if entries != managed_fields.entries(live):
-            await self._patch(manifest, {"metadata": {"managedFields": entries}}, live)
+        try:
+            await retry_on_conflict(attempt)
+        except ApiError as error:
+            if not (unfit := _unfit_defaults(manifest, error.api_status)):
+                raise
+            await retry_on_conflict(partial(attempt, unfit))
 
-    async def _leave_to_helm(self, namespace: Manifest, earlier: Sequence[Json]) -> None:
-        """Disown the labels and annotations of a chart's Namespace, and leave them to Helm.
+    async def _set_managers(self, manifest: Manifest, wanted: Callable[[Json], list[Json]]) -> None:
+        """Replace an object's `managedFields` with those that `wanted` makes of the live object."""
 
-        We create that Namespace before the release, so our manager and Helm's both own its fields.
-        An upgrade could then neither change nor remove them.
-        """
-        if (live := await self._read(namespace)) is None:
-            return
-        entries = managed_fields.entries(live)
-        for body in (*earlier, self.body(namespace)):
-            for field in ("labels", "annotations"):
-                for key in section(body, "metadata", field):
-                    keys = ("f:metadata", f"f:{field}", f"f:{key}")
-                    entries = managed_fields.disowned(entries, FLEETDEPLOY, keys)
-        if entries != managed_fields.entries(live):
-            await self._patch(namespace, {"metadata": {"managedFields": entries}}, live)
+        async def attempt() -> None:
+            live = await self._read(manifest)
+            if live and (entries := wanted(live)) != managed_fields.entries(live):
+                await self._patch(manifest, {"metadata": {"managedFields": entries}}, live)
 
-    async def _dismiss_other_managers(self, manifest: Manifest) -> None:
-        """Remove an adopted object's earlier field managers. The values that they set stay.
-
-        Those managers would co-own each field that the chart sets to the same value, and a later
-        upgrade could then neither change nor remove that field.
-        """
-        if (live := await self._read(manifest)) is None:
-            return
-        entries = managed_fields.entries(live)
-        kept = [e for e in entries if e.get("manager") == HELM or e.get("subresource")]
-        if kept != entries:
-            await self._patch(manifest, {"metadata": {"managedFields": kept}}, live)
+        if not self.dry_run:
+            await retry_on_conflict(attempt)
 
     async def _remove_dropped_strings(self, manifest: Manifest, earlier: Sequence[Json]) -> None:
         """Remove the keys that the chart has dropped from a Secret's `stringData`.
@@ -215,7 +195,7 @@ class Applier:
         The server stores them under `data`, where no manager owns them, so an apply leaves them
         there.
         """
-        if manifest.ref.group_kind != SECRETS.group_kind:
+        if self.dry_run or manifest.ref.group_kind != SECRETS.group_kind:
             return
         had = {key for old in earlier for key in section(old, "stringData")}
         if dropped := had - section(as_stored(manifest.body), "data").keys():
@@ -261,18 +241,75 @@ class Applier:
         raise FailureError(Failure(Reason.API_NOT_SERVED, message, hint, manifest.ref))
 
 
-def _refused_for_a_default(manifest: Manifest, refusal: Status) -> bool:
-    """Tell whether an apply was refused because of a field that the chart does not set.
+def _managed_by_apply(live: Json, *, keep_count: bool) -> list[Json]:
+    """Move the fields that Helm wrote client-side to its server-side apply manager.
 
-    No manager owns a defaulted field, so an apply keeps it even where it is no longer valid, such
-    as `rollingUpdate` when the strategy becomes `Recreate`. A three-way merge removes it.
+    Otherwise an apply would not remove the fields that the chart has dropped. With `keep_count`,
+    Helm also gives up `spec.replicas`, so that the apply leaves it alone.
     """
-    forbidden = (cause.field for cause in refusal.causes if cause.type == "FieldValueForbidden")
-    paths = (tuple(field.split(".")) for field in forbidden)
-    return any(
-        value_at(manifest.body, path[:-1]) and value_at(manifest.body, path) is None
+    owners = managed_fields.written_by(live, HELM)
+    client_side = [owner for owner in owners if _is_helms_merge(owner.entry)]
+    entries = managed_fields.handed_over(live, client_side, HELM, "Apply")
+    if keep_count:
+        return managed_fields.disowned(entries, HELM, ("f:spec", "f:replicas"))
+    return entries
+
+
+def _without_the_merge(live: Json) -> list[Json]:
+    """Remove the manager of a merge, once an apply owns all the fields that the chart sets."""
+    return [entry for entry in managed_fields.entries(live) if not _is_helms_merge(entry)]
+
+
+def _is_helms_merge(entry: Json) -> bool:
+    is_update = entry.get("operation") == "Update" and not entry.get("subresource")
+    return is_update and entry.get("manager") == HELM
+
+
+def _left_to_helm(versions: Sequence[Json], live: Json) -> list[Json]:
+    """Disown the labels and annotations that any version of a chart's Namespace has.
+
+    We create that Namespace before the release, so our manager and Helm's both own its fields. An
+    upgrade could then neither change nor remove them.
+    """
+    entries = managed_fields.entries(live)
+    for body, field in product(versions, ("labels", "annotations")):
+        for key in section(body, "metadata", field):
+            keys = ("f:metadata", f"f:{field}", f"f:{key}")
+            entries = managed_fields.disowned(entries, FLEETDEPLOY, keys)
+    return entries
+
+
+def _without_earlier_managers(live: Json) -> list[Json]:
+    """Remove an adopted object's earlier field managers. The values that they set stay.
+
+    Those managers would co-own each field that the chart sets to the same value, and a later
+    upgrade could then neither change nor remove that field.
+    """
+    entries = managed_fields.entries(live)
+    return [entry for entry in entries if entry.get("manager") == HELM or entry.get("subresource")]
+
+
+def _may_be_for_a_default(manifest: Manifest, refusal: Status) -> bool:
+    """Tell whether a write may have been refused for a default that the server set earlier.
+
+    No manager owns a default, so an apply keeps it even where it is no longer valid, such as
+    `rollingUpdate` under another strategy, or `emptyDir` in a volume that now has a source.
+    """
+    is_invalid = refusal.reason == "Invalid" and not refusal.by_admission
+    return is_invalid and is_built_in(manifest.ref.group) and not is_immutable(refusal)
+
+
+def _unfit_defaults(manifest: Manifest, refusal: Status) -> list[Path]:
+    """Return the refused fields that the chart leaves out of a mapping which it sets."""
+    if not _may_be_for_a_default(manifest, refusal):
+        return []
+    causes = (cause for cause in refusal.causes if cause.type != "FieldValueRequired")
+    paths = (tuple(cause.field.split(".")) for cause in causes if "[" not in cause.field)
+    return [
+        path
         for path in paths
-    )
+        if path[1:] and value_at(manifest.body, path[:-1]) and value_at(manifest.body, path) is None
+    ]
 
 
 def _conflicts_only_with_us(refusal: Status) -> bool:

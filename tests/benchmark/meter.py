@@ -27,8 +27,8 @@ class Measure:
     harness_cpu: float = 0
     """Seconds that the sampling and the proxy took meanwhile."""
     own_mb: float = 0
-    children_mb: float = 0
-    """The greatest sum of resident sizes seen, which counts shared pages once for each process."""
+    total_mb: float = 0
+    """The most that the command and its descendants held at once. Shared programs count once."""
     helm_started: int = 0
     helm_at_once: int = 0
     requests: int = 0
@@ -78,16 +78,19 @@ def _children_cpu():
 
 def _sample(pid, result, ended):
     while not ended.wait(_SAMPLE_EVERY):
-        resident = helms = 0
+        private, files, helms = 0, {}, 0
         with suppress(psutil.Error, OSError):
             # The kernel's own high-water mark, so that no peak between two samples is missed.
             status = Path(f"/proc/{pid}/status").read_text()
             if peak := re.search(r"VmHWM:\s*(\d+) kB", status):
                 result.own_mb = int(peak[1]) * 1024 / _MB
-            for child in psutil.Process(pid).children(recursive=True):
+            command = psutil.Process(pid)
+            for process in (command, *command.children(recursive=True)):
                 with suppress(psutil.Error):
-                    size = child.memory_info().rss
-                    resident += size
-                    helms += size > 0 and child.name() == "helm"
-        result.children_mb = max(result.children_mb, resident / _MB)
+                    memory, name = process.memory_info(), process.name()
+                    private += memory.rss - memory.shared
+                    files[name] = max(files.get(name, 0), memory.shared)
+                    helms += memory.rss > 0 and name == "helm"
+        total = (private + sum(files.values())) / _MB
+        result.total_mb = max(result.total_mb, result.own_mb, total)
         result.helm_at_once = max(result.helm_at_once, helms)

@@ -11,7 +11,7 @@ from fleetdeploy.lab import programs
 _COLUMNS = {
     "cpu": ("Client CPU, s", ".1f"),
     "own_mb": ("Own MB", ".0f"),
-    "children_mb": ("Children's MB", ".0f"),
+    "total_mb": ("MB in all", ".0f"),
     "requests": ("API requests", ".0f"),
     "watches": ("Watches", ".0f"),
     "helm_started": ("Helm started", ".0f"),

@@ -105,12 +105,12 @@ def _judge_scale(results, size):
         keys = ((step, tenants, FLEETDEPLOY) for tenants in (large, size))
         yield ratio(results, f"{step} of {large} against {size}", *keys, _FLEET_GROWTH * 1.2)
         key = (step, large, FLEETDEPLOY)
-        yield at_most(results, f"fleetdeploy's own memory in the {step}, MB", key, "own_mb", 800)
+        yield at_most(results, f"memory with Helm's in the {step}, MB", key, "total_mb", 800)
 
 
 def _judge_waiting(results, size):
     key, cores = (WAIT, size, FLEETDEPLOY), len(os.sched_getaffinity(0))
-    yield at_most(results, "fleetdeploy's own memory, MB", key, "own_mb", 400)
+    yield at_most(results, "memory with Helm's, MB", key, "total_mb", 400)
     yield at_most(results, "Helm processes at once", key, "helm_at_once", cores * _HELM_PER_CORE)
     # Watches are counted as they open, and a quiet one is opened again.
     longest = max((each.wall for each in results.get(key, ())), default=0)

@@ -29,6 +29,7 @@ from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 import yaml
 
+from fleetdeploy.helm.runner import GO_TUNING, QUICK_START
 from tests.support.waiting import eventually
 
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"
@@ -116,7 +117,7 @@ class Cluster:
     def helm(self, *args, major=4, check=True, env=None):
         where = ["--kubeconfig", self.lab.kubeconfig, "--kube-context", self.name]
         command = [str(word) for word in (self.lab.helm(major), *where, *args)]
-        env = {**os.environ, **(env or {})}
+        env = {**os.environ, **GO_TUNING, **QUICK_START, **(env or {})}
         done = subprocess.run(command, capture_output=True, text=True, timeout=300, env=env)
         assert not (check and done.returncode), f"helm {args} failed:\n{done.stdout}{done.stderr}"
         return done

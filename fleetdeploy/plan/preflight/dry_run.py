@@ -8,10 +8,11 @@ from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.kube import failures
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model import digests
-from fleetdeploy.model.errors import FailureOrWarning
+from fleetdeploy.model.errors import Failure, FailureOrWarning
 from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.status import Status
+from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.managed_fields import FLEETDEPLOY
 from fleetdeploy.ownership import deletions, jobs, ports_and_paths, sharing
 from fleetdeploy.ownership.deletions import Removal
@@ -213,10 +214,23 @@ class DryRuns:
             if status and drift_repair.settles(status, repairs):
                 status, warning = await write.update(force=True)
         if status is None:
-            return [warning]
+            return [warning, await self._stays_headless(write)]
         as_new, _ = await write.create(exists=True)
         malformed = bool(as_new and refusals.is_malformed(as_new))
         return [warning, self._judge(write, Refusal(status, malformed))]
+
+    async def _stays_headless(self, write: DryWrite) -> Failure | None:
+        """Return a failure if an upgrade drops `clusterIP: None`, which the server would keep."""
+        ref, operation = write.manifest.ref, write.assessment.operation
+        if ref.group_kind != ports_and_paths.SERVICES.group_kind or operation.name == "rollback":
+            return None
+        earlier = operation.before.get(ref, ())
+        spec = section(write.manifest.body, "spec")
+        wants_address = not spec.get("clusterIP") and spec.get("type") != "ExternalName"
+        if not (wants_address and any(_is_headless(old.body) for old in earlier)):
+            return None
+        live = await self._cluster.kube.get(ports_and_paths.SERVICES, ref.name, ref.namespace)
+        return failures.immutable(ref, "spec.clusterIP") if _is_headless(live or {}) else None
 
     def _judge(self, write: DryWrite, refusal: Refusal) -> FailureOrWarning:
         """Return a refusal as a failure if it is certain to recur, and else as a warning."""
@@ -248,3 +262,7 @@ class DryRuns:
 
 def _is_shared(assessment: Assessment, ref: ObjectRef) -> bool:
     return any(m.ref == ref for m in assessment.contents.shared)
+
+
+def _is_headless(service: Json) -> bool:
+    return section(service, "spec").get("clusterIP") == "None"

@@ -22,8 +22,6 @@ from fleetdeploy.plan.assessment import Assessment, Drift
 from fleetdeploy.release.drift import REPAIRER
 from fleetdeploy.rollout.target.context import Context
 
-_ATTEMPTS = 8
-
 
 async def clear_conflicts(context: Context, planned: Assessment) -> None:
     """Give the drifted fields to Helm's manager, so that an upgrade can set them."""
@@ -127,16 +125,13 @@ async def _give_to_helm(
 async def _with_live(
     context: Context, manifest: Manifest, write: Callable[[Manifest, Json], Awaitable[None]]
 ) -> None:
-    """Read an object and call `write` with it, and start over after each conflict.
-
-    A controller's update of the status is enough to make a write's precondition fail.
-    """
+    """Read an object and call `write` with it, and start over after each conflict."""
 
     async def attempt() -> None:
         if live := (await _read(context, [manifest])).get(manifest.ref):
             await write(manifest, live)
 
     try:
-        await retry_on_conflict(attempt, _ATTEMPTS)
+        await retry_on_conflict(attempt)
     except ApiError as error:
         raise FailureError(drift_check.repair_failure(manifest.ref, error.api_status)) from None

@@ -46,6 +46,14 @@ def before_and_after(group):
         "edited": ([config_map("app", a="1", b="1")], [config_map("app", a="2")]),
         "recreated": ([workload()], [workload(spec={"strategy": {"type": "Recreate"}})]),
         "rolling": ([workload(spec={"strategy": {"type": "Recreate"}})], [workload()]),
+        "on-delete": (
+            [workload("StatefulSet")],
+            [workload("StatefulSet", spec={"updateStrategy": {"type": "OnDelete"}})],
+        ),
+        "sourced": (
+            [workload(volumes=[{"name": "files"}])],
+            [workload(volumes=[{"name": "files", "downwardAPI": {}}])],
+        ),
         "retyped": ([widget(group, flag=1, old="x")], [widget(group, flag=True)]),
     }
 
@@ -66,6 +74,8 @@ def look(cases, group):
         "edited": cases.get("edited", "ConfigMap", "app")["data"],
         "strategy": spec("recreated", "Deployment")["strategy"]["type"],
         "default strategy": spec("rolling", "Deployment")["strategy"]["type"],
+        "update strategy": spec("on-delete", "StatefulSet")["updateStrategy"]["type"],
+        "volume": sorted(spec("sourced", "Deployment")["template"]["spec"]["volumes"][0]),
         # To Python, 1 equals True.
         "retyped": repr(spec("retyped", f"Widget.{group}", "main")),
     }
@@ -81,6 +91,8 @@ UPGRADED_AND_RESTORED = {
     "edited": ({"a": "2", "theirs": "1"}, {"a": "1", "b": "1", "theirs": "1"}),
     "strategy": ("Recreate", "RollingUpdate"),
     "default strategy": ("RollingUpdate", "Recreate"),
+    "update strategy": ("OnDelete", "RollingUpdate"),
+    "volume": (["downwardAPI", "name"], ["emptyDir", "name"]),
     "retyped": ("{'flag': True}", "{'flag': 1, 'old': 'x'}"),
 }
 
@@ -152,3 +164,15 @@ class TestKindsThatDoNotFit(OneRunPerHelm):
         assert endings(without_the_crd) == {"upgraded": "deployed", "removed": "removed"}
         assert cases.statuses("upgraded") == ["superseded", "deployed"]
         assert (cases.statuses("removed"), cases.get("removed", "ConfigMap", "app")) == ([], None)
+
+
+def test_a_service_that_would_stay_headless_is_blocked_until_it_is_deleted(cases, east):
+    def service(**spec):
+        return [thing("v1", "Service", "web", spec={"ports": [{"port": 80}], **spec})]
+
+    cases.deploy({"a": service(clusterIP="None")})
+    cases.write({"a": service()})
+    assert endings(cases.run("run", code=3)) == {"a": "blocked ImmutableField"}
+    east.delete("Service", "web", cases.namespace("a"))
+    cases.run("run")
+    assert cases.get("a", "Service", "web")["spec"]["clusterIP"] != "None"
