@@ -12,12 +12,13 @@ from fleetdeploy.kube.locks import Locks
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.events import Event, Notice
 from fleetdeploy.model.fleet import Inventory
-from fleetdeploy.model.objects import Manifest, Resource
+from fleetdeploy.model.objects import Manifest, ObjectRef, Resource
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.model.text import duration
 from fleetdeploy.release.crds import Crds
 from fleetdeploy.release.namespaces import Namespaces
 from fleetdeploy.release.storage import HelmStorage
+from fleetdeploy.system.tasks import Once
 
 
 class ClusterContext:
@@ -51,6 +52,8 @@ class ClusterContext:
         self.read = info.read
         self.namespaces = Namespaces(kube)
         self.crds = Crds(info)
+        self.held_users = Once[dict[ObjectRef | str, str]]()
+        """What the held releases stand on, which is read when a change first needs to know."""
         self._emit = emit
         self._warned: set[str] = set()
 

@@ -18,7 +18,7 @@ from fleetdeploy.model import digests, graph
 from fleetdeploy.model.desired import Deployed
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event
-from fleetdeploy.model.fleet import Chart, ChartSource, Inventory, Patch, Target
+from fleetdeploy.model.fleet import Chart, ChartSource, Inventory, Target
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import WavePlan
@@ -170,7 +170,7 @@ class Fleet:
         """Return the places at which a target's values, and its patched objects, hold secrets."""
         if not self.inventory.secrets:
             return {former_secrets.COMPLETE}
-        mask, patches = self._given.text, (patch.body for patch in target.patches)
+        mask, patches = self.declared_secrets.text, (patch.body for patch in target.patches)
         patched = former_secrets.patched_places(patches, contents.everything, mask)
         return former_secrets.places_of(merged, mask) | patched
 
@@ -190,18 +190,7 @@ class Fleet:
             for name, targets in self._targets_by_cluster.items()
         }
 
-    def patch_marks(self, target: Target) -> dict[str, Patch]:
-        """Return a target's patches by their digests.
-
-        Patches that contain a secret are left out, because it could be guessed from the digest.
-        """
-        return {
-            digests.digest(patch.definition, 16): patch
-            for patch in target.patches
-            if self._given.deep(patch.body) == patch.body
-        }
-
     @cached_property
-    def _given(self) -> Masker:
+    def declared_secrets(self) -> Masker:
         """A masker of the declared secrets only, without the guesses that the bus's masker adds."""
         return Masker(self.inventory.secrets, parts=False)

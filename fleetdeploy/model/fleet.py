@@ -158,6 +158,8 @@ class ValuesLayer:
     origin: str
     """For messages only: a file name, or where in the inventory the values stand."""
     content: bytes = field(repr=False)
+    written: bytes | None = field(default=None, repr=False, compare=False)
+    """The content before its expressions were filled in, if it has any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,6 +177,10 @@ class Patch:
     file: str
     """The inventory file that defines the patch. Like `line`, it is only for messages."""
     line: int | None
+    written: tuple[str, str | None, PatchBody] | None = field(
+        default=None, repr=False, compare=False
+    )
+    """The definition before its expressions were filled in."""
 
     @property
     def definition(self) -> tuple[str, str | None, PatchBody]:
@@ -243,6 +249,8 @@ class Target:
     values: tuple[ValuesLayer, ...] = ()
     patches: tuple[Patch, ...] = ()
     """The patches of all layers, in the order in which they apply."""
+    common_texts: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The text of each expression in its values and patches, but for secrets and its own vars."""
     health: HealthPolicy = HealthPolicy()
     test: bool = False
     """Whether the chart's tests must pass. Changing this does not cause an upgrade."""

@@ -152,7 +152,7 @@ class Entry:
     chart_digest: str | None = None
     images: tuple[str, ...] = ()
     patches: tuple[str, ...] = ()
-    """A digest of each patch that holds no secret."""
+    """Digests of its patches, with each secret left as its expression."""
     fingerprints: tuple[str, ...] = ()
     """Digests of the change. Entries that share a digest belong to the same change to the fleet."""
     adopted: tuple[ObjectRef, ...] = ()

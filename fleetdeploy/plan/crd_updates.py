@@ -1,7 +1,8 @@
 """Compares the charts' `crds/` with one cluster's CRDs, and plans `helm.crds: apply`."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.helm.chart_crds import has_crds
@@ -14,28 +15,13 @@ from fleetdeploy.model.status import Status
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.managed_fields import FLEETDEPLOY
 from fleetdeploy.objects.manifests import identify
-from fleetdeploy.plan import assessment
-from fleetdeploy.plan.assessment import Assessment, Update
+from fleetdeploy.plan import held_objects
+from fleetdeploy.plan.assessment import Assessment, Update, each_target
 from fleetdeploy.plan.preflight import refusals
 from fleetdeploy.plan.render import chart_crds
 from fleetdeploy.release import crd_changes
 from fleetdeploy.release.pruning import Pruning
 from fleetdeploy.system.tasks import Once
-
-
-@dataclass(frozen=True, slots=True)
-class _Stale:
-    """A chart's CRD that is missing from the cluster, or differs from the live one."""
-
-    crd: Manifest
-    live: Json | None
-    """None where it is missing, which counts only under `apply`."""
-    fields: Sequence[str] = ()
-
-    def __str__(self) -> str:
-        if self.live is None:
-            return f"{self.crd.ref} in crds/ is missing"
-        return f"{self.crd.ref} in crds/ differs from the live one ({listed(self.fields, 2)})"
 
 
 def is_due(assessment: Assessment) -> bool:
@@ -71,12 +57,12 @@ class CrdUpdates:
         self._found = Found()
         self._differences: dict[Hashable, list[str]] = {}
         self._pruning: dict[str, Pruning] = {}
-        self._trials = Once[tuple[Update | None, Status | None]]()
+        self._dry_runs = Once[tuple[Json, Status | None]]()
 
     async def plan(self, group: list[Assessment]) -> list[Assessment]:
         """Add each target's CRD updates, or warn of those that it will not make."""
         await self._read(group)
-        return await assessment.each_target(group, self._plan)
+        return await each_target(group, self._plan)
 
     async def drift(self, group: list[Assessment]) -> dict[str, list[str]]:
         """Return a line for each stale CRD, by target.
@@ -86,9 +72,9 @@ class CrdUpdates:
         await self._read(group)
         return {
             target.id: [
-                str(stale)
-                for stale in self._stale(target)
-                if not (stale.live and crd_changes.is_ahead(stale.live, target.deployment.chart))
+                line
+                for _, live, line in self._stale(target)
+                if not (live and crd_changes.is_ahead(live, target.deployment.chart))
             ]
             for target in group
         }
@@ -101,80 +87,87 @@ class CrdUpdates:
         self._found.forbidden |= found.forbidden
 
     async def _plan(self, assessment: Assessment) -> Assessment:
-        stale = self._stale(assessment)
+        refs = [crd.ref for crd in self._crds(assessment)]
         if not _applies(assessment):
-            if any(crd.ref not in self._found.objects for crd in self._crds(assessment)):
+            if any(ref not in self._found.objects for ref in refs):
                 # This target will create the missing CRDs without marking them with its chart.
                 # Remember the chart, so that an earlier version of it does not replace them.
                 assessment.cluster.crds.charts_seen.add(assessment.chart)
-            return assessment.noting(
-                f"{crd}: set `helm.crds: apply` to upgrade it" for crd in stale
-            )
-        for crd in self._crds(assessment):
-            if crd.ref in self._found.forbidden:
+            lines = (line for _, _, line in self._stale(assessment))
+            return assessment.noting(f"{it}: set `helm.crds: apply` to upgrade it" for it in lines)
+        for ref in refs:
+            if ref in self._found.forbidden:
                 hint = "Ask for the right, or leave `helm.crds` at `create`."
-                return assessment.noting(
-                    [Failure(Reason.FORBIDDEN, f"you may not get {crd.ref}", hint)]
-                )
-        results = [found for crd in stale for found in await self._update(assessment, crd)]
-        updates = (
-            *assessment.updates,
-            *(result for result in results if isinstance(result, Update)),
-        )
-        objections = [result for result in results if not isinstance(result, Update)]
-        return replace(assessment, updates=updates).noting(objections)
+                failure = Failure(Reason.FORBIDDEN, f"you may not get {ref}", hint)
+                return assessment.noting([failure])
+        for crd, live, line in self._stale(assessment):
+            if live and (reason := await self._reason_to_keep(assessment, crd, live)):
+                assessment = assessment.noting([f"{line}, which is left as it is: {reason}"])
+            else:
+                assessment = await self._with_update(assessment, crd, live)
+        return assessment
 
     def _crds(self, assessment: Assessment) -> list[Manifest]:
         documents = chart_crds(self._fleet.inputs(assessment.target.spec))
         return [m for m in identify(documents, "", assessment.cluster.served) if m.is_crd]
 
-    def _stale(self, assessment: Assessment) -> list[_Stale]:
-        stale = []
+    def _stale(self, assessment: Assessment) -> Iterator[tuple[Manifest, Json | None, str]]:
+        """Yield each CRD that is not as in the chart, with the live one and a line that says so."""
         for crd in self._crds(assessment):
             if live := self._found.objects.get(crd.ref):
                 key = _key(assessment, crd)
                 if key not in self._differences:
                     self._differences[key] = crd_changes.differences(crd, live)
-                if fields := self._differences[key]:
-                    stale.append(_Stale(crd, live, fields))
+                if fields := listed(self._differences[key], 2):
+                    yield crd, live, f"{crd.ref} in crds/ differs from the live one ({fields})"
             elif _applies(assessment) and crd.ref not in self._found.forbidden:
-                stale.append(_Stale(crd, None))
-        return stale
+                yield crd, None, f"{crd.ref} in crds/ is missing"
 
-    async def _update(
-        self, assessment: Assessment, stale: _Stale
-    ) -> list[Update | FailureOrWarning]:
-        """Try one CRD as a dry run, and return its update with any failure or warnings."""
-        crd, live, chart = stale.crd, stale.live, assessment.deployment.chart
+    async def _reason_to_keep(
+        self, assessment: Assessment, crd: Manifest, live: Json
+    ) -> str | None:
+        crds, chart = assessment.cluster.crds, assessment.deployment.chart
+        if reason := crd_changes.reason_to_keep(crd, live, chart, crds.installed_versions(chart)):
+            return reason
+        if reason := await held_objects.reason_to_keep(self._fleet, assessment, crd.ref):
+            crds.held_back.add((live["spec"]["group"], live["spec"]["names"]["kind"]))
+        return reason
+
+    async def _with_update(
+        self, assessment: Assessment, crd: Manifest, live: Json | None
+    ) -> Assessment:
+        """Try one CRD as a dry run, and add its update with any failure or warnings."""
+        cluster = assessment.cluster
         lost: FailureOrWarning = None
         if live:
-            cluster = assessment.cluster
-            installed = cluster.crds.installed_versions(chart)
-            if reason := crd_changes.reason_to_keep(crd, live, chart, installed):
-                return [f"{stale}, which is left as it is: {reason}"]
             pruning = self._pruning.setdefault(cluster.name, Pruning(cluster.kube))
             lost = await data_at_risk(assessment, crd, live, pruning)
             if isinstance(lost, Failure) and lost.reason is Reason.REJECTED:
-                return [lost]
-
-        async def try_it() -> tuple[Update | None, Status | None]:
-            body, kube = crd_changes.to_apply(crd, chart, live), assessment.cluster.kube
-            body["metadata"].pop("resourceVersion", None)
-            refusal = None
-            try:
-                after = await kube.apply(CRDS, body, manager=FLEETDEPLOY, force=True, dry_run=True)
-            except ApiError as error:
-                after, refusal = body, error.api_status
-            if live and live["spec"] == after["spec"]:
-                return None, None
-            return Update(crd, live and {"spec": live["spec"]}, {"spec": after["spec"]}), refusal
-
-        update, status = await self._trials.get(_key(assessment, crd), try_it)
-        if status is None:
-            return [update, lost]
+                return assessment.noting([lost])
+        dry_run = partial(_dry_run, assessment, crd, live)
+        spec, status = await self._dry_runs.get(_key(assessment, crd), dry_run)
+        if live and live["spec"] == spec:
+            return assessment.noting([lost])
         warn = assessment.target.spec.preflight == "warn"
-        objection = refusals.of_own_write(crd.ref, status, warn=warn)
-        return [objection] if isinstance(objection, Failure) else [update, lost, objection]
+        objection = refusals.of_own_write(crd.ref, status, warn=warn) if status else None
+        if isinstance(objection, Failure):
+            return assessment.noting([objection])
+        update = Update(crd, live and {"spec": live["spec"]}, {"spec": spec})
+        return replace(assessment, updates=(*assessment.updates, update)).noting([lost, objection])
+
+
+async def _dry_run(
+    assessment: Assessment, crd: Manifest, live: Json | None
+) -> tuple[Json, Status | None]:
+    """Return the spec that a CRD would have once it is applied, and the server's refusal if any."""
+    body = crd_changes.to_apply(crd, assessment.deployment.chart, live)
+    body["metadata"].pop("resourceVersion", None)
+    kube = assessment.cluster.kube
+    try:
+        after = await kube.apply(CRDS, body, manager=FLEETDEPLOY, force=True, dry_run=True)
+    except ApiError as error:
+        return body["spec"], error.api_status
+    return after["spec"], None
 
 
 def _applies(assessment: Assessment) -> bool:

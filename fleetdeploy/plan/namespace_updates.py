@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.kube.bulk import Found, read_many
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import Failure, FailureOrWarning
 from fleetdeploy.model.objects import NAMESPACES, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.plan import assessment
+from fleetdeploy.plan import assessment, held_objects
 from fleetdeploy.plan.assessment import Assessment, Update
 from fleetdeploy.plan.preflight import refusals
 from fleetdeploy.release import labels, namespace_metadata
@@ -21,7 +22,7 @@ def is_due(assessment: Assessment) -> bool:
     return not assessment.blocked and bool(assessment.target.spec.namespace_metadata.fields)
 
 
-async def plan(group: list[Assessment]) -> list[Assessment]:
+async def plan(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
     """Add an update to each target whose namespace lacks some of its `namespaceMetadata`."""
     found, trials = await _read(group), Once[FailureOrWarning]()
 
@@ -32,6 +33,8 @@ async def plan(group: list[Assessment]) -> list[Assessment]:
         live = found.objects.get(ref)
         if not (patch := namespace_metadata.unset(wanted, live or {})):
             return assessment
+        if live and (reason := await held_objects.reason_to_keep(fleet, assessment, ref)):
+            return assessment.noting([f"{ref} does not get its `namespaceMetadata` yet: {reason}"])
         after = namespace_metadata.added_to({"metadata": {}}, wanted)
         update = Update(
             Manifest(ref, after), live and namespace_metadata.as_found(wanted, live), after

@@ -88,7 +88,9 @@ async def assess_held(
     unhindered = await each_cluster(
         unhindered, partial(drift_check.examine, fleet), drift_check.is_due
     )
-    unhindered = await each_cluster(unhindered, namespace_updates.plan, namespace_updates.is_due)
+    unhindered = await each_cluster(
+        unhindered, partial(namespace_updates.plan, fleet), namespace_updates.is_due
+    )
     unhindered = await each_cluster(unhindered, crds.plan, crd_updates.is_due)
     return [_with_health(without_action(*pair)) for pair in zip(held, unhindered, strict=True)]
 
@@ -157,7 +159,9 @@ class _Planner:
         held = await assess_held(self._fleet, [a for a in group if a.hold], self._desired, crds)
         self._done += len(held)
         group = await each_target([target for target in group if not target.hold], self._decide)
-        group = await each_cluster(group, namespace_updates.plan, where=namespace_updates.is_due)
+        group = await each_cluster(
+            group, partial(namespace_updates.plan, self._fleet), where=namespace_updates.is_due
+        )
 
         async def render(layer: list[Assessment]) -> list[Assessment]:
             # Render blocked targets too, or their conflicts would show only once they are

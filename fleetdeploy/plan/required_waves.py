@@ -4,7 +4,7 @@ Only Helm's records, fleetdeploy's records and the live objects are read. A requ
 not selected therefore needs neither its charts nor its secrets.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,143 +16,128 @@ from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.plan import Action, WavePlan
 from fleetdeploy.model.release import Contents
 from fleetdeploy.objects import helm_yaml
-from fleetdeploy.plan import assessment, edits, observe
-from fleetdeploy.plan.assessment import Assessment
-from fleetdeploy.plan.decisions import requirements
+from fleetdeploy.plan import edits, observe
+from fleetdeploy.plan.assessment import Assessment, each_cluster, each_target
+from fleetdeploy.plan.decisions import requirements, settings
 from fleetdeploy.plan.decisions.requirements import Gap, Member, Novelty, Trial
 from fleetdeploy.release.revisions import ReleaseState, state_of
 from fleetdeploy.system.tasks import Once
 
 
 async def check(
-    fleet: Fleet, waves: Sequence[WavePlan], assessments: Sequence[Assessment]
+    fleet: Fleet, waves: Sequence[WavePlan], assessments: list[Assessment]
 ) -> list[Assessment]:
     """Block each change that the required wave has not proven, and will not prove in this run."""
-    planned = {assessment.id: assessment for assessment in assessments}
     for wave in waves:
-        if not wave.requires:
-            continue
-        gate = Gate(fleet, waves, wave, dict(planned), foreseeing=True)
-        for target in gate.changing:
-            planned[target] = planned[target].noting([await gate.failure(planned[target])])
-    return list(planned.values())
+        if wave.requires:
+            gate = Gate(fleet, waves, wave, assessments, foreseeing=True)
+            assessments = await each_target(assessments, gate.checked, where=gate.covers)
+    return assessments
 
 
 def gates(
     fleet: Fleet, waves: Sequence[WavePlan], assessments: Sequence[Assessment]
 ) -> dict[str, "Gate"]:
     """Return the gate of each target that is to change in a wave with `requires`."""
-    planned = {assessment.id: assessment for assessment in assessments}
-    every = (Gate(fleet, waves, wave, planned) for wave in waves if wave.requires)
-    return {target: gate for gate in every for target in gate.changing}
+    every = (Gate(fleet, waves, wave, assessments) for wave in waves if wave.requires)
+    return {a.id: gate for gate in every for a in assessments if gate.covers(a)}
 
 
 class Gate:
-    """Checks one wave's changes against the wave that it requires, which it reads only once."""
+    """Checks one wave's changes against the wave that it requires, which it reads only once.
+
+    Set `foreseeing` when planning. The required wave's planned changes then count as successes.
+    """
 
     def __init__(
         self,
         fleet: Fleet,
         waves: Sequence[WavePlan],
         wave: WavePlan,
-        planned: Mapping[str, Assessment],
+        assessments: Sequence[Assessment],
         *,
         foreseeing: bool = False,
     ) -> None:
-        """Set `foreseeing` when planning, so that the required wave's planned changes count.
-
-        Those changes are then assumed to succeed.
-        """
         self._fleet = fleet
         self._wave = wave
-        self._planned = planned
-        self._foreseeing = foreseeing
-        own = (planned[target] for target in wave.targets if target in planned)
-        self.changing = [a.id for a in own if a.changes and not a.decision.goal]
+        self._ids = set(wave.targets)
+        self._planned = {assessment.id: assessment for assessment in assessments}
+        self._foreseen = {target.id for target in fleet.selected if foreseeing}
         required = (other for other in waves if other.name == wave.requires)
         self._proofs = {t: proof.required(other, t) for other in required for t in other.targets}
         self._required = [t for t in fleet.inventory.targets if t.id in self._proofs]
-        self._selected = {target.id for target in fleet.selected}
         self._members = Once[list[Member]]()
         self._peers = Once[list[Trial]]()
         self._gaps: dict[Hashable, list[Gap]] = {}
         self._refused: set[str] = set()
 
+    def covers(self, assessment: Assessment) -> bool:
+        """Tell whether a target is in the wave, and is to get a change other than a rollback."""
+        return assessment.id in self._ids and assessment.changes and not assessment.decision.goal
+
+    async def checked(self, assessment: Assessment) -> Assessment:
+        """Return a target's assessment, which is blocked if its change is not proven."""
+        return assessment.noting([await self.failure(assessment)])
+
     async def failure(self, assessment: Assessment) -> Failure | None:
         """Return why a target may not have its change, if the required wave has not proven it."""
+        if assessment.deployment.consent.ignore_requires:
+            return None
         if assessment.id in self._refused:
             # This target was refused before and is being retried, so read the required wave again.
             self._members, self._gaps, self._refused = Once(), {}, set()
         key = assessment.target.spec.key
-        if assessment.deployment.consent.ignore_requires:
+        found = {new: await self._gaps_of(new, key) for new in await self._novelties(assessment)}
+        if not any(found.values()):
             return None
-        novelties = await self._novelties(assessment)
-        if not novelties:
-            return None
-        members = await self._members.get(key, partial(self._look, key))
-        found = []
-        for novelty in novelties:
-            if (key, novelty.key) not in self._gaps:
-                self._gaps[key, novelty.key] = list(self._gaps_of(novelty, key, members))
-            found += self._gaps[key, novelty.key]
-        if found:
+        (own,) = await _with_every_revision(self._fleet, [assessment])
+        failure = requirements.unmet(self._wave, found, self._member(own, proof.Proof()))
+        if failure:
             self._refused.add(assessment.id)
-        return requirements.unmet(self._wave, found)
+        return failure
 
-    def _gaps_of(
-        self, novelty: Novelty, key: str | None, members: Sequence[Member]
-    ) -> Iterator[Gap]:
+    async def _novelties(self, assessment: Assessment) -> list[Novelty]:
+        if assessment.action in (Action.NONE, Action.REPAIR):
+            return []
+        target = assessment.target.spec
+        if assessment.observed.current and assessment.action is not Action.INSTALL:
+            old = [self._serving(assessment)]
+        else:
+            old = await self._peers.get(target.key, partial(self._own_wave, target.key))
+        new = self._given(target, assessment.contents)
+        return list(requirements.novelties(assessment.deployment.chart, new, old))
+
+    async def _gaps_of(self, novelty: Novelty, key: str | None) -> list[Gap]:
+        members = await self._members.get(key, partial(self._look, key))
+        if (key, novelty.key) not in self._gaps:
+            self._gaps[key, novelty.key] = list(self._find_gaps(novelty, key, members))
+        return self._gaps[key, novelty.key]
+
+    def _find_gaps(self, novelty: Novelty, key: str | None, members: list[Member]) -> Iterator[Gap]:
         inventory = self._fleet.inventory
-        selector = next(
-            w.selector for w in inventory.rollout.waves if w.name == self._wave.requires
-        )
+        required = next(w for w in inventory.rollout.waves if w.name == self._wave.requires)
         for cluster in inventory.clusters:
             why = self._fleet.unlisted.get(cluster.name)
-            if why and could_match(cluster.possible_labels, selector, ()):
-                yield Gap(
-                    f"{cluster.name} cannot list its namespaces: {why.message}", why.hint or ""
-                )
-        if novelty.kind in ("chart", "image"):
+            if why and could_match(cluster.possible_labels, required.selector, ()):
+                what = f"{cluster.name} cannot list its namespaces: {why.message}"
+                yield Gap(what, why.hint or "", may_have_failed=True)
+        if novelty.kind != "value":
             yield from requirements.without_members(self._required, key)
         # Another shard's targets are not rendered here, so their images are known only once they
         # have been deployed. The plan leaves that check to the run.
-        elsewhere = any(m.id in self._selected and m.id not in self._planned for m in members)
-        if not (self._foreseeing and elsewhere and novelty.kind == "image"):
+        elsewhere = (m.id in self._foreseen and m.id not in self._planned for m in members)
+        if not (novelty.kind == "image" and any(elsewhere)):
             yield from requirements.gaps(novelty, members)
-
-    async def _novelties(self, assessment: Assessment) -> list[Novelty]:
-        desired, current = assessment.deployment, assessment.observed.current
-        if assessment.action in (Action.NONE, Action.REPAIR):
-            return []
-        if current and assessment.action is not Action.INSTALL:
-            old = [requirements.of_revision(current, assessment.observed.record)]
-        else:
-            key = assessment.target.spec.key
-            old = await self._peers.get(key, partial(self._own_wave, key))
-        new = requirements.planned(desired.chart, assessment.contents, desired.values)
-        patches = self._fleet.patch_marks(assessment.target.spec)
-        return [
-            *requirements.novelties(desired.chart, new, old),
-            *requirements.new_patches(patches, old),
-        ]
 
     async def _own_wave(self, key: str | None) -> list[Trial]:
         """Return what the wave's installed targets ran when the plan was made."""
-        fleet, ids = self._fleet, set(self._wave.targets)
-        peers = [t for t in fleet.inventory.targets if t.id in ids and t.key == key]
-        unread = [t for t in peers if t.id not in self._planned and t.cluster in fleet.clusters]
-        found = await assessment.each_cluster(
-            [Assessment.of(fleet.bind(t)) for t in unread], observe.releases
-        )
-        found += (self._planned[target.id] for target in peers if target.id in self._planned)
-        serving = (
-            a.observed for a in found if state_of(a.observed.history) is ReleaseState.DEPLOYED
-        )
-        return [
-            requirements.of_revision(seen.last, seen.record)
-            for seen in serving
-            if not seen.verdicts.failed
-        ]
+        fleet, planned = self._fleet, self._planned
+        peers = [t for t in fleet.inventory.targets if t.id in self._ids and t.key == key]
+        unread = (t for t in peers if t.id not in planned and t.cluster in fleet.clusters)
+        found = await each_cluster([Assessment.of(fleet.bind(t)) for t in unread], observe.releases)
+        found += (planned[target.id] for target in peers if target.id in planned)
+        deployed = (a for a in found if state_of(a.observed.history) is ReleaseState.DEPLOYED)
+        return [self._serving(a) for a in deployed if not a.observed.verdicts.failed]
 
     async def _look(self, key: str | None) -> list[Member]:
         """Read the required wave's targets of one release, other than the held ones."""
@@ -162,34 +147,46 @@ class Gate:
         for target in (t for t in self._required if t.key == key and not t.hold):
             cluster = fleet.clusters.get(target.cluster) or fleet.required_clusters[target.cluster]
             if isinstance(cluster, Failure):
-                why = replace(
-                    cluster, message=f"{target.cluster} cannot be reached: {cluster.message}"
-                )
+                message = f"{target.cluster} cannot be reached: {cluster.message}"
+                why = replace(cluster, message=message)
                 members.append(Member(target.id, self._given(target), unread=why))
             else:
                 bound.append(BoundTarget(target.id, target, cluster, fleet.release_of(target)))
-        return [*members, *map(self._member, await _observed(fleet, bound))]
+        for seen in await _observed(fleet, bound):
+            member = self._member(seen, self._proofs[seen.id])
+            members.append(self._after_its_turn(member) if seen.id in self._foreseen else member)
+        return members
 
-    def _member(self, seen: Assessment) -> Member:
-        target, given = seen.target.spec, self._given(seen.target.spec)
-        trials = requirements.trials(seen.observed, self._proofs[target.id], test=target.test)
-        planned = self._planned.get(target.id)
-        if self._foreseeing and target.id in self._selected:
-            if planned and planned.blocked:
-                message = f"it is blocked ({planned.blocked.reason})"
-                why = replace(planned.blocked, message=message, hint="Clear that first.")
-                return Member(target.id, given, unread=why)
-            trials.append(given)
-        return Member(target.id, given, trials, seen.blocked)
+    def _after_its_turn(self, member: Member) -> Member:
+        """Return a selected member as it will be once this run has dealt with it."""
+        planned = self._planned.get(member.id)
+        if planned and planned.blocked:
+            message = f"it is blocked ({planned.blocked.reason})"
+            why = replace(planned.blocked, message=message, hint="Clear that first.")
+            return Member(member.id, member.given, unread=why)
+        return replace(member, trials=[*member.trials, member.given])
 
-    def _given(self, target: Target) -> Trial:
+    def _member(self, seen: Assessment, asked: proof.Proof) -> Member:
+        target, planned = seen.target.spec, self._planned.get(seen.id)
+        given = self._given(target, planned.contents if planned else None)
+        trials = requirements.trials(seen.observed, asked, test=target.test)
+        return Member(seen.id, given, [trial.compared_to(given) for trial in trials], seen.blocked)
+
+    def _serving(self, assessment: Assessment) -> Trial:
+        observed = assessment.observed
+        assert observed.current
+        trial = requirements.of_revision(observed.current, observed.record)
+        return trial.compared_to(self._given(assessment.target.spec))
+
+    def _given(self, target: Target, rendered: Contents | None = None) -> Trial:
         """Return what the inventory gives a target, with its images if it has been rendered."""
         values = helm_yaml.merged_values(layer.content for layer in target.values)
-        planned = self._planned.get(target.id)
         trial = Trial("", lambda _: False, (), values)
         if chart := self._fleet.charts.get(target.versioned_chart):
-            trial = requirements.planned(chart, planned.contents if planned else Contents(), values)
-        return replace(trial, patches=self._fleet.patch_marks(target).keys())
+            trial = requirements.planned(chart, rendered or Contents(), values)
+        patches = settings.of_patches(target, self._fleet.declared_secrets.deep)
+        given = (*settings.of_values(target, values), *patches)
+        return replace(trial, settings={setting.key: setting for setting in given})
 
 
 async def _observed(fleet: Fleet, targets: Sequence[BoundTarget]) -> list[Assessment]:
@@ -210,25 +207,24 @@ async def _observed(fleet: Fleet, targets: Sequence[BoundTarget]) -> list[Assess
         await assessment.cluster.records.refresh(assessment.release)
         return assessment
 
-    found = [Assessment.of(target) for target in targets]
-    found = await assessment.each_cluster(found, reach, where=lambda _: True)
-    found = await assessment.each_target(found, refresh, lambda a: a.cluster.name in fleet.clusters)
-    found = await observe.at_a_glance(fleet, found)
-    return await assessment.each_target(found, partial(_with_every_revision, fleet))
+    found = await each_cluster(list(map(Assessment.of, targets)), reach, where=lambda _: True)
+    found = await each_target(found, refresh, lambda a: a.cluster.name in fleet.clusters)
+    return await _with_every_revision(fleet, await observe.at_a_glance(fleet, found))
 
 
-async def _with_every_revision(fleet: Fleet, seen: Assessment) -> Assessment:
-    """Read all of a target's revisions, and discard its health if edits make that misleading.
+async def _with_every_revision(fleet: Fleet, targets: list[Assessment]) -> list[Assessment]:
+    """Read all the revisions of these targets, and discard health that edits make misleading.
 
     Objects that were edited by hand cannot prove that the last revision is healthy.
     """
-    observed, stored = seen.observed, dict(seen.observed.stored)
-    for revision in observed.history:
-        if revision.number not in stored:
-            stored[revision.number] = await seen.cluster.releases.read(
-                seen.release, revision.number
-            )
-    unproven = observed.current and not observed.verdicts.healthy
-    if unproven and await edits.not_the_revision(fleet, seen.target, observed.last):
-        observed = replace(observed, health=None)
-    return seen.seeing(replace(observed, stored=stored))
+
+    async def read(seen: Assessment) -> Assessment:
+        observed, stored = seen.observed, dict(seen.observed.stored)
+        for number in {revision.number for revision in observed.history} - stored.keys():
+            stored[number] = await seen.cluster.releases.read(seen.release, number)
+        unproven = observed.health and not observed.verdicts.healthy
+        if unproven and await edits.not_the_revision(fleet, seen.target, observed.last):
+            observed = replace(observed, health=None)
+        return replace(seen, observed=replace(observed, stored=stored))
+
+    return await each_target(targets, read)

@@ -27,6 +27,8 @@ class Crds:
         """The `crds/` folders that this run has applied."""
         self.charts_seen: set[tuple[str, str]] = set()
         """The names and versions of the charts that a live CRD may have come from."""
+        self.held_back: set[tuple[str, str]] = set()
+        """The API groups and kinds whose CRDs keep their old schemas because of a hold."""
 
     async def ensure(self, manifests: Iterable[Manifest]) -> None:
         """Create those of these objects that are missing, and wait until their kinds are served."""

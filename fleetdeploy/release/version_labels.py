@@ -5,7 +5,7 @@ from typing import Literal
 from fleetdeploy.model.objects import Json, Manifest
 from fleetdeploy.objects.fields import Path, differing, value_at
 
-_LABELS = ("helm.sh/chart", "app.kubernetes.io/version", "chart")
+LABELS = ("helm.sh/chart", "app.kubernetes.io/version", "chart")
 _OWN = ("metadata", "labels")
 _OF_RUNNING_PODS = ("spec", "template", *_OWN)
 _OF_LATER_JOBS = (("spec", "jobTemplate", *_OWN), ("spec", "jobTemplate", *_OF_RUNNING_PODS))
@@ -30,7 +30,7 @@ def relabelled(was: Manifest | None, will: Manifest | None) -> Literal["object",
 
 
 def _is_version_label(path: Path, old: Json, new: Json) -> bool:
-    if path[:-1] not in (_OWN, _OF_RUNNING_PODS, *_OF_LATER_JOBS) or path[-1] not in _LABELS:
+    if path[:-1] not in (_OWN, _OF_RUNNING_PODS, *_OF_LATER_JOBS) or path[-1] not in LABELS:
         return False
     # A label that comes or goes can change what a selector matches.
     return all(value_at(side, path) is not None for side in (old, new))

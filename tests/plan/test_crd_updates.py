@@ -31,6 +31,7 @@ def cluster():
     found = Found()
     found.objects[identified(LIVE).ref] = LIVE
     cluster = Mock(served=SERVED, read=AsyncMock(return_value=found), crds=Crds(Mock()))
+    cluster.held_users.get = AsyncMock(return_value={})
     cluster.kube.apply = AsyncMock(return_value=OURS)
     cluster.kube.get, cluster.kube.list = AsyncMock(return_value=LIVE), AsyncMock(return_value=[])
     return cluster

@@ -55,7 +55,10 @@ class TargetBuilder:
         scope = self.scopes[bare.id] = Scope(layers, bare.labels, bare.id)
         selected = self._demand.takes(bare)
         self.applied.update(layers)
-        given, patches = self._values_and_patches(scope, selected=selected)
+        # Keep what can be resolved of an unselected target's values, because a wave's `requires`
+        # needs to know them.
+        expansion = Expansion(self._resolver, scope, partly=not selected)
+        given, patches = self._values_and_patches(expansion, selected=selected)
         rollouts = [layer.rollout for layer in layers if layer.rollout]
         # In a stack, the top level is followed by its entry under `releases`.
         top_count = 2 if bare.key else 1
@@ -73,6 +76,7 @@ class TargetBuilder:
             namespace_metadata=namespace_metadata.of_layers(scope, self._resolver),
             values=tuple(entry.values for entry in given),
             patches=tuple(patches),
+            common_texts=expansion.common_texts(own=Scope(layers[top_count:], {})),
             health=self._health(layers),
             test=self._test(scope, helm),
             timeout=_last(rollout.timeout for rollout in rollouts) or bare.timeout,
@@ -142,17 +146,15 @@ class TargetBuilder:
         return wanted if selected or wanted is None else Effort.WITHHOLD
 
     def _values_and_patches(
-        self, scope: Scope, *, selected: bool
+        self, expansion: Expansion, *, selected: bool
     ) -> tuple[list[GivenValues], list[Patch]]:
+        scope = expansion.scope
         given: list[GivenValues] = []
         patches: list[Patch] = []
         effort = self._effort(selected=selected)
         if effort is None:
             return given, patches
         self.unused_secrets.note(scope, effort)
-        # Keep what can be resolved of an unselected target's values, because a wave's `requires`
-        # needs to know them.
-        expansion = Expansion(self._resolver, scope, partly=not selected)
         with self._resolver.making(effort):
             for layer in scope.layers:
                 given += self._values(layer, expansion, selected=selected)

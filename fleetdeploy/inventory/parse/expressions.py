@@ -35,6 +35,11 @@ class Lookup:
         """Whether its value comes from outside the inventory, and so may be a secret."""
         return self.root in ("secrets", "env")
 
+    @property
+    def written(self) -> str:
+        """The expression in its braces."""
+        return f"{OPENING} {self} }}}}"
+
     def __str__(self) -> str:
         return f"{self.root}.{self.name}" if self.name else self.root
 
@@ -50,6 +55,11 @@ class Template:
     def lookups(self) -> list[Lookup]:
         """The parts that are expressions."""
         return [part for part in self.parts if isinstance(part, Lookup)]
+
+    @property
+    def written(self) -> str:
+        """The text with its expressions in their braces."""
+        return "".join(part if isinstance(part, str) else part.written for part in self.parts)
 
 
 def parse(text: str, line: int) -> Template:

@@ -5,12 +5,13 @@ from functools import partial
 from typing import Any, NoReturn
 
 from fleetdeploy.inventory.parse.errors import Consequence, ProblemError
+from fleetdeploy.inventory.parse.expressions import Lookup
 from fleetdeploy.inventory.parse.files import MAX_BYTES
 from fleetdeploy.inventory.parse.inline_values import Fragment, Gap, InlineValues
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.model.fleet import ValuesLayer
-from fleetdeploy.objects.helm_yaml import dump_json
+from fleetdeploy.objects.helm_yaml import as_text, dump_json
 from fleetdeploy.objects.yaml_nodes import MAX_DEPTH, MAX_VALUES, size_of_text
 
 # Repeating an expression through an alias takes little text but much time to fill in, so each
@@ -30,6 +31,8 @@ class Expansion:
         """With `partly`, a value that cannot be resolved is null, and the rest are kept."""
         self.resolver = resolver
         self.scope = scope
+        self.lookups: set[Lookup] = set()
+        """The expressions that have been filled in."""
         self._partly = partly
         self._report = resolver.report
         self._size = 0
@@ -37,9 +40,38 @@ class Expansion:
 
     def layers(self, values: InlineValues, origin: str) -> list[ValuesLayer]:
         """Return the values files for Helm. Raises Consequence."""
-        contents = filter(None, (values.constant, self.content(values)))
-        once = self.resolver.once
-        return [once((origin, text), partial(ValuesLayer, origin, text)) for text in contents]
+        parts = (values.constant, None), (self.content(values), self.written(values))
+        return [
+            self.resolver.once((origin, text, written), partial(ValuesLayer, origin, text, written))
+            for text, written in parts
+            if text
+        ]
+
+    def written(self, values: InlineValues) -> bytes | None:
+        """Return the document with its expressions left in it, if it has any."""
+
+        def fill() -> bytes:
+            literals = {gap.number: dump_json(gap.template.written) for gap in values.gaps}
+            cost = sum(gap.count * len(literals[gap.number]) for gap in values.gaps)
+            self._report.count_expanded(cost, values.line)
+            return values.filled(literals)
+
+        return self.resolver.once(("written", values), fill) if values.gaps else None
+
+    def common_texts(self, own: Scope) -> dict[str, str]:
+        """Return the text of each expression that is no secret, and no var or label of `own`."""
+        texts = {}
+        for lookup in self.lookups:
+            value = self.scope.find(lookup)
+            if lookup.root == "env":
+                hidden = value in self.resolver.secrets or self.scope.is_secret_variable(
+                    lookup.name
+                )
+            else:
+                hidden = lookup.root in ("secrets", "labels") or own.find(lookup) is not None
+            if not (hidden or value is None or isinstance(value, list | dict)):
+                texts[lookup.written] = as_text(value)
+        return texts
 
     def content(self, values: InlineValues, bytes_per_value: int = 0) -> bytes:
         """Return the document, as one object for all targets that agree. Raises Consequence.
@@ -49,6 +81,7 @@ class Expansion:
         literals = {}
         size = values.fragment.size
         for gap in values.gaps:
+            self.lookups.update(gap.template.lookups)
             literal = Fragment("null") if self._partly and not gap.is_key else None
             with self._report.catching(gap.template.line, self.scope.subject):
                 literal = self._literal(gap)

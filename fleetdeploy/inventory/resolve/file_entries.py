@@ -98,25 +98,33 @@ def patches_of(spec: PatchSpec, expansion: Expansion) -> list[Patch]:
     """Return the entry's inline patch, or one for each of its files. Problems go to the report."""
     resolver, scope = expansion.resolver, expansion.scope
     with resolver.report.catching(spec.line, scope.subject, spec):
-        name = resolver.public(spec.target.name, scope) if spec.target.name else None
+        template = spec.target.name
+        name = resolver.public(template, scope) if template else None
+        expansion.lookups.update(template.lookups if template else ())
         bodies = [_expanded_patch(spec.patch, expansion)] if spec.patch else []
         if spec.path:
             found = resolver.matches(spec.path, scope, optional=bool(spec.optional))
             bodies += (_patch_file(spec, file, expansion) for file in found)
+        kind, written_name = spec.target.kind, template.written if template else None
         file, line = resolver.report.position(spec.line)
-        return [Patch(spec.target.kind, name, body, file, line) for body in bodies]
+        return [
+            Patch(kind, name, body, file, line, written=(kind, written_name, written))
+            for body, written in bodies
+        ]
     return []
 
 
-def _patch_file(spec: PatchSpec, name: str, expansion: Expansion) -> PatchBody:
+def _patch_file(spec: PatchSpec, name: str, expansion: Expansion) -> tuple[PatchBody, PatchBody]:
     resolver = expansion.resolver
     if spec.expand:
         return _expanded_patch(expandable(spec, name, resolver), expansion)
     path, shown = resolver.locate(name, spec.line)
-    return resolver.once(("patch", shown), partial(_plain_patch, path, shown, resolver))
+    body = resolver.once(("patch", shown), partial(_plain_patch, path, shown, resolver))
+    return body, body
 
 
-def _expanded_patch(patch: InlineValues, expansion: Expansion) -> PatchBody:
+def _expanded_patch(patch: InlineValues, expansion: Expansion) -> tuple[PatchBody, PatchBody]:
+    """Return a patch's body with its expressions filled in, and as it is written."""
     content = expansion.content(patch, _BYTES_PER_PATCH_VALUE)
 
     def read() -> PatchBody:
@@ -128,7 +136,8 @@ def _expanded_patch(patch: InlineValues, expansion: Expansion) -> PatchBody:
             raise ProblemError(error.problem.cause, error.problem.hint, topic="shape") from None
         return body
 
-    return expansion.resolver.once(("patch", content), read)
+    once, written = expansion.resolver.once, expansion.written(patch) or content
+    return once(("patch", content), read), once(("written", written), partial(json.loads, written))
 
 
 def _plain_patch(path: Path, name: str, resolver: Resolver) -> PatchBody:

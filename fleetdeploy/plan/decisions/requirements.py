@@ -1,13 +1,13 @@
 """Decides whether the wave that another one `requires` has proven what is new to a target.
 
 A target's chart, images, changed values and patches can be new. Values and patches count only if
-the inventory also gives them to the required wave. Each must have been proven in that wave, by this
-run or an earlier one, and must not have failed there since.
+the inventory also gives them to the required wave. Each must have been proven in that wave, or have
+run well on the target itself, and must not have failed in that wave since.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -16,7 +16,7 @@ from fleetdeploy.history.past import Verdicts
 from fleetdeploy.history.proof import Proof
 from fleetdeploy.model.digests import digest
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.fleet import Chart, Patch, Target
+from fleetdeploy.model.fleet import Chart, Target
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.reasons import Reason
@@ -26,6 +26,7 @@ from fleetdeploy.model.text import listed
 from fleetdeploy.objects.fields import Path, differing, dotted, leaves, value_at
 from fleetdeploy.objects.manifests import images_in
 from fleetdeploy.plan.decisions.observed import Observed
+from fleetdeploy.plan.decisions.settings import Setting
 from fleetdeploy.plan.decisions.standing import unfinished_change
 from fleetdeploy.release import labels, stored_chart
 
@@ -40,6 +41,8 @@ class Gap:
 
     what: str
     hint: str = _RUN_IT
+    may_have_failed: bool = False
+    """Whether the wave shows a failure or could hide one, and does not merely lack a pass."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +60,18 @@ class Trial:
     failed: bool = False
     patches: Collection[str] = ()
     """The digests of the revision's patches."""
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    """Those of the settings that the inventory now gives its target which the revision has."""
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether the revision has passed all that is asked of it, and has not failed."""
+        return not (self.failed or self.lacks)
+
+    def compared_to(self, given: "Trial") -> "Trial":
+        """Return a copy that knows which of its target's present settings it has."""
+        found = (s for s in given.settings.values() if s.is_in(self.values, self.patches))
+        return replace(self, settings={setting.key: setting for setting in found})
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,17 +90,24 @@ class Member:
 class Novelty:
     """A chart, image, value or patch that is new to a target."""
 
-    kind: Literal["chart", "image", "value", "patch"]
+    kind: Literal["chart", "image", "value"]
+    """A patch counts as a value."""
     key: str
     """Identifies the novelty, and is equal for all targets that get it."""
     name: str
     is_in: Callable[[Trial], bool]
-    concerns: Callable[[Member], bool]
-    """Whether a member could prove the novelty. If none could, no proof is required."""
+
+    def concerns(self, member: Member) -> bool:
+        """Tell whether a member could prove the novelty. If none could, no proof is required."""
+        if self.kind == "image":
+            images = (i for trial in (*member.trials[-1:], member.given) for i in trial.images)
+            # Nothing tells which images a member runs if it cannot be read.
+            return bool(member.unread) or _repository(self.key) in map(_repository, images)
+        return self.kind == "chart" or self.is_in(member.given)
 
 
 def novelties(chart: Chart, new: Trial, old: Sequence[Trial]) -> Iterator[Novelty]:
-    """Yield the chart, images and values of `new` that no revision in `old` has.
+    """Yield the chart, images, values and patches of `new` that no revision in `old` has.
 
     `old` is the target's revision in service. For a new target, it is what the other targets of its
     wave run.
@@ -93,24 +115,12 @@ def novelties(chart: Chart, new: Trial, old: Sequence[Trial]) -> Iterator[Novelt
     values = new.values or {}
     paths = differing(old[0].values or {}, values) if old else [()]
     every = [
-        Novelty(
-            "chart",
-            chart.digest,
-            f"the chart {new.chart}",
-            lambda trial: trial.is_chart(chart),
-            lambda _: True,
-        ),
+        Novelty("chart", chart.digest, f"the chart {new.chart}", lambda t: t.is_chart(chart)),
         *map(_image, new.images),
-        *(_value(path, value) for path, value in _changed_leaves(values, paths)),
+        *(_value(*leaf) for path in paths for leaf in leaves(value_at(values, path), path)),
+        *map(_setting, new.settings.values()),
     ]
     return (novelty for novelty in every if not any(map(novelty.is_in, old)))
-
-
-def new_patches(patches: Mapping[str, Patch], old: Sequence[Trial]) -> Iterator[Novelty]:
-    """Yield the patches that no revision in `old` has. `patches` is keyed by digest."""
-    for mark, patch in patches.items():
-        if not any(mark in trial.patches for trial in old):
-            yield _patch(mark, patch)
 
 
 def gaps(novelty: Novelty, members: Sequence[Member]) -> Iterator[Gap]:
@@ -119,15 +129,14 @@ def gaps(novelty: Novelty, members: Sequence[Member]) -> Iterator[Gap]:
     A member that has never run the novelty, and is not given it by the inventory, need not prove it
     as long as another member does.
     """
-    unknown = novelty.kind == "image"  # Only a look tells which images a member runs.
-    concerned = [m for m in members if novelty.concerns(m) or (m.unread and unknown)]
-    standings = [(member, _standing(novelty, member)) for member in concerned]
+    standings = [(m, _standing(novelty, m)) for m in members if novelty.concerns(m)]
     untried = not any(trial or member.unread for member, trial in standings)
     for member, trial in standings:
         if member.unread:
-            yield Gap(f"{member.id}: {member.unread.message}", member.unread.hint or _RUN_IT)
+            hint = member.unread.hint or _RUN_IT
+            yield Gap(f"{member.id}: {member.unread.message}", hint, may_have_failed=True)
         elif trial and trial.failed:
-            yield Gap(f"{novelty.name} has failed on {member.id}")
+            yield Gap(f"{novelty.name} has failed on {member.id}", may_have_failed=True)
         elif trial and trial.lacks:
             yield Gap(f"with {novelty.name}, {member.id} has not {trial.lacks}")
         elif trial is None and (untried or novelty.is_in(member.given)):
@@ -144,8 +153,13 @@ def without_members(required: Sequence[Target], key: str | None) -> Iterator[Gap
         yield Gap(f"every {kind} in it is held", "Lift a hold, or add a target to that wave.")
 
 
-def unmet(wave: WavePlan, found: Sequence[Gap]) -> Failure | None:
-    """Return the failure for a wave's gaps, if there are any."""
+def unmet(wave: WavePlan, by_novelty: Mapping[Novelty, list[Gap]], own: Member) -> Failure | None:
+    """Return the failure for a target's gaps. What has run well on it before needs no new proof."""
+    found: list[Gap] = []
+    for novelty, its_gaps in by_novelty.items():
+        earlier = _standing(novelty, own)
+        ran_well = earlier is not None and earlier.is_proven
+        found += (gap for gap in its_gaps if gap.may_have_failed or not ran_well)
     if not found:
         return None
     first, *others = dict.fromkeys(gap.what for gap in found)
@@ -177,28 +191,18 @@ def trials(observed: Observed, asked: Proof, *, test: bool) -> list[Trial]:
     """
     known = past.verdicts(observed.record)
     kept = {revision.uid for revision in observed.history}
-    found = [
-        _judged(
-            _of_entry(entry),
-            known[entry.uid],
-            asked,
-            test=test and known[entry.uid].tests is not None,
-        )
-        for entry in observed.record.entries
-        if entry.uid and entry.uid not in kept and entry.chart_digest
-    ]
+    found = []
+    for entry in observed.record.entries:
+        if entry.uid and entry.uid not in kept and entry.chart_digest:
+            verdicts = known[entry.uid]
+            tested = test and verdicts.tests is not None
+            found.append(_judged(_of_entry(entry), verdicts, asked, test=tested))
     for number, stored in sorted(observed.stored.items()):
         verdicts = known[stored.revision.uid]
         if number == observed.revision and stored.revision.status == "deployed" and observed.health:
             verdicts = _as_seen_now(verdicts, observed)
-        found.append(
-            _judged(
-                of_revision(stored, observed.record),
-                verdicts,
-                asked,
-                test=test and stored.contents.has_tests,
-            )
-        )
+        trial = of_revision(stored, observed.record)
+        found.append(_judged(trial, verdicts, asked, test=test and stored.contents.has_tests))
     return found
 
 
@@ -222,11 +226,11 @@ def _standing(novelty: Novelty, member: Member) -> Trial | None:
     for trial in member.trials:
         if novelty.is_in(trial):
             brought = not (last_good and novelty.is_in(last_good)) or _repeats(trial, last_good)
-            unproven = decisive is None or decisive.failed or decisive.lacks
+            unproven = decisive is None or not decisive.is_proven
             is_news = brought if trial.failed else unproven or not trial.lacks
             if is_news or decisive is None:
                 decisive = trial
-        if not (trial.failed or trial.lacks):
+        if trial.is_proven:
             last_good = trial
     return decisive
 
@@ -234,12 +238,8 @@ def _standing(novelty: Novelty, member: Member) -> Trial | None:
 def _repeats(trial: Trial, earlier: Trial) -> bool:
     """Tell whether nothing is known to differ between two trials."""
     same_values = trial.values is None or earlier.values is None or trial.values == earlier.values
-    same_patches = set(trial.patches) == set(earlier.patches)
-    return (
-        same_values
-        and same_patches
-        and (trial.chart, trial.images) == (earlier.chart, earlier.images)
-    )
+    same_chart = (trial.chart, trial.images) == (earlier.chart, earlier.images)
+    return same_values and same_chart and set(trial.patches) == set(earlier.patches)
 
 
 def _never_run(novelty: Novelty, member: Member) -> Gap:
@@ -250,13 +250,7 @@ def _never_run(novelty: Novelty, member: Member) -> Gap:
 
 
 def _image(image: str) -> Novelty:
-    def concerns(member: Member) -> bool:
-        trials = (*member.trials[-1:], member.given)
-        return any(_repository(other) == _repository(image) for t in trials for other in t.images)
-
-    return Novelty(
-        "image", image, f"the image {image}", lambda trial: image in trial.images, concerns
-    )
+    return Novelty("image", image, f"the image {image}", lambda trial: image in trial.images)
 
 
 def _repository(image: str) -> str:
@@ -267,27 +261,11 @@ def _value(path: Path, value: object) -> Novelty:
     def is_in(trial: Trial) -> bool:
         return trial.values is not None and value_at(trial.values, path) == value
 
-    return Novelty(
-        "value",
-        repr((path, value)),
-        f"this value of {dotted(path)}",
-        is_in,
-        lambda member: is_in(member.given),
-    )
+    return Novelty("value", repr((path, value)), f"this value of {dotted(path)}", is_in)
 
 
-def _patch(mark: str, patch: Patch) -> Novelty:
-    return Novelty(
-        "patch",
-        mark,
-        f"this patch of {patch.kind}",
-        lambda trial: mark in trial.patches,
-        lambda member: mark in member.given.patches,
-    )
-
-
-def _changed_leaves(values: Json, paths: Iterable[Path]) -> Iterator[tuple[Path, object]]:
-    return (leaf for path in paths for leaf in leaves(value_at(values, path), path))
+def _setting(setting: Setting) -> Novelty:
+    return Novelty("value", setting.key, setting.name, lambda trial: setting.key in trial.settings)
 
 
 def _of_entry(entry: Entry) -> Trial:

@@ -13,7 +13,7 @@ from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import listed
 from fleetdeploy.ownership import deletions
-from fleetdeploy.plan import assessment
+from fleetdeploy.plan import assessment, held_objects
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.decisions.standing import NO_TESTS
 from fleetdeploy.plan.preflight import prerequisites
@@ -99,6 +99,7 @@ async def preflight(fleet: Fleet, found: Found, group: list[Assessment]) -> list
     namespaces = await cluster.namespaces.unusable(names)
     dry_runs = DryRuns(cluster, found.objects, namespaces.missing)
     checks = _Checks(
+        fleet=fleet,
         found=found,
         namespaces=namespaces,
         access=AccessReview(cluster.kube),
@@ -112,6 +113,7 @@ async def preflight(fleet: Fleet, found: Found, group: list[Assessment]) -> list
 class _Checks:
     """The checks for one cluster, with the reads and caches that its targets share."""
 
+    fleet: Fleet
     found: Found
     namespaces: Unusable
     access: AccessReview
@@ -129,6 +131,8 @@ class _Checks:
             if isinstance(desired, Deployed) and not assessment.decision.goal:
                 said = await self.deletions.check(assessment, desired.consent, self.found)
                 assessment = assessment.noting(said)
+            held = await held_objects.check_templates(self.fleet, assessment)
+            assessment = assessment.noting([held])
             for ask in (self._missing_rights, self.dry_runs.check):
                 if not assessment.blocked:
                     assessment = assessment.noting(await ask(assessment))

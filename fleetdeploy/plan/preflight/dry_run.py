@@ -89,7 +89,9 @@ class DryWrite:
             return None, result.note if isinstance(result, Stayed) else None
 
         status, warning = await attempt(strict=True)
-        lenient = not (self.assessment.with_tests.server_side or self._is_shared)
+        # A field that waits for its CRD must not be dropped, as no later run would write it.
+        awaits_crd = self.manifest.ref.group_kind in self.assessment.cluster.crds.held_back
+        lenient = not (self.assessment.with_tests.server_side or self._is_shared or awaits_crd)
         if status and lenient and failures.is_unknown_field(status):
             fields = failures.unknown_fields(status)
             warning = f"{self.manifest.ref} has a field that is ignored: {fields}"

@@ -164,7 +164,7 @@ def _of_inventory(inventory: Inventory) -> Json:
 def _of_target(target: Target) -> Json:
     program = tuple(word.rpartition("/")[2] for word in target.helm.post_renderer)
     helm = replace(target.helm, binary=None, post_renderer=program)
-    found = _plain(replace(target, helm=helm, values=(), patches=()))
+    found = _plain(replace(target, helm=helm, values=(), patches=(), common_texts={}))
     if target.patches:
         found["patches"] = [[patch.kind, patch.name] for patch in target.patches]
     return {k: v for k, v in found.items() if k not in _NO_SETTINGS}

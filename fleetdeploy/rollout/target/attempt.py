@@ -12,7 +12,7 @@ from fleetdeploy.model.plan import Action, WavePlan
 from fleetdeploy.model.record import Change, Entry, Record
 from fleetdeploy.plan import edits
 from fleetdeploy.plan.assessment import Assessment
-from fleetdeploy.plan.decisions import requirements, standing
+from fleetdeploy.plan.decisions import requirements, settings, standing
 from fleetdeploy.plan.decisions.observed import Observed
 from fleetdeploy.release import labels
 from fleetdeploy.rollout.target import filled_in
@@ -55,7 +55,7 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
         chart=f"{desired.chart.name} {desired.chart.version}",
         chart_digest=requirements.chart_mark(desired.chart),
         images=tuple(map(fleet.bus.masker.text, requirements.images_of(assessment.contents))),
-        patches=tuple(fleet.patch_marks(context.target.spec)),
+        patches=settings.patch_marks(context.target.spec, fleet.declared_secrets.deep),
     )
     # Fingerprints identify the rollout of new inputs. A repair applies the same inputs again, so it
     # gets none.

@@ -83,6 +83,11 @@ def test_production_takes_only_the_images_that_the_canary_has_proven(cases, flee
     history = fleet.run("history", "-t", "*-untried", "-o", "json", "--inventory").json["changes"]
     assert history[0]["result"] == "with --ignore-requires"
 
+    write("app:3", untried="app:3")
+    cases.run("run")
+    write("app:3", untried="app:9")
+    assert cases.run("run")["untried"]["state"] == "deployed"
+
 
 def test_a_shared_patch_and_a_version_that_was_rolled_back_are_not_proven(cases, fleet):
     def write(image, *settings):

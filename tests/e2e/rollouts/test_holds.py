@@ -2,10 +2,14 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from tests.support.cases import config_map, endings
+from tests.support.crds import crd, fields_of
 from tests.support.one_run import OneRun, once
 from tests.support.proxy import DROP, FaultProxy
 from tests.support.tenants import CONFIG, ROLE, by_tenant, tenants, when
+from tests.support.workloads import thing
 
 HOLD = {"hold": "INC-42"}
 OLD, NEW = config_map("config", note="old"), config_map("config", note="new")
@@ -161,3 +165,44 @@ class TestAStack(OneRun):
 
     def test_what_a_held_release_needs_is_not_uninstalled(self, seen):
         assert seen.uninstall == {"a:db": "blocked StillNeeded", "a:app": "held"}
+
+
+@pytest.mark.parametrize("home", ["crds", "templates"])
+def test_no_other_target_changes_a_held_ones_crd_or_namespace(
+    home, fleet, write_chart, east, unique
+):
+    group, tenant = f"{unique}.example.com", f"{unique}-a"
+    widgets = write_chart({"w.yaml": "{{ toYaml .Values.widget }}"}, name="app")
+
+    def write(*fields, hold=False, spec=None):
+        definition, templates = crd(group, *fields), {"config.yaml": CONFIG}
+        files = {"crds/w.yaml": definition} if home == "crds" else {}
+        templates |= {} if files else {"w.yaml": definition}
+        operator = write_chart(templates, version=f"{len(fields)}.0.0", files=files)
+        labelled = {"namespaceMetadata": {"labels": {"fields": "-".join(fields)}}}
+        releases = {"op": {"chart": operator, "helm": {"crds": "apply"}, **labelled}}
+        for key, more, given in (("app", {"hold": hold}, None), ("other", {}, spec)):
+            values = {"widget": thing(f"{group}/v1", "Widget", key, spec=given or {"a": 1})}
+            releases[key] = {"chart": widgets, "needs": ["op"], "values": values, **more}
+        clusters = [{"name": "east", "namespaces": [tenant]}]
+        top = {"name": unique, "health": {"settle": 0}}
+        fleet.write({"releases": releases, "clusters": clusters, **top})
+
+    def live():
+        definition = east.get("CustomResourceDefinition", f"widgets.{group}")
+        return fields_of(definition), east.get("Namespace", tenant)["metadata"]["labels"]["fields"]
+
+    write("a")
+    fleet.run("run").expect(0)
+    write("a", "b", hold="INC-42")
+    held = fleet.run("run", "-r", "op").expect(0 if home == "crds" else 3)
+    assert f"{tenant}/app depends on it, and is held (INC-42)" in " ".join(held.output.split())
+    assert live() == (["a"], "a")
+
+    if home == "crds":
+        write("a", "b", hold="INC-42", spec={"b": 2})
+        assert fleet.json("plan").expect(3).states[f"east/{tenant}:other"] == "blocked"
+
+    write("a", "b")
+    fleet.run("run").expect(0)
+    assert live() == (["a", "b"], "a-b")

@@ -121,3 +121,33 @@ def test_a_shard_waits_for_the_canary_that_another_rolls_out(fleet, write_chart,
     shards = [fleet.start("run", "--shard", f"{n}/2", "-o", "json", env=job) for n in range(2)]
     shards[0].finish().expect(0)
     assert ending(in_prod(shards[1].finish().expect(0))) == "deployed"
+
+
+@pytest.mark.parametrize("where", ["value", "patch"])
+def test_an_expression_needs_proof_though_each_target_gets_other_text(
+    where, fleet, write_chart, lab, unique
+):
+    chart = write_chart(OBJECTS)
+    (fleet.folder / "east").write_text("the-canarys-password")
+    (fleet.folder / "west").write_text("the-real-password")
+
+    def write(domain, size="small"):
+        url = "https://${{ secrets.key }}@${{ cluster }}.${{ vars.domain }}/${{ vars.size }}"
+        patch = {"target": {"kind": "ConfigMap"}, "patch": {"data": {"url": url}}}
+        values = {"objects": [config_map("settings", url=url)]}
+        shared = {"patches": [patch]} if where == "patch" else {"values": values}
+        shared["secrets"] = {"key": {"file": "${{ cluster }}"}}
+        shared["vars"] = {"domain": domain, "size": "tiny"}
+        fleet.write(inventory(chart, unique, prod={"vars": {"size": size}}) | shared)
+
+    write("old.example.com")
+    fleet.run("run").expect(0)
+    write("example.com")
+    assert f"has never run this {where} of" in fleet.run("plan", *PROD).expect(3).output
+    fleet.run("run", "-t", "east/*").expect(0)
+    fleet.run("run", *PROD).expect(0)
+
+    write("example.com", size="large")
+    (fleet.folder / "west").write_text("a-rotated-password")
+    fleet.inventory.write_text(fleet.inventory.read_text().replace("tiny", "unproven"))
+    assert in_prod(fleet.json("plan", *PROD).expect(0))["action"] == "upgrade"

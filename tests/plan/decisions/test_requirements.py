@@ -5,6 +5,7 @@ import pytest
 from fleetdeploy.history.proof import Proof
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.fleet import Target
+from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents
 from fleetdeploy.plan.decisions import requirements
@@ -77,6 +78,25 @@ def test_what_is_new_to_a_target_must_have_been_proven(new, members, words):
     news = requirements.novelties(chart(new.chart.split()[1]), new, [has()])
     found = [gap.what for novelty in news for gap in requirements.gaps(novelty, members)]
     assert [words in gap for gap in found] == ([True] if words else [])
+
+
+@pytest.mark.parametrize(
+    ("earlier", "member", "words"),
+    [
+        (has(image="web:fix"), canary(has()), None),
+        (has(image="web:other"), canary(has()), "never run the image web:fix"),
+        (has(image="web:fix", **FAILED), canary(has()), "never run the image web:fix"),
+        (has(image="web:fix"), canary(has(), has(image="web:fix", **FAILED)), "has failed"),
+        (has(image="web:fix"), canary(given=has(), unread=UNREAD), "no answer"),
+    ],
+)
+def test_a_target_may_return_to_what_ran_well_on_it_unless_the_canary_failed(
+    earlier, member, words
+):
+    (novelty,) = requirements.novelties(chart(1), has(image="web:fix"), [has()])
+    gaps = {novelty: list(requirements.gaps(novelty, [member]))}
+    failure = requirements.unmet(WavePlan("prod", ()), gaps, canary(earlier, has(), name="own"))
+    assert words in failure.message if words else failure is None
 
 
 def running(*entries, chart=CHART.digest, stamped="v1-same", files=None):
