@@ -15,6 +15,7 @@ MAX_DEPTH = 200
 MAX_VALUES = 2_000_000
 """The most keys and values, with every alias expanded. A long text counts as several."""
 _CHARACTERS_PER_VALUE = 32
+_QUICK_TO_PARSE = 2**19
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -68,10 +69,11 @@ Node = Scalar | Items | Pairs
 
 def compose(text: str | bytes) -> list[Node]:
     """Parse the documents that are not empty. An alias becomes the very node that it refers to."""
-    if len(text) > MAX_VALUES:
+    if len(text) > _QUICK_TO_PARSE:
         characters = text if isinstance(text, str) else text.decode(errors="replace")
         if has_more_values(characters, MAX_VALUES):
-            raise YamlLimitError(f"more than {MAX_VALUES:,} values", 1)
+            how = ", with aliases expanded" if "&" in characters else ""
+            raise YamlLimitError(f"more than {MAX_VALUES:,} values{how}", 1)
     try:
         return _Composer(text).documents()
     except yaml.MarkedYAMLError as error:
