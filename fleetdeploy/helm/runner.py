@@ -77,6 +77,7 @@ class HelmResult:
     code: int
     stdout: bytes
     stderr: str
+    timed_out: bool = False
 
     @property
     def error(self) -> str:
@@ -165,5 +166,5 @@ class Helm:
         log.debug("helm", args=[str(arg) for arg in args])
         result = await processes.run(program, minding=self.workdir.minding)
         if result.code is None:
-            return HelmResult(-1, b"", f"Helm {result.failure}")
+            return HelmResult(-1, b"", f"Helm {result.failure}", result.timed_out)
         return HelmResult(result.code, result.stdout, result.stderr)

@@ -66,6 +66,7 @@ class Result:
     """The standard output, or nothing if the program was stopped at a limit."""
     stderr: str = field(repr=False)
     """The last whole lines of the standard error."""
+    timed_out: bool = False
 
 
 class StartError(Exception):
@@ -105,7 +106,8 @@ async def run(
     if streams.overflowed:
         return Result(None, f"printed more than {program.max_output / MIB:g} MiB", b"", said)
     if code is None:
-        return Result(None, f"did not finish in {duration(program.timeout or 0)}", b"", said)
+        failure = f"did not finish in {duration(program.timeout or 0)}"
+        return Result(None, failure, b"", said, timed_out=True)
     failure = f"ended with status {code}" if code else ""
     return Result(code, failure, streams.stdout.getvalue(), said)
 

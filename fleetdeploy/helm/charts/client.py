@@ -68,7 +68,7 @@ class Client:
         }
         # The deadline counts from the start of the process, so the wait for a Helm slot is free.
         result = await self._helm.run(args, env={**private, **(env or {})}, limit=self._deadline)
-        if result.error.startswith("Helm did not finish"):
+        if result.timed_out:
             raise self.refusal(task, f"no complete answer within {duration(self._deadline)}")
         return result
 
