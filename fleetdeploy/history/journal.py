@@ -15,7 +15,7 @@ from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.events import RunStarted, decode_event
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
-from fleetdeploy.model.target_globs import is_named
+from fleetdeploy.model.target_globs import TargetGlobs
 from fleetdeploy.model.text import listed
 from fleetdeploy.report.run_state import RunState
 
@@ -213,8 +213,9 @@ def past_changes(globs: Sequence[str], prefix: str | None, limit: int) -> list[P
     `prefix` names a single run. Raises InputError for a glob with no match.
     """
     changes, unmatched = [], set(globs)
+    index = TargetGlobs(globs)
     for past in _past_targets(prefix):
-        if matched := {glob for glob in globs if is_named(past.plan, glob)}:
+        if matched := index.naming(past.plan):
             unmatched -= matched
             if past.is_change:
                 changes.append(past)

@@ -69,9 +69,9 @@ def _stand_ins(cluster: Cluster, spec: InventorySpec) -> LiveNamespaces:
     written = [layer.selector for layer in spec.overrides]
     written += [release.selector for release in spec.releases.values()]
     for selector in dict.fromkeys(filter(None, written)):
-        if not could_match(cluster.possible_labels, selector, ()):
+        if not could_match(cluster.possible_labels, selector):
             continue
-        terms = [term for term in selectors.parse(selector).requirements if term.key in unknown]
+        terms = [term for term in selectors.parse(selector) if term.key in unknown]
         choices = {term.key: _values_for(term) for term in terms if _values_for(term)}
         absent = {term.key for term in terms if term.operator == "absent"}
         for values in product(*choices.values()) if terms else ():
@@ -82,7 +82,7 @@ def _stand_ins(cluster: Cluster, spec: InventorySpec) -> LiveNamespaces:
     return found
 
 
-def _values_for(term: selectors.Requirement) -> list[str]:
+def _values_for(term: selectors.Term) -> list[str]:
     """Return label values that satisfy a term, or none if the term asks for no given value."""
     if term.operator in ("<", ">"):
         return [str(int(bound) + (1 if term.operator == ">" else -1)) for bound in term.values]

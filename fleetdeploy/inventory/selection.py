@@ -1,20 +1,19 @@
 """Chooses targets by `--selector`, `--target`, `--release` and `--shard`."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from fleetdeploy.inventory.parse.errors import quoted, suggest
-from fleetdeploy.inventory.parse.globs import WILDCARD
+from fleetdeploy.inventory.parse.errors import MOST_SUGGESTIONS, quoted, suggest
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import ANY_VALUE, Target
 from fleetdeploy.model.options import Selection
 from fleetdeploy.model.rollout import Shard
-from fleetdeploy.model.target_globs import is_named
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects import selectors
 
 _LISTING = "`fleetdeploy validate` lists the targets."
+_NO_STACK = "--release chooses among the `releases` of a stack, and this inventory has none."
 _NOTHING_LISTED = Problem(
     "no target matches the selection",
     "Check it against the clusters' names and labels. Live namespaces are found only by a command "
@@ -30,42 +29,42 @@ def select(
     Each glob must match something, or a typo in one of several would go unnoticed. Raises
     InputError.
     """
-    known = {target.key for target in targets if target.key}
-    problems = [_no_such_release(key, known) for key in selection.releases if key not in known]
-    for glob in dict.fromkeys(selection.globs):
-        if not any(is_named(target, glob) for target in targets):
-            problems.append(_no_such_target(glob, targets))
     if selection.selector is not None:
         try:
             selectors.parse(selection.selector)
         except selectors.SelectorError as error:
-            raise InputError(*problems, Problem(str(error), selectors.SYNTAX)) from None
-    if not targets and selection.narrows:
-        problems = [_NOTHING_LISTED]
+            problem = Problem(str(error), selectors.SYNTAX)
+            raise InputError(*_unknown_names(targets, selection), problem) from None
     chosen = tuple(target for target in targets if matches(target, selection))
-    if not (chosen or problems):
-        problems += _why_empty(targets, selection)
-    if problems and not may_be_empty:
+    if may_be_empty or not selection.narrows:
+        return chosen
+    if not targets:
+        raise InputError(_NOTHING_LISTED)
+    if problems := list(_unknown_names(targets, selection)):
         raise InputError(*problems)
+    if not chosen:
+        raise InputError(_why_empty(targets, selection))
     return chosen
 
 
 def matches(target: Target, selection: Selection) -> bool:
     """Tell whether `select` would take the target."""
-    globs, keys = selection.globs, selection.releases
-    return (
-        (not keys or target.key in keys)
-        and (not globs or any(is_named(target, glob) for glob in globs))
-        and all(term.matches(target.labels) for term in _terms(selection.selector))
-    )
-
-
-def could_match(labels: Mapping[str, str], selector: str | None, globs: Sequence[str]) -> bool:
-    """Tell whether a live namespace of the cluster with these labels could be selected."""
-    prefix = f"{labels['cluster']}/"
-    starts = (WILDCARD.split(glob)[0] for glob in globs)
-    if globs and not any(prefix.startswith(start) or start.startswith(prefix) for start in starts):
+    if selection.releases and target.key not in selection.releases:
         return False
+    if selection.globs and not selection.glob_index.naming(target):
+        return False
+    return all(term.matches(target.labels) for term in _terms(selection.selector))
+
+
+def could_select(labels: Mapping[str, str], selection: Selection) -> bool:
+    """Tell whether a live namespace of the cluster with these labels could be selected."""
+    if selection.globs and not selection.glob_index.may_name(labels["cluster"]):
+        return False
+    return could_match(labels, selection.selector)
+
+
+def could_match(labels: Mapping[str, str], selector: str | None) -> bool:
+    """Tell whether a live namespace of the cluster with these labels could match a selector."""
     return all(term.matches(labels) for term in _terms(selector) if is_known(term.key, labels))
 
 
@@ -74,51 +73,50 @@ def is_known(key: str, cluster_labels: Mapping[str, str]) -> bool:
     return key != "namespace" and cluster_labels.get(key) != ANY_VALUE
 
 
-def _why_empty(targets: Sequence[Target], selection: Selection) -> Iterator[Problem]:
-    """Explain an empty selection in which each glob and each key matches something by itself."""
-    selector, globs, keys = selection.selector, selection.globs, selection.releases
-    if globs and not any(matches(target, replace(selection, selector=None)) for target in targets):
-        yield Problem("no target matches both --target and --release", _LISTING)
-    elif selector is not None:
-        among = ""
-        if globs:
-            among = " among those of --target"
-        elif keys:
-            among = " among those of --release"
-        cause = f"no target matches the selector {quoted(selector)}{among}"
-        yield Problem(cause, _labels_hint(selectors.parse(selector), targets))
-
-
-def _no_such_release(key: str, known: Collection[str]) -> Problem:
-    no_stack = "--release chooses among the `releases` of a stack, and this inventory has none."
-    otherwise = f"The keys are {listed(sorted(known), 20)}." if known else no_stack
-    return Problem(f"no target is of the release {quoted(key)}", suggest(key, known, otherwise))
-
-
-def _terms(selector: str | None) -> Sequence[selectors.Requirement]:
+def _terms(selector: str | None) -> Sequence[selectors.Term]:
     try:
         return selectors.terms(selector)
     except selectors.SelectorError:
         return ()  # `select` reports it.
 
 
-def _no_such_target(glob: str, targets: Sequence[Target]) -> Problem:
-    hint = suggest(glob, (t.id for t in targets), _LISTING)
+def _unknown_names(targets: Sequence[Target], selection: Selection) -> Iterator[Problem]:
+    """Yield a problem for each key and each glob that matches no target."""
+    known = {target.key for target in targets if target.key}
+    otherwise = f"The keys are {listed(sorted(known), 20)}." if known else _NO_STACK
+    for key in selection.releases:
+        if key not in known:
+            hint = suggest(key, known, otherwise)
+            yield Problem(f"no target is of the release {quoted(key)}", hint)
+    used = {glob for target in targets for glob in selection.glob_index.naming(target)}
+    unused = [glob for glob in dict.fromkeys(selection.globs) if glob not in used]
+    for count, glob in enumerate(unused):
+        hint = _glob_hint(glob, targets) if count < MOST_SUGGESTIONS else _LISTING
+        yield Problem(f"no target matches {quoted(glob)}", hint)
+
+
+def _glob_hint(glob: str, targets: Sequence[Target]) -> str:
     if any(target.cluster == glob for target in targets):
-        hint = f"For the whole cluster, write '{glob}/*'."
-    elif any(target.namespace == glob for target in targets):
-        hint = f"For that namespace in every cluster, write '*/{glob}'."
-    else:
-        hint += " One that is no longer listed is removed with `uninstall --orphans`."
-    return Problem(f"no target matches {quoted(glob)}", hint)
+        return f"For the whole cluster, write '{glob}/*'."
+    if any(target.namespace == glob for target in targets):
+        return f"For that namespace in every cluster, write '*/{glob}'."
+    hint = suggest(glob, (target.id for target in targets), _LISTING)
+    return f"{hint} One that is no longer listed is removed with `uninstall --orphans`."
 
 
-def _labels_hint(selector: selectors.Selector, targets: Sequence[Target]) -> str:
+def _why_empty(targets: Sequence[Target], selection: Selection) -> Problem:
+    """Explain an empty selection in which each glob and each key matches something by itself."""
+    by_name = replace(selection, selector=None)
+    if not selection.selector or not any(matches(target, by_name) for target in targets):
+        return Problem("no target matches both --target and --release", _LISTING)
+    cause = f"no target matches the selector {quoted(selection.selector)}"
+    if by_name.narrows:
+        cause += " among those of --target" if selection.globs else " among those of --release"
     hints = []
-    for key in dict.fromkeys(requirement.key for requirement in selector.requirements):
+    for key in dict.fromkeys(term.key for term in _terms(selection.selector)):
         values = sorted({target.labels[key] for target in targets if key in target.labels})
         hints.append(f"`{key}` is {listed(values)}." if values else f"None has a label `{key}`.")
-    return " ".join(hints)
+    return Problem(cause, " ".join(hints))
 
 
 def parse_shard(text: str) -> Shard:

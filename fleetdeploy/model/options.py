@@ -1,6 +1,7 @@
 """What the user asked of each command that works on clusters."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,9 +11,10 @@ from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.rollout import Rollout, Shard
 from fleetdeploy.model.saved_plan import SavedPlan
+from fleetdeploy.model.target_globs import TargetGlobs
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Selection:
     """The flags that choose targets."""
 
@@ -26,6 +28,11 @@ class Selection:
     def narrows(self) -> bool:
         """Whether it leaves out any targets, other than by sharding."""
         return bool(self.selector or self.globs or self.releases)
+
+    @cached_property
+    def glob_index(self) -> TargetGlobs:
+        """The globs, prepared for matching many targets."""
+        return TargetGlobs(self.globs)
 
 
 @dataclass(frozen=True, slots=True)

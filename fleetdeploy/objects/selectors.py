@@ -9,7 +9,7 @@ KEY = r"[A-Za-z0-9](?:[A-Za-z0-9_./-]*[A-Za-z0-9])?"
 VALUE = r"[A-Za-z0-9_.:/@+-]*"
 
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
-_REQUIREMENT = re.compile(
+_TERM = re.compile(
     rf"""\s*+(?:
         !\s*+(?P<absent>{KEY})
       | (?P<key>{KEY})
@@ -28,7 +28,7 @@ class SelectorError(ValueError):
 
 
 @dataclass(frozen=True, slots=True)
-class Requirement:
+class Term:
     """One term of a selector, such as `env=prod`."""
 
     key: str
@@ -53,20 +53,9 @@ class Requirement:
         return int(value) < int(bound) if self.operator == "<" else int(value) > int(bound)
 
 
-@dataclass(frozen=True, slots=True)
-class Selector:
-    """Terms that must all hold."""
-
-    requirements: tuple[Requirement, ...]
-
-    def matches(self, labels: Mapping[str, str]) -> bool:
-        """Tell whether labels meet every term."""
-        return all(requirement.matches(labels) for requirement in self.requirements)
-
-
-def terms(text: str | None) -> tuple[Requirement, ...]:
+def terms(text: str | None) -> tuple[Term, ...]:
     """Return the terms of a selector that may be absent. Raises SelectorError."""
-    return parse(text).requirements if text else ()
+    return parse(text) if text else ()
 
 
 def matches(text: str | None, labels: Mapping[str, str]) -> bool:
@@ -75,18 +64,18 @@ def matches(text: str | None, labels: Mapping[str, str]) -> bool:
 
 
 @lru_cache(maxsize=256)
-def parse(text: str) -> Selector:
-    """Read a selector. Raises SelectorError."""
+def parse(text: str) -> tuple[Term, ...]:
+    """Return the terms of a selector, which must all hold. Raises SelectorError."""
     # Kubernetes reads an empty selector as "everything", but it more often comes from an unset
     # variable.
     if not text.strip():
         raise SelectorError("the selector is empty")
-    requirements = []
+    parsed = []
     position = 0
-    while found := _REQUIREMENT.match(text, position):
-        requirements.append(_requirement(found))
+    while found := _TERM.match(text, position):
+        parsed.append(_term(found))
         if not found["end"]:
-            return Selector(tuple(requirements))
+            return tuple(parsed)
         position = found.end()
     rest = text[position:].strip()
     raise SelectorError(
@@ -96,17 +85,17 @@ def parse(text: str) -> Selector:
     )
 
 
-def _requirement(found: re.Match[str]) -> Requirement:
+def _term(found: re.Match[str]) -> Term:
     if found["absent"]:
-        return Requirement(found["absent"], "absent")
+        return Term(found["absent"], "absent")
     key, operator = found["key"], found["operator"]
     if found["membership"]:
         values = [value.strip() for value in found["values"].split(",")]
         if not any(values) or not all(re.fullmatch(VALUE, value) for value in values):
             raise SelectorError(f"the selector needs values between commas after `{key} in`")
-        return Requirement(key, found["membership"], frozenset(values))
+        return Term(key, found["membership"], frozenset(values))
     if not operator:
-        return Requirement(key, "exists")
+        return Term(key, "exists")
     if operator in "<>" and not _INTEGER.fullmatch(found["value"]):
         raise SelectorError(f"the selector needs a whole number after `{key}{operator}`")
-    return Requirement(key, _OPERATORS.get(operator, operator), frozenset({found["value"]}))
+    return Term(key, _OPERATORS.get(operator, operator), frozenset({found["value"]}))

@@ -16,7 +16,7 @@ from fleetdeploy.fleet.fleet import ANY_NAMESPACE, Fleet, all_waves, silent_targ
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.history.authors import login_name
-from fleetdeploy.inventory.selection import clusters_of_shard, could_match, select
+from fleetdeploy.inventory.selection import clusters_of_shard, could_select, select
 from fleetdeploy.inventory.source import LiveNamespaces, Source
 from fleetdeploy.inventory.waves import clusters_of, required_by
 from fleetdeploy.kube import cluster_info
@@ -229,7 +229,6 @@ def _selected(
     infos: dict[str, ClusterInfo],
     saved: SavedPlan | None,
 ) -> list[Target]:
-    selector, globs = selection.selector, selection.globs
     # A cluster that could not list its namespaces gets a placeholder target, so that it does not
     # look like a cluster with nothing to do.
     silent = [
@@ -243,7 +242,7 @@ def _selected(
         for cluster in inventory.clusters
         if cluster.name in infos
         and infos[cluster.name].failure
-        and could_match(cluster.possible_labels, selector, globs)
+        and could_select(cluster.possible_labels, selection)
     ]
     if not (inventory.targets or silent or selection.narrows):
         raise InputError(Problem("the inventory has no targets", "List a namespace."))

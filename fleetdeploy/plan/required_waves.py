@@ -118,7 +118,7 @@ class Gate:
         required = next(w for w in inventory.rollout.waves if w.name == self._wave.requires)
         for cluster in inventory.clusters:
             why = self._fleet.unlisted.get(cluster.name)
-            if why and could_match(cluster.possible_labels, required.selector, ()):
+            if why and could_match(cluster.possible_labels, required.selector):
                 what = f"{cluster.name} cannot list its namespaces: {why.message}"
                 yield Gap(what, why.hint or "", may_have_failed=True)
         if novelty.kind != "value":

@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fleetdeploy.objects.selectors import SelectorError, parse
+from fleetdeploy.objects.selectors import SelectorError, matches, parse
 
 LABELS = {"env": "prod", "a.io/gen": "3", "blank": "", "cluster": "arn:aws:eks:1:cluster/x"}
 
 
 @pytest.mark.parametrize(
-    ("text", "matches"),
+    ("text", "expected"),
     [
         ("env=prod", True),
         (" env == prod , blank= ", True),
@@ -27,8 +27,8 @@ LABELS = {"env": "prod", "a.io/gen": "3", "blank": "", "cluster": "arn:aws:eks:1
         ("cluster=arn:aws:eks:1:cluster/x", True),
     ],
 )
-def test_selectors_match_as_in_kubernetes(text, matches):
-    assert parse(text).matches(LABELS) is matches
+def test_selectors_match_as_in_kubernetes(text, expected):
+    assert matches(text, LABELS) is expected
 
 
 @pytest.mark.parametrize(
@@ -43,9 +43,9 @@ def test_a_malformed_selector_is_refused(text):
 @given(st.lists(st.sampled_from([*"a1 ,()!=<>/\n²é", " in ", " notin "])).map("".join))
 def test_any_text_is_a_selector_or_an_error(text):
     try:
-        selector = parse(text)
+        terms = parse(text)
     except SelectorError as error:
         assert "selector" in str(error)
     else:
-        assert selector.requirements
-        assert selector.matches({"a": "1"}) in (True, False)
+        assert terms
+        assert matches(text, {"a": "1"}) in (True, False)

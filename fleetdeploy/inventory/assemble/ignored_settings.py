@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from fleetdeploy.inventory.assemble.selector_index import SelectorIndex
 from fleetdeploy.inventory.assemble.stack import every_layer, of_releases
-from fleetdeploy.inventory.parse.errors import IncludedLine, mention, suggest
+from fleetdeploy.inventory.parse.errors import MOST_SUGGESTIONS, IncludedLine, mention, suggest
 from fleetdeploy.inventory.parse.expressions import Lookup
 from fleetdeploy.inventory.parse.inline_values import InlineValues
 from fleetdeploy.inventory.resolve.scope import lookups, templates
@@ -18,7 +18,6 @@ from fleetdeploy.model.fleet import ChartSource, Target
 _Warning = tuple[str, int]
 """A warning's text and its line."""
 
-_MOST_SUGGESTIONS = 20
 _ACCESS = ("context", "kubeconfig", "server", "token", "ca_file", "ca_data", "namespaces_from")
 
 
@@ -103,7 +102,7 @@ def unread_vars(spec: InventorySpec, files: list[InlineValues]) -> Iterator[_War
     read = names | {name.partition(".")[0] for name in names}
     candidates = sorted(read)
     for count, name in enumerate(sorted(lines.keys() - read)):
-        similar = candidates if count < _MOST_SUGGESTIONS else ()
+        similar = candidates if count < MOST_SUGGESTIONS else ()
         hint = suggest(name, similar, "Helm sees only `values`.")
         yield f"no expression reads `vars.{name}`. {hint}", lines[name]
 

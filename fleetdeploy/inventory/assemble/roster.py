@@ -169,7 +169,7 @@ def required_clusters(
     clusters = waves.clusters_of(names, assigned, listed)
     clusters.update(target.cluster for target in listed if shifting and may_be_in(target))
     for member in left_out:
-        fits = any(could_match(member.possible_labels, selector, ()) for selector in chosen)
+        fits = any(could_match(member.possible_labels, selector) for selector in chosen)
         if (member.live_selector and fits) or member.spec.name in clusters:
             yield member
 
@@ -178,7 +178,7 @@ def _may_require(member: Member, written: Sequence[Wave]) -> Iterator[str]:
     """Yield the waves that the live namespaces of this cluster may require."""
     labels = member.possible_labels
     for wave in written:
-        if not could_match(labels, wave.selector, ()):
+        if not could_match(labels, wave.selector):
             continue
         if wave.requires:
             yield wave.requires

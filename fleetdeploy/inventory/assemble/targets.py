@@ -99,14 +99,14 @@ class TargetBuilder:
         if effort is None:
             return
         candidates = self._overrides_by_cluster.matching(labels)
-        overrides = [layer for layer in candidates if could_match(labels, layer.selector, ())]
+        overrides = [layer for layer in candidates if could_match(labels, layer.selector)]
         chosen = self._demand.selection.releases
         key_lists = [
             [key]
             for key, release in self._spec.releases.items()
             if release.per != "cluster"
             and (not chosen or key in chosen)
-            and could_match(labels, release.selector, ())
+            and could_match(labels, release.selector)
         ]
         for keys in key_lists if self._spec.is_stack else [[]]:
             own = replace(scope, layers=with_releases(scope.layers, keys))

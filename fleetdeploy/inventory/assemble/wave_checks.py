@@ -113,7 +113,7 @@ class CheckBuilder:
             scope, labels = member.scope, member.possible_labels
             if not self._demand.could_take(labels):
                 continue
-            possible = [w.checks for w in self._waves if could_match(labels, w.selector, ())]
+            possible = [w.checks for w in self._waves if could_match(labels, w.selector)]
             if self._demand.checks:
                 with self._resolver.making(self._demand.checks):
                     fetch_ahead(secret_names(possible), self._resolver, scope)

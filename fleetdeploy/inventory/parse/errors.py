@@ -14,6 +14,8 @@ from fleetdeploy.model.text import listed
 
 MOST_PROBLEMS = 100
 MOST_CANDIDATES = 1000
+MOST_SUGGESTIONS = 20
+"""How many wrong names of one kind get a search for a similar name, which is slow."""
 MAX_TARGETS = 50_000
 MAX_EXPANDED_BYTES = 256 * 2**20
 """The limit on all text that aliases and expressions yield. What targets share counts once."""

@@ -66,7 +66,7 @@ class Demand:
 
     def could_take(self, cluster_labels: Mapping[str, str]) -> bool:
         """Tell whether the command may select a live namespace of this cluster."""
-        return selecting.could_match(cluster_labels, self.selection.selector, self.selection.globs)
+        return selecting.could_select(cluster_labels, self.selection)
 
 
 EVERYTHING = Demand()

@@ -14,7 +14,7 @@ def of_orphan(orphan: Target, rules: Iterable[HoldRule]) -> str | None:
     reason = None
     for rule in rules:
         applies = rule.cluster == orphan.cluster and rule.key in (None, orphan.key)
-        if applies and (not rule.selector or selectors.parse(rule.selector).matches(orphan.labels)):
+        if applies and selectors.matches(rule.selector, orphan.labels):
             reason = rule.reason
     return reason
 

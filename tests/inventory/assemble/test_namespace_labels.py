@@ -80,7 +80,7 @@ def test_live_namespaces_give_only_the_labels_that_are_named(files):
 @pytest.mark.parametrize("selector", ["ring=1", "tier=gold", "env=prod,ring!=late"])
 def test_a_cluster_is_asked_if_its_live_labels_may_match(files, selector):
     ((cluster, _),) = files.source(LIVE, Demand(Selection(selector))).live_queries
-    assert could_match(cluster.possible_labels, selector, ())
+    assert could_match(cluster.possible_labels, selector)
 
 
 @pytest.mark.parametrize("selection", [Selection("env=dev,ring=1"), Selection(globs=("west/*",))])

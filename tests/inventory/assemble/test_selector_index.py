@@ -28,5 +28,5 @@ def test_it_finds_what_trying_every_selector_would():
     index = SelectorIndex(entries)
     for _ in range(100):
         labels = {key: rng.choice("0123") for key in rng.sample("abc", rng.randrange(4))}
-        expected = [n for text, n in entries if not text or selectors.parse(text).matches(labels)]
+        expected = [n for text, n in entries if selectors.matches(text, labels)]
         assert index.matching(labels) == expected
