@@ -24,6 +24,7 @@ from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.record import NOBODY, Author, Entry
 from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.model.rollout import Check
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.release import labels
 
@@ -137,6 +138,12 @@ class Fleet:
     def dependents(self) -> graph.Graph:
         """For each of the inventory's targets, those that depend on it."""
         return graph.reverse(self.needs)
+
+    @cached_property
+    def checks(self) -> Mapping[tuple[str, str], Check]:
+        """The waves' checks, by their name and the id of each target that they judge."""
+        every = (check for wave in self.inventory.rollout.waves for check in wave.checks)
+        return {(check.plan.name, t): check for check in every for t in check.plan.targets}
 
     def inputs(self, target: Target) -> Inputs:
         """Return all that a target's render is made from."""

@@ -1,9 +1,10 @@
 """Puts a plan's targets in the order that they start, and warns of gaps in the waves' safety."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import combinations, product
+from itertools import combinations
 
 from fleetdeploy.inventory import waves
 from fleetdeploy.model import graph
@@ -115,11 +116,22 @@ def _by_name(releases: Sequence[Installed], inventory: Sequence[Target]) -> Pair
 
 
 def _by_kind(releases: Sequence[Installed]) -> Pairs:
-    """Pair each release that has custom resources with the release of their operator."""
-    operators = [installed for installed in releases if installed.operates]
-    for operator, user in product(operators, releases):
-        if user.chart != operator.chart and user.contains & operator.operates:
-            yield user, operator
+    """Pair each release that has custom resources with the releases of their operator.
+
+    Where each tenant has its own copy of an operator, a release is paired only with its own.
+    """
+    operators: dict[tuple[str, str], set[str]] = defaultdict(set)
+    copies: dict[Hashable, list[Installed]] = defaultdict(list)
+    for operator in releases:
+        for kind in operator.operates:
+            operators[kind].add(operator.chart)
+            copies[kind, operator.chart].append(operator)
+            copies[kind, operator.chart, operator.release.namespace].append(operator)
+    for user in releases:
+        for kind in sorted(user.contains):
+            for chart in sorted(operators[kind] - {user.chart}):
+                own = copies.get((kind, chart, user.release.namespace))
+                yield from ((user, operator) for operator in own or copies[kind, chart])
 
 
 def _by_age(releases: Sequence[Installed]) -> Pairs:

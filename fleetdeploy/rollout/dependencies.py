@@ -8,7 +8,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome
 from fleetdeploy.model.plan import TargetPlan
 from fleetdeploy.rollout import outcomes
-from fleetdeploy.rollout.queues import ClusterQueue
+from fleetdeploy.rollout.dispatch import ClusterQueue
 
 
 class Cleanups:
@@ -17,8 +17,8 @@ class Cleanups:
     def __init__(self, targets: Mapping[str, TargetPlan], queue: ClusterQueue) -> None:
         self.failures: dict[str, Failure] = {}
         """The failure of each target whose cleanup has not ended."""
+        self.queue = queue
         self._targets = targets
-        self._queue = queue
         self._waits_for = {target.id: target.waits_for for target in targets.values()}
         self._dependents = graph.reverse(self._waits_for)
         self._awaited: dict[str, set[str]] = {}
@@ -30,7 +30,7 @@ class Cleanups:
             if awaited := self.failures.keys() & graph.before(self._dependents, target):
                 self._awaited[target] = awaited
             else:
-                self._queue.add(self._targets[target])
+                self.queue.add(self._targets[target])
 
     def settle(self, target: str) -> None:
         """Note that a target's cleanup has ended, and queue those that waited only for it."""
@@ -42,7 +42,7 @@ class Cleanups:
             self._awaited[needed].discard(target)
             if not self._awaited[needed]:
                 del self._awaited[needed]
-                self._queue.add(self._targets[needed])
+                self.queue.add(self._targets[needed])
 
 
 class Dependencies:

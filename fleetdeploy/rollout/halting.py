@@ -1,7 +1,6 @@
 """Tracks what pauses or halts a rollout: the operator, failures, a check or another shard."""
 
 from collections.abc import Callable
-from datetime import datetime
 
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure
@@ -71,7 +70,13 @@ class Pace:
 
     def halt_for_check(self, target: TargetPlan, failure: Failure) -> None:
         """Halt the rollout because this target has not passed a check."""
-        self._unpassed[target.id] = outcomes.check_not_passed(target, failure)
+        reason, result = Reason.CHECK_FAILED, "failed"
+        if failure.reason is Reason.CHECK_UNKNOWN:
+            reason, result = Reason.CHECK_UNKNOWN, "has no result"
+        elif failure.reason is Reason.FAILED_BEFORE:
+            result = "failed in an earlier run"
+        message = f"a check of wave {target.wave} {result}"
+        self._unpassed[target.id] = Failure(reason, message, failure.hint)
 
     def hear(self, signal: Pause | Resume | Stop | Interrupted) -> None:
         """Take in a pause, a resumption, a stop or an interruption."""
@@ -84,17 +89,17 @@ class Pace:
         else:
             self.paused = isinstance(signal, Pause)
 
-    def announce(self, now: datetime, *, unstarted: bool) -> None:
+    def announce(self, *, unstarted: bool) -> None:
         """Emit the pace if it has changed. `unstarted` says whether any target still waits."""
         halt = self.halt
         if self.stopped:
-            change = ev.PaceChanged("stopping", "asked to stop", at=now)
+            change = ev.PaceChanged("stopping", "asked to stop")
         elif self.paused:
-            change = ev.PaceChanged("paused", at=now)
+            change = ev.PaceChanged("paused")
         elif halt and (unstarted or self._announced == "stopping"):
-            change = ev.PaceChanged("stopping", halt.message, at=now)
+            change = ev.PaceChanged("stopping", halt.message)
         else:
-            change = ev.PaceChanged("running", at=now)
+            change = ev.PaceChanged("running")
         if change.pace != self._announced:
             self._announced = change.pace
             self._do(change)

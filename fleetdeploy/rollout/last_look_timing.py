@@ -32,10 +32,6 @@ class LastLook:
             self._good[outcome.target] = None
         self._changed |= outcome.state is State.DEPLOYED
 
-    def forget(self, target: str) -> None:
-        """Leave a target out of later looks."""
-        self._good.pop(target, None)
-
     def passes(self, now: datetime) -> bool:
         """Tell whether the latest look is still valid, and request a new one if it is not."""
         if self.under_way:

@@ -17,6 +17,7 @@ from fleetdeploy.rollout.outcomes import exit_code
 from fleetdeploy.rollout.pacing import Pacing
 from fleetdeploy.rollout.runner import Driver, LookAgainAt, Runner
 from fleetdeploy.rollout.shard_link import ShardLink
+from fleetdeploy.rollout.windows import Timetable
 
 _REFUSED = Failure(
     Reason.NOT_STARTED, "other targets are blocked", "Clear them, or pass --skip-blocked."
@@ -93,9 +94,9 @@ class Launcher:
         """
         fleet.emit(ev.Planned(plan, fleet.author))
         self._unstarted = plan.targets
-        skip = flags.skips_blocked(fleet.inventory.rollout)
+        rollout = fleet.inventory.rollout
         blockers = {t.blocked.reason for t in plan.targets if t.blocked} - tolerated
-        if plan.is_stale or (blockers and not skip):
+        if plan.is_stale or (blockers and not flags.skips_blocked(rollout)):
             self._skip_all(_STALE if plan.is_stale else _REFUSED)
             if shard_link:
                 await shard_link.withdraw("its plan has blocked targets")
@@ -107,8 +108,17 @@ class Launcher:
 
         self._unstarted = ()
         for cluster in fleet.clusters.values():
-            cluster.wait_out_outages(fleet.inventory.rollout.outage_timeout)
-        pacing = self._pacing(fleet, flags, max_failures)
+            cluster.wait_out_outages(rollout.outage_timeout)
+        pacing = Pacing(
+            parallel=flags.parallel or rollout.parallel,
+            per_cluster=rollout.per_cluster,
+            max_failures=max_failures,
+            timetable=Timetable.of(fleet.inventory, flags),
+            approved=flags.approved,
+            interactive=self._audience.interactive,
+            # Only an undo has no budget.
+            needs_proof=max_failures is not None,
+        )
         return await self._run(Runner(plan, drivers, last_look, pacing, fleet.emit, shard_link))
 
     def finish(self, code: ExitCode, errors: tuple[Problem, ...] = ()) -> ExitCode:
@@ -144,21 +154,6 @@ class Launcher:
             if not await self._control.answer():
                 return code
             self._announced = None
-
-    def _pacing(self, fleet: Fleet, flags: RolloutFlags, max_failures: int | None) -> Pacing:
-        inventory = fleet.inventory
-        return Pacing(
-            parallel=flags.parallel or inventory.rollout.parallel,
-            per_cluster=inventory.rollout.per_cluster,
-            max_failures=max_failures,
-            windows={cluster.name: cluster.windows for cluster in inventory.clusters},
-            schedule=inventory.schedule,
-            ignore_windows=flags.ignore_windows,
-            approved=flags.approved,
-            interactive=self._audience.interactive,
-            # Only an undo has no budget.
-            needs_proof=max_failures is not None,
-        )
 
     def _skip_all(self, why: Failure) -> None:
         targets, self._unstarted = self._unstarted, ()

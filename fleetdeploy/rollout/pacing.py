@@ -9,7 +9,8 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.operator_commands import Command
 from fleetdeploy.model.outcome import Outcome, State
-from fleetdeploy.model.rollout import CheckPlan, CheckReading, Schedule, Window
+from fleetdeploy.model.rollout import CheckPlan, CheckReading
+from fleetdeploy.rollout.windows import Timetable
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +21,7 @@ class Pacing:
     per_cluster: int
     max_failures: int | None
     """The failure budget of all shards together. None means that there is no limit."""
-    windows: Mapping[str, tuple[Window, ...]] = field(default_factory=dict)
-    """The maintenance windows, by the name of the cluster."""
-    schedule: Schedule = field(default_factory=Schedule)
-    ignore_windows: bool = False
+    timetable: Timetable = field(default_factory=Timetable)
     approved: frozenset[str] = frozenset()
     interactive: bool = False
     """Whether an operator is present. The run then waits for approvals and windows."""

@@ -11,7 +11,6 @@ from anyio.abc import TaskGroup
 
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Event, PaceChanged
-from fleetdeploy.model.operator_commands import Command
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Plan
 from fleetdeploy.model.reasons import Reason
@@ -99,9 +98,10 @@ class Runner:
         """The latest outcome of each target that has one."""
         return self._scheduler.outcomes
 
-    def send(self, command: Command) -> None:
-        """Pass an operator's command to the scheduler. To abort, cancel `run` instead."""
-        self._post(command)
+    def send(self, signal: p.Signal) -> None:
+        """Pass a command or a result to the scheduler. To abort, cancel `run` instead."""
+        self._inbox.append(signal)
+        self._arrived.set()
 
     def announce_abort(self) -> None:
         """Say that the run is aborting, since that can take some seconds."""
@@ -124,21 +124,17 @@ class Runner:
         try:
             async with anyio.create_task_group() as tasks:
                 if self._shard_link:
-                    await tasks.start(self._shard_link.exchange, self._post)
+                    await tasks.start(self._shard_link.exchange, self.send)
                 await anyio.lowlevel.checkpoint_if_cancelled()
                 while not (concluded := self._step(tasks)):
                     await self._wait()
                 tasks.cancel_scope.cancel()
         finally:
             if not concluded:
-                self._post(p.Interrupted())
+                self.send(p.Interrupted())
                 self._step(tasks)
             if self._shard_link:
                 await self._shard_link.leave(self._scheduler.standing)
-
-    def _post(self, signal: p.Signal) -> None:
-        self._inbox.append(signal)
-        self._arrived.set()
 
     def _step(self, tasks: TaskGroup) -> bool:
         """Give the scheduler the new signals, start what it asks for, and tell if it is done."""
@@ -191,10 +187,10 @@ class Runner:
     ) -> None:
         """Do some work on a target and post its signal. A bug fails that target, and no other."""
         try:
-            self._post(await work(target, *args))
+            self.send(await work(target, *args))
         except Exception as error:
             failure = limits.failure_of(error, target=target)
-            self._post(p.Finished(self._crashed(target, failure)))
+            self.send(p.Finished(self._crashed(target, failure)))
 
     def _crashed(self, target: str, failure: Failure) -> Outcome:
         return Outcome(target, self._actions[target], State.FAILED, failure=failure)
@@ -205,7 +201,7 @@ class Runner:
         except Exception as error:
             failure = limits.failure_of(error)
             doubted = tuple(self._crashed(target, failure) for target in targets)
-        self._post(p.Looked(doubted))
+        self.send(p.Looked(doubted))
 
     async def _drive(self, target: str) -> p.Finished:
         outcome = await self._drivers[target].drive()
@@ -233,16 +229,16 @@ class Runner:
                 reading = await self._soaker(run.check.targets[0]).run_check(run.check.name)
         except Exception as error:
             reading = check_readings.unknown(limits.failure_of(error).message)
-        self._post(p.Checked(run, reading))
+        self.send(p.Checked(run, reading))
 
     async def _record_proof(self, targets: tuple[str, ...]) -> None:
         async def record(target: str) -> None:
             try:
                 if failure := await self._soaker(target).record_proof():
-                    self._post(p.SoakFailed(target, failure))
+                    self.send(p.SoakFailed(target, failure))
             except Exception:
                 # A lost record only makes the next run repeat the soak and the checks.
                 log.exception("internal error", target=target)
 
         await for_each(targets, record, self._parallel)
-        self._post(p.ProofRecorded())
+        self.send(p.ProofRecorded())

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import count
 
 import anyio
 from anyio.abc import TaskStatus
@@ -15,14 +14,14 @@ from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import Event, Notice
-from fleetdeploy.model.objects import CONFIG_MAPS, Json
+from fleetdeploy.model.objects import CONFIG_MAPS
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.rollout import Shard
 from fleetdeploy.objects.managed_fields import FLEETDEPLOY
 from fleetdeploy.release.labels import MANAGED_BY
 from fleetdeploy.release.namespaces import create_namespace
 from fleetdeploy.rollout.pacing import Elsewhere, Standing
-from fleetdeploy.rollout.shard_reports import Ledger, ReceivedReport, Report
+from fleetdeploy.rollout.shard_reports import Ledger, Report
 from fleetdeploy.system.tasks import for_each
 
 _COPIES = 3
@@ -30,7 +29,6 @@ _COPIES = 3
 _READS_PER_SECOND = 20
 _HEARTBEAT = 10
 _DEADLINE = 10
-_LONGEST_TEXT = 500
 _KEY = "report.json"
 
 
@@ -52,12 +50,9 @@ class ShardLink:
         emit: Callable[[Event], None],
     ) -> None:
         """`kubes`, `waves` and `cluster_of` cover the whole selection, not just this shard."""
-        self._shard = shard
         self._kubes = kubes
         self._namespace = state_namespace
         self._name = f"fleetdeploy-shard-{_digest(name)}"
-        self._run = run
-        self._inputs = _digest(inputs, *(text for w in waves for text in _describe(w)))
         self._heartbeat = min(_HEARTBEAT, timeout / 4)
         self._emit = emit
 
@@ -76,8 +71,8 @@ class ShardLink:
         self._theirs = {cluster: index for cluster, index in posts.items() if index != shard.index}
         self._standing = Standing(first_waves.pop(shard.index, None))
         names = [wave.name for wave in waves]
-        self._ledger = Ledger(shard, run, self._inputs, names, first_waves, timeout)
-        self._serial = count()
+        inputs = _digest(inputs, *(text for wave in waves for text in _describe(wave)))
+        self._ledger = Ledger(shard, run, inputs, names, first_waves, timeout)
         self._news = {cluster: anyio.Event() for cluster in self._ours}
         self._warned: set[str] = set()
 
@@ -119,14 +114,14 @@ class ShardLink:
         """Read every report for the first time, unless that has been done."""
         if self._ledger.round or not self._ours:
             return
-        found: dict[str, ReceivedReport | None] = {}
+        found: dict[str, Report | None] = {}
 
         async def look(cluster: str) -> None:
             with suppress(FailureError, TimeoutError, ValidationError):
                 found[cluster] = await self._read(cluster)
 
         await for_each([*self._ours, *self._theirs], look)
-        self._ledger.join(found, _now())
+        self._ledger.join([report for report in found.values() if report], _now())
         for cluster in found.keys() & self._theirs:
             self._ledger.see(self._theirs[cluster], cluster, found[cluster])
 
@@ -149,14 +144,14 @@ class ShardLink:
             with anyio.move_on_after(self._heartbeat):
                 await self._news[cluster].wait()
 
-    async def _read(self, cluster: str) -> ReceivedReport | None:
+    async def _read(self, cluster: str) -> Report | None:
         kube = self._kubes[cluster]
         with anyio.fail_after(_DEADLINE):
             stored = await kube.get(CONFIG_MAPS, self._name, self._namespace)
         if stored is None:
             return None
         report = Report.model_validate_json(stored.get("data", {}).get(_KEY, ""))
-        return ReceivedReport(report, _now() - (kube.now() - report.written))
+        return report.model_copy(update={"written": _now() - (kube.now() - report.written)})
 
     async def _write(self, cluster: str) -> None:
         kube = self._kubes[cluster]
@@ -164,14 +159,23 @@ class ShardLink:
             # Shield the write, because a cancelled request could still arrive later, and overwrite
             # the final report.
             with anyio.fail_after(_DEADLINE, shield=True):
-                await self._store(kube, self._config_map(kube.now()))
+                await self._store(kube)
         except (FailureError, TimeoutError) as error:
             if cluster not in self._warned:
                 self._warned.add(cluster)
                 where = f"in the namespace {self._namespace} of {cluster}"
                 self._emit(Notice(f"cannot report to the other shards {where}: {_cause(error)}"))
 
-    async def _store(self, kube: Kube, body: Json) -> None:
+    async def _store(self, kube: Kube) -> None:
+        report = self._ledger.report(self._standing, kube.now())
+        labels = {MANAGED_BY: "fleetdeploy"}
+        body = {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": self._name, "namespace": self._namespace, "labels": labels},
+            "data": {_KEY: report.model_dump_json(by_alias=True)},
+        }
+
         async def apply() -> None:
             await kube.apply(CONFIG_MAPS, body, self._namespace, manager=FLEETDEPLOY, force=True)
 
@@ -182,30 +186,6 @@ class ShardLink:
                 raise
             await create_namespace(kube, {"metadata": {"name": self._namespace}})
             await apply()
-
-    def _config_map(self, now: datetime) -> Json:
-        report = Report(
-            run=self._run,
-            inputs=self._inputs,
-            shard=self._shard.index,
-            shards=self._shard.count,
-            round=self._ledger.round,
-            serial=next(self._serial),
-            written=now,
-            wave=self._standing.wave,
-            failures=self._standing.failures,
-            ending=self._standing.ending,
-            why=self._standing.why[:_LONGEST_TEXT],
-            halt=self._standing.halt,
-            evidence=self._standing.evidence,
-        )
-        labels = {MANAGED_BY: "fleetdeploy"}
-        return {
-            "apiVersion": "v1",
-            "kind": "ConfigMap",
-            "metadata": {"name": self._name, "namespace": self._namespace, "labels": labels},
-            "data": {_KEY: report.model_dump_json(by_alias=True)},
-        }
 
 
 def _describe(wave: WavePlan) -> list[str]:

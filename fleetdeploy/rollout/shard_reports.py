@@ -6,9 +6,10 @@ it is recent and of our round. The round is a number that rises each time a shar
 the reports of an earlier attempt from opening a wave or halting a retry.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
+from itertools import count
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
@@ -19,10 +20,11 @@ from fleetdeploy.model.outcome import State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Shard
 from fleetdeploy.model.text import duration
-from fleetdeploy.rollout.pacing import Elsewhere, Ending, Evidence, NotStarted
+from fleetdeploy.rollout.pacing import Elsewhere, Ending, Evidence, NotStarted, Standing
 
 _ALL_AGAIN = "Look at that shard's output, then run all shards again."
 _ENDED = {"stopped": "was stopped", "withdrawn": "withdrew"}
+_LONGEST_TEXT = 500
 _SEVERITY = {None: 0, State.DEFERRED: 1, State.SKIPPED: 2}
 
 
@@ -41,7 +43,7 @@ class Report(BaseModel):
     round: int
     serial: int
     written: AwareDatetime
-    """By the clock of the cluster that holds the report."""
+    """It is stored by the clock of its cluster, and converted to ours when it is read."""
     wave: str | None
     failures: int
     ending: Ending | None
@@ -50,17 +52,8 @@ class Report(BaseModel):
     evidence: tuple[Evidence, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class ReceivedReport:
-    """A report as it was read from a cluster."""
-
-    report: Report
-    written: datetime
-    """When it was written, by our own clock."""
-
-
 class Ledger:
-    """What one shard knows of the others."""
+    """Makes one shard's reports, and keeps what it knows of the other shards."""
 
     def __init__(
         self,
@@ -82,34 +75,49 @@ class Ledger:
         self._waves = list(waves)
         self._first_waves = dict(sorted(first_waves.items()))
         self._timeout = timedelta(seconds=timeout)
-        self._baseline: dict[str, Report | None] = {}
-        self._counted: dict[int, ReceivedReport] = {}
+        self._serials = count()
+        self._baseline: dict[str, object] = {}
+        self._counted: dict[int, Report] = {}
         self._doubts: dict[int, str] = {}
 
-    def join(self, found: Mapping[str, ReceivedReport | None], now: datetime) -> None:
+    def join(self, found: Collection[Report], now: datetime) -> None:
         """Choose our round, from the reports that all shards had stored when this shard started."""
         self._joined = now
-        received = [copy for copy in found.values() if copy]
-        reports = [copy.report for copy in received]
-        our_last = max((r.round for r in reports if r.shard == self._shard.index), default=0)
-        latest = max((report.round for report in reports), default=0)
-        recent = [copy.report.round for copy in received if self._is_recent_attempt(copy)]
+        our_last = max((r.round for r in found if r.shard == self._shard.index), default=0)
+        latest = max((report.round for report in found), default=0)
+        recent = [report.round for report in found if self._is_recent_attempt(report)]
         # Join a round that others have begun without us, or else begin the next.
         self.round = max((number for number in recent if number > our_last), default=latest + 1)
 
-    def see(self, peer: int, cluster: str, received: ReceivedReport | None) -> None:
+    def report(self, standing: Standing, now: datetime) -> Report:
+        """Return our next report."""
+        return Report(
+            run=self._run,
+            inputs=self._inputs,
+            shard=self._shard.index,
+            shards=self._shard.count,
+            round=self.round,
+            serial=next(self._serials),
+            written=now,
+            **asdict(replace(standing, why=standing.why[:_LONGEST_TEXT])),
+        )
+
+    def see(self, peer: int, cluster: str, report: Report | None) -> None:
         """Take in a cluster's copy of a peer's report, and count it if it is of this attempt."""
-        report = received.report if received else None
-        changed = self._baseline.setdefault(cluster, report) != report
+        version = report and (report.run, report.round, report.serial)
+        changed = self._baseline.setdefault(cluster, version) != version
         self._doubts.pop(peer, None)
-        if not received or not report:
+        if not report:
             return
+        of_our_round = report.round >= self.round and self._is_recent_attempt(report)
         if (report.shard, report.shards) != (peer, self._shard.count):
             self._doubts[peer] = f"{cluster} has a report of shard {report.shard}/{report.shards}"
         elif report.inputs != self._inputs:
             self._doubts[peer] = "its last report is about another chart, values or selection"
-        elif report.run == self._run or changed or self._is_of_our_round(received):
-            self._count(peer, received)
+        elif report.run == self._run or changed or of_our_round:
+            # One cluster's copy can lag behind another's.
+            known = self._counted.get(peer, report)
+            self._counted[peer] = max(known, report, key=lambda copy: (copy.round, copy.serial))
         else:
             self._doubts[peer] = f"its last report is from an earlier attempt, {report.run}"
 
@@ -122,7 +130,7 @@ class Ledger:
         not_started_by_wave: dict[str, NotStarted] = {}
         halt = None
         for peer, first in self._first_waves.items():
-            report = self._counted[peer].report if peer in self._counted else None
+            report = self._counted.get(peer)
             if report and report.ending in ("stopped", "withdrawn"):
                 halt = halt or _gave_up(report, report.ending, report.why)
             if report and report.halt:
@@ -135,45 +143,32 @@ class Ledger:
                 known = not_started_by_wave.get(later)
                 if known is None or _SEVERITY[not_started.state] > _SEVERITY[known.state]:
                     not_started_by_wave[later] = not_started
-        failures = sum(received.report.failures for received in self._counted.values())
+        failures = sum(report.failures for report in self._counted.values())
         return Elsewhere(failures, not_started_by_wave, halt, self._evidence_by_wave())
 
     def _evidence_by_wave(self) -> dict[str, list[Evidence]]:
-        evidence = [
-            found for received in self._counted.values() for found in received.report.evidence
-        ]
+        evidence = [found for report in self._counted.values() for found in report.evidence]
         by_wave = {
             wave: [found for found in evidence if found.wave in self._waves[:position]]
             for position, wave in enumerate(self._waves)
         }
         return {wave: earlier for wave, earlier in by_wave.items() if earlier}
 
-    def _is_of_our_round(self, received: ReceivedReport) -> bool:
-        return received.report.round >= self.round and self._is_recent_attempt(received)
-
-    def _is_recent_attempt(self, received: ReceivedReport) -> bool:
+    def _is_recent_attempt(self, report: Report) -> bool:
         """Tell whether a report from before this shard started can belong to the same attempt."""
-        report = received.report
         # A shard that ended with no failure may only have timed out while it waited for us.
         gave_up = report.ending in ("stopped", "halted") and not report.failures
-        recent = self._joined - received.written <= self._timeout
+        recent = self._joined - report.written <= self._timeout
         return report.inputs == self._inputs and recent and not gave_up
-
-    def _count(self, peer: int, received: ReceivedReport) -> None:
-        # One cluster's copy can lag behind another's.
-        known, new = self._counted.get(peer), received.report
-        if not known or (new.round, new.serial) > (known.report.round, known.report.serial):
-            self._counted[peer] = received
 
     def _not_started(self, peer: int, wave: str, now: datetime) -> NotStarted:
         name = f"shard {peer}/{self._shard.count}"
         known = self._counted.get(peer)
-        if known and known.report.ending == "deferred":
-            message = f"{name} is deferred, and {known.report.why}"
+        if known and known.ending == "deferred":
+            message = f"{name} is deferred, and {known.why}"
             return NotStarted(Failure(Reason.EARLIER_WAVE, message, _ALL_AGAIN), State.DEFERRED)
-        if known and known.report.ending:
-            report = known.report
-            return NotStarted(_gave_up(report, report.ending, report.why), State.SKIPPED)
+        if known and known.ending:
+            return NotStarted(_gave_up(known, known.ending, known.why), State.SKIPPED)
         heard = max(self._joined, known.written) if known else self._joined
         if now - heard < self._timeout:
             message = f"waits for {name} to finish wave {wave}"
@@ -184,6 +179,6 @@ class Ledger:
         return NotStarted(Failure(Reason.SHARD_SILENT, message + doubt, hint), State.SKIPPED)
 
 
-def _gave_up(report: Report, ending: Ending | None, why: str) -> Failure:
-    message = f"shard {report.shard}/{report.shards} {_ENDED.get(str(ending), 'halted')}"
+def _gave_up(report: Report, ending: Ending, why: str) -> Failure:
+    message = f"shard {report.shard}/{report.shards} {_ENDED.get(ending, 'halted')}"
     return Failure(Reason.NOT_STARTED, f"{message}: {why}" if why else message, _ALL_AGAIN)

@@ -1,50 +1,51 @@
-"""Opens each wave in turn, once it is approved and the wave before it is proven."""
+"""Opens each wave in turn, once it is approved and the waves before it are proven."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import takewhile
 
 from fleetdeploy.model import events as ev
+from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import State, foregone
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
-from fleetdeploy.rollout import outcomes
+from fleetdeploy.model.reasons import Reason
+from fleetdeploy.rollout.dispatch import Backlog, ClusterQueue
 from fleetdeploy.rollout.last_look_timing import LastLook
+from fleetdeploy.rollout.outcomes import STOPPED
 from fleetdeploy.rollout.pacing import Effect, Elsewhere, Evidence, Finished, NotStarted, Pacing
 from fleetdeploy.rollout.proving import Proving
-from fleetdeploy.rollout.queues import ClusterQueue
 
 
 class GatedWave:
-    """One wave in a rollout: its members, their queues, its approval and its proof."""
+    """One wave in a rollout: its members, their backlog, its approval and its proof."""
 
     def __init__(
-        self, plan: WavePlan, targets: Sequence[TargetPlan], do: Callable[[Effect], None]
+        self,
+        plan: WavePlan,
+        targets: Sequence[TargetPlan],
+        pacing: Pacing,
+        do: Callable[[Effect], None],
     ) -> None:
         """Leave out blocked and held targets, which neither delay the wave nor soak."""
         members = [target for target in targets if not foregone(target)]
+        self.plan = plan
         self.name = plan.name
-        self.requires = plan.requires
-        self.changing = {t.key for t in members if t.action not in (Action.NONE, Action.TEST)}
-        """The keys of the releases that the wave changes. Outside a stack, the only key is None."""
         self.members = {target.id: target for target in members}
-        self.changes, self.unchanged = ClusterQueue(), ClusterQueue()
-        """The members that wait for nothing but the wave's turn and a slot."""
-        self.open = False
+        self.unsettled = set(self.members)
+        """The members that have no outcome."""
+        self.backlog = Backlog(pacing.timetable, do)
         self.proving = Proving(plan, do)
-        self._needs_approval = plan.approve and any(t.action is not Action.NONE for t in members)
-        self._do = do
-        self._unsettled = set(self.members)
+        has_work = any(target.has_work for target in members)
+        self.approved = plan.name in pacing.approved or not (plan.approve and has_work)
+        self._changing = {t.key for t in members if t.action not in (Action.NONE, Action.TEST)}
+        """The keys of the releases that the wave changes. Outside a stack, the only key is None."""
         self._ids_by_key: dict[str | None, list[str]] = {}
         for target in targets:
             self._ids_by_key.setdefault(target.key, []).append(target.id)
         for target in members:
             if not target.waits_for:
-                self.queue_for(target).add(target)
-
-    @property
-    def settled(self) -> bool:
-        """Whether every member has an outcome."""
-        return not self._unsettled
+                self.backlog.queue_for(target).add(target)
 
     @property
     def evidence(self) -> list[Evidence]:
@@ -55,44 +56,42 @@ class GatedWave:
         """Tell whether any target of this release has passed all that the wave asks."""
         return any(map(self.proving.has_proven, self._ids_by_key[key]))
 
-    def arrive(self, pacing: Pacing, now: datetime) -> None:
-        """Begin the wave's turn: open it, or ask for approval if its changes need that."""
-        approved = self.open or self.name in pacing.approved
-        self.open = False
-        if approved or not self._needs_approval:
-            self.approve(now)
-        elif pacing.interactive:
-            self._do(ev.ApprovalRequested(self.name, at=now))
+    def unproven(self, earlier: Sequence[Evidence]) -> NotStarted | None:
+        """Return why the wave's changes cannot start, if an earlier wave has had no success.
 
-    def approve(self, now: datetime) -> None:
-        """Open the wave."""
-        if not self.open:
-            self.open = True
-            self._do(ev.WaveOpened(self.name, at=now))
-
-    def queue_for(self, target: TargetPlan) -> ClusterQueue:
-        """Return the queue in which a member waits to start."""
-        return self.unchanged if target.action is Action.NONE else self.changes
+        Each earlier wave needs a target that is healthy, and has passed its soak and checks. In a
+        stack, it needs such a target for each of its releases that this wave changes.
+        """
+        if not self._changing:
+            return None
+        proven = {(found.wave, found.key) for found in earlier if found.proven}
+        waves_with_proof = {wave for wave, _ in proven}
+        for wave, key, _ in earlier:
+            if wave not in waves_with_proof:
+                message = f"no target of wave {wave} has succeeded"
+            elif key in self._changing and (wave, key) not in proven:
+                message = f"the release {key} has succeeded nowhere in wave {wave}"
+            else:
+                continue
+            if wave == self.plan.requires:
+                hint = "Run that wave until it succeeds, and then this one."
+                return NotStarted(Failure(Reason.REQUIREMENT_UNMET, message, hint), State.BLOCKED)
+            hint = "Bring one of that wave's targets back, or select the later waves alone."
+            return NotStarted(Failure(Reason.WAVE_UNPROVEN, message, hint), State.SKIPPED)
+        return None
 
     def settle(self, finished: Finished) -> None:
         """Note a member's outcome. One that succeeded goes on to the soak and the checks."""
         target = finished.outcome.target
-        if target in self.members:
-            self._unsettled.discard(target)
-            self.proving.healthy.pop(target, None)
-            if finished.outcome.state.succeeded:
-                self.proving.admit(target, finished.passed)
+        self.unsettled.discard(target)
+        self.proving.healthy.pop(target, None)
+        if finished.outcome.state.succeeded:
+            self.proving.admit(target, finished.passed)
 
     def unsettle(self, target: str) -> None:
         """Take back a member's outcome, so that the wave waits for another."""
-        if target in self.members:
-            self._unsettled.add(target)
-            self.proving.healthy.pop(target, None)
-
-    def start_over(self, target: str) -> None:
-        """Take back a member's outcome, and end the soak and the checks."""
-        self.unsettle(target)
-        self.proving.end()
+        self.unsettled.add(target)
+        self.proving.healthy.pop(target, None)
 
 
 class WaveSequence:
@@ -102,25 +101,25 @@ class WaveSequence:
         self, plan: Plan, pacing: Pacing, last_look: LastLook, do: Callable[[Effect], None]
     ) -> None:
         self.current: GatedWave | None = None
+        self.cleared = False
+        """Whether the earlier waves were checked again, so that this wave's changes may start."""
         self.elsewhere = Elsewhere()
         targets = {target.id: target for target in plan.targets}
         self._waves = [
-            GatedWave(wave, [targets[name] for name in wave.targets if name in targets], do)
+            GatedWave(wave, [targets[name] for name in wave.targets if name in targets], pacing, do)
             for wave in plan.waves
         ]
         self._index = {name: n for n, wave in enumerate(self._waves) for name in wave.members}
         self._finished = 0
-        self.cleared = False
-        """Whether the earlier waves were checked again, so that this wave's changes may start."""
         self._awaited: NotStarted | None = None
         self._pacing = pacing
         self._last_look = last_look
         self._do = do
 
     @property
-    def unfinished(self) -> str | None:
-        """The name of the first wave that has not finished."""
-        return self._waves[self._finished].name if self._finished < len(self._waves) else None
+    def unfinished(self) -> GatedWave | None:
+        """The first wave that has not finished."""
+        return self._waves[self._finished] if self._finished < len(self._waves) else None
 
     @property
     def evidence(self) -> tuple[Evidence, ...]:
@@ -130,14 +129,12 @@ class WaveSequence:
     @property
     def shut(self) -> NotStarted | None:
         """Why the next wave cannot open: a shard is behind, or an earlier wave is unproven."""
-        if not self.unfinished:
+        if not (wave := self.unfinished):
             return None
-        wave = self._waves[self._finished]
         awaited = self.elsewhere.not_started_by_wave.get(wave.name)
         if awaited or not self._pacing.needs_proof:
             return awaited
-        theirs = self.elsewhere.evidence_by_wave.get(wave.name, ())
-        return outcomes.unproven([*self.evidence, *theirs], wave.changing, wave.requires)
+        return wave.unproven([*self.evidence, *self.elsewhere.evidence_by_wave.get(wave.name, ())])
 
     @property
     def recording(self) -> bool:
@@ -147,7 +144,7 @@ class WaveSequence:
     @property
     def owes_checks(self) -> bool:
         """Whether a wave whose targets have all ended still has checks to run."""
-        settled = takewhile(lambda wave: wave.settled, self._waves[self._finished :])
+        settled = takewhile(lambda wave: not wave.unsettled, self._waves[self._finished :])
         return any(wave.proving.owes_checks for wave in settled)
 
     def recorded(self) -> None:
@@ -159,13 +156,18 @@ class WaveSequence:
         """Return the wave of which a target is a member."""
         return self._waves[self._index[target]]
 
+    def approve(self, name: str) -> None:
+        """Open the current wave, if it is the one that the operator has approved."""
+        if self.current and self.current.name == name and not self.current.approved:
+            self.current.approved = True
+            self._do(ev.WaveOpened(name))
+
     def advance(self, now: datetime, *, stopped: bool) -> None:
         """Open and finish the waves in order, until one of them has to wait."""
-        while self.unfinished:
+        while wave := self.unfinished:
             if not (self.current or stopped):
-                self.current = self._enter(now)
-            wave = self.current
-            if not (wave and wave.open):
+                self._enter(wave)
+            if not (self.current and wave.approved):
                 return
             # An approval or another shard may have taken long, so look at the earlier waves again.
             if not self.cleared and self._last_look.passes(now):
@@ -173,30 +175,25 @@ class WaveSequence:
                     self.current = None
                     return
                 self.cleared = True
-            if not (self.cleared and wave.settled and wave.proving.passes(now, stopped=stopped)):
+            if not self.cleared or wave.unsettled:
                 return
-            if not self._last_look.passes(now):
+            if not (wave.proving.passes(now, stopped=stopped) and self._last_look.passes(now)):
                 return
-            self._do(ev.WaveFinished(wave.name, at=now))
+            self._do(ev.WaveFinished(wave.name))
             self._move_to(self._finished + 1)
 
-    def retry(self, target: str) -> None:
-        """Take back a target's outcome for a retry.
+    def take_back(self, target: str, *, retry: bool) -> None:
+        """Take back a target's outcome, end its wave's soak and checks, and reopen that wave.
 
-        A finished wave reopens if it has checks, or if the target's release has succeeded nowhere
-        in it.
+        For a `retry`, a finished wave reopens only if it has checks, or if the target's release has
+        succeeded nowhere in it.
         """
         wave = self.of(target)
         lacks_proof = self._pacing.needs_proof and not wave.proves(wave.members[target].key)
-        if wave.proving.has_checks or lacks_proof:
-            self.return_to(target)
-        else:
-            wave.start_over(target)
-
-    def return_to(self, target: str) -> None:
-        """Take back a target's outcome, and reopen its wave if the wave has finished."""
-        self.of(target).start_over(target)
-        if self._index[target] < self._finished:
+        wave.unsettle(target)
+        wave.proving.end()
+        reopens = not retry or wave.plan.checks or lacks_proof
+        if reopens and self._index[target] < self._finished:
             if self.current:
                 self.current.proving.end()
             self._move_to(self._index[target])
@@ -207,24 +204,27 @@ class WaveSequence:
         if not (wave and target.id in wave.members):
             return self.why_later_not_started(retries)
         if target.action is not Action.NONE:
-            if not wave.open:
-                return outcomes.awaiting_approval(wave.name)
-            if closed := wave.changes.parked.get(target.cluster):
+            if not wave.approved:
+                return NotStarted(_needs_approval(wave.name), State.DEFERRED)
+            if closed := wave.backlog.changes.parked.get(target.cluster):
                 return NotStarted(closed.why, State.DEFERRED)
-        return outcomes.STOPPED
+        return STOPPED
 
     def why_later_not_started(self, retries: ClusterQueue) -> NotStarted:
         """Say why the waves after the current one have not started."""
         if not (wave := self.current):
             not_started = self.shut
-            return not_started if not_started and not_started.state else outcomes.STOPPED
-        if not wave.open:
-            return outcomes.behind(wave.name, outcomes.awaiting_approval(wave.name).why)
-        if closures := [*wave.changes.parked.values(), *retries.parked.values()]:
-            return outcomes.behind(wave.name, closures[0].why)
-        if wave.settled and wave.proving.has_nothing_to_check:
-            return outcomes.nothing_to_check(wave.name)
-        return outcomes.STOPPED
+            return not_started if not_started and not_started.state else STOPPED
+        closures = [*wave.backlog.changes.parked.values(), *retries.parked.values()]
+        if closures or not wave.approved:
+            cause = closures[0].why if wave.approved else _needs_approval(wave.name)
+            message = f"waits for wave {wave.name}: {cause.message}"
+            return NotStarted(Failure(Reason.EARLIER_WAVE, message, cause.hint), State.DEFERRED)
+        if not wave.unsettled and wave.proving.has_nothing_to_check:
+            message = f"wave {wave.name} has no healthy target for its checks to judge"
+            hint = "Bring one of its targets back, or select the later waves alone."
+            return NotStarted(Failure(Reason.CHECK_UNKNOWN, message, hint), State.SKIPPED)
+        return STOPPED
 
     def _move_to(self, position: int) -> None:
         """Make the wave at this position the next one to be entered."""
@@ -232,12 +232,20 @@ class WaveSequence:
         self.current = None
         self.cleared = False
 
-    def _enter(self, now: datetime) -> GatedWave | None:
-        wave = self._waves[self._finished]
+    def _enter(self, wave: GatedWave) -> None:
+        """Give a wave its turn, unless it is shut: open it, or ask for its approval."""
         if not_started := self.shut:
             if not_started.state is None and not_started != self._awaited:
-                self._do(ev.Notice(f"wave {wave.name} {not_started.why.message}", "info", at=now))
+                self._do(ev.Notice(f"wave {wave.name} {not_started.why.message}", "info"))
             self._awaited = not_started
-            return None
-        wave.arrive(self._pacing, now)
-        return wave
+            return
+        self.current = wave
+        if wave.approved:
+            self._do(ev.WaveOpened(wave.name))
+        elif self._pacing.interactive:
+            self._do(ev.ApprovalRequested(wave.name))
+
+
+def _needs_approval(wave: str) -> Failure:
+    hint = f"Run again with --approve {shlex.quote(wave)}."
+    return Failure(Reason.AWAITING_APPROVAL, f"wave {wave} needs approval", hint)

@@ -24,8 +24,9 @@ from fleetdeploy.inventory.includes import read_checked
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.model.events import Event, decode_event
 from fleetdeploy.model.outcome import ExitCode
+from fleetdeploy.rollout.windows import Timetable
 from fleetdeploy.schedule import next_run
-from fleetdeploy.schedule.next_run import Firing, Timetable
+from fleetdeploy.schedule.next_run import Firing
 from fleetdeploy.schedule.state import Busy, ScheduleState
 from fleetdeploy.system.signals import stop_signals
 

@@ -1,6 +1,6 @@
 """Decides when `schedule` starts a run. It reads no clock, as all times are passed in."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
@@ -8,21 +8,12 @@ from typing import Literal
 from fleetdeploy.inventory.cron import next_firing
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.rollout import Schedule, Window
-from fleetdeploy.rollout.windows import next_open
+from fleetdeploy.model.rollout import Schedule
+from fleetdeploy.rollout.windows import Timetable, next_open
 
 # If the clock is set back by less than this, firings are not repeated. After a larger jump, the
 # stored time is taken to be wrong and is reset.
 _WRONG_CLOCK = timedelta(days=1)
-
-
-@dataclass(frozen=True, slots=True)
-class Timetable:
-    """An inventory's schedule, and the windows of its clusters."""
-
-    schedule: Schedule
-    windows: Mapping[str, tuple[Window, ...]]
-    """The windows of each cluster."""
 
 
 @dataclass(frozen=True, slots=True)

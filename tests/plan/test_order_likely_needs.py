@@ -29,6 +29,17 @@ CASES = {
         [release("x/store", contains=WIDGETS), release("x/manager", 1, operates=WIDGETS)],
         {"x/store": ("x/manager",)},
     ),
+    "only the operator in its own namespace, if each has one": (
+        [
+            *(release(f"{tenant}/store", contains=WIDGETS) for tenant in "xyz"),
+            *(release(f"{tenant}/manager", 1, operates=WIDGETS) for tenant in "xy"),
+        ],
+        {
+            "x/store": ("x/manager",),
+            "y/store": ("y/manager",),
+            "z/store": ("x/manager", "y/manager"),
+        },
+    ),
     "else the newer one first, within a namespace": (
         [release("x/new", 1), release("x/old"), release("y/other", 2)],
         {"x/new": ("x/old",)},

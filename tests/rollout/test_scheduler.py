@@ -1,17 +1,21 @@
 """On virtual time. A target takes 10 s unless its fate says otherwise."""
 
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.fleet import Cluster, InClusterAccess, Inventory
 from fleetdeploy.model.operator_commands import Approve, Pause, Resume, Retry, Stop
+from fleetdeploy.model.options import RolloutFlags
 from fleetdeploy.model.outcome import State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Window
 from fleetdeploy.rollout.pacing import Elsewhere, Interrupted, NotStarted, RecordProof, Standing
 from fleetdeploy.rollout.proving import Proving
+from fleetdeploy.rollout.windows import Timetable
 from tests.support.simulation import START, Fate, Simulation, plan_of
 
 STAGED = {"canary": ["a/1", "a/2"], "rest": ["b/1", "b/2"]}
@@ -158,8 +162,10 @@ def test_a_window_is_checked_when_each_target_starts():
 
 
 def test_an_operator_waits_for_the_window_or_ignores_it_or_leaves():
-    def staged(**pacing):
-        return Simulation(plan_of(STAGED), windows=IN_AN_HOUR, interactive=True, **pacing)
+    def staged(**flags):
+        inventory = Inventory(Path(), None, (Cluster("a", InClusterAccess(), IN_AN_HOUR["a"]),), ())
+        timetable = Timetable.of(inventory, RolloutFlags(**flags))
+        return Simulation(plan_of(STAGED), timetable=timetable, interactive=True)
 
     assert staged().play().started["a/1"] == 3600
     assert staged(ignore_windows=True).play().started["a/1"] == 0

@@ -153,7 +153,7 @@ def test_a_change_starts_only_when_budget_window_approval_and_operator_allow(run
                 if target.action is not Action.NONE:
                     assert target.wave not in gated
                     assert name in failed or budget is None or len(failed) <= budget
-                    assert target.cluster not in run.pacing.windows or now % 120 < 30
+                    assert target.cluster not in run.pacing.timetable.windows or now % 120 < 30
 
 
 @many

@@ -8,7 +8,7 @@ from fleetdeploy.model.outcome import State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Shard
 from fleetdeploy.rollout.pacing import Elsewhere, Evidence
-from fleetdeploy.rollout.shard_reports import Ledger, ReceivedReport, Report
+from fleetdeploy.rollout.shard_reports import Ledger, Report
 
 START = datetime(2027, 1, 5, tzinfo=UTC)
 TIMEOUT = 600
@@ -23,12 +23,12 @@ def at(seconds):
 def received(written=-5, **fields):
     usual = {"run": "theirs", "inputs": "v1", "shard": 0, "shards": 2, "round": 1, "serial": 0}
     running = {"wave": "canary", "failures": 0, "ending": None, "why": ""}
-    return ReceivedReport(Report(**usual | running | fields, written=at(written)), at(written))
+    return Report(**usual | running | fields, written=at(written))
 
 
 def joined(theirs=None, ours=None):
     ledger = Ledger(Shard(1, 2), "ours", "v1", ["canary", "rest"], {0: "canary"}, TIMEOUT)
-    ledger.join({"east": theirs, "west": ours}, START)
+    ledger.join([report for report in (theirs, ours) if report], START)
     ledger.see(0, "east", theirs)
     return ledger
 
@@ -74,8 +74,8 @@ def test_a_run_id_that_was_left_set_does_not_vouch_for_other_inputs(result):
 
 def test_evidence_is_stored_and_counts_for_later_waves_only():
     evidence = (Evidence("canary", None, proven=False), Evidence("rest", None, proven=True))
-    stored = received(evidence=evidence, **PASSED).report.model_dump_json(by_alias=True)
-    ledger = joined(ReceivedReport(Report.model_validate_json(stored), at(-5)))
+    stored = received(evidence=evidence, **PASSED).model_dump_json(by_alias=True)
+    ledger = joined(Report.model_validate_json(stored))
     assert ledger.elsewhere(at(1)).evidence_by_wave == {"rest": [evidence[0]]}
 
 

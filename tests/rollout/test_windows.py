@@ -4,7 +4,7 @@ import pytest
 
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Freeze, Schedule, Window
-from fleetdeploy.rollout.windows import closure, next_open
+from fleetdeploy.rollout.windows import Timetable, next_open
 
 at = datetime.fromisoformat
 NIGHTLY = Window("0 22 * * *", 4 * 3600, "Europe/Berlin")
@@ -51,6 +51,10 @@ def test_a_window_opens_part_way_when_the_last_of_adjoining_freezes_ends():
     freezes = (Freeze(date(2028, 1, 4), date(2028, 1, 5)), YEAR_END)
     schedule = Schedule(timezone="Europe/Berlin", freezes=freezes)
     assert next_open([NIGHTLY], schedule, at("2027-12-24T12:00Z")) == at("2028-01-06T00:00+01:00")
+
+
+def closure(cluster, windows, schedule, now):
+    return Timetable(schedule, {cluster: windows}).closure(cluster, now)
 
 
 def test_a_closure_says_why_and_until_when():

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fleetdeploy.model.rollout import Freeze, Schedule, Window
+from fleetdeploy.rollout.windows import Timetable
 from fleetdeploy.schedule import next_run
-from fleetdeploy.schedule.next_run import Timetable
 from tests.support import streams
 
 NIGHTLY = Timetable(Schedule("30 2 * * *", "Europe/Berlin"), {})

@@ -22,6 +22,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import CheckReading, Result
 from fleetdeploy.rollout import pacing as p
 from fleetdeploy.rollout.scheduler import Scheduler
+from fleetdeploy.rollout.windows import Timetable
 
 START = datetime(2027, 1, 5, 12, tzinfo=UTC)
 CRASH = Failure(Reason.CRASH_LOOP, "it crashes")
@@ -65,9 +66,10 @@ def plan_of(waves, unchanged=(), blocked=(), soak=None, approve=(), waits_for=No
 
 
 class Simulation:
-    def __init__(self, plan, fates=None, results=None, **pacing):
+    def __init__(self, plan, fates=None, results=None, windows=None, **pacing):
         """`results` are by a check's name and first target, such as "pass fail". The last stays."""
         self.plan = plan
+        pacing.setdefault("timetable", Timetable(windows=windows or {}))
         self.pacing = replace(p.Pacing(parallel=4, per_cluster=4, max_failures=0), **pacing)
         self.scheduler = Scheduler(plan, self.pacing)
         self.now = self.look_takes = 0

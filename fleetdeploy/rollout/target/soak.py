@@ -56,10 +56,8 @@ class SoakingReconciler(Reconciler):
 
     async def run_check(self, name: str) -> CheckReading:
         """Run the check of this name that judges the target."""
-        target, waves = self.run.planned.target, self.run.fleet.inventory.rollout.waves
-        checks = (check for wave in waves for check in wave.checks if check.plan.name == name)
-        check = next(candidate for candidate in checks if target.id in candidate.plan.targets)
-        return await run_check(check, target.cluster.workdir)
+        target = self.run.planned.target
+        return await run_check(self.run.fleet.checks[name, target.id], target.cluster.workdir)
 
     async def record_proof(self) -> Failure | None:
         """Record that the revision has passed its soak and its checks.

@@ -13,7 +13,7 @@ from fleetdeploy.plan.required_waves import Gate
 from fleetdeploy.rollout.target.attempt import Attempt, Placement
 from fleetdeploy.rollout.target.context import Context, under_lock
 from fleetdeploy.rollout.target.progress import Progress
-from fleetdeploy.rollout.windows import closure
+from fleetdeploy.rollout.windows import Timetable
 
 
 class TargetRun:
@@ -54,10 +54,8 @@ class TargetRun:
 
         The scheduler does not check this for an unchanged target, which may still need to write.
         """
-        inventory, name = self.fleet.inventory, self.planned.cluster.name
-        windows = next(cluster.windows for cluster in inventory.clusters if cluster.name == name)
-        closed = closure(name, windows, inventory.schedule, datetime.now(UTC))
-        return self.options.rollout.ignore_windows or not closed
+        timetable = Timetable.of(self.fleet.inventory, self.options.rollout)
+        return not timetable.closure(self.planned.cluster.name, datetime.now(UTC))
 
     async def record_health(self, context: Context, revision: Revision) -> None:
         """Record that a revision has been seen healthy. The caller has ruled out manual edits."""
