@@ -14,7 +14,6 @@ from fleetdeploy.inventory.requirements import Requirements
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import InClusterAccess, Inventory, KubeconfigAccess
 from fleetdeploy.model.objects import Json
-from fleetdeploy.model.rollout import Schedule
 
 MOUNT = "/etc/fleetdeploy"
 HOME = "/home/fleetdeploy"
@@ -24,42 +23,87 @@ KUBECONFIG = "kubeconfig"
 _MOST_BYTES = 2**20
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffd-\uffff]")
 
-
-@dataclass(frozen=True, slots=True)
-class Packed:
-    """A file or a folder that is embedded in the exported ConfigMap."""
-
-    contents: Mapping[str, bytes] = field(repr=False)
-    """Each file's bytes, by its path in the folder. For a single file, the path is empty."""
-    executable: bool = False
+_Files = Mapping[str, bytes]
+"""The files of a folder by their paths in it. A single file has the empty path."""
 
 
 @dataclass(frozen=True, slots=True)
 class Bundle:
-    """All that a pod needs to run an inventory.
+    """All that a pod needs to run an inventory, and where its files appear in the pod."""
 
-    Files go by their names in the inventory: relative to it, absolute, or starting with `~/`.
-    """
+    inventory: Inventory
+    requirements: Requirements
+    inventory_path: str
+    """The inventory's path in the pod."""
+    contents: Json = field(repr=False)
+    """The ConfigMap's `data` and `binaryData`."""
+    items: list[Json]
+    """The path in the volume of each key of the ConfigMap."""
+    secret_items: list[Json]
+    """The path in the volume of each key of the Secret."""
+    secret_files: dict[str, Path]
+    """The local file for each key of the Secret. The files are not read, and need not exist."""
+    elsewhere: dict[str, str]
+    """The extra mounts for absolute and `~/` paths: each `subPath`, by its `mountPath`."""
 
-    inventory: str
-    """The name of the inventory's file, which is also a key of `packed`."""
-    packed: Mapping[str, Packed]
-    secret_files: Mapping[str, Path]
-    """The local path of each secret file. The files are not read, and need not exist."""
-    secret_variables: frozenset[str]
-    variables: Mapping[str, str]
-    """The variables in names and paths, with the values that the pod must have too."""
-    programs: frozenset[str]
-    """What the image must hold besides fleetdeploy and Helm."""
-    default_kubeconfig: bool
-    in_cluster: bool
-    schedule: Schedule
+    @property
+    def in_cluster(self) -> bool:
+        """Whether the pod deploys to its own cluster."""
+        return any(cluster.access == InClusterAccess() for cluster in self.inventory.clusters)
+
+    @property
+    def default_kubeconfig(self) -> bool:
+        """Whether a cluster is reached through the user's own kubeconfig."""
+        accesses = (cluster.access for cluster in self.inventory.clusters)
+        return any(isinstance(a, KubeconfigAccess) and not (a.files or a.printed) for a in accesses)
 
 
 def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
-    """Read the inventory's files and local charts. Raises InputError."""
+    """Read the inventory's files, and give each a key and a path. Raises InputError."""
+    _check_portable(inventory, requirements)
+    own_name = f"./{inventory.path.name}"
+    plain, secret = {own_name: inventory.path, **requirements.files}, requirements.secret_files
+    packed = dict(pair for name, path in plain.items() for pair in _read(name, path))
+    folder = PurePosixPath(os.path.normpath(inventory.path.parent))
+    places, elsewhere = _places(sorted({*packed, *secret}), folder)
+    files = {
+        posixpath.normpath(f"{places[name]}/{below}"): content
+        for name in packed
+        for below, content in packed[name].items()
+    }
+    for name in secret:
+        if places[name] in files:
+            cause = f"{name} is secret, and lies in the chart, which would put it in a ConfigMap"
+            raise InputError(Problem(cause, "Move it, or list it in the chart's .helmignore."))
+    _check_size({path: len(content) for path, content in files.items()})
+
+    programs = {places[name] for name, path in plain.items() if os.access(path, os.X_OK)}
+    contents: Json = {}
+    items = []
+    for path, key in _keys(files, ()).items():
+        if _NOT_TEXT.search(text := files[path].decode(errors="replace")):
+            contents.setdefault("binaryData", {})[key] = base64.b64encode(files[path]).decode()
+        else:
+            contents.setdefault("data", {})[key] = text
+        items.append({"key": key, "path": path, **({"mode": 0o555} if path in programs else {})})
+
+    reserved = {*requirements.secret_variables, KUBECONFIG}
+    secret_keys = _keys((places[name] for name in secret), reserved)
+    return Bundle(
+        inventory=inventory,
+        requirements=requirements,
+        inventory_path=f"{MOUNT}/{places[own_name]}",
+        contents=contents,
+        items=items,
+        secret_items=[{"key": key, "path": path} for path, key in secret_keys.items()],
+        secret_files={secret_keys[places[name]]: secret[name] for name in sorted(secret)},
+        elsewhere=elsewhere,
+    )
+
+
+def _check_portable(inventory: Inventory, requirements: Requirements) -> None:
+    """Refuse the chart aliases and the names of variables that would not work in a pod."""
     charts = {target.chart for target in inventory.targets}
-    accesses = [cluster.access for cluster in inventory.clusters]
     if aliases := sorted(chart.location for chart in charts if chart.kind == "alias"):
         cause = f"a pod does not know the repository alias in {aliases[0]}"
         raise InputError(Problem(cause, "Give the chart as `repo` with `name`."))
@@ -67,40 +111,23 @@ def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             cause = f"{name!r} is not a portable name for an environment variable"
             raise InputError(Problem(cause, "Use letters, digits and _."))
-    own_name = f"./{inventory.path.name}"
-    packed = {own_name: _file(inventory.path)}
-    for name, path in requirements.files.items():
-        if os.path.isfile(path / "Chart.yaml"):  # noqa: PTH113
-            packed |= _charts(name, path, ())
-        else:
-            packed[name] = _file(path)
-    return Bundle(
-        inventory=own_name,
-        packed=packed,
-        secret_files=requirements.secret_files,
-        secret_variables=frozenset(requirements.secret_variables),
-        variables=requirements.variables,
-        programs=frozenset(requirements.programs),
-        default_kubeconfig=any(
-            isinstance(a, KubeconfigAccess) and not (a.files or a.printed) for a in accesses
-        ),
-        in_cluster=InClusterAccess() in accesses,
-        schedule=inventory.schedule,
-    )
 
 
-def _file(path: Path) -> Packed:
+def _read(name: str, path: Path) -> Iterable[tuple[str, _Files]]:
+    """Read a file, or a chart's folder with its local dependencies."""
+    if os.path.isfile(path / "Chart.yaml"):  # noqa: PTH113
+        return _charts(name, path, ())
     try:
-        return Packed({"": path.read_bytes()}, os.access(path, os.X_OK))
+        return [(name, {"": path.read_bytes()})]
     except OSError as error:
         hint = "Paths in an inventory are relative to the inventory's folder."
         raise InputError(Problem(f"cannot read {path}: {error.strerror}", hint)) from None
 
 
-def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, Packed]]:
-    """Pack a chart, and the charts that it or its subcharts name with file://."""
+def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, _Files]]:
+    """Read a chart, and the charts that it or its subcharts name with file://."""
     files = read_folder(folder)
-    yield name, Packed(files)
+    yield name, files
     above = (*above, folder.resolve())
     for chart in (path for path in files if re.fullmatch(r"(charts/[^/]+/)*Chart\.yaml", path)):
         inside = chart.removesuffix("Chart.yaml")
@@ -113,60 +140,8 @@ def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[
                     yield from _charts(posixpath.normpath(posixpath.join(name, step)), path, above)
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
-    """Where a bundle's files are kept, and where they appear in the pod."""
-
-    inventory: str
-    """The inventory's path in the pod."""
-    contents: Json
-    """The ConfigMap's `data` and `binaryData`."""
-    items: list[Json]
-    """The path in the volume of each key of the ConfigMap."""
-    secret_keys: dict[str, str]
-    """The key in the Secret of each secret file, by its name in the inventory."""
-    secret_items: list[Json]
-    elsewhere: dict[str, str]
-    """The extra mounts for absolute and `~/` paths: each `subPath`, by its `mountPath`."""
-
-
-def lay_out(bundle: Bundle, folder: PurePosixPath) -> Layout:
-    """Give each file a key and a path. `folder` is the inventory's own. Raises InputError."""
-    names = sorted({*bundle.packed, *bundle.secret_files})
-    places, elsewhere = _places(names, folder)
-    files = {
-        posixpath.normpath(f"{places[name]}/{below}"): (content, packed.executable)
-        for name, packed in bundle.packed.items()
-        for below, content in packed.contents.items()
-    }
-    for name in bundle.secret_files:
-        if places[name] in files:
-            cause = f"{name} is secret, and lies in the chart, which would put it in a ConfigMap"
-            raise InputError(Problem(cause, "Move it, or list it in the chart's .helmignore."))
-    _check_size({path: len(content) for path, (content, _) in files.items()})
-
-    contents: Json = {}
-    items = []
-    for path, key in _keys(files, ()).items():
-        content, executable = files[path]
-        if _NOT_TEXT.search(text := content.decode(errors="replace")):
-            contents.setdefault("binaryData", {})[key] = base64.b64encode(content).decode()
-        else:
-            contents.setdefault("data", {})[key] = text
-        items.append({"key": key, "path": path, **({"mode": 0o555} if executable else {})})
-
-    taken = {*bundle.secret_variables, KUBECONFIG}
-    keys = _keys((places[name] for name in bundle.secret_files), taken)
-    secret_items = [{"key": key, "path": path} for path, key in keys.items()]
-    if bundle.default_kubeconfig:
-        secret_items.append({"key": KUBECONFIG, "path": KUBECONFIG})
-    secret_keys = {name: keys[places[name]] for name in sorted(bundle.secret_files)}
-    inventory = f"{MOUNT}/{places[bundle.inventory]}"
-    return Layout(inventory, contents, items, secret_keys, secret_items, elsewhere)
-
-
 def _places(names: list[str], folder: PurePosixPath) -> tuple[dict[str, str], dict[str, str]]:
-    """Return each name's path in the volume, and the extra mounts for `Layout.elsewhere`."""
+    """Return each name's path in the volume, and the extra mounts for `Bundle.elsewhere`."""
     # The files go below `files/`. Otherwise a chart in the inventory's own folder would contain the
     # `..data` links that the kubelet puts at the root of the volume.
     climb = max(PurePosixPath(name).parts.count("..") for name in names)

@@ -3,13 +3,13 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from shlex import quote
 
 import yaml
 
-from fleetdeploy.export.bundle import HOME, KUBECONFIG, MOUNT, Bundle, Layout
+from fleetdeploy.export.bundle import HOME, KUBECONFIG, MOUNT, Bundle
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
@@ -39,24 +39,25 @@ class JobOptions:
     """Whether the pod names its user. OpenShift refuses that, as it assigns the ids itself."""
 
 
-def manifests(bundle: Bundle, layout: Layout, options: JobOptions) -> list[Json]:
+def _manifests(bundle: Bundle, options: JobOptions) -> list[Json]:
     """Return the objects to apply, with the Job or the CronJob last. Raises InputError."""
     # The ConfigMap is named after its contents, so that a running Job keeps its own files.
-    files = f"{options.name}-{_digest(layout.contents)}"
+    files = f"{options.name}-{_digest(bundle.contents)}"
     objects = [
         _object("v1", "ServiceAccount", options.name, options),
-        _object("v1", "ConfigMap", files, options, immutable=True, **layout.contents),
+        _object("v1", "ConfigMap", files, options, immutable=True, **bundle.contents),
     ]
     if bundle.in_cluster:
         objects.append(_binding(options))
-    job = _job(_pod(bundle, layout, options, files), options)
-    if bundle.schedule.cron is None:
+    job = _job(_pod(bundle, options, files), options)
+    schedule = bundle.inventory.schedule
+    if schedule.cron is None:
         # A Job's pod template is immutable, so a changed export must create a new Job.
         name = f"{options.name}-{_digest(job)}"
         return [*objects, _object("batch/v1", "Job", name, options, spec=job)]
     spec = {
-        "schedule": _schedule(bundle.schedule.cron),
-        "timeZone": bundle.schedule.timezone,
+        "schedule": _schedule(schedule.cron),
+        "timeZone": schedule.timezone,
         "concurrencyPolicy": "Forbid",
         "failedJobsHistoryLimit": 3,
         "jobTemplate": {"metadata": {"labels": _labels(options)}, "spec": job},
@@ -88,22 +89,25 @@ def _job(pod: Json, options: JobOptions) -> Json:
     }
 
 
-def _pod(bundle: Bundle, layout: Layout, options: JobOptions, files: str) -> Json:
-    sources = [{"configMap": {"name": files, "items": layout.items}}]
-    if layout.secret_items:
-        sources.append({"secret": {"name": options.name, "items": layout.secret_items}})
+def _pod(bundle: Bundle, options: JobOptions, files: str) -> Json:
+    sources = [{"configMap": {"name": files, "items": bundle.items}}]
+    secret_items = list(bundle.secret_items)
+    if bundle.default_kubeconfig:
+        secret_items.append({"key": KUBECONFIG, "path": KUBECONFIG})
+    if secret_items:
+        sources.append({"secret": {"name": options.name, "items": secret_items}})
     mounts: list[Json] = [
         {"name": "files", "mountPath": MOUNT, "readOnly": True},
         {"name": "home", "mountPath": HOME},
         {"name": "tmp", "mountPath": "/tmp"},
     ]
-    for path, place in layout.elsewhere.items():
+    for path, place in bundle.elsewhere.items():
         mounts.append({"name": "files", "mountPath": path, "subPath": place, "readOnly": True})
     container = {
         "name": "fleetdeploy",
         "image": options.image,
         "command": ["fleetdeploy"],
-        "args": _arguments(bundle, layout, options),
+        "args": _arguments(bundle, options),
         "env": _environment(bundle, options),
         "envFrom": [{"secretRef": {"name": f"{options.name}-env", "optional": True}}],
         "volumeMounts": mounts,
@@ -136,9 +140,9 @@ def _pod(bundle: Bundle, layout: Layout, options: JobOptions, files: str) -> Jso
     }
 
 
-def _arguments(bundle: Bundle, layout: Layout, options: JobOptions) -> list[str]:
-    words = [_verbatim(word) for word in ("run", layout.inventory, "--yes", *options.flags)]
-    if bundle.schedule.cron:
+def _arguments(bundle: Bundle, options: JobOptions) -> list[str]:
+    words = [_verbatim(word) for word in ("run", bundle.inventory_path, "--yes", *options.flags)]
+    if bundle.inventory.schedule.cron:
         words.append("--skip-failed")
     if options.shards:
         words.append(f"--shard=$(FLEETDEPLOY_SHARD)/{options.shards}")
@@ -156,17 +160,17 @@ def _environment(bundle: Bundle, options: JobOptions) -> list[Json]:
     own = {"FLEETDEPLOY_RUN_ID": "$(FLEETDEPLOY_JOB)-$(FLEETDEPLOY_JOB_UID)", "HOME": HOME}
     if bundle.default_kubeconfig:
         own["KUBECONFIG"] = f"{MOUNT}/{KUBECONFIG}"
-    used = {*bundle.variables, *bundle.secret_variables}
-    if clash := used & {*fields, *own, "KUBECONFIG", "PATH", "TMPDIR"}:
+    plain, secret = bundle.requirements.variables, bundle.requirements.secret_variables
+    if clash := {*plain, *secret} & {*fields, *own, "KUBECONFIG", "PATH", "TMPDIR"}:
         cause = f"the inventory reads ${min(clash)}, which means something else in a pod"
         raise InputError(Problem(cause, "Use a variable of another name, or `~/` for $HOME."))
-    values = own | {name: _verbatim(value) for name, value in sorted(bundle.variables.items())}
+    values = own | {name: _verbatim(value) for name, value in sorted(plain.items())}
     return [
         *({"name": n, "valueFrom": {"fieldRef": {"fieldPath": at}}} for n, at in fields.items()),
         *({"name": name, "value": value} for name, value in values.items()),
         *(
             {"name": name, "valueFrom": {"secretKeyRef": {"name": options.name, "key": name}}}
-            for name in sorted(bundle.secret_variables)
+            for name in sorted(secret)
         ),
     ]
 
@@ -235,38 +239,37 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def as_yaml(objects: Sequence[Json], bundle: Bundle, layout: Layout, options: JobOptions) -> str:
-    """Write the objects as YAML, below a comment that says how to apply them."""
-    lines = printable("\n".join(_instructions(bundle, layout, options))).splitlines()
+def as_yaml(bundle: Bundle, options: JobOptions) -> str:
+    """Write the objects as YAML, below a comment on how to apply them. Raises InputError."""
+    objects = _manifests(bundle, options)
+    lines = printable("\n".join(_instructions(bundle, options))).splitlines()
     comment = "".join(f"# {line}".rstrip() + "\n" for line in lines)
     return comment + yaml.dump_all(
         objects, None, _Dumper, explicit_start=True, sort_keys=False, allow_unicode=True, width=999
     )
 
 
-def _instructions(bundle: Bundle, layout: Layout, options: JobOptions) -> Iterator[str]:
-    source = bundle.inventory.removeprefix("./")
-    yield f"Made by `fleetdeploy export` from {source}. To use it, in bash:"
+def _instructions(bundle: Bundle, options: JobOptions) -> Iterator[str]:
+    yield f"Made by `fleetdeploy export` from {bundle.inventory.path.name}. To use it, in bash:"
     yield ""
     yield f"  kubectl create namespace {options.namespace}"
-    if sources := list(_secret_sources(bundle, layout)):
+    if sources := list(_secret_sources(bundle)):
         create = f"  kubectl create secret generic {options.name} --namespace {options.namespace}"
         yield " \\\n    --from-file=".join([create, *sources])
     yield "  kubectl apply --server-side --filename THIS_FILE"
     yield ""
     if bundle.default_kubeconfig:
         yield "YOUR_KUBECONFIG must hold the inventory's contexts, and name no other file."
-    yield f"The image must hold: {', '.join(['fleetdeploy', 'helm', *sorted(bundle.programs)])}."
+    programs = ["fleetdeploy", "helm", *sorted(bundle.requirements.programs)]
+    yield f"The image must hold: {', '.join(programs)}."
     yield f"Variables for other programs can go in the optional Secret {options.name}-env."
 
 
-def _secret_sources(bundle: Bundle, layout: Layout) -> Iterator[str]:
+def _secret_sources(bundle: Bundle) -> Iterator[str]:
     if bundle.default_kubeconfig:
         yield f"{KUBECONFIG}=YOUR_KUBECONFIG"
-    # Several names can share a key, which kubectl accepts only once.
-    name_by_key = {key: name for name, key in layout.secret_keys.items()}
-    for key, name in name_by_key.items():
-        yield quote(f"{key}={bundle.secret_files[name]}")
-    for name in sorted(bundle.secret_variables):
+    for key, path in bundle.secret_files.items():
+        yield quote(f"{key}={path}")
+    for name in sorted(bundle.requirements.secret_variables):
         # Unlike --from-literal, this keeps the value off the command line.
         yield f'{name}=<(printf %s "${name}")'

@@ -1,8 +1,8 @@
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import pytest
 
-from fleetdeploy.export.bundle import MOUNT, bundle_of, lay_out
+from fleetdeploy.export.bundle import MOUNT, bundle_of
 from fleetdeploy.inventory.includes import read_health_rules
 from fleetdeploy.inventory.requirements import read_requirements
 from fleetdeploy.inventory.source import read
@@ -130,15 +130,14 @@ def test_an_exported_stack_reads_the_same_from_the_pods_files(files, tmp_path):
     releases = "releases: {db: {chart: charts/db}, app: {chart: charts/app}}"
     here = files.load(f"{TOP}\nname: s\n{releases}")
     bundle = bundle_of(*read_requirements(files.path))
-    assert bundle.secret_files.keys() == {"sites/config", "sites/hidden.yml"}
+    assert bundle.requirements.secret_files.keys() == {"sites/config", "sites/hidden.yml"}
     assert not bundle.default_kubeconfig
-    layout = lay_out(bundle, PurePosixPath(tmp_path))
-    for item in layout.items:
-        files.write(f"pod/{item['path']}", layout.contents["data"][item["key"]].encode())
+    for item in bundle.items:
+        files.write(f"pod/{item['path']}", bundle.contents["data"][item["key"]].encode())
         Path("pod", item["path"]).chmod(item.get("mode", 0o444))
-    for name, path in bundle.secret_files.items():
+    for name, path in bundle.requirements.secret_files.items():
         files.write(f"pod/files/{name}", path.read_bytes())
-    there = read(Path(layout.inventory.replace(MOUNT, "pod"))).inventory()
+    there = read(Path(bundle.inventory_path.replace(MOUNT, "pod"))).inventory()
 
     def summary(inventory):
         return [

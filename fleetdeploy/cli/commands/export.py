@@ -1,9 +1,7 @@
 """`fleetdeploy export`: prints the manifests that run a rollout inside Kubernetes."""
 
-import os
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,10 +9,11 @@ import typer
 from fleetdeploy.cli import options as opt
 from fleetdeploy.cli.printing import print_warnings, print_whole, reporting_errors
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.model.fleet import InClusterAccess, Inventory
+from fleetdeploy.model.fleet import Inventory
 from fleetdeploy.model.text import counted
 
 if TYPE_CHECKING:
+    from fleetdeploy.export.bundle import Bundle
     from fleetdeploy.export.job_manifests import JobOptions
 
 # A run id is the Job's name and its uid, cut to 63 characters, so the name must leave room.
@@ -47,8 +46,8 @@ def export(
     message: opt.Message = None,
 ) -> None:
     """Print a Job or a CronJob that runs the rollout in Kubernetes."""
-    from fleetdeploy.export.bundle import bundle_of, lay_out
-    from fleetdeploy.export.job_manifests import JobOptions, as_yaml, manifests
+    from fleetdeploy.export.bundle import bundle_of
+    from fleetdeploy.export.job_manifests import JobOptions, as_yaml
     from fleetdeploy.inventory import waves
     from fleetdeploy.inventory.requirements import read_requirements
     from fleetdeploy.inventory.selection import select
@@ -78,9 +77,8 @@ def export(
         if problems:
             raise InputError(*problems)
         bundle = bundle_of(inventory, requirements)
-        layout = lay_out(bundle, PurePosixPath(os.path.normpath(inventory.path.parent)))
-        text = as_yaml(manifests(bundle, layout, options), bundle, layout, options)
-    print_warnings(_warnings(inventory, options, approve or []))
+        text = as_yaml(bundle, options)
+    print_warnings(_warnings(bundle, options, approve or []))
     print_whole([text])
 
 
@@ -112,9 +110,9 @@ def _problems(options: "JobOptions", clusters: int) -> Iterator[Problem]:
         yield Problem(cause, "A shard takes whole clusters, so use fewer.")
 
 
-def _warnings(inventory: Inventory, options: "JobOptions", approved: list[str]) -> Iterator[str]:
+def _warnings(bundle: "Bundle", options: "JobOptions", approved: list[str]) -> Iterator[str]:
+    inventory, in_cluster = bundle.inventory, bundle.in_cluster
     yield from inventory.warnings
-    in_cluster = InClusterAccess() in (cluster.access for cluster in inventory.clusters)
     if in_cluster and options.cluster_role == "cluster-admin":
         yield (
             f"the service account is bound to cluster-admin, and so is anyone who can start a pod "
