@@ -4,15 +4,14 @@ import os
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from fleetdeploy.inventory.parse import names
-from fleetdeploy.migrate.draft_values import Owed, layers, literal, unused, uses_secret
-from fleetdeploy.migrate.existing import Installation
-from fleetdeploy.migrate.factoring import factor
+from fleetdeploy.migrate.draft_values import Owed, filled, layers, literal, unused
+from fleetdeploy.migrate.existing import Notes, Place, Release
+from fleetdeploy.migrate.factoring import SETTINGS, spread
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.text import printable
 from fleetdeploy.objects import helm_yaml
@@ -20,6 +19,10 @@ from fleetdeploy.objects import helm_yaml
 PLACEHOLDER = "./chart"
 PLACEHOLDER_FOLDER = "./charts"
 
+_ORDER = (
+    *("chart", "chartVersion", "release", "per", "namespace", "selector", "needs", *SETTINGS),
+    *("secrets", "valuesFiles", "values", "patches"),
+)
 _NOTE = textwrap.TextWrapper(100, "# - ", "#   ", break_long_words=False, break_on_hyphens=False)
 _HEAD = """\
 # A fleetdeploy inventory: what to install, and the namespaces that get it.
@@ -79,61 +82,56 @@ class Given:
 
 def from_contexts(given: Given, namespaces: Mapping[str, Sequence[str]]) -> str:
     """Return an inventory that lists these namespaces, by context."""
-    entries: dict[str, Json] = {
-        context: {"namespaces": list(own)} for context, own in namespaces.items()
+    places: dict[Place, Json] = {
+        (context, namespace): {} for context in namespaces for namespace in namespaces[context]
     }
-    document = {
-        "name": given.name,
-        "chart": _chart(given, None),
-        "clusters": clusters(given, entries),
-    }
+    document = {"name": given.name, "chart": _chart(given, ""), "clusters": clusters(given, places)}
     return _text(document, "the chart to install", [_EXAMPLE_VALUES, _OPTIONAL])
 
 
 def from_release(
-    given: Given, release: str, found: Sequence[Installation], remarks: Sequence[str] = ()
+    given: Given, found: Sequence[Release], remarks: Sequence[str] = ()
 ) -> tuple[str, list[Owed]]:
     """Return an inventory for one release name, and the secrets that the user must supply.
 
-    All of `found` have one chart and one driver.
+    All of `found` have one name, one chart and one driver.
     """
-    whole, owed = layers(release, [(release, installation) for installation in found])
-    variables = {secret.variable for secret in owed}
-
-    def needs_all(value: Any) -> bool:
-        """Tell whether a value involves a secret, which a new target must not inherit by chance."""
-        return uses_secret(value) or str(value) in variables
-
-    top, rests = factor(whole, needs_all)
-    by_context: dict[str, dict[str, Json]] = {}
-    for installation, rest in zip(found, rests, strict=True):
-        by_context.setdefault(installation.context, {})[installation.namespace] = rest
-    entries = {context: _with_namespaces(own, needs_all) for context, own in by_context.items()}
-
     first = found[0]
+    whole, owed = layers(first.name, found)
+    places = [(release.context, release.namespace) for release in found]
+    top, own = spread(dict(zip(places, whole, strict=True)), alone_too=True)
+
     # An inventory without a `name` uses its chart's name, so that is the best fallback.
     name = usual_inventory(found) or as_name(first.chart_name) or given.name
-    document: Json = {"name": name, "chart": _chart(given, first.chart_name), "release": release}
+    chart = _chart(given, first.chart_name)
+    document: Json = {"name": name, "chart": chart, "release": first.name}
     if first.driver != "secret":
         document["helm"] = {"driver": first.driver}
-    document |= {**top, "clusters": clusters(given, entries)}
+    entries = {place: written(layer) for place, layer in own.items()}
+    document |= {**written(top), "clusters": clusters(given, entries)}
     notes = "".join(f"# {line}\n" for remark in remarks for line in printable(remark).splitlines())
     wanted = f"the source of the chart {first.chart_name!a}, which Helm does not record"
     return _text(document, wanted, [notes, _OPTIONAL]), owed
 
 
-def stack_text(document: Json, gaps: Sequence[str], remarks: Sequence[str]) -> str:
+def stack_text(document: Json, notes: Notes) -> str:
     """Return the text of a stack, with its notes as comments."""
 
-    def block(title: str, notes: Sequence[str]) -> str:
-        lines = [line for note in notes for line in _NOTE.wrap(printable(note))]
+    def block(title: str, texts: Sequence[str]) -> str:
+        lines = [line for text in texts for line in _NOTE.wrap(printable(text))]
         return "\n".join([f"# {title}", *lines, ""]) if lines else ""
 
-    notes = [block("NOT CARRIED OVER. Settle these before a run:", gaps), block("Notes:", remarks)]
-    return _text(document, "", notes)
+    gaps = block("NOT CARRIED OVER. Settle these before a run:", notes.gaps)
+    return _text(document, "", [gaps, block("Notes:", notes.remarks)])
 
 
-def usual_inventory(found: Sequence[Installation]) -> str | None:
+def written(layer: Json) -> Json:
+    """Return a layer as it is written: its keys in order, and its files by name."""
+    files = filled({"valuesFiles": [file.entry for file in layer.get("valuesFiles", ())]})
+    return {name: files.get(name, layer[name]) for name in _ORDER if name in layer}
+
+
+def usual_inventory(found: Sequence[Release]) -> str | None:
     """Return the name of the inventory that most of the releases already belong to.
 
     The draft keeps that name, because `plan` blocks releases that belong to another inventory.
@@ -154,15 +152,9 @@ def relative(path: Path, inventory: Path) -> str:
     return way if way.startswith(".") else f"./{way}"
 
 
-def _with_namespaces(layer_of: Mapping[str, Json], needs_all: Callable[[Any], bool]) -> Json:
-    common, rests = factor(list(layer_of.values()), needs_all)
-    pairs = zip(layer_of, rests, strict=True)
-    return {**common, "namespaces": [{"name": ns, **rest} if rest else ns for ns, rest in pairs]}
-
-
-def _chart(given: Given, recorded_name: str | None) -> str | Json:
+def _chart(given: Given, recorded_name: str) -> str | Json:
     if given.repo:
-        return {"repo": literal(given.repo), "name": literal(given.chart or recorded_name or "")}
+        return {"repo": literal(given.repo), "name": literal(given.chart or recorded_name)}
     return literal(given.chart or PLACEHOLDER)
 
 
@@ -176,15 +168,20 @@ def cluster_names(contexts: Collection[str]) -> dict[str, str]:
     return found
 
 
-def clusters(given: Given, entries: Mapping[str, Json]) -> list[Json]:
-    """Return an inventory's `clusters`, from what each context's entry should hold."""
-    found = []
-    for context, name in cluster_names(entries).items():
+def clusters(given: Given, entries: Mapping[Place, Json]) -> list[Json]:
+    """Return an inventory's `clusters`, from what each cluster's and namespace's entry holds."""
+    found: dict[str, Json] = {}
+    for context, name in cluster_names(dict.fromkeys(place[0] for place in entries)).items():
         access = {"name": name} if name == context else {"name": name, "context": literal(context)}
         if given.kubeconfig:
             access["kubeconfig"] = literal(given.kubeconfig)
-        found.append(access | entries[context])
-    return found
+        found[context] = access | entries.get((context,), {})
+    for place, entry in entries.items():
+        if len(place) == 2:
+            context, namespace = place
+            listed = {"name": namespace, **entry} if entry else namespace
+            found[context].setdefault("namespaces", []).append(listed)
+    return list(found.values())
 
 
 def _text(document: Json, chart_wanted: str, notes: Sequence[str]) -> str:

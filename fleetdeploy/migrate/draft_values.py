@@ -5,14 +5,14 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from fleetdeploy.inventory.parse.expressions import OPENING
 from fleetdeploy.masking import likely_secrets
 from fleetdeploy.masking.likely_secrets import KeyPath, Reference
-from fleetdeploy.migrate.existing import Installation
+from fleetdeploy.migrate.existing import Release
 from fleetdeploy.model.objects import Json
 
 NAMESPACE = f"{OPENING} namespace }}}}"
@@ -26,29 +26,31 @@ class Owed:
     """A secret that the user must supply, and one release that holds it today."""
 
     variable: str
-    release: str
-    holder: Installation
+    holder: Release
     path: KeyPath
-    is_number: bool
-    ends_in_newline: bool
+    value: str | int = field(repr=False)
+
+    @property
+    def is_number(self) -> bool:
+        """Whether Helm has stored it as a number, although a secret is always text."""
+        return isinstance(self.value, int)
 
 
 def layers(
     prefix: str,
-    found: Sequence[tuple[str, Installation]],
+    releases: Sequence[Release],
     known_secrets: Collection[str] = (),
     taken_variables: Collection[str] = (),
 ) -> tuple[list[Json], list[Owed]]:
-    """Return a complete layer for each installation, and the secrets that were taken out.
+    """Return a complete layer for each release, and the secrets that were taken out.
 
-    Each installation comes with its release's name. `prefix` starts the names of the variables.
+    `prefix` starts the names of the variables.
     """
-    installations = [installation for _, installation in found]
-    secrets = likely_secrets.find([one.values for one in installations], known_secrets)
-    holders: dict[KeyPath, dict[str | int, list[tuple[str, Installation]]]] = defaultdict(dict)
-    for holder, held in zip(found, secrets, strict=True):
+    secrets = likely_secrets.find([release.values for release in releases], known_secrets)
+    holders: dict[KeyPath, dict[str | int, list[Release]]] = defaultdict(dict)
+    for release, held in zip(releases, secrets, strict=True):
         for path, value in held.items():
-            holders[path].setdefault(value, []).append(holder)
+            holders[path].setdefault(value, []).append(release)
 
     names: dict[KeyPath, str] = {}
     sources: dict[tuple[KeyPath, str | int], Json] = {}
@@ -56,7 +58,7 @@ def layers(
     taken = set(taken_variables)
     for path, by_value in holders.items():
         names[path] = unused(_word(*path) or "secret", names.values())
-        for value, ((release, first), *others) in by_value.items():
+        for value, (first, *others) in by_value.items():
             if isinstance(value, Reference):
                 sources[path, value] = vals_source(value)
                 continue
@@ -69,23 +71,19 @@ def layers(
             variable = unused(wanted, taken)
             taken.add(variable)
             sources[path, value] = {"env": variable}
-            secret = Owed(
-                variable=variable,
-                release=release,
-                holder=first,
-                path=path,
-                is_number=isinstance(value, int),
-                ends_in_newline=str(value).endswith("\n"),
-            )
-            owed.append(secret)
+            owed.append(Owed(variable, first, path, value))
 
-    def layer(installation: Installation, own: dict[KeyPath, str | int]) -> Json:
+    def layer(release: Release, own: dict[KeyPath, str | int]) -> Json:
         defined = {names[path]: sources[path, value] for path, value in own.items()}
-        values = as_written(installation.values, {path: names[path] for path in own})
-        parts = {"chartVersion": installation.chart_version, "secrets": defined, "values": values}
-        return {key: part for key, part in parts.items() if part}
+        values = as_written(release.values, {path: names[path] for path in own})
+        return filled({"chartVersion": release.chart_version, "secrets": defined, "values": values})
 
-    return list(map(layer, installations, secrets)), owed
+    return list(map(layer, releases, secrets)), owed
+
+
+def filled(mapping: Json) -> Json:
+    """Return a mapping without its empty values."""
+    return {name: value for name, value in mapping.items() if value}
 
 
 def secret_use(name: str) -> str:
@@ -135,22 +133,22 @@ def as_written(value: Any, secrets: Mapping[KeyPath, str], path: KeyPath = ()) -
 def export_line(owed: Owed, helm: str, kubeconfig: Path | None) -> str:
     """Return a line of shell that reads a secret from its release into its variable."""
     holder, name = owed.holder, owed.variable
-    command = [helm, "get", "all", owed.release, f"--kube-context={holder.context}"]
+    command = [helm, "get", "all", holder.name, f"--kube-context={holder.context}"]
     command += [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
     command += [f"--namespace={holder.namespace}", f"--revision={holder.revision}"]
     # Unlike `helm get values`, this can pick out one value with no other program.
-    command += ["--template", _template(owed.path, owed.is_number)]
+    command += ["--template", _template(owed)]
     fetch = shlex.join(command)
     if holder.driver != "secret":
         fetch = f"HELM_DRIVER={holder.driver} {fetch}"
-    if owed.ends_in_newline:
+    if str(owed.value).endswith("\n"):
         # The shell drops the final newlines of what it captures.
         return f'{name}="$({fetch}; echo .)"; export {name}="${{{name}%.}}"'
     return f'export {name}="$({fetch})"'
 
 
-def _template(path: Sequence[str | int], is_number: bool) -> str:
-    steps = " ".join(json.dumps(step, ensure_ascii=False) for step in path)
+def _template(owed: Owed) -> str:
+    steps = " ".join(json.dumps(step, ensure_ascii=False) for step in owed.path)
     # Go would print a million as 1e+06.
-    whole = ' | printf "%.0f"' if is_number else ""
+    whole = ' | printf "%.0f"' if owed.is_number else ""
     return f"{{{{index .Release.Config {steps}{whole}}}}}"

@@ -7,24 +7,8 @@ from fleetdeploy.model.objects import Json
 
 Address = tuple[str, str, str]
 """A context, a namespace and a release's name."""
-
-
-@dataclass(frozen=True, slots=True)
-class Installation:
-    """A release in one namespace, as its serving revision or a helmfile describes it."""
-
-    context: str
-    namespace: str
-    driver: str
-    revision: int
-    chart_name: str
-    chart_version: str
-    values: Json = field(repr=False)
-    inventory: str | None = None
-    """The name of the inventory that made it, if one did."""
-
-    def __str__(self) -> str:
-        return f"{self.context}/{self.namespace}"
+Place = tuple[str, ...]
+"""A cluster or a namespace: a context, alone or with a namespace."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,32 +21,34 @@ class ValuesFile:
 
 
 @dataclass(frozen=True, slots=True)
-class StackRelease:
-    """One release in one namespace, as a helmfile or a cluster tells of it."""
+class Release:
+    """One release in one namespace, as its serving revision or a helmfile describes it."""
 
+    context: str
+    namespace: str
     name: str
-    installation: Installation
-    chart: Json
-    """The `chart` as the inventory writes it, without the version."""
+    chart_name: str
+    chart_version: str
+    values: Json = field(repr=False)
+    driver: str = "secret"
+    revision: int = 0
+    """The revision that has these values. Helm takes 0 for the latest."""
+    inventory: str | None = None
+    """The name of the inventory that made it, if one did."""
+    chart: Json = field(default_factory=dict)
+    """The `chart` as the inventory writes it, without the version. Helm does not record it."""
     settings: Json = field(default_factory=dict)
     """More keys of its layer: `helm`, `rollout`, `health`, `secrets` and `patches`."""
     labels: Mapping[str, str] = field(default_factory=dict)
     needs: tuple[Address, ...] = ()
     files: tuple[ValuesFile, ...] = ()
-    """The installation's values apply after these."""
+    """The `values` apply after these."""
     for_tenant: bool = False
     """Whether its namespace is known to be a tenant's, even if there is no other tenant."""
 
     @property
-    def context(self) -> str:
-        return self.installation.context
-
-    @property
-    def namespace(self) -> str:
-        return self.installation.namespace
-
-    @property
     def address(self) -> Address:
+        """What tells the release from all others."""
         return self.context, self.namespace, self.name
 
     def __str__(self) -> str:
@@ -86,10 +72,12 @@ class Notes:
 
     @property
     def gaps(self) -> list[str]:
+        """A line for each gap."""
         return _lines(self._gaps)
 
     @property
     def remarks(self) -> list[str]:
+        """A line for each remark."""
         return _lines(self._remarks)
 
 

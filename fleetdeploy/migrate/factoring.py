@@ -1,13 +1,13 @@
 """Moves what several releases have in common into an earlier layer, so that it is written once."""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-from fleetdeploy.migrate.draft_values import NAMESPACE, uses_secret
-from fleetdeploy.migrate.existing import ValuesFile
+from fleetdeploy.migrate.draft_values import NAMESPACE, filled, uses_secret
+from fleetdeploy.migrate.existing import Place, ValuesFile
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.helm_yaml import merge
 
@@ -60,7 +60,7 @@ def _spelling(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def factor_layers(layers: Sequence[Json]) -> tuple[Json, list[Json]]:
+def _factor_layers(layers: Sequence[Json]) -> tuple[Json, list[Json]]:
     """Split layers into a common one, and what each must still say after it.
 
     Their `valuesFiles` hold `ValuesFile` objects.
@@ -80,6 +80,23 @@ def factor_layers(layers: Sequence[Json]) -> tuple[Json, list[Json]]:
     return common | shared, rests
 
 
+def spread(layers: Mapping[Place, Json], *, alone_too: bool) -> tuple[Json, dict[Place, Json]]:
+    """Split the layers of some places into the top level's, the clusters' and the namespaces'.
+
+    With `alone_too`, a cluster also takes over the layer of its only namespace.
+    """
+    top, rests = _factor_layers(list(layers.values()))
+    by_place = dict(zip(layers, rests, strict=True))
+    by_cluster: dict[Place, list[Place]] = defaultdict(list)
+    for place in layers:
+        by_cluster[place[:1]].append(place)
+    for cluster, inside in by_cluster.items():
+        if alone_too or len(inside) > 1:
+            by_place[cluster], rests = _factor_layers([by_place[place] for place in inside])
+            by_place |= dict(zip(inside, rests, strict=True))
+    return top, by_place
+
+
 def factor_sections(layers: Sequence[Json], sections: Sequence[str]) -> tuple[Json, list[Json]]:
     """Split layers as `factor` does, but consider only the keys in `sections`."""
     common: Json = {}
@@ -94,11 +111,6 @@ def factor_sections(layers: Sequence[Json], sections: Sequence[str]) -> tuple[Js
         for rest, part in zip(rests, own, strict=True):
             rest |= part
     return common, rests
-
-
-def filled(mapping: Json) -> Json:
-    """Return a mapping without its empty values."""
-    return {name: value for name, value in mapping.items() if value}
 
 
 def _common_start(lists: Sequence[list[ValuesFile]]) -> list[ValuesFile]:

@@ -1,17 +1,17 @@
 """Finds releases by their names, on clusters that no inventory lists yet."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.inventory.parse.globs import WILDCARD
 from fleetdeploy.kube.cluster_info import ClusterInfo, connected
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.migrate.existing import Installation
+from fleetdeploy.migrate.existing import Release
 from fleetdeploy.model.errors import FailureError, InputError, Problem
 from fleetdeploy.model.fleet import Cluster, HelmOptions
 from fleetdeploy.model.release import History, ReleaseId
@@ -24,22 +24,12 @@ _USUAL_DRIVER = "secret"
 _AT_ONCE = 16
 
 
-class _Named(NamedTuple):
-    """An installation, with its release's name."""
-
-    name: str
-    installation: Installation
-
-
 @dataclass(slots=True)
 class FoundReleases:
     """What a search of the clusters has found, and what it has missed."""
 
-    installations: dict[str, list[Installation]] = field(default_factory=dict)
-    """The installations by release name.
-
-    All have the same driver, and also the same chart if a single name was asked for.
-    """
+    releases: list[Release] = field(default_factory=list)
+    """All have the same driver, and also the same chart if a single name was asked for."""
     gaps: list[Problem] = field(default_factory=list)
     """Places that could not be searched, and releases that were left out."""
     remarks: list[str] = field(default_factory=list)
@@ -67,14 +57,14 @@ async def search(
         await for_each(searches, lambda cluster: cluster.run(workdir.path, on_secret), _AT_ONCE)
 
     result = FoundReleases()
-    found: list[_Named] = []
+    found: list[Release] = []
     seen_through: dict[str, str] = {}
     for cluster in searches:
         result.gaps += cluster.gaps
         result.remarks += sorted(cluster.remarks)
         # Two contexts can lead to one cluster, whose releases must be listed only once.
         twins = set()
-        in_order = sorted(cluster.found.items(), key=lambda pair: pair[1].installation.namespace)
+        in_order = sorted(cluster.found.items(), key=lambda pair: pair[1].namespace)
         for uid, release in in_order:
             first = seen_through.setdefault(uid, cluster.context)
             if first == cluster.context:
@@ -89,22 +79,22 @@ async def search(
     return result
 
 
-def _keep_the_usual(found: Sequence[_Named], result: FoundReleases, *, one_chart: bool) -> None:
+def _keep_the_usual(found: Sequence[Release], result: FoundReleases, *, one_chart: bool) -> None:
     """Add the releases with the most common driver and chart to the result, and note the rest."""
 
-    def kind(installation: Installation) -> str:
-        chart = f"the chart {installation.chart_name}" if one_chart else "its records"
-        return f"{chart} under the {installation.driver} driver"
+    def kind(release: Release) -> str:
+        chart = f"the chart {release.chart_name}" if one_chart else "its records"
+        return f"{chart} under the {release.driver} driver"
 
     hint = "Write another inventory for it, with --context and --namespace."
-    kinds = Counter(kind(release.installation) for release in found)
+    kinds = Counter(map(kind, found))
     usual = max(kinds, key=kinds.__getitem__, default=None)
-    for name, installation in found:
-        if kind(installation) == usual:
-            result.installations.setdefault(name, []).append(installation)
+    for release in found:
+        if kind(release) == usual:
+            result.releases.append(release)
         else:
-            subject = installation if one_chart else f"{installation}/{name}"
-            cause = f"{subject} is left out: it has {kind(installation)}, and not {usual}"
+            subject = f"{release.context}/{release.namespace}" if one_chart else release
+            cause = f"{subject} is left out: it has {kind(release)}, and not {usual}"
             result.gaps.append(Problem(cause, hint))
 
 
@@ -115,7 +105,7 @@ class _Search:
         self, cluster: Cluster, patterns: Sequence[str], namespaces: Sequence[str]
     ) -> None:
         self.context = cluster.name
-        self.found: dict[str, _Named] = {}
+        self.found: dict[str, Release] = {}
         """The releases by the uid of Helm's record, which is the same through any context."""
         self.gaps: list[Problem] = []
         self.remarks: list[str] = []
@@ -125,6 +115,7 @@ class _Search:
         self._places: Sequence[str | None] = namespaces or [None]
 
     async def run(self, folder: Path, on_secret: Callable[[Iterable[str]], None]) -> None:
+        """Look in each of the namespaces, and note a failure as a gap."""
         try:
             async with connected(self._cluster, folder, on_secret) as info:
                 await for_each(self._places, lambda place: self._look_in(info, place))
@@ -137,66 +128,60 @@ class _Search:
     async def _look_in(self, info: ClusterInfo, namespace: str | None) -> None:
         refused, answered = False, False
         for options in (HelmOptions(), HelmOptions(driver="configmap")):
-            driver = options.driver
-            releases = HelmStorage(info.kube, options, lambda: info.served)
+            storage = HelmStorage(info.kube, options, lambda: info.served)
             try:
-                histories = await self._histories(releases, namespace)
+                histories = await storage.named(self._name, namespace)
             except ApiError as error:
                 if error.status != 403:
                     raise
-                refused |= driver == _USUAL_DRIVER
-            else:
-                answered |= bool(histories)
-                await self._read_all(releases, driver, histories)
+                refused |= options.driver == _USUAL_DRIVER
+                continue
+            wanted = [release for release in histories if self._matches(release.name)]
+            answered |= bool(wanted)
+            read = partial(self._read, storage, options.driver, histories)
+            await for_each(wanted, read, _AT_ONCE)
         if refused and not answered:
             place = f"{self.context}/{namespace}" if namespace else self.context
             hint = "Ask for that right." if namespace else "Name your namespaces with --namespace."
             where = "there" if namespace else "across the cluster"
             self._missed(place, f"you may not list Secrets {where}", hint)
 
-    async def _histories(
-        self, releases: HelmStorage, namespace: str | None
-    ) -> dict[ReleaseId, History]:
-        return {
-            release: history
-            for release, history in (await releases.named(self._name, namespace)).items()
-            if any(fnmatchcase(release.name, pattern) for pattern in self._patterns)
-        }
+    def _matches(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self._patterns)
 
-    async def _read_all(
-        self, releases: HelmStorage, driver: str, histories: dict[ReleaseId, History]
+    async def _read(
+        self,
+        storage: HelmStorage,
+        driver: str,
+        histories: Mapping[ReleaseId, History],
+        release: ReleaseId,
     ) -> None:
-        async def read(release: ReleaseId) -> None:
-            history, place = histories[release], f"{self.context}/{release.namespace}"
-            if not self._name:
-                place += f"/{release.name}"
-            serving = revisions.in_service(history)
-            if not serving:
-                return
-            try:
-                stored = await releases.read(release, serving.number)
-            except FailureError as error:
-                self._missed(place, error.failure.message, error.failure.hint)
-                return
-            last = history[-1]
-            installation = Installation(
-                context=self.context,
-                namespace=release.namespace,
-                driver=driver,
-                revision=serving.number,
-                chart_name=stored.chart_name,
-                chart_version=stored.chart_version,
-                values=stored.values,
-                inventory=last.labels.get(labels.INVENTORY),
+        """Add a release as its serving revision describes it, if it has one."""
+        serving, last = revisions.in_service(histories[release]), histories[release][-1]
+        if not serving:
+            return
+        place = f"{self.context}/{release.namespace if self._name else release}"
+        try:
+            stored = await storage.read(release, serving.number)
+        except FailureError as error:
+            self._missed(place, error.failure.message, error.failure.hint)
+            return
+        self.found[serving.uid] = Release(
+            context=self.context,
+            namespace=release.namespace,
+            name=release.name,
+            chart_name=stored.chart_name,
+            chart_version=stored.chart_version,
+            values=stored.values,
+            driver=driver,
+            revision=serving.number,
+            inventory=last.labels.get(labels.INVENTORY),
+        )
+        if last.status != "deployed":
+            self.remarks.append(
+                f"{place}: revision {last.number} is {last.status}, so `plan` will show work "
+                f"there. The values are those of revision {serving.number}"
             )
-            self.found[serving.uid] = _Named(release.name, installation)
-            if last.status != "deployed":
-                self.remarks.append(
-                    f"{place}: revision {last.number} is {last.status}, so `plan` will show work "
-                    f"there. The values are those of revision {serving.number}"
-                )
-
-        await for_each(histories, read, _AT_ONCE)
 
     def _missed(self, place: str, cause: str, hint: str | None) -> None:
         self.gaps.append(Problem(f"{place} is left out: {cause}", hint))

@@ -59,8 +59,9 @@ def from_releases(new: NewInventory, patterns: Sequence[str]) -> ExitCode:
     result = anyio.run(search, clusters, patterns, new.namespaces, new.masker.add)
     for gap in result.gaps:
         new.tell("error", str(gap))
-    found = result.installations
-    missing = " or ".join(pattern for pattern in patterns if not matching(found, pattern))
+    found = result.releases
+    found_names = {release.name for release in found}
+    missing = " or ".join(pattern for pattern in patterns if not matching(found_names, pattern))
     if missing:
         if result.gaps:
             new.tell("error", f"found no release named {missing}, so nothing was written")
@@ -69,18 +70,18 @@ def from_releases(new: NewInventory, patterns: Sequence[str]) -> ExitCode:
         raise InputError(Problem(cause, "`helm list --all-namespaces` shows the names."))
 
     gaps = [new.masker.text(gap.cause) for gap in result.gaps]
-    if name := only_name(patterns):
-        text, owed = draft.from_release(new.given, name, found[name], gaps)
+    if only_name(patterns):
+        text, owed = draft.from_release(new.given, found, gaps)
         remarks, advice = result.remarks, _about_placeholder(new.given)
     else:
         notes, advice = _notes_on(result, gaps, new.given), []
-        releases = stack_draft.from_installations(new.given, found)
+        releases = stack_draft.with_charts(new.given, found)
         text, owed = stack_draft.from_releases(replace(new.given, name=new.name), releases, notes)
         remarks = notes.remarks
     new.write(text)
     for remark in remarks:
         new.tell("warning", remark)
-    new.conclude([release.context for own in found.values() for release in own], *advice)
+    new.conclude([release.context for release in found], *advice)
     new.ask_for(owed)
     return ExitCode.FAILED if gaps else ExitCode.OK
 
@@ -95,8 +96,9 @@ def from_helmfile(new: NewInventory, file: Path, chosen: Sequence[str]) -> ExitC
         return context, namespace or default_namespace(access) or "default"
 
     def wanted(address: Address) -> bool:
-        choices = zip(address, (new.contexts, new.namespaces), strict=False)
-        return all(part in allowed for part, allowed in choices if allowed)
+        context, namespace, _ = address
+        in_context = not new.contexts or context in new.contexts
+        return in_context and (not new.namespaces or namespace in new.namespaces)
 
     environments = _environments(chosen)
     translation = Translation(new.file, locate, wanted)

@@ -1,17 +1,14 @@
 """Decides which releases share a key in a stack, where each key goes, and what it needs."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
 
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.migrate.draft_values import NAMESPACE
-from fleetdeploy.migrate.existing import Address, Notes, StackRelease
-
-Place = tuple[str, ...]
-"""A cluster or a namespace: a context, alone or with a namespace."""
+from fleetdeploy.migrate.existing import Address, Notes, Place, Release
+from fleetdeploy.model import graph
 
 # The most names that a selector lists. Beyond that, a label on each place is easier to maintain.
 _MOST_NAMED = 3
@@ -26,20 +23,21 @@ class Key:
     name: str
     release: str | None
     """The releases' name, perhaps with the namespace as an expression. None if each has its own."""
-    releases: list[StackRelease]
+    releases: list[Release] = field(default_factory=list)
     per_cluster: bool = False
     needs: list[str] = field(default_factory=list)
 
     @property
     def namespaces(self) -> set[str]:
+        """The namespaces that its releases are in."""
         return {release.namespace for release in self.releases}
 
-    def place_of(self, release: StackRelease) -> Place:
+    def place_of(self, release: Release) -> Place:
         """Return the cluster or the namespace in which this key would serve a release."""
         return (release.context,) if self.per_cluster else (release.context, release.namespace)
 
 
-def keys_of(releases: Sequence[StackRelease], notes: Notes) -> list[Key]:
+def keys_of(releases: Sequence[Release], notes: Notes) -> list[Key]:
     """Group releases into keys. A need that the keys cannot express is added to the notes."""
     needed_elsewhere = {
         need for release in releases for need in release.needs if need[1] != release.namespace
@@ -56,48 +54,49 @@ def keys_of(releases: Sequence[StackRelease], notes: Notes) -> list[Key]:
     return keys
 
 
-def _grouped(releases: Sequence[StackRelease], needed_elsewhere: Collection[Address]) -> list[Key]:
+def _grouped(releases: Sequence[Release], needed_elsewhere: Collection[Address]) -> list[Key]:
     """Group releases into keys by their names.
 
     Names that differ only by tenant share a key if the chart is the same: `db-acme` in acme and
     `db-globex` in globex both become `db`.
     """
-    alike: dict[tuple[str, str], set[str]] = defaultdict(set)
+    alike: dict[tuple[str, str], list[Release]] = defaultdict(list)
     for release in releases:
-        alike[_likeness(release)].add(release.name)
-    # A release that other namespaces need is an add-on, and not a tenant's. So two ingress
-    # controllers that are named after their namespaces keep separate keys.
-    add_ons = {
-        _likeness(release)
-        for release in releases
-        if release.name == release.namespace or _TENANT in _likeness(release)[0]
-        if release.address in needed_elsewhere
-    }
-    # A key can have only one release in each namespace, so look-alikes there stay apart.
-    counts = Counter((_likeness(release), release.address[:2]) for release in releases)
-    apart = add_ons | {likeness for (likeness, _), count in counts.items() if count > 1}
+        alike[_likeness(release)].append(release)
     taken = {release.name for release in releases}
-    keys: dict[object, Key] = {}
+    shared: dict[Address, Key] = {}
+    for (pattern, _), group in alike.items():
+        rest = "-".join(word for word in pattern.split("-") if word not in (NAMESPACE, _TENANT))
+        choices = (rest, group[0].chart_name)
+        free = [name for name in choices if name not in taken and names.RELEASE.allows(name)]
+        if free and _are_tenants(group, pattern, needed_elsewhere):
+            taken.add(free[0])
+            key = Key(free[0], None if _TENANT in pattern else pattern)
+            shared |= {release.address: key for release in group}
+    keys: dict[str, Key] = {}
     for release in releases:
-        likeness = _likeness(release)
-        pattern = likeness[0]
-        varies = len(alike[likeness]) > 1 or (release.for_tenant and NAMESPACE in pattern)
-        if varies and likeness not in keys and likeness not in apart:
-            rest = "-".join(word for word in pattern.split("-") if word not in (NAMESPACE, _TENANT))
-            choices = [rest, release.installation.chart_name]
-            free = [name for name in choices if name not in taken and names.RELEASE.allows(name)]
-            if free:
-                taken.add(free[0])
-                keys[likeness] = Key(free[0], None if _TENANT in pattern else pattern, [])
-        if likeness in keys:
-            keys[likeness].releases.append(release)
-        else:
-            own = keys.setdefault(release.name, Key(release.name, release.name, []))
-            own.releases.append(release)
+        key = shared.get(release.address) or Key(release.name, release.name)
+        keys.setdefault(key.name, key).releases.append(release)
     return list(keys.values())
 
 
-def _likeness(release: StackRelease) -> tuple[str, str]:
+def _are_tenants(
+    group: Sequence[Release], pattern: str, needed_elsewhere: Collection[Address]
+) -> bool:
+    """Tell whether releases whose names follow one pattern are the tenants of one application."""
+    # A key can have only one release in each namespace.
+    if len({(release.context, release.namespace) for release in group}) < len(group):
+        return False
+    # A release that other namespaces need is an add-on, and not a tenant's. So two ingress
+    # controllers that are named after their namespaces keep separate keys.
+    is_needed = any(release.address in needed_elsewhere for release in group)
+    if is_needed and (pattern == NAMESPACE or _TENANT in pattern):
+        return False
+    known_tenant = NAMESPACE in pattern and any(release.for_tenant for release in group)
+    return known_tenant or len({release.name for release in group}) > 1
+
+
+def _likeness(release: Release) -> tuple[str, str]:
     """Return the pattern of a release's name, and its chart.
 
     `db-acme` gives `db-${{ namespace }}` in the namespace acme, and `db-*` in acme-prod.
@@ -115,7 +114,7 @@ def _link(keys: Mapping[str, Key], notes: Notes) -> None:
     """Give each key the `needs` of its releases."""
     key_at = {release.address: key for key in keys.values() for release in key.releases}
     for key in keys.values():
-        askers: dict[str, list[StackRelease]] = defaultdict(list)
+        askers: dict[str, list[Release]] = defaultdict(list)
         for release in key.releases:
             for need in release.needs:
                 context, namespace, _ = need
@@ -144,10 +143,8 @@ def _why_not(key: Key, other: Key, keys: Mapping[str, Key]) -> str | None:
     """Say why one key cannot need another. A key has the same `needs` wherever it goes."""
     if not set(map(other.place_of, key.releases)) <= set(map(other.place_of, other.releases)):
         return f"{key.name} also goes where {other.name} does not"
-    graph = {name: node.needs for name, node in keys.items()}
-    try:
-        TopologicalSorter(graph | {key.name: [*key.needs, other.name]}).prepare()
-    except CycleError:
+    needs = {name: node.needs for name, node in keys.items()}
+    if key.name in (other.name, *graph.before(needs, other.name)):
         return "it would close a cycle"
     return None
 
@@ -159,7 +156,7 @@ class Places:
         self._cluster_names = cluster_names
         self.labels: dict[Place, dict[str, str]] = {}
         """The labels of every place. Each cluster comes before its namespaces."""
-        held: dict[Place, list[StackRelease]] = defaultdict(list)
+        held: dict[Place, list[Release]] = defaultdict(list)
         for key in keys:
             for release in key.releases:
                 for place in dict.fromkeys([(release.context,), key.place_of(release)]):

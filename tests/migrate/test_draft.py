@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fleetdeploy.inventory.source import read
 from fleetdeploy.migrate import draft
-from fleetdeploy.migrate.existing import Installation
+from fleetdeploy.migrate.existing import Release
 from fleetdeploy.objects.helm_yaml import load as parse
 from fleetdeploy.objects.helm_yaml import merged_values
 
@@ -50,11 +50,9 @@ def fleets(draw):
     ]
 
 
-def installed(index, values, context=None):
+def installed(index, values, context=None, name="web"):
     version = "2.0.0" if index == 2 else "1.10.0"
-    return Installation(
-        context or f"c{index % 2}", f"n{index}", "secret", 1, "web", version, values
-    )
+    return Release(context or f"c{index % 2}", f"n{index}", name, "web", version, values)
 
 
 def held(owed):
@@ -78,27 +76,23 @@ def load(folder, text, owed=()):
 @example([{"a": "text\n\n"}, {"a": "text\n\n", "b": "\n"}])
 def test_each_target_gets_exactly_the_values_and_version_of_its_release(tmp_path, fleet_values):
     found = [installed(*each) for each in enumerate(fleet_values)]
-    text, owed = draft.from_release(GIVEN, "web", found)
+    text, owed = draft.from_release(GIVEN, found)
     # No variable can hold a NUL, and a number comes back as text.
     if any(each.is_number or "\0" in held(each) for each in owed):
         return
     targets = {target.id: target for target in load(tmp_path, text, owed).targets}
     assert len(targets) == len(found)
     for release in found:
-        target = targets[str(release)]
+        target = targets[f"{release.context}/{release.namespace}"]
         merged = merged_values(layer.content for layer in target.values)
         assert json.dumps(merged, sort_keys=True) == json.dumps(release.values, sort_keys=True)
         assert target.chart_version == release.chart_version
 
 
 def test_equal_secrets_share_a_variable_and_similar_keys_do_not():
-    found = [
-        installed(
-            n, {"a-b": {"token": "shared-1"}, "a": {"b": {"token": "shared-2"}}, "key": f"own-{n}"}
-        )
-        for n in range(2)
-    ]
-    text, owed = draft.from_release(GIVEN, "my-web", found)
+    shared = {"a-b": {"token": "shared-1"}, "a": {"b": {"token": "shared-2"}}}
+    found = [installed(n, shared | {"key": f"own-{n}"}, name="my-web") for n in range(2)]
+    text, owed = draft.from_release(GIVEN, found)
     assert {each.variable: held(each) for each in owed} == {
         "MY_WEB_A_B_TOKEN": "shared-1",
         "MY_WEB_A_B_TOKEN_2": "shared-2",
@@ -110,7 +104,7 @@ def test_equal_secrets_share_a_variable_and_similar_keys_do_not():
 
 def test_a_secret_that_only_most_releases_have_is_nobody_s_default():
     found = [installed(n, {"password": "usual" if n else "other"}, "c") for n in range(5)]
-    written = parse(draft.from_release(GIVEN, "web", found)[0])
+    written = parse(draft.from_release(GIVEN, found)[0])
     assert "secrets" not in {*written, *written["clusters"][0]}
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from fleetdeploy.inventory.source import read
 from fleetdeploy.migrate import draft, stack_draft
-from fleetdeploy.migrate.existing import Installation, Notes, StackRelease, ValuesFile
+from fleetdeploy.migrate.existing import Notes, Release, ValuesFile
 from fleetdeploy.objects.helm_yaml import load, merge, merged_values
 
 GIVEN = draft.Given(name="shop")
@@ -18,9 +18,9 @@ GIVEN = draft.Given(name="shop")
 
 def release(address, *needs, values=None, version="1.0.0", chart=None, bears=None, **more):
     context, namespace, name = address.split("/")
-    found = Installation(context, namespace, "secret", 1, "c", version, values or {}, bears)
     needs = tuple(tuple(each.split("/")) for each in needs)
-    return StackRelease(name, found, {"name": chart or "acme/c"}, needs=needs, **more)
+    more |= {"inventory": bears, "chart": {"name": chart or "acme/c"}, "needs": needs}
+    return Release(context, namespace, name, "c", version, values or {}, **more)
 
 
 def written(*releases):
@@ -74,10 +74,10 @@ def test_each_release_is_one_target_with_the_same_inputs_and_no_need_is_lost(tmp
     targets = {(contexts[t.cluster], t.namespace, t.release): t for t in inventory.targets}
     assert sorted(targets) == sorted(each.address for each in releases)
     for each in releases:
-        target, source = targets[each.address], each.installation
+        target = targets[each.address]
         merged = merged_values(layer.content for layer in target.values)
-        assert json.dumps(merged, sort_keys=True) == json.dumps(source.values, sort_keys=True)
-        assert (target.chart_version or target.chart.version or "") == source.chart_version
+        assert json.dumps(merged, sort_keys=True) == json.dumps(each.values, sort_keys=True)
+        assert (target.chart_version or target.chart.version or "") == each.chart_version
         assert target.chart.location == each.chart["name"]
         assert (target.timeout == 9) == bool(each.settings)
         if not all(need in targets and targets[need].id in target.needs for need in each.needs):
@@ -108,7 +108,7 @@ def test_files_stay_files_and_values_keep_their_order(tmp_path, contents, usual,
     path.write_text(stack_draft.from_releases(GIVEN, releases, Notes())[0])
 
     for source, target in zip(releases, read(path).inventory().targets, strict=True):
-        layers = [*(file.content for file in source.files), source.installation.values]
+        layers = [*(file.content for file in source.files), source.values]
         assert merged_values(layer.content for layer in target.values) == reduce(merge, layers)
 
 
@@ -230,7 +230,10 @@ def test_a_secret_of_one_key_is_also_found_in_the_values_of_another():
     app = release("eu/a/app", values={"dsn": "web/hunter22"})
     text, owed = stack_draft.from_releases(GIVEN, [db, app], Notes())
     assert "hunter22" not in text
-    assert [(o.variable, o.release) for o in owed] == [("DB_PASSWORD", "db"), ("APP_DSN", "app")]
+    assert [(o.variable, o.holder.name) for o in owed] == [
+        ("DB_PASSWORD", "db"),
+        ("APP_DSN", "app"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -243,8 +246,8 @@ def test_a_secret_of_one_key_is_also_found_in_the_values_of_another():
     ],
 )
 def test_the_charts_of_installed_releases_are_where_the_user_says(flags, charts, expected):
-    found = {
-        name: [Installation("eu", "a", "secret", 1, chart, "1.0.0", {})]
+    found = [
+        Release("eu", "a", name, chart, "1.0.0", {})
         for name, chart in zip(("db", "app"), charts, strict=True)
-    }
-    assert stack_draft.from_installations(draft.Given(**flags), found)[0].chart == expected
+    ]
+    assert stack_draft.with_charts(draft.Given(**flags), found)[0].chart == expected

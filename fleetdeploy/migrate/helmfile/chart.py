@@ -12,17 +12,7 @@ from fleetdeploy.model.objects import Json
 # Matches a password that was not removed from a URL, as it has an unencoded /, ? or # in it.
 _UNCLEAR_LOGIN = re.compile(r"://[^/]*[:?#].*@")
 _FILES = ("caFile", "certFile", "keyFile")
-_CARRIED_FOR_CHARTS = {
-    "name",
-    "url",
-    "oci",
-    "username",
-    "password",
-    "plainHttp",
-    "verify",
-    "keyring",
-    *_FILES,
-}
+_CARRIED = {"name", "url", "oci", "username", "password", "plainHttp", "verify", "keyring", *_FILES}
 _HELMS_KEYRING = "~/.gnupg/pubring.gpg"
 
 
@@ -35,6 +25,8 @@ class Chart:
     def __init__(self, release: Json, repositories: list[Json], folder: Folder) -> None:
         self._folder = folder
         self.version = str(release.get("version", ""))
+        self.source: Json = {}
+        """The `chart` of the inventory, without the version."""
         self.secrets: Json = {}
         self.gaps: list[str] = []
         self.remarks: list[str] = []
@@ -43,11 +35,11 @@ class Chart:
         alias, _, rest = address.partition("/")
         repository = next((entry for entry in repositories if entry.get("name") == alias), {})
         if "://" not in address and os.path.exists(folder.path / address):  # noqa: PTH110
-            self.source = self._local(address)
+            self._local(address)
         elif repository:
-            self.source = self._in_repository(repository, rest)
+            self._in_repository(repository, rest)
         else:
-            self.source = self._elsewhere(address)
+            self.source["name"] = _checked(address)
         options = repository | {key: value for key, value in release.items() if value}
         if options.get("plainHttp"):
             self.source["plainHttp"] = True
@@ -56,21 +48,14 @@ class Chart:
         if self.version and not names.VERSION.allows(self.version):
             raise LeftOutError("its `version` is neither a version nor a range")
 
-    def _local(self, address: str) -> Json:
+    def _local(self, address: str) -> None:
         path = self._folder.path / address
         if not (path.is_file() or (path / "Chart.yaml").is_file()):
             raise LeftOutError("it is made by kustomize or from plain manifests, and has no chart")
         self.version = ""  # Helm ignores the version of a local chart.
-        return {"name": self._folder.written(address)}
+        self.source["name"] = self._folder.written(address)
 
-    def _elsewhere(self, address: str) -> Json:
-        if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", address):
-            return {"name": address}
-        if not re.fullmatch(r"oci://[^@]+|https?://[^@?]+\.(tgz|tar\.gz)", address):
-            raise LeftOutError("its chart is missing, or has an address that only helmfile reads")
-        return {"name": literal(address)}
-
-    def _in_repository(self, repository: Json, name: str) -> Json:
+    def _in_repository(self, repository: Json, name: str) -> None:
         alias, url = repository["name"], str(repository.get("url", ""))
         if repository.get("oci"):
             url = f"oci://{url.removeprefix('oci://')}"
@@ -94,13 +79,20 @@ class Chart:
         for key in filter(repository.get, _FILES):
             self._add_file(key, repository[key])
         for key in filter(repository.get, repository):
-            if key not in _CARRIED_FOR_CHARTS:
+            if key not in _CARRIED:
                 self.gaps.append(f"`{key}` of the repository {alias} is not carried over")
         if not self.version:
             self.remarks.append("it has no version, so each run takes the newest chart")
-        return self.source
 
     def _add_file(self, key: str, name: str) -> None:
         if not (self._folder.path / os.path.expanduser(name)).is_file():  # noqa: PTH111
             raise LeftOutError(f"the `{key}` of its chart is missing")
         self.source[key] = self._folder.written(name)
+
+
+def _checked(address: str) -> str:
+    """Return an alias with a chart's name, or a URL that Helm can fetch without helmfile."""
+    forms = (r"\w[\w.-]*/\w[\w.-]*", r"oci://[^@]+", r"https?://[^@?]+\.(tgz|tar\.gz)")
+    if not any(re.fullmatch(form, address) for form in forms):
+        raise LeftOutError("its chart is missing, or has an address that only helmfile reads")
+    return literal(address)

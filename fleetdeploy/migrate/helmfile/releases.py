@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from fleetdeploy.inventory.parse import names
-from fleetdeploy.migrate.existing import Address, Installation, Notes, StackRelease
+from fleetdeploy.migrate.existing import Address, Notes, Release
 from fleetdeploy.migrate.helmfile.build import Folder, LeftOutError, State, identity
 from fleetdeploy.migrate.helmfile.chart import Chart
 from fleetdeploy.migrate.helmfile.fetched_secrets import secrets_in_state
@@ -40,7 +40,6 @@ _NEEDLESS = {
     *("disableValidation", "disableValidationOnInstall", "disableAutoDetectedKubeVersionForDiff"),
 }
 _OWN_LABELS = ("chart", "name", "namespace")
-_LATEST_REVISION = 0
 _ENVIRONMENT_LABEL = "env"
 _NAMESPACE_LINE = re.compile(r"""\bnamespace: *["']?([^\s"',}{]*)(\{\{(?!.*\.Release\b))?""")
 
@@ -68,14 +67,14 @@ class Translation:
         self._locate = locate
         self._wanted = wanted
         self._plugins = cache(installed_plugins)
-        self._found: dict[Address, list[StackRelease]] = {}
+        self._found: dict[Address, list[Release]] = {}
         self._repositories: list[Json] = []
         in_configmaps = os.environ.get("HELM_DRIVER") in ("configmap", "configmaps")
         self._driver = "configmap" if in_configmaps else _HELM.driver
 
     def add(self, environment: Environment, states: Sequence[State]) -> None:
         """Take in the releases of an environment."""
-        found: dict[Address, StackRelease] = {}
+        found: dict[Address, Release] = {}
         self._repositories = [entry for state in states for entry in state.repositories]
         for state in states:
             for release in self._of_state(state, environment):
@@ -88,7 +87,7 @@ class Translation:
         # repeat them, and the inventory shows them anyway.
         self.secrets -= {environment.name or "default", *(part for key in found for part in key)}
 
-    def releases(self) -> list[StackRelease]:
+    def releases(self) -> list[Release]:
         """Return each release once. One on which environments disagree is left out."""
         found = []
         for first, *others in self._found.values():
@@ -100,7 +99,7 @@ class Translation:
                 self.notes.gap(first, f"{cause}. Give each its own, as --environment NAME=CONTEXT")
         return found
 
-    def _of_state(self, state: State, environment: Environment) -> Iterable[StackRelease]:
+    def _of_state(self, state: State, environment: Environment) -> Iterable[Release]:
         folder = Folder(state.file.parent, self._inventory)
         self.secrets |= secrets_in_state(state, folder, environment.name or "default")
         for key in filter(state.listed.get, ("hooks", "apiVersions", "kubeVersion")):
@@ -150,7 +149,7 @@ class Translation:
             self.notes.remark(release["name"], "its label env is now the environment's name")
         return labels | {_ENVIRONMENT_LABEL: environment.name}
 
-    def _release(self, state: State, folder: Folder, address: Address, own: Json) -> StackRelease:
+    def _release(self, state: State, folder: Folder, address: Address, own: Json) -> Release:
         context, namespace, name = address
         subject = "/".join(address)
         if not (names.RELEASE.allows(name) and names.NAMESPACE.allows(namespace)):
@@ -183,16 +182,18 @@ class Translation:
         if not (whole.get("atomic") or whole.get("rollbackOnFailure") or "atomic" in own):
             change = "a failed change is now rolled back; see `health.wait` and `rollout.onFailure`"
             self.notes.remark(state.file.name, change)
-        installation = Installation(
+        return Release(
             context=context,
             namespace=namespace,
-            driver=self._driver,
-            revision=_LATEST_REVISION,
+            name=name,
             chart_name=chart.name,
             chart_version=chart.version,
             values=values.inline,
+            driver=self._driver,
+            chart=chart.source,
+            settings=settings,
+            files=tuple(values.files),
         )
-        return StackRelease(name, installation, chart.source, settings, files=tuple(values.files))
 
 
 def _tenants(state: State, source: str) -> set[str]:
@@ -204,7 +205,7 @@ def _tenants(state: State, source: str) -> set[str]:
     return {r["namespace"] for r in state.releases if r.get("namespace")} - spelled_out
 
 
-def _without_environment(release: StackRelease) -> StackRelease:
+def _without_environment(release: Release) -> Release:
     labels = {name: value for name, value in release.labels.items() if name != _ENVIRONMENT_LABEL}
     return replace(release, labels=labels)
 

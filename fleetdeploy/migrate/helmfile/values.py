@@ -15,12 +15,13 @@ from fleetdeploy.inventory.parse.errors import ProblemError
 from fleetdeploy.inventory.parse.values_files import prepare_file
 from fleetdeploy.masking import likely_secrets
 from fleetdeploy.masking.likely_secrets import KeyPath
+from fleetdeploy.migrate.draft_values import filled
 from fleetdeploy.migrate.existing import ValuesFile
-from fleetdeploy.migrate.factoring import filled
 from fleetdeploy.migrate.helmfile.build import REFERENCE, Folder, LeftOutError, is_remote
 from fleetdeploy.migrate.helmfile.fetched_secrets import has_reference, secrets_in_file
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects import helm_yaml
+from fleetdeploy.objects.fields import rewritten
 
 _STEP = re.compile(r"\[(\d{1,5})\]|((?:\\.|[^.\[\\])+)", re.S)
 _WORDS = {"true": True, "false": False, "null": None, "0": 0}
@@ -167,8 +168,8 @@ class Values:
         fetched = secrets_in_file(source, content, self._inputs)
         self.secrets |= fetched
         # To fetch a reference, helmfile reads the file and writes it anew.
-        rewritten = has_reference([source, self._inputs if fetched else None])
-        return content if source is None or rewritten else _as_helm(content, source)
+        is_rewritten = has_reference([source, self._inputs if fetched else None])
+        return content if source is None or is_rewritten else _as_helm(content, source)
 
     def _restored(self, resolved: Any, written: Any) -> Any:
         """Put each reference back in the place of what helmfile fetched for it."""
@@ -187,20 +188,19 @@ class Values:
         self.secrets |= secrets_in_file(source, resolved)
         return resolved
 
-    def _with_references(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._with_references(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(self._with_references, value))
-        is_reference = isinstance(value, str) and REFERENCE.search(value)
-        return self._folder.reference(value) if is_reference else value
+    def _with_references(self, values: Any) -> Any:
+        def marked(value: Any) -> Any:
+            is_reference = isinstance(value, str) and REFERENCE.search(value)
+            return self._folder.reference(value) if is_reference else value
+
+        return rewritten(values, marked)
 
     def _assignments(self, release: Json) -> Iterator[tuple[str, Any]]:
         """Yield the names and values to set, in Helm's order. helmfile skips an empty value."""
         for key, convert in (("set", _typed), ("setString", str)):
             for entry in release.get(key) or ():
                 given = [entry["value"]] if entry.get("value") else entry.get("values") or ()
-                items = [convert(_unescaped(_spelled(item))) for item in given]
+                items = [convert(_unescaped(helm_yaml.as_text(item))) for item in given]
                 if items and (entry.get("value") or not entry.get("file")):
                     value = items[0] if entry.get("value") else items
                     yield entry.get("name", ""), self._with_references(value)
@@ -210,10 +210,6 @@ class Values:
                 if text is None:
                     raise LeftOutError("a file in its `set` cannot be read")
                 yield entry.get("name", ""), text
-
-
-def _spelled(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _as_helm(value: Any, source: str, key: str = "") -> Any:

@@ -47,7 +47,7 @@ def translate(tmp_path):
     ],
 )
 def test_set_is_read_as_helm_reads_it(translate, key, entry, expected):
-    assert translate({key: [entry]})[0].installation.values == expected
+    assert translate({key: [entry]})[0].values == expected
 
 
 @pytest.mark.parametrize(
@@ -124,14 +124,14 @@ def test_set_changes_one_item_of_a_file_s_list(translate, tmp_path):
     own = {"values": ["v.yaml"], "set": [{"name": "disks[0].size", "value": "2"}]}
     release, _ = translate(own, {"values": [{}]})
     assert [file.entry for file in release.files] == ["./old/v.yaml"]
-    assert release.installation.values == {"disks": [{"class": "fast", "size": 2}]}
+    assert release.values == {"disks": [{"class": "fast", "size": 2}]}
 
 
 def test_files_are_inlined_where_no_order_of_layers_gives_the_same_values(translate, tmp_path):
     write_file(tmp_path / "old/v.yaml", {"a": {"x": 1}})
     own = {"values": ["v.yaml", {"a": None}, {"a": {"z": 1}}]}
     release, _ = translate(own, {"values": [{}, {}, {}]})
-    assert (release.files, release.installation.values) == ((), {"a": {"z": 1}})
+    assert (release.files, release.values) == ((), {"a": {"z": 1}})
 
 
 def test_patches_are_carried_over(translate, tmp_path):
@@ -158,7 +158,7 @@ def test_a_secrets_file_wins_over_values_and_loses_to_set(translate, tmp_path):
     release, _ = translate(own | {"set": [{"name": "db.b", "value": "2"}]}, encrypted)
     (file,) = release.files
     assert file.entry == {"command": ["sops", "--decrypt", "./old/s.yaml"]}
-    assert release.installation.values == {"db": {"b": 2, "c": 1}}
+    assert release.values == {"db": {"b": 2, "c": 1}}
 
 
 @pytest.mark.parametrize(
