@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from fleetdeploy.model.fleet import Chart, Target, ValuesLayer
 from fleetdeploy.model.objects import Json, Manifest
+from fleetdeploy.model.text import counted, listed
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.fields import Path, dotted, leaves, nested
 from fleetdeploy.ownership import deletions, sharing
@@ -19,10 +20,15 @@ _LONGEST_RELEASE_NAME = 53
 class Candidate:
     """An unproven fix: a change to the inventory's top level, or to one entry under `releases`."""
 
-    summary: str
+    action: str
     release: str | None = None
     settings: tuple[tuple[Path, str | bool], ...] = ()
     key: str | None = None
+
+    @property
+    def summary(self) -> str:
+        """What the fix does, and to which release of a stack."""
+        return f"{self.action}, in {self.key}" if self.key else self.action
 
     @property
     def patch(self) -> Json:
@@ -69,22 +75,17 @@ def patch_for(changes: Mapping[str | None, Json]) -> Json:
 def renamings(release: str, chart: Chart, key: str | None = None) -> list[Candidate]:
     """Return the fixes that put the namespace into the release's name, or its objects' names."""
     name = f"{release}-{NAMESPACE}"
-    candidates = [Candidate("Name the release per namespace", release=name)]
+    candidates = [Candidate("Name the release per namespace", release=name, key=key)]
     if any(b"fullnameOverride" in text for text in chart.files.values()):
-        settings = ((("fullnameOverride",), name),)
-        candidates.append(Candidate("Name the chart's objects per namespace", settings=settings))
-    return [_for_release(candidate, key) for candidate in candidates]
+        action, setting = "Name the chart's objects per namespace", (("fullnameOverride",), name)
+        candidates.append(Candidate(action, settings=(setting,), key=key))
+    return candidates
 
 
 def switching(switches: Sequence[tuple[Path, bool]], key: str | None = None) -> Candidate:
     """Return the fix that sets these boolean values."""
     words = " and ".join(f"{dotted(path)} to {str(on).lower()}" for path, on in switches)
-    return _for_release(Candidate(f"Set {words}", settings=tuple(switches)), key)
-
-
-def _for_release(candidate: Candidate, key: str | None) -> Candidate:
-    summary = f"{candidate.summary}, in {key}" if key else candidate.summary
-    return replace(candidate, summary=summary, key=key)
+    return Candidate(f"Set {words}", settings=tuple(switches), key=key)
 
 
 def own_settings(target: Target) -> frozenset[tuple[Path, object]]:
@@ -112,6 +113,18 @@ def harm(before: Collection[Manifest], after: Collection[Manifest]) -> Harm:
     }
     stranded = sorted(f"ServiceAccount/{name}" for _, name in accounts & unbound)
     return Harm(tuple(str(m.ref) for m in gone), tuple(stranded))
+
+
+def notes(candidate: Candidate, harm: Harm, installed: Sequence[str]) -> tuple[str, ...]:
+    """Say what a fix leaves behind, replaces or turns off. It reaches the `installed` targets."""
+    if candidate.release:
+        left = f"leaves {counted(len(installed), 'installed release')} behind under the old "
+        left += f"name, with any volumes: {listed(installed, 3)}. See `uninstall --orphans`."
+        return (left,) if installed else ()
+    if not all(isinstance(value, bool) for _, value in candidate.settings):
+        return (f"replaces {listed(harm.gone, 3)} where installed",) if installed else ()
+    rights = f"takes rights from {listed(harm.stranded, 3)}: grant them in another way"
+    return (f"turns off {listed(harm.gone, 8)}", *([rights] if harm.stranded else []))
 
 
 def switches(
