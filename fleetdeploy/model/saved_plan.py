@@ -147,6 +147,11 @@ class SavedPlan:
     removals: tuple[SavedRemoval, ...] | None = None
     """The releases to remove. A plan of `uninstall` has these instead of clusters and targets."""
 
+    @property
+    def command(self) -> str:
+        """The command that applies the plan."""
+        return "run" if self.removals is None else "uninstall"
+
     def decision_for(self, target: str) -> SavedDecision | None:
         """Return what the plan decided for a target, if it decided anything."""
         return self.targets[target].decision if target in self.targets else None

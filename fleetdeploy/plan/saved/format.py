@@ -19,6 +19,7 @@ _FORMAT = 1
 
 @cache
 def _adapter() -> TypeAdapter[SavedPlan | None]:
+    # pydantic takes no `config` for a bare dataclass, but it does for a union.
     return TypeAdapter(SavedPlan | None, config=ConfigDict(alias_generator=to_camel))
 
 
@@ -96,7 +97,7 @@ def with_saved_flags(
 
     Raises InputError if the options ask for something that was not reviewed.
     """
-    command = "run" if saved.removals is None else "uninstall"
+    command = saved.command
     if command != options.command:
         cause = f"{options.plan} is a plan for `{command}`, and not for `{options.command}`"
         raise InputError(Problem(cause, f"Apply it with `fleetdeploy {command} --plan`."))

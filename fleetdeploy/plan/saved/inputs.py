@@ -28,8 +28,6 @@ from fleetdeploy.model.text import listed
 
 _LENGTH = 16
 _SCRIPTS = "checkScripts"
-_CHANGED = "{} changed, or a secret in them"
-_IN_DOUBT = "{} changed, or a secret in them, here or in another target"
 
 # These fields are not digested as settings. They identify the target or its chart, or serve only to
 # work out other settings.
@@ -69,10 +67,11 @@ class Digester:
     def changes(self, saved: Mapping[str, SavedInputs]) -> list[tuple[str, str]]:
         """Return each target whose inputs differ from the saved ones, with what has changed."""
         found = []
-        for target, message in self._other_values(saved).items():
+        for target, certain in self._other_values(saved).items():
             patched = "patches" in saved[target].settings or "patches" in self._settings[target]
             what = "`values` or `patches`" if patched else "`values`"
-            found.append((target, message.format(what)))
+            doubt = "" if certain else ", here or in another target"
+            found.append((target, f"{what} changed, or a secret in them{doubt}"))
         for target in saved.keys() & self._settings.keys():
             then, now = saved[target].settings, self._quick(target)
             changed = {name for name in {*then, *now} if then.get(name) != now.get(name)}
@@ -83,8 +82,8 @@ class Digester:
                 found.append((target, "the script of a check changed"))
         return found
 
-    def _other_values(self, saved: Mapping[str, SavedInputs]) -> dict[str, str]:
-        """Return a message for each target whose values differ, or may differ.
+    def _other_values(self, saved: Mapping[str, SavedInputs]) -> dict[str, bool]:
+        """Return each target whose values may differ, and whether they certainly do.
 
         A target that has gone makes the plan stale anyway, so its groups are passed over.
         """
@@ -103,7 +102,7 @@ class Digester:
                 differing.append(group)
         suspects = [group - same for group in differing]
         certain = {target for group in suspects if len(group) == 1 for target in group}
-        return {t: _CHANGED if t in certain else _IN_DOUBT for group in suspects for t in group}
+        return {target: target in certain for group in suspects for target in group}
 
     def _quick(self, target: str) -> dict[str, str]:
         parts = self._settings[target]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from fleetdeploy.fleet.fleet import ANY_NAMESPACE, Fleet
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.events import Notice
 from fleetdeploy.model.plan import Action, Plan, TargetPlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import ReleaseId
@@ -24,8 +23,7 @@ def save(fleet: Fleet, assessments: Sequence[Assessment], flags: SavedFlags, pat
     """Save which revision of which releases is to be removed. Raises InputError."""
     removals = tuple(_removal(found) for found in assessments if _is_due(found))
     now = datetime.now(UTC).replace(microsecond=0)
-    saving.write(path, SavedPlan(fleet.name, now, salt="", flags=flags, removals=removals))
-    fleet.emit(Notice(f"saved to {path}; `fleetdeploy uninstall` applies it with --plan", "info"))
+    saving.store(fleet, path, SavedPlan(fleet.name, now, salt="", flags=flags, removals=removals))
 
 
 def checked(fleet: Fleet, saved: SavedPlan, plan: Plan, assessments: Sequence[Assessment]) -> Plan:

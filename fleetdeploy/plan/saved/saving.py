@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from fleetdeploy.model import saved_plan as saved
 from fleetdeploy.model.digests import digest
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.events import Notice
-from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.saved_plan import SavedPlan
@@ -78,29 +78,26 @@ async def save(
 ) -> None:
     """Save the plan with digests of its inputs and renders. Raises InputError."""
     salt = secrets.token_hex(16)
-    inputs = await to_thread.run_sync(digester(fleet, salt).digests)
+    digests = await to_thread.run_sync(digester(fleet, salt).digests)
     renders = await pins.of_changes(fleet, assessments, salt)
     decisions = {a.id: _decision(a, salt, renders.get(a.id)) for a in assessments}
-    wave_of = by_target(waves)
-    targets = {
-        target.id: saved.SavedTarget(
-            cluster=target.cluster,
-            namespace=target.namespace,
-            release=fleet.release_of(target).name,
-            wave=wave_of[target.id].name,
-            chart=chart(fleet, target),
-            inputs=inputs[target.id],
-            decision=decisions.get(target.id),
-        )
-        for target in known_targets(fleet.selected)
+    planned = {
+        name: replace(target, inputs=digests[name], decision=decisions.get(name))
+        for name, target in targets(fleet, waves).items()
     }
     now = datetime.now(UTC).replace(microsecond=0)
-    write(path, saved.SavedPlan(fleet.name, now, salt, flags, clusters(fleet), targets))
-    fleet.emit(Notice(f"saved to {path}; `fleetdeploy run` applies it with --plan", "info"))
+    store(fleet, path, SavedPlan(fleet.name, now, salt, flags, clusters(fleet), planned))
     for folder in {source.location for source in fleet.charts if source.kind == "folder"}:
         if path.resolve().is_relative_to(folder):
             where = f"{path} is in the chart's folder"
             fleet.emit(Notice(f"{where}, and so changes the chart unless .helmignore lists it"))
+
+
+def store(fleet: Fleet, path: Path, plan: SavedPlan) -> None:
+    """Write a plan, and say how to apply it. Raises InputError."""
+    write(path, plan)
+    advice = f"`fleetdeploy {plan.command}` applies it with --plan"
+    fleet.emit(Notice(f"saved to {path}; {advice}", "info"))
 
 
 def digester(fleet: Fleet, salt: str) -> Digester:
@@ -112,10 +109,20 @@ def digester(fleet: Fleet, salt: str) -> Digester:
     return Digester(values, inputs.settings_by_target(fleet.inventory, values), salt)
 
 
-def chart(fleet: Fleet, target: Target) -> saved.SavedChart:
-    """Return the name, version and digest of a target's chart."""
-    fetched = fleet.charts[target.versioned_chart]
-    return saved.SavedChart(fetched.name, fetched.version, fetched.digest)
+def targets(fleet: Fleet, waves: Sequence[WavePlan]) -> dict[str, saved.SavedTarget]:
+    """Describe the selected targets as a plan stores them, still without digests and decisions."""
+    wave_of, found = by_target(waves), {}
+    for target in known_targets(fleet.selected):
+        chart = fleet.charts[target.versioned_chart]
+        found[target.id] = saved.SavedTarget(
+            cluster=target.cluster,
+            namespace=target.namespace,
+            release=fleet.release_of(target).name,
+            wave=wave_of[target.id].name,
+            chart=saved.SavedChart(chart.name, chart.version, chart.digest),
+            inputs=saved.SavedInputs({}, ()),
+        )
+    return found
 
 
 def clusters(fleet: Fleet) -> dict[str, saved.SavedCluster]:

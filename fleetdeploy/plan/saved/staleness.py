@@ -6,19 +6,16 @@ from dataclasses import replace
 
 from anyio import to_thread
 
-from fleetdeploy.fleet.fleet import Fleet, known_targets, silent_targets
-from fleetdeploy.inventory.waves import by_target
+from fleetdeploy.fleet.fleet import Fleet, silent_targets
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Notice
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
-from fleetdeploy.model.saved_plan import SavedPlan
+from fleetdeploy.model.saved_plan import SavedPlan, SavedTarget
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.saved import changes, format, pins, saving
 from fleetdeploy.system.tasks import for_each
 
 _AT_ONCE = 4
-
-_Found = Iterator[tuple[str, str | None]]
 
 
 async def checked(
@@ -32,8 +29,9 @@ async def checked(
     announce(fleet, saved)
     inputs = {name: was.inputs for name, was in saved.targets.items()}
     changed = await to_thread.run_sync(saving.digester(fleet, saved.salt).changes, inputs)
+    current = saving.targets(fleet, waves)
     found: dict[str, list[str | None]] = defaultdict(list)
-    for target, change in (*_in_inventory(fleet, saved, waves), *changed):
+    for target, change in (*_in_inventory(fleet, saved, current), *changed):
         found[target].append(change)
     moved = _other_clusters(fleet, saved, assessments)
     for planned in assessments:
@@ -50,26 +48,18 @@ async def checked(
 
     await for_each([a for a in assessments if not any(found[a.id])], check_render, _AT_ONCE)
     stale = {target: failure for target in found if (failure := changes.stale(found[target]))}
-    return _with_blockers(fleet, saved, plan, stale)
 
-
-def _with_blockers(fleet: Fleet, saved: SavedPlan, plan: Plan, stale: dict[str, Failure]) -> Plan:
-    """Block the stale targets, and those that were blocked when the plan was saved."""
+    # Add the stale targets that this plan lacks, so that they stop the run too. They have left the
+    # inventory, or belong to another shard.
+    absent = []
+    for name in sorted(stale.keys() - {target.id for target in plan.targets}):
+        known = current.get(name) or saved.targets[name]
+        place = known.cluster, known.namespace, known.release
+        absent.append(TargetPlan(name, *place, Action.NONE, why="", blocked=stale[name]))
     targets = (
         replace(t, blocked=t.blocked or changes.still_blocked(saved.decision_for(t.id)))
         for t in plan.targets
     )
-    places = {
-        name: (was.cluster, was.namespace, was.release) for name, was in saved.targets.items()
-    }
-    for spec in known_targets(fleet.selected):
-        places[spec.id] = spec.cluster, spec.namespace, fleet.release_of(spec).name
-    # Add the stale targets that this plan lacks, so that they stop the run too. They have left the
-    # inventory, or belong to another shard.
-    absent = [
-        TargetPlan(name, *places[name], Action.NONE, "", blocked=stale[name])
-        for name in sorted(stale.keys() - {target.id for target in plan.targets})
-    ]
     return blocking(replace(plan, targets=tuple(targets)), stale, absent)
 
 
@@ -90,31 +80,33 @@ async def under_lock(saved: SavedPlan | None, assessment: Assessment) -> Failure
     return changes.stale([change])
 
 
-def _in_inventory(fleet: Fleet, saved: SavedPlan, waves: Sequence[WavePlan]) -> _Found:
-    wave_of = by_target(waves)
-    known = {target.id: target for target in known_targets(fleet.selected)}
+def _in_inventory(
+    fleet: Fleet, saved: SavedPlan, current: Mapping[str, SavedTarget]
+) -> Iterator[tuple[str, str | None]]:
+    """Yield each target that has come, gone, moved or got another chart, with that change."""
     silent = {target.cluster for target in silent_targets(fleet.selected)}
-    for name, was in saved.targets.items():
-        if name not in known and was.cluster in silent:
+    for name in saved.targets.keys() - current.keys():
+        if saved.targets[name].cluster in silent:
             yield name, "its cluster does not answer, and so does not list it"
-        elif name not in known:
+        else:
             yield name, "it is in the saved plan, and no longer among the targets"
-    for name, target in known.items():
+    for name, target in current.items():
         if name not in saved.targets:
             yield name, "it is not in the saved plan"
             continue
         was = saved.targets[name]
         for what, now, then in (
             ("the inventory's name", fleet.name, saved.name),
-            ("the release's name", fleet.release_of(target).name, was.release),
-            ("its wave", wave_of[name].name, was.wave),
+            ("the release's name", target.release, was.release),
+            ("its wave", target.wave, was.wave),
         ):
             if now != then:
                 yield name, f"{what} is {now}, and was {then}"
-        yield name, changes.of_chart(was.chart, saving.chart(fleet, target))
+        yield name, changes.of_chart(was.chart, target.chart)
 
 
 def _other_clusters(fleet: Fleet, saved: SavedPlan, assessments: Sequence[Assessment]) -> set[str]:
+    """Return the names that now lead to another cluster than the plan was made for."""
     proven = {
         assessment.cluster.name
         for assessment in assessments
@@ -130,6 +122,7 @@ def _other_clusters(fleet: Fleet, saved: SavedPlan, assessments: Sequence[Assess
 
 
 def _in_cluster(saved: SavedPlan, assessment: Assessment) -> str | None:
+    """Say what has happened to a target's release or objects that was not reviewed."""
     if assessment.desired is None:  # It is held, or could not be read.
         return None
     if (was := saved.decision_for(assessment.id)) is None:
