@@ -196,17 +196,18 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
 def _against_other_shares(claim: Claim, others: sharing.Shares, found: Json) -> _Cause | None:
     mine = claim.sharer.share
     is_role = sharing.merged_field(claim.manifest.body) == "rules"
-    differing = {
-        str(sharer): share.content != mine.content
+    rivals = {
+        str(sharer): share
         for sharer, share in others.items()
         if share.content != mine.content
         or (is_role and share.is_from_same_chart(mine) and share.items != mine.items)
     }
-    if not differing:
+    if not rivals:
         return None
-    fields = _unmet_fields(sharing.content(claim.manifest.body), found)
-    message = f"shared with {listed(sorted(differing))}, where it has other content"
-    return message, fields if any(differing.values()) else ["rules"]
+    message = f"shared with {listed(sorted(rivals))}, where it has other content"
+    if all(share.content == mine.content for share in rivals.values()):
+        return message, ["rules"]
+    return message, _unmet_fields(sharing.content(claim.manifest.body), found)
 
 
 def _passes(hook: Hook | None) -> bool:

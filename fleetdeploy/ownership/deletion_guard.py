@@ -107,9 +107,9 @@ class DeletionGuard:
         An object can own only what is in its namespace, unless it is cluster-scoped.
         """
         places = {ref.namespace for ref in deleted}
-        graphs = [await self._graph(None)] if None in places else []
-        if not graphs or graphs[0].unlisted:
-            graphs += [await self._graph(place) for place in places - {None}]
+        if None in places and not (await self._graph(None)).unlisted:
+            places = {None}  # The graph of the whole cluster has those of its namespaces.
+        graphs = [await self._graph(place) for place in places]
         if len(graphs) == 1:
             return graphs[0]
         return OwnerGraph(

@@ -193,9 +193,9 @@ def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | No
     in_manifest = removal.uninstall and RESOURCE_POLICY in metadata(manifest.body, "annotations")
     if in_manifest or is_kept(found or manifest.body):
         return "its resource policy keeps it"
-    if (is_theirs(found, removal.release) and not removal.shared) or _is_permanent(manifest.ref):
-        return "it is not this release's to delete"
-    if manifest.ref in removal.unproven and found and not labels.owner(found):
+    theirs = is_theirs(found, removal.release) and not removal.shared
+    maybe_theirs = manifest.ref in removal.unproven and found and not labels.owner(found)
+    if theirs or maybe_theirs or _is_permanent(manifest.ref):
         return "it is not this release's to delete"
     # Otherwise the object would be created as a hook, and then pruned for having left the manifest.
     if any(hook.ref == manifest.ref for hook in removal.after.hooks):

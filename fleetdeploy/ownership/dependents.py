@@ -98,6 +98,7 @@ def is_third_party(ref: ObjectRef) -> bool:
     """Tell whether an object is a custom resource.
 
     Kubernetes keeps the groups with no dot, and those under `k8s.io`, for its own kinds.
+    Unlike for `is_built_in`, that includes its add-ons, such as the Gateway API.
     """
     return "." in ref.group and not ref.group.endswith(".k8s.io")
 

@@ -179,19 +179,22 @@ def describe(body: Json, shares: Shares) -> list[str]:
     """Describe a shared object for the plan: its subjects, or the rules that only some want."""
     items = merged_items(shares)
     if merged_field(body) == "subjects":
-        names = ("/".join(filter(None, (s.get("namespace"), s.get("name")))) for s in items)
-        return [f"subject {s.get('kind')} {name}" for s, name in zip(items, names, strict=True)]
+        return [f"subject {subject.get('kind')} {_subject_name(subject)}" for subject in items]
     details = []
-    several = len({share.chart_name for share in shares.values()} - {""}) > 1
+    several_charts = len({share.chart_name for share in shares.values()} - {""}) > 1
     for rule in items:
-        if not all(rule in share.items for share in shares.values()):
-            asking = [share for share in shares.values() if rule in share.items]
-            charts = {f"{s.chart_name if several else ''} {s.chart_version}" for s in asking}
-            versions = sorted(map(str.strip, charts))
+        asking = [share for share in shares.values() if rule in share.items]
+        if len(asking) < len(shares):
+            charts = {(s.chart_name if several_charts else "", s.chart_version) for s in asking}
+            names = ", ".join(sorted(" ".join(chart).strip() for chart in charts))
             what = ", ".join(rule.get("resources") or rule.get("nonResourceURLs") or ())
             verbs = ", ".join(rule.get("verbs") or ())
-            details.append(f"rule '{verbs} on {what}' is only for chart {', '.join(versions)}")
+            details.append(f"rule '{verbs} on {what}' is only for chart {names}")
     return details
+
+
+def _subject_name(subject: Json) -> str:
+    return "/".join(filter(None, (subject.get("namespace"), subject.get("name"))))
 
 
 def _metadata_differences(left: Sharer, right: Sharer) -> Iterable[str]:

@@ -23,7 +23,14 @@ class ClaimReader:
 
     async def in_namespace(self, namespace: str) -> list[Json]:
         """Return all the claims of a namespace. Raises ApiError."""
-        return await self._lists.get(namespace, lambda: self._kube.list(VOLUME_CLAIMS, namespace))
+
+        async def read() -> list[Json]:
+            claims = await self._kube.list(VOLUME_CLAIMS, namespace)
+            for claim in claims:  # A plan keeps the lists of a whole cluster.
+                claim["metadata"].pop("managedFields", None)
+            return claims
+
+        return await self._lists.get(namespace, read)
 
     async def used_by(self, users: Sequence[Manifest], since: datetime | None) -> VolumeClaims:
         """Return the claims that these objects create or use.

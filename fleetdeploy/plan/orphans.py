@@ -21,6 +21,8 @@ from fleetdeploy.system.tasks import for_each
 
 _AT_ONCE = 8
 
+_Unlisted = tuple[ClusterContext, ReleaseId]
+
 
 @dataclass(frozen=True, slots=True)
 class Search:
@@ -72,7 +74,7 @@ async def _of_unnamed_inventory(
 
 
 def targets_for(
-    fleet: Fleet, found: Iterable[tuple[ClusterContext, ReleaseId]], taken_ids: Iterable[str] = ()
+    fleet: Fleet, found: Iterable[_Unlisted], taken_ids: Iterable[str] = ()
 ) -> list[BoundTarget]:
     """Make a target of each orphan.
 
@@ -106,7 +108,7 @@ def targets_for(
     return [fleet.bind(t, t.id if uses[t.id] == 1 else f"{t.id}/{t.release}") for t in targets]
 
 
-async def load_records(found: Iterable[tuple[ClusterContext, ReleaseId]]) -> None:
+async def load_records(found: Iterable[_Unlisted]) -> None:
     """Load the records of unlisted releases, from which `targets_for` learns of their holds."""
     releases: dict[ClusterContext, list[ReleaseId]] = defaultdict(list)
     for cluster, release in found:
@@ -124,13 +126,17 @@ async def with_a_record(fleet: Fleet, listed_ones: Sequence[Assessment]) -> list
                 await cluster.records.load(())
 
     await for_each({*fleet.clusters.values()} - {known.cluster for known in listed_ones}, load)
-    releases = [
+    targets = targets_for(fleet, _recorded(fleet), [known.id for known in listed_ones])
+    return [Assessment.of(target) for target in targets]
+
+
+def _recorded(fleet: Fleet) -> list[_Unlisted]:
+    """Return the unlisted releases whose records have been loaded."""
+    return [
         (cluster, release)
         for cluster in fleet.clusters.values()
         for release in cluster.records.known.keys() - fleet.listed_at(cluster)
     ]
-    targets = targets_for(fleet, releases, [known.id for known in listed_ones])
-    return [Assessment.of(target) for target in targets]
 
 
 def _with_holds(fleet: Fleet, orphans: Sequence[Target]) -> list[Target]:
@@ -160,7 +166,7 @@ async def with_orphans(fleet: Fleet, plan: Plan, selection: Selection) -> Plan:
     if not (fleet.inventory.name and fleet.inventory.complete):
         return plan
     searched = await search(fleet, superseded=False)
-    found: list[tuple[ClusterContext, ReleaseId]] = []
+    found: list[_Unlisted] = []
 
     async def confirm(name: str) -> None:
         cluster, unlisted = fleet.clusters[name], searched.unlisted[name] - searched.unsure.keys()
@@ -175,7 +181,14 @@ async def with_orphans(fleet: Fleet, plan: Plan, selection: Selection) -> Plan:
         for target in targets_for(fleet, sorted(found, key=lambda pair: pair[0].name))
         if matches(target.spec, selection) and not target.spec.hold
     )
-    return replace(plan, orphans=orphans, warnings=(*plan.warnings, *_warning(orphans)))
+    if not orphans:
+        return plan
+    names = listed([f"{orphan.id} ({orphan.release})" for orphan in orphans])
+    warning = (
+        f"the inventory no longer lists {counted(len(orphans), 'installed release')}: {names}. "
+        "To remove such orphans, run `fleetdeploy uninstall --orphans`, first with --dry-run."
+    )
+    return replace(plan, orphans=orphans, warnings=(*plan.warnings, warning))
 
 
 async def with_renames(fleet: Fleet, plan: Plan) -> Plan:
@@ -185,15 +198,10 @@ async def with_renames(fleet: Fleet, plan: Plan) -> Plan:
         if target.action is Action.INSTALL and fleet.inventory.name:
             installs[target.cluster, target.namespace].append(target)
     # The records are already loaded, so this sends no request unless there is such an orphan.
-    candidates = [
-        (cluster, release)
-        for cluster in fleet.clusters.values()
-        for release in cluster.records.known.keys() - fleet.listed_at(cluster)
-        if (cluster.name, release.namespace) in installs
-    ]
+    candidates = [(c, r) for c, r in _recorded(fleet) if (c.name, r.namespace) in installs]
     warnings: dict[str, list[str]] = defaultdict(list)
 
-    async def compare(candidate: tuple[ClusterContext, ReleaseId]) -> None:
+    async def compare(candidate: _Unlisted) -> None:
         cluster, release = candidate
         with suppress(FailureError):
             history = await cluster.releases.history(release)
@@ -220,13 +228,3 @@ def _is_ours(history: History, inventory: str) -> bool:
     """Tell whether a release is still installed, and no other inventory has taken it over."""
     installed = state_of(history) is not ReleaseState.ABSENT
     return installed and not other_inventory(history, inventory)
-
-
-def _warning(orphans: tuple[Orphan, ...]) -> list[str]:
-    if not orphans:
-        return []
-    names = listed([f"{orphan.id} ({orphan.release})" for orphan in orphans])
-    return [
-        f"the inventory no longer lists {counted(len(orphans), 'installed release')}: {names}. "
-        "To remove such orphans, run `fleetdeploy uninstall --orphans`, first with --dry-run."
-    ]

@@ -34,10 +34,6 @@ def as_plan(
     targets = [_target_plan(a, wave_of[a.id].name) for a in assessments]
     if diffs:
         targets = _with_diffs(fleet, assessments, targets)
-        steps = {
-            a.id: a.with_tests.steps for a in assessments if not (a.blocked or a.awaits_render)
-        }
-        targets = [replace(t, steps=tuple(map(str, steps.get(t.id, ())))) for t in targets]
     versions: dict[str, set[str]] = defaultdict(set)
     for chart in fleet.charts.values():
         versions[chart.name].add(chart.version)
@@ -120,6 +116,7 @@ def _why(assessment: Assessment) -> str:
 def _with_diffs(
     fleet: Fleet, assessments: Sequence[Assessment], targets: Sequence[TargetPlan]
 ) -> list[TargetPlan]:
+    """Add to each target its masked diffs, and its steps."""
     # One target's old secret can be in another's objects, so all are masked before any diff.
     for assessment in filter(_release_changes, assessments):
         for stored in assessment.observed.stored.values():
@@ -129,10 +126,13 @@ def _with_diffs(
         a.id: [(change, a.release.namespace) for change in _changes(differ, a)] for a in assessments
     }
     shown = merged_diffs.merged(chain.from_iterable(sightings.values()))
-    return [
-        replace(target, changes=tuple(shown[sighting] for sighting in sightings[target.id]))
-        for target in targets
-    ]
+    detailed = []
+    for assessment, target in zip(assessments, targets, strict=True):
+        changes = tuple(shown[sighting] for sighting in sightings[target.id])
+        unknown = assessment.blocked or assessment.awaits_render
+        steps = () if unknown else assessment.with_tests.steps
+        detailed.append(replace(target, changes=changes, steps=tuple(map(str, steps))))
+    return detailed
 
 
 def _release_changes(assessment: Assessment) -> bool:

@@ -77,8 +77,5 @@ def _pattern(change: ObjectChange, namespace: str) -> ObjectChange:
 
 def _fits(pattern: ObjectChange, change: ObjectChange, namespace: str) -> bool:
     """Tell whether the pattern, with this namespace put in, is the change."""
-    return (
-        pattern.title.replace(_PLACEHOLDER, namespace) == change.title
-        and pattern.diff.replace(_PLACEHOLDER, namespace) == change.diff
-        and pattern.summary.replace(_PLACEHOLDER, namespace) == change.summary
-    )
+    pairs = zip(_texts(pattern), _texts(change), strict=True)
+    return all(general.replace(_PLACEHOLDER, namespace) == own for general, own in pairs)
