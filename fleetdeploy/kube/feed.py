@@ -11,7 +11,7 @@ import anyio
 
 from fleetdeploy.kube.client import REFUSALS, Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.watches import reconnections
+from fleetdeploy.kube.http.session import reconnections
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import Json, Resource
 

@@ -8,7 +8,7 @@ it brings too many events from other namespaces. A view that gets no watch is po
 
 import math
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -18,7 +18,7 @@ from anyio.abc import TaskGroup
 
 from fleetdeploy.kube.client import REFUSALS, Kube
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.kube.http.session import backoff
+from fleetdeploy.kube.http.session import reconnections
 from fleetdeploy.model.objects import Json, Resource
 from fleetdeploy.system import limits
 
@@ -33,21 +33,8 @@ _STRANGERS_PER_VIEW = 50
 _POLLS_PER_SECOND = 20
 """The most reads per second of each kind that has no watch."""
 
-_STEADY = 10
-"""After a connection that has lasted this many seconds, the next is opened without much delay."""
 
 _Selection = tuple[Resource, str, str]
-
-
-async def reconnections(first_pause: float, longest_pause: float) -> AsyncIterator[None]:
-    """Yield each time that a watch should be opened, with longer pauses while it keeps ending."""
-    pauses = backoff(first_pause, longest_pause)
-    while True:
-        began = anyio.current_time()
-        yield
-        if anyio.current_time() - began > _STEADY:
-            pauses = backoff(first_pause, longest_pause)
-        await anyio.sleep(next(pauses))
 
 
 class View:

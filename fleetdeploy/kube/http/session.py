@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -30,6 +30,8 @@ _STORED = Request("GET", "/api/v1/namespaces/kube-system")
 _PROBE_TTL = 1.0
 # A 500 with no known cause is treated as final after this many attempts.
 _ERRORS_TO_BELIEVE = 4
+# After a watch that has lasted this many seconds, the pauses start again from the shortest.
+_STEADY = 10
 
 
 def backoff(first: float = 0.1, longest: float = 2.0) -> Iterator[float]:
@@ -37,6 +39,17 @@ def backoff(first: float = 0.1, longest: float = 2.0) -> Iterator[float]:
     while True:
         yield random.uniform(first / 2, first)
         first = min(first * 2, longest)
+
+
+async def reconnections(first_pause: float, longest_pause: float) -> AsyncIterator[None]:
+    """Yield each time that a watch should be opened, with longer pauses while it keeps ending."""
+    pauses = backoff(first_pause, longest_pause)
+    while True:
+        began = anyio.current_time()
+        yield
+        if anyio.current_time() - began > _STEADY:
+            pauses = backoff(first_pause, longest_pause)
+        await anyio.sleep(next(pauses))
 
 
 @dataclass(slots=True)
