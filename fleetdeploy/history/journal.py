@@ -12,7 +12,7 @@ from heapq import merge
 from fleetdeploy.history.journal_file import JournalError, connect, explained, journal_path
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.model.events import RunStarted, decode_event
+from fleetdeploy.model.events import decode_event
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.model.target_globs import TargetGlobs
@@ -40,32 +40,93 @@ class PastRun:
     """How many of the skipped targets had not had their turn, in parts that have not finished."""
 
 
+@dataclass(frozen=True, slots=True)
+class PastTarget:
+    """What one run in the journal planned and did for one target."""
+
+    run: ev.RunStarted
+    name: str
+    """The inventory's name."""
+    plan: TargetPlan
+    outcome: Outcome
+    started: datetime | None
+    finished: datetime | None
+
+    @property
+    def is_change(self) -> bool:
+        """Whether the run tried to change the target, or the target failed."""
+        tried = self.started is not None and self.outcome.action is not Action.NONE
+        return tried or self.outcome.state.failed
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    """Turn whatever keeps the journal from being read into an InputError."""
+    try:
+        with explained():
+            yield
+    except JournalError as error:
+        raise InputError(Problem(f"cannot read the history: {error}")) from None
+    except ValueError:
+        cause = f"cannot read the history: {journal_path()} holds a record that is not understood"
+        raise InputError(Problem(cause, "If a newer fleetdeploy wrote it, use that.")) from None
+
+
+@_reading()
 def past_runs(limit: int | None = None) -> list[PastRun]:
     """Return this machine's runs, newest first."""
     by_run: dict[str, list[sqlite3.Row]] = {}
     for row in _rows("SELECT * FROM parts ORDER BY started, id"):
         by_run.setdefault(row["run"], []).append(row)
-    with _readable():
-        return [_past_run(parts) for parts in list(reversed(by_run.values()))[:limit]]
+    return [_past_run(parts) for parts in list(reversed(by_run.values()))[:limit]]
 
 
+@_reading()
 def events_of(prefix: str) -> list[ev.Event]:
     """Return the events of the one run whose id starts with `prefix`."""
     parts = _rows("SELECT id FROM parts WHERE run = ? ORDER BY id", _find(prefix))
-    with _readable():
-        streams = [_events_of_part(part["id"]) for part in parts]
-    streams = [stream for stream in streams if stream]
+    streams = list(filter(None, (_events_of_part(part["id"]) for part in parts)))
     return streams[0] if len(streams) == 1 else _joined(streams)
 
 
-def outlines(prefix: str | None = None) -> Iterator[RunState]:
-    """Yield each part's plan and outcomes, the newest first. `prefix` names a single run."""
-    run = None if prefix is None else _find(prefix)
+@_reading()
+def past_changes(globs: Sequence[str], prefix: str | None, limit: int) -> list[PastTarget]:
+    """Return the changes to the targets that match these globs, newest first.
+
+    `prefix` names a single run. Raises InputError for a glob with no match.
+    """
+    changes, unmatched = [], set(globs)
+    index = TargetGlobs(globs)
+    for past in _past_targets(None if prefix is None else _find(prefix)):
+        if matched := index.naming(past.plan):
+            unmatched -= matched
+            if past.is_change:
+                changes.append(past)
+            if len(changes) >= limit and not unmatched:
+                break
+    if unmatched:
+        hint = "Give an id such as eu-1/blue, or a glob. Only this machine's runs are known."
+        causes = (f"no target in the history matches {glob!r}" for glob in sorted(unmatched))
+        raise InputError(*(Problem(cause, hint) for cause in causes))
+    return changes[:limit]
+
+
+def _past_targets(only_run: str | None) -> Iterator[PastTarget]:
+    """Yield every run's targets, the newest run first. Runs are read only as they are needed."""
     for part in _rows("SELECT id, run FROM parts ORDER BY started DESC, id DESC"):
-        if run in (None, part["run"]):
-            with _readable():
-                events = _events_of_part(part["id"], _OUTLINE)
-            yield RunState.of(events)
+        if only_run not in (None, part["run"]):
+            continue
+        run = RunState.of(_events_of_part(part["id"], _OUTLINE))
+        if run.started and run.plan:
+            for target in run.targets.values():
+                yield PastTarget(
+                    run=run.started,
+                    name=run.plan.name,
+                    plan=target.plan,
+                    outcome=target.result(run.acts_as),
+                    started=target.started,
+                    finished=target.ended,
+                )
 
 
 def _events_of_part(part: int, only: Sequence[type] = ()) -> list[ev.Event]:
@@ -89,23 +150,11 @@ def _find(prefix: str) -> str:
 
 
 def _rows(query: str, *parameters: str | int) -> list[sqlite3.Row]:
-    with _readable(), explained():
-        if not journal_path().exists():
-            return []
-        with closing(connect()) as db:
-            db.row_factory = sqlite3.Row
-            return db.execute(query, parameters).fetchall()
-
-
-@contextmanager
-def _readable() -> Iterator[None]:
-    try:
-        yield
-    except JournalError as error:
-        raise InputError(Problem(f"cannot read the history: {error}")) from None
-    except ValueError:
-        cause = f"cannot read the history: {journal_path()} holds a record that is not understood"
-        raise InputError(Problem(cause, "If a newer fleetdeploy wrote it, use that.")) from None
+    if not journal_path().exists():
+        return []
+    with closing(connect()) as db:
+        db.row_factory = sqlite3.Row
+        return db.execute(query, parameters).fetchall()
 
 
 def _past_run(parts: Sequence[sqlite3.Row]) -> PastRun:
@@ -186,58 +235,3 @@ def _joined_plan(plans: Sequence[Plan]) -> Plan:
         shared=tuple(shared for plan in plans for shared in plan.shared),
         warnings=tuple(dict.fromkeys(warning for plan in plans for warning in plan.warnings)),
     )
-
-
-@dataclass(frozen=True, slots=True)
-class PastTarget:
-    """What one run in the journal planned and did for one target."""
-
-    run: RunStarted
-    name: str
-    """The inventory's name."""
-    plan: TargetPlan
-    outcome: Outcome
-    started: datetime | None
-    finished: datetime | None
-
-    @property
-    def is_change(self) -> bool:
-        """Whether the run tried to change the target, or the target failed."""
-        tried = self.started is not None and self.outcome.action is not Action.NONE
-        return tried or self.outcome.state.failed
-
-
-def past_changes(globs: Sequence[str], prefix: str | None, limit: int) -> list[PastTarget]:
-    """Return the changes to the targets that match these globs, newest first.
-
-    `prefix` names a single run. Raises InputError for a glob with no match.
-    """
-    changes, unmatched = [], set(globs)
-    index = TargetGlobs(globs)
-    for past in _past_targets(prefix):
-        if matched := index.naming(past.plan):
-            unmatched -= matched
-            if past.is_change:
-                changes.append(past)
-            if len(changes) >= limit and not unmatched:
-                break
-    if unmatched:
-        hint = "Give an id such as eu-1/blue, or a glob. Only this machine's runs are known."
-        causes = (f"no target in the history matches {glob!r}" for glob in sorted(unmatched))
-        raise InputError(*(Problem(cause, hint) for cause in causes))
-    return changes[:limit]
-
-
-def _past_targets(prefix: str | None) -> Iterator[PastTarget]:
-    """Yield every run's targets, the newest run first. Runs are read only as they are needed."""
-    for run in outlines(prefix):
-        if run.started and run.plan:
-            for target in run.targets.values():
-                yield PastTarget(
-                    run=run.started,
-                    name=run.plan.name,
-                    plan=target.plan,
-                    outcome=target.result(run.acts_as),
-                    started=target.started,
-                    finished=target.ended,
-                )

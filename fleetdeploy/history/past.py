@@ -1,6 +1,7 @@
 """Answers every question about a target's past, from its entries alone."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fleetdeploy.model.plan import Action
@@ -51,14 +52,18 @@ def verdicts(record: Record) -> defaultdict[str, Verdicts]:
     The revision that a rollback makes starts with the verdicts of the revision that it restores.
     """
     found = defaultdict[str, Verdicts](Verdicts)
-    made: dict[str, Entry] = {}
+    made: dict[str, tuple[str, int]] = {}
     for entry in record.entries:
-        for uid in _taken_back_by_hand(entry.undo, made):
-            found[uid] = replace(found[uid], blamed=True)
-        if entry.uid and entry.after and not entry.undo:
-            made[entry.uid] = entry
+        undo = entry.undo
+        if undo and undo.by_hand and undo.goal:
+            # A person's rollback rejects the revisions that it takes back.
+            for uid, (run, number) in made.items():
+                if run in undo.runs and number > undo.goal:
+                    found[uid] = replace(found[uid], blamed=True)
+        if entry.uid and entry.after and not undo:
+            made[entry.uid] = entry.run, entry.after
         if entry.uid:
-            copied = entry.undo.goal_uid if entry.undo else None
+            copied = undo.goal_uid if undo else None
             found[entry.uid] = _after(entry, found[copied or entry.uid])
     return found
 
@@ -106,7 +111,7 @@ def unfinished_rollback(record: Record) -> Undoing | None:
 
 def failed_inputs(record: Record) -> str | None:
     """Return the inputs that last failed, unless a run has had a success since."""
-    for entry in reversed(_since_uninstall(record)):
+    for entry in _back_to_uninstall(record):
         if entry.blamed:
             return entry.inputs
         if entry.verdicts.get("health") and not entry.undo:
@@ -117,7 +122,7 @@ def failed_inputs(record: Record) -> str | None:
 def failed_a_check(record: Record, inputs: str) -> bool:
     """Tell whether these inputs have failed a check, and nothing has passed its checks since."""
     applied = {entry.uid: entry.inputs for entry in record.entries if entry.uid and entry.inputs}
-    for entry in reversed(_since_uninstall(record)):
+    for entry in _back_to_uninstall(record):
         if "checks" in entry.verdicts:
             failed = applied.get(entry.uid or "", failed_inputs(record))
             return not entry.verdicts["checks"] and failed == short(inputs)
@@ -126,7 +131,7 @@ def failed_a_check(record: Record, inputs: str) -> bool:
 
 def were_rolled_back(record: Record, inputs: str) -> bool:
     """Tell whether a person has taken these inputs back, and nothing has applied them since."""
-    for entry in reversed(_since_uninstall(record)):
+    for entry in _back_to_uninstall(record):
         if entry.after and entry.inputs == short(inputs):
             return False
         if entry.undo and short(inputs) in entry.undo.inputs:
@@ -136,7 +141,7 @@ def were_rolled_back(record: Record, inputs: str) -> bool:
 
 def last_failure(record: Record) -> PastFailure | None:
     """Return the last failure since the release was installed."""
-    return next((e.failure for e in reversed(_since_uninstall(record)) if e.failure), None)
+    return next((e.failure for e in _back_to_uninstall(record) if e.failure), None)
 
 
 def last_run(record: Record, history: History) -> LastRun | None:
@@ -167,12 +172,11 @@ def described(who: Entry | Change | PastChange) -> str:
 def lines(record: Record) -> tuple[PastChange, ...]:
     """List what runs have done to the target, newest first."""
     by_run = {change.run: change for change in changes(record)}
-    shown = (
-        entry
-        for entry in record.entries
+    return tuple(
+        _line(entry, by_run.get(entry.run))
+        for entry in reversed(record.entries)
         if entry.run and (entry.action is not Action.NONE or entry.failure)
     )
-    return tuple(reversed([_line(entry, by_run.get(entry.run)) for entry in shown]))
 
 
 def _line(entry: Entry, change: Change | None) -> PastChange:
@@ -203,17 +207,6 @@ def _line(entry: Entry, change: Change | None) -> PastChange:
         revision=entry.after,
         author=entry.author,
     )
-
-
-def _taken_back_by_hand(undo: Undoing | None, made: dict[str, Entry]) -> list[str]:
-    """Return the uids of the revisions that a person's rollback rejects."""
-    if not (undo and undo.by_hand and undo.goal):
-        return []
-    return [
-        uid
-        for uid, entry in made.items()
-        if entry.run in undo.runs and (entry.after or 0) > undo.goal
-    ]
 
 
 def _after(entry: Entry, known: Verdicts) -> Verdicts:
@@ -295,8 +288,9 @@ def _awaiting(awaits: Awaited | None, found: list[Change]) -> list[Change]:
     return found
 
 
-def _since_uninstall(record: Record) -> tuple[Entry, ...]:
-    removals = [
-        n for n, e in enumerate(record.entries) if e.action is Action.UNINSTALL and not e.undo
-    ]
-    return record.entries[removals[-1] :] if removals else record.entries
+def _back_to_uninstall(record: Record) -> Iterator[Entry]:
+    """Yield the entries, newest first, as far as the last uninstall that was no undo."""
+    for entry in reversed(record.entries):
+        yield entry
+        if entry.action is Action.UNINSTALL and not entry.undo:
+            return

@@ -59,8 +59,3 @@ def passed(record: Record, revision: Revision) -> Proof:
 def shown_by(verdicts: Verdicts) -> Proof:
     """Return what these verdicts show to have been passed."""
     return Proof(verdicts.soaked, verdicts.checks)
-
-
-def lacking(proof: Proof, record: Record, revision: Revision) -> Proof:
-    """Return the part of a proof that a revision has yet to pass."""
-    return proof - passed(record, revision)

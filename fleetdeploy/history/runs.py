@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from fleetdeploy.history import past
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.plan import WavePlan
-from fleetdeploy.model.record import Change, Entry, Record
+from fleetdeploy.model.record import Change, Record
 from fleetdeploy.model.release import History
 from fleetdeploy.model.text import listed
 from fleetdeploy.release import labels
@@ -65,7 +65,8 @@ def check_recorded(target: str, record: Record, history: History, undone: Change
     """
     if not history or not labels.is_ours(last := history[-1]) or last.created <= undone.at:
         return
-    runs = (run for entry in record.entries for run in (entry.run, *_runs_undone_by(entry)))
+    runs = [entry.run for entry in record.entries]
+    runs += (run for entry in record.entries if entry.undo for run in entry.undo.runs)
     if not any(labels.is_of_run(last, run) for run in runs):
         cause = (
             f"the last run, {last.labels[labels.RUN]}, cannot be undone, "
@@ -73,10 +74,6 @@ def check_recorded(target: str, record: Record, history: History, undone: Change
         )
         hint = f"Use `helm rollback` there. To undo an earlier run, name it: --run {undone.run}"
         raise InputError(Problem(cause, hint))
-
-
-def _runs_undone_by(entry: Entry) -> tuple[str, ...]:
-    return entry.undo.runs if entry.undo else ()
 
 
 def changes_of(run: str | None, record: Record) -> tuple[Change, ...]:

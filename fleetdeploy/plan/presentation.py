@@ -55,7 +55,7 @@ def with_awaited(plan: Plan, waves: Sequence[WavePlan], assessments: Sequence[As
         stays = assessment.action is Action.NONE and not (assessment.hold or assessment.blocked)
         if stays and observed.current and assessment.id in wave_of:
             required = proof.required(wave_of[assessment.id], assessment.id)
-            lacking = proof.lacking(required, observed.record, observed.current.revision)
+            lacking = required - proof.passed(observed.record, observed.current.revision)
             awaits[assessment.id] = lacking.parts
     targets = (replace(target, awaits=awaits.get(target.id, ())) for target in plan.targets)
     return replace(plan, targets=tuple(targets))

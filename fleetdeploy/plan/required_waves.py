@@ -100,11 +100,11 @@ class Gate:
         if assessment.action in (Action.NONE, Action.REPAIR):
             return []
         target = assessment.target.spec
+        new = self._given(target, assessment.contents)
         if assessment.observed.current and assessment.action is not Action.INSTALL:
-            old = [self._serving(assessment)]
+            old = [_serving(assessment, new)]
         else:
             old = await self._peers.get(target.key, partial(self._own_wave, target.key))
-        new = self._given(target, assessment.contents)
         return list(requirements.novelties(assessment.deployment.chart, new, old))
 
     async def _gaps_of(self, novelty: Novelty, key: str | None) -> list[Gap]:
@@ -137,7 +137,8 @@ class Gate:
         found = await each_cluster([Assessment.of(fleet.bind(t)) for t in unread], observe.releases)
         found += (planned[target.id] for target in peers if target.id in planned)
         deployed = (a for a in found if state_of(a.observed.history) is ReleaseState.DEPLOYED)
-        return [self._serving(a) for a in deployed if not a.observed.verdicts.failed]
+        well = (a for a in deployed if not a.observed.verdicts.failed)
+        return [_serving(peer, self._given(peer.target.spec)) for peer in well]
 
     async def _look(self, key: str | None) -> list[Member]:
         """Read the required wave's targets of one release, other than the held ones."""
@@ -172,12 +173,6 @@ class Gate:
         trials = requirements.trials(seen.observed, asked, test=target.test)
         return Member(seen.id, given, [trial.compared_to(given) for trial in trials], seen.blocked)
 
-    def _serving(self, assessment: Assessment) -> Trial:
-        observed = assessment.observed
-        assert observed.current
-        trial = requirements.of_revision(observed.current, observed.record)
-        return trial.compared_to(self._given(assessment.target.spec))
-
     def _given(self, target: Target, rendered: Contents | None = None) -> Trial:
         """Return what the inventory gives a target, with its images if it has been rendered."""
         values = helm_yaml.merged_values(layer.content for layer in target.values)
@@ -187,6 +182,13 @@ class Gate:
         patches = settings.of_patches(target, self._fleet.declared_secrets.deep)
         given = (*settings.of_values(target, values), *patches)
         return replace(trial, settings={setting.key: setting for setting in given})
+
+
+def _serving(assessment: Assessment, given: Trial) -> Trial:
+    """Return what an installed target runs."""
+    observed = assessment.observed
+    assert observed.current
+    return requirements.of_revision(observed.current, observed.record).compared_to(given)
 
 
 async def _observed(fleet: Fleet, targets: Sequence[BoundTarget]) -> list[Assessment]:

@@ -6,6 +6,7 @@ secrets are needed.
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from fleetdeploy.fleet.fleet import BoundTarget, Fleet
 from fleetdeploy.helm.render_needs import reads_the_cluster
@@ -91,9 +92,7 @@ async def with_dependencies_checked(fleet: Fleet) -> list[Assessment]:
         for target in targets
         if not target.spec.hold
     }
-    others = _bound(
-        fleet, {name for names in needed_ids.values() for name in names} - needed_ids.keys()
-    )
+    others = _bound(fleet, set(chain(*needed_ids.values())) - needed_ids.keys())
     loaded = {target.id: target for target in await observe.with_records([*targets, *others])}
     selected = [loaded[target.id] for target in targets]
     found = await observe.at_a_glance(fleet, [loaded[target.id] for target in others])
@@ -111,9 +110,7 @@ async def check_dependents(fleet: Fleet, decided: Sequence[Assessment]) -> list[
         a.id: graph.before(fleet.dependents, a.id) for a in decided if a.action is Action.UNINSTALL
     }
     selected = {target.id for target in decided}
-    found = await _read(
-        fleet, {name for names in dependent_ids.values() for name in names} - selected
-    )
+    found = await _read(fleet, set(chain(*dependent_ids.values())) - selected)
     unread = {target.id: target.blocked for target in found if target.blocked}
     staying = {
         target.id
@@ -148,9 +145,7 @@ def check_held_dependents(decided: Sequence[Assessment], order: graph.Graph) -> 
 async def installed_dependents(fleet: Fleet, target: BoundTarget) -> tuple[str, ...]:
     """Return a target's dependents that are installed or unreadable, selected or not."""
     found = await _read(fleet, graph.before(fleet.dependents, target.id))
-    return tuple(
-        dependent.id for dependent in found if dependent.blocked or _is_installed(dependent)
-    )
+    return tuple(other.id for other in found if other.blocked or _is_installed(other))
 
 
 async def _read(fleet: Fleet, ids: Collection[str]) -> list[Assessment]:

@@ -52,7 +52,7 @@ def test_a_target_owes_the_checks_that_judge_it_whatever_the_selection():
 )
 def test_a_pass_holds_for_one_revision_and_one_digest(record, revision, lacking):
     _, stored = record_format.decode(record_format.encode(ReleaseId("a", "app"), record))
-    assert proof.lacking(BOTH, stored, revision) == lacking
+    assert BOTH - proof.passed(stored, revision) == lacking
 
 
 @pytest.mark.parametrize(
@@ -68,4 +68,4 @@ def test_a_pass_holds_for_one_revision_and_one_digest(record, revision, lacking)
 )
 def test_a_pass_counts_unless_it_is_known_to_be_of_another_script(passed, asked, counts):
     record = entries.proven(Record(), now(), ONE, soak=False, checks=[passed])
-    assert bool(proof.lacking(Proof(checks=frozenset([asked])), record, ONE)) is not counts
+    assert bool(Proof(checks=frozenset([asked])) - proof.passed(record, ONE)) is not counts

@@ -5,6 +5,7 @@ from itertools import combinations
 from fleetdeploy.helm.versions import is_newer
 from fleetdeploy.model import digests
 from fleetdeploy.model.desired import Deployed
+from fleetdeploy.model.objects import Json
 from fleetdeploy.model.release import Stored
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.fields import differing, dotted
@@ -26,7 +27,7 @@ def describe(desired: Deployed, current: Stored) -> str:
     chart = _chart_change(desired, current)
     if chart:
         causes.append(chart)
-    keys = sorted(dotted(path) for path in differing(current.values, desired.values))
+    keys = changed_keys(current.values, desired.values)
     if keys:
         causes.append(f"values changed: {listed(keys, 3)}")
     if not labels.is_ours(current.revision):
@@ -36,6 +37,11 @@ def describe(desired: Deployed, current: Stored) -> str:
         if options:
             causes.append(f"options changed: {', '.join(options)}")
     return "; ".join(causes) or _by_elimination(desired, current)
+
+
+def changed_keys(old: Json, new: Json) -> list[str]:
+    """Name the values that differ."""
+    return sorted(map(dotted, differing(old, new)))
 
 
 def _chart_change(desired: Deployed, current: Stored) -> str | None:

@@ -9,7 +9,7 @@ from fleetdeploy.model.desired import Deployed
 from fleetdeploy.model.errors import Failure, FailureAndWarnings
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.release import History, Stored
+from fleetdeploy.model.release import Stored
 from fleetdeploy.model.text import listed
 from fleetdeploy.plan.decisions import changed_inputs, standing, takeover
 from fleetdeploy.plan.decisions.decision import Decision
@@ -33,7 +33,7 @@ def reason_to_skip(desired: Deployed, observed: Observed) -> Failure | None:
 
 def reason_to_skip_kept(observed: Observed, *, tests: bool, checks: bool) -> Failure | None:
     """Return why `--skip-failed` does not repeat an unchanged release's tests or checks."""
-    if tests and standing.tests_have_failed(observed):
+    if tests and observed.verdicts.tests is False:
         return Failure(Reason.FAILED_BEFORE, "the chart's tests have failed here before", _HINT)
     if checks and observed.verdicts.failed_stage == "checks":
         return Failure(Reason.FAILED_BEFORE, "this revision has failed a check before", _HINT)
@@ -42,26 +42,19 @@ def reason_to_skip_kept(observed: Observed, *, tests: bool, checks: bool) -> Fai
 
 def were_rolled_back(desired: Deployed, observed: Observed) -> bool:
     """Tell whether someone has rolled these inputs back, with fleetdeploy or with Helm."""
-    inputs = desired.inputs_digest
+    inputs, history = desired.inputs_digest, observed.history
     if past.were_rolled_back(observed.record, inputs):
         return True
-    return _by_plain_helm(inputs, observed.history)
+    ours = [revision for revision in history if labels.is_ours(revision)]
+    if not ours or labels.inputs_of(ours[-1]) != inputs:
+        return False
+    # `helm upgrade` copies the last revision's labels, whereas `helm rollback` restores an older
+    # revision's. Only a rollback therefore changes the label that holds the inputs digest.
+    return history[-1].labels.get(labels.INPUTS) != inputs
 
 
 def _have_failed(desired: Deployed, observed: Observed) -> bool:
     return past.failed_inputs(observed.record) == past.short(desired.inputs_digest)
-
-
-def _by_plain_helm(inputs: str, history: History) -> bool:
-    """Tell whether `helm rollback` has undone our last revision, which had these inputs.
-
-    `helm upgrade` copies the last revision's labels, whereas `helm rollback` restores an older
-    revision's. Only a rollback therefore changes the label that holds the inputs digest.
-    """
-    ours = [revision for revision in history if labels.is_ours(revision)]
-    if not ours or labels.inputs_of(ours[-1]) != inputs:
-        return False
-    return history[-1].labels.get(labels.INPUTS) != inputs
 
 
 def decide(desired: Deployed, observed: Observed) -> Decision:

@@ -1,6 +1,5 @@
 """Decides whether undoing earlier runs takes a rollback, an uninstall or nothing."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from fleetdeploy.history import past
@@ -11,8 +10,8 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import Change
 from fleetdeploy.model.release import Revision
 from fleetdeploy.model.text import listed
-from fleetdeploy.objects.fields import differing, dotted
 from fleetdeploy.plan.decisions import takeover
+from fleetdeploy.plan.decisions.changed_inputs import changed_keys
 from fleetdeploy.plan.decisions.decision import Decision
 from fleetdeploy.plan.decisions.observed import Observed
 from fleetdeploy.release import labels
@@ -43,12 +42,11 @@ def decide(desired: Reverted, observed: Observed) -> Decision:
         hint = "Undo the later change first, or run the inventory that you want."
         return _blocked(Reason.CHANGED_SINCE, f"left alone: {since}", hint)
 
-    checked = FailureAndWarnings(
-        takeover.for_any_change(desired.inventory, desired.consent, observed)
-    )
-    checked += FailureAndWarnings.of(f"also undoes {past.described(c)}" for c in changes[1:])
+    blocker = takeover.for_any_change(desired.inventory, desired.consent, observed)
+    warnings = [f"also undoes {past.described(change)}" for change in changes[1:]]
     if hold := observed.record.hold:
-        checked += FailureAndWarnings.of([f"the last run found it held: {hold}"])
+        warnings.append(f"the last run found it held: {hold}")
+    checked = FailureAndWarnings.of([blocker, *warnings])
     if first.before is None:
         return Decision(Action.UNINSTALL, f"run {run} installed it", checked)
     goal = next((revision for revision in history if revision.number == first.before), None)
@@ -57,24 +55,18 @@ def decide(desired: Reverted, observed: Observed) -> Decision:
         return _blocked(Reason.REVISION_GONE, f"Helm no longer has revision {first.before}", hint)
     verdicts = past.of_revision(observed.record, goal)
     if verdicts.failed_stage or (verdicts.blamed and not verdicts.healthy):
-        maker = next(
-            (c.run for c in past.changes(observed.record) if c.after == goal.number), "RUN"
-        )
+        makers = (c.run for c in past.changes(observed.record) if c.after == goal.number)
+        maker = next(makers, "RUN")
         hint = f"Go back further with `rollback --since {maker}`, or run the inventory you want."
         how = "failed its soak or its checks" if verdicts.failed_stage else "was never healthy"
         message = f"revision {goal.number}, before run {run}, {how}"
         return _blocked(Reason.FAILED_BEFORE, message, hint)
-    why = [f"to revision {goal.number}, before run {run}", *_going_back(observed, goal)]
-    return Decision(Action.ROLLBACK, "; ".join(why), checked, goal)
-
-
-def _going_back(observed: Observed, goal: Revision) -> Iterator[str]:
-    """Say which values a rollback restores, once its goal has been read."""
+    why = f"to revision {goal.number}, before run {run}"
+    # The goal's values are known only once its revision has been read.
     current, old = observed.current, observed.stored.get(goal.number)
-    if not (current and old):
-        return
-    if keys := sorted(dotted(path) for path in differing(current.values, old.values)):
-        yield f"values go back: {listed(keys, _MOST_KEYS_NAMED)}"
+    if current and old and (keys := changed_keys(current.values, old.values)):
+        why += f"; values go back: {listed(keys, _MOST_KEYS_NAMED)}"
+    return Decision(Action.ROLLBACK, why, checked, goal)
 
 
 def _in_effect(desired: Reverted, last: Revision | None) -> list[Change]:

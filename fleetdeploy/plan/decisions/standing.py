@@ -57,18 +57,13 @@ def including_tests(decision: Decision, observed: Observed) -> Decision:
     return replace(decision, why=why, tests=True) if why else decision
 
 
-def tests_have_failed(observed: Observed) -> bool:
-    """Tell whether the last revision is recorded as having failed its tests."""
-    return observed.verdicts.tests is False
-
-
 def failure_of_tests(observed: Observed) -> Failure | None:
     """Return a failure if the tests of the revision in service failed or were interrupted.
 
     Tests that were turned on after the change, and have never run, say nothing against it.
     """
     if why := tests_owed(observed):
-        if tests_have_failed(observed):
+        if observed.verdicts.tests is False:
             return Failure(Reason.TEST_FAILED, why, _RUN_AGAIN)
         if unfinished_change("health", observed):
             return Failure(Reason.INTERRUPTED, why, _RUN_AGAIN)

@@ -127,7 +127,7 @@ class Command:
 
     def _soak(self, attempt, fate, state):
         cluster, last = self._cluster, self._cluster.history[-1]
-        if not proof.lacking(ASKED, cluster.record, last):
+        if not ASKED - proof.passed(cluster.record, last):
             assert cluster.version in self._truth.soaked, "a soak that never ran is skipped"
         elif fate.fails in ("soak", "checks"):
             self._note(entries.failed_stage, last, fate.fails)
