@@ -105,7 +105,7 @@ class _Kind:
 
     def _pick(self, items: list[Json], undecided: set[ObjectRef]) -> None:
         for item in items:
-            ref = self.resource.ref(item["metadata"]["name"], item["metadata"].get("namespace"))
+            ref = self.resource.ref_of(item)
             if ref in undecided:
                 undecided.remove(ref)
                 self._keep(ref, item)

@@ -54,6 +54,10 @@ class Resource:
         """Return the identity of an object of this kind."""
         return ObjectRef(self.group, self.kind, namespace if self.namespaced else None, name)
 
+    def ref_of(self, live: Json) -> ObjectRef:
+        """Return the identity of a live object of this kind."""
+        return self.ref(live["metadata"]["name"], live["metadata"].get("namespace"))
+
 
 @dataclass(frozen=True, slots=True)
 class Hook:

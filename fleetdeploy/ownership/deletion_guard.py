@@ -128,7 +128,7 @@ class DeletionGuard:
         for kind in (VOLUME_CLAIMS,) if namespace else (VOLUME_CLAIMS, VOLUMES, NAMESPACES, CRDS):
             try:
                 for live in await self._list(kind, namespace):
-                    ref = kind.ref(live["metadata"]["name"], live["metadata"].get("namespace"))
+                    ref = kind.ref_of(live)
                     node = dependents.node_of(ref, live, self._cluster.served)
                     if node.owners and not dependents.is_ephemeral(ref, node):
                         data[ref] = node

@@ -81,7 +81,7 @@ async def read_pods(cluster: ClusterContext, live: Json) -> list[Json]:
     """Return the pods of a Job, or a Pod itself. Raises FailureError."""
     if live["kind"] == PODS.kind:
         return [live]
-    ref = JOBS.ref(live["metadata"]["name"], live["metadata"]["namespace"])
+    ref = JOBS.ref_of(live)
     selector = pod_selector(ref, live)
     return controlled(await cluster.kube.list(PODS, ref.namespace, labels=selector), live)
 

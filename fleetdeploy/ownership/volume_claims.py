@@ -50,7 +50,7 @@ class ClaimReader:
                 continue
             here = [manifest for manifest in users if manifest.ref.namespace == namespace]
             for claim in live:
-                ref = VOLUME_CLAIMS.ref(claim["metadata"]["name"], namespace)
+                ref = VOLUME_CLAIMS.ref_of(claim)
                 is_bound = bool(section(claim, "spec").get("volumeName"))
                 if is_bound and any(_uses(m, claim) or _may_operate(m, claim, since) for m in here):
                     bound.append(ref)

@@ -237,6 +237,12 @@ class Assessment:
         return tuple(m for m in self.with_tests.manifests(*WRITES) if m.ref.name)
 
     @property
+    def new_objects(self) -> list[Manifest]:
+        """The objects that the release will hold, and that none of its standing revisions has."""
+        observed = self.observed
+        return deletions.leaving(self.contents.objects, observed.standing(observed.current))
+
+    @property
     def pruned(self) -> list[Manifest]:
         """What its steps delete: objects that the release drops, and hooks that hold data."""
         hooks = self.with_tests.manifests(Verb.RUN_HOOKS)

@@ -73,7 +73,7 @@ async def render(
     `coming` holds the CRDs that the target's dependencies will install. An `earlier` render of the
     same inputs is reused if nothing that it depended on has changed.
     """
-    crds = [*coming, *(body for _, body in chart_crds(inputs))]
+    crds = _with_own_crds(coming, inputs)
     served = cluster.served.with_crds(crds)
     if earlier and earlier.revision == revision and await _still_holds(cluster, earlier, served):
         return earlier
@@ -116,6 +116,10 @@ def chart_crds(inputs: Inputs) -> tuple[Document, ...]:
         return enabled_crds(inputs.chart, values)
 
 
+def _with_own_crds(coming: Sequence[Json], inputs: Inputs) -> list[Json]:
+    return [*coming, *(body for _, body in chart_crds(inputs))]
+
+
 async def render_all(
     helm: Helm,
     inventory: Inventory,
@@ -152,7 +156,7 @@ async def _render_offline(
 ) -> Rendered:
     release = ReleaseId(target.namespace, target.release or chart.name)
     inputs = Inputs.of(target, release, chart)
-    crds = [*coming, *(body for _, body in chart_crds(inputs))]
+    crds = _with_own_crds(coming, inputs)
     kinds = kinds_in(crds)
     apis = {*(version for version, _ in kinds), *(f"{version}/{kind}" for version, kind in kinds)}
     with _explaining_bad_yaml():

@@ -86,7 +86,7 @@ class Pruning:
             return Loss(crd.ref, {}, str(error))
         fields = {}
         for body in objects:
-            ref = kind.ref(body["metadata"]["name"], body["metadata"].get("namespace"))
+            ref = kind.ref_of(body)
             if paths := pruned_fields(body, old, schemas) - _dropped(operation, ref, old, schemas):
                 fields[ref] = paths
         return Loss(crd.ref, fields) if fields else None

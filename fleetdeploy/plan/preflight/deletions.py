@@ -22,9 +22,7 @@ from fleetdeploy.system.tasks import Once
 
 def adopted(assessment: Assessment, live: Mapping[ObjectRef, Json]) -> dict[ObjectRef, Json]:
     """Return the live objects that an install would take over."""
-    observed = assessment.observed
-    unlisted = deletions.leaving(assessment.contents.objects, observed.standing(observed.current))
-    return adoption.unrecorded(unlisted, live, assessment.release)
+    return adoption.unrecorded(assessment.new_objects, live, assessment.release)
 
 
 async def operated_by(
@@ -115,10 +113,7 @@ class DeletionChecks:
             with suppress(ApiError):
                 async with aclosing(pages):
                     items = (await anext(pages)).items
-                return {
-                    kind.ref(item["metadata"]["name"], item["metadata"].get("namespace")): item
-                    for item in items
-                }
+                return {kind.ref_of(item): item for item in items}
             return {}
 
         return await self._resources.get((kind, namespace), read)

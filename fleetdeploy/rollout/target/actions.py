@@ -208,9 +208,7 @@ def _install_labels(context: Context, assessment: Assessment, found: Found) -> d
 
 async def _note_adopted(context: Context, assessment: Assessment, found: Found) -> None:
     """Record which of the release's new objects exist already, so that no undo deletes them."""
-    observed = assessment.observed
-    new = deletions.leaving(assessment.contents.objects, observed.standing(observed.current))
-    live = found.objects
+    new, live = assessment.new_objects, found.objects
     if refs := [m.ref for m in new if m.ref in live and not terminating(live[m.ref])]:
         await context.note(entries.adopting, refs)
 

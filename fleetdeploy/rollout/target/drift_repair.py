@@ -90,10 +90,9 @@ async def verify(context: Context, planned: Assessment, stored: Stored) -> None:
 
 async def _read(context: Context, manifests: list[Manifest]) -> dict[ObjectRef, Json]:
     found = await context.cluster.read(manifests, metadata_only=False, managers=True)
-    for ref in found.forbidden:
-        raise FailureError(
-            Failure(Reason.FORBIDDEN, f"you may not get {ref}", "Ask for this right.")
-        )
+    if found.forbidden:
+        message = f"you may not get {listed(sorted(map(str, found.forbidden)), 3)}"
+        raise FailureError(Failure(Reason.FORBIDDEN, message, "Ask for this right."))
     return found.objects
 
 

@@ -4,8 +4,7 @@ A hook that has started is never deleted, as it may be halfway through a migrati
 not started is deleted, because it could otherwise run later against the wrong revision.
 """
 
-from collections.abc import Collection, Mapping
-from datetime import datetime
+from collections.abc import Collection, Iterable, Mapping
 
 import anyio
 
@@ -63,28 +62,30 @@ async def note(context: Context) -> None:
 
 async def _unfinished(context: Context, operation: Operation) -> dict[ObjectRef, Json]:
     """Return the live hooks that an operation would replace, or that a failed revision has left."""
-    made_since: dict[ObjectRef, datetime | None] = {}
-    hooks: list[Manifest] = []
-    # A rollback may have followed the revision that failed.
-    for revision in context.progress.history[-2:] if operation.name != TEST else ():
-        if revision.status not in ("deployed", "superseded", "uninstalled"):
-            hooks += (
-                await context.cluster.releases.read(context.release, revision.number)
-            ).contents.hooks
-            made_since = dict.fromkeys((m.ref for m in hooks), revision.created) | made_since
     replaced = [
         manifest
         for step in operation.steps
         for manifest in step.manifests
         if step.verb is Verb.RUN_HOOKS and is_replaced(manifest, step.event)
     ]
-    made_since |= dict.fromkeys(manifest.ref for manifest in replaced)
-    found = await context.cluster.read(filter(takes_time, (*hooks, *replaced)), metadata_only=False)
+    found = await _still_to_end(context, replaced)
+    if operation.name == TEST:
+        return found
+    # Look at two revisions, because a rollback may have followed the one that failed.
+    for revision in context.progress.history[-2:]:
+        if revision.status not in ("deployed", "superseded", "uninstalled"):
+            stored = await context.cluster.releases.read(context.release, revision.number)
+            left = await _still_to_end(context, stored.contents.hooks)
+            found |= {ref: live for ref, live in left.items() if created(live) >= revision.created}
+    return found
+
+
+async def _still_to_end(context: Context, hooks: Iterable[Manifest]) -> dict[ObjectRef, Json]:
+    found = await context.cluster.read(filter(takes_time, hooks), metadata_only=False)
     return {
         ref: live
         for ref, live in found.objects.items()
         if hook_of(live) and not has_ended(live) and not terminating(live)
-        if (since := made_since[ref]) is None or created(live) >= since
     }
 
 
@@ -159,12 +160,8 @@ async def _why_not(context: Context, hook: ObjectRef, verdict: Verdict) -> str |
     if not await cluster.kube.allowed("delete", _KINDS[hook.group_kind], hook.namespace, hook.name):
         return "you may not delete it"
     guard = DeletionGuard(cluster)
-    for ref in {hook, *map(_ref_of, verdict.delete)}:
+    deleted = (_KINDS[group_kind(live)].ref_of(live) for live in verdict.delete)
+    for ref in {hook, *deleted}:
         if await guard.takes_data(ref):
             return "deleting it would delete data that it owns"
     return "the lock was lost" if context.lock.is_lost() else None
-
-
-def _ref_of(live: Json) -> ObjectRef:
-    meta = live["metadata"]
-    return _KINDS[group_kind(live)].ref(meta["name"], meta["namespace"])

@@ -25,8 +25,7 @@ class StuckPods:
 
     async def delete(self, owner: ObjectRef, pod: Json) -> None:
         """Delete a pod, but each name only once, as its controller may bring the same one back."""
-        context, metadata = self._context, pod["metadata"]
-        ref = PODS.ref(metadata["name"], metadata["namespace"])
+        context, ref = self._context, PODS.ref_of(pod)
         if ref in self._done or context.lock.is_lost():
             return
         try:
