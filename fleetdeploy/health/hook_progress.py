@@ -1,20 +1,21 @@
 """Describes how far a hook or a test has got."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from fleetdeploy.health.diagnosis import diagnose
-from fleetdeploy.health.judge import Snapshot
-from fleetdeploy.health.readiness import assess
+from fleetdeploy.health.diagnosis import diagnose, failed_and_vanished
+from fleetdeploy.health.judge import Judgement, Snapshot
+from fleetdeploy.health.readiness import assess, vanishes
 from fleetdeploy.health.states import progressing
 from fleetdeploy.health.waits import LogSource, Wait
-from fleetdeploy.health.workloads import current_pods
+from fleetdeploy.health.workloads import current_pods, has_succeeded
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.release import TEST, Contents
-from fleetdeploy.objects.conditions import condition, container_statuses, section
+from fleetdeploy.objects.conditions import container_statuses, created, section
 from fleetdeploy.objects.fields import dotted, scalars
 
 _REFERENCE = re.compile(r"(Ref|configMap|secret)\.name$|(secret|serviceAccount|claim)Name$")
@@ -61,37 +62,81 @@ def in_use(contents: Contents) -> list[Manifest]:
     return [m for m in lasting if m.ref.name in named and not m.ref.group]
 
 
-def _has_succeeded(hook: Manifest, live: Json) -> bool:
-    """Tell whether a hook has run to its end. A ready Pod or a suspended Job has not."""
-    if hook.ref.kind == PODS.kind:
-        return section(live, "status").get("phase") == "Succeeded"
-    return not takes_time(hook) or bool(condition(live, "Complete", "True"))
-
-
 def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook") -> Wait | None:
-    """Say what a hook waits for, or return None once it has succeeded.
+    """Say what a Job or Pod hook waits for, or return None once it has succeeded.
 
     `role` is the word that messages use for the hook, such as "hook" or "test".
     """
-    if _has_succeeded(hook, live):
+    if has_succeeded(live):
         return None
     ref, readiness = hook.ref, assess(hook, live)
     if readiness.ready:
         readiness = progressing("is running")
     wait = diagnose(ref, live, readiness, snapshot.around(ref), snapshot.now)[0]
-    failure, what = wait.failure, wait.failure.what
     if readiness.final and role == TEST:
-        return wait.reworded(Reason.TEST_FAILED, f"{ref}: the test {what}", _TEST_HINT)
+        return _failed(replace(wait, hint=_TEST_HINT), role)
     if readiness.final:
-        return wait.reworded(Reason.HOOK_FAILED, f"{ref}: the {role} {what}", failure.hint)
-    if failure.reason in (Reason.PROGRESSING, Reason.TERMINATING):
-        hint = "Raise `rollout.timeout` if it needs longer."
-        message = f"{ref}: the {role} is still running"
-        running = wait.reworded(Reason.HOOK_RUNNING, message, hint)
-        return replace(running, log=_running_log(ref, live, snapshot))
-    if failure.reason is Reason.IMAGE_PULL and role != TEST:
-        failure = replace(failure, hint=f"{failure.hint} {_LATE_HOOK_HINT}")
-    return wait.reworded(failure.reason, f"{ref} ({role}): {what}", failure.hint)
+        return _failed(wait, role)
+    if wait.reason in (Reason.PROGRESSING, Reason.TERMINATING):
+        what, hint = f"the {role} is still running", "Raise `rollout.timeout` if it needs longer."
+        log = _running_log(ref, live, snapshot)
+        return replace(wait, reason=Reason.HOOK_RUNNING, what=what, hint=hint, log=log)
+    if wait.reason is Reason.IMAGE_PULL and role != TEST:
+        wait = replace(wait, hint=f"{wait.hint} {_LATE_HOOK_HINT}")
+    return replace(wait, role=role)
+
+
+def _failed(wait: Wait, role: str) -> Wait:
+    reason = Reason.TEST_FAILED if role == TEST else Reason.HOOK_FAILED
+    return replace(wait, reason=reason, what=f"the {role} {wait.what}", final=True)
+
+
+@dataclass(frozen=True, slots=True)
+class HookRun:
+    """The hook with this uid, as opposed to an earlier one of the same name."""
+
+    hook: Manifest
+    uid: str | None
+    role: str
+    began: datetime
+
+    def judge(self, snapshot: Snapshot) -> Judgement:
+        """Say what the hook waits for. There is no wait once it has succeeded."""
+        wait = self._wait(snapshot)
+        # A Job's pods are deleted with it when its TTL ends, so follow them from the start.
+        doubtful = {self.hook.ref} if vanishes(self.hook) else set()
+        return Judgement((wait,) if wait else (), doubtful=doubtful)
+
+    def logs(self, snapshot: Snapshot) -> Iterator[LogSource]:
+        """Yield the log of each of the hook's containers that has started, the oldest first."""
+        ref, live = self.hook.ref, self._ours(snapshot.live)
+        pods = current_pods(ref, live, snapshot.around(ref)) if live else []
+        for pod in sorted(pods, key=created):
+            for container in container_statuses(pod):
+                if "waiting" not in section(container, "state"):
+                    yield LogSource.of(pod, container["name"])
+
+    def _wait(self, snapshot: Snapshot) -> Wait | None:
+        hook, ref = self.hook, self.hook.ref
+        if ref in snapshot.forbidden:
+            hint = f"Ask for the right to get {ref.kind}s."
+            return Wait(ref, Reason.FORBIDDEN, "you may not read it", hint, final=True)
+        if live := self._ours(snapshot.live):
+            return hook_wait(hook, live, snapshot, self.role)
+        if last := self._ours(snapshot.departed):
+            wait = hook_wait(hook, last, snapshot, self.role)
+            if wait is None or wait.final:
+                return wait
+        if vanishes(hook):
+            wait = failed_and_vanished(ref, snapshot.around(ref), self.began)
+        else:
+            hint = "Find out what deleted it, and run again."
+            wait = Wait(ref, Reason.MISSING, "was deleted before it had finished", hint)
+        return _failed(wait, self.role) if wait else None
+
+    def _ours(self, objects: Mapping[ObjectRef, Json]) -> Json | None:
+        found = objects.get(self.hook.ref)
+        return found if found and found["metadata"]["uid"] == self.uid else None
 
 
 def as_test_failure(failure: Failure) -> Failure | None:
@@ -109,14 +154,11 @@ def as_deadlock(stall: Wait, post_hooks: Iterable[Manifest]) -> Wait:
     The post hooks start only once the workload is ready.
     """
     ordered = sorted(post_hooks, key=lambda hook: not takes_time(hook))
-    if not ordered or stall.final or stall.failure.reason not in _MAY_NEED_A_HOOK:
+    if not ordered or stall.final or stall.reason not in _MAY_NEED_A_HOOK:
         return stall
-    message = (
-        f"{stall.failure.message}; likely a deadlock, as the hook {ordered[0].ref} "
-        "starts only after it is ready"
-    )
+    why = f"likely a deadlock, as the hook {ordered[0].ref} starts only after it is ready"
     hint = "If the pods need that hook, set `hooks: immediate` under `rollout`."
-    return stall.reworded(Reason.HOOK_DEADLOCK, message, hint)
+    return replace(stall, reason=Reason.HOOK_DEADLOCK, what=f"{stall.what}; {why}", hint=hint)
 
 
 def _running_log(ref: ObjectRef, live: Json, snapshot: Snapshot) -> LogSource | None:

@@ -1,21 +1,22 @@
 """Judges the health of a whole release, from what was seen of its objects."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Self
 
 from fleetdeploy.health.custom.user_rules import rule_for
 from fleetdeploy.health.diagnosis import diagnose, failed_and_vanished
-from fleetdeploy.health.operated import depends_on_workloads, workload_waits
-from fleetdeploy.health.probes import may_be_between_crashes
+from fleetdeploy.health.operated import depends_on_workloads, job_waits, workload_waits
 from fleetdeploy.health.readiness import assess, has_readiness, presence, vanishes
 from fleetdeploy.health.replicas import keeps_serving, ready_but_for_dead_nodes, scaled_to_zero
 from fleetdeploy.health.states import Readiness
-from fleetdeploy.health.waits import Surroundings, Wait, found, ignore_hint
+from fleetdeploy.health.waits import Surroundings, Wait, ignore_hint
+from fleetdeploy.health.workloads import may_be_between_crashes
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import ObjectStatus
 from fleetdeploy.model.fleet import HealthPolicy
-from fleetdeploy.model.objects import VOLUME_CLAIMS, Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 
 
@@ -32,6 +33,8 @@ class Subject:
 
     If so, a workload that keeps serving passes although a pod waits, for example for a node.
     """
+    outsiders: Set[ObjectRef] = frozenset()
+    """Those of `objects` that are not the release's, and so count only while they exist."""
 
     def awaits(self, manifest: Manifest) -> bool:
         """Tell whether the object has to be ready, and not only present."""
@@ -78,142 +81,131 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
+class ObjectHealth:
+    """The state of one object, and what holds it up."""
+
+    ref: ObjectRef
+    readiness: Readiness
+    waits: Sequence[Wait] = ()
+    doubtful: bool = False
+    """Whether its pods and events may show a failure that its own state hides."""
+
+    def held_by(self, *waits: Wait | None) -> Self:
+        """Return a copy with these waits in place of its own, unless there are none."""
+        ranked = sorted(filter(None, waits), key=lambda wait: wait.rank)
+        if not ranked:
+            return self
+        return replace(self, readiness=Readiness(ranked[0].what, ranked[0].reason), waits=ranked)
+
+
+@dataclass(frozen=True, slots=True)
 class Judgement:
     """The state of each of a release's objects, and what holds the release up."""
 
-    waits: tuple[Wait, ...]
+    waits: tuple[Wait, ...] = ()
     """What holds the release up, the most informative first. Empty if the release is healthy."""
-    objects: tuple[ObjectStatus, ...]
-    readiness: Mapping[ObjectRef, Readiness]
-    """The readiness of each object that exists and has to be ready."""
+    objects: tuple[ObjectStatus, ...] = ()
     notes: tuple[str, ...] = ()
     """Notes for the user about objects that passed despite a flaw."""
     doubtful: Set[ObjectRef] = frozenset()
-    """Objects that look ready, but may be between two crashes or control a failing workload."""
 
-    def revised(self, ref: ObjectRef, wait: Wait | None) -> "Judgement":
-        """Return a copy in which this wait replaces the object's waits. With None, it passes."""
-        others = [other for other in self.waits if other.failure.object != ref]
-        what = wait.failure.what if wait else "present"
-        status = ObjectStatus(ref, wait is None, what)
-        return replace(
-            self,
-            waits=_ranked([*others, wait] if wait else others),
-            objects=tuple(status if other.object == ref else other for other in self.objects),
+    @classmethod
+    def of(cls, objects: Sequence[ObjectHealth]) -> Self:
+        """Sum up the health of a release's objects."""
+        waits = (wait for obj in objects for wait in obj.waits)
+        return cls(
+            waits=tuple(sorted(waits, key=lambda wait: wait.rank)),
+            objects=tuple(ObjectStatus(o.ref, not o.waits, o.readiness.summary) for o in objects),
+            notes=tuple(f"{o.ref}: {o.readiness.note}" for o in objects if o.readiness.note),
+            doubtful={obj.ref for obj in objects if obj.doubtful},
         )
 
     @property
     def missing(self) -> tuple[ObjectRef, ...]:
         """The objects that should exist, and do not."""
-        failures = (wait.failure for wait in self.waits)
-        return tuple(f.object for f in failures if f.object and f.reason is Reason.MISSING)
+        return tuple(wait.ref for wait in self.waits if wait.reason is Reason.MISSING)
 
     @property
     def unready(self) -> set[ObjectRef]:
         """The unready or doubtful objects, whose pods and events are worth reading."""
         plain = (Reason.MISSING, Reason.FORBIDDEN, Reason.TERMINATING)
-        failures = (wait.failure for wait in self.waits)
-        return {*self.doubtful, *(f.object for f in failures if f.object and f.reason not in plain)}
+        return {*self.doubtful, *(wait.ref for wait in self.waits if wait.reason not in plain)}
 
 
 def judge(subject: Subject, snapshot: Snapshot) -> Judgement:
     """Judge every object of a release by one snapshot."""
-    waits: list[Wait] = []
-    objects, assessed = [], {}
-    for manifest in subject.objects:
-        ref, awaited = manifest.ref, subject.awaits(manifest)
-        if ref in snapshot.forbidden and subject.excuses(ref):
-            objects.append(ObjectStatus(ref, True, "not checked: no right to read it"))
-            continue
-        if awaited and ref in snapshot.live:
-            assessed[ref], causes = _assess(subject, manifest, snapshot)
-            summary = assessed[ref].summary
-        else:
-            summary, causes = _presence(manifest, awaited, snapshot)
-        waits += causes
-        objects.append(ObjectStatus(ref, not causes, summary))
-    notes = tuple(f"{ref}: {state.note}" for ref, state in assessed.items() if state.note)
-    doubtful = {
-        ref
-        for ref, state in assessed.items()
-        if state.ready and _is_doubtful(subject, ref, snapshot)
-    }
-    return Judgement(_ranked(waits), tuple(objects), assessed, notes, doubtful)
+    return Judgement.of([judge_object(subject, manifest, snapshot) for manifest in subject.objects])
 
 
-def _is_doubtful(subject: Subject, ref: ObjectRef, snapshot: Snapshot) -> bool:
-    live = snapshot.live[ref]
-    if depends_on_workloads(ref, live):
-        return rule_for(ref, subject.policy.rules) is None
-    return may_be_between_crashes(ref, live, snapshot.now, was_healthy=subject.was_healthy)
+def judge_object(subject: Subject, manifest: Manifest, snapshot: Snapshot) -> ObjectHealth:
+    """Judge one object of a release."""
+    ref, awaited = manifest.ref, subject.awaits(manifest)
+    if ref in snapshot.forbidden and subject.excuses(ref):
+        return ObjectHealth(ref, Readiness("not checked: no right to read it"))
+    if awaited and ref in snapshot.live:
+        return _assess(subject, manifest, snapshot)
+    if ref in subject.outsiders:
+        return ObjectHealth(ref, Readiness("not checked: it is not the release's"))
+    if snapshot.applied_at and not awaited:
+        readiness = Readiness("present")
+    elif ref in snapshot.forbidden:
+        what = "no right to read it, so its health is unknown"
+        hint = f"Grant {'get, list and watch' if awaited else 'get'} on it. {ignore_hint(ref)}"
+        readiness = Readiness(what, Reason.FORBIDDEN, hint=hint)
+    elif ref in snapshot.live:
+        readiness = presence(snapshot.live[ref])
+    else:
+        return _absent(manifest, snapshot)
+    if readiness.reason is None or (readiness.reason is Reason.TERMINATING and vanishes(manifest)):
+        return ObjectHealth(ref, readiness)
+    wait = Wait(ref, readiness.reason, readiness.summary, readiness.hint)
+    return ObjectHealth(ref, readiness, [wait])
 
 
-def _ranked(waits: list[Wait]) -> tuple[Wait, ...]:
-    # At equal rank a claim's own wait says more than that of the pod which waits for it.
-    return tuple(sorted(waits, key=lambda wait: (wait.rank, not _about_claim(wait))))
-
-
-def _assess(
-    subject: Subject, manifest: Manifest, snapshot: Snapshot
-) -> tuple[Readiness, list[Wait]]:
-    ref = manifest.ref
+def _assess(subject: Subject, manifest: Manifest, snapshot: Snapshot) -> ObjectHealth:
+    """Judge an object that exists and has to be ready."""
+    ref, now, was_healthy = manifest.ref, snapshot.now, subject.was_healthy
     live, around = snapshot.live[ref], snapshot.around(ref)
     readiness = assess(manifest, live, subject.policy.rules)
     if rule_for(ref, subject.policy.rules):
         # The user's rule decides alone, so none of the special cases below applies.
-        waits = diagnose(ref, live, readiness, around, snapshot.now)
         failing = readiness.reason is Reason.NOT_READY
-        return readiness, [replace(wait, failed_by_rule=failing) for wait in waits]
-    if depends_on_workloads(ref, live):
-        waits = diagnose(ref, live, readiness, around, snapshot.now)
-        waits += workload_waits(ref, live, around, snapshot.now, was_healthy=subject.was_healthy)
-        summary = _ranked(waits)[0].failure.what if waits else readiness.summary
-        return replace(readiness, summary=summary), waits
-    if readiness.ready:
-        readiness = scaled_to_zero(manifest, live, subject.objects, around) or readiness
-    elif readiness.reason is Reason.CLAIM_UNBOUND and ref in snapshot.idle_pvcs:
-        readiness = Readiness("will be bound when a pod uses it")
-    elif readiness.reason is Reason.PROGRESSING:
-        readiness = ready_but_for_dead_nodes(ref, live, around) or readiness
-    waits = diagnose(ref, live, readiness, around, snapshot.now)
-    if subject.was_healthy and readiness.reason in (Reason.PROGRESSING, Reason.NOT_READY):
-        causes = [wait for wait in waits if wait.failure.what != readiness.summary]
-        if keeps_serving(manifest, live, around, causes):
-            why = [wait.failure.what for wait in causes[:1]]
-            return Readiness(readiness.summary, note="; ".join([readiness.summary, *why])), []
-    return readiness, waits
+        waits = diagnose(ref, live, readiness, around, now)
+        waits = [replace(wait, failed_by_rule=failing) for wait in waits]
+    elif depends_on_workloads(ref, live):
+        waits = diagnose(ref, live, readiness, around, now)
+        waits += workload_waits(ref, live, around, now, was_healthy=was_healthy)
+        if snapshot.applied_at:
+            waits += job_waits(ref, live, around, now, since=snapshot.applied_at)
+        return ObjectHealth(ref, readiness, doubtful=readiness.ready).held_by(*waits)
+    else:
+        if readiness.ready:
+            readiness = scaled_to_zero(manifest, live, subject.objects, around) or readiness
+        elif readiness.reason is Reason.CLAIM_UNBOUND and ref in snapshot.idle_pvcs:
+            readiness = Readiness("will be bound when a pod uses it")
+        elif readiness.reason is Reason.PROGRESSING:
+            readiness = ready_but_for_dead_nodes(ref, live, around) or readiness
+        waits = diagnose(ref, live, readiness, around, now)
+        if was_healthy and readiness.reason in (Reason.PROGRESSING, Reason.NOT_READY):
+            causes = [wait for wait in waits if wait.what != readiness.summary]
+            if keeps_serving(manifest, live, around, causes):
+                note = "; ".join([readiness.summary, *(wait.what for wait in causes[:1])])
+                readiness, waits = Readiness(readiness.summary, note=note), []
+    doubtful = readiness.ready and may_be_between_crashes(ref, live, now, was_healthy=was_healthy)
+    return ObjectHealth(ref, readiness, waits, doubtful)
 
 
-def _presence(manifest: Manifest, awaited: bool, snapshot: Snapshot) -> tuple[str, list[Wait]]:
-    ref = manifest.ref
-    if snapshot.applied_at and not awaited:
-        return "present", []
-    if ref in snapshot.forbidden:
-        hint = f"Grant {'get, list and watch' if awaited else 'get'} on it. {ignore_hint(ref)}"
-        what = "no right to read it, so its health is unknown"
-        return what, [found(ref, Reason.FORBIDDEN, what, hint)]
-    live = snapshot.live.get(ref)
-    if live is None:
-        return _absent(manifest, snapshot)
-    readiness = presence(live)
-    if readiness.reason is None or vanishes(manifest):
-        return readiness.summary, []
-    return readiness.summary, [found(ref, readiness.reason, readiness.summary, readiness.hint)]
-
-
-def _absent(manifest: Manifest, snapshot: Snapshot) -> tuple[str, list[Wait]]:
+def _absent(manifest: Manifest, snapshot: Snapshot) -> ObjectHealth:
     ref, around = manifest.ref, snapshot.around(manifest.ref)
     last = snapshot.departed.get(ref)
     if last and (readiness := assess(manifest, last)).final:
-        return readiness.summary, diagnose(ref, last, readiness, around, snapshot.now)
+        return ObjectHealth(ref, readiness, diagnose(ref, last, readiness, around, snapshot.now))
+    gone = ObjectHealth(ref, Readiness("finished and removed"))
     if not vanishes(manifest):
         hint = "Something deleted it. Run again to restore it."
-        return "does not exist", [found(ref, Reason.MISSING, "does not exist", hint)]
-    since = snapshot.applied_at
-    if since and (failed := failed_and_vanished(ref, around, since)):
-        return "failed", [failed]
-    return "finished and removed", []
-
-
-def _about_claim(wait: Wait) -> bool:
-    return wait.failure.object is not None and wait.failure.object.kind == VOLUME_CLAIMS.kind
+        return gone.held_by(Wait(ref, Reason.MISSING, "does not exist", hint))
+    if snapshot.applied_at is None:
+        return gone
+    # If a Job went before we ever saw it, only its events say how it ended.
+    gone = replace(gone, doubtful=last is None)
+    return gone.held_by(failed_and_vanished(ref, around, snapshot.applied_at))

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Self
 
+from fleetdeploy.health.canaries import with_canaries
 from fleetdeploy.health.judge import Judgement, Snapshot, Subject, Verdict, judge
 from fleetdeploy.health.pending_pvcs import PendingPvcs
 from fleetdeploy.health.pod_logs import PodLogs
@@ -17,6 +18,7 @@ from fleetdeploy.model.events import Event
 from fleetdeploy.system.tasks import background, for_each
 
 _DIAGNOSES_AT_ONCE = 4
+_LISTS_AT_ONCE = 16
 
 
 class HealthMonitor:
@@ -38,10 +40,16 @@ class HealthMonitor:
 
     def waiter(self, target: str, subject: Subject) -> Waiter:
         """Make a waiter that follows one target."""
-        return Waiter(self._context, self._grace, self._emit, target, subject)
+        return Waiter(self._context, target, subject, grace=self._grace, emit=self._emit)
 
     async def check(self, subjects: Mapping[str, Subject]) -> dict[str, Verdict]:
         """Look once at many targets, and diagnose those that are not healthy."""
+        subjects = dict(subjects)
+
+        async def add_canaries(target: str) -> None:
+            subjects[target] = await with_canaries(self._cluster, subjects[target])
+
+        await for_each(list(subjects), add_canaries, _LISTS_AT_ONCE)
         snapshot = await self._survey(subjects)
         judgements = {target: judge(subject, snapshot) for target, subject in subjects.items()}
         verdicts = {

@@ -11,10 +11,10 @@ from fleetdeploy.health.custom.status import only_guessed
 from fleetdeploy.health.diagnosis import diagnose
 from fleetdeploy.health.readiness import assess, is_custom, reference
 from fleetdeploy.health.waits import Surroundings, Wait, ignore_hint
-from fleetdeploy.health.workloads import controlled
+from fleetdeploy.health.workloads import controlled, has_ended
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.objects.conditions import terminating
+from fleetdeploy.objects.conditions import created, terminating
 
 
 def depends_on_workloads(ref: ObjectRef, live: Json) -> bool:
@@ -25,16 +25,10 @@ def depends_on_workloads(ref: ObjectRef, live: Json) -> bool:
 
 
 def workloads_of(live: Json, around: Surroundings) -> list[Manifest]:
-    """List the workloads that an object controls, also through other custom resources."""
-    owners = [live]
-    for owner in owners:
-        owners += [found for found in controlled(around.owners, owner) if found not in owners]
-    return [
-        Manifest(reference(workload), workload)
-        for owner in owners
-        for workload in controlled(around.workloads, owner)
-        if not terminating(workload)
-    ]
+    """List the workloads and the bare pods that keep running for a custom resource."""
+    # An evicted pod stays behind, although the operator has replaced it.
+    found = (obj for obj in _made_for(live, around) if not _runs_once(obj) and not has_ended(obj))
+    return [Manifest(reference(workload), workload) for workload in found]
 
 
 def workload_waits(
@@ -42,15 +36,28 @@ def workload_waits(
 ) -> Iterator[Wait]:
     """Find what holds up the workloads of a custom resource."""
     for workload in workloads_of(live, around):
-        readiness = assess(workload, workload.body)
-        for wait in diagnose(workload.ref, workload.body, readiness, around, now):
+        for wait in _waits(workload, around, now):
             if wait.final or wait.back_off:
                 yield on_behalf_of(ref, wait)
             elif not was_healthy:
                 # An operator may keep a pod unready on purpose, or scale ahead of the nodes.
-                hint = f"{wait.failure.hint or ''} {ignore_hint(ref)}".strip()
-                guess = wait.reworded(Reason.LOOKS_UNHEALTHY, wait.failure.message, hint)
-                yield on_behalf_of(ref, guess)
+                yield _as_guess(ref, wait)
+
+
+def job_waits(
+    ref: ObjectRef, live: Json, around: Surroundings, now: datetime, since: datetime
+) -> list[Wait]:
+    """Report the newest Job or one-off pod of a custom resource, if it fails or cannot start.
+
+    Operators keep failed ones as history, so one from before `since` or with a successor does not
+    count. Nor does one that is running, because a backup may take hours.
+    """
+    jobs = [obj for obj in _made_for(live, around) if _runs_once(obj) and created(obj) >= since]
+    if not jobs:
+        return []
+    newest = max(jobs, key=created)
+    waits = _waits(Manifest(reference(newest), newest), around, now)
+    return [_as_guess(ref, wait) for wait in waits if wait.final or wait.back_off]
 
 
 def on_behalf_of(ref: ObjectRef, wait: Wait) -> Wait:
@@ -58,5 +65,26 @@ def on_behalf_of(ref: ObjectRef, wait: Wait) -> Wait:
 
     `stuck_pod` is cleared, because we never delete an operator's pods.
     """
-    failure = replace(wait.failure, message=f"{ref}: {wait.failure.message}", object=ref)
-    return replace(wait, failure=failure, stuck_pod=None)
+    return replace(wait, ref=ref, what=f"{wait.ref}: {wait.what}", stuck_pod=None)
+
+
+def _made_for(live: Json, around: Surroundings) -> Iterator[Json]:
+    """Yield the workloads, Jobs and pods that an object controls, or its custom resources do."""
+    owners = [live]
+    for owner in owners:
+        owners += [found for found in controlled(around.owners, owner) if found not in owners]
+        made = controlled([*around.workloads, *around.pods], owner)
+        yield from (obj for obj in made if not terminating(obj))
+
+
+def _runs_once(obj: Json) -> bool:
+    return obj["kind"] == "Job" or obj["spec"].get("restartPolicy") in ("Never", "OnFailure")
+
+
+def _waits(workload: Manifest, around: Surroundings, now: datetime) -> list[Wait]:
+    return diagnose(workload.ref, workload.body, assess(workload, workload.body), around, now)
+
+
+def _as_guess(ref: ObjectRef, wait: Wait) -> Wait:
+    hint = f"{wait.hint or ''} {ignore_hint(ref)}".strip()
+    return on_behalf_of(ref, replace(wait, reason=Reason.LOOKS_UNHEALTHY, hint=hint, final=False))

@@ -15,37 +15,35 @@ from fleetdeploy.model.objects import ObjectRef
 _LOG_DEADLINE = 3.0
 _LONG_LOG = 2000
 
+OnLog = Callable[[LogSource, tuple[str, ...]], None]
+
 
 class PodLogs:
     """Turns one target's waits into failures with evidence, reading each log once."""
 
-    def __init__(
-        self, kube: Kube, on_log: Callable[[LogSource, tuple[str, ...]], None] | None = None
-    ) -> None:
+    def __init__(self, kube: Kube, on_log: OnLog = lambda source, lines: None) -> None:
         self._kube = kube
         self._on_log = on_log
         self._read: set[LogSource] = set()
-        self._endings: dict[ObjectRef | None, tuple[str, ...]] = {}
-        """The evidence that each object's failure had when its log was last read."""
-        self._tails: dict[ObjectRef | None, tuple[str, ...]] = {}
+        self._endings: dict[ObjectRef, tuple[str, ...]] = {}
+        """The evidence that each object's wait had when its log was last read."""
+        self._tails: dict[ObjectRef, tuple[str, ...]] = {}
         """The last lines of the log that was last read for each object."""
 
     async def complete(self, wait: Wait) -> Failure:
         """Return the wait's failure, with the end of its log and its events."""
-        failure, source, owner = wait.failure, wait.log, wait.failure.object
-        if source and source not in self._read:
-            log = await tail(self._kube, source)
-            self._read.add(source)
-            self._endings[owner] = failure.evidence
-            if log and log != self._tails.get(owner):
-                self._tails[owner] = log
-                if self._on_log:
-                    self._on_log(source, log)
-        lines = failure.evidence
-        if source or wait.final:
+        if wait.log and wait.log not in self._read:
+            log = await tail(self._kube, wait.log)
+            self._read.add(wait.log)
+            self._endings[wait.ref] = wait.evidence
+            if log and log != self._tails.get(wait.ref):
+                self._tails[wait.ref] = log
+                self._on_log(wait.log, log)
+        lines = wait.evidence
+        if wait.log or wait.final:
             # The pods of a failed Job may be gone by now.
-            lines = (lines or self._endings.get(owner, ())) + self._tails.get(owner, ())
-        return replace(failure, evidence=lines + wait.events)
+            lines = (lines or self._endings.get(wait.ref, ())) + self._tails.get(wait.ref, ())
+        return replace(wait.failure, evidence=lines + wait.events)
 
 
 async def tail(kube: Kube, source: LogSource) -> tuple[str, ...]:

@@ -3,22 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import filterfalse
 
+from fleetdeploy.health import workloads
+from fleetdeploy.health.containers import CANNOT_PULL
 from fleetdeploy.health.custom.status import read_status
-from fleetdeploy.health.diagnosis import cannot_pull, claims_of
 from fleetdeploy.health.operated import depends_on_workloads, workloads_of
-from fleetdeploy.health.probes import may_be_between_crashes, unprobed
 from fleetdeploy.health.readiness import assess
 from fleetdeploy.health.waits import Surroundings
-from fleetdeploy.health.workloads import (
-    DAEMON_SET,
-    REPLICATED,
-    controlled,
-    current_pods,
-    is_ready,
-    runs_pods,
-    wanted_pods,
-)
+from fleetdeploy.health.workloads import is_ready, may_be_between_crashes, unprobed
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import (
     AUTOSCALERS,
@@ -78,47 +71,47 @@ def related(
         yield from _operated(ref, live, around, now, discovery)
         if read_status(live, live).ready:
             return
-    if live is None or not runs_pods(ref):
+    if live is None or not workloads.runs_pods(ref):
         yield _events(ref.namespace, ref.kind, ref.name)
         return
     if ref.group_kind != PODS.group_kind:
         yield Query(PODS, ref.namespace, labels=pod_selector(ref, live))
-    pods = current_pods(ref, live, around)
+    pods = workloads.current_pods(ref, live, around)
     if ref.kind == "Deployment":
         yield Query(REPLICA_SETS, ref.namespace, labels=pod_selector(ref, live))
-    elif len(pods) < wanted_pods(live) or job_failure(live):
+    elif len(pods) < workloads.wanted_pods(live) or job_failure(live):
         yield _events(ref.namespace, ref.kind, ref.name)
-    if ref.group_kind in REPLICATED and live["spec"].get("replicas") == 0:
+    if ref.group_kind in workloads.REPLICATED and live["spec"].get("replicas") == 0:
         yield Query(AUTOSCALERS, ref.namespace)
-    if ref.group_kind == DAEMON_SET:
-        nodes = {p["spec"].get("nodeName") for p in controlled(around.pods, live) if _unattended(p)}
+    if ref.group_kind == workloads.DAEMON_SET:
+        unattended = filter(_unattended, workloads.controlled(around.pods, live))
+        nodes = {pod["spec"].get("nodeName") for pod in unattended}
         yield from (Query(NODES, None, name) for name in sorted(nodes - {None})[:_MOST_NODES])
     doubtful = [pod for pod in pods if _may_have_warnings(pod, now)]
     # Only its events show that a pod is pulling again.
-    for pod in doubtful[:_PODS_EXPLAINED] + list(filter(cannot_pull, pods)):
+    for pod in doubtful[:_PODS_EXPLAINED] + list(filter(_cannot_pull, pods)):
         yield _events(ref.namespace, PODS.kind, pod["metadata"]["name"])
         if condition(pod, "PodScheduled", "False"):
-            yield from (_events(ref.namespace, VOLUME_CLAIMS.kind, name) for name in claims_of(pod))
+            for name in workloads.claims_of(pod):
+                yield _events(ref.namespace, VOLUME_CLAIMS.kind, name)
 
 
 def _operated(
     ref: ObjectRef, live: Json, around: Surroundings, now: datetime, discovery: Discovery
 ) -> Iterator[Query]:
     """List the queries that find the workloads of a custom resource, and explain them."""
-    yield from (Query(resource, ref.namespace) for resource in WORKLOADS)
-    for obj in (*around.workloads, *around.owners):
+    yield from (Query(resource, ref.namespace) for resource in (*WORKLOADS, JOBS, PODS))
+    # A namespace may keep thousands of finished Jobs and pods, each with an owner of its own.
+    unfinished = filterfalse(workloads.has_succeeded, (*around.workloads, *around.pods))
+    for obj in (*unfinished, *around.owners):
         for link in obj["metadata"].get("ownerReferences", ()):
             resource = discovery.exact(link["apiVersion"], link["kind"])
             custom = resource and resource.namespaced and not is_built_in(resource.group)
             if resource and custom and link["uid"] != live["metadata"]["uid"]:
                 yield Query(resource, ref.namespace, link["name"])
-    workloads = workloads_of(live, around)
-    suspects = [workload for workload in workloads if not assess(workload, workload.body).ready]
-    suspects += [
-        workload
-        for workload in workloads
-        if may_be_between_crashes(workload.ref, workload.body, now, was_healthy=True)
-    ]
+    made = workloads_of(live, around)
+    suspects = [m for m in made if not assess(m, m.body).ready]
+    suspects += [m for m in made if may_be_between_crashes(m.ref, m.body, now, was_healthy=True)]
     for workload in suspects[:_WORKLOADS_EXPLAINED]:
         yield from related(workload.ref, workload.body, around, now, discovery)
 
@@ -143,6 +136,11 @@ def pod_selector(ref: ObjectRef, live: Json) -> str:
     return ",".join(sorted(terms))
 
 
+def _cannot_pull(pod: Json) -> bool:
+    states = (section(status, "state", "waiting") for status in container_statuses(pod))
+    return any(state.get("reason") in CANNOT_PULL for state in states)
+
+
 def _unattended(pod: Json) -> bool:
     """Tell whether a pod's node may be down: the pod is terminating, or unready for no cause."""
     containers = section(pod, "status").get("containerStatuses", ())
@@ -152,6 +150,6 @@ def _unattended(pod: Json) -> bool:
 
 def _may_have_warnings(pod: Json, now: datetime) -> bool:
     if not is_ready(pod):
-        return section(pod, "status").get("phase") != "Succeeded"
+        return not workloads.has_succeeded(pod)
     # With no readiness probe, a container that fails its liveness probe is still ready.
     return now - created(pod) < _YOUNG and any(c.get("livenessProbe") for c in unprobed(pod))

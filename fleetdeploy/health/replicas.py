@@ -2,20 +2,10 @@
 
 from collections.abc import Sequence
 
+from fleetdeploy.health import workloads
 from fleetdeploy.health.states import Readiness
 from fleetdeploy.health.waits import Surroundings, Wait
-from fleetdeploy.health.workloads import (
-    DAEMON_SET,
-    REPLICATED,
-    controlled,
-    current_pods,
-    due_for_update,
-    is_ready,
-    observed,
-    pod_counts,
-    pods_to_update,
-    wanted_pods,
-)
+from fleetdeploy.health.workloads import DAEMON_SET, REPLICATED, is_ready, pod_counts, wanted_pods
 from fleetdeploy.model.objects import AUTOSCALERS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import listed
@@ -58,15 +48,15 @@ def scaled_to_zero(
 
 def ready_but_for_dead_nodes(ref: ObjectRef, live: Json, around: Surroundings) -> Readiness | None:
     """Pass a DaemonSet whose only unready pods are on nodes that are down."""
-    if ref.group_kind != DAEMON_SET or not observed(live):
+    if ref.group_kind != DAEMON_SET or not workloads.observed(live):
         return None
     down = {
         node["metadata"]["name"] for node in around.nodes if not condition(node, "Ready", "True")
     }
-    pods, wanted = controlled(around.pods, live), wanted_pods(live)
+    pods, wanted = workloads.controlled(around.pods, live), wanted_pods(live)
     dead = sorted(down & {pod["spec"].get("nodeName") for pod in pods})
     rest = [pod for pod in pods if pod["spec"].get("nodeName") not in down]
-    if not dead or not all(is_ready(pod) and not due_for_update(pod, live) for pod in rest):
+    if not dead or any(not is_ready(pod) or workloads.due_for_update(pod, live) for pod in rest):
         return None
     if not max(1, wanted - len(dead)) <= len(rest) <= pod_counts(live).available:
         return None
@@ -79,12 +69,12 @@ def keeps_serving(
 ) -> bool:
     """Tell whether enough updated replicas serve, and the rest only wait for the cluster."""
     ref = manifest.ref
-    if ref.group_kind not in REPLICATED or not current_pods(ref, live, around):
+    if ref.group_kind not in REPLICATED or not workloads.current_pods(ref, live, around):
         return False
-    if any(cause.failure.reason not in _NOT_ITS_FAULT for cause in causes):
+    if any(cause.reason not in _NOT_ITS_FAULT for cause in causes):
         return False
     total, updated, available = pod_counts(live)
-    due = total if ref.kind == "Deployment" else min(total, pods_to_update(live))
+    due = total if ref.kind == "Deployment" else min(total, workloads.pods_to_update(live))
     if updated < due:
         return False
     usual = wanted_pods(live)

@@ -7,20 +7,20 @@ from typing import ClassVar, Self
 
 import anyio
 
-from fleetdeploy.health.judge import Snapshot
+from fleetdeploy.health.judge import Judgement, Snapshot
 from fleetdeploy.health.pending_pvcs import PendingPvcs
 from fleetdeploy.health.related import Query, related
 from fleetdeploy.health.waits import Surroundings
 from fleetdeploy.health.workloads import failed_attempt, runs_pods
-from fleetdeploy.kube.bulk import read_many
+from fleetdeploy.kube.bulk import Found
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.watches import View, Watches
-from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import (
     AUTOSCALERS,
     EVENTS,
+    JOBS,
     NODES,
     PODS,
     REPLICA_SETS,
@@ -38,8 +38,8 @@ from fleetdeploy.system.tasks import for_each
 # connections.
 _WATCHED = (PODS, REPLICA_SETS)
 
-EXPLAIN_AFTER = 1.0
-"""Most targets and hooks are ready within this many seconds, and then no pod or event is read."""
+# Most targets and hooks are ready within this many seconds, and then no pod or event is read.
+_EXPLAIN_AFTER = 1.0
 
 # The shortest pause between looks, however busy the namespace, and the usual pause if nothing
 # changes. Both are in seconds.
@@ -48,6 +48,8 @@ _SHORTEST_PAUSE, _TICK = 0.05, 0.5
 # looks each second, to bound the CPU used.
 _TICKS_PER_SECOND = 100
 _PRESENCE_POLL = 2.0
+
+Judge = Callable[[Snapshot], Judgement]
 
 
 async def _refresh(kube: Kube, views: Iterable[View]) -> None:
@@ -67,7 +69,6 @@ class RelatedViews:
     ) -> None:
         self.views: dict[Query, View] = {}
         self._cluster = cluster
-        self._kube = cluster.kube
         self._watches = watches
         self._changed = changed
         self._read: set[Query] = set()
@@ -76,9 +77,9 @@ class RelatedViews:
     async def read(self, about: Mapping[ObjectRef, Json | None]) -> None:
         """Refresh the stale views, and add views until the results lead to no new queries."""
         while True:
-            await _refresh(self._kube, self.views.values())
+            await _refresh(self._cluster.kube, self.views.values())
             self._read = set(self.views)
-            around, now = self.surroundings(), self._kube.now()
+            around, now = self.surroundings(), self._cluster.kube.now()
             discovery = self._cluster.served
             wanted = {
                 query
@@ -113,13 +114,13 @@ class RelatedViews:
         failed |= {name: pod for name, pod in pods.items() if failed_attempt(pod)}
         lists = {resource: list(objects.values()) for resource, objects in found.items()}
         return Surroundings(
-            list((failed | pods).values()),
-            lists.get(REPLICA_SETS, ()),
-            lists.get(EVENTS, ()),
-            lists.get(NODES, ()),
-            lists.get(AUTOSCALERS),
-            forbidden,
-            workloads=[obj for resource in WORKLOADS for obj in lists.get(resource, ())],
+            pods=list((failed | pods).values()),
+            replica_sets=lists.get(REPLICA_SETS, ()),
+            events=lists.get(EVENTS, ()),
+            nodes=lists.get(NODES, ()),
+            autoscalers=lists.get(AUTOSCALERS),
+            forbidden=forbidden,
+            workloads=[obj for resource in (*WORKLOADS, JOBS) for obj in lists.get(resource, ())],
             owners=[obj for kind in lists if not is_built_in(kind.group) for obj in lists[kind]],
         )
 
@@ -150,20 +151,6 @@ class WatchContext:
     watches: Watches
     pvcs: PendingPvcs
 
-    @property
-    def kube(self) -> Kube:
-        """The cluster's client."""
-        return self.cluster.kube
-
-
-def _served(manifests: Iterable[Manifest], discovery: Discovery) -> dict[ObjectRef, Resource]:
-    """Find each object's resource, leaving out the kinds that the cluster does not serve."""
-    return {
-        manifest.ref: resource
-        for manifest in manifests
-        if (resource := discovery.resource_of(manifest))
-    }
-
 
 class StatusWatcher:
     """Watches the `watched` objects, and polls for the `present` objects until they exist."""
@@ -173,18 +160,18 @@ class StatusWatcher:
     def __init__(
         self, context: WatchContext, watched: Sequence[Manifest], present: Sequence[Manifest] = ()
     ) -> None:
+        self.snapshot = Snapshot(context.cluster.kube.now(), {})
+        """What the last look saw."""
         self.error: FailureError | None = None
-        """The error that kept the last look from refreshing its snapshot, if any."""
+        """The error that left the snapshot stale, if there was one."""
         self._context = context
         self._watched, self._present = watched, present
         self._views: dict[ObjectRef, View] = {}
         self._suspects: set[ObjectRef] = set()
         self._related = RelatedViews(context.cluster, context.watches, self._wake)
-        self._unseen: dict[ObjectRef, Resource] = {}
-        self._metadata: dict[ObjectRef, Json] = {}
-        self._forbidden: set[ObjectRef] = set()
-        self._idle_pvcs: set[ObjectRef] = set()
+        self._presence = Found()
         self._next_presence_read = 0.0
+        self._explain_from = 0.0
         self._news = anyio.Event()
 
     def __enter__(self) -> Self:
@@ -200,41 +187,54 @@ class StatusWatcher:
         """Whether the last look and every watch reached the cluster."""
         return self.error is None and all(view.in_contact for view in self._views.values())
 
-    async def start(self) -> Snapshot:
+    async def start(self) -> None:
         """Start watching and take the first look. Raise if the cluster does not answer."""
-        manifests = [*self._watched, *self._present]
-        resources = _served(manifests, self._context.cluster.served)
-        if any(manifest.ref not in resources for manifest in manifests):
-            resources = _served(manifests, await self._context.kube.discover())
-        for ref in {manifest.ref for manifest in self._watched} & resources.keys():
-            self._views[ref] = View(resources[ref], ref.namespace, self._wake, name=ref.name)
-            self._context.watches.add(self._views[ref])
-        self._unseen = {ref: kind for ref, kind in resources.items() if ref not in self._views}
-        snapshot = await self.look()
+        cluster = self._context.cluster
+        if not all(map(cluster.served.resource_of, (*self._watched, *self._present))):
+            await cluster.rediscover()
+        for manifest in self._watched:
+            ref, resource = manifest.ref, cluster.served.resource_of(manifest)
+            if resource and ref not in self._views:
+                self._views[ref] = View(resource, ref.namespace, self._wake, name=ref.name)
+                self._context.watches.add(self._views[ref])
+        await self.look()
+        self._explain_from = anyio.current_time() + _EXPLAIN_AFTER
         if self.error:
             raise self.error
-        return snapshot
 
-    async def look(self) -> Snapshot:
-        """Return a snapshot. If the cluster does not answer, it is stale and `error` is set."""
+    async def look(self) -> None:
+        """Take a new snapshot. If the cluster does not answer, it is stale and `error` is set."""
         self._news = anyio.Event()
+        kube, idle_pvcs = self._context.cluster.kube, self.snapshot.idle_pvcs
         try:
-            await _refresh(self._context.kube, self._views.values())
+            await _refresh(kube, self._views.values())
             await self._related.read({ref: self._last_seen(ref) for ref in self._suspects})
             await self._read_presence()
-            self._idle_pvcs = await self._context.pvcs.idle(self._live())
+            idle_pvcs = await self._context.pvcs.idle(self._live())
             self.error = None
         except FailureError as error:
             self.error = error
         views = self._views.items()
-        return Snapshot(
-            self._context.kube.now(),
-            {**self._metadata, **self._live()},
-            forbidden=self._forbidden | {ref for ref, view in views if view.forbidden},
+        self.snapshot = Snapshot(
+            kube.now(),
+            {**self._presence.objects, **self._live()},
+            forbidden=self._presence.forbidden | {ref for ref, view in views if view.forbidden},
             departed={ref: view.departed for ref, view in views if view.departed},
-            idle_pvcs=self._idle_pvcs,
+            idle_pvcs=idle_pvcs,
             surroundings=self._related.surroundings(),
         )
+
+    async def judge(self, by: Judge, *, explain: bool = False) -> Judgement:
+        """Judge the snapshot, after reading the pods and events that the judgement calls for.
+
+        Those of objects that are merely unready are read only after a while, or with `explain`.
+        """
+        judgement = by(self.snapshot)
+        is_urgent = any(wait.final or wait.settling for wait in judgement.waits)
+        explain = explain or is_urgent or anyio.current_time() >= self._explain_from
+        if await self.investigate(judgement.unready if explain else judgement.doubtful):
+            return by(self.snapshot)
+        return judgement
 
     async def pause(self) -> None:
         """Wait until a watched object changes, or it is time to check deadlines again."""
@@ -246,32 +246,35 @@ class StatusWatcher:
         finally:
             StatusWatcher._pausing -= 1
 
-    def investigate(self, refs: Iterable[ObjectRef]) -> bool:
-        """Follow the pods and events of these objects, and tell whether any object is new."""
+    async def investigate(self, refs: Iterable[ObjectRef]) -> bool:
+        """Follow the pods and events of these objects. If any is new, look and return True."""
         # Keep following a workload's pods, because a crash loop looks healthy at each restart.
         known = self._suspects
         self._suspects = {ref for ref in refs if ref.namespace} | set(filter(runs_pods, known))
-        return not self._suspects <= known
+        if self._suspects <= known:
+            return False
+        await self.look()
+        return True
 
-    def doubt(self) -> None:
-        """Make the next look read everything afresh."""
+    async def look_afresh(self) -> None:
+        """Take a new snapshot without trusting the watches."""
         self._next_presence_read = 0
         for view in (*self._views.values(), *self._related.views.values()):
             view.doubt()
+        await self.look()
 
     async def _read_presence(self) -> None:
-        if not self._unseen or anyio.current_time() < self._next_presence_read:
+        """Read the `present` objects that have not been seen yet, or that are being deleted."""
+        if not self._present or anyio.current_time() < self._next_presence_read:
             return
-        wanted = [(resource, ref) for ref, resource in self._unseen.items()]
-        found = await read_many(self._context.kube, wanted, metadata_only=True)
+        found = await self._context.cluster.read(self._present)
         self._next_presence_read = anyio.current_time() + _PRESENCE_POLL
-        self._forbidden |= found.forbidden
-        for _, ref in wanted:
-            self._metadata.pop(ref, None)
-            if obj := found.objects.get(ref):
-                self._metadata[ref] = obj
-            if ref in found.forbidden or (obj and not terminating(obj)):
-                del self._unseen[ref]
+        for manifest in self._present:
+            self._presence.objects.pop(manifest.ref, None)
+        self._presence.objects |= found.objects
+        self._presence.forbidden |= found.forbidden
+        seen = found.forbidden | {ref for ref, obj in found.objects.items() if not terminating(obj)}
+        self._present = [manifest for manifest in self._present if manifest.ref not in seen]
 
     def _live(self) -> Mapping[ObjectRef, Json]:
         views = self._views.items()

@@ -1,21 +1,24 @@
 """Waits for one target to become healthy or unhealthy, and reports what holds it up."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 import anyio
 
-from fleetdeploy.health.custom.flagger import tested_workloads
-from fleetdeploy.health.custom.user_rules import rule_for
-from fleetdeploy.health.hook_progress import as_deadlock
-from fleetdeploy.health.hook_watcher import HookWatcher
+from fleetdeploy.health import pod_logs
+from fleetdeploy.health.canaries import with_canaries
+from fleetdeploy.health.earlier_status import EarlierStatus
+from fleetdeploy.health.hook_progress import HookRun, as_deadlock
 from fleetdeploy.health.judge import Judgement, Snapshot, Subject, judge
-from fleetdeploy.health.patience import Settling, SoakGrace, StartupGrace, ready_before
+from fleetdeploy.health.patience import SoakGrace, StartupGrace
 from fleetdeploy.health.pod_logs import PodLogs
-from fleetdeploy.health.readiness import is_custom, vanishes
-from fleetdeploy.health.status_watcher import EXPLAIN_AFTER, StatusWatcher, WatchContext
+from fleetdeploy.health.readiness import is_custom
+from fleetdeploy.health.settling import Settling, ready_before
+from fleetdeploy.health.status_watcher import Judge, StatusWatcher, WatchContext
 from fleetdeploy.health.waits import LogSource, Wait
 from fleetdeploy.kube.http.contact import CLOCK_ERROR
 from fleetdeploy.model.errors import Failure, FailureError
@@ -27,36 +30,9 @@ _LONGEST_BLIND_SOAK = 30.0
 # After so long, a workload that is not ready may be waiting for a post hook.
 _STALLED = 3.0
 
-
-class EarlierStatus:
-    """Remembers custom resources as they were before a write, to tell old status from new."""
-
-    def __init__(self, context: WatchContext) -> None:
-        self.objects: dict[ObjectRef, Json | None] = {}
-        """Each object as it was before the write, or None if it did not exist."""
-        self._context = context
-        self._written: dict[ObjectRef, Json] = {}
-
-    async def read(self, subject: Subject) -> None:
-        """Read the objects ahead of a write. A repeated write keeps the first reading."""
-        wanted = [
-            manifest
-            for manifest in subject.objects
-            if (is_custom(manifest.ref) or rule_for(manifest.ref, subject.policy.rules))
-            and subject.awaits(manifest)
-            and self._written.get(manifest.ref) != manifest.body
-        ]
-        # Read a Canary's workload only before the first write. An undo then shows no change to wait
-        # for, which is right because Flagger does not test a return to the version it last
-        # promoted.
-        tested = tested_workloads(subject.objects).values()
-        wanted += [manifest for manifest in tested if manifest.ref not in self.objects]
-        if not wanted:
-            return
-        found = await self._context.cluster.read(wanted, metadata_only=False)
-        for manifest in wanted:
-            self.objects[manifest.ref] = found.objects.get(manifest.ref)
-            self._written[manifest.ref] = manifest.body
+Patience = StartupGrace | SoakGrace
+Unstick = Callable[[ObjectRef, Json], Awaitable[None]]
+Uncounted = Callable[[], AbstractContextManager[None]]
 
 
 class Waiter:
@@ -65,10 +41,11 @@ class Waiter:
     def __init__(
         self,
         context: WatchContext,
-        grace: float,
-        emit: Callable[[Event], None],
         target: str,
         subject: Subject,
+        *,
+        grace: float,
+        emit: Callable[[Event], None],
     ) -> None:
         self.waiting_for: Failure | None = None
         """The latest diagnosis, with its evidence. It is kept after the wait has ended."""
@@ -76,20 +53,20 @@ class Waiter:
         """The latest wait's notes about objects that passed despite a flaw."""
         self.saw_edits = False
         """Whether the spec of an object changed during the latest wait for health."""
-        self.earlier = EarlierStatus(context)
+        self.earlier = EarlierStatus(context.cluster)
         self._context = context
-        self._now = context.kube.contact.now
+        self._kube = context.cluster.kube
+        self._now = self._kube.contact.now
         """This clock stops during an outage, so that an outage uses up no `grace` or `settle`."""
         self._grace = grace
         self._emit = emit
         self._target = target
         self._subject = subject
-        self._began = context.kube.now() - CLOCK_ERROR
+        self._began = self._kube.now() - CLOCK_ERROR
         self._applied_at: datetime | None = None
         self._resumed = False
         self._watcher: StatusWatcher | None = None
-        self._settling: Settling | None = None
-        self._logs = PodLogs(context.kube, self._tell_log)
+        self._logs = PodLogs(self._kube, self._tell_log)
         self._told: tuple[Failure | None, tuple[ObjectStatus, ...]] = (None, ())
         self._told_events: set[str] = set()
 
@@ -106,7 +83,7 @@ class Waiter:
         """
         self._resumed = resumed
         self._subject = subject
-        self._logs = PodLogs(self._context.kube, self._tell_log)
+        self._logs = PodLogs(self._kube, self._tell_log)
         self._applied_at = self._began if applied else None
 
     def report_wait(self, waiting_for: Failure | None) -> None:
@@ -119,7 +96,7 @@ class Waiter:
         """Read custom resources before a write, to tell an old status from a new one later."""
         self.expect(subject)
         self.waiting_for = self._watcher = None
-        self._began = self._context.kube.now() - CLOCK_ERROR
+        self._began = self._kube.now() - CLOCK_ERROR
         await self.earlier.read(subject)
 
     async def until_hook_succeeds(self, hook: Manifest, uid: str | None, *, is_test: bool) -> None:
@@ -128,12 +105,17 @@ class Waiter:
         A test fails early if it cannot start. Any other hook gets the whole timeout, because its
         image may yet arrive, and giving up would leave a revision half made.
         """
-        watch = HookWatcher(self._context, hook, uid, self._tell, TEST if is_test else "hook")
-        patience = StartupGrace(self._grace, changed=True) if is_test else None
-        with watch.watcher as self._watcher:
-            failure = await watch.until_ended(patience)
-            logs = await watch.logs(self._tell_log) if is_test else []
-        self._watcher = None
+        run = HookRun(hook, uid, TEST if is_test else "hook", self._kube.now() - CLOCK_ERROR)
+        patience = StartupGrace(self._grace if is_test else math.inf, changed=True)
+        logs: list[str] = []
+        async with self._watching([hook]) as watcher:
+            failure = await self._until_clear(watcher, run.judge, patience)
+            if is_test:
+                await watcher.investigate([hook.ref])
+                for source in run.logs(watcher.snapshot):
+                    if log := await pod_logs.tail(self._kube, source):
+                        self._tell_log(source, log)
+                        logs += log
         if failure:
             others = (line for line in failure.evidence if line not in logs)
             raise FailureError(replace(failure, evidence=(*others, *logs)))
@@ -145,121 +127,115 @@ class Waiter:
         # A Job or a custom resource may itself be waiting for the hooks.
         workloads = (m for m in subject.objects if not (is_custom(m.ref) or m.ref.kind == "Job"))
         subject = replace(subject, objects=tuple(filter(subject.awaits, workloads)))
-        began = anyio.current_time()
-        with StatusWatcher(self._context, subject.objects) as watcher:
-            self._watcher, snapshot = watcher, await watcher.start()
-            while (judgement := judge(subject, snapshot)).waits or watcher.error:
-                wait, waited = next(iter(judgement.waits), None), anyio.current_time() - began
-                if waited >= EXPLAIN_AFTER:
-                    watcher.investigate(judgement.unready)
-                if wait and waited >= _STALLED:
-                    wait = as_deadlock(wait, post_hooks)
-                await self._tell(wait)
-                await watcher.pause()
-                snapshot = await watcher.look()
-        self._watcher = None
-        await self._tell(None)
+        stalled_from = anyio.current_time() + _STALLED
+
+        def by(snapshot: Snapshot) -> Judgement:
+            waits = judge(subject, snapshot).waits
+            if anyio.current_time() < stalled_from:
+                return Judgement(waits)
+            return Judgement(tuple(as_deadlock(wait, post_hooks) for wait in waits))
+
+        async with self._watching(subject.objects) as watcher:
+            await self._until_clear(watcher, by, patience=None)
 
     async def until_healthy(
-        self,
-        unstick: Callable[[ObjectRef, Json], Awaitable[None]] | None = None,
-        uncounted: Callable[[], AbstractContextManager[None]] = nullcontext,
+        self, unstick: Unstick | None = None, uncounted: Uncounted = nullcontext
     ) -> Failure | None:
         """Wait until the target is healthy and return None, or return a failure that will not heal.
 
         Raises if the first read fails. `unstick` is called with each pod that blocks its workload's
         rollout. `uncounted` is entered for each pause in which only `health.settle` is waited for.
         """
-        applied = self._applied_at is not None
-        was_ready = ready_before(self._subject, self.earlier.objects)
+        self.waiting_for = None
+        subject = await with_canaries(self._context.cluster, self._subject)
+        before, applied = self.earlier.objects, self._applied_at is not None
+        was_ready = ready_before(subject, before)
         patience = StartupGrace(self._grace, changed=applied, was_ready=was_ready)
-        with self._open() as watcher:
-            snapshot = await watcher.start()
-            explain_from, generations = anyio.current_time() + EXPLAIN_AFTER, _generations(snapshot)
+        watched, others = _split(subject)
+        async with self._watching(watched, () if applied else others) as watcher:
+            by: Judge = partial(judge, subject)
             if applied or self._resumed:
-                self._settling = Settling(self._subject, self.earlier.objects, self._now())
-            while True:
-                judgement = await self._judge(
-                    watcher, snapshot, anyio.current_time() >= explain_from
-                )
-                if not judgement.waits and watcher.error is None:
-                    self.saw_edits = _generations(snapshot) != generations
-                    self.notes = judgement.notes
-                    return None
-                if failure := await self._give_up(watcher, judgement, patience):
-                    return failure
-                for wait in judgement.waits:
-                    if unstick and wait.stuck_pod and wait.failure.object and not watcher.error:
-                        await unstick(wait.failure.object, wait.stuck_pod)
-                settling = not watcher.error and all(w.settling for w in judgement.waits)
-                with uncounted() if settling else nullcontext():
-                    await watcher.pause()
-                snapshot = await watcher.look()
+                settling = Settling(subject, before, self._now(), await self.earlier.tested_now())
+                by = partial(self._judge_change, settling)
+            generations = _generations(watcher.snapshot)
+            failure = await self._until_clear(watcher, by, patience, unstick, uncounted)
+            self.saw_edits = _generations(watcher.snapshot) != generations
+        return failure
 
     async def until_unhealthy(self) -> Failure:
         """Watch the target during a soak, and return the failure that ends the soak.
 
         Raises if the cluster stays unreachable, because an unobserved soak proves nothing.
         """
-        self._applied_at = None
-        self._subject = replace(self._subject, was_healthy=True)
+        subject = await with_canaries(self._context.cluster, self._subject)
+        by = partial(judge, replace(subject, was_healthy=True))
         patience = SoakGrace(self._grace)
-        with self._open() as watcher:
-            snapshot = await watcher.start()
+        async with self._watching(*_split(subject)) as watcher:
             last_contact = anyio.current_time()
             while True:
                 if watcher.error is None:
                     last_contact = anyio.current_time()
                 elif anyio.current_time() - last_contact > _LONGEST_BLIND_SOAK:
                     raise watcher.error
-                judgement = await self._judge(watcher, snapshot, explain=True)
-                if failure := await self._give_up(watcher, judgement, patience):
+                judgement = await watcher.judge(by, explain=True)
+                await self._tell(next(iter(judgement.waits), None), judgement.objects)
+                if failure := await self._give_up(watcher, by, judgement, patience):
                     return failure
                 await watcher.pause()
-                snapshot = await watcher.look()
+                await watcher.look()
 
-    def _open(self) -> StatusWatcher:
-        subject = self._subject
-        watched = [manifest for manifest in subject.objects if subject.awaits(manifest)]
-        rest = [manifest for manifest in subject.objects if not subject.awaits(manifest)]
-        self.waiting_for = self._settling = None
-        self._watcher = StatusWatcher(self._context, watched, () if self._applied_at else rest)
-        return self._watcher
+    @asynccontextmanager
+    async def _watching(
+        self, watched: Sequence[Manifest], present: Sequence[Manifest] = ()
+    ) -> AsyncIterator[StatusWatcher]:
+        with StatusWatcher(self._context, watched, present) as self._watcher:
+            await self._watcher.start()
+            yield self._watcher
+        # A wait that has timed out keeps its watcher, which tells whether contact was lost.
+        self._watcher = None
 
-    async def _judge(self, watcher: StatusWatcher, snapshot: Snapshot, explain: bool) -> Judgement:
-        judgement = self._judgement(snapshot)
-        explain = explain or any(wait.final or wait.settling for wait in judgement.waits)
-        suspects = judgement.unready if explain else set(judgement.doubtful)
-        if self._applied_at:
-            jobs = {m.ref for m in self._subject.objects if vanishes(m) and self._subject.awaits(m)}
-            suspects |= jobs - snapshot.live.keys() - snapshot.departed.keys()
-        if watcher.investigate(suspects):
-            judgement = self._judgement(await watcher.look())
-        await self._tell(next(iter(judgement.waits), None), judgement.objects)
-        return judgement
+    async def _until_clear(
+        self,
+        watcher: StatusWatcher,
+        by: Judge,
+        patience: StartupGrace | None,
+        unstick: Unstick | None = None,
+        uncounted: Uncounted = nullcontext,
+    ) -> Failure | None:
+        """Return None once a fresh look finds no wait, or the failure that exhausts `patience`."""
+        while True:
+            judgement = await watcher.judge(by)
+            await self._tell(next(iter(judgement.waits), None), judgement.objects)
+            if not judgement.waits and watcher.error is None:
+                self.notes = judgement.notes
+                return None
+            if patience and (failure := await self._give_up(watcher, by, judgement, patience)):
+                return failure
+            for wait in judgement.waits:
+                if unstick and wait.stuck_pod and not watcher.error:
+                    await unstick(wait.ref, wait.stuck_pod)
+            settling = not watcher.error and all(wait.settling for wait in judgement.waits)
+            with uncounted() if settling else nullcontext():
+                await watcher.pause()
+            await watcher.look()
 
-    def _judgement(self, snapshot: Snapshot) -> Judgement:
-        judgement = judge(self._subject, replace(snapshot, applied_at=self._applied_at))
-        if self._settling is None:
-            return judgement
-        return self._settling.review(judgement, snapshot, self._now())
+    def _judge_change(self, settling: Settling, snapshot: Snapshot) -> Judgement:
+        return settling.judge(replace(snapshot, applied_at=self._applied_at), self._now())
 
     async def _give_up(
-        self, watcher: StatusWatcher, judgement: Judgement, limit: StartupGrace | SoakGrace
+        self, watcher: StatusWatcher, by: Judge, judgement: Judgement, patience: Patience
     ) -> Failure | None:
-        wait = limit.exhausted_by(judgement.waits, self._now())
+        wait = patience.exhausted_by(judgement.waits, self._now())
         if wait and not wait.final:
             # Read everything afresh before giving up, as a slow or dead watch may hide a recovery.
-            watcher.doubt()
-            judgement = self._judgement(await watcher.look())
-            wait = limit.exhausted_by(judgement.waits, self._now())
+            await watcher.look_afresh()
+            judgement = by(watcher.snapshot)
+            wait = patience.exhausted_by(judgement.waits, self._now())
         if wait is None or (watcher.error and not wait.final):
             return None
         return await self._tell(wait, judgement.objects)
 
-    async def _tell(
-        self, wait: Wait | None, objects: tuple[ObjectStatus, ...] = ()
-    ) -> Failure | None:
+    async def _tell(self, wait: Wait | None, objects: tuple[ObjectStatus, ...]) -> Failure | None:
         self.waiting_for = await self._logs.complete(wait) if wait else None
         events = wait.events if wait else ()
         if news := tuple(line for line in events if line not in self._told_events):
@@ -272,6 +248,12 @@ class Waiter:
 
     def _tell_log(self, source: LogSource, lines: tuple[str, ...]) -> None:
         self._emit(TargetOutput(self._target, "logs", lines, f"{source.pod}/{source.container}"))
+
+
+def _split(subject: Subject) -> tuple[list[Manifest], list[Manifest]]:
+    """Return the objects that have to be ready, and those that only have to exist."""
+    awaited = [manifest for manifest in subject.objects if subject.awaits(manifest)]
+    return awaited, [manifest for manifest in subject.objects if not subject.awaits(manifest)]
 
 
 def _generations(snapshot: Snapshot) -> dict[ObjectRef, object]:

@@ -1,16 +1,15 @@
 """Describes what a target can be waiting for, and the facts that a diagnosis works from."""
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import Json, ObjectRef, Resource
+from fleetdeploy.model.objects import VOLUME_CLAIMS, Json, ObjectRef, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.objects.conditions import explanation, moment, section
 
-CRASHES = (Reason.CRASH_LOOP, Reason.OUT_OF_MEMORY)
 # Causes come before their effects: an unbound claim also makes its pod unschedulable.
 _MOST_TELLING_FIRST = (
     Reason.INVALID_IMAGE,
@@ -50,8 +49,9 @@ class Surroundings:
     """None until the namespace's autoscalers have been read."""
     forbidden: Set[Resource] = frozenset()
     workloads: Sequence[Json] = ()
+    """The namespace's workloads and Jobs, which are read only for a custom resource."""
     owners: Sequence[Json] = ()
-    """The custom resources that control those workloads."""
+    """The custom resources that control those, or bare pods."""
 
     def events_about(self, obj: Json) -> list[Json]:
         """List the events about an object, oldest first."""
@@ -98,17 +98,22 @@ class BackOff:
     pod: str
     """The pod's uid."""
     container: str
-    retrying: bool
-    """The current attempt may yet succeed."""
     age: float
     """How many seconds the back-off has lasted, according to the pod's status."""
+    retrying: bool = False
+    """The current attempt may yet succeed."""
 
 
 @dataclass(frozen=True, slots=True)
 class Wait:
     """Something that holds a target up, and becomes its failure if it lasts."""
 
-    failure: Failure
+    ref: ObjectRef
+    reason: Reason
+    what: str
+    """The message, without the object's name."""
+    hint: str | None = None
+    evidence: tuple[str, ...] = ()
     final: bool = False
     back_off: BackOff | None = None
     log: LogSource | None = None
@@ -121,32 +126,32 @@ class Wait:
     """The `failed` expression of the object's health rule is true."""
     stuck_pod: Json | None = None
     """The rollout cannot go on until this pod is deleted."""
+    role: str = ""
+    """A word that the message adds to the object's name, such as "hook"."""
 
     @property
-    def rank(self) -> tuple[bool, int]:
+    def failure(self) -> Failure:
+        """The failure that the wait would become."""
+        name = f"{self.ref} ({self.role})" if self.role else self.ref
+        return Failure(self.reason, f"{name}: {self.what}", self.hint, self.ref, self.evidence)
+
+    @property
+    def is_crash(self) -> bool:
+        """Whether a container has crashed, or has run out of memory."""
+        return self.reason in (Reason.CRASH_LOOP, Reason.OUT_OF_MEMORY)
+
+    @property
+    def rank(self) -> tuple[bool, int, bool]:
         """A key that sorts final waits first, and then causes before their effects."""
-        return not self.final, _MOST_TELLING_FIRST.index(self.failure.reason)
-
-    def reworded(self, reason: Reason, message: str, hint: str | None) -> "Wait":
-        """Return a copy with another reason, message and hint."""
-        failure = replace(self.failure, reason=reason, message=message, hint=hint)
-        return replace(self, failure=failure)
-
-
-def found(ref: ObjectRef, reason: Reason, what: str, hint: str | None, *evidence: str) -> Wait:
-    """Make a wait about one object."""
-    return Wait(Failure(reason, f"{ref}: {what}", hint, ref, evidence))
+        # A claim's own wait says more than that of the pod which waits for it.
+        is_no_claim = self.ref.kind != VOLUME_CLAIMS.kind
+        return not self.final, _MOST_TELLING_FIRST.index(self.reason), is_no_claim
 
 
 def ignore_hint(ref: ObjectRef) -> str:
     """Write the hint that says how to stop waiting for an object."""
     line = f"health: {{ignore: [{{kind: {ref.kind}, name: {ref.name}}}]}}"
     return f"If that is by design, add this to the inventory: {line}"
-
-
-def about_container(events: Sequence[Json], name: str) -> list[Json]:
-    """Pick the events that are about one container of a pod."""
-    return [e for e in events if e["involvedObject"].get("fieldPath", "").endswith(f"{{{name}}}")]
 
 
 def last_seen(event: Json) -> datetime:

@@ -1,6 +1,7 @@
-"""Finds and counts the pods of a workload, and those that its controller is yet to replace."""
+"""Answers questions about a live workload and its pods, such as which pods are up to date."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from fleetdeploy.health.waits import Surroundings
@@ -9,6 +10,7 @@ from fleetdeploy.objects.conditions import (
     condition,
     container_statuses,
     created,
+    moment,
     section,
     terminating,
 )
@@ -23,6 +25,7 @@ REPLICATED = {
     ("", "ReplicationController"),
 }
 _DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
+_LATELY = timedelta(minutes=1)
 
 
 class PodCounts(NamedTuple):
@@ -82,6 +85,17 @@ def is_ready(pod: Json) -> bool:
     return bool(condition(pod, "Ready", "True")) and not terminating(pod)
 
 
+def has_ended(pod: Json) -> bool:
+    """Tell whether a pod has succeeded or failed for good."""
+    return section(pod, "status").get("phase") in ("Failed", "Succeeded")
+
+
+def has_succeeded(obj: Json) -> bool:
+    """Tell whether a pod or a Job has done its work. A ready pod or a suspended Job has not."""
+    phase = section(obj, "status").get("phase")
+    return phase == "Succeeded" or bool(condition(obj, "Complete", "True"))
+
+
 def has_started(pod: Json) -> bool:
     """Tell whether any of a pod's containers has ever run."""
     return any(
@@ -94,6 +108,44 @@ def failed_attempt(pod: Json) -> bool:
     owners = pod["metadata"].get("ownerReferences", ())
     failed = section(pod, "status").get("phase") == "Failed"
     return failed and any(owner["kind"] == JOBS.kind for owner in owners)
+
+
+def claims_of(pod: Json) -> list[str]:
+    """List the names of the volume claims that a pod mounts."""
+    volumes = pod["spec"].get("volumes", [])
+    claims = (section(volume, "persistentVolumeClaim").get("claimName") for volume in volumes)
+    return [name for name in claims if name]
+
+
+def container_specs(pod: Json) -> list[Json]:
+    """List the init containers and the containers of a pod."""
+    return [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
+
+
+def unprobed(pod: Json) -> list[Json]:
+    """List the long-running containers of a pod or a template that have no readiness probe."""
+    spec = pod["spec"]
+    sidecars = [c for c in spec.get("initContainers", ()) if c.get("restartPolicy") == "Always"]
+    return [c for c in (*sidecars, *spec["containers"]) if not c.get("readinessProbe")]
+
+
+def unprobed_in(ref: ObjectRef, live: Json) -> list[Json]:
+    """List an object's containers that have no readiness probe.
+
+    A Job yields none, because it is judged by whether it completes.
+    """
+    if ref.group_kind in REPLICATED:
+        return unprobed(live["spec"]["template"])
+    running = ref.group_kind == PODS.group_kind and live["status"].get("phase") == "Running"
+    return unprobed(live) if running else []
+
+
+def may_be_between_crashes(ref: ObjectRef, live: Json, now: datetime, *, was_healthy: bool) -> bool:
+    """Tell whether a ready workload could be crash-looping, which only its pods would show."""
+    if ref.group_kind not in REPLICATED or not unprobed_in(ref, live):
+        return False
+    available_since = moment(condition(live, "Available").get("lastTransitionTime"))
+    return not was_healthy or now - available_since < _LATELY
 
 
 def current_pods(ref: ObjectRef, live: Json, around: Surroundings) -> list[Json]:
@@ -113,9 +165,7 @@ def current_pods(ref: ObjectRef, live: Json, around: Surroundings) -> list[Json]
         pod
         for owner in owners
         for pod in controlled(around.pods, owner)
-        if not terminating(pod)
-        and section(pod, "status").get("phase") not in ("Failed", "Succeeded")
-        and not due_for_update(pod, live)
+        if not terminating(pod) and not has_ended(pod) and not due_for_update(pod, live)
     ]
 
 

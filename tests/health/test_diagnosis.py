@@ -7,7 +7,7 @@ import pytest
 from fleetdeploy.health.hook_progress import as_deadlock, as_test_failure, hook_wait
 from fleetdeploy.health.judge import Snapshot, judge
 from fleetdeploy.health.patience import SoakGrace, StartupGrace
-from fleetdeploy.health.waits import Surroundings, found
+from fleetdeploy.health.waits import Surroundings, Wait
 from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.reasons import Reason
 from tests.support.seen import (
@@ -222,7 +222,7 @@ def test_a_hook_is_not_blamed_for_an_image_that_cannot_be_pulled():
 )
 def test_in_a_soak_a_guess_does_not_use_up_the_grace_of_a_gap(gap_from, blamed):
     ref = manifest(workload("Deployment")).ref
-    gap, guess = (found(ref, r, "", None) for r in (Reason.PROGRESSING, Reason.LOOKS_UNHEALTHY))
+    gap, guess = (Wait(ref, r, "") for r in (Reason.PROGRESSING, Reason.LOOKS_UNHEALTHY))
     grace = SoakGrace(60)
     seen = [grace.exhausted_by([gap, guess] if t >= gap_from else [guess], t) for t in (0, 59, 60)]
     assert [each and each.failure.reason for each in seen] == [None, None, blamed]

@@ -19,7 +19,7 @@ from fleetdeploy.model.events import TargetOutput, TargetWaiting
 from fleetdeploy.model.fleet import Cluster, KubeconfigAccess
 from fleetdeploy.model.reasons import Reason
 from tests.support.cases import GATED
-from tests.support.operators import widget_crd
+from tests.support.operators import owned_by, widget_crd
 from tests.support.waiting import until
 from tests.support.workloads import claim, job, manifest, subject, thing, workload
 
@@ -273,6 +273,59 @@ async def test_a_custom_resource_is_followed_by_its_conditions(east, unique, wat
             await until(lambda: reason(waiter) is Reason.NOT_READY)
             east.apply(widget("Stalled", "True"), unique)
     assert waiter.waiting_for.message == "Widget/w: has stalled: no licence"
+
+
+async def test_a_job_that_an_operator_makes_for_a_change_is_followed(east, unique, watch_over):
+    group = f"{unique}.example.com"
+    east.apply(widget_crd(group))
+    release = install(east, unique, thing(f"{group}/v1", "Widget", "w", status={"phase": "Up"}))
+    owner = east.request("GET", f"/apis/{group}/v1/namespaces/{unique}/widgets/w")
+    migration = owned_by(owner, job(image="crash:1", spec={"backoffLimit": 0}))
+    migration["metadata"]["ownerReferences"][0]["controller"] = True
+    async with watch_over(east) as seen, anyio.create_task_group() as tasks:
+        waiter = seen.health.waiter("a", release)
+        waiter.expect(release, applied=True)
+        east.apply(migration, unique)
+        await until(lambda: east.get("Job", "migrate", unique)["status"].get("conditions"))
+        tasks.start_soon(waiter.until_healthy)
+        await until(lambda: reason(waiter) is Reason.LOOKS_UNHEALTHY)
+        assert waiter.waiting_for.message.startswith("Widget/w: Job/migrate: failed")
+        east.delete("Job", "migrate", unique)
+    assert waiter.waiting_for is None
+
+
+async def test_a_canary_of_another_release_must_test_a_changed_secret(solo, watch_over):
+    crd = widget_crd("flagger.app")
+    crd["metadata"]["name"] = "canaries.flagger.app"
+    crd["spec"]["names"] = {"kind": "Canary", "plural": "canaries"}
+    solo.apply(crd)
+
+    def login(password):
+        return thing("v1", "Secret", "login", stringData={"password": password})
+
+    def flagger_says(phase, checksum):
+        spec = {"targetRef": {"kind": "Deployment", "name": "web"}}
+        status = {"phase": phase, "trackedConfigs": {"secret/login": checksum}}
+        solo.apply(thing("flagger.app/v1", "Canary", "web", spec=spec, status=status), "blue")
+
+    install(solo, "blue", workload(spec={"replicas": 0}), login("old"))
+    flagger_says("Succeeded", "1")
+    release = subject("blue", workload(), login("new"))
+    async with watch_over(solo) as seen:
+        assert (await seen.health.check({"a": release}))["a"].waiting_for is None
+        waiter = seen.health.waiter("a", release)
+        await waiter.before_writing(release)
+        solo.apply(login("new"), "blue")
+        waiter.expect(release, applied=True)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(waiter.until_healthy)
+            await until(lambda: reason(waiter) is Reason.LOOKS_UNHEALTHY)
+            assert "has not noticed the change to Secret/login" in waiter.waiting_for.message
+            flagger_says("Failed", "2")
+            await until(lambda: reason(waiter) is Reason.NOT_READY)
+            assert (await seen.health.check({"a": release}))["a"].waiting_for
+            flagger_says("Succeeded", "2")
+    assert waiter.waiting_for is None
 
 
 async def test_a_wait_outlasts_a_restart_of_the_api_server(private_lab, solo, watch_over):

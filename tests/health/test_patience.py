@@ -3,7 +3,8 @@
 import pytest
 
 from fleetdeploy.health.judge import Snapshot, judge
-from fleetdeploy.health.patience import Settling, StartupGrace, ready_before
+from fleetdeploy.health.patience import StartupGrace
+from fleetdeploy.health.settling import Settling, ready_before
 from fleetdeploy.health.waits import Surroundings
 from fleetdeploy.model.fleet import HealthRule
 from fleetdeploy.model.reasons import Disposition
@@ -18,7 +19,7 @@ def reviews(body, obj, before=None, around=None, **policy):
     surroundings = {"blue": around or Surroundings()}
     snapshot = Snapshot(NOW, {manifest(body).ref: obj}, surroundings=surroundings)
     settling = Settling(release, before or {}, began=0)
-    return [settling.review(judge(release, snapshot), snapshot, now) for now in (0, 10)]
+    return [settling.judge(snapshot, now) for now in (0, 10)]
 
 
 def waits(uptime, probe=None, container=None, event=None, ready_for=None, **policy):
@@ -131,27 +132,3 @@ def test_a_rules_failed_must_last_and_spares_what_was_never_ready(before, looks,
         judgement = judge(release, Snapshot(NOW, {ref: widget(2, up=up)}))
         wait = patience.exhausted_by(judgement.waits, now)
     assert bool(wait) == gives_up
-
-
-@pytest.mark.parametrize(
-    ("image_before", "promoted", "spec", "reasons"),
-    [
-        ("app:1", "old", {}, ["LooksUnhealthy"]),
-        ("app:1", "new", {}, []),
-        ("app:2", "old", {}, []),
-        ("app:1", "old", {"suspend": True}, []),
-    ],
-)
-def test_a_canarys_last_result_does_not_count_for_new_pods(image_before, promoted, spec, reasons):
-    web = workload(image="app:2", spec={"replicas": 0})
-    target = {"targetRef": {"kind": "Deployment", "name": "web"}}
-    canary = thing("flagger.app/v1beta1", "Canary", "web", spec=target | spec)
-
-    def seen(deployment, last_promoted):
-        status = {"phase": "Succeeded", "lastPromotedSpec": last_promoted}
-        return {manifest(web).ref: live(deployment), manifest(canary).ref: live(canary, **status)}
-
-    release, snapshot = subject("blue", web, canary), Snapshot(NOW, seen(web, promoted))
-    settling = Settling(release, seen(workload(image=image_before), "old"), began=0)
-    judgement = settling.review(judge(release, snapshot), snapshot, now=600)
-    assert [wait.failure.reason for wait in judgement.waits] == reasons

@@ -49,6 +49,7 @@ _NEGATIONS = _set("no non not out without")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # One word, such as `NotReady`, which may be spelled `Not Ready` or followed by a colon and a cause.
 _NAME = re.compile(r"\s*((?:not |in )?[^\s:]+)\s*(?::|$)", re.IGNORECASE)
+_STATES_A_FAILURE = re.compile(r"\s*(failed to|unable to|cannot|could not) ", re.IGNORECASE)
 
 
 def words(text: object) -> list[str]:
@@ -103,6 +104,10 @@ def terminal(text: object) -> bool:
 
 
 def _name_in(text: object) -> list[str]:
-    """Split a name into words. Return none for a sentence, whose words are no reliable sign."""
-    name = _NAME.match(text) if isinstance(text, str) else None
+    """Split a name into words. A sentence is no reliable sign, unless it starts with a failure."""
+    if not isinstance(text, str):
+        return []
+    if _STATES_A_FAILURE.match(text):
+        return ["failed"]
+    name = _NAME.match(text)
     return words(name[1]) if name else []

@@ -9,7 +9,7 @@ from tests.support.one_run import OneRun, once
 from tests.support.real_node.widgets import definition, widget
 from tests.support.statuses import conditions, needs_cel
 from tests.support.waiting import eventually
-from tests.support.workloads import workload
+from tests.support.workloads import pod_spec, thing, workload
 
 BRIEF = {"rollout": {"timeout": "30s"}}
 
@@ -134,6 +134,7 @@ class TestAnOperatorsWorkloads(OneRun):
             "nested": (running, workload("StatefulSet", image="missing:1")),
             "unprobed": (running, late_crash),
             "standby": (running, workload(image="unready:1")),
+            "bare": (running, thing("v1", "Pod", "worker", spec=pod_spec("crash:1"))),
             "vouched": (ready, BROKEN),
             "unrelated": (running, BROKEN),
         }
@@ -159,6 +160,7 @@ class TestAnOperatorsWorkloads(OneRun):
             "nested": "failed ImagePullBackOff",
             "unprobed": "failed CrashLoopBackOff",
             "standby": "failed LooksUnhealthy",
+            "bare": "failed CrashLoopBackOff",
             "vouched": "deployed",
             "unrelated": "deployed",
         }

@@ -24,6 +24,8 @@ TROUBLES = [
     ({"health": "Unhealthy"}, "failed", {"health": "green"}),
     ({"state": "Not Ready"}, "progressing", {"state": "Ready"}),
     ({"state": "Error: no such licence"}, "failed", {"state": "Ready"}),
+    ({"state": "Failed to create the database"}, "failed", {"state": "Ready"}),
+    ("Unable to reach the broker", "failed", "Running"),
     ({"ready": False}, "progressing", {"ready": True}),
     ({"errorMessage": "disk full"}, "failed", {}),
     ({"errors": ["disk full"]}, "failed", {"errors": []}),
