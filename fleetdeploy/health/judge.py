@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import filterfalse
 from typing import Self
 
 from fleetdeploy.health.custom.user_rules import rule_for
@@ -40,6 +41,10 @@ class Subject:
         """Tell whether the object has to be ready, and not only present."""
         judged = has_readiness(manifest) or rule_for(manifest.ref, self.policy.rules) is not None
         return judged and not self.excuses(manifest.ref)
+
+    def split(self) -> tuple[list[Manifest], list[Manifest]]:
+        """Return the objects that have to be ready, and those that only have to exist."""
+        return list(filter(self.awaits, self.objects)), list(filterfalse(self.awaits, self.objects))
 
     def excuses(self, ref: ObjectRef) -> bool:
         """Tell whether the inventory turns the object's health check off."""

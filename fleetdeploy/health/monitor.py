@@ -1,12 +1,12 @@
 """Checks the health of one cluster's targets: many at once, or each with its own waiter."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Self
 
 from fleetdeploy.health.canaries import with_canaries
-from fleetdeploy.health.judge import Judgement, Snapshot, Subject, Verdict, judge
+from fleetdeploy.health.judge import Snapshot, Subject, Verdict, judge
 from fleetdeploy.health.pending_pvcs import PendingPvcs
 from fleetdeploy.health.pod_logs import PodLogs
 from fleetdeploy.health.status_watcher import RelatedViews, WatchContext
@@ -45,30 +45,23 @@ class HealthMonitor:
     async def check(self, subjects: Mapping[str, Subject]) -> dict[str, Verdict]:
         """Look once at many targets, and diagnose those that are not healthy."""
         subjects = dict(subjects)
+        verdicts: dict[str, Verdict] = {}
 
         async def add_canaries(target: str) -> None:
             subjects[target] = await with_canaries(self._cluster, subjects[target])
 
+        async def decide(target: str) -> None:
+            verdicts[target] = await self._verdict(subjects[target], snapshot)
+
         await for_each(list(subjects), add_canaries, _LISTS_AT_ONCE)
-        snapshot = await self._survey(subjects)
-        judgements = {target: judge(subject, snapshot) for target, subject in subjects.items()}
-        verdicts = {
-            target: Verdict(None, notes=judged.notes) for target, judged in judgements.items()
-        }
+        snapshot = await self._survey(subjects.values())
+        await for_each(subjects, decide, _DIAGNOSES_AT_ONCE)
+        return {target: verdicts[target] for target in subjects}
 
-        async def explain(target: str) -> None:
-            verdicts[target] = await self._diagnose(subjects[target], snapshot, judgements[target])
-
-        unready = (
-            target for target, judged in judgements.items() if judged.waits or judged.doubtful
-        )
-        await for_each(unready, explain, _DIAGNOSES_AT_ONCE)
-        return verdicts
-
-    async def _survey(self, subjects: Mapping[str, Subject]) -> Snapshot:
-        awaited = [m for subject in subjects.values() for m in subject.objects if subject.awaits(m)]
+    async def _survey(self, subjects: Collection[Subject]) -> Snapshot:
+        awaited = [m for subject in subjects for m in subject.objects if subject.awaits(m)]
         refs = {manifest.ref for manifest in awaited}
-        rest = [m for subject in subjects.values() for m in subject.objects if m.ref not in refs]
+        rest = [m for subject in subjects for m in subject.objects if m.ref not in refs]
         whole = await self._cluster.read(awaited, metadata_only=False)
         bare = await self._cluster.read(rest, metadata_only=True)
         return Snapshot(
@@ -78,12 +71,13 @@ class HealthMonitor:
             idle_pvcs=await self._context.pvcs.idle(whole.objects),
         )
 
-    async def _diagnose(self, subject: Subject, snapshot: Snapshot, first: Judgement) -> Verdict:
-        related = RelatedViews(self._cluster)
-        with suppress(FailureError):  # The verdict only lacks detail if this read fails.
-            await related.read({r: snapshot.live.get(r) for r in first.unready if r.namespace})
-        judgement = judge(subject, replace(snapshot, surroundings=related.surroundings()))
+    async def _verdict(self, subject: Subject, snapshot: Snapshot) -> Verdict:
+        judgement = judge(subject, snapshot)
+        if suspects := {ref: snapshot.live.get(ref) for ref in judgement.unready if ref.namespace}:
+            related = RelatedViews(self._cluster)
+            with suppress(FailureError):  # The verdict only lacks detail if this read fails.
+                await related.read(suspects)
+            judgement = judge(subject, replace(snapshot, surroundings=related.surroundings()))
         if not judgement.waits:
             return Verdict(None, notes=judgement.notes)
-        waiting_for = await PodLogs(self._kube).complete(judgement.waits[0])
-        return Verdict(waiting_for, judgement.missing)
+        return Verdict(await PodLogs(self._kube).complete(judgement.waits[0]), judgement.missing)

@@ -151,7 +151,7 @@ class Waiter:
         before, applied = self.earlier.objects, self._applied_at is not None
         was_ready = ready_before(subject, before)
         patience = StartupGrace(self._grace, changed=applied, was_ready=was_ready)
-        watched, others = _split(subject)
+        watched, others = subject.split()
         async with self._watching(watched, () if applied else others) as watcher:
             by: Judge = partial(judge, subject)
             if applied or self._resumed:
@@ -170,7 +170,7 @@ class Waiter:
         subject = await with_canaries(self._context.cluster, self._subject)
         by = partial(judge, replace(subject, was_healthy=True))
         patience = SoakGrace(self._grace)
-        async with self._watching(*_split(subject)) as watcher:
+        async with self._watching(*subject.split()) as watcher:
             last_contact = anyio.current_time()
             while True:
                 if watcher.error is None:
@@ -248,12 +248,6 @@ class Waiter:
 
     def _tell_log(self, source: LogSource, lines: tuple[str, ...]) -> None:
         self._emit(TargetOutput(self._target, "logs", lines, f"{source.pod}/{source.container}"))
-
-
-def _split(subject: Subject) -> tuple[list[Manifest], list[Manifest]]:
-    """Return the objects that have to be ready, and those that only have to exist."""
-    awaited = [manifest for manifest in subject.objects if subject.awaits(manifest)]
-    return awaited, [manifest for manifest in subject.objects if not subject.awaits(manifest)]
 
 
 def _generations(snapshot: Snapshot) -> dict[ObjectRef, object]:

@@ -13,8 +13,7 @@ from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.system.files import cache_dir
 
 KUBERNETES = "1.34"
-# The only etcd version that the lab was tested with. The lab's flags and feature gates depend on
-# it.
+# The lab's flags and feature gates depend on this version, and were tested with no other.
 ETCD = "3.4.16"
 _EXTRA = ("rattler", "trustme")
 # This marker file is written last, so that an interrupted download never looks finished.
@@ -24,12 +23,9 @@ _COMPLETE = ".complete"
 def require_extra() -> None:
     """Raise InputError unless the packages of the `lab` extra are installed."""
     if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
-        raise InputError(
-            Problem(
-                f"the lab needs packages that are not installed: {', '.join(missing)}",
-                hint="install fleetdeploy with its lab extra; in a checkout: pip install '.[lab]'",
-            )
-        )
+        cause = f"the lab needs packages that are not installed: {', '.join(missing)}"
+        hint = "install fleetdeploy with its lab extra; in a checkout: pip install '.[lab]'"
+        raise InputError(Problem(cause, hint))
 
 
 def programs_dir() -> Path:
@@ -56,12 +52,9 @@ def installed(name: str, *specs: str) -> Path:
         try:
             _install(specs, prefix)
         except OSError as error:
-            raise InputError(
-                Problem(
-                    f"cannot put the lab's programs in {prefix}: {error.strerror}",
-                    hint="set FLEETDEPLOY_CACHE_DIR to a folder that you can write to",
-                )
-            ) from error
+            cause = f"cannot put the lab's programs in {prefix}: {error.strerror}"
+            hint = "set FLEETDEPLOY_CACHE_DIR to a folder that you can write to"
+            raise InputError(Problem(cause, hint)) from error
     return prefix / "bin"
 
 
@@ -91,18 +84,12 @@ async def _download(specs: tuple[str, ...], prefix: Path) -> None:
         )
         await rattler.install(records, prefix, cache_dir=downloads / "packages")
     except exceptions.SolverError as error:
-        raise InputError(
-            Problem(
-                f"conda-forge has no {wanted} for {platform.system()} on {platform.machine()}",
-                hint="run the lab on x86-64 Linux; the other commands do not need it",
-            )
-        ) from error
+        cause = f"conda-forge has no {wanted} for {platform.system()} on {platform.machine()}"
+        hint = "run the lab on x86-64 Linux; the other commands do not need it"
+        raise InputError(Problem(cause, hint)) from error
     except (exceptions.GatewayError, exceptions.InstallerError, exceptions.IoError) as error:
-        raise InputError(
-            Problem(
-                f"cannot fetch {wanted} from conda-forge: {error}",
-                hint="check the network and the free disk space, then try again",
-            )
-        ) from error
+        cause = f"cannot fetch {wanted} from conda-forge: {error}"
+        hint = "check the network and the free disk space, then try again"
+        raise InputError(Problem(cause, hint)) from error
     finally:
         shutil.rmtree(downloads, ignore_errors=True)

@@ -32,12 +32,11 @@ class Child:
     def keep_running(self) -> None:
         """Start the process if it is down and may run. Exit if it keeps crashing."""
         if self._process is not None:
-            code = self._process.poll()
-            if code is None:
+            if self._process.poll() is None:
                 return
-            self._process = None
-            if code != -signal.SIGKILL:
+            if self._process.returncode != -signal.SIGKILL:
                 self._crashes += 1
+            self._process = None
         name, cluster = self._component.name, self._component.needs_cluster
         if self._crashes >= _MAX_CRASHES:
             tail = self._log.read_text(errors="replace").splitlines()[-5:]

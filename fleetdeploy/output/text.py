@@ -7,7 +7,8 @@ from fleetdeploy.model.text import counted, listed
 from fleetdeploy.output.layout import Lines, paragraphs, quoted, table, wrapped
 from fleetdeploy.report.document import Diff, Explanation, Item, Remarks, Report, Suggestion, Table
 
-_MOST_NAMES = 12
+MOST_NAMES = 12
+"""How many targets a report names, before it only counts the rest."""
 _NAMES_WIDTH = 100
 _FEWEST_COLUMNS_FOR_A_CELL = 16
 
@@ -83,5 +84,5 @@ def _names(targets: Sequence[str], margin: str, width: int | None) -> Lines:
     if not targets:
         return []
     # A narrow report names fewer, so that each list stays within a line or two.
-    names = listed(targets, _MOST_NAMES // 3 if width else _MOST_NAMES)
+    names = listed(targets, MOST_NAMES // 3 if width else MOST_NAMES)
     return wrapped(margin + names, width or _NAMES_WIDTH, " " * len(margin))

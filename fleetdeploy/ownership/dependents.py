@@ -95,10 +95,10 @@ def is_ephemeral(ref: ObjectRef, node: Node) -> bool:
 
 
 def is_third_party(ref: ObjectRef) -> bool:
-    """Tell whether an object is a custom resource.
+    """Tell whether an object is of a kind whose operator may keep data for it.
 
-    Kubernetes keeps the groups with no dot, and those under `k8s.io`, for its own kinds.
-    Unlike for `is_built_in`, that includes its add-ons, such as the Gateway API.
+    That is narrower than not being built in. Kubernetes' add-ons under `k8s.io`, such as the
+    Gateway API, are custom resources too, but removing a route must not need `--allow-data-loss`.
     """
     return "." in ref.group and not ref.group.endswith(".k8s.io")
 

@@ -54,7 +54,7 @@ _FRACTION = re.compile(r"([0-9]{1,9})/([0-9]{1,9})")
 
 _STATES = set(words("compliance compliant condition health phase result stage state status"))
 _FLAGS = set(words("applied available healthy ready reconciled succeeded success synced valid"))
-_ERRORS = {"error", "errors", "failure", "failures"}
+_ERRORS = {"err", "error", "errors", "failure", "failures"}
 _DETAILS = {"description", "message", "msg", "reason"}
 _PAST = {"desired", "last", "previous", "target"}
 # Kinds whose names end in these words run to completion, so `Running` means not finished.

@@ -225,7 +225,7 @@ _TABLE: dict[str, Sequence[Criterion]] = {
     ],
     "gateway.networking.k8s.io GatewayClass": [Conditions(["Accepted"])],
     "gateway.networking.k8s.io Gateway ListenerSet": [
-        Conditions(["Programmed"], wanted=["Accepted"]),
+        Conditions(["Programmed"], wanted=["Accepted", "ResolvedRefs"]),
         Conditions(
             wanted=["Accepted", "Programmed", "ResolvedRefs"],
             bad=["Conflicted"],

@@ -49,7 +49,7 @@ _NEGATIONS = _set("no non not out without")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # One word, such as `NotReady`, which may be spelled `Not Ready` or followed by a colon and a cause.
 _NAME = re.compile(r"\s*((?:not |in )?[^\s:]+)\s*(?::|$)", re.IGNORECASE)
-_STATES_A_FAILURE = re.compile(r"\s*(failed to|unable to|cannot|could not) ", re.IGNORECASE)
+_STATES_A_FAILURE = re.compile(r"\s*(failed to|unable to|cannot|could not|error,) ", re.IGNORECASE)
 
 
 def words(text: object) -> list[str]:

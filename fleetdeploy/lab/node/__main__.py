@@ -30,7 +30,8 @@ async def simulate(lab: Lab, cluster: str, port: int) -> None:
         api = Api(session)
         kubelet = Kubelet(api, tasks)
         await logs.serve(kubelet, port, lab.folder.server_identity)
-        await api.wait_until_ready()
+        while not await api.get("/api/v1/namespaces/default"):
+            await anyio.sleep(0.2)
         await controllers.create_classes(api)
         await register_node(api, port)
         tasks.start_soon(api.follow, "/api/v1/pods", kubelet.on_pod, kubelet.on_pod_gone)

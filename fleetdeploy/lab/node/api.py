@@ -11,10 +11,8 @@ import aiohttp
 import anyio
 
 from fleetdeploy.model.objects import Json
-from fleetdeploy.objects.conditions import section
 
 NODE_NAME = "lab-node"
-NODE_PATH = f"/api/v1/nodes/{NODE_NAME}"
 
 _RETRY_PAUSE = 0.3
 _OUTAGES = (aiohttp.ClientError, OSError)
@@ -25,22 +23,24 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def path_of(resource: str, obj: Json) -> str:
+def path_near(obj: Json, resource: str) -> str:
+    """Return the path of a resource of the core API group, in an object's namespace."""
+    return f"/api/v1/namespaces/{obj['metadata']['namespace']}/{resource}"
+
+
+def path_of(obj: Json, resource: str) -> str:
     """Return the path of a namespaced object of the core API group."""
-    metadata = obj["metadata"]
-    return f"/api/v1/namespaces/{metadata['namespace']}/{resource}/{metadata['name']}"
+    return f"{path_near(obj, resource)}/{obj['metadata']['name']}"
 
 
-def annotations(obj: Json) -> Json:
-    """Return an object's annotations."""
-    return section(obj, "metadata", "annotations")
-
-
-async def polling() -> AsyncIterator[None]:
-    """Yield at once and then at growing intervals, so that polling a stuck pod costs little."""
-    started = anyio.current_time()
-    while True:
-        yield
+async def causes(find: Callable[[], Awaitable[str | None]]) -> AsyncIterator[str]:
+    """Poll until `find` names no cause to wait, and yield each cause that is new."""
+    started, last = anyio.current_time(), None
+    while cause := await find():
+        if cause != last:
+            yield cause
+        last = cause
+        # The pause grows, so that polling for a stuck pod costs little.
         await anyio.sleep(min(0.2 + (anyio.current_time() - started) / 30, 10))
 
 
@@ -75,13 +75,7 @@ class Api:
         """Patch an object's status."""
         # The uid keeps a late write off a new object of the same name.
         patch = {"metadata": {"uid": obj["metadata"]["uid"]}, "status": status}
-        await self.call("PATCH", f"{path_of(resource, obj)}/status", patch)
-
-    async def wait_until_ready(self) -> None:
-        """Wait until the server has created the `default` namespace."""
-        async for _ in polling():
-            if await self.get("/api/v1/namespaces/default"):
-                return
+        await self.call("PATCH", f"{path_of(obj, resource)}/status", patch)
 
     async def follow(
         self,
@@ -129,7 +123,7 @@ class Recorder:
         self._component = component
         identity = {key: obj["metadata"][key] for key in ("namespace", "name", "uid")}
         self._subject = {"apiVersion": "v1", "kind": kind, **identity}
-        self._path = f"/api/v1/namespaces/{identity['namespace']}/events"
+        self._path = path_near(obj, "events")
         self._recorded: dict[tuple[str, str, str], Json | None] = {}
 
     async def record(

@@ -2,11 +2,13 @@
 
 import secrets
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, repeat
 from typing import NoReturn
 
 import anyio
 
-from fleetdeploy.lab.node.api import Api, Recorder, now, polling
+from fleetdeploy.lab.node.api import Api, Recorder, causes, now, path_near
 from fleetdeploy.lab.node.fate import Fault, fate_of, missing_for_environment
 from fleetdeploy.model.objects import Json
 
@@ -29,13 +31,11 @@ async def imitate_certgen(api: Api, pod: Json, container: Json) -> None:
         "metadata": {"name": flags.get("--secret-name")},
         "stringData": dict.fromkeys(keys, "simulated by the lab"),
     }
-    await api.call("POST", f"/api/v1/namespaces/{pod['metadata']['namespace']}/secrets", secret)
+    await api.call("POST", path_near(pod, "secrets"), secret)
 
 
 def _back_offs() -> Iterator[int]:
-    yield from (10, 20, 40, 80, 160)
-    while True:
-        yield 300
+    return chain((10, 20, 40, 80, 160), repeat(300))
 
 
 class Container:
@@ -92,7 +92,10 @@ class Container:
             return
         if fate.fault is Fault.MISSING_IMAGE:
             await self._fail_to_pull()
-        await self._wait_for_environment()
+        missing = partial(missing_for_environment, self._api, self._pod, self._spec)
+        async for cause in causes(missing):
+            self._wait("CreateContainerConfigError", cause)
+            await self._record("Failed", f"Error: {cause}")
         await self._run()
         if self.state.get("terminated", {}).get("exitCode") and fate.restarts:
             await self._crash_loop()
@@ -124,8 +127,8 @@ class Container:
 
     async def _work(self) -> None:
         await anyio.sleep(self.fate.ready_after)
-        if self.fate.needs_job:
-            await self._wait_for_job(self.fate.needs_job)
+        async for cause in causes(self._unfinished_job):
+            self.log.append(cause)
         if self.fate.completes and self.fate.crash_after is None:
             await imitate_certgen(self._api, self._pod, self._spec)
             self.log.append("done")
@@ -160,22 +163,12 @@ class Container:
             await self._record("Failed", "Error: ImagePullBackOff")
             await anyio.sleep(next(pauses))
 
-    async def _wait_for_environment(self) -> None:
-        async for _ in polling():
-            cause = await missing_for_environment(self._api, self._pod, self._spec)
-            if cause is None:
-                return
-            if cause != self.state["waiting"].get("message"):
-                self._wait("CreateContainerConfigError", cause)
-                await self._record("Failed", f"Error: {cause}")
-
-    async def _wait_for_job(self, name: str) -> None:
-        self.log.append(f"waiting for the Job {name}")
-        path = f"/apis/batch/v1/namespaces/{self._pod['metadata']['namespace']}/jobs/{name}"
-        async for _ in polling():
-            job = await self._api.get(path)
-            if job and "completionTime" in job["status"]:
-                return
+    async def _unfinished_job(self) -> str | None:
+        name, namespace = self.fate.needs_job, self._pod["metadata"]["namespace"]
+        if not name:
+            return None
+        job = await self._api.get(f"/apis/batch/v1/namespaces/{namespace}/jobs/{name}")
+        return None if job and "completionTime" in job["status"] else f"waiting for the Job {name}"
 
     async def _fail_probes(self) -> NoReturn:
         pauses = _back_offs()

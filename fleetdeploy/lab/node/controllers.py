@@ -1,19 +1,14 @@
 """Stands in for the scheduler, a volume provisioner and a load balancer."""
 
+from functools import partial
+
+from fleetdeploy.health.workloads import claims_of
 from fleetdeploy.lab.layout import LOOPBACK
-from fleetdeploy.lab.node.api import (
-    NODE_NAME,
-    NODE_PATH,
-    Api,
-    Recorder,
-    annotations,
-    now,
-    path_of,
-    polling,
-)
+from fleetdeploy.lab.node.api import NODE_NAME, Api, Recorder, causes, now, path_near, path_of
 from fleetdeploy.lab.node.fate import PREFIX
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.conditions import terminating
+from fleetdeploy.objects.manifests import metadata
 
 CLAIMS = "/api/v1/persistentvolumeclaims"
 VOLUMES = "/api/v1/persistentvolumes"
@@ -24,10 +19,7 @@ _PROVISIONER = f"{PREFIX}/volumes"
 _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 _BINDING_MODES = {"standard": "Immediate", "on-demand": "WaitForFirstConsumer"}
 
-_UNBOUND = "pod has unbound immediate PersistentVolumeClaims"
-_NO_MATCH = "1 node(s) didn't match Pod's node affinity/selector"
-# This cause is never reported, because the real scheduler waits silently for a volume to be
-# provisioned.
+# This cause is never reported, because the real scheduler waits silently for a volume.
 _PROVISIONING = "provisioning"
 
 
@@ -45,9 +37,9 @@ async def create_classes(api: Api) -> None:
 
 async def provision(api: Api, claim: Json) -> None:
     """Create the volume that a claim is waiting for."""
-    metadata, spec = claim["metadata"], claim["spec"]
+    identity, spec = claim["metadata"], claim["spec"]
     # The controller sets this annotation when it is time to provision.
-    asked = annotations(claim).get("volume.kubernetes.io/storage-provisioner")
+    asked = metadata(claim, "annotations").get("volume.kubernetes.io/storage-provisioner")
     if not asked or spec.get("volumeName"):
         return
     storage_class = spec.get("storageClassName")
@@ -58,7 +50,7 @@ async def provision(api: Api, claim: Json) -> None:
             "the lab serves only standard and on-demand",
         )
         return
-    name = f"pvc-{metadata['uid']}"
+    name = f"pvc-{identity['uid']}"
     volume = {
         "metadata": {"name": name, "annotations": {_PROVISIONED_BY: _PROVISIONER}},
         "spec": {
@@ -67,7 +59,7 @@ async def provision(api: Api, claim: Json) -> None:
             "volumeMode": spec["volumeMode"],
             "storageClassName": storage_class,
             "persistentVolumeReclaimPolicy": "Delete",
-            "claimRef": {key: metadata[key] for key in ("namespace", "name", "uid")},
+            "claimRef": {key: identity[key] for key in ("namespace", "name", "uid")},
             "csi": {"driver": PREFIX, "volumeHandle": name},
         },
     }
@@ -77,7 +69,7 @@ async def provision(api: Api, claim: Json) -> None:
 async def reclaim(api: Api, volume: Json) -> None:
     """Delete a volume of ours that has been released, if its policy says so."""
     if (
-        annotations(volume).get(_PROVISIONED_BY) == _PROVISIONER
+        metadata(volume, "annotations").get(_PROVISIONED_BY) == _PROVISIONER
         and volume["status"].get("phase") == "Released"
         and volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete"
     ):
@@ -87,59 +79,41 @@ async def reclaim(api: Api, volume: Json) -> None:
 async def schedule(api: Api, pod: Json) -> None:
     """Bind a pod to the node, once its node selector and its claims allow that."""
     events = Recorder(api, "Pod", pod, "default-scheduler")
-    reported = {_PROVISIONING}
-    async for _ in polling():
-        why = await _unmatched_selector(api, pod) or await _unbound_claim(api, pod)
-        if why is None:
-            break
-        if why not in reported:
-            reported = {_PROVISIONING, why}
+    async for cause in causes(partial(_unschedulable, api, pod)):
+        if cause != _PROVISIONING:
             message = (
-                f"0/1 nodes are available: {why}. preemption: 0/1 nodes are available: "
+                f"0/1 nodes are available: {cause}. preemption: 0/1 nodes are available: "
                 "1 Preemption is not helpful for scheduling."
             )
-            await api.set_status("pods", pod, {"conditions": [_unschedulable(message)]})
+            unplaced = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+            unplaced |= {"message": message, "lastTransitionTime": now()}
+            await api.set_status("pods", pod, {"conditions": [unplaced]})
             await events.record("FailedScheduling", message)
     binding = {
         "metadata": {key: pod["metadata"][key] for key in ("name", "uid")},
         "target": {"kind": "Node", "name": NODE_NAME},
     }
-    await api.call("POST", f"{path_of('pods', pod)}/binding", binding)
+    await api.call("POST", f"{path_of(pod, 'pods')}/binding", binding)
 
 
-def _unschedulable(message: str) -> Json:
-    return {
-        "type": "PodScheduled",
-        "status": "False",
-        "reason": "Unschedulable",
-        "message": message,
-        "lastTransitionTime": now(),
-    }
-
-
-async def _unmatched_selector(api: Api, pod: Json) -> str | None:
+async def _unschedulable(api: Api, pod: Json) -> str | None:
+    """Say why the node cannot take a pod yet, and select it for claims that wait for a consumer."""
     if selector := pod["spec"].get("nodeSelector"):
-        node = await api.get(NODE_PATH)
-        if node is None or not selector.items() <= node["metadata"].get("labels", {}).items():
-            return _NO_MATCH
-    return None
-
-
-async def _unbound_claim(api: Api, pod: Json) -> str | None:
-    claims = f"/api/v1/namespaces/{pod['metadata']['namespace']}/persistentvolumeclaims"
-    for volume in pod["spec"].get("volumes", []):
-        if not (name := volume.get("persistentVolumeClaim", {}).get("claimName")):
-            continue
-        claim = await api.get(f"{claims}/{name}")
+        node = await api.get(f"/api/v1/nodes/{NODE_NAME}") or {}
+        if not selector.items() <= metadata(node, "labels").items():
+            return "1 node(s) didn't match Pod's node affinity/selector"
+    for name in claims_of(pod):
+        path = f"{path_near(pod, 'persistentvolumeclaims')}/{name}"
+        claim = await api.get(path)
         if claim is None:
             return f'persistentvolumeclaim "{name}" not found'
         if terminating(claim):
             return f'persistentvolumeclaim "{name}" is being deleted'
         if claim["status"].get("phase") != "Bound":
             if not await _waits_for_consumer(api, claim):
-                return _UNBOUND
+                return "pod has unbound immediate PersistentVolumeClaims"
             selected = {"volume.kubernetes.io/selected-node": NODE_NAME}
-            await api.call("PATCH", f"{claims}/{name}", {"metadata": {"annotations": selected}})
+            await api.call("PATCH", path, {"metadata": {"annotations": selected}})
             return _PROVISIONING
     return None
 
@@ -152,7 +126,7 @@ async def _waits_for_consumer(api: Api, claim: Json) -> bool:
 
 async def assign_address(api: Api, service: Json) -> None:
     """Give a LoadBalancer Service an address, unless its annotation says `never`."""
-    wanted = annotations(service).get(f"{PREFIX}/address") != "never"
+    wanted = metadata(service, "annotations").get(f"{PREFIX}/address") != "never"
     if wanted != bool(service["status"].get("loadBalancer", {}).get("ingress")):
         ingress = [{"ip": LOOPBACK}] if wanted else None
         await api.set_status("services", service, {"loadBalancer": {"ingress": ingress}})

@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 from enum import Enum
+from itertools import product
 
-from fleetdeploy.lab.node.api import Api, annotations
+from fleetdeploy.lab.node.api import Api, path_near
 from fleetdeploy.model.objects import Json
+from fleetdeploy.objects.manifests import metadata
 
 PREFIX = "lab.fleetdeploy.io"
 
@@ -21,6 +23,14 @@ _REFERENCE = re.compile(
 # Admission gives every pod a volume with this prefix. Its ConfigMap is always created, so no
 # request is spent on checking for it.
 _TOKEN_VOLUME = "kube-api-access-"
+_NO_KEY_FOR_A_VOLUME = {
+    "secret": "references non-existent secret key: {key}",
+    "configMap": "configmap references non-existent config key: {key}",
+}
+_NO_KEY_FOR_A_VARIABLE = {
+    "secret": "couldn't find key {key} in Secret {namespace}/{name}",
+    "configMap": "couldn't find key {key} in ConfigMap {namespace}/{name}",
+}
 
 
 class Fault(Enum):
@@ -58,7 +68,7 @@ def fault_of(image: str) -> Fault | None:
 
 def fate_of(pod: Json, container: Json, *, init: bool) -> Fate:
     """Work out a container's fate from its image, its probes and its pod's annotations."""
-    notes = annotations(pod)
+    notes = metadata(pod, "annotations")
     fault = fault_of(container["image"])
     policy = pod["spec"]["restartPolicy"]
     log = notes.get(f"{PREFIX}/log", "")
@@ -86,52 +96,38 @@ def _seconds(text: str) -> float | None:
 
 async def missing_for_volumes(api: Api, pod: Json) -> str | None:
     """Return the kubelet's message about a Secret, ConfigMap or key that a volume lacks."""
-    for volume in pod["spec"].get("volumes", []):
-        if volume["name"].startswith(_TOKEN_VOLUME):
-            continue
-        for source in [volume, *(volume.get("projected", {}).get("sources") or [])]:
-            if cause := await _missing_source(api, pod, source):
+    volumes = (v for v in pod["spec"].get("volumes", []) if not v["name"].startswith(_TOKEN_VOLUME))
+    for volume in volumes:
+        sources = [volume, *(volume.get("projected", {}).get("sources") or [])]
+        for source, kind in product(sources, _NO_KEY_FOR_A_VOLUME):
+            reference = source.get(kind) or {}
+            if cause := await _missing(api, pod, kind, reference, _NO_KEY_FOR_A_VOLUME[kind]):
                 return f'MountVolume.SetUp failed for volume "{volume["name"]}" : {cause}'
     return None
 
 
 async def missing_for_environment(api: Api, pod: Json, container: Json) -> str | None:
     """Return the kubelet's message about a Secret, ConfigMap or key that a variable lacks."""
-    sources = [
-        *container.get("envFrom", []),
-        *(variable.get("valueFrom", {}) for variable in container.get("env", [])),
-    ]
-    for source in sources:
-        for kind, field in (("Secret", "secret"), ("ConfigMap", "configMap")):
-            reference = source.get(f"{field}Ref") or source.get(f"{field}KeyRef")
-            if not reference or reference.get("optional"):
-                continue
-            name, key = reference.get("name"), reference.get("key")
-            keys = await _keys(api, pod, kind, name)
-            if keys is None:
-                return f'{kind.lower()} "{name}" not found'
-            if key and key not in keys:
-                return f"couldn't find key {key} in {kind} {pod['metadata']['namespace']}/{name}"
+    variables = (variable.get("valueFrom", {}) for variable in container.get("env", []))
+    for source, kind in product(
+        [*container.get("envFrom", []), *variables], _NO_KEY_FOR_A_VARIABLE
+    ):
+        reference = source.get(f"{kind}Ref") or source.get(f"{kind}KeyRef") or {}
+        if cause := await _missing(api, pod, kind, reference, _NO_KEY_FOR_A_VARIABLE[kind]):
+            return cause
     return None
 
 
-async def _missing_source(api: Api, pod: Json, source: Json) -> str | None:
-    for kind, field, noun in (("Secret", "secret", "secret"), ("ConfigMap", "configMap", "config")):
-        reference = source.get(field)
-        if not reference or reference.get("optional"):
-            continue
-        name = reference.get("secretName") or reference.get("name")
-        keys = await _keys(api, pod, kind, name)
-        if keys is None:
-            return f'{kind.lower()} "{name}" not found'
-        for item in reference.get("items", []):
-            if item["key"] not in keys:
-                subject = "" if kind == "Secret" else "configmap "
-                return f"{subject}references non-existent {noun} key: {item['key']}"
+async def _missing(api: Api, pod: Json, kind: str, reference: Json, no_key: str) -> str | None:
+    """Say what a reference to a Secret or a ConfigMap lacks. `no_key` is a message's template."""
+    if not reference or reference.get("optional"):
+        return None
+    name = reference.get("secretName") or reference.get("name")
+    found = await api.get(f"{path_near(pod, f'{kind.lower()}s')}/{name}")
+    if found is None:
+        return f'{kind.lower()} "{name}" not found'
+    present = {*found.get("data", {}), *found.get("binaryData", {})}
+    for item in reference.get("items", [reference]):
+        if "key" in item and item["key"] not in present:
+            return no_key.format(key=item["key"], namespace=pod["metadata"]["namespace"], name=name)
     return None
-
-
-async def _keys(api: Api, pod: Json, kind: str, name: str) -> set[str] | None:
-    namespace = pod["metadata"]["namespace"]
-    found = await api.get(f"/api/v1/namespaces/{namespace}/{kind.lower()}s/{name}")
-    return None if found is None else {*found.get("data", {}), *found.get("binaryData", {})}

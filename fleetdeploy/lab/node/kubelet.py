@@ -1,17 +1,17 @@
 """Keeps one task for each pod of a cluster, and finishes the deletion of pods."""
 
 import traceback
-from dataclasses import dataclass, field
 
-import anyio
 from anyio.abc import TaskGroup
 
+from fleetdeploy.health.workloads import container_specs, has_ended
 from fleetdeploy.lab.layout import LOOPBACK
-from fleetdeploy.lab.node.api import NODE_NAME, Api, annotations, now, path_of
+from fleetdeploy.lab.node.api import NODE_NAME, Api, now, path_of
 from fleetdeploy.lab.node.fate import PREFIX
-from fleetdeploy.lab.node.pod import FINISHED, Pod
+from fleetdeploy.lab.node.pod import Pod
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.conditions import terminating
+from fleetdeploy.objects.manifests import metadata
 
 
 async def register_node(api: Api, port: int) -> None:
@@ -42,69 +42,55 @@ async def register_node(api: Api, port: int) -> None:
     await api.call("POST", "/api/v1/nodes", node)
 
 
-@dataclass
-class _Worker:
-    """The task that simulates one pod."""
-
-    pod: Pod
-    name: tuple[str, str]
-    inputs: object
-    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
-    leaving: bool = False
-
-
 class Kubelet:
     """Runs a simulation of each pod of one cluster."""
 
     def __init__(self, api: Api, tasks: TaskGroup) -> None:
         self._api = api
         self._tasks = tasks
-        self._workers: dict[str, _Worker] = {}
+        self._pods: dict[str, Pod] = {}
+        self._leaving: set[str] = set()
 
     def pod(self, namespace: str, name: str) -> Pod | None:
         """Return the simulated pod of this name, if there is one."""
-        for worker in self._workers.values():
-            if worker.name == (namespace, name):
-                return worker.pod
-        return None
+        wanted = {"namespace": namespace, "name": name}.items()
+        return next((p for p in self._pods.values() if wanted <= p.body["metadata"].items()), None)
 
     async def on_pod(self, pod: Json) -> None:
         """Start, restart or stop a pod's simulation, after the pod has changed."""
-        metadata, spec = pod["metadata"], pod["spec"]
+        uid, spec = pod["metadata"]["uid"], pod["spec"]
         if spec.get("schedulingGates") or spec.get("nodeName", NODE_NAME) != NODE_NAME:
             return
-        finished = pod["status"].get("phase") in FINISHED
-        deleted = terminating(pod)
-        worker = self._workers.get(metadata["uid"])
-        if worker is None or (worker.inputs != _inputs(pod) and not finished and not deleted):
-            self.on_pod_gone(metadata["uid"])
-            name = (metadata["namespace"], metadata["name"])
-            worker = _Worker(Pod(self._api, pod), name, _inputs(pod))
-            self._workers[metadata["uid"]] = worker
-            if not finished and not deleted:
-                self._tasks.start_soon(_live, worker)
-        if deleted and not worker.leaving:
-            worker.leaving = True
-            worker.scope.cancel()
-            self._tasks.start_soon(self._remove, pod, None if finished else worker.pod.stop())
+        should_run = not has_ended(pod) and not terminating(pod)
+        if uid not in self._pods or (should_run and _inputs(self._pods[uid].body) != _inputs(pod)):
+            self.on_pod_gone(uid)
+            self._pods[uid] = Pod(self._api, pod)
+            if should_run:
+                self._tasks.start_soon(_live, self._pods[uid])
+        if terminating(pod) and uid not in self._leaving:
+            self._leaving.add(uid)
+            self._pods[uid].life.cancel()
+            last_status = None if has_ended(pod) else self._pods[uid].stop()
+            self._tasks.start_soon(self._remove, pod, last_status)
 
     def on_pod_gone(self, uid: str) -> None:
         """End the simulation of a pod that no longer exists."""
-        if worker := self._workers.pop(uid, None):
-            worker.scope.cancel()
+        self._leaving.discard(uid)
+        if pod := self._pods.pop(uid, None):
+            pod.life.cancel()
 
     async def _remove(self, pod: Json, last_status: Json | None) -> None:
         # Only a pod that a finalizer keeps, such as a Job's, is around to show its last status.
         if last_status and pod["metadata"].get("finalizers"):
             await self._api.set_status("pods", pod, last_status)
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
-        await self._api.call("DELETE", path_of("pods", pod), options)
+        await self._api.call("DELETE", path_of(pod, "pods"), options)
 
 
-async def _live(worker: _Worker) -> None:
-    with worker.scope:
+async def _live(pod: Pod) -> None:
+    with pod.life:
         try:
-            await worker.pod.live()
+            await pod.live()
         except Exception:
             # A pod that the simulation cannot cope with must not take the others down.
             traceback.print_exc()
@@ -112,6 +98,6 @@ async def _live(worker: _Worker) -> None:
 
 def _inputs(pod: Json) -> object:
     """Return what decides a pod's fate. When that changes, its simulation starts again."""
-    containers = pod["spec"].get("initContainers", []) + pod["spec"]["containers"]
-    notes = {key: value for key, value in annotations(pod).items() if key.startswith(PREFIX)}
-    return [container["image"] for container in containers], notes
+    notes = metadata(pod, "annotations")
+    ours = {key: value for key, value in notes.items() if key.startswith(PREFIX)}
+    return [container["image"] for container in container_specs(pod)], ours

@@ -1,14 +1,16 @@
 """Simulates the life of one pod, and reports the status that follows from its containers."""
 
+from functools import partial
+
 import anyio
 
 from fleetdeploy.lab.layout import LOOPBACK
 from fleetdeploy.lab.node import controllers, fate
-from fleetdeploy.lab.node.api import Api, Recorder, now, polling
+from fleetdeploy.lab.node.api import Api, Recorder, causes, now
 from fleetdeploy.lab.node.container import Container
 from fleetdeploy.model.objects import Json
 
-FINISHED = ("Succeeded", "Failed")
+_FINISHED = ("Succeeded", "Failed")
 # Changes this close together are one write, so a pod that is ready at once costs only one.
 _COALESCE = 0.02
 
@@ -17,8 +19,11 @@ class Pod:
     """One simulated pod, which reports the status of its containers."""
 
     def __init__(self, api: Api, pod: Json) -> None:
+        self.body = pod
+        """The pod as it was when its simulation began."""
+        self.life = anyio.CancelScope()
+        """Cancelling this ends the simulation."""
         self._api = api
-        self._pod = pod
         self._dirty = anyio.Event()
         self._mounted = False
         self._start_time: str = pod["status"].get("startTime") or now()
@@ -31,17 +36,19 @@ class Pod:
 
     def container(self, name: str) -> Container | None:
         """Return the container or init container of this name, if there is one."""
-        return next(
-            (container for container in self._init + self._main if container.name == name), None
-        )
+        return next((c for c in self._init + self._main if c.name == name), None)
 
     async def live(self) -> None:
         """Have the pod scheduled, mount its volumes, and run its containers in order."""
-        if not self._pod["spec"].get("nodeName"):
-            await controllers.schedule(self._api, self._pod)
+        if not self.body["spec"].get("nodeName"):
+            await controllers.schedule(self._api, self.body)
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._report, tasks.cancel_scope)
-            await self._mount_volumes()
+            tasks.start_soon(self._report)
+            events = Recorder(self._api, "Pod", self.body, "kubelet")
+            async for cause in causes(partial(fate.missing_for_volumes, self._api, self.body)):
+                self._changed()
+                await events.record("FailedMount", cause)
+            self._mounted = True
             for container in self._init:
                 tasks.start_soon(container.live)
                 await container.lets_next_start.wait()
@@ -58,29 +65,16 @@ class Pod:
     def _changed(self) -> None:
         self._dirty.set()
 
-    async def _report(self, life: anyio.CancelScope) -> None:
+    async def _report(self) -> None:
         phase = "Pending"
-        while phase not in FINISHED:
+        while phase not in _FINISHED:
             await self._dirty.wait()
             await anyio.sleep(_COALESCE)
             self._dirty = anyio.Event()
             phase = self._phase()
-            status = self.stop() if phase in FINISHED else self._status(phase)
-            await self._api.set_status("pods", self._pod, status)
-        life.cancel()
-
-    async def _mount_volumes(self) -> None:
-        events = Recorder(self._api, "Pod", self._pod, "kubelet")
-        reported = None
-        async for _ in polling():
-            cause = await fate.missing_for_volumes(self._api, self._pod)
-            if cause is None:
-                break
-            if cause != reported:
-                reported = cause
-                self._changed()
-                await events.record("FailedMount", cause)
-        self._mounted = True
+            status = self.stop() if phase in _FINISHED else self._status(phase)
+            await self._api.set_status("pods", self.body, status)
+        self.life.cancel()
 
     def _phase(self) -> str:
         if any(container.exit_code for container in self._init):
@@ -91,20 +85,18 @@ class Pod:
         return "Running" if all(container.log for container in self._main) else "Pending"
 
     def _status(self, phase: str) -> Json:
-        incomplete = [
-            container.name for container in self._init if not container.lets_next_start.is_set()
-        ]
+        incomplete = [init.name for init in self._init if not init.lets_next_start.is_set()]
         initialized = _true_unless(incomplete, "ContainersNotInitialized", "incomplete")
         sidecars = [container for container in self._init if not container.fate.completes]
         unready = [container.name for container in sidecars + self._main if not container.ready]
         ready = _true_unless(unready, "ContainersNotReady", "unready")
-        if phase in FINISHED:
+        if phase in _FINISHED:
             reason = "PodCompleted" if phase == "Succeeded" else "PodFailed"
             ready = {"status": "False", "reason": reason}
-        sandbox = {"status": str(self._mounted and phase not in FINISHED)}
+        sandbox = {"status": str(self._mounted and phase not in _FINISHED)}
         status = {
             "phase": phase,
-            "observedGeneration": self._pod["metadata"].get("generation"),
+            "observedGeneration": self.body["metadata"].get("generation"),
             "conditions": [
                 self._condition("PodReadyToStartContainers", sandbox),
                 self._condition("Initialized", initialized),

@@ -8,11 +8,10 @@ from fleetdeploy.model.text import counted, listed
 from fleetdeploy.output.markdown import page
 from fleetdeploy.output.markdown.page import Block, Part, code, paragraph, text
 from fleetdeploy.output.pipe import put
+from fleetdeploy.output.text import MOST_NAMES
 from fleetdeploy.report.document import Diff, Explanation, Item, Remarks, Suggestion, Table
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.report.summary import full_report
-
-_MOST_NAMES = 12
 
 
 async def write(events: AsyncIterable[Sequence[Event]], stream: TextIO) -> None:
@@ -90,5 +89,5 @@ def _diff(item: Diff) -> list[Part]:
 
 
 def _names(targets: Sequence[str]) -> str:
-    shown = [code(target) for target in targets[:_MOST_NAMES]]
-    return listed([*shown, *targets[_MOST_NAMES:]], _MOST_NAMES)
+    shown = [code(target) for target in targets[:MOST_NAMES]]
+    return listed([*shown, *targets[MOST_NAMES:]], MOST_NAMES)

@@ -28,6 +28,8 @@ TROUBLES = [
     ("Unable to reach the broker", "failed", "Running"),
     ({"ready": False}, "progressing", {"ready": True}),
     ({"errorMessage": "disk full"}, "failed", {}),
+    ({"errMsg": "disk full"}, "failed", {}),
+    ({"status": "ERROR, no such key"}, "failed", {"status": "Ready"}),
     ({"errors": ["disk full"]}, "failed", {"errors": []}),
     ({"readyReplicas": 1}, "progressing", {"readyReplicas": 3}),
     ({"unavailableReplicas": 3}, "progressing", {"replicas": 3}),
