@@ -6,12 +6,13 @@ from itertools import pairwise
 from urllib.parse import SplitResult, unquote, urlsplit
 
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
+PRIVATE_KEY_HEADER = "-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
 SHAPES = [
     re.compile(pattern)
     for pattern in (
         r"://[^\s/@:]*:([^\s/]+)@",
         r"://([\w-]{20,})@",
-        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----()",
+        f"{PRIVATE_KEY_HEADER}()",
         r"^LS0tLS1CRUdJTi(?!BDRVJU)()",  # PEM in base64, unless it is a certificate.
         r"(?i)(?:passw(?:or)?d|pwd|secret|token|(?:api|access|account|secret)[_-]?key)"
         r"""["']?[ \t]*[=:][ \t]*["']?([^\s"'&;,${/][^\s"'&;,]*)""",

@@ -7,6 +7,8 @@ a target's record keeps the *places* of its secrets, and never a secret itself:
     users.*                             every value below `users`
     clients.<key>                       every key and value below `clients`
     <objects>.ConfigMap/web.data.pin    where a patch has put a secret
+
+A value that nobody has declared secret has no place, and is found by its name or its shape.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""Guesses which of a release's values are secrets, by their keys and by their shape."""
+"""Guesses which of a release's values are secrets, by their keys and by their shape.
+
+These guesses are generous, because a wrong one hides only that value. `former_secrets.undeclared`
+is stricter, as what it finds is masked in all output.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence

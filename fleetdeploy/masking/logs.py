@@ -2,10 +2,10 @@
 
 import re
 
-from fleetdeploy.masking.credentials import SHAPES
+from fleetdeploy.masking.credentials import PRIVATE_KEY_HEADER, SHAPES
 from fleetdeploy.masking.masker import MASK
 
-_PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----).*?(?=-----END|\Z)", re.S)
+_PRIVATE_KEY = re.compile(rf"({PRIVATE_KEY_HEADER}).*?(?=-----END|\Z)", re.S)
 # Plain words after a colon are no credential, as in `invalid token: signature has expired`.
 _SENTENCE = re.compile(r"(?<=: )[A-Za-z]+ [A-Za-z]+(?![\w=:])")
 

@@ -52,8 +52,8 @@ def object_mask(sent: Json | None, live: Json | None) -> Mask:
     """
     live = live or {}
     typed = (text for text in _free_form(live) if len(text) >= _SHORTEST_FREE_FORM)
-    masker = Masker({*likely_secrets.spotted([live]), *typed} - set(secret_objects.scalars(sent)))
-    masker.exempt(secret_objects.scalars(section(live, "metadata").get("name")))
+    masker = Masker({*likely_secrets.spotted([live]), *typed} - set(secret_objects.texts(sent)))
+    masker.exempt(secret_objects.texts(section(live, "metadata").get("name")))
     return lambda text: masker.text(_without_structures(text, _LONGEST_STRUCTURE))
 
 
@@ -61,18 +61,15 @@ def _free_form(live: Json) -> Iterator[str]:
     """Yield the values in those fields into which someone may have typed a password."""
     for path, value in fields.scalars(live):
         if not FREE_FORM.isdisjoint(path) and not path[-1].startswith(_WRITTEN_BY_TOOLS):
-            yield from secret_objects.scalars(value)
+            yield from secret_objects.texts(value)
 
 
 def _without_structures(text: str, longest: int) -> str:
+    """Mask each structure that the server has quoted, if it is longer than `longest`."""
     pieces, shown_from = [], 0
     while found := _STRUCTURE.search(text, shown_from):
-        end = _end_of_structure(text, found.start())
-        structure = text[found.start() : end]
-        pieces += [
-            text[shown_from : found.start()],
-            MASK if len(structure) > longest else structure,
-        ]
+        start, end = found.start(), _end_of_structure(text, found.start())
+        pieces += [text[shown_from:start], MASK if end - start > longest else text[start:end]]
         shown_from = end
     return "".join([*pieces, text[shown_from:]])
 

@@ -25,7 +25,7 @@ def all_values(secret: Json) -> Iterator[str]:
         data = secret[field]
         # YAML makes a map of a password that starts with a brace, so those keys count too.
         for item in data.values() if isinstance(data, dict) else [data]:
-            for value in scalars(item, with_keys=True):
+            for value in texts(item, with_keys=True):
                 yield from (value, base64_text(value) or value)
     with suppress(ValueError, TypeError):
         applied = json.loads(section(secret, "metadata", "annotations").get(_LAST_APPLIED, ""))
@@ -41,7 +41,7 @@ def passwords(secret: Json) -> set[str]:
     data = {key: base64_text(str(value)) for key, value in section(secret, "data").items()}
     data |= section(secret, "stringData")
     found = likely_secrets.spotted([data])
-    for value in scalars(data):
+    for value in texts(data):
         if _TOKEN.fullmatch(value) and not reads_like_words(value):
             found.add(value)
     return {value for value in found if not (value.isalpha() and is_word(value))}
@@ -67,12 +67,12 @@ def _settings(manifest: Manifest) -> Iterator[tuple[object, object]]:
             yield variable.get("name"), variable.get("value")
 
 
-def scalars(data: Any, *, with_keys: bool = False) -> Iterator[str]:
-    """Yield each text and number, at any depth."""
+def texts(data: Any, *, with_keys: bool = False) -> Iterator[str]:
+    """Yield each scalar at any depth, written as text."""
     if isinstance(data, dict):
         data = [*data.values(), *data] if with_keys else list(data.values())
     if isinstance(data, list):
         for item in data:
-            yield from scalars(item, with_keys=with_keys)
+            yield from texts(item, with_keys=with_keys)
     elif data is not None:
         yield data if isinstance(data, str) else json.dumps(data, default=str)
