@@ -13,9 +13,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from fleetdeploy.inventory.assemble.stack import every_layer, of_releases
+from fleetdeploy.inventory.assemble.roster import LiveNamespaces
 from fleetdeploy.inventory.includes import read_spec
-from fleetdeploy.inventory.parse.errors import ProblemError, Report, folder_of, from_inventory
+from fleetdeploy.inventory.parse.errors import ProblemError, folder_of, from_inventory
 from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.resolve.commands import Output
 from fleetdeploy.inventory.resolve.resolver import Resolver
@@ -24,7 +24,7 @@ from fleetdeploy.inventory.schema.layer_spec import SecretSpec
 from fleetdeploy.inventory.schema.release_spec import ChartSpec
 from fleetdeploy.inventory.schema.spec import InventorySpec
 from fleetdeploy.inventory.selection import could_match
-from fleetdeploy.inventory.source import LiveNamespaces, Source
+from fleetdeploy.inventory.source import Source
 from fleetdeploy.masking import credentials
 from fleetdeploy.model.fleet import Cluster, Inventory, KubeconfigAccess
 from fleetdeploy.objects import selectors
@@ -48,11 +48,12 @@ class Requirements:
 
 def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
     """Return an inventory with stand-ins for its secrets, and what it needs. Raises InputError."""
-    report = Report(str(path))
+    recorder = _RecordingResolver(path)
+    report = recorder.report
     with report.catching():
-        recorder = _RecordingResolver(path, report)
-        spec = recorder.spec
-        source = Source(path, spec, recorder)
+        spec = read_spec(recorder)
+        recorder.learn_fields(spec)
+        source = Source(spec, recorder)
         live = {cluster.name: _stand_ins(cluster, spec) for cluster, _ in source.live_queries}
         for error in _written_credentials(spec):
             report.add(error)
@@ -104,12 +105,11 @@ def _written_credentials(spec: InventorySpec) -> Iterator[ProblemError]:
 
 def _written(key: str, template: Template) -> ProblemError:
     cause = f"`{key}` is written in the inventory, which would put it in a ConfigMap"
-    return ProblemError(cause, _REFER, line=template.line)
+    return ProblemError(cause, _REFER, template.line)
 
 
 def _charts(spec: InventorySpec) -> list[ChartSpec]:
-    layers = of_releases(every_layer(spec), spec.releases)
-    return list(filter(None, [spec.chart, *(layer.chart for layer in layers)]))
+    return list(filter(None, [spec.chart, *(layer.chart for layer in spec.release_layers)]))
 
 
 def _key(name: str, line: int) -> str:
@@ -126,16 +126,16 @@ def _is_private(template: Template) -> bool:
 class _RecordingResolver(Resolver):
     """A resolver that notes each file, variable and program, and gives stand-ins for secrets."""
 
-    def __init__(self, inventory: Path, report: Report) -> None:
-        super().__init__(inventory, report)
+    def __init__(self, inventory: Path) -> None:
+        super().__init__(inventory)
         self.requirements = Requirements()
-        self._addresses: set[Template] = set()
-        self._certificates: set[Template | None] = set()
-        # Reading the spec already calls the methods below, to find included files.
-        self.spec = read_spec(self)
-        self._addresses = {chart.repo or chart.name for chart in _charts(self.spec)}
-        self._certificates = {cluster.ca_data for cluster in self.spec.clusters}
-        self._key_files = {chart.key_file for chart in _charts(self.spec)}
+        self.learn_fields(InventorySpec(line=0))
+
+    def learn_fields(self, spec: InventorySpec) -> None:
+        """Note which texts of the inventory are charts' addresses, keys and certificates."""
+        self._addresses = {chart.repo or chart.name for chart in _charts(spec)}
+        self._key_files = {chart.key_file for chart in _charts(spec)}
+        self._certificates = {cluster.ca_data for cluster in spec.clusters}
 
     def conclude(self, inventory: Inventory) -> Requirements:
         """Sort the noted files into plain ones, secret ones and programs."""
@@ -182,14 +182,12 @@ class _RecordingResolver(Resolver):
     def word(self, template: Template, scope: Scope) -> str:
         word = super().word(template, scope)
         if _SOME_NAMESPACE in word:
-            raise ProblemError(
-                "this name depends on namespaces that only the cluster can list",
-                "To export it, list the namespaces in the inventory or in a file.",
-                line=template.line,
-            )
+            cause = "this name depends on namespaces that only the cluster can list"
+            hint = "To export it, list the namespaces in the inventory or in a file."
+            raise ProblemError(cause, hint, template.line)
         if template in self._addresses and (url := credentials.split_url(word)) and url.password:
             hint = "Move them to `username` and `password`. " + _REFER
-            raise ProblemError("the chart's address holds credentials", hint, line=template.line)
+            raise ProblemError("the chart's address holds credentials", hint, template.line)
         return word
 
     def text(self, template: Template, scope: Scope) -> str:

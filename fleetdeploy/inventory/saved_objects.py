@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from fleetdeploy.inventory.parse import files
-from fleetdeploy.inventory.parse.errors import ProblemError, Report
+from fleetdeploy.inventory.parse.errors import FileLine, ProblemError, Report
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.yaml_nodes import YamlError, compose
@@ -22,7 +22,7 @@ def read_objects(names: Sequence[str], stdin: BinaryIO) -> list[Json]:
     found: list[Json] = []
     for name in names:
         shown = "standard input" if name == "-" else name
-        with report.catching():
+        with report.catching(FileLine(0, shown)):
             raw = stdin.read() if name == "-" else _content(name)
             found += _objects(files.decode(raw, shown), shown)
     if report.failed:
@@ -35,7 +35,7 @@ def _content(name: str) -> bytes:
         return Path(name).read_bytes()
     except OSError as error:
         cause = f"cannot read it: {str(error.strerror).lower()}"
-        raise ProblemError(cause, "Name a file, or - for standard input.", file=name) from None
+        raise ProblemError(cause, "Name a file, or - for standard input.") from None
 
 
 def _objects(text: str, name: str) -> list[Json]:
@@ -45,11 +45,11 @@ def _objects(text: str, name: str) -> list[Json]:
         ]
     except YamlError as error:
         cause = f"not valid YAML or JSON: {error.cause}"
-        raise ProblemError(cause, _HINT, file=name, line=error.line) from None
-    found = [item for line, body in documents for item in _flattened(body, name, line)]
+        raise ProblemError(cause, _HINT, FileLine(error.line or 0, name)) from None
+    found = [item for line, body in documents for item in _flattened(body, FileLine(line, name))]
     if not found:
         # A failed `kubectl get` prints nothing, and that must not pass for success.
-        raise ProblemError("there is no object in it", _HINT, file=name)
+        raise ProblemError("there is no object in it", _HINT)
     return found
 
 
@@ -71,7 +71,7 @@ def _json_documents(text: str) -> list[tuple[int, object]]:
     return found
 
 
-def _flattened(body: object, name: str, line: int) -> Iterator[Json]:
+def _flattened(body: object, line: int) -> Iterator[Json]:
     if isinstance(body, dict) and str(body.get("kind")).endswith("List") and "items" in body:
         # In a list from the API server, such as a PodList, the items have no `apiVersion` or
         # `kind`.
@@ -81,13 +81,13 @@ def _flattened(body: object, name: str, line: int) -> Iterator[Json]:
         body = [common | item if isinstance(item, dict) else item for item in items]
     if isinstance(body, list):
         for item in body:
-            yield from _flattened(item, name, line)
+            yield from _flattened(item, line)
         return
     if not isinstance(body, dict):
-        raise ProblemError("this is not a Kubernetes object", _HINT, file=name, line=line)
+        raise ProblemError("this is not a Kubernetes object", _HINT, line)
     for key in ("apiVersion", "kind"):
         if not (body.get(key) and isinstance(body[key], str)):
-            raise ProblemError(f"an object here has no `{key}`", _HINT, file=name, line=line)
+            raise ProblemError(f"an object here has no `{key}`", _HINT, line)
     if not isinstance(metadata := body.get("metadata") or {}, dict):
-        raise ProblemError("an object's `metadata` is not a mapping", _HINT, file=name, line=line)
+        raise ProblemError("an object's `metadata` is not a mapping", _HINT, line)
     yield body | {"metadata": metadata}

@@ -1,8 +1,7 @@
 """Reads an inventory in two steps: all that the files say, then what only clusters can tell."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from fleetdeploy.inventory.assemble import (
@@ -13,22 +12,19 @@ from fleetdeploy.inventory.assemble import (
     settings,
     stack,
 )
-from fleetdeploy.inventory.assemble.access import identity, listed_twice
+from fleetdeploy.inventory.assemble.access import identity
 from fleetdeploy.inventory.assemble.chart_source import name_in_folder
-from fleetdeploy.inventory.assemble.release_settings import ReleaseSettings
+from fleetdeploy.inventory.assemble.roster import LiveNamespaces
 from fleetdeploy.inventory.assemble.targets import TargetBuilder
 from fleetdeploy.inventory.assemble.wave_checks import CheckBuilder
 from fleetdeploy.inventory.includes import read_spec
-from fleetdeploy.inventory.parse.errors import MAX_TARGETS, ProblemError, Report
-from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand, Effort
+from fleetdeploy.inventory.parse.errors import ProblemError
+from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand
 from fleetdeploy.inventory.resolve.resolver import Resolver
-from fleetdeploy.inventory.resolve.scope import Scope
-from fleetdeploy.inventory.schema.spec import InventorySpec, NamespaceSpec
+from fleetdeploy.inventory.schema.spec import InventorySpec
 from fleetdeploy.model.errors import InputError, Problem
-from fleetdeploy.model.fleet import Cluster, Inventory, Target, Webhook
-
-LiveNamespaces = Mapping[str, Mapping[str, str]]
-"""The labels of each namespace that a cluster has listed, by its name."""
+from fleetdeploy.model.fleet import Cluster, Inventory, Target
+from fleetdeploy.model.text import listed
 
 
 class Unusable(InputError):
@@ -45,11 +41,10 @@ def read(path: Path, demand: Demand = EVERYTHING) -> "Source":
     Raises InputError with every problem that it finds. Whatever `demand` does not ask for, such as
     the values of unselected targets and the access to their clusters, is left incomplete.
     """
-    report = Report(str(path))
-    resolver = Resolver(path, report)
+    resolver = Resolver(path, demand)
+    report = resolver.report
     with report.catching():
-        spec = read_spec(resolver)
-        source = Source(path, spec, resolver, demand)
+        source = Source(read_spec(resolver), resolver)
         if not report.failed:
             return source
         raise Unusable(source, *report.error().problems)
@@ -59,42 +54,39 @@ def read(path: Path, demand: Demand = EVERYTHING) -> "Source":
 class Source:
     """An inventory as read from its files. `inventory` completes it with live namespaces."""
 
-    def __init__(
-        self, path: Path, spec: InventorySpec, resolver: Resolver, demand: Demand = EVERYTHING
-    ) -> None:
+    def __init__(self, spec: InventorySpec, resolver: Resolver) -> None:
         self._spec = spec
         self._resolver = resolver
-        self._demand = demand
-        self._report = resolver.report
-        stack.check_stack(spec, self._report)
-        self._releases = ReleaseSettings(spec, resolver, demand)
-        self._builder = TargetBuilder(spec, resolver, demand, self._releases)
-        self._checks = CheckBuilder(spec, resolver, demand, self._builder.scopes)
-        self._members = roster.members(spec, resolver, demand)
-        self._base = self._settings(path)
-        self._listed = self._listed_targets()
-        targets = [target for listed in self._listed.values() for target in listed]
-        self._builder.unused_secrets.fetch()
-        targets = self._checked(targets)
-        self._reach_required_waves(targets)
+        self._report = report = resolver.report
+        stack.check_stack(spec, report)
+        self._members = members = roster.members(spec, resolver)
+        self.webhooks = tuple(settings.webhooks(spec, resolver))
+        self._builder = builder = TargetBuilder(spec, resolver)
+        self._rollout = settings.rollout(spec.rollout, report)
+        self._holds = tuple(holds.rules(spec, members, resolver))
+        for member in members:
+            if member.live_selector or not (member.namespaces or spec.is_stack):
+                builder.read_ahead(member)
+        self._listed = builder.build([slot for member in members for slot in member.slots])
+        targets = self._checked(self._listed)
+        if not report.failed:
+            roster.reach_required_waves(members, targets, self._rollout.waves, resolver)
         self._check_completeness()
-        self._checks.prepare(self._base.rollout, targets, self._members)
-        for text, line in ignored_settings.warnings(spec, self._base.chart, self._report.file):
-            self._report.warn(text, line)
+        self._checks = CheckBuilder(spec, resolver, builder.scopes)
+        self._checks.prepare(self._rollout, targets, members)
+        for text, line in ignored_settings.warnings(spec, builder.releases.only_chart):
+            report.warn(text, line)
 
     @property
     def live_queries(self) -> Sequence[tuple[Cluster, str]]:
         """The clusters whose namespaces are those that match a label selector."""
-        return [
-            (m.cluster, m.live_selector)
-            for m in self._members
-            if m.cluster and m.live_selector and m.needed
-        ]
+        asked = (member for member in self._members if member.is_asked)
+        return [(member.cluster, str(member.live_selector)) for member in asked if member.cluster]
 
     @property
     def needs_to_ask(self) -> list[str]:
         """The names of the clusters with live namespaces, even those that cannot be reached."""
-        return [m.spec.name for m in self._members if m.live_selector and m.needed]
+        return [member.spec.name for member in self._members if member.is_asked]
 
     @property
     def secrets(self) -> frozenset[str]:
@@ -104,17 +96,10 @@ class Source:
     @property
     def name(self) -> str | None:
         """The inventory's name, or None if it must come from a chart that is not fetched yet."""
-        chart = self._base.chart
-        if self._base.name or chart is None:
-            return self._base.name
-        if chart.name or chart.kind != "folder":
-            return chart.name
-        return name_in_folder(chart.location)
-
-    @property
-    def webhooks(self) -> tuple[Webhook, ...]:
-        """The webhooks that the inventory's `notify` lists."""
-        return self._base.notify
+        chart = self._builder.releases.only_chart
+        if self._spec.name or chart is None:
+            return self._spec.name
+        return name_in_folder(chart.location) if chart.kind == "folder" else chart.name
 
     def inventory(
         self, live: Mapping[str, LiveNamespaces] | None = None, unknown: Sequence[Target] = ()
@@ -124,133 +109,95 @@ class Source:
         `live` answers the `live_queries`, by cluster name. The `unknown` targets stand for the
         namespaces of clusters that did not answer, and take part in waves.
         """
-        live = live or {}
-        targets: list[Target] = []
+        spec, report, live = self._spec, self._report, live or {}
+        slots: list[stack.Slot] = []
         warnings = []
         for member in self._members:
             name = member.spec.name
-            targets += self._listed[name]
             if member.live_selector and name in live:
-                with self._report.catching(member.spec.line):
-                    targets += self._live_targets(member, live[name], len(targets))
-            elif member.live_selector and member.needed:
+                count = len(self._listed) + len(slots)
+                with report.catching(member.spec.line):
+                    slots += roster.live_slots(member, live[name], spec, count, report)
+            elif member.is_asked:
                 which = f"the namespaces that match {member.live_selector}"
                 if member.live_labels and member.namespaces:
                     which += " and the listed ones"
                 warnings.append(f"{name}: {which} are left out, as the cluster was not asked.")
             elif member.unlisted:
                 warnings.append(f"{name}: the namespaces that a command lists are left out.")
-        self._builder.unused_secrets.fetch()
+        order = {member.spec.name: number for number, member in enumerate(self._members)}
+        targets = sorted(self._listed + self._builder.build(slots), key=lambda t: order[t.cluster])
         complete = all(m.spec.name in live for m in self._members if m.live_selector or m.unlisted)
         for text, line in self._idle_settings(targets, complete=complete):
-            warnings.append(str(Problem(text, None, *self._report.position(line))))
+            warnings.append(report.located(text, line))
         targets = self._checked(targets)
-        rollout = self._checks.with_checks(self._base.rollout, [*targets, *unknown])
-        if self._report.failed:
-            raise self._report.error()
-        return replace(
-            self._base,
+        rollout = self._checks.with_checks(self._rollout, [*targets, *unknown])
+        if report.failed:
+            raise report.error()
+        return Inventory(
+            path=self._resolver.inventory.absolute(),
+            chart=self._builder.releases.only_chart,
+            clusters=tuple(member.cluster for member in self._members if member.cluster),
             targets=tuple(targets),
+            name=spec.name,
+            state_namespace=spec.state_namespace,
             rollout=rollout,
+            schedule=spec.schedule,
+            notify=self.webhooks,
+            helm=self._builder.releases.top_helm,
             secrets=self.secrets,
-            warnings=(*self._report.warnings, *warnings),
+            warnings=(*report.warnings, *warnings),
+            holds=self._holds,
             complete=complete,
         )
 
     def listed_twice(
         self, targets: Sequence[Target], identity_by_cluster: Mapping[str, str]
     ) -> list[Problem]:
-        """Return a problem for each pair of entries that list the same namespace of one cluster."""
-        positions = {m.spec.name: self._report.position(m.spec.line) for m in self._members}
-        return listed_twice(targets, identity_by_cluster, positions)
+        """Return a problem for each pair of entries that list the same namespace of one cluster.
+
+        A cluster without an identity is not compared.
+        """
+        errors = self._listed_twice(targets, identity_by_cluster)
+        return [Problem(e.cause, e.hint, *self._report.position(e.line)) for e in errors]
+
+    def _listed_twice(
+        self, targets: Sequence[Target], identity_by_cluster: Mapping[str, str]
+    ) -> Iterator[ProblemError]:
+        firsts: dict[tuple[str, str, str | None], str] = {}
+        repeated: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        for target in targets:
+            if target.cluster in identity_by_cluster:
+                key = identity_by_cluster[target.cluster], target.namespace, target.key
+                first = firsts.setdefault(key, target.cluster)
+                if first != target.cluster:
+                    repeated[first, target.cluster][target.namespace] = None
+        lines = {member.spec.name: member.spec.line for member in self._members}
+        for (first, second), names in repeated.items():
+            yield ProblemError(
+                f"{first} and {second} are the same cluster, and both list {listed(list(names))}",
+                "List each namespace once, "
+                "or check the context and the server of the two clusters.",
+                lines[second],
+            )
 
     def _idle_settings(
         self, targets: Sequence[Target], *, complete: bool
     ) -> Iterator[tuple[str, int]]:
         """Yield the warnings about ineffective settings that depend on the targets, with lines."""
         spec = self._spec
-        read_all = complete and self._demand.values is not None
+        read_all = complete and self._resolver.demand.values is not None
         if read_all or not ignored_settings.expands_files(spec):
             yield from ignored_settings.unread_vars(spec, self._resolver.expandable_files)
         yield from self._builder.lost_values.warnings()
         if complete:
-            yield from ignored_settings.unmatched(spec, targets, self._builder.applied)
-
-    def _settings(self, path: Path) -> Inventory:
-        spec, resolver = self._spec, self._resolver
-        scope = Scope([spec], {})
-        with resolver.making(self._demand.webhooks):
-            webhooks = tuple(settings.webhooks(spec.notify, resolver, scope))
-        return Inventory(
-            path.absolute(),
-            self._releases.only_chart,
-            tuple(member.cluster for member in self._members if member.cluster),
-            targets=(),
-            name=spec.name,
-            state_namespace=spec.state_namespace,
-            rollout=settings.rollout(spec.rollout, self._report),
-            schedule=spec.schedule,
-            notify=webhooks,
-            helm=self._releases.top_helm,
-            holds=tuple(holds.rules(spec, self._members, resolver)),
-        )
-
-    def _reach_required_waves(self, listed: Sequence[Target]) -> None:
-        """Resolve access to the unselected clusters whose waves a selected wave requires."""
-        if self._report.failed:
-            return
-        waves, demand = self._base.rollout.waves, self._demand
-        for member in roster.required_clusters(self._members, listed, waves, demand):
-            # A cluster with live namespaces is not optional: without them, the required wave would
-            # seem to have fewer targets than it has.
-            effort = demand.clusters if member.live_selector else Effort.TRY
-            member.needed = True
-            roster.find_access(member, self._resolver, effort)
-        clusters = tuple(member.cluster for member in self._members if member.cluster)
-        self._base = replace(self._base, clusters=clusters)
-
-    def _listed_targets(self) -> dict[str, list[Target]]:
-        """Build the targets that need no cluster's answer, and return them by cluster."""
-        # All are counted before any is built, so that too many are refused quickly.
-        slots, count = {}, 0
-        for member in self._members:
-            # If labels come from the live namespaces, even the listed ones cannot be built until
-            # the cluster has been asked.
-            known = [] if member.live_labels else member.namespaces.values()
-            slots[member.spec.name] = self._slots(member, [None, *known], count)
-            count += len(slots[member.spec.name])
-        targets = {}
-        for member in self._members:
-            if member.live_selector or not (member.namespaces or self._spec.is_stack):
-                self._builder.check_without_targets(member.scope, member.possible_labels)
-            targets[member.spec.name] = list(map(self._builder.build, slots[member.spec.name]))
-        return targets
-
-    def _slots(
-        self, member: roster.Member, namespaces: Sequence[NamespaceSpec | None], count: int
-    ) -> list[stack.Slot]:
-        """Return the slots of these namespaces. `count` is how many there are already."""
-        slots = list(islice(stack.slots(self._spec, member.spec, namespaces), MAX_TARGETS + 1))
-        self._report.check_target_count(count + len(slots), member.spec.line)
-        return slots
-
-    def _live_targets(
-        self, member: roster.Member, found: LiveNamespaces, count: int
-    ) -> list[Target]:
-        if not found:
-            raise ProblemError(
-                f"no namespace of {member.spec.name} matches {member.live_selector}",
-                "An empty result is never taken to mean that nothing should run. "
-                "Check the selector, and the labels of the namespaces.",
-            )
-        slots = self._slots(member, roster.live_entries(member, found), count)
-        return list(map(self._builder.build, slots))
+            applied = {layer for scope in self._builder.scopes.values() for layer in scope.layers}
+            yield from ignored_settings.unmatched(spec, targets, applied)
 
     def _checked(self, targets: Sequence[Target]) -> list[Target]:
         """Check the targets against each other, and return them with their `needs`."""
-        identities = {cluster.name: identity(cluster.access) for cluster in self._base.clusters}
-        for problem in self.listed_twice(targets, identities):
-            error = ProblemError(problem.cause, problem.hint, file=problem.file, line=problem.line)
+        identities = {m.spec.name: identity(m.cluster.access) for m in self._members if m.cluster}
+        for error in self._listed_twice(targets, identities):
             self._report.add(error)
         targets = namespace_metadata.joined(self._spec, targets, self._report)
         return stack.linked(self._spec, targets, self._report)
@@ -258,11 +205,11 @@ class Source:
     def _check_completeness(self) -> None:
         spec, report = self._spec, self._report
         if not (spec.gives("chart") or spec.is_stack):
-            report.add(ProblemError("`chart` is missing", "Add `chart: ./charts/web`."), spec.line)
+            report.add(ProblemError("`chart` is missing", "Add `chart: ./charts/web`.", spec.line))
         if not spec.gives("clusters", "include"):
             hint = "Add `clusters: [{name: ..., namespaces: [...]}]`."
-            report.add(ProblemError("`clusters` is missing", hint), spec.line)
+            report.add(ProblemError("`clusters` is missing", hint, spec.line))
         live = any(member.live_selector or member.unlisted for member in self._members)
-        if not (report.failed or live or any(self._listed.values())):
+        if not (report.failed or live or self._listed):
             hint = "List at least one cluster with a namespace."
-            report.add(ProblemError("the inventory has no targets", hint), spec.line)
+            report.add(ProblemError("the inventory has no targets", hint, spec.line))

@@ -116,7 +116,7 @@ def checked(rule: names.NameRule, name: str) -> str:
     try:
         return rule.check(name)
     except ProblemError as error:
-        raise InputError(error.problem) from None
+        raise InputError(Problem(error.cause, error.hint)) from None
 
 
 def _name_of_file(file: Path) -> str:

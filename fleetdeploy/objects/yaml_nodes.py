@@ -4,6 +4,7 @@ PyYAML's own composer overflows the C stack on deep nesting, puts no bound on al
 an anchor that is defined again, which Helm accepts. So only its parser is used.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -67,15 +68,18 @@ class Pairs:
 Node = Scalar | Items | Pairs
 
 
-def compose(text: str | bytes) -> list[Node]:
-    """Parse the documents that are not empty. An alias becomes the very node that it refers to."""
+def compose(text: str | bytes, line_at: Callable[[int], int] = int) -> list[Node]:
+    """Parse the documents that are not empty. An alias becomes the very node that it refers to.
+
+    `line_at` makes a node's `line` from the line's number.
+    """
     if len(text) > _QUICK_TO_PARSE:
         characters = text if isinstance(text, str) else text.decode(errors="replace")
         if has_more_values(characters, MAX_VALUES):
             how = ", with aliases expanded" if "&" in characters else ""
             raise YamlLimitError(f"more than {MAX_VALUES:,} values{how}", 1)
     try:
-        return _Composer(text).documents()
+        return _Composer(text, line_at).documents()
     except yaml.MarkedYAMLError as error:
         raise _located(error) from None
     except yaml.reader.ReaderError as error:
@@ -85,9 +89,9 @@ def compose(text: str | bytes) -> list[Node]:
         raise YamlError("the text is not valid Unicode", None) from None
 
 
-def size_of_text(text: str) -> int:
-    """Return how many values a text counts as, towards MAX_VALUES."""
-    return 1 + len(text) // _CHARACTERS_PER_VALUE
+def size_of_text(length: int) -> int:
+    """Return how many values a text of this length counts as, towards MAX_VALUES."""
+    return 1 + length // _CHARACTERS_PER_VALUE
 
 
 def is_empty(node: Node) -> bool:
@@ -120,7 +124,8 @@ def _located(error: yaml.MarkedYAMLError) -> YamlError:
 class _Composer:
     """Builds nodes from the parser's events, and counts their size and depth."""
 
-    def __init__(self, text: str | bytes) -> None:
+    def __init__(self, text: str | bytes, line_at: Callable[[int], int]) -> None:
+        self._line_at = line_at
         self._next: Any = yaml.CSafeLoader(text).get_event
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._size = 0
@@ -147,9 +152,9 @@ class _Composer:
         return node
 
     def _content(self, event: Any, depth: int) -> Node:
-        line = event.start_mark.line + 1
+        line = self._line_at(event.start_mark.line + 1)
         if type(event) is yaml.ScalarEvent:
-            self._grow(size_of_text(event.value), line)
+            self._grow(size_of_text(len(event.value)), line)
             return Scalar(line, event.value, not (event.style or event.tag), event.tag)
         self._grow(1, line)
         self._reach(depth + 1, line)

@@ -10,7 +10,8 @@ from fleetdeploy.helm.charts.remote import Remote
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.versions import Range, is_exact, is_newer, newest_first
 from fleetdeploy.helm.workdir import Workdir
-from fleetdeploy.inventory.source import LiveNamespaces, Source
+from fleetdeploy.inventory.assemble.roster import LiveNamespaces
+from fleetdeploy.inventory.source import Source
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import ChartSource, Inventory
 from fleetdeploy.system.tasks import for_each

@@ -16,8 +16,9 @@ from fleetdeploy.fleet.fleet import ANY_NAMESPACE, Fleet, all_waves, silent_targ
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.history.authors import login_name
+from fleetdeploy.inventory.assemble.roster import LiveNamespaces
 from fleetdeploy.inventory.selection import clusters_of_shard, could_select, select
-from fleetdeploy.inventory.source import LiveNamespaces, Source
+from fleetdeploy.inventory.source import Source
 from fleetdeploy.inventory.waves import clusters_of, required_by
 from fleetdeploy.kube import cluster_info
 from fleetdeploy.kube.cluster_info import ClusterInfo

@@ -109,7 +109,7 @@ def test_any_text_is_a_template_or_a_mistake_and_can_be_escaped(text):
     try:
         template = expressions.parse(text, 1)
     except ProblemError as error:
-        assert error.problem.hint
+        assert error.hint
     else:
         assert template.lookups or "".join(template.parts) == text.replace("$${{", "${{")
     assert "".join(expressions.parse(text.replace("${{", "$${{"), 1).parts) == text

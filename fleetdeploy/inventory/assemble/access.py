@@ -3,8 +3,7 @@
 import base64
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,68 +15,18 @@ from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import ClusterSpec, KubeconfigSpec
 from fleetdeploy.masking.credentials import named_values
-from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.fleet import (
     Access,
     DirectAccess,
     InClusterAccess,
     KubeconfigAccess,
     PrintedKubeconfig,
-    Target,
 )
-from fleetdeploy.model.text import listed
 from fleetdeploy.objects.conditions import mappings
 
 _CREDENTIAL = re.compile(r"(token|password|secret|key|key-data)$", re.IGNORECASE)
 
 _PEM = "-----BEGIN "
-
-
-def _printed_access(
-    spec: KubeconfigSpec, context: str, resolver: Resolver, scope: Scope, *, named: bool
-) -> KubeconfigAccess:
-    """Run the program that prints a cluster's kubeconfig, and mask the credentials in it.
-
-    If the inventory has not `named` a context and the kubeconfig has only one, that context is
-    used, whatever it is called.
-    """
-    output = resolver.output(spec.command, scope)
-    text = files.yaml_text(output.content, output.name)
-    root = files.parse_document(text, output.name)
-    # Discard the problems here. They are reported when the kubeconfig is used, in messages that do
-    # not quote it.
-    config = value_of(root, Report(output.name), output.name) if root else None
-    if not isinstance(config, dict):
-        hint = "The program must print one, and not write a file."
-        raise ProblemError(f"{output.name} is not a kubeconfig", hint, line=spec.line)
-    resolver.secrets.update(_credentials(config.get("users")))
-    contexts = mappings(config.get("contexts"))
-    if not named and len(contexts) == 1:
-        context = str(contexts[0].get("name") or context)
-    file = Path(file_of(spec.line, resolver.report.file)).absolute()
-    return KubeconfigAccess(context, printed=PrintedKubeconfig(output.name, file, text.encode()))
-
-
-def _credentials(part: object) -> Iterator[str]:
-    """Yield the credentials in a part of a kubeconfig.
-
-    Only these are masked, because masking the whole kubeconfig would hide the clusters' names.
-    """
-    if isinstance(part, dict):
-        # An item of an exec plugin's `env` has the form {name: ..., value: ...}.
-        pairs = [*part.items(), (str(part.get("name")), part.get("value"))]
-        children = list(part.values())
-    elif isinstance(part, list):
-        # In an exec plugin's `args`, a flag such as `--token` names the value.
-        pairs = list(named_values([str(item) for item in part if isinstance(item, str | int)]))
-        children = part
-    else:
-        return
-    for name, value in pairs:
-        if isinstance(value, str | int) and _CREDENTIAL.search(name):
-            yield str(value)
-    for child in children:
-        yield from _credentials(child)
 
 
 def cluster_access(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> Access:
@@ -130,9 +79,8 @@ def _direct(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> DirectAccess
             token = resolver.credential(spec.token, scope).strip()
             resolver.secrets.add(token)
             if not token or not token.isprintable():
-                raise ProblemError(
-                    "`token` is empty, or has several lines", "Check where it comes from."
-                )
+                cause = "`token` is empty, or has several lines"
+                raise ProblemError(cause, "Check where it comes from.")
     if spec.ca_file:
         with catching():
             ca_file = resolver.existing_file(spec.ca_file, scope)
@@ -143,7 +91,7 @@ def _direct(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> DirectAccess
         raise Consequence
     server = resolver.text(spec.server, scope)
     if parse_url(server, "`server`", spec.server.line, ("https", "http")).username is not None:
-        raise ProblemError("`server` holds credentials", "Use `token`.", line=spec.server.line)
+        raise ProblemError("`server` holds credentials", "Use `token`.", spec.server.line)
     return DirectAccess(server, token, ca_file, ca_data)
 
 
@@ -156,28 +104,48 @@ def _certificate(text: str) -> str:
     )
 
 
-def listed_twice(
-    targets: Iterable[Target],
-    identity_by_cluster: Mapping[str, str],
-    positions: Mapping[str, tuple[str, int | None]],
-) -> list[Problem]:
-    """Return a problem for each pair of entries that list the same namespace of one cluster.
+def _printed_access(
+    spec: KubeconfigSpec, context: str, resolver: Resolver, scope: Scope, *, named: bool
+) -> KubeconfigAccess:
+    """Run the program that prints a cluster's kubeconfig, and mask the credentials in it.
 
-    A cluster without an identity is not compared. `positions` gives the file and line of each
-    cluster.
+    If the inventory has not `named` a context and the kubeconfig has only one, that context is
+    used, whatever it is called.
     """
-    first_names: dict[tuple[str, str, str | None], str] = {}
-    repeated: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for target in targets:
-        if (identity := identity_by_cluster.get(target.cluster)) is not None:
-            first = first_names.setdefault((identity, target.namespace, target.key), target.cluster)
-            if first != target.cluster:
-                repeated[first, target.cluster][target.namespace] = None
-    return [
-        Problem(
-            f"{first} and {second} are the same cluster, and both list {listed(list(namespaces))}",
-            "List each namespace once, or check the context and the server of the two clusters.",
-            *positions[second],
-        )
-        for (first, second), namespaces in repeated.items()
-    ]
+    output = resolver.output(spec.command, scope)
+    text = files.yaml_text(output.content, output.name)
+    root = files.parse_document(text, output.name)
+    # Discard the problems here. They are reported when the kubeconfig is used, in messages that do
+    # not quote it.
+    config = value_of(root, Report(output.name), imported=True) if root else None
+    if not isinstance(config, dict):
+        hint = "The program must print one, and not write a file."
+        raise ProblemError(f"{output.name} is not a kubeconfig", hint, spec.line)
+    resolver.secrets.update(_credentials(config.get("users")))
+    contexts = mappings(config.get("contexts"))
+    if not named and len(contexts) == 1:
+        context = str(contexts[0].get("name") or context)
+    file = Path(file_of(spec.line)).absolute()
+    return KubeconfigAccess(context, printed=PrintedKubeconfig(output.name, file, text.encode()))
+
+
+def _credentials(part: object) -> Iterator[str]:
+    """Yield the credentials in a part of a kubeconfig.
+
+    Only these are masked, because masking the whole kubeconfig would hide the clusters' names.
+    """
+    if isinstance(part, dict):
+        # An item of an exec plugin's `env` has the form {name: ..., value: ...}.
+        pairs = [*part.items(), (str(part.get("name")), part.get("value"))]
+        children = list(part.values())
+    elif isinstance(part, list):
+        # In an exec plugin's `args`, a flag such as `--token` names the value.
+        pairs = list(named_values([str(item) for item in part if isinstance(item, str | int)]))
+        children = part
+    else:
+        return
+    for name, value in pairs:
+        if isinstance(value, str | int) and _CREDENTIAL.search(name):
+            yield str(value)
+    for child in children:
+        yield from _credentials(child)

@@ -11,7 +11,6 @@ import yaml
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.errors import ProblemError, closest, quoted
 from fleetdeploy.inventory.parse.expressions import Template
-from fleetdeploy.inventory.parse.names import parse_url
 from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
@@ -34,8 +33,8 @@ def chart_source(spec: ChartSpec, resolver: Resolver, scope: Scope, effort: Effo
     report = resolver.report
 
     def credential(template: Template | None) -> str | None:
-        with report.catching(), resolver.making(effort):
-            return resolver.credential(template, scope) if template else None
+        with report.catching():
+            return resolver.credential(template, scope.with_effort(effort)) if template else None
         return None
 
     def file(template: Template | None) -> Path | None:
@@ -94,7 +93,7 @@ def _remote(address: str, what: str, line: int) -> ChartSource:
     scheme = address.partition("://")[0]
     mistyped = "+" not in scheme and closest(scheme, _SCHEMES)
     for_plugin = re.match(r"(?!file:)[a-z][a-z0-9+.-]*://", address) and not mistyped
-    url = parse_url(address, what, line, (scheme,) if for_plugin else _SCHEMES)
+    url = names.parse_url(address, what, line, (scheme,) if for_plugin else _SCHEMES)
     username, password = credentials.url_login(url)
     # Left in the address, credentials would show in messages and on Helm's command line.
     source = ChartSource(
@@ -104,9 +103,7 @@ def _remote(address: str, what: str, line: int) -> ChartSource:
         password=password,
     )
     if source.kind == "oci" and not url.path.strip("/"):
-        raise ProblemError(
-            "the address names no chart", "Write oci://registry/path/chart.", line=line
-        )
+        raise ProblemError("the address names no chart", "Write oci://registry/path/chart.", line)
     if tagged := _TAGGED.fullmatch(source.location):
         # A tag cannot hold a plus sign, so Helm writes it as an underscore.
         version = names.VERSION.check(tagged["tag"].replace("_", "+"), line)

@@ -5,8 +5,7 @@ from collections import ChainMap
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from fleetdeploy.inventory.assemble.selector_index import SelectorIndex
-from fleetdeploy.inventory.assemble.stack import every_layer, of_releases
-from fleetdeploy.inventory.parse.errors import MOST_SUGGESTIONS, IncludedLine, mention, suggest
+from fleetdeploy.inventory.parse.errors import MOST_SUGGESTIONS, file_of, mention, suggest
 from fleetdeploy.inventory.parse.expressions import Lookup
 from fleetdeploy.inventory.parse.inline_values import InlineValues
 from fleetdeploy.inventory.resolve.scope import lookups, templates
@@ -21,19 +20,19 @@ _Warning = tuple[str, int]
 _ACCESS = ("context", "kubeconfig", "server", "token", "ca_file", "ca_data", "namespaces_from")
 
 
-def warnings(spec: InventorySpec, chart: ChartSource | None, file: str) -> Iterator[_Warning]:
+def warnings(spec: InventorySpec, chart: ChartSource | None) -> Iterator[_Warning]:
     """Yield the warnings about ineffective settings that do not depend on the targets."""
     yield from _chart_version(spec)
-    below_top = _definitions(layer for layer in _layers(spec) if layer is not spec)
+    below_top = _definitions(layer for layer in spec.layers if layer is not spec)
     # `chart.version` is read for each target, like `chartVersion`.
     source = spec.chart.replaced(version=None) if spec.chart else None
     for key, part in (("chart", source), ("helm", spec.helm), ("notify", spec.notify)):
-        yield from _shadowed(f"`{key}` is the same for all targets", part, below_top, file)
+        yield from _shadowed(f"`{key}` is the same for all targets", part, below_top)
     in_overrides, in_namespaces = _definitions(spec.overrides), _definitions(spec.namespaces)
     for cluster in spec.clusters:
         own = _definitions(cluster.namespaces) if cluster.names_namespaces else in_namespaces
         access = [getattr(cluster, key) for key in _ACCESS]
-        yield from _shadowed("a cluster is read once", access, ChainMap(in_overrides, own), file)
+        yield from _shadowed("a cluster is read once", access, ChainMap(in_overrides, own))
     if spec.names_namespaces and all(cluster.names_namespaces for cluster in spec.clusters):
         yield "the top level's namespaces are not used, as each cluster has its own.", spec.line
     if spec.chart and chart and chart.kind in ("folder", "archive"):
@@ -61,7 +60,7 @@ def unmatched(
     for selector, line in written:
         if selector not in matched:
             yield f"no target matches {selector}.", line
-    for layer in every_layer(spec):
+    for layer in spec.places:
         if isinstance(layer, PlaceLayer) and layer in applied:
             for key, part in layer.releases.items():
                 if part not in applied:
@@ -76,7 +75,7 @@ def _chart_version(spec: InventorySpec) -> Iterator[_Warning]:
 
     version = spec.chart.version if spec.chart else None
     unused = [version] if spec.chart_version or all(map(covers, spec.clusters)) else []
-    releases = of_releases(every_layer(spec), spec.releases)
+    releases = spec.release_layers
     unused += [layer.chart.version for layer in releases if layer.chart and layer.chart_version]
     for version in filter(None, unused):
         yield (
@@ -88,13 +87,13 @@ def _chart_version(spec: InventorySpec) -> Iterator[_Warning]:
 
 def expands_files(spec: InventorySpec) -> bool:
     """Tell whether any file has `expand: true`, and so may read vars too."""
-    return any(entry.expand for layer in _layers(spec) for entry in layer.file_entries)
+    return any(entry.expand for layer in spec.layers for entry in layer.file_entries)
 
 
 def unread_vars(spec: InventorySpec, files: list[InlineValues]) -> Iterator[_Warning]:
     """Yield a warning for each var that neither the inventory nor its expanded files read."""
     # An included file may serve other inventories too, which read other vars.
-    own = [layer for layer in _layers(spec) if not isinstance(layer.line, IncludedLine)]
+    own = [layer for layer in spec.layers if file_of(layer.line) == file_of(spec.line)]
     lines = {name: layer.line for layer in reversed(own) for name in layer.vars.values}
     if not lines:
         return
@@ -117,20 +116,11 @@ def _definitions(layers: Iterable[Layer]) -> dict[Lookup, int]:
     return lines
 
 
-def _shadowed(
-    why: str, part: object, definitions: Mapping[Lookup, int], file: str
-) -> Iterator[_Warning]:
+def _shadowed(why: str, part: object, definitions: Mapping[Lookup, int]) -> Iterator[_Warning]:
     """Warn of each var or secret that `part` reads, and that a layer it cannot see defines."""
     for template in templates(part):
         for lookup in template.lookups:
-            whole = (
-                Lookup("vars", lookup.name.partition(".")[0]) if lookup.root == "vars" else lookup
-            )
-            if line := definitions.get(lookup) or definitions.get(whole):
-                there = mention(line, template.line, file)
+            first = lookup.name.partition(".")[0] if lookup.root == "vars" else lookup.name
+            if line := definitions.get(lookup) or definitions.get(Lookup(lookup.root, first)):
+                there = mention(line, template.line)
                 yield f"{why}, so `{lookup}` of {there} is not used here.", template.line
-
-
-def _layers(spec: InventorySpec) -> list[Layer]:
-    general = every_layer(spec)
-    return [*general, *of_releases(general, spec.releases)]

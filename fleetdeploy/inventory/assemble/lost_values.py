@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fleetdeploy.inventory.assemble.stack import with_releases
+from fleetdeploy.inventory.assemble.stack import Place, with_releases
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.layer_spec import Layer, ValuesFileSpec
 from fleetdeploy.inventory.schema.spec import InventorySpec
@@ -40,10 +40,10 @@ class LostValues:
     """Collects the overridden keys of all targets, so that each entry is warned of only once."""
 
     def __init__(self, spec: InventorySpec) -> None:
-        shared: list[Layer] = [spec, *(layer for layer in spec.overrides if not layer.selector)]
+        shared: list[Place] = [spec, *(layer for layer in spec.overrides if not layer.selector)]
         if len(spec.clusters) == 1:
             shared += spec.clusters
-        self._shared = set(with_releases(shared, spec.releases))
+        self._shared = set(with_releases(shared))
         self._rivals: list[tuple[GivenValues, ValuesLayer]] = []
         """Each tenant's own file, with later values that may override it."""
 

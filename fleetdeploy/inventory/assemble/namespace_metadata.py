@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.errors import ProblemError, Report
+from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import InventorySpec
@@ -19,14 +20,16 @@ def of_layers(scope: Scope, resolver: Resolver) -> NamespaceMetadata:
     specs = [layer.namespace_metadata for layer in scope.layers if layer.namespace_metadata]
     if not specs:
         return _NONE
-    labels, annotations = {}, {}
-    for key, template in {k: v for spec in specs for k, v in spec.labels.items()}.items():
-        with resolver.report.catching(template.line, scope.subject, template):
-            labels[key] = names.METADATA_LABEL.check(resolver.public(template, scope))
-    for key, template in {k: v for spec in specs for k, v in spec.annotations.items()}.items():
-        with resolver.report.catching(template.line, scope.subject, template):
-            annotations[key] = resolver.public(template, scope)
-    return NamespaceMetadata(labels, annotations)
+
+    def merged(given: list[dict[str, Template]], rule: names.NameRule | None) -> dict[str, str]:
+        templates = {key: template for entries in given for key, template in entries.items()}
+        texts = {key: resolver.setting(templates[key], scope, rule) for key in templates}
+        return {key: text for key, text in texts.items() if text is not None}
+
+    return NamespaceMetadata(
+        labels=merged([spec.labels for spec in specs], names.METADATA_LABEL),
+        annotations=merged([spec.annotations for spec in specs], None),
+    )
 
 
 def joined(top: InventorySpec, targets: Sequence[Target], report: Report) -> list[Target]:

@@ -1,18 +1,18 @@
-"""Works out a target's chart, Helm options and shared objects from its layers."""
+"""Works out a target's chart and Helm options from its layers."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
 from fleetdeploy.inventory.assemble.chart_source import chart_source
 from fleetdeploy.inventory.parse.expressions import Template
-from fleetdeploy.inventory.resolve.demand import Demand, Effort
+from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope, lookups
-from fleetdeploy.inventory.schema.release_spec import HelmSpec, ReleaseLayer
+from fleetdeploy.inventory.schema.release_spec import HelmSpec
 from fleetdeploy.inventory.schema.sections import Section
 from fleetdeploy.inventory.schema.spec import InventorySpec
-from fleetdeploy.model.fleet import ChartSource, HelmOptions, ObjectPattern
+from fleetdeploy.model.fleet import ChartSource, HelmOptions
 
 _NO_CHART = ChartSource("folder", "")
 
@@ -23,36 +23,29 @@ class ReleaseSettings:
     Problems go to the report.
     """
 
-    def __init__(self, spec: InventorySpec, resolver: Resolver, demand: Demand) -> None:
+    def __init__(self, spec: InventorySpec, resolver: Resolver) -> None:
         self._spec = spec
-        self._top = Scope([spec], {})
+        self._top = top = Scope([spec], {})
         self._resolver = resolver
-        self._demand = demand
-
-    @cached_property
-    def only_chart(self) -> ChartSource | None:
-        """The top level's `chart`, which is read once for all targets."""
-        spec, demand = self._spec, self._demand
         # A command that renders nothing fetches the chart only for its name, which is the default
         # for `name` and `release`. If both are given, no login is needed.
-        named = demand.values is None and spec.name and spec.release
-        login = Effort.WITHHOLD if named else demand.chart
-        return chart_source(spec.chart, self._resolver, self._top, login) if spec.chart else None
-
-    @cached_property
-    def top_helm(self) -> HelmOptions:
+        named = resolver.demand.values is None and spec.name and spec.release
+        login = Effort.WITHHOLD if named else resolver.demand.chart
+        self.only_chart = chart_source(spec.chart, resolver, top, login) if spec.chart else None
+        """The top level's `chart`, which is read once for all targets."""
+        self.top_helm = _helm_options([spec.helm], resolver, top)
         """The top level's `helm`, which is read once for all targets that add nothing to it."""
-        return _helm_options([self._spec.helm], self._resolver, self._top)
 
     def chart(self, scope: Scope, *, selected: bool) -> tuple[ChartSource, list[Template | None]]:
         """Return a target's chart, and the overrides of its version, of which the last wins."""
-        for layer in reversed(_of_release(scope)):
+        demand = self._resolver.demand
+        for layer in reversed(scope.release_layers):
             if layer.chart:
-                needed = selected and self._demand.values is not None
-                login = self._demand.chart if needed else Effort.WITHHOLD
-                read = partial(chart_source, layer.chart, self._resolver, scope, login)
-                with self._resolver.making(None if needed else Effort.WITHHOLD):
-                    source = self._resolver.once((needed, self._key(layer.chart, scope)), read)
+                needed = selected and demand.values is not None
+                login = demand.chart if needed else Effort.WITHHOLD
+                own = scope if needed else scope.with_effort(Effort.WITHHOLD)
+                read = partial(chart_source, layer.chart, self._resolver, own, login)
+                source = self._resolver.once((needed, self._key(layer.chart, scope)), read)
                 # An earlier `chartVersion` was meant for the chart that this one replaces.
                 from_here = scope.layers[scope.layers.index(layer) :]
                 return source, [later.chart_version for later in from_here]
@@ -61,24 +54,12 @@ class ReleaseSettings:
 
     def helm(self, scope: Scope) -> HelmOptions:
         """Return the top level's Helm options, as the release's layers change them."""
-        own = [layer.helm for layer in _of_release(scope) if layer.helm]
+        own = [layer.helm for layer in scope.release_layers if layer.helm]
         if not own:
             return self.top_helm
         specs = [self._spec.helm, *own]
         read = partial(_helm_options, specs, self._resolver, scope)
         return self._resolver.once(("helm", *(self._key(spec, scope) for spec in specs)), read)
-
-    def shared(self, scope: Scope) -> tuple[ObjectPattern, ...]:
-        """Return the top level's shared objects, and those that the release adds."""
-        shared = self._spec.shared
-        for layer in _of_release(scope):
-            shared += layer.shared
-        return shared
-
-    def hooks(self, scope: Scope) -> Literal["immediate", "after-ready"]:
-        """Return when the release's post hooks run."""
-        general = self._spec.rollout.hooks
-        return next((layer.hooks for layer in reversed(_of_release(scope)) if layer.hooks), general)
 
     def _own_version(self, scope: Scope) -> Template | None:
         """Return the top level's `chart.version` if a later layer has changed one of its vars."""
@@ -96,10 +77,6 @@ class ReleaseSettings:
         # key.
         values = (str(v) if isinstance(v, str | int) else type(v) for v in map(scope.find, used))
         return section, own, *values
-
-
-def _of_release(scope: Scope) -> list[ReleaseLayer]:
-    return [layer for layer in scope.layers if isinstance(layer, ReleaseLayer)]
 
 
 def _helm_options(specs: Sequence[HelmSpec], resolver: Resolver, scope: Scope) -> HelmOptions:

@@ -1,25 +1,24 @@
 """Lists an inventory's clusters, and the namespaces in each, before any layer is applied."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
 from fleetdeploy.inventory import waves
 from fleetdeploy.inventory.assemble import namespace_files, stack
 from fleetdeploy.inventory.assemble.access import cluster_access
-from fleetdeploy.inventory.parse.errors import ProblemError, Report, file_of, mention
+from fleetdeploy.inventory.parse.errors import MAX_TARGETS, ProblemError, Report, file_of, mention
 from fleetdeploy.inventory.resolve.demand import Demand, Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
-from fleetdeploy.inventory.schema.spec import (
-    ClusterSpec,
-    InventorySpec,
-    NamespaceOwner,
-    NamespaceSpec,
-)
+from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec, NamespaceSpec
 from fleetdeploy.inventory.selection import could_match, is_known
 from fleetdeploy.model.fleet import ANY_VALUE, Cluster, Target
 from fleetdeploy.model.rollout import Wave
 from fleetdeploy.objects import selectors
+
+LiveNamespaces = Mapping[str, Mapping[str, str]]
+"""The labels of each namespace that a cluster has listed, by its name."""
 
 
 @dataclass(slots=True)
@@ -31,6 +30,8 @@ class Member:
     cluster: Cluster | None = None
     """None if its access settings have a problem, or need a secret that was not fetched."""
     namespaces: dict[str, NamespaceSpec] = field(default_factory=dict)
+    slots: list[stack.Slot] = field(default_factory=list)
+    """The slots that are known without asking the cluster."""
     live_selector: str | None = None
     live_labels: tuple[str, ...] = ()
     """The keys of the labels to take from its live namespaces."""
@@ -38,6 +39,11 @@ class Member:
     """Whether the program that lists its namespaces was skipped."""
     needed: bool = True
     """Whether the command may have to reach it."""
+
+    @property
+    def is_asked(self) -> bool:
+        """Whether the command asks it for its live namespaces."""
+        return bool(self.live_selector) and self.needed
 
     @property
     def open_labels(self) -> tuple[str, ...]:
@@ -51,60 +57,50 @@ class Member:
         return {**self.scope.labels, **dict.fromkeys(self.open_labels, ANY_VALUE)}
 
 
-def members(spec: InventorySpec, resolver: Resolver, demand: Demand) -> list[Member]:
+def members(top: InventorySpec, resolver: Resolver) -> list[Member]:
     """Return the clusters. Problems go to the report."""
+    report = resolver.report
     found: dict[str, Member] = {}
+    # Namespaces and then slots are counted first, so that too many are refused quickly.
     count = 0
-    for cluster in spec.clusters:
+    for cluster in top.clusters:
         if cluster.name in found:
-            first = mention(found[cluster.name].spec.line, cluster.line, resolver.report.file)
+            first = mention(found[cluster.name].spec.line, cluster.line)
+            cause = f"the cluster `{cluster.name}` is listed twice"
             hint = f"It is also on {first}. Join the two entries."
-            error = ProblemError(f"the cluster `{cluster.name}` is listed twice", hint)
-            resolver.report.add(error, cluster.line)
-            continue
-        found[cluster.name] = member = _member(cluster, spec, resolver, demand)
-        member.needed = _is_needed(member, spec, demand)
-        effort = demand.clusters if member.needed else Effort.WITHHOLD
-        find_access(member, resolver, effort)
-        count += len(member.namespaces)
-        resolver.report.check_target_count(count, cluster.line)
+            report.add(ProblemError(cause, hint, cluster.line))
+        else:
+            found[cluster.name] = member = _member(cluster, top, resolver)
+            count += len(member.namespaces)
+            report.check_target_count(count, cluster.line)
+    count = 0
+    for member in found.values():
+        # If labels come from the live namespaces, even the listed ones must wait for the cluster.
+        known = () if member.live_labels else member.namespaces.values()
+        tenants = stack.tenant_slots(top, member.spec, known)
+        slots = chain(stack.cluster_slots(top, member.spec), tenants)
+        member.slots = _within_limit(slots, count, member, report)
+        count += len(member.slots)
+    for member in found.values():
+        member.needed = _is_needed(member, top, resolver.demand)
+        effort = resolver.demand.clusters if member.needed else Effort.WITHHOLD
+        _find_access(member, resolver, effort)
     return list(found.values())
 
 
-def find_access(member: Member, resolver: Resolver, effort: Effort) -> None:
-    """Work out how to reach a cluster, and set the member's `cluster` if that succeeds."""
-    spec = member.spec
-    with resolver.report.catching(spec.line, spec.name), resolver.making(effort):
-        access = cluster_access(spec, resolver, member.scope)
-        member.cluster = Cluster(spec.name, access, spec.windows, spec.labels, member.open_labels)
-
-
-def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver, demand: Demand) -> Member:
-    report = resolver.report
-    member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
-    owner: NamespaceOwner = spec if spec.names_namespaces else top
-    needs_none = top.is_stack and all(release.per == "cluster" for release in top.releases.values())
-    if not (owner.names_namespaces or needs_none):
-        hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."
-        report.add(ProblemError(f"the cluster `{spec.name}` has no namespaces", hint), spec.line)
-    listed = [(file_of(entry.line, report.file), entry) for entry in owner.namespaces]
-    if source := owner.namespaces_from:
-        member.live_selector = source.selector
-        member.live_labels = source.labels if source.selector else ()
-        member.unlisted = bool(source.command) and not demand.listed
-        if not (source.selector or member.unlisted):
-            with report.catching(source.line, spec.name):
-                name, entries = namespace_files.read(source, resolver, member.scope)
-                listed += ((name, entry) for entry in entries)
-    member.namespaces = {namespace.name: namespace for namespace in _unique(listed, report)}
-    return member
-
-
-def live_entries(member: Member, found: Mapping[str, Mapping[str, str]]) -> list[NamespaceSpec]:
-    """Return an entry for each namespace that could not be built until the cluster was asked.
+def live_slots(
+    member: Member, found: LiveNamespaces, top: InventorySpec, count: int, report: Report
+) -> list[stack.Slot]:
+    """Return the slots that had to wait for a cluster's answer. There are `count` others already.
 
     A namespace that is also listed keeps its entry, whose own labels win over the live ones.
     """
+    if not found:
+        raise ProblemError(
+            f"no namespace of {member.spec.name} matches {member.live_selector}",
+            "An empty result is never taken to mean that nothing should run. "
+            "Check the selector, and the labels of the namespaces.",
+        )
     blank = NamespaceSpec(line=0)
     names = list(member.namespaces) if member.live_labels else []
     names += sorted(found.keys() - member.namespaces.keys())
@@ -113,7 +109,50 @@ def live_entries(member: Member, found: Mapping[str, Mapping[str, str]]) -> list
         entry, live = member.namespaces.get(name, blank), found.get(name, {})
         labels = {key: live[key] for key in member.live_labels if key in live}
         entries.append(entry.replaced(name=name, labels=labels | entry.labels))
-    return entries
+    return _within_limit(stack.tenant_slots(top, member.spec, entries), count, member, report)
+
+
+def _within_limit(
+    slots: Iterable[stack.Slot], count: int, member: Member, report: Report
+) -> list[stack.Slot]:
+    found = list(islice(slots, MAX_TARGETS + 1))
+    report.check_target_count(count + len(found), member.spec.line)
+    return found
+
+
+def _find_access(member: Member, resolver: Resolver, effort: Effort) -> None:
+    """Work out how to reach a cluster, and set the member's `cluster` if that succeeds."""
+    spec = member.spec
+    with resolver.report.catching(spec.line, spec.name):
+        access = cluster_access(spec, resolver, member.scope.with_effort(effort))
+        member.cluster = Cluster(spec.name, access, spec.windows, spec.labels, member.open_labels)
+
+
+def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member:
+    report = resolver.report
+    member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
+    owner = spec if spec.names_namespaces else top
+    needs_none = top.is_stack and all(release.per == "cluster" for release in top.releases.values())
+    if not (owner.names_namespaces or needs_none):
+        hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."
+        report.add(ProblemError(f"the cluster `{spec.name}` has no namespaces", hint, spec.line))
+    entries = list(owner.namespaces)
+    if source := owner.namespaces_from:
+        member.live_selector = source.selector
+        member.live_labels = source.labels if source.selector else ()
+        member.unlisted = bool(source.command) and not resolver.demand.listed
+        if not (source.selector or member.unlisted):
+            with report.catching(source.line, spec.name):
+                entries += namespace_files.read(source, resolver, member.scope)
+    for entry in entries:
+        if first := member.namespaces.get(entry.name):
+            where = f"{file_of(first.line)}:{first.line}"
+            cause = f"the namespace `{entry.name}` is listed twice"
+            hint = f"It is also at {where}. A cluster lists each namespace once."
+            report.add(ProblemError(cause, hint, entry.line))
+        else:
+            member.namespaces[entry.name] = entry
+    return member
 
 
 def _is_needed(member: Member, top: InventorySpec, demand: Demand) -> bool:
@@ -125,29 +164,17 @@ def _is_needed(member: Member, top: InventorySpec, demand: Demand) -> bool:
     sized = any(wave.size for wave in top.rollout.waves)
     if member.live_selector and (sized or demand.could_take(member.possible_labels)):
         return True
-    slots = stack.slots(top, member.spec, [None, *member.namespaces.values()])
-    return any(demand.takes(slot.target) for slot in slots)
+    return any(demand.takes(slot.target) for slot in member.slots)
 
 
-def _unique(listed: Sequence[tuple[str, NamespaceSpec]], report: Report) -> Iterator[NamespaceSpec]:
-    positions: dict[str, tuple[str, int]] = {}
-    for file, namespace in listed:
-        if first := positions.get(namespace.name):
-            hint = f"It is also at {first[0]}:{first[1]}. A cluster lists each namespace once."
-            cause = f"the namespace `{namespace.name}` is listed twice"
-            report.add(ProblemError(cause, hint, file=file, line=namespace.line))
-        else:
-            positions[namespace.name] = file, namespace.line
-            yield namespace
-
-
-def required_clusters(
-    members: Sequence[Member], listed: Sequence[Target], written: Sequence[Wave], demand: Demand
-) -> Iterator[Member]:
-    """Yield the unselected clusters that may have targets in a wave that the selection requires.
+def reach_required_waves(
+    members: Sequence[Member], listed: Sequence[Target], written: Sequence[Wave], resolver: Resolver
+) -> None:
+    """Find access to the unselected clusters of the waves that the selection may require.
 
     `listed` has the targets that are known before any cluster has been asked.
     """
+    demand = resolver.demand
     left_out = [member for member in members if not member.needed]
     if not (demand.required_waves and left_out and any(wave.requires for wave in written)):
         return
@@ -155,23 +182,24 @@ def required_clusters(
     names = waves.required_by(assigned, {t.id for t in listed if demand.takes(t)})
     # Live namespaces are not known yet. They can fall into any wave, and can change which targets a
     # wave with a `size` takes.
-    live = [member for member in members if member.live_selector and member.needed]
+    live = [member for member in members if member.is_asked]
     shifting = bool(live) and any(wave.size for wave in written)
     for member in live:
         names |= set(_may_require(member, written))
     if shifting:
         names = {wave.requires for wave in written if wave.requires}
     chosen = [wave.selector for wave in written if wave.name in names]
-
-    def may_be_in(target: Target) -> bool:
-        return any(selectors.matches(text, target.labels) for text in chosen)
-
     clusters = waves.clusters_of(names, assigned, listed)
-    clusters.update(target.cluster for target in listed if shifting and may_be_in(target))
+    if shifting:
+        for selector in chosen:
+            clusters.update(t.cluster for t in listed if selectors.matches(selector, t.labels))
     for member in left_out:
         fits = any(could_match(member.possible_labels, selector) for selector in chosen)
         if (member.live_selector and fits) or member.spec.name in clusters:
-            yield member
+            member.needed = True
+            # A cluster with live namespaces is not optional: without them, the required wave would
+            # seem to have fewer targets than it has.
+            _find_access(member, resolver, demand.clusters if member.live_selector else Effort.TRY)
 
 
 def _may_require(member: Member, written: Sequence[Wave]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import Generic, TypeVar
 
+from fleetdeploy.inventory.schema.spec import OverrideSpec
 from fleetdeploy.objects import selectors
 
 T = TypeVar("T")
@@ -42,8 +43,12 @@ class SelectorIndex(Generic[T]):
         return [entry for terms, entry in candidates if all(t.matches(labels) for t in terms)]
 
 
-def cluster_part(selector: str | None) -> str | None:
-    """Return the term of a selector that names its clusters, or None if it names none."""
+def by_cluster(overrides: Iterable[OverrideSpec]) -> SelectorIndex[OverrideSpec]:
+    """Index overrides by the clusters that their selectors name, and by nothing else."""
+    return SelectorIndex((_cluster_term(layer.selector), layer) for layer in overrides)
+
+
+def _cluster_term(selector: str | None) -> str | None:
     for term in selectors.terms(selector):
         if term.key == "cluster" and term.operator == "in" and any(term.values):
             return f"cluster in ({','.join(term.values)})"

@@ -6,7 +6,7 @@ from fleetdeploy.inventory.parse.errors import ProblemError, Report, suggest
 from fleetdeploy.inventory.parse.names import parse_url
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
-from fleetdeploy.inventory.schema.spec import RolloutSpec, WaveSpec, WebhookSpec
+from fleetdeploy.inventory.schema.spec import InventorySpec, RolloutSpec, WaveSpec
 from fleetdeploy.model.fleet import Webhook
 from fleetdeploy.model.rollout import Rollout, Wave
 
@@ -25,9 +25,10 @@ def rollout(spec: RolloutSpec, report: Report) -> Rollout:
     )
 
 
-def webhooks(specs: Sequence[WebhookSpec], resolver: Resolver, scope: Scope) -> Iterator[Webhook]:
+def webhooks(top: InventorySpec, resolver: Resolver) -> Iterator[Webhook]:
     """Yield the webhooks, and mask their addresses."""
-    for spec in specs:
+    scope = Scope([top], {}, effort=resolver.demand.webhooks)
+    for spec in top.notify:
         with resolver.report.catching():
             url = resolver.credential(spec.url, scope).strip()
             parse_url(url, "the webhook's `url`", spec.url.line, ("https", "http"))

@@ -18,7 +18,7 @@ from fleetdeploy.inventory.parse import expressions
 from fleetdeploy.inventory.parse.errors import ProblemError
 from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.parse.names import parse_url
-from fleetdeploy.inventory.resolve.demand import Demand, Effort
+from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.early_secrets import fetch_ahead
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope, lookups, secret_names, templates
@@ -78,12 +78,12 @@ def _endpoint(spec: EndpointSpec, resolver: Resolver, scope: Scope) -> Endpoint:
         headers[name] = value = resolver.credential(template, scope).strip()
         if not value.isprintable():
             cause = f"the header `{name}` holds a line break or a control character"
-            raise ProblemError(cause, "A header is one line.", line=template.line, topic=name)
+            raise ProblemError(cause, "A header is one line.", template.line, topic=name)
         if name in spec.credential_headers:
             resolver.secrets.add(value.rpartition(" ")[2])
     if password is not None and "authorization" in map(str.lower, headers):
         cause = "the `url` has a password, and there is an `Authorization` header too"
-        raise ProblemError(cause, "Keep one of them.", line=spec.url.line)
+        raise ProblemError(cause, "Keep one of them.", spec.url.line)
     return Endpoint(url, tuple(headers.items()), ca_file)
 
 
@@ -91,12 +91,12 @@ class CheckBuilder:
     """Builds the checks of the waves."""
 
     def __init__(
-        self, spec: InventorySpec, resolver: Resolver, demand: Demand, scopes: Mapping[str, Scope]
+        self, spec: InventorySpec, resolver: Resolver, scopes: Mapping[str, Scope]
     ) -> None:
         """`scopes` holds each target's scope, by target id."""
         self._waves = [wave for wave in spec.rollout.waves if wave.checks]
         self._resolver = resolver
-        self._demand = demand
+        self._demand = resolver.demand
         self._scopes = scopes
 
     def prepare(
@@ -106,17 +106,14 @@ class CheckBuilder:
 
         This is done early because a secret's command may need the terminal.
         """
-        live = [member for member in members if member.live_selector and member.needed]
+        live = [member for member in members if member.is_asked]
         if not live:
             self.with_checks(rollout, listed)
         for member in live:
-            scope, labels = member.scope, member.possible_labels
-            if not self._demand.could_take(labels):
-                continue
-            possible = [w.checks for w in self._waves if could_match(labels, w.selector)]
-            if self._demand.checks:
-                with self._resolver.making(self._demand.checks):
-                    fetch_ahead(secret_names(possible), self._resolver, scope)
+            labels = member.possible_labels
+            if self._demand.checks and self._demand.could_take(labels):
+                possible = [w.checks for w in self._waves if could_match(labels, w.selector)]
+                fetch_ahead(possible, self._resolver, member.scope.with_effort(self._demand.checks))
 
     def with_checks(self, rollout: Rollout, targets: Sequence[Target]) -> Rollout:
         """Return the rollout with each wave's checks for these targets."""
@@ -165,10 +162,8 @@ class CheckBuilder:
             folder = self._resolver.folder_of_command(spec.command)
             plan = replace(plan, script=_scripts_digest(words, folder, self._resolver))
         effort = self._demand.checks if any(map(self._demand.takes, group)) else Effort.WITHHOLD
-        with (
-            self._resolver.report.catching(spec.line, scope.subject),
-            self._resolver.making(effort),
-        ):
+        scope = scope.with_effort(effort or Effort.WITHHOLD)
+        with self._resolver.report.catching(spec.line, scope.subject):
             return Check(plan, spec.timeout, _request(spec, self._resolver, scope))
         return Check(plan, spec.timeout, None)
 
@@ -205,7 +200,7 @@ class CheckBuilder:
     def _shown(self, template: Template, scope: Scope) -> str:
         """Return a template's text with its secrets and variables left as expressions."""
         parts = (
-            part if isinstance(part, str) or not part.is_private else f"${{{{ {part} }}}}"
+            part if isinstance(part, str) or not part.is_private else part.written
             for part in template.parts
         )
         return self._resolver.text(Template(tuple(parts), template.line), scope)

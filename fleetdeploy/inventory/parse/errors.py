@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
 from typing import NoReturn, Self
@@ -24,8 +25,8 @@ MAX_EXPANDED_BYTES = 256 * 2**20
 _INVISIBLE = re.compile(r"[\xa0\xad\u200b-\u200f\u202a-\u202f\u2060\ufeff]")
 
 
-class IncludedLine(int):
-    """A line number that knows its file, for a file other than the inventory.
+class FileLine(int):
+    """A line number that knows its file. Line 0 stands for the whole file.
 
     It can be passed as any line number, so a problem is reported in the right file, and a relative
     path starts from that file's folder.
@@ -42,14 +43,14 @@ class IncludedLine(int):
         return line
 
 
-def file_of(line: int | None, inventory: str) -> str:
-    """Return the name of the file that a line is in."""
-    return line.file if isinstance(line, IncludedLine) else inventory
+def file_of(line: int | None) -> str:
+    """Return the name of the file that a line is in, or "" if the line is in none."""
+    return line.file if isinstance(line, FileLine) else ""
 
 
 def folder_of(line: int) -> str:
     """Return the folder of the file that a line is in, relative to the inventory's."""
-    return line.folder if isinstance(line, IncludedLine) else ""
+    return line.folder if isinstance(line, FileLine) else ""
 
 
 def from_inventory(name: str, line: int) -> str:
@@ -57,31 +58,22 @@ def from_inventory(name: str, line: int) -> str:
     return name if name.startswith("~") else posixpath.join(folder_of(line), name)
 
 
-def mention(line: int, seen_from: int, inventory: str) -> str:
+def mention(line: int, seen_from: int) -> str:
     """Return "line 3", or "line 3 of FILE" if `seen_from` is a line of another file."""
-    file = file_of(line, inventory)
-    return f"line {line}" if file == file_of(seen_from, inventory) else f"line {line} of {file}"
+    file = file_of(line)
+    return f"line {line}" if file == file_of(seen_from) else f"line {line} of {file}"
 
 
 class ProblemError(Exception):
-    """A problem on its way to the report, which fills in the file and line if they are missing.
+    """A problem on its way to the report, which fills in the line if it is missing.
 
     A problem that can hit many targets has a `topic`. Problems with the same line and topic are
     reported once, with the targets' names, even if their wording differs.
     """
 
-    def __init__(
-        self,
-        cause: str,
-        hint: str | None = None,
-        *,
-        file: str | None = None,
-        line: int | None = None,
-        topic: str | None = None,
-    ) -> None:
+    def __init__(self, cause: str, hint: str, line: int | None = None, *, topic: str = "") -> None:
         super().__init__(cause)
-        self.problem = Problem(cause, hint, file, line)
-        self.topic = topic
+        self.cause, self.hint, self.line, self.topic = cause, hint, line, topic
 
 
 class Consequence(Exception):
@@ -98,14 +90,10 @@ class Report:
         self.secrets: set[str] = set()
         """The texts to mask, as far as they have been resolved."""
         self.listed_namespaces = 0
+        self.warnings: dict[str, None] = {}
+        """The warnings so far, in order, each with its file and line."""
         self._expanded_bytes = 0
         self._problems: dict[object, tuple[Problem, dict[str, None]]] = {}
-        self._warnings: dict[str, None] = {}
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        """The warnings so far, each with its file and line."""
-        return tuple(self._warnings)
 
     @property
     def failed(self) -> bool:
@@ -119,7 +107,7 @@ class Report:
 
     def position(self, line: int | None) -> tuple[str, int | None]:
         """Return the file and the plain number of a line."""
-        return file_of(line, self.file), line and int(line)
+        return file_of(line) or self.file, int(line) if line else None
 
     def mentions(self, file: str) -> bool:
         """Tell whether a problem was found in this file."""
@@ -136,48 +124,56 @@ class Report:
 
         `subject` is the target that it hit. `entry` tells apart the entries of one line.
         """
-        problem = error.problem
-        if problem.file is None:
-            problem = Problem(problem.cause, problem.hint, *self.position(problem.line or line))
-        about = (error.topic, entry) if error.topic else problem.cause
-        key = problem.file, problem.line, about
+        position = self.position(line if error.line is None else error.line)
+        key = position, (error.topic, entry) if error.topic else error.cause
+        problem = Problem(error.cause, error.hint, *position)
         _, subjects = self._problems.setdefault(key, (problem, {}))
         if subject and error.topic:
             subjects[subject] = None
 
-    def refuse(self, error: ProblemError, line: int, subject: str | None = None) -> NoReturn:
+    @contextmanager
+    def catching(
+        self, line: int | None = None, subject: str | None = None, entry: object = None
+    ) -> Iterator[None]:
+        """Record a ProblemError of the block, as `add` does, and suppress it or a Consequence."""
+        try:
+            yield
+        except ProblemError as error:
+            self.add(error, line, subject, entry)
+        except Consequence:
+            pass
+
+    def refuse(self, error: ProblemError, subject: str | None = None) -> NoReturn:
         """Record that a limit was passed, and raise InputError without looking any further."""
-        self.add(error, line, subject)
+        self.add(error, subject=subject)
         raise self.error()
 
-    def check_target_count(self, count: int, line: int, file: str | None = None) -> None:
+    def check_target_count(self, count: int, line: int) -> None:
         """Raise InputError if `count` is over the limit on targets."""
         if count > MAX_TARGETS:
             cause = f"there are more than {MAX_TARGETS:,} targets"
-            hint = "Split the fleet into several inventories."
-            self.refuse(ProblemError(cause, hint, file=file, line=line), line)
+            self.refuse(ProblemError(cause, "Split the fleet into several inventories.", line))
+
+    def check_expanded(self, total: int, line: int) -> None:
+        """Raise InputError if `total` is over the limit on what aliases and expressions yield."""
+        if total > MAX_EXPANDED_BYTES:
+            limit = f"{MAX_EXPANDED_BYTES >> 20} MiB"
+            cause = f"aliases and expressions yield more than {limit} for all targets"
+            hint = "Keep large values apart from those that differ, or split the inventory."
+            self.refuse(ProblemError(cause, hint, line))
 
     def count_expanded(self, size: int, line: int) -> None:
         """Add to the bytes that aliases and expressions yield, and refuse too many."""
         self._expanded_bytes += size
-        if self._expanded_bytes > MAX_EXPANDED_BYTES:
-            limit = f"{MAX_EXPANDED_BYTES >> 20} MiB"
-            cause = f"aliases and expressions yield more than {limit} for all targets"
-            hint = "Keep large values apart from those that differ, or split the inventory."
-            self.refuse(ProblemError(cause, hint), line)
+        self.check_expanded(self._expanded_bytes, line)
 
-    def warn(self, text: str, line: int | None, file: str | None = None) -> None:
+    def located(self, text: str, line: int | None) -> str:
+        """Return a warning with its file and line in front."""
+        return str(Problem(text, None, *self.position(line)))
+
+    def warn(self, text: str, line: int | None) -> None:
         """Record a warning, unless it is there already."""
-        self._warnings[str(Problem(text, None, file or file_of(line, self.file), line))] = None
-
-    def catching(
-        self, line: int | None = None, subject: str | None = None, entry: object = None
-    ) -> "_Catching":
-        """Return a context manager that records a ProblemError and suppresses it.
-
-        It suppresses a Consequence too. The arguments are those of `add`.
-        """
-        return _Catching(self, line, subject, entry)
+        self.warnings[self.located(text, line)] = None
 
     def error(self) -> InputError:
         """Return one error with the problems in the order of their lines, and secrets masked."""
@@ -194,24 +190,6 @@ class Report:
         return InputError(
             *(replace(p, cause=mask(p.cause), hint=p.hint and mask(p.hint)) for p in problems)
         )
-
-
-@dataclass(slots=True)
-class _Catching:
-    """Implements `Report.catching`. With `@contextmanager`, every expression would be slower."""
-
-    report: Report
-    line: int | None
-    subject: str | None
-    entry: object
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        if isinstance(error, ProblemError):
-            self.report.add(error, self.line, self.subject, self.entry)
-        return isinstance(error, ProblemError | Consequence)
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:

@@ -86,17 +86,17 @@ def restore_braces(text: str) -> str:
 
 def _lookup(token: re.Match[str], line: int) -> Lookup:
     if not token["closed"]:
-        raise ProblemError("an expression has no closing `}}`", _FORMS, line=line)
+        raise ProblemError("an expression has no closing `}}`", _FORMS, line)
     body = token["body"].strip()
     found = _BODY.fullmatch(body)
     if not found:
-        raise ProblemError(f"{quoted(body)} is not a look-up", _FORMS, line=line)
+        raise ProblemError(f"{quoted(body)} is not a look-up", _FORMS, line)
     root, name = found["root"], found["name"]
     if root in (_NAMED if name else _BARE):
         return Lookup(root, name or "")
     forms = [*_BARE, *(f"{known}.{name or root}" for known in _NAMED if known != root)]
     hint = _FORMS if root in _NAMED else suggest(body, forms, _FORMS)
-    raise ProblemError(f"unknown expression {quoted(body)}", hint, line=line)
+    raise ProblemError(f"unknown expression {quoted(body)}", hint, line)
 
 
 ValueOf = Callable[[Lookup], str]

@@ -2,12 +2,14 @@
 
 import json
 import re
+from functools import cache, partial
 from pathlib import Path
 
-from fleetdeploy.inventory.parse.errors import ProblemError, quoted
+from fleetdeploy.inventory.parse.errors import FileLine, ProblemError, quoted
 from fleetdeploy.objects.yaml_nodes import Node, YamlError, YamlLimitError, compose
 
 MAX_BYTES = 16 * 2**20
+QUOTE_IT = "Quote it if it is text."
 
 _JSON_ESCAPE = re.compile(r"\\ud[89ab]\w\w\\ud[c-f]\w\w|\\/|(?P<kept>\\.)", re.IGNORECASE)
 _SYNTAX_HINTS = (
@@ -46,12 +48,9 @@ def decode(raw: bytes, name: str) -> str:
     try:
         return raw.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        raise ProblemError(
-            f"the text is not valid {error.encoding.upper()}",
-            "Save the file as UTF-8.",
-            file=name,
-            line=error.object.count(b"\n", 0, error.start) + 1,
-        ) from None
+        cause = f"the text is not valid {error.encoding.upper()}"
+        line = FileLine(error.object.count(b"\n", 0, error.start) + 1, name)
+        raise ProblemError(cause, "Save the file as UTF-8.", line) from None
 
 
 def yaml_text(raw: bytes, name: str) -> str:
@@ -70,29 +69,25 @@ def yaml_text(raw: bytes, name: str) -> str:
     return _JSON_ESCAPE.sub(lambda found: found["kept"] or json.loads(f'"{found[0]}"'), text)
 
 
-def parse_document(text: str, name: str) -> Node | None:
-    """Return the file's one document, or None if it is empty."""
+def parse_document(text: str, name: str, folder: str = "") -> Node | None:
+    """Return the file's one document, or None if it is empty. Its nodes' lines know the file."""
     try:
-        documents = compose(text)
+        documents = compose(text, cache(partial(FileLine, file=name, folder=folder)))
     except YamlError as error:
         raise invalid_yaml(text, name, error) from None
     if len(documents) > 1:
-        raise ProblemError(
-            "a second YAML document starts here",
-            "Remove the `---` above it, or put each document in a file of its own.",
-            file=name,
-            line=documents[1].line,
-        )
+        hint = "Remove the `---` above it, or put each document in a file of its own."
+        raise ProblemError("a second YAML document starts here", hint, documents[1].line)
     return documents[0] if documents else None
 
 
 def invalid_yaml(text: str, name: str, error: YamlError) -> ProblemError:
     """Return the problem of a file that cannot be parsed, with a hint that fits its text."""
+    line = FileLine(error.line or 0, name)
     if isinstance(error, YamlLimitError):
         hint = "That is the limit for one file. Simplify it, or split it."
-        return ProblemError(f"over a limit: {error.cause}", hint, file=name, line=error.line)
-    hint = _syntax_hint(text, error)
-    return ProblemError(f"not valid YAML: {error.cause}", hint, file=name, line=error.line)
+        return ProblemError(f"over a limit: {error.cause}", hint, line)
+    return ProblemError(f"not valid YAML: {error.cause}", _syntax_hint(text, error), line)
 
 
 def _syntax_hint(text: str, error: YamlError) -> str:

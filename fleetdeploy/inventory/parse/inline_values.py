@@ -9,15 +9,15 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from fleetdeploy.inventory.parse import expressions
-from fleetdeploy.inventory.parse.document import duplicate
+from fleetdeploy.inventory.parse.document import duplicate, merged_in
 from fleetdeploy.inventory.parse.errors import ProblemError, Report
-from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.parse.expressions import Lookup, Template
+from fleetdeploy.inventory.parse.files import QUOTE_IT
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.yaml_nodes import (
     Items,
@@ -26,7 +26,6 @@ from fleetdeploy.objects.yaml_nodes import (
     Scalar,
     YamlError,
     is_merge_key,
-    merge_sources,
     size_of_text,
 )
 
@@ -34,6 +33,7 @@ _BARE_WORD = re.compile(r"[-+]?[A-Za-z0-9_.][A-Za-z0-9_.+-]*")
 # A gap is written as its number between two NULs, which no bare word or JSON can contain.
 _GAP = re.compile("\0([0-9]+)\0")
 _SMALLEST_TO_SPLIT = 4096
+_EXTRA_BYTES = 64
 
 
 class Fragment(NamedTuple):
@@ -64,6 +64,35 @@ class InlineValues:
     gaps: tuple[Gap, ...]
     constant: bytes = field(default=b"", repr=False)
     """The values without gaps, which all targets share. None of them is also in `fragment`."""
+    is_patch: bool = False
+
+    @cached_property
+    def uses(self) -> Counter[Lookup]:
+        """How often each expression stands in the document, with aliases expanded."""
+        uses: Counter[Lookup] = Counter()
+        for gap in self.gaps:
+            for lookup in gap.template.lookups:
+                uses[lookup] += gap.count
+        return uses
+
+    @property
+    def fixed_length(self) -> int:
+        """The length of the document without its expressions."""
+        return sum(map(len, self._pieces[::2])) + sum(
+            gap.count * len(part)
+            for gap in self.gaps
+            for part in gap.template.parts
+            if isinstance(part, str)
+        )
+
+    def extra_bytes(self, size: int) -> int:
+        """Return what a copy with `size` values costs towards the limit, beyond its length.
+
+        An expression that an alias repeats takes little text but much time to fill in. A patch is
+        held parsed, so each of its values takes memory.
+        """
+        repeats = sum(gap.count - 1 for gap in self.gaps)
+        return _EXTRA_BYTES * (repeats + size if self.is_patch else repeats)
 
     def filled(self, literals: Mapping[str, str]) -> bytes:
         """Return the document. `literals` has the JSON for each gap, by its number."""
@@ -93,10 +122,10 @@ def compile_values(node: Pairs, report: Report) -> InlineValues:
 
 
 def compile_json(node: Node, report: Report) -> InlineValues:
-    """Compile a document into JSON that stays in one piece. Problems go to the report."""
+    """Compile a patch into JSON that stays in one piece. Problems go to the report."""
     compiler = _Compiler(report, as_json=True)
     whole = compiler.document(node)
-    return InlineValues(node.line, whole, compiler.gaps_in(whole))
+    return InlineValues(node.line, whole, compiler.gaps_in(whole), is_patch=True)
 
 
 class _Compiler:
@@ -168,10 +197,9 @@ class _Compiler:
             if not is_merge_key(key):
                 yield self._entry(key, self.compile(value))
                 continue
-            with suppress(YamlError):  # `_check_keys` has reported it.
-                for merged in map(self.compile, merge_sources(value)):
-                    if entries := merged.text[1:-1]:
-                        yield Fragment(entries, merged.size - 1, merged.depth - 1)
+            for merged in map(self.compile, merged_in(key, value, self._report)):
+                if entries := merged.text[1:-1]:
+                    yield Fragment(entries, merged.size - 1, merged.depth - 1)
 
     def _entry(self, key: Scalar, value: Fragment) -> Fragment:
         name = Fragment("<<") if is_merge_key(key) else self._scalar(key, is_key=True)
@@ -187,19 +215,19 @@ class _Compiler:
                 number = self._numbers.setdefault((template, is_key), len(self._numbers))
                 return Fragment(f"\0{number}\0", size=0)
         except YamlError as error:
-            self._report.add(ProblemError(error.cause, "Quote it if it is text."), node.line)
+            self._report.add(ProblemError(error.cause, QUOTE_IT, node.line))
             return Fragment("null")
         except ProblemError as error:
             self._report.add(error)
             return Fragment("null")
-        if not (node.plain and _BARE_WORD.fullmatch(node.text)):
-            return Fragment(helm_yaml.dump_json(value), size_of_text(node.text))
-        read_as = value if isinstance(value, str) else helm_yaml.dump_json(value)
-        if read_as not in (node.text, node.text.lower()):
-            warning = f"Helm reads {node.text} as {read_as}. Quote it if it is text."
-            self._report.warn(warning, node.line)
-        text = helm_yaml.dump_json(value) if self._as_json else node.text
-        return Fragment(text, size_of_text(node.text))
+        text = helm_yaml.dump_json(value)
+        is_bare = node.plain and _BARE_WORD.fullmatch(node.text)
+        read_as = value if isinstance(value, str) else text
+        if is_bare and read_as not in (node.text, node.text.lower()):
+            self._report.warn(f"Helm reads {node.text} as {read_as}. {QUOTE_IT}", node.line)
+        if is_bare and not self._as_json:
+            text = node.text
+        return Fragment(text, size_of_text(len(node.text)))
 
 
 def _collection(opening: str, members: list[Fragment], closing: str) -> Fragment:
@@ -233,10 +261,6 @@ def _check_keys(node: Pairs, report: Report) -> None:
                 report.add(duplicate(key, seen[key.text]))
             seen[key.text] = key
             continue
-        try:
-            merged = {name.text for source in merge_sources(value) for name, _ in source.pairs}
-        except YamlError as error:
-            report.add(ProblemError(error.cause, "Write `<<: *name`."), key.line)
-            continue
+        merged = {name.text for source in merged_in(key, value, report) for name, _ in source.pairs}
         for name in sorted(merged & seen.keys()):
             report.warn(f"Helm lets this `<<` replace `{name}` above it. Put it first.", key.line)

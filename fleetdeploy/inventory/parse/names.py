@@ -28,7 +28,7 @@ class NameRule:
         """Tell whether a text is a valid name of this kind."""
         return len(text) <= self.longest and re.fullmatch(self.pattern, text) is not None
 
-    def check(self, text: str, line: int | None = None, file: str | None = None) -> str:
+    def check(self, text: str, line: int | None = None) -> str:
         """Return the text if it is such a name. Raises ProblemError."""
         if self.allows(text):
             return text
@@ -40,7 +40,7 @@ class NameRule:
         else:
             cause, hint = f"{quoted(text)} is not a valid {self.noun}", self.advice
         # One expression can give many targets a bad name. The topic reports them as one problem.
-        raise ProblemError(cause, hint, file=file, line=line, topic=None if file else self.noun)
+        raise ProblemError(cause, hint, line, topic=self.noun)
 
 
 _ENDS = "with a letter or a digit at each end."
@@ -99,9 +99,5 @@ def parse_url(text: str, what: str, line: int, schemes: tuple[str, ...]) -> Spli
     if (url := credentials.split_url(text)) and url.scheme in schemes:
         return url
     starts = " or ".join(f"{scheme}://" for scheme in schemes)
-    raise ProblemError(
-        f"{what} is not a valid URL",
-        f"It must start with {starts}, name a host, and hold no spaces.",
-        line=line,
-        topic=what,
-    )
+    hint = f"It must start with {starts}, name a host, and hold no spaces."
+    raise ProblemError(f"{what} is not a valid URL", hint, line, topic=what)

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
+from bs4 import UnicodeDammit
+
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.document import Variables, folded, typed
-from fleetdeploy.inventory.parse.errors import ProblemError, Report, quoted
+from fleetdeploy.inventory.parse.errors import FileLine, ProblemError, Report, quoted
 from fleetdeploy.model.text import counted
 from fleetdeploy.objects.yaml_nodes import MAX_VALUES
 
@@ -45,8 +47,6 @@ _REFORMATTED_INTEGER = re.compile(
     re.VERBOSE,
 )
 
-Row = tuple[int, list[str]]
-
 
 @dataclass(frozen=True)
 class _Header:
@@ -66,12 +66,14 @@ class _Header:
         """The position of the column of namespaces."""
         return [folded(heading) for heading in self.cells].index(_KEY)
 
+    def spans(self, cells: list[str]) -> bool:
+        """Tell whether a row has a cell for each heading, and nothing beyond them."""
+        return len(cells) >= self.width and not any(cells[self.width :])
+
     def fits(self, line: str) -> bool:
         """Tell whether a line would be a row of this table, if its quotes meant nothing."""
         cells = [cell.strip() for cell in line.split(self.delimiter)]
-        if len(cells) < self.width or any(cells[self.width :]):
-            return False
-        return bool(_NAMESPACE.fullmatch(cells[self.namespace_index]))
+        return self.spans(cells) and bool(_NAMESPACE.fullmatch(cells[self.namespace_index]))
 
 
 def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Variables]]:
@@ -80,32 +82,29 @@ def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Vari
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
     if text.count("\n") + max(map(text.count, _DELIMITERS)) > MAX_VALUES:
         hint = "That is the limit for one file. Remove the columns that no expression reads."
-        raise ProblemError(f"there are more than {MAX_VALUES:,} cells", hint, file=name, line=1)
+        raise ProblemError(f"there are more than {MAX_VALUES:,} cells", hint, FileLine(1, name))
     header = _find_header(text, name)
-    columns = _columns(header, name)
+    columns = _columns(header)
     rows = []
     for line, cells in _rows(text, header.delimiter, name):
         if report.is_full:
             return
-        with report.catching():
-            if line <= header.line:
-                continue
-            _check_formulas(cells, name, line, report)
-            _check_quotes(cells, header, name, line, report)
-            if _is_data(cells, header, name, line):
-                _check_width(cells, header, name, line)
+        if line <= header.line:
+            continue
+        with report.catching(line):
+            _check_formulas(cells, line, report)
+            _check_quotes(cells, header, line, report)
+            if _is_data(cells, header):
                 row = dict(zip(header.cells, cells, strict=False))
                 namespace = row.pop(columns[_KEY])
                 values = {key: typed(cell) if cell else None for key, cell in row.items() if key}
                 rows.append((line, values))
                 yield namespace, line, Variables(values, imported=True, columns=columns)
     for heading in columns.values():
-        _warn_of_mixed_numbers([(line, row.get(heading)) for line, row in rows], name, report)
+        _warn_of_mixed_numbers([(line, row.get(heading)) for line, row in rows], report)
 
 
 def _decode(raw: bytes, name: str, report: Report) -> str:
-    from bs4 import UnicodeDammit
-
     # The library logs a complaint about a file with nothing in it.
     if not raw:
         return ""
@@ -114,20 +113,20 @@ def _decode(raw: bytes, name: str, report: Report) -> str:
     text = decoded.unicode_markup or ""
     if text and (decoded.contains_replacement_characters or "\0" in text):
         raise ProblemError(
-            "this is not CSV text", "Save the sheet as CSV UTF-8.", file=name, line=1
+            "this is not CSV text", "Save the sheet as CSV UTF-8.", FileLine(1, name)
         )
     if text and not str(decoded.original_encoding).startswith("utf"):
         warning = f"this is not UTF-8, so it is read as {decoded.original_encoding}."
-        report.warn(f"{warning} If letters look wrong, save it as CSV UTF-8.", None, name)
+        report.warn(f"{warning} If letters look wrong, save it as CSV UTF-8.", FileLine(0, name))
     return text
 
 
-def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
+def _rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
     """Yield the rows that are not empty, with the line that each starts on."""
     lines = chain((found[0] for found in _LINE.finditer(text)), ["\n"])
     last = text.count("\n")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    line = 1
+    line = FileLine(1, name)
     try:
         for cells in reader:
             # An empty line was appended above. A row reaches it only if a quote is left open.
@@ -136,10 +135,10 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
             stripped = [cell.strip() for cell in cells]
             if any(stripped):
                 yield line, stripped
-            line = reader.line_num + 1
+            line = FileLine(reader.line_num + 1, name)
     except csv.Error as error:
         hint = 'Check the quotes in this row. Inside a quoted cell, write "" for a quote.'
-        raise ProblemError(f"not valid CSV: {error}", hint, file=name, line=line) from None
+        raise ProblemError(f"not valid CSV: {error}", hint, line) from None
 
 
 def _find_header(text: str, name: str) -> _Header:
@@ -153,36 +152,32 @@ def _find_header(text: str, name: str) -> _Header:
                     break
     if not found:
         hint = f"Start the file with a row of headings, one of them `{_KEY}`."
-        raise ProblemError(f"there is no `{_KEY}` column", hint, file=name, line=1)
+        raise ProblemError(f"there is no `{_KEY}` column", hint, FileLine(1, name))
     return max(found, key=lambda header: len(header.cells))
 
 
-def _columns(header: _Header, name: str) -> dict[str, str]:
+def _columns(header: _Header) -> dict[str, str]:
     columns: dict[str, str] = {}
     for heading in filter(None, header.cells):
         if folded(heading) in columns:
-            raise ProblemError(
-                f"two columns are named {quoted(heading)}",
-                "Rename one. Case, spaces, - and _ make no difference.",
-                file=name,
-                line=header.line,
-            )
+            hint = "Rename one. Case, spaces, - and _ make no difference."
+            raise ProblemError(f"two columns are named {quoted(heading)}", hint, header.line)
         columns[folded(heading)] = heading
     return columns
 
 
-def _check_formulas(cells: list[str], name: str, line: int, report: Report) -> None:
+def _check_formulas(cells: list[str], line: int, report: Report) -> None:
     """Refuse a cell that holds a formula's error, and warn of one that seems to."""
     if failed := next(filter(_FAILED_FORMULA.fullmatch, cells), None):
         hint = "Repair the formula, and export the sheet again."
-        raise ProblemError(f"a cell holds the error {failed}", hint, file=name, line=line)
+        raise ProblemError(f"a cell holds the error {failed}", hint)
     doubtful = next(filter(_LIKE_A_FAILED_FORMULA.fullmatch, cells), None)
     # Alone on its line, it is more likely a comment.
     if doubtful and len(cells) > 1:
-        report.warn(f"{quoted(doubtful)} looks like the error of a formula.", line, name)
+        report.warn(f"{quoted(doubtful)} looks like the error of a formula.", line)
 
 
-def _check_quotes(cells: list[str], header: _Header, name: str, line: int, report: Report) -> None:
+def _check_quotes(cells: list[str], header: _Header, line: int, report: Report) -> None:
     """Refuse a row in which two stray quotes have joined several rows, or warn if in doubt."""
     lines = header.delimiter.join(cells).split("\n")
     if len(lines) == 1:
@@ -192,35 +187,29 @@ def _check_quotes(cells: list[str], header: _Header, name: str, line: int, repor
     hint = 'Check the quotes. Inside a quoted cell, write "" for a quote.'
     # Two lines can look like rows by chance, as in a postal address, so they only warn.
     if all(are_rows) and len(lines) > 2:
-        raise ProblemError(cause, hint, file=name, line=line)
+        raise ProblemError(cause, hint)
     if any(are_rows[1:]):
-        report.warn(f"{cause}. {hint}", line, name)
+        report.warn(f"{cause}. {hint}", line)
 
 
-def _is_data(cells: list[str], header: _Header, name: str, line: int) -> bool:
+def _is_data(cells: list[str], header: _Header) -> bool:
     """Tell a row of data from a comment or repeated headings. Raises ProblemError if in doubt."""
-    if not cells[0].startswith("#"):
-        return cells != header.cells
-    if folded(header.cells[0]) != _KEY and len(cells) >= len(header.cells):
-        hint = f"Remove the row, or make `{_KEY}` the first column."
-        raise ProblemError("this row could be data or a comment", hint, file=name, line=line)
-    return False
+    if cells[0].startswith("#"):
+        if header.namespace_index and len(cells) >= len(header.cells):
+            hint = f"Remove the row, or make `{_KEY}` the first column."
+            raise ProblemError("this row could be data or a comment", hint)
+        return False
+    if not header.spans(cells):
+        raise ProblemError(
+            f"the row has {counted(len(cells), 'cell')}, for {counted(header.width, 'heading')}",
+            f"Give each column a cell, and quote cells that hold {header.delimiter!r}.",
+        )
+    return cells != header.cells
 
 
-def _warn_of_mixed_numbers(column: list[tuple[int, object]], name: str, report: Report) -> None:
+def _warn_of_mixed_numbers(column: list[tuple[int, object]], report: Report) -> None:
     if any(type(value) is int for _, value in column):
         for line, value in column:
             if isinstance(value, str) and _REFORMATTED_INTEGER.fullmatch(value):
-                report.warn(f"{value} stays text, in a column of whole numbers.", line, name)
+                report.warn(f"{value} stays text, in a column of whole numbers.", line)
                 return
-
-
-def _check_width(cells: list[str], header: _Header, name: str, line: int) -> None:
-    width = header.width
-    if len(cells) < width or any(cells[width:]):
-        raise ProblemError(
-            f"the row has {counted(len(cells), 'cell')}, for {counted(width, 'heading')}",
-            f"Give each column a cell, and quote cells that hold {header.delimiter!r}.",
-            file=name,
-            line=line,
-        )

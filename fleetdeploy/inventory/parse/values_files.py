@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fleetdeploy.inventory.parse import document, files
-from fleetdeploy.inventory.parse.errors import ProblemError, Report
+from fleetdeploy.inventory.parse import files
+from fleetdeploy.inventory.parse.errors import FileLine, ProblemError, Report
 from fleetdeploy.masking.parts import looks_generated
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, YamlError, YamlLimitError
@@ -36,24 +36,15 @@ def prepare_file(raw: bytes, name: str) -> bytes:
     except YamlError as error:
         # Reading it again as nodes explains a problem of syntax or of shape better.
         if root := files.parse_document(text, name):
-            as_values(root, name)
-        hint = "Quote it if it is text."
-        raise ProblemError(error.cause, hint, file=name, line=error.line) from None
+            as_values(root)
+        raise ProblemError(error.cause, files.QUOTE_IT, FileLine(error.line or 0, name)) from None
     return content
 
 
-def expandable_root(raw: bytes, name: str) -> Node:
-    """Parse a values file or a patch that has `expand: true`, noting the file on each line."""
-    root = document.with_expressions(clean_text(raw, name), name) or Pairs(1, [])
-    document.locate_in(root, name)
-    return root
-
-
-def as_values(root: Node, name: str) -> Pairs:
+def as_values(root: Node) -> Pairs:
     """Return the root of a values file. Raises ProblemError if it is no mapping."""
     if not isinstance(root, Pairs):
-        hint = "Write `key: value` lines."
-        raise ProblemError("values must be a mapping", hint, file=name, line=int(root.line))
+        raise ProblemError("values must be a mapping", "Write `key: value` lines.", root.line)
     return root
 
 
@@ -63,9 +54,8 @@ def warn_of_expressions(text: str, name: str, report: Report) -> None:
         return
     for number, line in enumerate(text.split("\n"), 1):
         if _EXPRESSION.search(line) and not line.lstrip().startswith("#"):
-            report.warn(
-                "this expression stays text, as the file has no `expand: true`.", number, name
-            )
+            warning = "this expression stays text, as the file has no `expand: true`."
+            report.warn(warning, FileLine(number, name))
             return
 
 

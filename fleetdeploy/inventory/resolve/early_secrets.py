@@ -1,6 +1,5 @@
 """Fetches secrets before any target needs them, and secrets that are listed only to be masked."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from fleetdeploy.inventory.resolve.demand import Effort
@@ -10,12 +9,12 @@ from fleetdeploy.inventory.schema.layer_spec import Layer, SecretSpec
 from fleetdeploy.inventory.schema.spec import InventorySpec
 
 
-def fetch_ahead(names: Iterable[str], resolver: Resolver, scope: Scope) -> None:
-    """Fetch those of these secrets that are the same for every namespace.
+def fetch_ahead(part: object, resolver: Resolver, scope: Scope) -> None:
+    """Fetch the secrets that a part of the inventory uses, if all namespaces share them.
 
     This is done before clusters list their namespaces, since a command may need the terminal.
     """
-    for name in dict.fromkeys(names):
+    for name in dict.fromkeys(secret_names(part)):
         source = scope.secret(name)
         if source and is_fixed(source):
             with resolver.report.catching():
@@ -32,31 +31,29 @@ class UnusedSecrets:
         self._resolver = resolver
         self._used_inline = frozenset(secret_names(spec))
         self._unseen: dict[tuple[Layer, Effort], dict[str, SecretSpec]] = {}
-        self._due: list[tuple[str, SecretSpec, Scope, Effort]] = []
+        self._due: list[tuple[str, SecretSpec, Scope]] = []
 
-    def note(self, scope: Scope, effort: Effort) -> None:
+    def note(self, scope: Scope) -> None:
         """Remember the secrets of a target that are not replaced by a later layer."""
         for layer in scope.layers:
             if not layer.secrets:
                 continue
-            unseen = self._unseen.get((layer, effort), layer.secrets)
-            replaced = self._unseen[layer, effort] = {}
+            unseen = self._unseen.get((layer, scope.effort), layer.secrets)
+            replaced = self._unseen[layer, scope.effort] = {}
             for name, source in unseen.items():
                 if scope.secret(name) is not source:
                     replaced[name] = source
                 elif is_fixed(source):
-                    self._due.append((name, source, replace(scope, subject=None), effort))
+                    self._due.append((name, source, replace(scope, subject=None)))
 
     def fetch(self) -> None:
         """Fetch the noted secrets. Call this after the files with `expand: true` have been read."""
         resolver = self._resolver
         used = self._used_inline.union(secret_names(resolver.expandable_files))
-        for name, source, scope, effort in self._due:
+        for name, source, scope in self._due:
             # A secret that an expression uses is fetched by its targets, and only if they are
             # selected, so withhold it here.
-            with (
-                resolver.report.catching(),
-                resolver.making(Effort.WITHHOLD if name in used else effort),
-            ):
-                resolver.secret(source, scope)
+            effort = Effort.WITHHOLD if name in used else scope.effort
+            with resolver.report.catching():
+                resolver.secret(source, scope.with_effort(effort))
         self._due.clear()

@@ -1,23 +1,30 @@
 """Fills in the expressions of a target's values and patches, within the limits of a document."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NoReturn
+from itertools import chain
+from typing import Any, NamedTuple, NoReturn
 
 from fleetdeploy.inventory.parse.errors import Consequence, ProblemError
 from fleetdeploy.inventory.parse.expressions import Lookup
 from fleetdeploy.inventory.parse.files import MAX_BYTES
-from fleetdeploy.inventory.parse.inline_values import Fragment, Gap, InlineValues
+from fleetdeploy.inventory.parse.inline_values import Gap, InlineValues
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.model.fleet import ValuesLayer
 from fleetdeploy.objects.helm_yaml import as_text, dump_json
 from fleetdeploy.objects.yaml_nodes import MAX_DEPTH, MAX_VALUES, size_of_text
 
-# Repeating an expression through an alias takes little text but much time to fill in, so each
-# repeat counts as this many bytes towards the limit.
-_BYTES_PER_REPEAT = 64
 _TOO_MUCH = f"more than {MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB"
+
+
+class _Literal(NamedTuple):
+    """The JSON that fills a gap. It stays in pieces, as targets usually share the long ones."""
+
+    pieces: tuple[str, ...]
+    size: int = 1
+    depth: int = 0
 
 
 class Expansion:
@@ -27,13 +34,12 @@ class Expansion:
     built.
     """
 
-    def __init__(self, resolver: Resolver, scope: Scope, *, partly: bool = False) -> None:
-        """With `partly`, a value that cannot be resolved is null, and the rest are kept."""
+    def __init__(self, resolver: Resolver, scope: Scope, *, selected: bool) -> None:
         self.resolver = resolver
         self.scope = scope
+        self.selected = selected
         self.lookups: set[Lookup] = set()
         """The expressions that have been filled in."""
-        self._partly = partly
         self._report = resolver.report
         self._size = 0
         self._length = 0
@@ -60,100 +66,123 @@ class Expansion:
 
     def common_texts(self, own: Scope) -> dict[str, str]:
         """Return the text of each expression that is no secret, and no var or label of `own`."""
-        texts = {}
+        scope, texts = self.scope, {}
         for lookup in self.lookups:
-            value = self.scope.find(lookup)
+            value = scope.find(lookup)
             if lookup.root == "env":
-                hidden = value in self.resolver.secrets or self.scope.is_secret_variable(
-                    lookup.name
-                )
+                hidden = value in self.resolver.secrets or scope.is_secret_variable(lookup.name)
             else:
                 hidden = lookup.root in ("secrets", "labels") or own.find(lookup) is not None
             if not (hidden or value is None or isinstance(value, list | dict)):
                 texts[lookup.written] = as_text(value)
         return texts
 
-    def content(self, values: InlineValues, bytes_per_value: int = 0) -> bytes:
-        """Return the document, as one object for all targets that agree. Raises Consequence.
-
-        `bytes_per_value` is the memory that the caller will need to hold it as data.
-        """
-        literals = {}
+    def content(self, values: InlineValues) -> bytes:
+        """Return the document, as one object for all targets that agree. Raises Consequence."""
+        self.lookups.update(values.uses)
+        pieces = {}
         size = values.fragment.size
         for gap in values.gaps:
-            self.lookups.update(gap.template.lookups)
-            literal = Fragment("null") if self._partly and not gap.is_key else None
-            with self._report.catching(gap.template.line, self.scope.subject):
-                literal = self._literal(gap)
-            if literal:
-                literals[gap.number] = literal.text
+            if literal := self._literal(gap):
+                pieces[gap.number] = literal.pieces
                 size += gap.count * literal.size
-                self._length += gap.count * len(literal.text)
+                self._length += gap.count * sum(map(len, literal.pieces))
                 if self._size + size > MAX_VALUES or self._length > MAX_BYTES:
                     self._refuse(_TOO_MUCH, values.line)
                 if values.fragment.depth + literal.depth > MAX_DEPTH:
                     self._refuse(f"more than {MAX_DEPTH} levels", values.line)
-        if len(literals) < len(values.gaps):
+        if len(pieces) < len(values.gaps):
             raise Consequence
-        if literals:
+        if pieces:
             self._size += size
 
         def fill() -> bytes:
-            content = values.filled(literals)
-            repeats = sum(gap.count - 1 for gap in values.gaps)
-            cost = len(content) + size * bytes_per_value + repeats * _BYTES_PER_REPEAT
-            self._report.count_expanded(cost, values.line)
+            content = values.filled({number: "".join(texts) for number, texts in pieces.items()})
+            self._report.count_expanded(len(content) + values.extra_bytes(size), values.line)
             return content
 
-        return self.resolver.once((values, *literals.values()), fill)
+        return self.resolver.once((values, *chain(*pieces.values())), fill)
 
-    def _literal(self, gap: Gap) -> Fragment:
-        """Return the JSON that fills a gap."""
-        template, once = gap.template, self.resolver.once
-        if gap.is_key or len(template.parts) > 1:
-            parts = self.resolver.parts(template, self.scope)
-            return once(("text", parts), partial(self._of_text, parts, template.line))
-        value = self.resolver.value(template.parts[0], self.scope)
-        # The inventory keeps its vars alive, so `id` is a safe cache key for a list or a mapping.
-        key = id(value) if isinstance(value, list | dict) else value
-        return once((type(value), key), partial(self._of_value, value, template.line))
-
-    def _of_text(self, parts: tuple[str, ...], line: int) -> Fragment:
-        # Escaping is slow, and targets usually share the long parts, so each part is cached.
-        escaped = (self.resolver.once(("escaped", part), partial(_escaped, part)) for part in parts)
-        text = '"{}"'.format("".join(escaped))
-        self._report.count_expanded(sys.getsizeof(text), line)
-        return Fragment(text, size_of_text(text))
-
-    def _of_value(self, value: Any, line: int) -> Fragment:
-        size, depth = self._measure(value)
-        if size > MAX_VALUES:
-            self._refuse(_TOO_MUCH, line)
-        text = dump_json(value)
-        self._report.count_expanded(sys.getsizeof(text), line)
-        return Fragment(text, size, depth)
-
-    def _measure(self, value: Any) -> tuple[int, int]:
-        """Return the size and the depth of a value. A part that aliases repeat is walked once."""
-        if not isinstance(value, list | dict):
-            return size_of_text(repr(value)), 0
-
-        def of_collection() -> tuple[int, int]:
-            members = [*value, *value.values()] if isinstance(value, dict) else value
-            measures = [self._measure(member) for member in members]
-            depth = max((depth for _, depth in measures), default=0)
-            return 1 + sum(size for size, _ in measures), 1 + depth
-
-        return self.resolver.once(("measure", id(value)), of_collection)
+    def _literal(self, gap: Gap) -> _Literal | None:
+        """Return what fills a gap, or None if that is not known. Problems go to the report."""
+        template, resolver = gap.template, self.resolver
+        with self._report.catching(template.line, self.scope.subject):
+            if gap.is_key or len(template.parts) > 1:
+                return _of_text(resolver.parts(template, self.scope), resolver)
+            value = resolver.value(template.parts[0], self.scope)
+            literal = _of_value(value, resolver, template.line)
+            if literal.size > MAX_VALUES:
+                self._refuse(_TOO_MUCH, template.line)
+            return literal
+        # Keep what can be resolved of an unselected target's values, because a wave's `requires`
+        # needs to know them.
+        return None if self.selected or gap.is_key else _Literal(("null",))
 
     def _refuse(self, what: str, line: int) -> NoReturn:
-        error = ProblemError(
-            f"with its expressions filled in, this gives the target {what}",
-            "That is the limit. Look for aliases that repeat an expression of a large var.",
-            topic="too large",
-        )
-        self._report.refuse(error, line, self.scope.subject)
+        cause = f"with its expressions filled in, this gives the target {what}"
+        hint = "That is the limit. Look for aliases that repeat an expression of a large var."
+        self._report.refuse(ProblemError(cause, hint, line, topic="too large"), self.scope.subject)
+
+
+def check_total(users: Mapping[InlineValues, Sequence[Scope]], resolver: Resolver) -> None:
+    """Raise InputError if these documents will surely pass the limit for all targets together.
+
+    `users` has the scopes that each document will be filled in for. Building the targets would
+    find that out too, but in a large fleet only after many seconds.
+    """
+
+    def text_of(value: Any, line: int) -> str:
+        if isinstance(value, list | dict):
+            return "".join(_of_value(value, resolver, line).pieces)
+        # A secret has not been fetched yet, so it counts as empty.
+        return str(value) if isinstance(value, str | int) else ""
+
+    total = 0
+    for document, scopes in users.items():
+        uses, line = document.uses, document.line
+        fixed = document.fixed_length + document.extra_bytes(document.fragment.size)
+        variants = {tuple(text_of(scope.find(name), line) for name in uses) for scope in scopes}
+        for texts in variants:
+            added = sum(count * len(text) for count, text in zip(uses.values(), texts, strict=True))
+            if added > MAX_BYTES:
+                return  # One target is too large by itself, and its own error says more.
+            total += fixed + added
+        resolver.report.check_expanded(total, line)
+
+
+def _of_text(parts: Sequence[str], resolver: Resolver) -> _Literal:
+    escaped = (resolver.once(("escaped", part), partial(_escaped, part)) for part in parts)
+    pieces = ('"', *escaped, '"')
+    return _Literal(pieces, size_of_text(sum(map(len, pieces))))
 
 
 def _escaped(text: str) -> str:
     return dump_json(text)[1:-1]
+
+
+def _of_value(value: Any, resolver: Resolver, line: int) -> _Literal:
+    """Return a value as JSON. One that is over the limit is only measured."""
+
+    def write() -> _Literal:
+        size, depth = _measure(value, resolver)
+        text = dump_json(value) if size <= MAX_VALUES else ""
+        resolver.report.count_expanded(sys.getsizeof(text), line)
+        return _Literal((text,), size, depth)
+
+    # The inventory keeps its vars alive, so `id` is a safe cache key for a list or a mapping.
+    key = id(value) if isinstance(value, list | dict) else value
+    return resolver.once((type(value), key), write)
+
+
+def _measure(value: Any, resolver: Resolver) -> tuple[int, int]:
+    """Return the size and the depth of a value. A part that aliases repeat is walked once."""
+    if not isinstance(value, list | dict):
+        return size_of_text(len(repr(value))), 0
+
+    def of_collection() -> tuple[int, int]:
+        members = [*value, *value.values()] if isinstance(value, dict) else value
+        measures = [_measure(member, resolver) for member in members]
+        depth = max((depth for _, depth in measures), default=0)
+        return 1 + sum(size for size, _ in measures), 1 + depth
+
+    return resolver.once(("measure", id(value)), of_collection)

@@ -1,97 +1,46 @@
 """Turns one entry of `valuesFiles` or of `patches` into what a target gets."""
 
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from fleetdeploy.inventory.parse import document, files, globs, patches, values_files
-from fleetdeploy.inventory.parse.errors import ProblemError
+from fleetdeploy.inventory.parse.errors import Consequence, FileLine, ProblemError
 from fleetdeploy.inventory.parse.inline_values import InlineValues, compile_values
 from fleetdeploy.inventory.resolve.commands import Output
 from fleetdeploy.inventory.resolve.expansion import Expansion
 from fleetdeploy.inventory.resolve.resolver import Resolver
-from fleetdeploy.inventory.schema.layer_spec import FileEntry, PatchSpec, ValuesFileSpec
+from fleetdeploy.inventory.resolve.scope import Scope, is_fixed
+from fleetdeploy.inventory.schema.layer_spec import FileEntry, Layer, PatchSpec, ValuesFileSpec
 from fleetdeploy.model.fleet import Patch, PatchBody, ValuesLayer
-from fleetdeploy.objects import helm_yaml
-from fleetdeploy.objects.yaml_nodes import Pairs, YamlError
-
-# The memory that each value of a patch takes. Unlike Helm values, patches are held parsed.
-_BYTES_PER_PATCH_VALUE = 64
+from fleetdeploy.objects.yaml_nodes import Pairs
 
 
-def expandable(spec: FileEntry, name: str, resolver: Resolver) -> InlineValues:
-    """Return the compiled form of one of the files of an entry with `expand: true`."""
-    path, shown = resolver.locate(name, spec.line)
-
-    def compile_file() -> InlineValues:
-        root = values_files.expandable_root(files.read_bytes(path, shown), shown)
-        if isinstance(spec, PatchSpec):
-            compiled = patches.compile_patch(root, resolver.report)
-        else:
-            compiled = compile_values(values_files.as_values(root, shown), resolver.report)
-        resolver.expandable_files.append(compiled)
-        return compiled
-
-    return resolver.once((type(spec), shown), compile_file)
+def documents_of(layer: Layer, resolver: Resolver, scope: Scope) -> Iterator[InlineValues]:
+    """Yield the values and patches with expressions that a layer gives to each of its targets."""
+    yield from filter(None, (layer.values, *(spec.patch for spec in layer.patches)))
+    for spec in layer.file_entries:
+        if spec.expand and spec.name and is_fixed(spec.name):
+            # A missing file is reported for the layer's targets, and there may be none.
+            with suppress(ProblemError, Consequence):
+                for name in resolver.matches(spec.name, scope):
+                    yield _expandable(spec, *resolver.locate(name, spec.line), resolver)
 
 
-def values_of(spec: ValuesFileSpec, expansion: Expansion, *, generate: bool) -> list[ValuesLayer]:
-    """Return the entry's values for one target. Problems go to the report.
-
-    Without `generate`, a program with `secret: false` is not run.
-    """
+def values_of(spec: ValuesFileSpec, expansion: Expansion) -> list[ValuesLayer]:
+    """Return the entry's values for one target. Problems go to the report."""
     resolver, scope = expansion.resolver, expansion.scope
     catching = partial(resolver.report.catching, spec.line, scope.subject, spec)
-    names = [] if spec.name else [""]
-    if spec.name:
-        with catching():
-            names = resolver.matches(spec.name, scope, optional=bool(spec.optional))
+    read = _from_program if spec.command or spec.through else _from_file
     layers = []
-    for name in names:
-        with catching():
-            if spec.command or spec.through:
-                layers += _from_program(spec, name, expansion, generate=generate)
-            else:
-                layers += _from_file(spec, name, expansion)
+    with catching():
+        optional = bool(spec.optional)
+        for name in resolver.matches(spec.name, scope, optional=optional) if spec.name else [""]:
+            with catching():
+                layers += read(spec, name, expansion)
     return layers
-
-
-def _from_file(spec: ValuesFileSpec, name: str, expansion: Expansion) -> list[ValuesLayer]:
-    resolver = expansion.resolver
-    path, shown = resolver.locate(name, spec.line)
-    if spec.expand:
-        return expansion.layers(expandable(spec, name, resolver), shown)
-    return [resolver.once(("values", shown), partial(_plain_file, path, shown, resolver))]
-
-
-def _from_program(
-    spec: ValuesFileSpec, name: str, expansion: Expansion, *, generate: bool
-) -> list[ValuesLayer]:
-    resolver, secret = expansion.resolver, spec.secret is not False
-    if name:
-        # Read the file now, so that a missing one is reported even if the program is not run.
-        resolver.content(*resolver.locate(name, spec.line))
-    if not (secret or generate):
-        return []
-    command = spec.command or spec.through or ()
-    output = resolver.output(command, expansion.scope, globs.expanded(name), secret=secret)
-    return [resolver.once(("values", output), partial(_printed, output, resolver, secret=secret))]
-
-
-def _plain_file(path: Path, name: str, resolver: Resolver) -> ValuesLayer:
-    content = values_files.prepare_file(files.read_bytes(path, name), name)
-    values_files.warn_of_expressions(content.decode(), name, resolver.report)
-    return ValuesLayer(name, content)
-
-
-def _printed(output: Output, resolver: Resolver, *, secret: bool) -> ValuesLayer:
-    content = values_files.prepare_file(output.content, output.name)
-    root = files.parse_document(content.decode(), output.name)
-    if root is None:
-        raise ProblemError(f"{output.name} is empty", "To give no values, print {}.", topic="empty")
-    if secret:
-        resolver.secrets.update(values_files.secret_leaves(root))
-    return ValuesLayer(output.name, content)
 
 
 def patches_of(spec: PatchSpec, expansion: Expansion) -> list[Patch]:
@@ -114,18 +63,78 @@ def patches_of(spec: PatchSpec, expansion: Expansion) -> list[Patch]:
     return []
 
 
+def _expandable(spec: FileEntry, path: Path, name: str, resolver: Resolver) -> InlineValues:
+    """Return the compiled form of one of the files of an entry with `expand: true`."""
+
+    def compile_file() -> InlineValues:
+        text = values_files.clean_text(files.read_bytes(path, name), name)
+        root = document.with_expressions(text, name) or Pairs(FileLine(1, name), [])
+        if isinstance(spec, PatchSpec):
+            compiled = patches.compile_patch(root, resolver.report)
+        else:
+            compiled = compile_values(values_files.as_values(root), resolver.report)
+        resolver.expandable_files.append(compiled)
+        return compiled
+
+    return resolver.once((type(spec), name), compile_file)
+
+
+def _from_file(spec: ValuesFileSpec, name: str, expansion: Expansion) -> list[ValuesLayer]:
+    resolver = expansion.resolver
+    path, shown = resolver.locate(name, spec.line)
+    if spec.expand:
+        return expansion.layers(_expandable(spec, path, shown, resolver), shown)
+
+    def read() -> ValuesLayer:
+        content = values_files.prepare_file(files.read_bytes(path, shown), shown)
+        values_files.warn_of_expressions(content.decode(), shown, resolver.report)
+        return ValuesLayer(shown, content)
+
+    return [resolver.once(("values", shown), read)]
+
+
+def _from_program(spec: ValuesFileSpec, name: str, expansion: Expansion) -> list[ValuesLayer]:
+    resolver, secret = expansion.resolver, spec.secret is not False
+    if name:
+        # Read the file now, so that a missing one is reported even if the program is not run.
+        resolver.content(*resolver.locate(name, spec.line))
+    if not (secret or (expansion.selected and resolver.demand.generated)):
+        return []
+    command = spec.command or spec.through or ()
+    output = resolver.output(command, expansion.scope, globs.expanded(name), secret=secret)
+    return [resolver.once(("values", output), partial(_printed, output, resolver, secret=secret))]
+
+
+def _printed(output: Output, resolver: Resolver, *, secret: bool) -> ValuesLayer:
+    content = values_files.prepare_file(output.content, output.name)
+    root = files.parse_document(content.decode(), output.name)
+    if root is None:
+        raise ProblemError(f"{output.name} is empty", "To give no values, print {}.", topic="empty")
+    if secret:
+        resolver.secrets.update(values_files.secret_leaves(root))
+    return ValuesLayer(output.name, content)
+
+
 def _patch_file(spec: PatchSpec, name: str, expansion: Expansion) -> tuple[PatchBody, PatchBody]:
     resolver = expansion.resolver
-    if spec.expand:
-        return _expanded_patch(expandable(spec, name, resolver), expansion)
     path, shown = resolver.locate(name, spec.line)
-    body = resolver.once(("patch", shown), partial(_plain_patch, path, shown, resolver))
-    return body, body
+    if spec.expand:
+        return _expanded_patch(_expandable(spec, path, shown, resolver), expansion)
+
+    def read() -> tuple[PatchBody, PatchBody]:
+        text = values_files.clean_text(files.read_bytes(path, shown), shown)
+        values_files.warn_of_expressions(text, shown, resolver.report)
+        root = files.parse_document(text, shown) or Pairs(FileLine(1, shown), [])
+        patches.check_patch(root)
+        body = patches.data_of(root)
+        return body, body
+
+    return resolver.once(("patch", shown), read)
 
 
 def _expanded_patch(patch: InlineValues, expansion: Expansion) -> tuple[PatchBody, PatchBody]:
     """Return a patch's body with its expressions filled in, and as it is written."""
-    content = expansion.content(patch, _BYTES_PER_PATCH_VALUE)
+    content = expansion.content(patch)
 
     def read() -> PatchBody:
         body: PatchBody = json.loads(content)
@@ -133,21 +142,8 @@ def _expanded_patch(patch: InlineValues, expansion: Expansion) -> tuple[PatchBod
             for number, operation in enumerate(body if isinstance(body, list) else (), 1):
                 patches.check_operation(operation, number)
         except ProblemError as error:
-            raise ProblemError(error.problem.cause, error.problem.hint, topic="shape") from None
+            raise ProblemError(error.cause, error.hint, topic="shape") from None
         return body
 
     once, written = expansion.resolver.once, expansion.written(patch) or content
     return once(("patch", content), read), once(("written", written), partial(json.loads, written))
-
-
-def _plain_patch(path: Path, name: str, resolver: Resolver) -> PatchBody:
-    text = values_files.clean_text(files.read_bytes(path, name), name)
-    values_files.warn_of_expressions(text, name, resolver.report)
-    root = files.parse_document(text, name) or Pairs(1, [])
-    document.locate_in(root, name)
-    patches.check_patch(root)
-    try:
-        body: PatchBody = helm_yaml.construct(root, read_only=True)
-    except YamlError as error:
-        raise ProblemError(error.cause, "Quote it if it is text.", line=error.line) from None
-    return body

@@ -4,8 +4,7 @@ import glob
 import os
 import shlex
 import sys
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
@@ -23,7 +22,7 @@ from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.parse.inline_values import InlineValues
 from fleetdeploy.inventory.resolve import commands
 from fleetdeploy.inventory.resolve.commands import Output
-from fleetdeploy.inventory.resolve.demand import Effort
+from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand, Effort
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.layer_spec import SecretSpec
 from fleetdeploy.masking.former_secrets import undeclared
@@ -38,27 +37,15 @@ class Resolver:
     Its methods raise ProblemError or Consequence, and InputError at a limit.
     """
 
-    def __init__(self, inventory: Path, report: Report) -> None:
-        self.report = report
+    def __init__(self, inventory: Path, demand: Demand = EVERYTHING) -> None:
         self.inventory = inventory
-        self.secrets = report.secrets
+        self.demand = demand
+        self.report = Report(str(inventory))
+        self.secrets = self.report.secrets
         self.expandable_files: list[InlineValues] = []
         self._globs = globs.Globs(inventory.absolute().parent)
         self._results: dict[Hashable, Any] = {}
         self._failed_commands: set[Sequence[Template]] = set()
-        self._effort = Effort.REQUIRE
-
-    @contextmanager
-    def making(self, effort: Effort | None) -> Iterator[None]:
-        """Set how hard to try for secrets inside the `with` block. None keeps the current effort.
-
-        Asking for a secret that is withheld or unavailable raises Consequence.
-        """
-        outer, self._effort = self._effort, effort or self._effort
-        try:
-            yield
-        finally:
-            self._effort = outer
 
     def once(self, key: tuple[object, ...], produce: Callable[[], T]) -> T:
         """Call `produce` once for each key, and cache its result or its ProblemError."""
@@ -79,12 +66,12 @@ class Resolver:
         if value is None and not scope.is_null(part):
             if part.name in self.report.unread_keys:
                 raise Consequence
-            if part.root == "env" and self._effort is not Effort.REQUIRE:
-                self._do_without(scope.unknown(part), None)
+            if part.root == "env" and scope.effort is not Effort.REQUIRE:
+                self._do_without(scope.unknown(part), None, scope)
             raise scope.unknown(part, suggesting=not self.report.is_full)
-        if part.root == "env" and value.encode(errors="replace").decode() != value:
-            raise ProblemError(f"`{part}` is not valid UTF-8", "Encode binary data in base64.")
         if part.root == "env":
+            if value.encode(errors="replace").decode() != value:
+                raise ProblemError(f"`{part}` is not valid UTF-8", "Encode binary data in base64.")
             self.secrets.update(undeclared({part.name: value}))
         return self.secret(value, scope) if part.root == "secrets" else value
 
@@ -103,29 +90,43 @@ class Resolver:
 
     def parts(self, template: Template, scope: Scope) -> tuple[str, ...]:
         """Return the text of each part of a template. The total must fit the file size limit."""
-        parts = []
-        for part in template.parts:
-            with self.report.catching(template.line, scope.subject):
-                value = self.value(part, scope)
-                if value is None:
-                    raise ProblemError(
-                        f"`{part}` is null, and text is needed here",
-                        'Give it a value. For an empty text, write "".',
-                        topic=str(part),
-                    )
-                if isinstance(value, list | dict):
-                    raise ProblemError(
-                        f"`{part}` is a list or a mapping, and text is needed here",
-                        "It can only stand alone, as a whole inline value.",
-                        topic=str(part),
-                    )
-                parts.append(as_text(value))
-        if len(parts) < len(template.parts):
+        parts = [
+            part if isinstance(part, str) else self._text_of(part, template.line, scope)
+            for part in template.parts
+        ]
+        texts = tuple(part for part in parts if part is not None)
+        if len(texts) < len(parts):
             raise Consequence
-        if sum(map(len, parts)) > files.MAX_BYTES:
+        if sum(map(len, texts)) > files.MAX_BYTES:
             cause = f"with its expressions filled in, this is over {files.MAX_BYTES >> 20} MiB"
-            self.report.refuse(ProblemError(cause, "That is the limit."), template.line)
-        return tuple(parts)
+            self.report.refuse(ProblemError(cause, "That is the limit.", template.line))
+        return texts
+
+    def _text_of(self, lookup: Lookup, line: int, scope: Scope) -> str | None:
+        """Return the text of one expression. Problems go to the report, so that all are shown."""
+        with self.report.catching(line, scope.subject):
+            value = self.value(lookup, scope)
+            if value is None:
+                what = "null"
+                hint = 'Give it a value. For an empty text, write "".'
+            elif isinstance(value, list | dict):
+                what = "a list or a mapping"
+                hint = "It can only stand alone, as a whole inline value."
+            else:
+                return as_text(value)
+            cause = f"`{lookup}` is {what}, and text is needed here"
+            raise ProblemError(cause, hint, topic=str(lookup))
+        return None
+
+    def setting(
+        self, template: Template | None, scope: Scope, rule: names.NameRule | None = None
+    ) -> str | None:
+        """Return a setting's public text, or None if it has none. Problems go to the report."""
+        if template:
+            with self.report.catching(template.line, scope.subject, template):
+                text = self.public(template, scope)
+                return rule.check(text) if rule else text
+        return None
 
     def public(self, template: Template, scope: Scope) -> str:
         """Return text that others may see, such as a name or a path, and refuse secrets in it."""
@@ -136,11 +137,9 @@ class Resolver:
         """Raise a ProblemError if the template reads a secret's variable through `env`."""
         for lookup in template.lookups:
             if lookup.root == "env" and scope.is_secret_variable(lookup.name):
-                raise ProblemError(
-                    f"`{lookup}` is a secret, and would be exposed here",
-                    "A command can read it from its environment.",
-                    line=template.line,
-                )
+                cause = f"`{lookup}` is a secret, and would be exposed here"
+                hint = "A command can read it from its environment."
+                raise ProblemError(cause, hint, template.line)
 
     def credential(self, template: Template, scope: Scope) -> str:
         """Return a credential's text, and mask its parts that come from the environment."""
@@ -219,7 +218,7 @@ class Resolver:
 
         Raises Consequence if the output is `secret` and secrets are being withheld.
         """
-        if secret and self._effort is Effort.WITHHOLD:
+        if secret and scope.effort is Effort.WITHHOLD:
             raise Consequence
         return self._run(command, scope, file, secret=secret)
 
@@ -231,23 +230,23 @@ class Resolver:
         """Return a secret's value, and add it to those that are masked."""
         # An environment variable is read even when secrets are withheld. That costs nothing, and
         # gets its value masked.
-        if self._effort is Effort.WITHHOLD and not spec.env:
+        if scope.effort is Effort.WITHHOLD and not spec.env:
             raise Consequence
         try:
             origin, value = self._fetch_secret(spec, scope)
             if not value.strip():
                 raise ProblemError(f"{origin} is empty", "A secret needs a value.", topic="empty")
         except ProblemError as error:
-            if self._effort is not Effort.REQUIRE:
-                self._do_without(error, spec.line)
+            if scope.effort is not Effort.REQUIRE:
+                self._do_without(error, spec.line, scope)
             self.report.add(error, spec.line, scope.subject, spec)
             raise Consequence from None
         self.secrets.add(value)
         return value
 
-    def _do_without(self, error: ProblemError, line: int | None) -> NoReturn:
-        if self._effort is Effort.TRY:
-            self.report.warn(f"going on without a secret: {error.problem.cause}", line)
+    def _do_without(self, error: ProblemError, line: int | None, scope: Scope) -> NoReturn:
+        if scope.effort is Effort.TRY:
+            self.report.warn(f"going on without a secret: {error.cause}", line)
         raise Consequence
 
     def _fetch_secret(self, spec: SecretSpec, scope: Scope) -> tuple[str, str]:
@@ -255,11 +254,8 @@ class Resolver:
         if spec.env:
             name = self.public(spec.env, scope)
             if name not in os.environ:
-                raise ProblemError(
-                    f"the environment variable {quoted(name)} is not set",
-                    "Set it before running fleetdeploy.",
-                    topic="unset",
-                )
+                cause = f"the environment variable {quoted(name)} is not set"
+                raise ProblemError(cause, "Set it before running fleetdeploy.", topic="unset")
             return f"the environment variable {name}", self.value(Lookup("env", name), scope)
         if spec.file:
             path, name = self.locate(self.word(spec.file, scope), spec.file.line)

@@ -11,7 +11,9 @@ from fleetdeploy.inventory.parse.errors import MOST_CANDIDATES, ProblemError, su
 from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.parse.inline_values import InlineValues
 from fleetdeploy.inventory.parse.names import BUILT_IN_LABELS
+from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.schema.layer_spec import Layer, SecretSpec
+from fleetdeploy.inventory.schema.release_spec import ReleaseLayer
 from fleetdeploy.inventory.schema.sections import Section
 from fleetdeploy.inventory.schema.spec import NamespaceSpec
 
@@ -27,6 +29,17 @@ class Scope:
     labels: Mapping[str, str]
     subject: str | None = None
     """The target or the cluster, for messages."""
+    effort: Effort = Effort.REQUIRE
+    """How hard to try for secrets. Asking for one that is then left out raises Consequence."""
+
+    def with_effort(self, effort: Effort) -> "Scope":
+        """Return the same scope, with another effort for its secrets."""
+        return Scope(self.layers, self.labels, self.subject, effort)
+
+    @property
+    def release_layers(self) -> list[ReleaseLayer]:
+        """The layers that are for one release of a stack."""
+        return [layer for layer in self.layers if isinstance(layer, ReleaseLayer)]
 
     def find(self, lookup: Lookup) -> Any:
         """Return the value of a name, or None if it has none. A secret is given as its source."""

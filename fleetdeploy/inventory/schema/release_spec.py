@@ -100,7 +100,7 @@ class ReleaseLayer(Layer):
     def check(self) -> None:
         if self.helm and (keys := self.helm.gives("binary", "driver")):
             cause = f"`helm.{keys[0]}` is the same for all releases"
-            raise ProblemError(cause, "Move it to `helm` at the top level.", line=self.helm.line)
+            raise ProblemError(cause, "Move it to `helm` at the top level.", self.helm.line)
 
 
 class ReleaseSpec(ReleaseLayer):

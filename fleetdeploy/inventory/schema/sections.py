@@ -245,9 +245,8 @@ def _attempt(reader: Reader[T], node: Node, reading: Reading) -> T | None:
     try:
         return reader.read(node, reading)
     except ProblemError as error:
-        problem = error.problem
-        named = ProblemError(f"{reading.key}: {problem.cause}", problem.hint)
-        reading.report.add(named, problem.line or node.line)
+        named = ProblemError(f"{reading.key}: {error.cause}", error.hint, error.line)
+        reading.report.add(named, node.line)
     except Consequence:
         pass
     _give_up(node, reading.report)

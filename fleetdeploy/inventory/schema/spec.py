@@ -4,14 +4,13 @@ from collections import Counter
 from typing import Literal
 
 from fleetdeploy.inventory.parse import names
-from fleetdeploy.inventory.parse.document import FORMAT_VERSION
 from fleetdeploy.inventory.parse.errors import ProblemError
 from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.schema import fields, release_spec
 from fleetdeploy.inventory.schema.check_spec import CheckSpec
 from fleetdeploy.inventory.schema.fields import PRIVATE, PUBLIC, one_of, scalar, text
 from fleetdeploy.inventory.schema.layer_spec import PATTERN, Layer, OneSource, TargetRolloutSpec
-from fleetdeploy.inventory.schema.release_spec import PlaceLayer
+from fleetdeploy.inventory.schema.release_spec import PlaceLayer, ReleaseLayer
 from fleetdeploy.inventory.schema.sections import (
     Reader,
     Reading,
@@ -28,6 +27,8 @@ from fleetdeploy.inventory.schema.sections import (
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.rollout import Freeze, Rollout, Schedule, Window
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, is_empty
+
+FORMAT_VERSION = 1
 
 _ROLLOUT = Rollout()
 _ON_BLOCKED: Reader[Literal["stop", "skip"]] = one_of(["stop", "skip"])
@@ -190,11 +191,11 @@ class WaveSpec(Section):
         for check in self.checks:
             if uses[check.name] > 1:
                 cause = f"two checks of the wave are named `{check.name}`"
-                raise ProblemError(cause, "Rename one.", line=check.line)
+                raise ProblemError(cause, "Rename one.", check.line)
             if check.every and not self.soak:
                 cause = f"the check `{check.name}` has `every`, and its wave has no `soak`"
                 hint = "Give the wave a `soak`, or remove `every`."
-                raise ProblemError(cause, hint, line=check.line)
+                raise ProblemError(cause, hint, check.line)
 
 
 class RolloutSpec(TargetRolloutSpec):
@@ -332,6 +333,22 @@ class InventorySpec(IncludedSpec, NamespaceOwner):
     def is_stack(self) -> bool:
         """Whether the inventory has `releases`, even if none of them could be read."""
         return bool(self.releases) or ("releases" in self.given and not self.chart)
+
+    @property
+    def places(self) -> list["InventorySpec | PlaceLayer"]:
+        """The top level, and every override, cluster and listed namespace."""
+        own = (layer for cluster in self.clusters for layer in (cluster, *cluster.namespaces))
+        return [self, *self.overrides, *self.namespaces, *own]
+
+    @property
+    def release_layers(self) -> list[ReleaseLayer]:
+        """Every entry of `releases`, wherever it stands."""
+        return [layer for place in self.places for layer in place.releases.values()]
+
+    @property
+    def layers(self) -> list[Layer]:
+        """Every layer of the inventory."""
+        return [*self.places, *self.release_layers]
 
 
 def json_schema() -> Json:

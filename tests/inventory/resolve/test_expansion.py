@@ -2,6 +2,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -170,3 +171,29 @@ def test_large_values_are_shared_and_merge_as_if_they_were_whole(files, seed):
     assert merged_values(layer.content for layer in first.values) == expected
     assert first.values[1].content is second.values[1].content
     assert len(first.values[2].content) < 5_000
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "values: {a: 'LONG-${{ namespace }}'}",
+        "values: {a: ['${{ vars.text }}', '${{ namespace }}']}",
+        "overrides: [{selector: cluster=east, values: {a: [${{ vars.list }}, ${{ namespace }}]}}]",
+        "patches: [{target: {kind: A}, patch: {a: 'LONG-${{ namespace }}'}}]",
+        EXPANDED,
+    ],
+)
+def test_the_limit_for_all_targets_is_checked_before_any_is_built(files, monkeypatch, use):
+    monkeypatch.setattr(errors, "MAX_EXPANDED_BYTES", 100_000)
+    files.write("app.yaml", "a: ${{ vars.text }}-${{ namespace }}")
+
+    def inventory(count):
+        names = ", ".join(f"n{number}" for number in range(count))
+        cluster = f"{{name: east, namespaces: [{names}], valuesFiles: [{{command: [sh, note]}}]}}"
+        text = f"vars: {{text: LONG, list: [LONG]}}\nclusters: [{cluster}]\n{use}"
+        return text.replace("LONG", "x" * 1_000)
+
+    files.write("note", "touch built; echo {}")
+    assert "for all targets" in files.problem(inventory(100)).cause
+    assert not Path("built").exists()
+    assert len(files.load(inventory(20)).targets) == 20
