@@ -18,8 +18,8 @@ from rich.terminal_theme import TerminalTheme
 
 from fleetdeploy.model.events import decode_event
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.tui.state.run import RunView
-from fleetdeploy.tui.state.target import Status
+from fleetdeploy.tui.state.run import RunView, tally
+from fleetdeploy.tui.status import Status
 from tests.tui.seat import operating
 
 PICTURE = Path(__file__).parents[1] / "docs" / "screenshot.svg"
@@ -63,8 +63,9 @@ def until_most_telling(events):
     for count, event in enumerate(events, 1):
         run.apply(event)
         others = (Status.RUNNING, Status.QUEUED, Status.DEPLOYED)
-        stuck = sum(target.label == "stuck" for target in run.in_flight)
-        moments.append((stuck, sum(run.counts[s] > 0 for s in others), count))
+        stuck = sum(target.label == "stuck" for target in run.running)
+        counts = tally(run.targets.values())
+        moments.append((stuck, sum(counts[s] > 0 for s in others), count))
     stuck, _, count = max(moments)
     if not stuck:
         sys.exit("no target got stuck")

@@ -1,8 +1,8 @@
 """Prints the result, or the errors, of a command that has no event stream."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from typing import Self
 
 import typer
 
@@ -12,7 +12,8 @@ from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.output import json_output
-from fleetdeploy.output.pipe import discard, say, show
+from fleetdeploy.output.layout import error_lines
+from fleetdeploy.output.pipe import discard, say, say_lines, show, show_lines
 
 
 def print_whole(texts: Iterable[str]) -> None:
@@ -30,61 +31,55 @@ def print_whole(texts: Iterable[str]) -> None:
         raise typer.Exit(ExitCode.FAILED) from None
 
 
-def print_document(
-    output: OutputFormat,
-    command: str,
-    code: ExitCode = ExitCode.OK,
-    errors: Iterable[Problem] = (),
-    **own: object,
-) -> None:
-    """Print a command's JSON document. `own` has the fields that this command fills."""
-    document = json_output.envelope(command, code, errors) | own
-    show(json_output.as_text(document, one_line=output is OutputFormat.JSONL))
+class Reply:
+    """Prints a command's result or its errors, as text or as JSON.
 
-
-def print_list(
-    output: OutputFormat,
-    command: str,
-    key: str,
-    entries: Iterable[Json],
-    code: ExitCode = ExitCode.OK,
-    errors: Iterable[Problem] = (),
-) -> None:
-    """Print entries as the list `key` of a JSON document, or each on a line under `-o jsonl`."""
-    if output is OutputFormat.JSONL:
-        show(json_output.entry_lines(entries))
-    else:
-        print_document(output, command, code, errors, **{key: list(entries)})
-
-
-@contextmanager
-def reporting_errors(
-    output: OutputFormat = OutputFormat.PLAIN, command: str = "", lists: Sequence[str] = ()
-) -> Iterator[Masker]:
-    """Report an InputError from the block, and exit with the code for bad input.
-
-    The report hides the secrets that the block adds to the masker. `lists` names the fields that
-    the command adds to its document, which are printed empty.
+    As a context manager, it reports an InputError and exits with the code for bad input. The
+    report hides the secrets that have been added to `masker`.
     """
-    masker = Masker()
-    try:
-        yield masker
-    except InputError as error:
-        report_errors(masker.deep(error.problems), output, command, lists=lists)
-        raise typer.Exit(ExitCode.BAD_INPUT) from None
 
+    def __init__(
+        self, command: str = "", output: OutputFormat = OutputFormat.PLAIN, *lists: str
+    ) -> None:
+        """`lists` names the lists that the command adds to its document, the main one first."""
+        self.output = output
+        self.masker = Masker()
+        self._command = command
+        self._lists = lists
 
-def report_errors(
-    problems: Sequence[Problem],
-    output: OutputFormat,
-    command: str,
-    code: ExitCode = ExitCode.BAD_INPUT,
-    lists: Sequence[str] = (),
-) -> None:
-    """Print problems on standard error, and also as a document when the output is JSON."""
-    if output.is_json:
-        print_document(output, command, code, problems, **{name: [] for name in lists})
-    say(*(f"error: {problem}" for problem in problems))
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _type: object, error: object, _traceback: object) -> None:
+        if isinstance(error, InputError):
+            self.errors(self.masker.deep(error.problems), ExitCode.BAD_INPUT)
+            raise typer.Exit(ExitCode.BAD_INPUT) from None
+
+    def errors(self, problems: Sequence[Problem], code: ExitCode) -> None:
+        """Print problems on standard error, and also as a document when the output is JSON."""
+        if self.output.is_json:
+            self.document(code, problems, **{name: [] for name in self._lists})
+        say_lines(error_lines(problems))
+
+    def document(self, code: ExitCode, errors: Iterable[Problem] = (), **own: object) -> None:
+        """Print the command's JSON document. `own` has the fields that this command fills."""
+        document = json_output.envelope(self._command, code, errors) | own
+        show(json_output.as_text(document, one_line=self.output is OutputFormat.JSONL))
+
+    def listing(
+        self,
+        entries: Iterable[Json],
+        lines: Iterable[str],
+        code: ExitCode = ExitCode.OK,
+        errors: Iterable[Problem] = (),
+    ) -> None:
+        """Print a list: as a document, with each entry on a line of JSON, or as lines of text."""
+        if self.output is OutputFormat.JSON:
+            self.document(code, errors, **{self._lists[0]: list(entries)})
+        elif self.output is OutputFormat.JSONL:
+            show(json_output.entry_lines(entries))
+        else:
+            show_lines(lines)
 
 
 def print_warnings(warnings: Iterable[str]) -> None:

@@ -90,7 +90,7 @@ async def declining_reader(
     async for batch in events:
         for event in batch:
             run.apply(event)
-        if run.unconfirmed or run.awaited_wave or run.finished or run.pace.pace == "paused":
+        if run.unconfirmed or run.awaited_wave or run.finished or run.pace == "paused":
             send(Stop())
         yield batch
 

@@ -123,7 +123,7 @@ def _past_targets(only_run: str | None) -> Iterator[PastTarget]:
                     run=run.started,
                     name=run.plan.name,
                     plan=target.plan,
-                    outcome=target.result(run.acts_as),
+                    outcome=target.result(),
                     started=target.started,
                     finished=target.ended,
                 )

@@ -9,61 +9,40 @@ from fleetdeploy.history.journal import PastRun, PastTarget
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import State
 from fleetdeploy.model.record import PastChange, TargetChange
-from fleetdeploy.model.text import duration, listed
-from fleetdeploy.output.json_output import describe_target
-from fleetdeploy.output.layout import Lines, paragraphs, table
+from fleetdeploy.model.text import listed
+from fleetdeploy.output.json_output import describe_target, fields
+from fleetdeploy.output.layout import Lines, headed_table, paragraphs
 from fleetdeploy.report.grouping import grouped
 from fleetdeploy.report.summary import state_counts, verdict
-from fleetdeploy.report.wording import moment, signature, state_words, why
-
-_RUN_HEADER = "RUN", "STARTED", "TOOK", "COMMAND", "NAME", "CHART", "RESULT", "TARGETS"
-_CHANGE_HEADER = (
-    "RUN",
-    "STARTED",
-    "TARGET",
-    "RELEASE",
-    "ACTION",
-    "VERSION",
-    "REVISION",
-    "RESULT",
-    "WHY",
-)
+from fleetdeploy.report.wording import moment, signature, state_words, time_between, why
 
 
 def run_lines(runs: Sequence[PastRun]) -> Lines:
     """Lay out past runs as a table."""
-    if not runs:
-        return ["No runs have been recorded on this machine."]
-    return table([_RUN_HEADER, *map(_run_row, runs)])
+    return headed_table(map(_run_row, runs)) or ["No runs have been recorded on this machine."]
 
 
 def describe_run(run: PastRun) -> Json:
     """Describe a past run for JSON."""
-    return {
-        "run": run.run,
-        "command": run.command,
-        "inventory": run.inventory,
-        "name": run.name,
-        "chart": run.chart,
-        "started": run.started.isoformat(),
-        "finished": run.finished.isoformat() if run.finished else None,
+    entry = fields(run, "run", "command", "inventory", "name", "chart", "started", "finished")
+    return entry | {
         "result": verdict(run.exit_code),
         "exitCode": run.exit_code,
-        "counts": {state.value: count for state, count in run.counts.items()},
+        "counts": run.counts,
     }
 
 
-def _run_row(run: PastRun) -> tuple[str, ...]:
-    return (
-        run.run,
-        moment(run.started),
-        duration((run.finished - run.started).total_seconds()) if run.finished else "-",
-        run.command,
-        run.name,
-        run.chart or "-",
-        verdict(run.exit_code),
-        _targets(run),
-    )
+def _run_row(run: PastRun) -> dict[str, str]:
+    return {
+        "RUN": run.run,
+        "STARTED": moment(run.started),
+        "TOOK": time_between(run.started, run.finished) if run.finished else "-",
+        "COMMAND": run.command,
+        "NAME": run.name,
+        "CHART": run.chart or "-",
+        "RESULT": verdict(run.exit_code),
+        "TARGETS": _targets(run),
+    }
 
 
 def _targets(run: PastRun) -> str:
@@ -77,62 +56,51 @@ def _targets(run: PastRun) -> str:
 
 def change_lines(changes: Sequence[PastTarget]) -> Lines:
     """Lay out the changes to some targets as a table."""
-    if not changes:
-        return ["No run that was recorded on this machine has changed such a target."]
-    return table([_CHANGE_HEADER, *map(_change_row, changes)])
+    nothing = "No run that was recorded on this machine has changed such a target."
+    return headed_table(map(_change_row, changes)) or [nothing]
 
 
 def describe_change(change: PastTarget) -> Json:
     """Describe one change to a target for JSON."""
     return {
-        "run": change.run.run,
-        "command": change.run.command,
-        "inventory": change.run.inventory,
+        **fields(change.run, "run", "command", "inventory"),
         "name": change.name,
-        "started": (change.started or change.run.at).isoformat(),
-        "finished": change.finished.isoformat() if change.finished else None,
+        "started": change.started or change.run.at,
+        "finished": change.finished,
         **describe_target(change.plan, change.outcome),
     }
 
 
-def _change_row(change: PastTarget) -> tuple[str, ...]:
+def _change_row(change: PastTarget) -> dict[str, str]:
     plan, outcome, failure = change.plan, change.outcome, change.outcome.failure
-    return (
-        change.run.run,
-        moment(change.started or change.run.at),
-        plan.id,
-        plan.release,
-        outcome.action,
-        plan.chart_version or plan.installed_version or "-",
-        str(outcome.revision or "-"),
-        state_words(outcome.state, change.run.command),
-        f"{failure.reason}: {failure.message}" if failure else why(plan),
-    )
+    return {
+        "RUN": change.run.run,
+        "STARTED": moment(change.started or change.run.at),
+        "TARGET": plan.id,
+        "RELEASE": plan.release,
+        "ACTION": outcome.action,
+        "VERSION": plan.chart_version or plan.installed_version or "-",
+        "REVISION": str(outcome.revision or "-"),
+        "RESULT": state_words(outcome.state, change.run.command),
+        "WHY": f"{failure.reason}: {failure.message}" if failure else why(plan),
+    }
 
 
 def recorded_lines(changes: Sequence[TargetChange]) -> Lines:
     """Lay out what the clusters have recorded, with a paragraph for each run."""
-    if not changes:
-        return ["The clusters have no record of such a change."]
     by_run = groupby(changes, lambda found: found.change.run)
     return paragraphs(_recorded_run(list(own)) for _, own in by_run)
 
 
 def describe_recorded(found: TargetChange) -> Json:
     """Describe for JSON one change that a cluster has recorded."""
-    change = found.change
     return {
-        "id": found.id,
-        "cluster": found.cluster,
+        **fields(found, "id", "cluster"),
         "namespace": found.release.namespace,
         "release": found.release.name,
-        "run": change.run,
-        "at": change.at.isoformat(),
-        "what": change.what,
-        "result": change.result or None,
-        "chart": change.chart,
-        "revision": change.revision,
-        **asdict(change.author),
+        **fields(found.change, "run", "at", "what", "chart", "revision"),
+        "result": found.change.result or None,
+        **asdict(found.change.author),
     }
 
 

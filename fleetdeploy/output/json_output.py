@@ -3,17 +3,17 @@
 import json
 from collections.abc import AsyncIterable, Iterable, Sequence
 from dataclasses import asdict
+from datetime import datetime
 from typing import TextIO
 
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.events import Event, RunStarted, encode_event
-from fleetdeploy.model.objects import Json, ObjectRef
+from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode, Outcome
-from fleetdeploy.model.plan import Conflict, Plan, TargetPlan
-from fleetdeploy.model.record import LastRun
+from fleetdeploy.model.plan import Conflict, Plan, SharedPlan, TargetPlan
 from fleetdeploy.model.rollout import CheckPlan
 from fleetdeploy.output.pipe import put
-from fleetdeploy.report.run_state import RunState, WaveState
+from fleetdeploy.report.run_state import CheckState, RunState, WaveState
 
 FORMAT_VERSION = 1
 _VERSION = {"formatVersion": FORMAT_VERSION}
@@ -42,7 +42,7 @@ def envelope(command: str, code: ExitCode | None, errors: Iterable[Problem] = ()
 
 def as_text(document: Json, *, one_line: bool = False) -> str:
     """Encode a document, with a newline at its end."""
-    return json.dumps(document, indent=None if one_line else 2) + "\n"
+    return json.dumps(document, indent=None if one_line else 2, default=datetime.isoformat) + "\n"
 
 
 def entry_lines(entries: Iterable[Json]) -> str:
@@ -69,14 +69,7 @@ def describe(run: RunState) -> Json:
         "warnings": run.warnings,
         "orphans": [asdict(orphan) for orphan in plan.orphans],
         "waves": [_wave(wave) for wave in run.waves.values()],
-        "shared": [
-            {
-                **_identity(shared.cluster, shared.object),
-                "claimants": list(shared.claimants),
-                "details": list(shared.details),
-            }
-            for shared in plan.shared
-        ],
+        "shared": [_shared(shared) for shared in plan.shared],
     }
 
 
@@ -84,103 +77,66 @@ def describe_target(target: TargetPlan, outcome: Outcome) -> Json:
     """Return a target's entry in the document."""
     failure = outcome.failure
     entry = {
-        "id": target.id,
-        "cluster": target.cluster,
-        "namespace": target.namespace,
-        "release": target.release,
-        "action": outcome.action.value,
-        "state": outcome.state.value,
-        "revision": outcome.revision,
-        "reason": failure.reason.value if failure else None,
-        "message": failure.message if failure else None,
-        "hint": failure.hint if failure else None,
-        "evidence": list(failure.evidence) if failure else [],
-        "why": target.why,
-        "wave": target.wave,
-        "chart": target.chart,
-        "needs": list(target.needs),
+        **fields(target, "id", "cluster", "namespace", "release"),
+        **fields(outcome, "action", "state", "revision"),
+        "reason": failure and failure.reason,
+        "message": failure and failure.message,
+        "hint": failure and failure.hint,
+        "evidence": failure.evidence if failure else [],
+        **fields(target, "why", "wave", "chart", "needs", "warnings", "steps", "awaits"),
         "chartVersion": target.chart_version,
         "installedVersion": target.installed_version,
-        "notes": list(outcome.notes),
-        "warnings": list(target.warnings),
-        "steps": list(target.steps),
-        "drift": list(outcome.drift),
-        "awaits": list(target.awaits),
-        "hold": asdict(target.hold) if target.hold else None,
+        **fields(outcome, "notes", "drift"),
+        "hold": target.hold and asdict(target.hold),
     }
-    changes = [{"title": c.title, "change": c.change, "diff": c.diff} for c in target.changes]
+    changes = [fields(change, "title", "change", "diff") for change in target.changes]
     return {**entry, "changes": changes} if changes else entry
 
 
 def _wave(wave: WaveState) -> Json:
-    plan = wave.plan
-    return {
-        "name": plan.name,
-        "targets": list(plan.targets),
-        "soak": plan.soak,
-        "approve": plan.approve,
-        "requires": plan.requires,
-        "checks": [_check(check, wave) for check in plan.checks],
-    }
+    checks = [_check(check, wave.checks[check.name]) for check in wave.plan.checks]
+    return fields(wave.plan, "name", "targets", "soak", "approve", "requires") | {"checks": checks}
 
 
-def _check(check: CheckPlan, wave: WaveState) -> Json:
-    latest = wave.checks[check.name].latest.get(check.targets[0])
+def _check(check: CheckPlan, state: CheckState) -> Json:
+    reading = state.latest.get(check.targets[0])
     return {
-        "name": check.name,
-        "kind": check.kind,
-        "description": check.description,
-        "every": check.every,
-        "targets": list(check.targets),
-        "result": latest.reading.result.value if latest else None,
-        "message": latest.reading.message if latest else None,
-        "value": latest.reading.value if latest else None,
-        "final": latest.final if latest else False,
+        **fields(check, "name", "kind", "description", "every", "targets"),
+        "result": reading and reading.result,
+        "message": reading and reading.message,
+        "value": reading and reading.value,
+        "final": state.final.get(check.targets[0], False),
     }
 
 
 def _past(outcome: Outcome) -> Json:
     run, failure = outcome.last_run, outcome.last_failure
     return {
-        "images": list(outcome.images),
-        "lastRun": run and _last_run(run),
-        "lastFailure": failure and {**asdict(failure), "at": failure.at.isoformat()},
-    }
-
-
-def _last_run(last: LastRun) -> Json:
-    return {
-        "run": last.run,
-        "at": last.at.isoformat(),
-        "undone": last.undone,
-        "undoes": last.undoes,
-        **asdict(last.author),
+        "images": outcome.images,
+        "lastRun": run and fields(run, "run", "at", "undone", "undoes") | asdict(run.author),
+        "lastFailure": failure and fields(failure, "run", "at", "reason", "message"),
     }
 
 
 def _conflict(conflict: Conflict) -> Json:
     return {
-        **_identity(conflict.cluster, conflict.object),
-        "claimants": list(conflict.claimants),
-        "owner": conflict.owner,
-        "fixes": [
-            {"summary": fix.summary, "patch": fix.patch, "notes": list(fix.notes)}
-            for fix in conflict.fixes
-        ],
+        "cluster": conflict.cluster,
+        **asdict(conflict.object),
+        **fields(conflict, "claimants", "owner"),
+        "fixes": [fields(fix, "summary", "patch", "notes") for fix in conflict.fixes],
         "template": conflict.template or None,
-        "message": conflict.message,
-        "differences": list(conflict.differences),
+        **fields(conflict, "message", "differences"),
     }
 
 
-def _identity(cluster: str, ref: ObjectRef) -> Json:
-    return {
-        "cluster": cluster,
-        "group": ref.group,
-        "kind": ref.kind,
-        "namespace": ref.namespace,
-        "name": ref.name,
-    }
+def _shared(shared: SharedPlan) -> Json:
+    where = {"cluster": shared.cluster, **asdict(shared.object)}
+    return where | fields(shared, "claimants", "details")
+
+
+def fields(source: object, *names: str) -> Json:
+    """Return these attributes as fields. Each is named, so that a new one is not made public."""
+    return {name: getattr(source, name) for name in names}
 
 
 async def write_events(events: AsyncIterable[Sequence[Event]], stream: TextIO) -> None:

@@ -10,11 +10,11 @@ import structlog
 
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
-from fleetdeploy.model.rollout import Result
+from fleetdeploy.model.rollout import CheckReading, Result
 from fleetdeploy.output.layout import as_text, error_lines, one_line
 from fleetdeploy.output.text import item_lines
 from fleetdeploy.report.failures import explain_failure
-from fleetdeploy.report.run_state import Latest, RunState
+from fleetdeploy.report.run_state import RunState
 from fleetdeploy.report.summary import headline, verdict
 from fleetdeploy.system.files import write_whole
 
@@ -75,14 +75,13 @@ def _add_checks(root: Element, run: RunState) -> None:
             continue
         suite = SubElement(root, "testsuite", name=f"checks of wave {name}")
         for check in wave.checks.values():
-            for target, latest in check.latest.items():
+            for target, reading in check.latest.items():
                 title = f"{check.name} for {target}" if len(check.plans) > 1 else check.name
-                _explain_check(_case(suite, title, 0), latest)
+                _explain_check(_case(suite, title, 0), reading, final=check.final[target])
 
 
-def _explain_check(case: Element, latest: Latest) -> None:
-    reading = latest.reading
-    passed = "system-out" if latest.final else "skipped"
+def _explain_check(case: Element, reading: CheckReading, *, final: bool) -> None:
+    passed = "system-out" if final else "skipped"
     tag = {Result.FAIL: "failure", Result.UNKNOWN: "error"}.get(reading.result, passed)
     element = SubElement(case, tag)
     element.text = as_text([reading.message, *reading.evidence])

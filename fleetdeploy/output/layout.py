@@ -1,7 +1,7 @@
 """Lays out lines, tables and paragraphs of plain text. `as_text` makes them safe to print."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.text import printable
@@ -37,10 +37,16 @@ def wrapped(line: str, width: int | None, margin: str = "    ") -> Lines:
     )
 
 
-def table(rows: Sequence[Sequence[str]], margin: str = "") -> Lines:
+def table(rows: Sequence[Sequence[str]]) -> Lines:
     """Align rows in columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [margin + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def headed_table(rows: Iterable[Mapping[str, str]]) -> Lines:
+    """Align rows in columns, under their keys. Without rows there are no lines."""
+    rows = list(rows)
+    return table([list(rows[0]), *(list(row.values()) for row in rows)]) if rows else []
 
 
 def paragraphs(blocks: Iterable[Lines]) -> Lines:

@@ -11,7 +11,9 @@ from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.output import layout
+from fleetdeploy.output.json_output import fields
 from fleetdeploy.output.layout import Lines, table
+from fleetdeploy.report.grouping import grouped
 
 _MARGIN = " " * 11
 
@@ -28,10 +30,10 @@ def checkup_lines(checks: Sequence[CheckupResult]) -> Lines:
 
 
 def _lines(check: CheckupResult) -> Lines:
-    resources: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
-    for right in check.missing:
-        name = ".".join(filter(None, (right.resource, right.group)))
-        resources.setdefault((right.verbs, right.namespaces), []).append(name)
+    resources = grouped(
+        ((right.verbs, right.namespaces), ".".join(filter(None, (right.resource, right.group))))
+        for right in check.missing
+    )
     details = []
     for (verbs, namespaces), names in resources.items():
         where = f" in {listed(namespaces)}" if namespaces else ""
@@ -54,14 +56,8 @@ def _verdict(checks: Sequence[CheckupResult]) -> Lines:
 def describe_health(judged: Judged) -> Json:
     """Describe an object's health for JSON."""
     ref, reading = judged
-    return {
-        "kind": ref.kind,
-        "namespace": ref.namespace,
-        "name": ref.name,
-        "health": reading.health.value,
-        "message": reading.summary,
-        "hint": reading.hint,
-    }
+    found = {"health": reading.health, "message": reading.summary, "hint": reading.hint}
+    return fields(ref, "kind", "namespace", "name") | found
 
 
 def health_lines(judged: Sequence[Judged]) -> Iterator[str]:
@@ -76,14 +72,10 @@ def health_lines(judged: Sequence[Judged]) -> Iterator[str]:
 def describe_listed(target: Target, mask: Callable[[str], str]) -> Json:
     """Describe a target for the JSON of `validate`."""
     return {
-        "id": target.id,
-        "cluster": target.cluster,
-        "namespace": target.namespace,
-        "release": target.release,
+        **fields(target, "id", "cluster", "namespace", "release", "needs"),
         **dict.fromkeys(("action", "state", "revision", "reason", "message")),
         "chartVersion": target.versioned_chart.version,
         "chart": target.chart.short_name,
-        "needs": list(target.needs),
         "hold": masked_data({"reason": target.hold}, mask) if target.hold else None,
         "labels": {k: v for k, v in target.labels.items() if k not in ("cluster", "namespace")},
     }

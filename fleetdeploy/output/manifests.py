@@ -54,9 +54,7 @@ def warning_lines(general: Iterable[str], found: Sequence[Rendered], masker: Mas
     remarks = (
         (rendered.target.id, masker.text(text)) for rendered in found for text in rendered.warnings
     )
-    for item in Remarks.of("warning", group_remarks(remarks)):
-        lines += item_lines(item)
-    return lines
+    return lines + item_lines(Remarks("warning", group_remarks(remarks)))
 
 
 def failure_report(found: Sequence[Rendered], masker: Masker) -> Lines:

@@ -11,12 +11,12 @@ from fleetdeploy.model.fleet import Webhook
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.text import listed
-from fleetdeploy.output.json_output import FORMAT_VERSION
+from fleetdeploy.output.json_output import FORMAT_VERSION, fields
 from fleetdeploy.output.layout import one_line
-from fleetdeploy.report import wording
-from fleetdeploy.report.grouping import group_drift, group_notes, group_work
+from fleetdeploy.report import grouping, wording
+from fleetdeploy.report.document import Remark
 from fleetdeploy.report.run_state import RunState
-from fleetdeploy.report.summary import check_rows, failure_groups, headline
+from fleetdeploy.report.summary import check_results, failure_groups, headline
 
 DEADLINE_SECONDS = 5.0
 
@@ -50,7 +50,8 @@ async def _tell(
     webhooks: Sequence[Webhook], run: RunState, warn: Callable[[str], None], name: str | None
 ) -> None:
     result = _RESULTS.get(run.exit_code, "failed")
-    occasions = {result, "drifted"} if _drift(run) else {result}
+    drifted = any(target.plan.drift for target in run.targets.values())
+    occasions = {result, "drifted"} if drifted else {result}
 
     async def tell_one(number: int, url: str) -> None:
         problem = await _post(url, _body(run, result, name))
@@ -87,43 +88,17 @@ async def _post(url: str, body: Json) -> str | None:
         return "the connection failed"
 
 
-def _drift(run: RunState) -> list[Json]:
-    """List the drift that the plan found, repaired or not."""
-    return _remarks(group_drift(target for target, _ in run.results()))
-
-
-def _versions(run: RunState) -> list[Json]:
-    """List each planned change of version, with the targets that it was planned for."""
-    groups = group_work(target for target, _ in run.results())
-    return [
-        {
-            "action": work.action.value,
-            "chart": work.chart,
-            "from": work.installed_version,
-            "to": work.chart_version,
-            "targets": ids,
-        }
-        for work, ids in groups
-    ]
-
-
-def _remarks(groups: Sequence[tuple[str, Sequence[str]]]) -> list[Json]:
-    return [{"message": text, "targets": list(ids)} for text, ids in groups]
-
-
 def _body(run: RunState, result: str, name: str | None) -> Json:
+    plans = [target.plan for target in run.targets.values()]
     failures = [
         {
-            "state": group[0].state.value,
-            "reason": failure.reason.value,
-            "message": failure.message,
-            "hint": failure.hint,
+            "state": group[0].state,
+            **fields(group[0].failure, "reason", "message", "hint"),
             "targets": [outcome.target for outcome in group],
         }
         for group in failure_groups(run)
-        if (failure := group[0].failure)
     ]
-    notes = _remarks(group_notes(outcome for _, outcome in run.results()))
+    notes = grouping.group_notes(run.outcomes())
     return {
         "text": _text(run, failures, notes, name),
         "formatVersion": FORMAT_VERSION,
@@ -132,29 +107,38 @@ def _body(run: RunState, result: str, name: str | None) -> Json:
         "command": run.command,
         "name": run.plan.name if run.plan else name,
         "chart": run.plan.chart if run.plan else None,
-        "versions": _versions(run),
+        "versions": [
+            {"action": action, "chart": chart, "from": installed, "to": wanted, "targets": ids}
+            for (action, chart, installed, wanted), ids in grouping.group_work(plans)
+        ],
         "result": result,
         "exitCode": run.exit_code,
-        "counts": {state.value: count for state, count in run.counts().items()},
+        "counts": run.counts(),
         "failures": failures,
         "checks": [
             {"wave": wave, "name": check, "result": found, "message": message}
-            for wave, check, found, message in check_rows(run)
+            for wave, check, found, message in check_results(run).rows
         ],
-        "notes": notes,
-        "drift": _drift(run),
+        "notes": _remarks(notes),
+        "drift": _remarks(grouping.group_found_drift(plans)),
         "errors": [error.cause for error in run.errors],
     }
 
 
-def _text(run: RunState, failures: Sequence[Json], notes: Sequence[Json], name: str | None) -> str:
+def _remarks(remarks: Sequence[Remark]) -> list[Json]:
+    return [{"message": text, "targets": list(ids)} for text, ids in remarks]
+
+
+def _text(
+    run: RunState, failures: Sequence[Json], notes: Sequence[Remark], name: str | None
+) -> str:
     subject = wording.plan_title(run.plan) if run.plan else name or "fleetdeploy"
     details = [error.cause for error in run.errors]
     if run.plan and run.plan.changes_something:
         details.append(f"planned: {wording.work(run.plan.targets)}")
     details += [f"{listed(f['targets'], 3)} {f['state']}: {f['message']}" for f in failures]
-    details += [f"{listed(note['targets'], 3)}: {note['message']}" for note in notes]
-    left = group_drift(outcome for _, outcome in run.results())
+    details += [f"{listed(ids, 3)}: {note}" for note, ids in notes]
+    left = grouping.group_remaining_drift(run.outcomes())
     details += [f"{listed(ids, 3)} drifted: {line}" for line, ids in left]
     lines = [f"{subject}: {headline(run)}", *(f"• {line}" for line in details[:_MOST_LINES])]
     if len(details) > _MOST_LINES:

@@ -15,7 +15,8 @@ from fleetdeploy.output.pipe import put
 from fleetdeploy.output.text import report_lines
 from fleetdeploy.output.timeline import Timeline
 from fleetdeploy.report.document import Report
-from fleetdeploy.report.plan import blockers, plan_report
+from fleetdeploy.report.failures import explain_blockers
+from fleetdeploy.report.plan import plan_report
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.report.status import status_report
 from fleetdeploy.report.summary import summary_report
@@ -36,7 +37,7 @@ def summarise(events: Iterable[ev.Event]) -> str:
     refused = run.plan if run.exit_code is ExitCode.BLOCKED else None
     blocks = [
         [f"warning: {warning}" for warning in run.warnings],
-        report_lines(Report("", blockers(refused), [])) if refused else [],
+        report_lines(Report("", explain_blockers(refused))) if refused else [],
         report_lines(summary_report(run)),
         error_lines(run.errors),
     ]

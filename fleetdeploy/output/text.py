@@ -5,7 +5,16 @@ from typing import assert_never
 
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.output.layout import Lines, paragraphs, quoted, table, wrapped
-from fleetdeploy.report.document import Diff, Explanation, Item, Remarks, Report, Suggestion, Table
+from fleetdeploy.report.document import (
+    Diff,
+    Explanation,
+    Item,
+    Remarks,
+    Report,
+    Suggestion,
+    Table,
+    items_of,
+)
 
 MOST_NAMES = 12
 """How many targets a report names, before it only counts the rest."""
@@ -15,12 +24,11 @@ _FEWEST_COLUMNS_FOR_A_CELL = 16
 
 def report_lines(report: Report, width: int | None = None) -> Lines:
     """Lay out a report. With no `width`, messages stay on one line, where `grep` finds them."""
-    items = [item for section in report.sections for item in section.items]
     verdict = [f"  {line}" if number else line for number, line in enumerate(report.verdict)]
     return paragraphs(
         [
             wrapped(report.title, width) if report.title else [],
-            *(item_lines(item, width) for item in items),
+            *(item_lines(item, width) for item in items_of(report.sections)),
             [line for text in verdict for line in wrapped(text, width)],
         ]
     )
@@ -32,29 +40,26 @@ def item_lines(item: Item, width: int | None = None) -> Lines:
         case Remarks():
             return _remarks(item, width)
         case Table(digest=digest) if digest:
-            return [line for remarks in digest for line in _remarks(remarks, width)]
+            return _remarks(Remarks("", digest), width)
         case Table():
             return _table(item, width)
         case Explanation():
             return _explanation(item, width)
         case Suggestion(text, snippets):
             return paragraphs([[text], *(quoted([snippet], "  ") for snippet in snippets)])
-        case Diff(title, change, targets):
-            heading = f"{title} in {counted(len(targets), 'target')}"
-            return [
-                heading,
-                *_names(targets, "  ", width),
-                *quoted([change.summary or change.diff]),
-            ]
+        case Diff(change, targets):
+            count = counted(len(targets), "target")
+            title = f"{change.change.capitalize()} {change.title} in {count}"
+            return [title, *_names(targets, "  ", width), *quoted([change.summary or change.diff])]
         case _:
             assert_never(item)
 
 
 def _remarks(item: Remarks, width: int | None) -> Lines:
     lines = []
-    for remark in item.remarks:
-        lines += wrapped(f"{item.label}: {remark.text}" if item.label else remark.text, width)
-        lines += _names(remark.targets, "  on ", width)
+    for text, targets in item.remarks:
+        lines += wrapped(f"{item.label}: {text}" if item.label else text, width)
+        lines += _names(targets, "  on ", width)
     return lines
 
 

@@ -13,9 +13,9 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import Result
 from fleetdeploy.model.text import counted, duration, listed, shortened
 from fleetdeploy.output.layout import Lines
-from fleetdeploy.report.grouping import group_failures, group_remarks
+from fleetdeploy.report.grouping import group_by_cause, group_remarks
 from fleetdeploy.report.run_state import RunState
-from fleetdeploy.report.wording import state_words
+from fleetdeploy.report.wording import state_words, time_between
 
 _STARTS = {
     Action.INSTALL: "installing",
@@ -58,7 +58,7 @@ class Timeline:
 
     def lines(self, event: ev.Event) -> Lines:
         """Return the line for an event, if it deserves one."""
-        text = self._of_target(event) or self._of_wave(event) or self._of_run(event)
+        text = self._text(event)
         return [f"{self._clock(event.at)}  {text}"] if text else []
 
     def overdue(self, now: datetime) -> Lines:
@@ -80,77 +80,65 @@ class Timeline:
             # Print nothing while the approval prompt waits for its answer.
             return []
         parts = [f"{run.done} of {run.to_do} done"]
-        parts += [f"{len(run.in_flight)} in flight"] if run.in_flight else []
-        lines = [f"{clock}  still running: {', '.join([*parts, *self._gates()])}"]
-        waits = group_failures(
-            Outcome(target, Action.NONE, State.PLANNED, failure=self._doing.get(target))
-            for target in run.in_flight
-        )
-        waits.sort(key=lambda group: run.in_flight[group[0].target])
+        if run.in_flight:
+            parts.append(f"{len(run.in_flight)} in flight")
+        details = self._waits(now)
+        queued = []
+        for name, wave in run.waves.items():
+            if wave.phase == "soaking" and wave.soak_until:
+                parts.append(f"wave {name} soaks until {self._clock(wave.soak_until).strip()}")
+            if wave.phase in ("soaking", "checking"):
+                details += [f"check {c.name}: {c.summary}" for c in wave.checks.values()]
+            if wave.phase == "open":
+                queued += [(target, run.targets[target].awaited) for target in wave.plan.targets]
+        if run.pace != "running":
+            parts.append(run.pace)
+        awaited = group_remarks((target, text) for target, text in queued if text)
+        details += [f"{listed(ids, 3)}: {text}" for text, ids in awaited[:_MOST_WAITS]]
         margin = " " * (len(clock) + 4)
-        for group in waits[:_MOST_WAITS]:
-            first, ids = group[0].target, [outcome.target for outcome in group]
-            waited = duration((now - run.in_flight[first]).total_seconds())
-            lines.append(f"{margin}{listed(ids, 3)} ({waited}): {_cause(self._doing[first])}")
-        rest = sum(map(len, waits[_MOST_WAITS:]))
-        if rest:
-            lines.append(f"{margin}and {rest} more")
-        lines += [margin + text for text in self._checks()]
-        return lines + [f"{margin}{listed(ids, 3)}: {text}" for text, ids in self._awaited()]
+        return [f"{clock}  still running: {', '.join(parts)}", *(margin + text for text in details)]
 
-    def _checks(self) -> list[str]:
-        """List the latest values of the checks that are under way."""
-        waves = (wave for wave in self._run.waves.values() if wave.phase in ("soaking", "checking"))
-        return [f"check {c.name}: {c.summary}" for wave in waves for c in wave.checks.values()]
-
-    def _awaited(self) -> list[tuple[str, tuple[str, ...]]]:
-        """List what the targets of the open wave wait for."""
-        run = self._run
-        members = (t for w in run.waves.values() if w.phase == "open" for t in w.plan.targets)
-        remarks = ((name, text) for name in members if (text := run.targets[name].awaited))
-        return group_remarks(remarks)[:_MOST_WAITS]
-
-    def _gates(self) -> list[str]:
-        """List what keeps further targets from starting."""
-        soaks = [
-            f"wave {name} soaks until {self._clock(wave.soak_until).strip()}"
-            for name, wave in self._run.waves.items()
-            if wave.phase == "soaking" and wave.soak_until
-        ]
-        pace = self._run.pace.pace
-        return soaks if pace == "running" else [*soaks, pace]
+    def _waits(self, now: datetime) -> Lines:
+        """Say what the targets in flight are doing, once for each cause."""
+        started = self._run.in_flight
+        groups = group_by_cause(
+            (target, self._doing[target].reason, target, self._doing[target].message)
+            for target in started
+        )
+        groups.sort(key=lambda ids: started[ids[0]])
+        lines = []
+        for ids in groups[:_MOST_WAITS]:
+            waited = time_between(started[ids[0]], now)
+            lines.append(f"{listed(ids, 3)} ({waited}): {_cause(self._doing[ids[0]])}")
+        rest = sum(map(len, groups[_MOST_WAITS:]))
+        return [*lines, f"and {rest} more"] if rest else lines
 
     def _clock(self, at: datetime) -> str:
         since = self._run.started.at if self._run.started else at
         minutes, seconds = divmod(max(0, int((at - since).total_seconds())), 60)
         return f"{minutes:3}:{seconds:02}"
 
-    def _of_run(self, event: ev.Event) -> str | None:
+    def _text(self, event: ev.Event) -> str | None:
+        run = self._run
         match event:
             case ev.Planned():
-                self._width = max(map(len, self._run.targets), default=0)
+                self._width = max(map(len, run.targets), default=0)
             case ev.PaceChanged(pace, why):
                 return f"{_PACES[pace]} ({why})" if why else _PACES[pace]
-        return None
-
-    def _of_wave(self, event: ev.Event) -> str | None:
-        match event:
             case ev.ApprovalRequested(name):
                 return f"wave {name} waits for approval"
+            case ev.WaveOpened(name) if name in run.waves and len(run.waves) > 1:
+                place = f"{list(run.waves).index(name) + 1} of {len(run.waves)}"
+                size = counted(len(run.waves[name].plan.targets), "target")
+                return f"wave {name} ({place}): {size}"
             case ev.WaveSoaking(name, until):
-                return f"wave {name} soaks for {duration((until - event.at).total_seconds())}"
+                return f"wave {name} soaks for {time_between(event.at, until)}"
             case ev.WaveChecking(name):
                 self._results.clear()
                 return f"wave {name} runs its checks"
             case ev.CheckFinished():
                 return self._check(event)
-            case ev.WaveOpened(name):
-                waves = [wave.plan for wave in self._run.waves.values()]
-                for number, wave in enumerate(waves, 1):
-                    if wave.name == name and len(waves) > 1:
-                        size = counted(len(wave.targets), "target")
-                        return f"wave {name} ({number} of {len(waves)}): {size}"
-        return None
+        return self._of_target(event)
 
     def _check(self, event: ev.CheckFinished) -> str | None:
         """Report a change in a check's result. A per-target check passes in one line for all."""
@@ -173,8 +161,10 @@ class Timeline:
                 self._told.pop(target, None)
                 self._note(target, _STARTS.get(action, "checking health"))
                 return self._row(target, _STARTS[action]) if action in _STARTS else None
-            case ev.TargetStepped():
-                return self._step(event)
+            case ev.TargetStepped(target, step, detail):
+                self._note(target, f"{step}: {detail}" if detail else step)
+                if step in _REMARKABLE_STEPS and self._is_news(target, (step, detail)):
+                    return self._row(target, step, detail)
             case ev.TargetWaiting(target, Failure() as waiting_for):
                 return self._wait(target, waiting_for, event.at)
             case ev.TargetWaiting(target):
@@ -182,19 +172,11 @@ class Timeline:
             case ev.TargetDeferred(target, why, until):
                 cluster = self._run.targets[target].plan.cluster
                 if self._is_news(cluster, (why.reason, until)):
-                    wait = f" (in {duration((until - event.at).total_seconds())})" if until else ""
+                    wait = f" (in {time_between(event.at, until)})" if until else ""
                     return self._row(f"{cluster}/*", "deferred", why.message + wait)
             case ev.TargetFinished(outcome):
                 self._due.pop(outcome.target, None)
                 return None if outcome.state in _UNEVENTFUL else self._finish(outcome)
-        return None
-
-    def _step(self, event: ev.TargetStepped) -> str | None:
-        self._note(event.target, f"{event.step}: {event.detail}" if event.detail else event.step)
-        if event.step in _REMARKABLE_STEPS and self._is_news(
-            event.target, (event.step, event.detail)
-        ):
-            return self._row(event.target, event.step, event.detail)
         return None
 
     def _wait(self, target: str, waiting_for: Failure, at: datetime) -> str | None:

@@ -1,43 +1,38 @@
 """The parts of a report. They hold untrusted text, and no layout."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fleetdeploy.model.outcome import State
 from fleetdeploy.model.plan import ObjectChange
 
-
-@dataclass(frozen=True, slots=True)
-class Remark:
-    """One line that holds for some targets, or for the whole command if it names none."""
-
-    text: str
-    targets: Sequence[str] = ()
+Remark = tuple[str, Sequence[str]]
+"""A line, and the targets for which it holds. With no targets, it is about the whole command."""
 
 
 @dataclass(frozen=True, slots=True)
 class Remarks:
-    """A list of remarks of one kind."""
+    """A list of remarks of one kind. It is false if it is empty."""
 
     label: str
     """A prefix such as `warning`, for outputs that show no section titles. It can be empty."""
     remarks: Sequence[Remark]
 
-    @classmethod
-    def of(cls, label: str, groups: Iterable[tuple[str, Sequence[str]]]) -> list["Remarks"]:
-        """Return the list for these texts and their targets, or nothing if there are none."""
-        remarks = [Remark(text, targets) for text, targets in groups]
-        return [cls(label, remarks)] if remarks else []
+    def __bool__(self) -> bool:
+        return bool(self.remarks)
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """Rows under a header. Only the last column may hold long text."""
+    """Rows under a header. It is false if it has no rows. Only the last column may be long."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    digest: Sequence[Remarks] = ()
+    digest: Sequence[Remark] = ()
     """For a table that is too long to read: the same facts, with equal rows merged."""
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,20 +67,14 @@ class Suggestion:
 class Diff:
     """One change to an object, with the targets that get it."""
 
-    title: str
     change: ObjectChange
     targets: Sequence[str]
 
 
 Item = Remarks | Table | Explanation | Suggestion | Diff
 
-
-@dataclass(frozen=True, slots=True)
-class Section:
-    """The items about one subject. A section with no items is not shown."""
-
-    title: str
-    items: Sequence[Item]
+Sections = Mapping[str, Sequence[Item]]
+"""The items about each subject, by its title. Empty items and sections are not shown."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +82,11 @@ class Report:
     """All that a command has to say."""
 
     title: str
-    sections: Sequence[Section]
-    verdict: Sequence[str]
+    sections: Sections
+    verdict: Sequence[str] = ()
     """How it ended, in one line, and then any lines that add to that."""
+
+
+def items_of(sections: Sections) -> list[Item]:
+    """Return the items to show, for an output that has no section titles."""
+    return [item for items in sections.values() for item in items if item]

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from fleetdeploy.model.outcome import Outcome, State
-from fleetdeploy.model.plan import CONFLICT_ADVICE, Conflict, Fix
+from fleetdeploy.model.plan import CONFLICT_ADVICE, Conflict, Fix, Plan
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.objects import helm_yaml
-from fleetdeploy.report.document import Explanation, Fact, Item, Suggestion
-from fleetdeploy.report.grouping import group_conflicts, group_remarks
+from fleetdeploy.report.document import Explanation, Fact, Item, Sections, Suggestion
+from fleetdeploy.report.grouping import group_failures, group_remarks, grouped
 
 _TITLES = {State.ROLLED_BACK: "Failed and rolled back", State.SKIPPED: "Not started"}
 _MOST_CLAIMANTS = 12
@@ -34,12 +35,28 @@ def explain_failure(group: Sequence[Outcome], title: str | None = None) -> Expla
     return Explanation(title, first.state, facts, [outcome.target for outcome in group])
 
 
-def explain_conflicts(conflicts: Sequence[Conflict]) -> list[Item]:
+def explain_blockers(plan: Plan) -> Sections:
+    """Explain a plan's conflicts, and then the targets that something else blocks."""
+    claimants = {claimant for conflict in plan.conflicts for claimant in conflict.claimants}
+    blocked = (
+        Outcome(target.id, target.action, State.BLOCKED, failure=target.blocked)
+        for target in plan.targets
+        if target.blocked
+        and not (target.blocked.reason is Reason.CONFLICT and target.id in claimants)
+    )
+    return {
+        "Conflicts": _explain_conflicts(plan.conflicts),
+        "Blockers": [explain_failure(group) for group in group_failures(blocked)],
+    }
+
+
+def _explain_conflicts(conflicts: Sequence[Conflict]) -> list[Item]:
     """Explain each conflict once for all its clusters, and each set of fixes once."""
     items: list[Item] = []
-    for groups in group_conflicts(conflicts):
-        items += map(_explain_conflict, groups)
-        items.append(_suggest(groups[0][0].fixes, conflicts=len(groups)))
+    for same_fixes in grouped((repr(c.fixes), c) for c in conflicts).values():
+        subjects = grouped(((c.object, c.template, c.owner, c.differences), c) for c in same_fixes)
+        items += map(_explain_conflict, subjects.values())
+        items.append(_suggest(same_fixes[0].fixes, conflicts=len(subjects)))
     return items
 
 

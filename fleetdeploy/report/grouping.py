@@ -4,13 +4,15 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
-from fleetdeploy.model.outcome import Outcome, State
-from fleetdeploy.model.plan import Action, Conflict, ObjectChange, Plan, TargetPlan
-from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.record import LastRun, PastFailure
+from fleetdeploy.model.outcome import Outcome
+from fleetdeploy.model.plan import Action, ObjectChange, TargetPlan
+from fleetdeploy.report.document import Remark
 
 K = TypeVar("K")
 T = TypeVar("T")
+
+Entry = tuple[T, Hashable, str, str]
+"""An item to be grouped, its kind, the id of its target, and its text."""
 
 # Kubernetes draws generated names from these characters.
 _GENERATED = "[bcdfghjklmnpqrstvwxz24-9]"
@@ -43,22 +45,11 @@ class Work(NamedTuple):
 def group_work(targets: Iterable[TargetPlan]) -> list[tuple[Work, list[str]]]:
     """Group the targets that have work to do by their action and versions, largest group first."""
     groups = grouped(
-        (
-            Work(target.action, target.chart, target.installed_version, target.chart_version),
-            target.id,
-        )
-        for target in targets
-        if target.has_work
+        (Work(t.action, t.chart, t.installed_version, t.chart_version), t.id)
+        for t in targets
+        if t.has_work
     )
     return sorted(groups.items(), key=lambda group: -len(group[1]))
-
-
-def group_last_runs(outcomes: Iterable[Outcome]) -> list[tuple[LastRun, list[str]]]:
-    """Group targets by the run that last changed them, newest first."""
-    last_runs = {outcome.target: outcome.last_run for outcome in outcomes if outcome.last_run}
-    groups = grouped(((last.run, last.undone), target) for target, last in last_runs.items())
-    found = [(last_runs[targets[0]], targets) for targets in groups.values()]
-    return sorted(found, key=lambda group: group[0].at, reverse=True)
 
 
 def group_changes(targets: Iterable[TargetPlan]) -> list[tuple[ObjectChange, tuple[str, ...]]]:
@@ -68,41 +59,20 @@ def group_changes(targets: Iterable[TargetPlan]) -> list[tuple[ObjectChange, tup
     return sorted(found, key=lambda group: -len(group[1]))
 
 
-def group_conflicts(conflicts: Iterable[Conflict]) -> list[list[list[Conflict]]]:
-    """Group conflicts by their fixes, and then by what they are about.
-
-    Each innermost list holds the same conflict as it was found on different clusters.
-    """
-    by_fixes = grouped((repr(conflict.fixes), conflict) for conflict in conflicts)
-    groups = []
-    for alike in by_fixes.values():
-        by_subject = grouped(
-            ((conflict.object, conflict.template, conflict.owner, conflict.differences), conflict)
-            for conflict in alike
-        )
-        groups.append(list(by_subject.values()))
-    return groups
-
-
 def group_failures(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
     """Group the outcomes that have one state and one cause, largest group first."""
-    return _gather(
-        (o, (o.state, o.failure.reason), o.target, _INCIDENTAL.sub("", o.failure.message))
-        for o in outcomes
-        if o.failure
+    return group_by_cause(
+        (outcome, (outcome.state, outcome.failure.reason), outcome.target, outcome.failure.message)
+        for outcome in outcomes
+        if outcome.failure
     )
 
 
-def group_blocked(plan: Plan) -> list[list[Outcome]]:
-    """Group the plan's blocked targets by cause, without those that a conflict explains."""
-    claimants = {claimant for conflict in plan.conflicts for claimant in conflict.claimants}
-    blocked = [
-        Outcome(target.id, target.action, State.BLOCKED, failure=target.blocked)
-        for target in plan.targets
-        if target.blocked
-        and not (target.blocked.reason is Reason.CONFLICT and target.id in claimants)
-    ]
-    return group_failures(blocked)
+def group_by_cause(entries: Iterable[Entry[T]]) -> list[list[T]]:
+    """Group items of one kind whose messages differ only in names, addresses and times."""
+    return _gather(
+        (item, kind, target, _INCIDENTAL.sub("", text)) for item, kind, target, text in entries
+    )
 
 
 def cause_words(message: str, target: str) -> list[str]:
@@ -111,30 +81,10 @@ def cause_words(message: str, target: str) -> list[str]:
     return [_without_names(word, target).removeprefix(" ") for word in words]
 
 
-def group_past_failures(outcomes: Iterable[Outcome]) -> list[tuple[PastFailure, tuple[str, ...]]]:
-    """Group similar past failures of the same run, newest first.
-
-    Each group is returned as its first failure, with the ids of all its targets.
-    """
-    groups = _gather(
-        ((past, o.target), (past.run, past.reason), o.target, _INCIDENTAL.sub("", past.message))
-        for o in outcomes
-        if (past := o.last_failure)
-    )
-    found = [(group[0][0], tuple(target for _, target in group)) for group in groups]
-    return sorted(found, key=lambda pair: -pair[0].at.timestamp())
-
-
-def group_images(outcomes: Iterable[Outcome]) -> list[tuple[str, list[str]]]:
-    """Return each image with the ids of its targets, sorted by name."""
-    groups = grouped((image, o.target) for o in outcomes for image in dict.fromkeys(o.images))
-    return sorted(groups.items())
-
-
-def group_remarks(remarks: Iterable[tuple[str, str]]) -> list[tuple[str, tuple[str, ...]]]:
+def group_remarks(remarks: Iterable[tuple[str, str]]) -> list[Remark]:
     """Group (target id, text) pairs by text, with `*` where the targets' names differ."""
     groups = _gather(((target, text), None, target, text) for target, text in remarks)
-    result = []
+    result: list[Remark] = []
     for group in groups:
         first, text = group[0]
         if any(other != text for _, other in group):
@@ -143,25 +93,23 @@ def group_remarks(remarks: Iterable[tuple[str, str]]) -> list[tuple[str, tuple[s
     return result
 
 
-def group_notes(outcomes: Iterable[Outcome]) -> list[tuple[str, tuple[str, ...]]]:
+def group_notes(outcomes: Iterable[Outcome]) -> list[Remark]:
     """Group the notes of outcomes, except those of failures, which go with their cause."""
     return group_remarks((o.target, note) for o in outcomes if not o.failure for note in o.notes)
 
 
-def group_drift(found: Iterable[Outcome | TargetPlan]) -> list[tuple[str, tuple[str, ...]]]:
-    """Group drift by text. Plans list all the drift that was found, and outcomes what remains."""
-    return group_remarks(
-        (source.target if isinstance(source, Outcome) else source.id, line)
-        for source in found
-        for line in source.drift
-    )
+def group_found_drift(targets: Iterable[TargetPlan]) -> list[Remark]:
+    """Group the drift that a plan found, whether or not it was repaired later."""
+    return group_remarks((target.id, line) for target in targets for line in target.drift)
 
 
-def _gather(entries: Iterable[tuple[T, Hashable, str, str]]) -> list[list[T]]:
-    """Group items of one kind whose texts differ only in the names of their targets.
+def group_remaining_drift(outcomes: Iterable[Outcome]) -> list[Remark]:
+    """Group the drift that a command left unrepaired."""
+    return group_remarks((outcome.target, line) for outcome in outcomes for line in outcome.drift)
 
-    Each entry is an item, its kind, the id of its target and its text.
-    """
+
+def _gather(entries: Iterable[Entry[T]]) -> list[list[T]]:
+    """Group items of one kind whose texts differ only in the names of their targets."""
     groups: list[list[T]] = []
     known: dict[Hashable, list[T]] = {}
     for item, kind, target, text in entries:

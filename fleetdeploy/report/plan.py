@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from fleetdeploy.model.plan import Action, ObjectChange, Plan, SharedPlan, TargetPlan
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.report import grouping, wording
-from fleetdeploy.report.document import Diff, Item, Remarks, Report, Section, Table
-from fleetdeploy.report.failures import explain_conflicts, explain_failure
-from fleetdeploy.report.run_state import checks_of_wave
+from fleetdeploy.report.document import Diff, Item, Remark, Remarks, Report, Sections, Table
+from fleetdeploy.report.failures import explain_blockers
+from fleetdeploy.report.run_state import WaveState
 
 MOST_ROWS = 24
 """A table with more rows than this gets a digest, in which equal rows are merged."""
@@ -24,16 +24,14 @@ _RELABELLED = {
 
 def plan_report(plan: Plan, *, diffs: bool) -> Report:
     """Report a plan for a terminal. The blockers come last, where they stay on screen."""
-    sections = [
-        actions(plan),
-        waves(plan),
-        checks(plan),
-        shared_objects(plan),
-        *([changes(plan), steps(plan)] if diffs else []),
-        drift(plan),
-        warnings(plan, plan.warnings),
-        *blockers(plan),
-    ]
+    sections: Sections = {
+        "Targets": actions(plan),
+        "Waves": [waves(plan), checks(plan)],
+        "Shared objects": [shared_objects(plan)],
+        "Changes": [*changes(plan), _steps(plan)] if diffs else [],
+        "Warnings": [drift(plan), warnings(plan, plan.warnings)],
+        **explain_blockers(plan),
+    }
     return Report(f"Plan for {wording.scope(plan)}", sections, [verdict(plan)])
 
 
@@ -42,75 +40,63 @@ def verdict(plan: Plan) -> str:
     return f"Plan: {wording.action_counts(plan)}."
 
 
-def is_uneventful(target: TargetPlan) -> bool:
+def _is_uneventful(target: TargetPlan) -> bool:
     """Tell whether the plan has nothing to do or to say about a target."""
     return target.action is Action.NONE and not (target.blocked or target.hold or target.awaits)
 
 
-def actions(plan: Plan) -> Section:
+def actions(plan: Plan) -> list[Item]:
     """List what happens to each target, and why. Those that stay unchanged are not named."""
     rows = [
-        (target.id, wording.verb(target), _why(target))
-        for target in plan.targets
-        if not is_uneventful(target)
+        (t.id, wording.verb(t), t.blocked.reason.value if t.blocked else wording.why_and_when(t))
+        for t in plan.targets
+        if not _is_uneventful(t)
     ]
-    items: list[Item] = []
-    if rows:
-        digest = digest_of((target, f"{verb}: {why}") for target, verb, why in rows)
-        items.append(Table(("Target", "Action", "Why"), rows, digest))
+    digest = digest_of([(target, f"{verb}: {why}") for target, verb, why in rows])
     # An unchanged target has a reason to give if plain Helm or an interrupted run made it.
-    reasons = [(t.id, t.why) for t in plan.targets if is_uneventful(t) and t.why != "up to date"]
+    reasons = [(t.id, t.why) for t in plan.targets if _is_uneventful(t) and t.why != "up to date"]
     unchanged = [
         (f"{counted(len(ids), 'target')} unchanged: {why}", ())
         for why, ids in grouping.group_remarks(reasons)
     ]
-    return Section("Targets", [*items, *Remarks.of("", unchanged)])
+    return [Table(("Target", "Action", "Why"), rows, digest), Remarks("", unchanged)]
 
 
-def digest_of(rows: Iterable[tuple[str, str]]) -> list[Remarks]:
+def digest_of(rows: Sequence[tuple[str, str]]) -> list[Remark]:
     """Make the digest of a table from each target's id and text, if the table needs one."""
-    rows = list(rows)
     groups = grouping.group_remarks(rows) if len(rows) > MOST_ROWS else []
-    return Remarks.of("", ((f"{counted(len(ids), 'target')}, {text}", ids) for text, ids in groups))
+    return [(f"{counted(len(ids), 'target')}, {text}", ids) for text, ids in groups]
 
 
-def _why(target: TargetPlan) -> str:
-    return target.blocked.reason.value if target.blocked else wording.why_and_when(target)
-
-
-def waves(plan: Plan) -> Section:
-    """List the waves, with what each waits for and the targets that have work in it."""
-    if len(plan.waves) < 2 and not any(map(wording.wave_terms, plan.waves)):
-        return Section("Waves", [])
-    uneventful = {target.id for target in plan.targets if is_uneventful(target)}
+def waves(plan: Plan) -> Table:
+    """List the waves, with their terms and their work. A single wave without terms is left out."""
     rows = []
-    for number, wave in enumerate(plan.waves, 1):
-        terms = [counted(len(wave.targets), "target"), *wording.wave_terms(wave)]
-        busy = [target for target in wave.targets if target not in uneventful]
-        rows.append(
-            (f"{number}. {wave.name}", ", ".join(terms), listed(busy, _MOST_NAMED) or "nothing")
-        )
-    return Section("Waves", [Table(("Wave", "Terms", "To do"), rows)])
+    if len(plan.waves) > 1 or any(map(wording.wave_terms, plan.waves)):
+        uneventful = {target.id for target in plan.targets if _is_uneventful(target)}
+        for number, wave in enumerate(plan.waves, 1):
+            terms = ", ".join([counted(len(wave.targets), "target"), *wording.wave_terms(wave)])
+            busy = [target for target in wave.targets if target not in uneventful]
+            rows.append((f"{number}. {wave.name}", terms, listed(busy, _MOST_NAMED) or "nothing"))
+    return Table(("Wave", "Terms", "To do"), rows)
 
 
-def checks(plan: Plan) -> Section:
+def checks(plan: Plan) -> Table:
     """List what each check of each wave asks."""
     rows = [
         (wave.name, check.name, f"{check.terms}: {check.plans[0].description}")
         for wave in plan.waves
-        for check in checks_of_wave(wave).values()
+        for check in WaveState(wave).checks.values()
     ]
-    return Section("Checks", [Table(("Wave", "Check", "Asks"), rows)] if rows else [])
+    return Table(("Wave", "Check", "Asks"), rows)
 
 
-def shared_objects(plan: Plan) -> Section:
+def shared_objects(plan: Plan) -> Remarks:
     """List each shared object once, with the targets that share it on any cluster."""
     by_object = grouping.grouped((str(shared.object), shared) for shared in plan.shared)
-    groups = [_sharing(title, copies) for title, copies in by_object.items()]
-    return Section("Shared objects", Remarks.of("shared", groups))
+    return Remarks("shared", [_sharing(title, copies) for title, copies in by_object.items()])
 
 
-def _sharing(title: str, copies: Sequence[SharedPlan]) -> tuple[str, list[str]]:
+def _sharing(title: str, copies: Sequence[SharedPlan]) -> Remark:
     clusters_by_detail = grouping.grouped(
         (detail, shared.cluster) for shared in copies for detail in shared.details
     )
@@ -122,23 +108,18 @@ def _sharing(title: str, copies: Sequence[SharedPlan]) -> tuple[str, list[str]]:
     return "; ".join([title, *details]), list(claimants)
 
 
-def changes(plan: Plan) -> Section:
+def changes(plan: Plan) -> list[Item]:
     """Show each distinct diff once, workloads first. A change of version labels gets no diff."""
     groups = sorted(grouping.group_changes(plan.targets), key=lambda group: _rank(group[0]))
-    diffs = [
-        Diff(f"{change.change.capitalize()} {change.title}", change, ids)
-        for change, ids in groups
-        if not change.relabels
-    ]
+    diffs = [Diff(change, ids) for change, ids in groups if not change.relabels]
     # Removals are also named first, because a long report is cut at its end.
-    removed = [diff.change for diff in diffs if diff.change.change == "remove"]
-    removals = Remarks.of("", _one_line("Removes {}: {}", removed))
-    relabelled = [
-        line
-        for kind, template in _RELABELLED.items()
-        for line in _one_line(template, [change for change, _ in groups if change.relabels == kind])
-    ]
-    return Section("Changes", [*removals, *diffs, *Remarks.of("", relabelled)])
+    removals = _one_line("Removes {}: {}", (d.change for d in diffs if d.change.change == "remove"))
+    relabelled = []
+    for kind, template in _RELABELLED.items():
+        relabelled += _one_line(
+            template, (change for change, _ in groups if change.relabels == kind)
+        )
+    return [Remarks("", removals), *diffs, Remarks("", relabelled)]
 
 
 def _rank(change: ObjectChange) -> tuple[bool, bool, int]:
@@ -146,36 +127,29 @@ def _rank(change: ObjectChange) -> tuple[bool, bool, int]:
     return not is_workload, change.title.endswith("(hook)"), _CHANGE_ORDER.index(change.change)
 
 
-def _one_line(template: str, changed: Sequence[ObjectChange]) -> list[tuple[str, tuple[()]]]:
+def _one_line(template: str, changed: Iterable[ObjectChange]) -> list[Remark]:
+    """Fill a template with the number and the names of the changed objects, if there are any."""
     titles = list(dict.fromkeys(change.title for change in changed))
     text = template.format(counted(len(titles), "object"), listed(titles, _MOST_OBJECTS))
     return [(text, ())] if titles else []
 
 
-def steps(plan: Plan) -> Section:
+def _steps(plan: Plan) -> Remarks:
     """List what is written to the releases, once for all the targets that have the same steps."""
     lists = ((target.id, "; ".join(target.steps)) for target in plan.targets if target.steps)
-    return Section("Steps", Remarks.of("steps", grouping.group_remarks(lists)))
+    return Remarks("steps", grouping.group_remarks(lists))
 
 
-def drift(plan: Plan) -> Section:
+def drift(plan: Plan) -> Remarks:
     """List the live fields that differ from their releases."""
-    return Section("Drift", Remarks.of("drift", grouping.group_drift(plan.targets)))
+    return Remarks("drift", grouping.group_found_drift(plan.targets))
 
 
-def warnings(plan: Plan, general: Iterable[str]) -> Section:
+def warnings(plan: Plan, general: Iterable[str]) -> Remarks:
     """List the `general` warnings, and then those about the plan's targets."""
-    groups: list[tuple[str, Sequence[str]]] = [(text, ()) for text in dict.fromkeys(general)]
+    remarks: list[Remark] = [(text, ()) for text in dict.fromkeys(general)]
     of_targets = ((target.id, warning) for target in plan.targets for warning in target.warnings)
     for text, ids in grouping.group_remarks(of_targets):
         everywhere = len(ids) == len(plan.targets) > _MOST_NAMED
-        groups.append((text, ["every target"] if everywhere else ids))
-    return Section("Warnings", Remarks.of("warning", groups))
-
-
-def blockers(plan: Plan) -> list[Section]:
-    """Explain the conflicts, and then the targets that something else blocks."""
-    return [
-        Section("Conflicts", explain_conflicts(plan.conflicts)),
-        Section("Blockers", [explain_failure(group) for group in grouping.group_blocked(plan)]),
-    ]
+        remarks.append((text, ["every target"] if everywhere else ids))
+    return Remarks("warning", remarks)

@@ -4,19 +4,18 @@ An event costs the same to apply whatever the size of the fleet.
 """
 
 from collections import Counter
-from collections.abc import AsyncIterable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, Self
 
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Failure, Problem
 from fleetdeploy.model.outcome import ExitCode, Outcome, State, foregone, untouched
-from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
+from fleetdeploy.model.plan import Plan, TargetPlan, WavePlan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.record import NOBODY, Author
+from fleetdeploy.model.record import NOBODY
 from fleetdeploy.model.rollout import CheckPlan, CheckReading, Result
-from fleetdeploy.model.text import duration
+from fleetdeploy.model.text import counted, duration
 from fleetdeploy.report import wording
 from fleetdeploy.report.grouping import grouped
 
@@ -25,29 +24,33 @@ _NEVER_STARTED = Failure(Reason.NOT_STARTED, "the run ended before this target s
 
 _WORST_FIRST = Result.FAIL, Result.UNKNOWN, Result.PASS
 
+Phase = Literal["ahead", "approval", "open", "soaking", "checking", "finished"]
+
+_PHASE_AFTER: dict[type, Phase] = {
+    ev.ApprovalRequested: "approval",
+    ev.WaveOpened: "open",
+    ev.WaveSoaking: "soaking",
+    ev.WaveChecking: "checking",
+    ev.WaveFinished: "finished",
+}
+
 # The events that show that the rollout has begun. `TargetFinished` is not among them, because a
 # refused or declined plan also finishes its targets.
-_ROLLING = (
-    ev.WaveOpened,
-    ev.WaveSoaking,
-    ev.WaveChecking,
-    ev.ApprovalRequested,
-    ev.TargetDeferred,
-    ev.TargetStarted,
-)
+_ROLLING = {*_PHASE_AFTER, ev.TargetDeferred, ev.TargetStarted} - {ev.WaveFinished}
 
 
-@dataclass(slots=True)
 class TargetState:
     """One target's part in a run. The times and the outcome are those of its last attempt."""
 
-    plan: TargetPlan
-    action: Action
-    started: datetime | None = None
-    ended: datetime | None = None
-    outcome: Outcome | None = None
-    earlier: list["TargetState"] = field(default_factory=list, repr=False, compare=False)
-    """The targets that it waits for."""
+    def __init__(self, plan: TargetPlan, command: ev.CommandName) -> None:
+        self.plan = plan
+        self.command = command
+        self.action = plan.action
+        self.started: datetime | None = None
+        self.ended: datetime | None = None
+        self.outcome: Outcome | None = None
+        self.earlier: list[TargetState] = []
+        """The targets that it waits for."""
 
     @property
     def awaited(self) -> str:
@@ -66,7 +69,7 @@ class TargetState:
         """Return how long the attempt has taken, or None if it has not started."""
         return ((self.ended or now) - self.started).total_seconds() if self.started else None
 
-    def result(self, command: ev.CommandName) -> Outcome:
+    def result(self) -> Outcome:
         """Return the outcome, or what to presume if the events end without one."""
         if self.outcome:
             return self.outcome
@@ -76,32 +79,25 @@ class TargetState:
         outcome = foregone(plan)
         if outcome:
             return outcome
-        if command == "plan":
+        if self.command == "plan":
             return untouched(plan, State.PLANNED)
-        if command == "status":
+        if self.command == "status":
             return untouched(plan, State.UNKNOWN, _NO_OUTCOME)
         return untouched(plan, State.SKIPPED, _NEVER_STARTED)
 
-    def start(self, event: ev.TargetStarted) -> None:
-        """Begin a new attempt."""
-        self.action, self.started = event.action, event.at
-        self.ended = self.outcome = None
-
-    def finish(self, event: ev.TargetFinished) -> None:
-        """Take in an outcome."""
-        self.outcome, self.action = event.outcome, event.outcome.action
-        # A target that fails during a soak finishes a second time. Keep the first end time, so that
-        # the soak does not count towards its duration.
-        self.ended = self.ended or event.at
-
-
-@dataclass(slots=True)
-class Latest:
-    """The most recent reading of a check."""
-
-    reading: CheckReading
-    final: bool
-    """Whether it is from the end of the soak. Only such a reading can pass a check."""
+    def apply(self, event: ev.Event) -> None:
+        """Take in an event about this target."""
+        match event:
+            case ev.TargetStarted():
+                self.action, self.started = event.action, event.at
+                self.ended = self.outcome = None
+            case ev.TargetFinished(outcome):
+                self.outcome, self.action = outcome, outcome.action
+                # A target that fails during a soak finishes a second time. Keep the first end time,
+                # so that the soak does not count towards its duration.
+                self.ended = self.ended or event.at
+            case ev.TargetSeen(plan):
+                self.plan = plan
 
 
 class CheckState:
@@ -110,8 +106,10 @@ class CheckState:
     def __init__(self, plans: Sequence[CheckPlan]) -> None:
         self.name = plans[0].name
         self.plans = plans
-        self.latest: dict[str, Latest] = {}
+        self.latest: dict[str, CheckReading] = {}
         """The latest reading of each `CheckPlan` that has run, by that plan's first target."""
+        self.final: dict[str, bool] = {}
+        """Whether each of those is from the end of the soak. Only such a reading passes a check."""
 
     @property
     def terms(self) -> str:
@@ -125,66 +123,77 @@ class CheckState:
         return ", ".join(terms)
 
     @property
-    def worst(self) -> tuple[str, CheckReading] | None:
-        """The worst of the latest readings, with its target."""
-        readings = ((target, latest.reading) for target, latest in self.latest.items())
-        return min(readings, key=lambda latest: _WORST_FIRST.index(latest[1].result), default=None)
+    def result(self) -> Result | None:
+        """The worst of the latest results, or None if the check has not run."""
+        results = (reading.result for reading in self.latest.values())
+        return min(results, key=_WORST_FIRST.index, default=None)
 
     @property
     def summary(self) -> str:
         """The latest result, such as `the value is 0.2` or `3 of 4 pass; eu-1/a: status 503`."""
-        worst = self.worst
-        if not worst:
+        if not self.latest:
             return "not run"
-        target, reading = worst
+        target, worst = min(
+            self.latest.items(), key=lambda item: _WORST_FIRST.index(item[1].result)
+        )
         if len(self.plans) == 1:
-            return reading.message
-        passes = sum(latest.reading.result is Result.PASS for latest in self.latest.values())
-        return f"{passes} of {len(self.plans)} pass; {target}: {reading.message}"
+            return worst.message
+        passes = sum(reading.result is Result.PASS for reading in self.latest.values())
+        return f"{passes} of {len(self.plans)} pass; {target}: {worst.message}"
 
 
-def checks_of_wave(wave: WavePlan) -> dict[str, CheckState]:
-    """Group a wave's checks by name."""
-    by_name = grouped((check.name, check) for check in wave.checks)
-    return {name: CheckState(plans) for name, plans in by_name.items()}
-
-
-@dataclass(slots=True)
 class WaveState:
     """How far a wave has got, and what its checks have found."""
 
-    plan: WavePlan
-    phase: Literal["ahead", "approval", "open", "soaking", "checking", "finished"] = "ahead"
-    soak_until: datetime | None = None
-    checks: dict[str, CheckState] = field(init=False)
+    def __init__(self, plan: WavePlan) -> None:
+        self.plan = plan
+        self.phase: Phase = "ahead"
+        self.soak_until: datetime | None = None
+        by_name = grouped((check.name, check) for check in plan.checks)
+        self.checks = {name: CheckState(plans) for name, plans in by_name.items()}
 
-    def __post_init__(self) -> None:
-        self.checks = checks_of_wave(self.plan)
+    def gates(self, *, approved: bool = False) -> str:
+        """Say what the wave must pass, such as `needs approval, soaks 5m, 2 checks`."""
+        checks = [counted(len(self.checks), "check")] if self.checks else []
+        return ", ".join([*wording.wave_terms(self.plan, approved=approved), *checks])
+
+    def apply(self, event: ev.Event) -> None:
+        """Take in an event about this wave."""
+        self.phase = _PHASE_AFTER.get(type(event), self.phase)
+        match event:
+            case ev.WaveSoaking():
+                self.soak_until = event.until
+            case ev.CheckFinished(_, name, target, reading) if name in self.checks:
+                self.checks[name].latest[target] = reading
+                self.checks[name].final[target] = self.phase == "checking"
 
 
-@dataclass(slots=True)
 class RunState:
     """The state of a command, which each event updates."""
 
-    started: ev.RunStarted | None = None
-    author: Author = NOBODY
-    planning: ev.PlanProgress | None = None
-    plan: Plan | None = None
-    unconfirmed: bool = False
-    """The operator was asked, and nothing has started since."""
-    rolling_since: datetime | None = None
-    pace: ev.PaceChanged = field(default_factory=lambda: ev.PaceChanged("running"))
-    finished: ev.RunFinished | None = None
-    notices: list[ev.Notice] = field(default_factory=list)
-    waves: dict[str, WaveState] = field(default_factory=dict)
-    targets: dict[str, TargetState] = field(default_factory=dict)
-    in_flight: dict[str, datetime] = field(default_factory=dict)
-    """When each target in flight started."""
-    to_do: int = 0
-    """How many targets have work to do."""
-    done: int = 0
-    """How many of those have an outcome."""
-    _counts: Counter[State] = field(default_factory=Counter)
+    target_type = TargetState
+    """The class that keeps a target's state. The terminal UI has one that keeps more."""
+
+    def __init__(self) -> None:
+        self.started: ev.RunStarted | None = None
+        self.author = NOBODY
+        self.planning: ev.PlanProgress | None = None
+        self.plan: Plan | None = None
+        self.unconfirmed = False
+        """The operator was asked, and nothing has started since."""
+        self.rolling_since: datetime | None = None
+        self.pace, self.pace_why = "running", ""
+        self.finished: ev.RunFinished | None = None
+        self.notices: list[ev.Notice] = []
+        self.waves: dict[str, WaveState] = {}
+        self.targets: Mapping[str, TargetState] = {}
+        self.in_flight: dict[str, datetime] = {}
+        """When each target in flight started."""
+        self.to_do = 0
+        """How many targets have work to do."""
+        self.done = 0
+        """How many of those have an outcome."""
+        self._counts: Counter[State] = Counter()
 
     @classmethod
     def of(cls, events: Iterable[ev.Event]) -> Self:
@@ -250,11 +259,15 @@ class RunState:
     def not_started(self) -> int:
         """How many targets count as skipped only because their turn has not come."""
         unfinished = (target for target in self.targets.values() if target.outcome is None)
-        return sum(target.result(self.acts_as).state is State.SKIPPED for target in unfinished)
+        return sum(target.result().state is State.SKIPPED for target in unfinished)
+
+    def outcomes(self) -> list[Outcome]:
+        """Return the outcome of every planned target, even if the events were cut short."""
+        return [target.result() for target in self.targets.values()]
 
     def results(self) -> list[tuple[TargetPlan, Outcome]]:
-        """Return every planned target with its outcome, even if the events were cut short."""
-        return [(target.plan, target.result(self.acts_as)) for target in self.targets.values()]
+        """Return every planned target with its outcome."""
+        return [(target.plan, target.result()) for target in self.targets.values()]
 
     def counts(self) -> Counter[State]:
         """Count the states in `results`."""
@@ -263,42 +276,22 @@ class RunState:
 
     def apply(self, event: ev.Event) -> None:
         """Take in one event."""
-        if isinstance(event, _ROLLING):
+        if type(event) in _ROLLING:
             self.rolling_since = self.rolling_since or event.at
             self.unconfirmed = False
             self.finished = None  # A retry resumes the run.
-        match event:
-            case (
-                ev.ApprovalRequested()
-                | ev.WaveOpened()
-                | ev.WaveSoaking()
-                | ev.WaveChecking()
-                | ev.CheckFinished()
-                | ev.WaveFinished()
-            ):
-                wave = self.waves.get(event.wave)
-                if wave:
-                    self._return_to(wave)
-                    _apply_to_wave(wave, event)
-            case ev.TargetStarted(target):
-                self._apply_to_target(target, event)
-            case ev.TargetFinished(outcome):
-                if outcome.state not in (State.SKIPPED, State.BLOCKED, State.HELD):
-                    self.unconfirmed = False
-                self._apply_to_target(outcome.target, event)
-            case ev.TargetSeen(plan) if plan.id in self.targets:
-                self._count(self.targets[plan.id], -1)
-                self.targets[plan.id].plan = plan
-                self._count(self.targets[plan.id], +1)
-            case _:
-                self._apply_to_run(event)
-
-    def _return_to(self, wave: WaveState) -> None:
-        """Reopen a finished wave and all later waves, because a retry in a stack can go back."""
-        if wave.phase == "finished":
-            position = list(self.waves).index(wave.plan.name)
-            for later in list(self.waves.values())[position:]:
-                later.phase = "ahead"
+        if isinstance(event, ev.TargetFinished):
+            if event.outcome.state not in (State.SKIPPED, State.BLOCKED, State.HELD):
+                self.unconfirmed = False
+            self._apply_to_target(event.outcome.target, event)
+        elif isinstance(event, ev.TargetSeen):
+            self._apply_to_target(event.plan.id, event)
+        elif hasattr(event, "wave"):
+            self._apply_to_wave(event.wave, event)
+        elif hasattr(event, "target"):
+            self._apply_to_target(event.target, event)
+        else:
+            self._apply_to_run(event)
 
     def _apply_to_run(self, event: ev.Event) -> None:
         match event:
@@ -312,7 +305,7 @@ class RunState:
             case ev.ConfirmationRequested():
                 self.unconfirmed = True
             case ev.PaceChanged():
-                self.pace = event
+                self.pace, self.pace_why = event.pace, event.why
             case ev.Notice():
                 self.notices.append(event)
             case ev.RunFinished(code):
@@ -325,41 +318,37 @@ class RunState:
         self.plan = plan
         self.to_do = sum(target.has_work for target in plan.targets)
         self.waves = {wave.name: WaveState(wave) for wave in plan.waves}
-        self.targets = {target.id: TargetState(target, target.action) for target in plan.targets}
+        self.targets = {t.id: self.target_type(t, self.acts_as) for t in plan.targets}
         for target in self.targets.values():
             target.earlier = [self.targets[t] for t in target.plan.waits_for if t in self.targets]
-        self._counts = Counter(outcome.state for _, outcome in self.results())
+        self._counts = Counter(outcome.state for outcome in self.outcomes())
 
-    def _apply_to_target(self, name: str, event: ev.TargetStarted | ev.TargetFinished) -> None:
+    def _apply_to_wave(self, name: str, event: ev.Event) -> None:
+        wave = self.waves.get(name)
+        if wave is None:
+            return
+        if wave.phase == "finished":
+            # A retry in a stack can go back to a finished wave, which reopens all later waves too.
+            for later in list(self.waves.values())[list(self.waves).index(name) :]:
+                later.phase = "ahead"
+        wave.apply(event)
+
+    def _apply_to_target(self, name: str, event: ev.Event) -> None:
         target = self.targets.get(name)
         if target is None:
             return
+        if not isinstance(event, ev.TargetStarted | ev.TargetFinished | ev.TargetSeen):
+            target.apply(event)  # These events are frequent, and change none of the totals.
+            return
         self._count(target, -1)
-        if isinstance(event, ev.TargetStarted):
-            target.start(event)
-            self.in_flight[name] = event.at
-        else:
-            target.finish(event)
-            self.in_flight.pop(name, None)
+        target.apply(event)
         self._count(target, +1)
+        if target.started and not target.ended:
+            self.in_flight[name] = target.started
+        else:
+            self.in_flight.pop(name, None)
 
     def _count(self, target: TargetState, by: int) -> None:
-        self._counts[target.result(self.acts_as).state] += by
+        self._counts[target.result().state] += by
         if target.outcome and target.plan.has_work:
             self.done += by
-
-
-def _apply_to_wave(wave: WaveState, event: ev.Event) -> None:
-    match event:
-        case ev.ApprovalRequested():
-            wave.phase = "approval"
-        case ev.WaveOpened():
-            wave.phase = "open"
-        case ev.WaveSoaking():
-            wave.phase, wave.soak_until = "soaking", event.until
-        case ev.WaveChecking():
-            wave.phase = "checking"
-        case ev.CheckFinished(_, name, target, reading) if name in wave.checks:
-            wave.checks[name].latest[target] = Latest(reading, wave.phase == "checking")
-        case ev.WaveFinished():
-            wave.phase = "finished"

@@ -1,6 +1,6 @@
 """Reports what `status` found: the versions in use, each target, and what is wrong."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import counted
 from fleetdeploy.report import grouping, wording
 from fleetdeploy.report import plan as planned
-from fleetdeploy.report.document import Item, Remark, Remarks, Report, Section, Table
+from fleetdeploy.report.document import Item, Remark, Remarks, Report, Sections, Table
 from fleetdeploy.report.failures import explain_failure
 from fleetdeploy.report.run_state import RunState
 
@@ -30,21 +30,20 @@ def status_report(run: RunState, warnings: Iterable[str]) -> Report:
     assert plan is not None
     results = [(target, _as_found(target, outcome)) for target, outcome in run.results()]
     outcomes = [outcome for _, outcome in results]
-    unwell = [outcome for outcome in outcomes if _health(outcome) != "healthy"]
     # A healthy target's old failure still matters while it has a soak or checks to pass.
     unsettled = [o for target, o in results if target.awaits or _health(o) != "healthy"]
-    past_failures = Remarks.of("last failure", _past_failures(unsettled))
-    sections = [
-        Section("Versions", [versions(plan.targets)] if plan.targets else []),
-        Section("Targets", [_targets(plan, results)] if plan.targets else []),
-        Section("Last runs", _capped(Remarks.of("last run", _last_runs(outcomes)), _MOST_RUNS)),
-        Section("Images", _capped(Remarks.of("image", grouping.group_images(outcomes)))),
-        planned.warnings(plan, warnings),
-        Section("Drift", _capped(Remarks.of("drift", grouping.group_drift(outcomes)))),
-        Section("Notes", _capped(Remarks.of("note", grouping.group_notes(outcomes)))),
-        Section("Last failures", _capped(past_failures)),
-        Section("Failures", _failures(unwell)),
-    ]
+    images = grouping.grouped((image, o.target) for o in outcomes for image in set(o.images))
+    sections: Sections = {
+        "Versions": [versions(plan.targets)],
+        "Targets": [_targets(plan, results)],
+        "Last runs": [Remarks("last run", _capped(_last_runs(outcomes), _MOST_RUNS))],
+        "Images": [Remarks("image", _capped(sorted(images.items())))],
+        "Warnings": [planned.warnings(plan, warnings)],
+        "Drift": [Remarks("drift", _capped(grouping.group_remaining_drift(outcomes)))],
+        "Notes": [Remarks("note", _capped(grouping.group_notes(outcomes)))],
+        "Last failures": [Remarks("last failure", _capped(_past_failures(unsettled)))],
+        "Failures": _failures(outcomes),
+    }
     verdict = [_totals(results)]
     if not plan.compared:
         verdict.append("No values were read, so changes may be pending.")
@@ -53,13 +52,11 @@ def status_report(run: RunState, warnings: Iterable[str]) -> Report:
 
 def versions(targets: Sequence[TargetPlan]) -> Table:
     """Count the targets that run each version of each release, in all and on each cluster."""
-    clusters: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    common_name = _common_name(targets)
-    for target in targets:
-        clusters[target.key or common_name, _version(target)][target.cluster] += 1
+    name = _common_name(targets)
+    clusters = grouping.grouped(((t.key or name, _version(t)), t.cluster) for t in targets)
     rows = []
-    for release, version in sorted(clusters, key=lambda key: (key[0], -clusters[key].total())):
-        counts = clusters[release, version]
+    for release, version in sorted(clusters, key=lambda key: (key[0], -len(clusters[key]))):
+        counts = Counter(clusters[release, version])
         spread = ", ".join(f"{cluster}={count}" for cluster, count in counts.items())
         rows.append((release, version, str(counts.total()), spread))
     return Table(("Release", "Version", "Targets", "By cluster"), rows)
@@ -126,37 +123,37 @@ def _pending(target: TargetPlan) -> str:
     return "; ".join(filter(None, (change, wording.awaited(target))))
 
 
-def _last_runs(outcomes: Iterable[Outcome]) -> list[tuple[str, Sequence[str]]]:
-    return [(wording.past_run(run), ids) for run, ids in grouping.group_last_runs(outcomes)]
+def _last_runs(outcomes: Iterable[Outcome]) -> list[Remark]:
+    """Group targets by the run that last changed them, newest first."""
+    last = {outcome.target: outcome.last_run for outcome in outcomes if outcome.last_run}
+    groups = grouping.grouped(((run.run, run.undone), target) for target, run in last.items())
+    newest_first = sorted(groups.values(), key=lambda ids: last[ids[0]].at, reverse=True)
+    return [(wording.past_run(last[ids[0]]), ids) for ids in newest_first]
 
 
-def _past_failures(outcomes: Iterable[Outcome]) -> list[tuple[str, Sequence[str]]]:
-    return [
-        (f"{past.reason} in run {past.run}, {wording.moment(past.at)}: {past.message}", ids)
-        for past, ids in grouping.group_past_failures(outcomes)
-    ]
+def _past_failures(outcomes: Iterable[Outcome]) -> list[Remark]:
+    """Group targets by the run and the cause of their last failure, newest first."""
+    last = {outcome.target: outcome.last_failure for outcome in outcomes if outcome.last_failure}
+    groups = grouping.group_by_cause(
+        (target, (past.run, past.reason), target, past.message) for target, past in last.items()
+    )
+    newest_first = sorted(groups, key=lambda ids: last[ids[0]].at, reverse=True)
+    return [(wording.past_failure(last[ids[0]]), ids) for ids in newest_first]
 
 
-def _failures(unwell: Iterable[Outcome]) -> list[Item]:
-    groups = grouping.group_failures(o for o in unwell if _health(o) != "not installed")
-    items: list[Item] = [
-        explain_failure(group, _health(group[0]).capitalize()) for group in groups[:_MOST_ITEMS]
-    ]
-    rest = [outcome.target for group in groups[_MOST_ITEMS:] for outcome in group]
-    if rest:
-        items.append(Remarks("", [Remark(_more(len(groups) - _MOST_ITEMS), rest)]))
+def _failures(outcomes: Iterable[Outcome]) -> list[Item]:
+    groups = grouping.group_failures(o for o in outcomes if _health(o) in ("unhealthy", "unknown"))
+    shown, hidden = groups[:_MOST_ITEMS], groups[_MOST_ITEMS:]
+    items: list[Item] = [explain_failure(group, _health(group[0]).capitalize()) for group in shown]
+    if hidden:
+        targets = [outcome.target for group in hidden for outcome in group]
+        items.append(Remarks("", [(_more(len(hidden)), targets)]))
     return items
 
 
-def _capped(lists: Sequence[Remarks], most: int = _MOST_ITEMS) -> list[Remarks]:
-    """Cut each list to `most` remarks, and say how many are left out."""
-    capped = []
-    for found in lists:
-        remarks = list(found.remarks[:most])
-        if len(found.remarks) > most:
-            remarks.append(Remark(_more(len(found.remarks) - most)))
-        capped.append(Remarks(found.label, remarks))
-    return capped
+def _capped(remarks: Sequence[Remark], most: int = _MOST_ITEMS) -> Sequence[Remark]:
+    """Keep the first remarks, and say how many are left out."""
+    return [*remarks[:most], (_more(len(remarks) - most), ())] if remarks[most:] else remarks
 
 
 def _more(count: int) -> str:

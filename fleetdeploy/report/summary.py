@@ -9,8 +9,8 @@ from fleetdeploy.model.plan import Plan
 from fleetdeploy.model.text import duration
 from fleetdeploy.report import grouping, wording
 from fleetdeploy.report import plan as planned
-from fleetdeploy.report.document import Explanation, Fact, Remarks, Report, Section, Table
-from fleetdeploy.report.failures import explain_failure
+from fleetdeploy.report.document import Explanation, Fact, Remarks, Report, Sections, Table
+from fleetdeploy.report.failures import explain_blockers, explain_failure
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.report.status import status_report
 
@@ -29,16 +29,15 @@ _VERDICTS = {
 
 def summary_report(run: RunState, *, below_plan: bool = False) -> Report:
     """Report the end of a run. If it stands `below_plan`, the plan's evidence is not repeated."""
-    if run.plan is None:
-        return Report("", [], [])
-    refusal = _refusal(run)
-    if refusal:
-        return Report("", [], refusal)
+    refusal = _refusal(run) if run.plan else []
+    if refusal or not run.plan:
+        return Report("", {}, refusal)
     groups = failure_groups(run)
     if below_plan:
         groups = [[_without_planned_evidence(run, outcome) for outcome in g] for g in groups]
-    failures = Section("Failures", [explain_failure(group) for group in groups])
-    return Report("", [*_remarks(run), _check_results(run), failures], [headline(run)])
+    failures = [explain_failure(group) for group in groups]
+    sections = {**_remarks(run), "Checks": [check_results(run)], "Failures": failures}
+    return Report("", sections, [headline(run)])
 
 
 def full_report(run: RunState) -> Report:
@@ -46,52 +45,53 @@ def full_report(run: RunState) -> Report:
     title = run.command.capitalize()
     if run.acts_as != run.command:
         title += " (dry run)"
-    errors = Section("Errors", [_explain_error(problem) for problem in run.errors])
+    errors = {"Errors": [_explain_error(problem) for problem in run.errors]}
     plan = run.plan
+    warnings = {"Warnings": [planned.warnings(plan or Plan("", "", ()), run.warnings)]}
     if plan is None:
         ending = f"{verdict(run.exit_code).capitalize()} before there was a plan."
         if run.exit_code is ExitCode.BAD_INPUT:
             ending = "Refused: the input has mistakes. Nothing was written."
-        return Report(title, [errors, planned.warnings(Plan("", "", ()), run.warnings)], [ending])
+        return Report(title, {**errors, **warnings}, [ending])
     if run.command == "status":
         report = status_report(run, run.warnings)
-        return replace(report, sections=[errors, *report.sections])
+        return replace(report, sections={**errors, **report.sections})
 
     refusal = [] if run.acts_as == "plan" else _refusal(run)
     started = run.acts_as != "plan" and not refusal
     groups = _new_failures(run) if started else []
-    results = _check_results(run)
-    sections = [
-        errors,
-        Section("Failures", [explain_failure(g) for g in groups if g[0].state.failed]),
-        *planned.blockers(plan),
-        Section("Not deployed", [explain_failure(g) for g in groups if not g[0].state.failed]),
-        planned.warnings(plan, run.warnings),
-        *_remarks(run),
-        _outcomes(run) if started else planned.actions(plan),
-        planned.waves(plan),
-        results if results.items else planned.checks(plan),
-        planned.shared_objects(plan),
-        planned.changes(plan),
-    ]
+    sections: Sections = {
+        **errors,
+        "Failures": [explain_failure(group) for group in groups if group[0].state.failed],
+        **explain_blockers(plan),
+        "Not deployed": [explain_failure(group) for group in groups if not group[0].state.failed],
+        **warnings,
+        **_remarks(run),
+        "Targets": [_outcomes(run)] if started else planned.actions(plan),
+        "Waves": [planned.waves(plan)],
+        "Checks": [check_results(run) or planned.checks(plan)],
+        "Shared objects": [planned.shared_objects(plan)],
+        "Changes": planned.changes(plan),
+    }
     verdicts = [headline(run)] if started else [*refusal, planned.verdict(plan)]
     return Report(f"{title} for {wording.scope(plan)}", sections, verdicts)
 
 
 def failure_groups(run: RunState) -> list[list[Outcome]]:
     """Group the unsuccessful targets by cause, with failed targets first and skipped ones last."""
-    groups = grouping.group_failures(outcome for _, outcome in run.results())
+    groups = grouping.group_failures(run.outcomes())
     return sorted(groups, key=lambda g: (not g[0].state.failed, g[0].state is State.SKIPPED))
 
 
-def check_rows(run: RunState) -> list[tuple[str, str, str, str]]:
-    """Return the wave, name, worst result and summary of each check that has run."""
-    return [
-        (wave.plan.name, check.name, worst[1].result.value, check.summary)
+def check_results(run: RunState) -> Table:
+    """List each check that has run, with its worst result."""
+    rows = [
+        (wave.plan.name, check.name, check.result.value, check.summary)
         for wave in run.waves.values()
         for check in wave.checks.values()
-        if (worst := check.worst)
+        if check.result
     ]
+    return Table(("Wave", "Check", "Result", "Latest"), rows)
 
 
 def headline(run: RunState) -> str:
@@ -156,32 +156,19 @@ def _explain_error(problem: Problem) -> Explanation:
     return Explanation("", State.FAILED, facts)
 
 
-def _remarks(run: RunState) -> list[Section]:
-    outcomes = [outcome for _, outcome in run.results()]
-    return [
-        Section("Drift", Remarks.of("drift", grouping.group_drift(outcomes))),
-        Section("Notes", Remarks.of("note", grouping.group_notes(outcomes))),
-    ]
+def _remarks(run: RunState) -> Sections:
+    return {
+        "Drift": [Remarks("drift", grouping.group_remaining_drift(run.outcomes()))],
+        "Notes": [Remarks("note", grouping.group_notes(run.outcomes()))],
+    }
 
 
-def _check_results(run: RunState) -> Section:
-    rows = check_rows(run)
-    return Section("Checks", [Table(("Wave", "Check", "Result", "Latest"), rows)] if rows else [])
-
-
-def _outcomes(run: RunState) -> Section:
+def _outcomes(run: RunState) -> Table:
     """List the targets that changed or did not succeed. Failures lead, as a long table is cut."""
-    rows = [
-        (
-            target.id,
-            outcome.action,
-            wording.state_words(outcome.state, run.command),
-            str(outcome.revision or ""),
-            wording.why(target),
-        )
-        for target, outcome in sorted(run.results(), key=lambda result: not result[1].failure)
-        if outcome.state is not State.UNCHANGED
-    ]
-    digest = planned.digest_of((target, f"{result}: {why}") for target, _, result, _, why in rows)
-    header = ("Target", "Action", "Result", "Revision", "Why")
-    return Section("Targets", [Table(header, rows, digest)] if rows else [])
+    rows, texts = [], []
+    for target, outcome in sorted(run.results(), key=lambda result: not result[1].failure):
+        if outcome.state is not State.UNCHANGED:
+            result, why = wording.state_words(outcome.state, run.command), wording.why(target)
+            rows.append((target.id, outcome.action, result, str(outcome.revision or ""), why))
+            texts.append((target.id, f"{result}: {why}"))
+    return Table(("Target", "Action", "Result", "Revision", "Why"), rows, planned.digest_of(texts))

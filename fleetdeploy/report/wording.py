@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from fleetdeploy.model.outcome import State, foregone
 from fleetdeploy.model.plan import Action, Hold, Plan, TargetPlan, WavePlan
-from fleetdeploy.model.record import Author, LastRun
+from fleetdeploy.model.record import Author, LastRun, PastFailure
 from fleetdeploy.model.text import counted, duration, listed
 from fleetdeploy.report.grouping import Work, group_work
 
@@ -108,12 +108,22 @@ def moment(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
+def time_between(start: datetime, end: datetime | None) -> str:
+    """Write the time from one moment to another. It is zero if the end is not known."""
+    return duration(((end or start) - start).total_seconds())
+
+
 def past_run(last: LastRun) -> str:
     """Name the run that last changed a target, and say when it did, for whom and why."""
     name = f"{last.run} (undone)" if last.undone else last.run
     if last.undoes:
         name = f"{last.run} (a rollback of {last.undoes})"
     return ", ".join(filter(None, (name, moment(last.at), signature(last.author))))
+
+
+def past_failure(past: PastFailure) -> str:
+    """Say in which run a target last failed, and why."""
+    return f"{past.reason} in run {past.run}, {moment(past.at)}: {past.message}"
 
 
 def signature(author: Author) -> str:

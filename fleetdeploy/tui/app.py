@@ -16,7 +16,6 @@ from fleetdeploy.tui.screens.base import RunScreen
 from fleetdeploy.tui.screens.frame import Changed, Confirm, Frame, key
 from fleetdeploy.tui.screens.plan import PlanScreen
 from fleetdeploy.tui.screens.rollout import RolloutScreen
-from fleetdeploy.tui.state.run import WaveView
 from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.terminal import Terminal
 
@@ -60,7 +59,7 @@ class FleetApp(App[None], inherit_bindings=False):
         self.theme = "ansi-dark"
         self.animation_level = "none"
         self.session = session
-        self._prompted: WaveView | None = None
+        self._prompted: str | None = None
         self._rollout_shown = False
         self._task_factory: Any = None
 
@@ -142,16 +141,11 @@ class FleetApp(App[None], inherit_bindings=False):
             while len(self.screen_stack) > 1:
                 await self.pop_screen()
             await self.push_screen(RolloutScreen(self.session))
-        if isinstance(self.screen, Confirm) and not self.screen.applies():
+        if isinstance(self.screen, Confirm) and not self.session.accepts(self.screen.command):
             await self.pop_screen()
         wave, screen = self.session.wave_to_approve, self.screen
         # Open no dialog while the user is typing, because a letter could be taken for the answer.
-        if (
-            wave
-            and wave is not self._prompted
-            and isinstance(screen, RunScreen)
-            and not screen.typing
-        ):
+        if wave and wave != self._prompted and isinstance(screen, RunScreen) and not screen.typing:
             self._prompted = wave
             await screen.action_approve()
 

@@ -7,8 +7,8 @@ from fleetdeploy.model.plan import ObjectChange
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.report.document import Diff, Explanation, Item, Remarks, Suggestion, Table
 from fleetdeploy.tui.lines import BLANK, Page, Paragraph, column, indented, signed, span
-from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, PLAIN, STATUS, WARN, Look
-from fleetdeploy.tui.state.target import Status
+from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, PLAIN, WARN, Look
+from fleetdeploy.tui.status import Status
 
 _REMARKS = {
     "warning": Look("▲", WARN + BOLD),
@@ -23,14 +23,16 @@ _WIDEST_CELL = 44
 
 def page(items: Iterable[Item]) -> Page:
     """Lay out items, each with an empty line below it."""
-    for item in items:
+    for item in filter(None, items):
         match item:
-            case Remarks():
-                yield from remarks(item)
+            case Remarks(label, remarks):
+                for text, targets in remarks:
+                    yield remark(label, text)
+                    yield from _names(targets)
             case Table():
                 yield from _table(item)
             case Explanation():
-                yield from explanation(item, STATUS[Status.of(item.state)])
+                yield from explanation(item, Status.of(item.state))
             case Suggestion(text, snippets):
                 yield Paragraph(text, BOLD)
                 for snippet in snippets:
@@ -42,17 +44,15 @@ def page(items: Iterable[Item]) -> Page:
         yield BLANK
 
 
-def remarks(item: Remarks) -> Page:
-    """Lay out remarks, each above the targets that it is about."""
-    sign, style = _REMARKS.get(item.label, Look("•", DIM))
-    for remark in item.remarks:
-        yield signed(sign, remark.text, style, PLAIN)
-        yield from _names(remark.targets)
+def remark(label: str, text: str) -> Paragraph:
+    """Lay out a remark, behind the sign for its label."""
+    sign, style = _REMARKS.get(label, Look("•", DIM))
+    return signed(sign, text, style, PLAIN)
 
 
-def explanation(item: Explanation, look: Look) -> Page:
+def explanation(item: Explanation, status: Status) -> Page:
     """Lay out a failure or a conflict, with only the end of its evidence."""
-    yield signed(look.sign, item.title, look.style)
+    yield Paragraph(item.title, BOLD, [status.before()])
     yield from _names(item.targets)
     for fact in item.facts:
         if fact.label == "next":

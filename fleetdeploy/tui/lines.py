@@ -102,6 +102,11 @@ Page = Iterable[Paragraph]
 BLANK = Paragraph()
 
 
+def laid_out(page: Page, width: int) -> Iterator[Line]:
+    """Wrap a page to `width` cells, and put each line behind a margin of one more."""
+    return ([span(" "), *line] for paragraph in page for line in paragraph.wrapped(width))
+
+
 def indented(text: str, style: Style = PLAIN, by: int = 2, *, verbatim: bool = False) -> Paragraph:
     """Make a paragraph that is indented."""
     return Paragraph(text, style, [span(" " * by)], verbatim)

@@ -6,7 +6,6 @@ from rich.style import Style
 
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.rollout import Result
-from fleetdeploy.tui.state.target import Status
 
 PLAIN = Style()
 BOLD = Style(bold=True)
@@ -27,23 +26,8 @@ class Look(NamedTuple):
     style: Style
 
 
-STATUS = {
-    Status.FAILED: Look("✗", BAD + BOLD),
-    Status.UNKNOWN: Look("?", BAD + BOLD),
-    Status.ROLLED_BACK: Look("↺", BAD + BOLD),
-    Status.STUCK: Look("▲", WARN + BOLD),
-    Status.BLOCKED: Look("⊘", BAD),
-    Status.RUNNING: Look("●", BUSY),
-    Status.DEFERRED: Look("◔", WAITING),
-    Status.QUEUED: Look("·", DIM),
-    Status.SKIPPED: Look("-", DIM),
-    Status.HELD: Look("■", WAITING),
-    Status.DEPLOYED: Look("✓", GOOD),
-    Status.REMOVED: Look("✓", GOOD),
-    Status.UNCHANGED: Look("=", GOOD),
-}
-
 CHECK = {
+    None: Look("·", DIM),
     Result.PASS: Look("✓", GOOD),
     Result.FAIL: Look("✗", BAD + BOLD),
     Result.UNKNOWN: Look("?", WARN + BOLD),

@@ -2,64 +2,53 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Plan
-from fleetdeploy.model.text import duration
 from fleetdeploy.report import plan as planned
 from fleetdeploy.report import wording
-from fleetdeploy.report.document import Fact, Remark, Remarks, Section
-from fleetdeploy.report.failures import explain_failure
+from fleetdeploy.report.document import Fact, items_of
+from fleetdeploy.report.failures import explain_blockers, explain_failure
 from fleetdeploy.report.grouping import group_failures
+from fleetdeploy.report.wording import time_between
 from fleetdeploy.tui import documents
 from fleetdeploy.tui.lines import BLANK, Page, Paragraph, column, indented, signed, span
-from fleetdeploy.tui.look import BAD, BOLD, DIM, GOOD, PLAIN, STATUS, WARN
+from fleetdeploy.tui.look import BAD, BOLD, DIM, GOOD, PLAIN, WARN
 from fleetdeploy.tui.state.run import RunView
-from fleetdeploy.tui.state.target import Status, TargetView
+from fleetdeploy.tui.state.target import TargetView
+from fleetdeploy.tui.status import Status
 
 _MOST_CHANGES = 200
 _SHORTEST_SUBJECT = 6
 _ABOUT_AN_OBJECT = re.compile(r"[A-Z]\w+/\S+: ")
 
 
-def or_else(page: Page, nothing: str) -> Page:
-    """Yield the page, or say `nothing` if it is empty."""
-    paragraphs: Iterator[Paragraph] = iter(page)
-    yield from list(islice(paragraphs, 1)) or [Paragraph(nothing, DIM)]
-    yield from paragraphs
-
-
-def _sections(*sections: Section) -> Page:
-    return documents.page(item for section in sections for item in section.items)
-
-
 def problems(plan: Plan) -> Page:
     """Show what blocks the plan, its warnings, and drift."""
-    warnings = planned.warnings(plan, plan.warnings)
-    return _sections(*planned.blockers(plan), warnings, planned.drift(plan))
+    blockers = items_of(explain_blockers(plan))
+    return documents.page([*blockers, planned.warnings(plan, plan.warnings), planned.drift(plan)])
 
 
 def changes(plan: Plan) -> Page:
     """Show the plan's diffs and shared objects."""
-    items = planned.changes(plan).items
+    items = list(filter(None, planned.changes(plan)))
     yield from documents.page(items[:_MOST_CHANGES])
     if len(items) > _MOST_CHANGES:
         yield Paragraph("There are more changes. Open a target to see all of its own.", DIM)
         yield BLANK
-    yield from _sections(planned.shared_objects(plan))
+    yield from documents.page([planned.shared_objects(plan)])
 
 
 def waves(plan: Plan) -> Page:
     """Show the plan's waves and their checks."""
-    return _sections(planned.waves(plan), planned.checks(plan))
+    return documents.page([planned.waves(plan), planned.checks(plan)])
 
 
 def failures(run: RunView) -> Page:
     """Show the run's problems, each cause of failure once, and then the notices."""
-    for problem in run.state.errors:
+    for problem in run.errors:
         yield signed("✗", str(problem), BAD, PLAIN)
         yield BLANK
     held_up = (Status.DEFERRED, Status.SKIPPED)
@@ -67,7 +56,7 @@ def failures(run: RunView) -> Page:
     # Give every target the same state, so that they are grouped by cause alone. A target in flight
     # has no outcome of its own yet.
     groups = group_failures(
-        Outcome(target.plan.id, target.state.action, State.FAILED, failure=target.cause)
+        Outcome(target.plan.id, target.action, State.FAILED, failure=target.cause)
         for target in sorted(troubled, key=lambda target: target.status)
     )
     hints: set[Fact] = set()
@@ -77,10 +66,10 @@ def failures(run: RunView) -> Page:
         facts = [_briefly(fact) for fact in explained.facts if fact not in hints]
         hints.update(fact for fact in facts if fact.label == "next")
         explained = replace(explained, title=_cause_title(targets), facts=facts)
-        yield from documents.explanation(explained, STATUS[targets[0].status])
+        yield from documents.explanation(explained, targets[0].status)
         yield BLANK
     for message, level in dict.fromkeys((notice.message, notice.level) for notice in run.notices):
-        yield from documents.remarks(Remarks(level, [Remark(message)]))
+        yield documents.remark(level, message)
 
 
 def _briefly(fact: Fact) -> Fact:
@@ -110,8 +99,7 @@ def _cause_title(targets: Sequence[TargetView]) -> str:
 def overview(target: TargetView) -> Page:
     """Show a target's details, headed by its reason code or else by why it changes."""
     if target.cause:
-        sign, style = STATUS[target.status]
-        yield signed(sign, target.cause.reason, style, style + BOLD)
+        yield Paragraph(target.cause.reason, target.status.style + BOLD, [target.status.before()])
     elif target.plan.why and not target.plan.hold:
         yield Paragraph(wording.why_and_when(target.plan))
     yield from details(target)
@@ -119,7 +107,7 @@ def overview(target: TargetView) -> Page:
 
 def details(target: TargetView) -> Page:
     """Show a target's cause and next step first, and then the evidence and its timeline."""
-    cause, outcome = target.cause, target.state.outcome
+    cause, outcome = target.cause, target.outcome
     if cause:
         yield indented(cause.message)
         if cause.hint and target.status is not Status.RUNNING:
@@ -130,15 +118,12 @@ def details(target: TargetView) -> Page:
         yield indented(target.reason)
     if target.holder:
         yield indented(f"locked by {target.holder}", DIM)
-    drift = outcome.drift if outcome else target.plan.drift
-    yield from documents.remarks(Remarks("drift", [Remark(line) for line in drift]))
-    warnings = [Remark(warning) for warning in target.plan.warnings]
-    yield from documents.remarks(Remarks("warning", warnings))
-    yield from _timeline(target)
+    yield from (documents.remark("drift", line) for line in (outcome or target.plan).drift)
+    yield from (documents.remark("warning", line) for line in target.plan.warnings)
+    if target.timeline:
+        yield from (BLANK, Paragraph("Timeline", BOLD), *_timeline(target))
     if target.history:
-        yield BLANK
-        yield Paragraph("History", BOLD)
-        yield from _history(target)
+        yield from (BLANK, Paragraph("History", BOLD), *_history(target))
 
 
 def _history(target: TargetView) -> Page:
@@ -151,15 +136,10 @@ def _history(target: TargetView) -> Page:
 
 
 def _timeline(target: TargetView) -> Page:
-    if not target.timeline:
-        return
-    yield BLANK
-    yield Paragraph("Timeline", BOLD)
     width = max(len(moment.what) for moment in target.timeline)
     for at, status, what, detail in target.timeline:
-        sign, style = STATUS[status]
-        since = f"+{duration((at - target.timeline[0].at).total_seconds())}"
-        lead = [span(f"{since:>7}  ", DIM), span(f"{sign} {what:{width}}  ", style)]
+        since = f"+{time_between(target.timeline[0].at, at)}"
+        lead = [span(f"{since:>7}  ", DIM), status.before(f"{what:{width}}  ")]
         yield Paragraph(detail, PLAIN, lead)
 
 

@@ -10,7 +10,7 @@ from fleetdeploy.model.objects import SECRETS
 from fleetdeploy.operations.required_rights import in_targets
 
 GUIDE = Path(__file__).parents[2] / "docs/guides/grant-rights.md"
-NEEDS = in_targets(SECRETS, ["blue"])
+NEEDS = in_targets(SECRETS)
 
 
 def rights(need):
@@ -33,7 +33,7 @@ def test_a_right_that_only_health_checks_use_is_asked_for_but_not_essential(righ
 def test_the_documented_roles_grant_it(need):
     block = re.search(r"```yaml\n(apiVersion: rbac.*?)```", GUIDE.read_text(), re.S)[1]
     roles = {role["metadata"]["name"]: role["rules"] for role in yaml.safe_load_all(block)}
-    rules = roles["fleetdeploy-cluster" if need.namespaces == [None] else "fleetdeploy-target"]
+    rules = roles["fleetdeploy-cluster" if need.cluster_wide else "fleetdeploy-target"]
     assert rights(need) <= {
         (group, plural, verb)
         for rule in rules

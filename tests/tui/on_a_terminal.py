@@ -11,7 +11,7 @@ from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.tui.app import show
-from fleetdeploy.tui.widgets.notes import DetailPane
+from fleetdeploy.tui.screens.rollout import RolloutScreen
 from tests.tui.story import Story
 
 
@@ -29,7 +29,7 @@ async def main(scene, report):
     for event in story.events:
         bus.emit(event)
     if scene == "broken":
-        DetailPane.draw = broken
+        RolloutScreen.detail_pane = broken
 
     async def chatter(scope):
         """Stands for the engine: it proves that the loop turns, and keeps the screen changing."""

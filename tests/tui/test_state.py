@@ -7,8 +7,8 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.tui.state import target as limits
 from fleetdeploy.tui.state.map_layout import lay_out
-from fleetdeploy.tui.state.run import Estimate, RunView, estimate
-from fleetdeploy.tui.state.target import Status
+from fleetdeploy.tui.state.run import Estimate, RunView, estimate, tally
+from fleetdeploy.tui.status import Status
 from tests.tui.story import PROGRESS, PULL, Story, fleet_of
 
 
@@ -32,7 +32,7 @@ def folded(story):
 def test_a_target_is_stuck_on_an_error_or_when_a_usual_wait_lasts(waiting_for, seconds, status):
     run = folded(Story().planned().start("eu-1/blue").hold("eu-1/blue", waiting_for).wait(seconds))
     assert run.targets["eu-1/blue"].status is status
-    assert run.counts[status] == 1
+    assert tally(run.targets.values())[status] == 1
 
 
 def test_progress_that_arrives_after_the_outcome_is_ignored():

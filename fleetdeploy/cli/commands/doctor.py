@@ -8,7 +8,7 @@ import anyio
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import print_document, reporting_errors
+from fleetdeploy.cli.printing import Reply
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.output import logs
 from fleetdeploy.output.pipe import show_lines
@@ -34,13 +34,13 @@ def doctor(
     from fleetdeploy.operations.doctor import examine
     from fleetdeploy.output.listings import checkup_lines
 
-    with reporting_errors(output, "doctor", lists=["checks"]) as masker:
-        logs.configure(log_level, log_format, log_file, masker.text)
+    with Reply("doctor", output, "checks") as reply:
+        logs.configure(log_level, log_format, log_file, reply.masker.text)
         source = read(inventory, ACCESS_ONLY) if inventory else None
-        checks = masker.deep(anyio.run(examine, source, masker.add))
+        checks = reply.masker.deep(anyio.run(examine, source, reply.masker.add))
     code = ExitCode.FAILED if any(check.level == "failed" for check in checks) else ExitCode.OK
     if output.is_json:
-        print_document(output, "doctor", code, checks=[asdict(check) for check in checks])
+        reply.document(code, checks=[asdict(check) for check in checks])
     else:
         show_lines(checkup_lines(checks))
     raise typer.Exit(code)

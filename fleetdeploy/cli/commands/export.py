@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import print_warnings, print_whole, reporting_errors
+from fleetdeploy.cli.printing import Reply, print_warnings, print_whole
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Inventory
 from fleetdeploy.model.text import counted
@@ -52,7 +52,7 @@ def export(
     from fleetdeploy.inventory.requirements import read_requirements
     from fleetdeploy.inventory.selection import select
 
-    with reporting_errors():
+    with Reply():
         inventory, requirements = read_requirements(path)
         selection = opt.selection(selector, target, release)
         selected = select(inventory.targets, selection, may_be_empty=requirements.live)

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleetdeploy.cli.options import Output, OutputFormat
-from fleetdeploy.cli.printing import print_list, reporting_errors
+from fleetdeploy.cli.printing import Reply
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import HealthRule
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
-from fleetdeploy.output.pipe import show_lines
 
 if TYPE_CHECKING:
     from fleetdeploy.output.listings import Judged
@@ -35,14 +34,11 @@ def health(
     from fleetdeploy.inventory.saved_objects import read_objects
     from fleetdeploy.output.listings import describe_health, health_lines
 
-    with reporting_errors(output, "health", lists=["objects"]):
+    with Reply("health", output, "objects") as reply:
         rules = read_health_rules(inventory) if inventory else ()
         judged = [_judge(saved, rules) for saved in read_objects(files, sys.stdin.buffer)]
     code = ExitCode.FAILED if any(reading.reason for _, reading in judged) else ExitCode.OK
-    if output.is_json:
-        print_list(output, "health", "objects", map(describe_health, judged), code)
-    else:
-        show_lines(health_lines(judged))
+    reply.listing(map(describe_health, judged), health_lines(judged), code)
     raise typer.Exit(code)
 
 

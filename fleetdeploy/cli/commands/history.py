@@ -9,14 +9,15 @@ import typer
 
 from fleetdeploy.cli import garbage
 from fleetdeploy.cli.options import Diff, Output, OutputFormat
-from fleetdeploy.cli.printing import print_list, print_warnings, report_errors, reporting_errors
+from fleetdeploy.cli.printing import Reply, print_warnings
 from fleetdeploy.cli.process import shows_screens
-from fleetdeploy.model.errors import Problem
+from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.events import Event
 from fleetdeploy.model.options import Selection
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.output import json_output, logs
-from fleetdeploy.output.pipe import say, show, show_lines
+from fleetdeploy.output.layout import error_lines
+from fleetdeploy.output.pipe import say_lines, show
 from fleetdeploy.report.run_state import RunState
 
 
@@ -46,75 +47,51 @@ def history(
     output: Output = OutputFormat.AUTO,
 ) -> None:
     """List past runs or a target's changes, or show one run in detail."""
-    if inventory and diff:
-        hint = "Leave out --inventory on the machine that made the run."
-        report_errors(
-            [Problem("the clusters keep no diffs", hint)], output, "history", lists=["changes"]
-        )
-        raise typer.Exit(ExitCode.BAD_INPUT)
+    from fleetdeploy.history import journal
+    from fleetdeploy.output import history as past
+
     if inventory:
-        _show_recorded(inventory, Selection(globs=tuple(target or ())), run, limit, output)
+        with Reply("history", output, "changes") as reply:
+            if diff:
+                hint = "Leave out --inventory on the machine that made the run."
+                raise InputError(Problem("the clusters keep no diffs", hint))
+            _show_recorded(reply, inventory, Selection(globs=tuple(target or ())), run, limit)
     elif target:
-        _show_changes(target, run, limit, output)
+        with Reply("history", output, "changes") as reply:
+            changes = journal.past_changes(target, run, limit)
+        reply.listing(map(past.describe_change, changes), past.change_lines(changes))
     elif run is not None:
-        _show_run(run, diff, output)
+        with Reply("history", output):
+            _show_run(journal.events_of(run), diff, output)
     else:
-        _show_runs(limit, output)
+        with Reply("history", output, "runs") as reply:
+            runs = journal.past_runs(limit)
+        reply.listing(map(past.describe_run, runs), past.run_lines(runs))
 
 
 def _show_recorded(
-    inventory: Path, selection: Selection, prefix: str | None, limit: int, output: OutputFormat
+    reply: Reply, inventory: Path, selection: Selection, prefix: str | None, limit: int
 ) -> None:
     """Print what the clusters have recorded, and exit 1 if some of them could not be read."""
     from fleetdeploy.operations.history import read_changes
     from fleetdeploy.output.history import describe_recorded, recorded_lines
 
-    with reporting_errors(output, "history", lists=["changes"]) as masker:
-        logs.configure(mask=masker.text)
-        found = anyio.run(read_changes, inventory, selection, prefix, limit, masker)
-    code = ExitCode.FAILED if found.unread else ExitCode.OK
-    if output.is_json:
-        entries = map(describe_recorded, found.changes)
-        print_list(output, "history", "changes", entries, code, found.unread)
-    elif found.changes or not found.unread:
-        show_lines(recorded_lines(found.changes))
+    logs.configure(mask=reply.masker.text)
+    found = anyio.run(read_changes, inventory, selection, prefix, limit, reply.masker)
+    changes, unread = found.changes, found.unread
+    lines = recorded_lines(changes)
+    if not (changes or unread):
+        lines = ["The clusters have no record of such a change."]
+    code = ExitCode.FAILED if unread else ExitCode.OK
+    reply.listing(map(describe_recorded, changes), lines, code, unread)
     print_warnings(found.warnings)
-    say(*(f"error: {problem}" for problem in found.unread))
+    say_lines(error_lines(unread))
     raise typer.Exit(code)
 
 
-def _show_runs(limit: int, output: OutputFormat) -> None:
-    from fleetdeploy.history.journal import past_runs
-    from fleetdeploy.output.history import describe_run, run_lines
-
-    with reporting_errors(output, "history", lists=["runs"]):
-        runs = past_runs(limit)
-    if output.is_json:
-        print_list(output, "history", "runs", map(describe_run, runs))
-    else:
-        show_lines(run_lines(runs))
-
-
-def _show_changes(
-    globs: Sequence[str], prefix: str | None, limit: int, output: OutputFormat
-) -> None:
-    from fleetdeploy.history.journal import past_changes
-    from fleetdeploy.output.history import change_lines, describe_change
-
-    with reporting_errors(output, "history", lists=["changes"]):
-        changes = past_changes(globs, prefix, limit)
-    if output.is_json:
-        print_list(output, "history", "changes", map(describe_change, changes))
-    else:
-        show_lines(change_lines(changes))
-
-
-def _show_run(prefix: str, diffs: bool, output: OutputFormat) -> None:
-    from fleetdeploy.history.journal import events_of
+def _show_run(events: Sequence[Event], diffs: bool, output: OutputFormat) -> None:
     from fleetdeploy.output import plain
 
-    with reporting_errors(output, "history"):
-        events = events_of(prefix)
     if output is OutputFormat.JSON:
         show(json_output.as_text(json_output.describe(RunState.of(events))))
     elif output is OutputFormat.JSONL:

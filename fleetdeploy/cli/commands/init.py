@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fleetdeploy.cli.printing import reporting_errors
+from fleetdeploy.cli.printing import Reply
 from fleetdeploy.model.errors import InputError, Problem
 
 
@@ -63,7 +63,7 @@ def init(
     from fleetdeploy.migrate import sources
     from fleetdeploy.migrate.new_inventory import NewInventory
 
-    with reporting_errors():
+    with Reply():
         if environment and not from_helmfile:
             raise InputError(Problem("--environment is a helmfile's", "Add --from-helmfile FILE."))
         if from_helmfile and (from_release or chart or repo):

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import report_errors, reporting_errors
+from fleetdeploy.cli.printing import Reply
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.options import RolloutFlags, RunOptions
 from fleetdeploy.model.outcome import ExitCode
@@ -42,7 +42,7 @@ def up(
     """Start real control planes on loopback, with a simulated node, and leave them running."""
     from fleetdeploy.lab import cluster_names, programs, start_lab
 
-    with reporting_errors():
+    with Reply():
         helm = programs.helm()
         started = start_lab(folder or state_dir() / "lab", cluster_names(clusters))
     option = f" --dir {shlex.quote(str(started.folder.root))}" if folder else ""
@@ -61,7 +61,7 @@ def down(folder: FolderOption = None) -> None:
     from fleetdeploy.lab import stop_lab
 
     root = folder or state_dir() / "lab"
-    with reporting_errors():
+    with Reply():
         stopped = stop_lab(root)
     show("The lab is down.\n" if stopped else f"There is no lab in {root}.\n")
 
@@ -87,9 +87,9 @@ def demo(
     script = SCRIPTS[scenario]
     say(f"Demo: {script.synopsis}.")
     say("Helm and the control planes are real. The node is simulated: no container runs.")
-    began = False
+    reply, began = Reply("demo", output), False
     try:
-        with reporting_errors(output, "demo"), raising_on_signals(), _on_a_lab():
+        with reply, raising_on_signals(), _on_a_lab():
             code = _prepare(script)
             began = code is ExitCode.OK
             if began:
@@ -99,7 +99,7 @@ def demo(
     if began:
         say(f"\nThe clusters are gone. The inventory was {script.inventory}")
     else:
-        report_errors([Problem("the demo ended before its rollout began")], output, "demo", code)
+        reply.errors([Problem("the demo ended before its rollout began")], code)
     if scenario is Scenario.ROLLOUT and code is ExitCode.OK:
         say("There is more: fleetdeploy demo --scenario conflict, failure, waves or stack")
     raise typer.Exit(code)

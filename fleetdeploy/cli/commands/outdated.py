@@ -8,7 +8,7 @@ import anyio
 import typer
 
 from fleetdeploy.cli import options
-from fleetdeploy.cli.printing import print_document, print_warnings, reporting_errors
+from fleetdeploy.cli.printing import Reply, print_warnings
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.text import counted
@@ -34,7 +34,8 @@ def outdated(
     from fleetdeploy.inventory.source import read
     from fleetdeploy.operations.outdated import look_up, sources_in_use
 
-    with reporting_errors(output, "outdated", lists=["charts", "warnings"]) as masker:
+    with Reply("outdated", output, "charts", "warnings") as reply:
+        masker = reply.masker
         logs.configure(log_level, log_format, log_file, masker.text)
         # Missing credentials for one repository must not stop the lookup in the others.
         source = read(path, replace(NO_SECRETS, chart=Effort.TRY, generated=False))
@@ -53,12 +54,10 @@ def outdated(
 
     if output.is_json:
         described = [_described(chart) for chart in charts]
-        print_document(output, "outdated", code, problems, charts=described, warnings=warnings)
+        reply.document(code, problems, charts=described, warnings=warnings)
     else:
         print_warnings(warnings)
-        heading = ["CHART", "IN USE", "NEWEST", "STATE", "SOURCE"]
-        table = layout.table([heading, *map(_row, charts)]) if charts else []
-        show_lines([*table, _verdict(charts)])
+        show_lines([*layout.headed_table(map(_row, charts)), _verdict(charts)])
     say_lines(layout.error_lines(problems))
     raise typer.Exit(code)
 
@@ -73,11 +72,12 @@ def _described(chart: "ChartVersions") -> Json:
     }
 
 
-def _row(chart: "ChartVersions") -> list[str]:
+def _row(chart: "ChartVersions") -> dict[str, str]:
     state = "outdated" if chart.outdated else "current"
     if not chart.newest:
         state = "unknown" if chart.problems else "fixed URL"
-    return [chart.name, ", ".join(chart.in_use) or "-", chart.newest or "-", state, chart.address]
+    versions = {"IN USE": ", ".join(chart.in_use) or "-", "NEWEST": chart.newest or "-"}
+    return {"CHART": chart.name, **versions, "STATE": state, "SOURCE": chart.address}
 
 
 def _verdict(charts: Sequence["ChartVersions"]) -> str:

@@ -10,12 +10,12 @@ import structlog
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import print_list, reporting_errors
+from fleetdeploy.cli.printing import Reply
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.options import Selection
 from fleetdeploy.model.rollout import Schedule
 from fleetdeploy.output import logs
-from fleetdeploy.output.pipe import show, show_lines
+from fleetdeploy.output.pipe import show
 
 Next = Annotated[
     int | None,
@@ -43,7 +43,8 @@ def schedule(
 
     # A program that follows a schedule reads it line by line, under `-o json` too.
     errors_as = opt.OutputFormat.JSONL if output.is_json else output
-    with reporting_errors(errors_as, "schedule", lists=["firings"] if coming else []):
+    lists = ["firings"] if coming else []
+    with Reply("schedule", errors_as, *lists):
         logs.configure(log_level, log_format, log_file)
         timetable = read_timetable(inventory)
         if timetable.schedule.cron is None:
@@ -91,7 +92,4 @@ def _show_coming_times(schedule: Schedule, count: int, output: opt.OutputFormat)
         frozen = windows.next_open((), schedule, at) != at
         entries.append({"at": at.isoformat(), "frozen": frozen})
         lines.append(local_time(at, schedule.timezone) + ("  frozen" if frozen else ""))
-    if output.is_json:
-        print_list(output, "schedule", "firings", entries)
-    else:
-        show_lines(lines)
+    Reply("schedule", output, "firings").listing(entries, lines)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fleetdeploy.cli import options as opt
-from fleetdeploy.cli.printing import print_whole, reporting_errors
+from fleetdeploy.cli.printing import Reply, print_whole
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.options import Offline
 from fleetdeploy.model.outcome import ExitCode
@@ -59,7 +59,8 @@ def template(
     from fleetdeploy.system import limits
 
     capabilities = Offline(kube_version or "", tuple(api_versions or ()))
-    with reporting_errors() as masker:
+    with Reply() as reply:
+        masker = reply.masker
         logs.configure(log_level, log_format, log_file, masker.text)
         if not offline and capabilities != Offline():
             cause = "--kube-version and --api-versions stand in for a cluster's own answers"

@@ -10,10 +10,11 @@ import typer
 
 from fleetdeploy.cli import options
 from fleetdeploy.cli.options import Level, LogStyle, OutputFormat
-from fleetdeploy.cli.printing import print_document, print_warnings, print_whole, reporting_errors
+from fleetdeploy.cli.printing import Reply, print_warnings, print_whole
 from fleetdeploy.masking.masker import masked_data
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster, Target
+from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.text import counted, printable
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.output import logs
@@ -52,7 +53,8 @@ def validate(
     from fleetdeploy.masking.former_secrets import undeclared
     from fleetdeploy.output import listings
 
-    with reporting_errors(output, "validate", lists=["warnings"]) as masker:
+    with Reply("validate", output, "warnings") as reply:
+        masker = reply.masker
         logs.configure(log_level, log_format, log_file, masker.text)
         if (no_secrets or no_commands) and show_values is not None:
             flag = "--no-secrets" if no_secrets else "--no-commands"
@@ -77,7 +79,7 @@ def validate(
         masker.add(undeclared(merged))
         entries[0]["values"] = masked_data(merged, masker.text)
     if output.is_json:
-        print_document(output, "validate", targets=entries, warnings=warnings)
+        reply.document(ExitCode.OK, targets=entries, warnings=warnings)
         return
     print_warnings(warnings)
     if show_values is not None:

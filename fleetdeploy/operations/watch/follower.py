@@ -59,7 +59,7 @@ class Follower:
         self._waves = waves
         self._cluster = unread[0].cluster
         self._known = {target.id: target for target in unread}
-        self._news = News(fleet.emit)
+        self._news = {target.id: News(fleet.emit) for target in unread}
 
     async def run(self) -> None:
         """Read every target, and then those that are locked or show a sign of change.
@@ -159,9 +159,9 @@ class Follower:
         plan = status_plan(self._fleet, group, self._waves, compared=False)
         for found, target in zip(group, plan.targets, strict=True):
             if found.id in waits:
-                self._news.changing(found, target, locks[found.id], waits[found.id])
+                self._news[found.id].changing(found, target, locks[found.id], waits[found.id])
             else:
-                self._news.at_rest(found, target)
+                self._news[found.id].at_rest(found, target)
 
 
 def _pause(targets_read: int) -> float:

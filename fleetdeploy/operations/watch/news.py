@@ -20,47 +20,45 @@ _RECENT = timedelta(hours=1)
 
 
 class News:
-    """Emits events about targets, and remembers them so that none is repeated."""
+    """Emits events about one target, and remembers them so that none is repeated."""
 
     def __init__(self, emit: Callable[[ev.Event], None]) -> None:
         self._emit = emit
-        self._seen: dict[str, object] = {}
-        self._states: dict[str, Outcome | Failure | None] = {}
-        self._locks: dict[str, Lock] = {}
-        self._first_histories: dict[str, History] = {}
-        """Each target's newest revision when it was first read. Empty if it was locked then."""
+        self._seen: object = None
+        self._state: Outcome | Failure | None = None
+        self._lock: Lock | None = None
+        self._first: History | None = None
+        """The newest revision when the target was first read. Empty if it was locked then."""
 
     def changing(
         self, found: Assessment, target: TargetPlan, lock: Lock, wait: Failure | None
     ) -> None:
-        """Emit events for a target that a run has locked."""
+        """Emit the events for a target that a run has locked."""
         self._describe(found, target, lock.holder)
-        self._first_histories.setdefault(target.id, ())
-        if self._locks.get(target.id) != lock:
-            self._locks[target.id] = lock
+        self._first = self._first or ()
+        if self._lock != lock:
+            self._lock, self._state = lock, None
             self._emit(ev.TargetStarted(target.id, Action.NONE, at=lock.since))
-            self._states[target.id] = None
-        if self._states[target.id] != wait:
-            self._states[target.id] = wait
+        if self._state != wait:
+            self._state = wait
             self._emit(ev.TargetWaiting(target.id, wait))
 
     def at_rest(self, found: Assessment, target: TargetPlan) -> None:
-        """Emit events for a target that no run has locked."""
+        """Emit the events for a target that no run has locked."""
         self._describe(found, target, holder=None)
-        self._locks.pop(target.id, None)
-        if not found.blocked:
-            self._first_histories.setdefault(target.id, found.observed.history[-1:])
-        changed = self._first_histories.get(target.id) != found.observed.history[-1:]
-        outcome = _as_watched(outcome_of(found, target), found, changed=changed)
-        if self._states.get(target.id) != outcome:
-            self._states[target.id] = outcome
+        self._lock, newest = None, found.observed.history[-1:]
+        if self._first is None and not found.blocked:
+            self._first = newest
+        outcome = _as_watched(outcome_of(found, target), found, changed=self._first != newest)
+        if self._state != outcome:
+            self._state = outcome
             self._emit(ev.TargetFinished(outcome))
 
     def _describe(self, found: Assessment, target: TargetPlan, holder: str | None) -> None:
-        past = lines(found.observed.record)
-        if self._seen.get(target.id) != (target, holder, past):
-            self._seen[target.id] = (target, holder, past)
-            self._emit(ev.TargetSeen(target, holder, past))
+        seen = target, holder, lines(found.observed.record)
+        if self._seen != seen:
+            self._seen = seen
+            self._emit(ev.TargetSeen(*seen))
 
 
 def _as_watched(outcome: Outcome, found: Assessment, *, changed: bool) -> Outcome:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import anyio
 from anyio.abc import TaskGroup
@@ -42,6 +43,7 @@ class Signs:
         self._cluster = cluster
         self._state_namespace = state_namespace
         self._tasks = tasks
+        self._feed = partial(feed.follow, cluster.kube, interrupted=self._doubt_all)
         self._by_release = {target.release: target.id for target in targets}
         self._by_lease = {release_key(target.release).name: target.id for target in targets}
         self._by_record = {store.record_name(target.release): target.id for target in targets}
@@ -85,17 +87,10 @@ class Signs:
     async def _follow_locks(self) -> None:
         # Watch all namespaces if allowed, because a run with no rights in the state namespace takes
         # only the Lease in the release's namespace.
+        follow = partial(self._feed, changed=self._lease_changed, started=self._leases_listed)
         for namespace in (None, self._state_namespace):
             with suppress(ApiError):
-                await feed.follow(
-                    self._cluster.kube,
-                    LEASES,
-                    namespace,
-                    locks.FORMAT_LABEL,
-                    changed=self._lease_changed,
-                    interrupted=self._doubt_all,
-                    started=self._leases_listed,
-                )
+                await follow(LEASES, namespace, locks.FORMAT_LABEL)
         self._cluster.warn(f"locks are not shown: no right to watch Leases in {namespace}")
 
     async def _start(
@@ -106,15 +101,7 @@ class Signs:
 
         async def follow() -> None:
             with suppress(ApiError):
-                await feed.follow(
-                    self._cluster.kube,
-                    resource,
-                    namespace,
-                    selector,
-                    changed=changed,
-                    interrupted=self._doubt_all,
-                    ready=ready,
-                )
+                await self._feed(resource, namespace, selector, changed=changed, ready=ready)
             where = f"in {namespace}" if namespace else "across the cluster"
             self._cluster.warn(
                 f"changes to {resource.plural} show late: no right to watch them {where}"

@@ -79,12 +79,6 @@ def row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(escaped)} |"
 
 
-def fenced(texts: Iterable[str]) -> list[str]:
-    """Make lines for a code block, none of which can close it or be taken for a bot's command."""
-    lines = (shortened(line, _LONGEST) for line in quoted(texts, margin=""))
-    return [f"    {line}" if _ACTIVE_LINE.match(line) else line for line in lines]
-
-
 def _as_code(words: str) -> str:
     """Write neighbouring words as one code span, and leave the punctuation outside it."""
     found = _PUNCTUATED.fullmatch(words)
@@ -119,15 +113,8 @@ class Part:
         return list(accumulate(_size([line]) for line in self.lines))
 
 
-@dataclass(frozen=True)
-class Block:
-    """Parts that are shown, or left out, together."""
-
-    noun: str
-    """What to call it when it is left out."""
-    parts: Sequence[Part]
-    heading: str | None = None
-    """The section's heading. Consecutive blocks with the same heading show it once."""
+Block = tuple[str, list[Part]]
+"""Parts that are shown or left out together, after the noun for them if they are left out."""
 
 
 def paragraph(markdown: str) -> Part:
@@ -148,7 +135,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Part:
 
 def code_block(language: str, texts: Iterable[str]) -> list[Part]:
     """Make a code block, or nothing if there is no text."""
-    lines = fenced(texts)
+    lines = [shortened(line, _LONGEST) for line in quoted(texts, margin="")]
+    # Indent a line that could close the block, or be taken for a bot's command.
+    lines = [f"    {line}" if _ACTIVE_LINE.match(line) else line for line in lines]
     return [Part([FENCE + language], lines, [FENCE])] if lines else []
 
 
@@ -167,29 +156,22 @@ def fitted(blocks: Sequence[Block]) -> str:
     the others. The remaining room is then shared equally among the parts that were cut.
     """
     room = LIMIT - _FOR_THE_NOTICE
-    sizes = accumulate(_size(lines) for lines in _laid_out(blocks, _LEAST))
+    sizes = accumulate(_size(_laid_out([block], _LEAST)) for block in blocks)
     kept = blocks[: bisect_right(list(sizes), room)]
-
-    def lines_with(share: int) -> list[str]:
-        return [line for lines in _laid_out(kept, share) for line in lines]
-
     shares = range(_LEAST, room + 1)
-    share = shares[bisect_right(shares, room, lo=1, key=lambda size: _size(lines_with(size))) - 1]
-    cut = sum(not part.fits(share) for block in kept for part in block.parts)
-    lines = [*lines_with(share), *_left_out(blocks[len(kept) :], cut)]
+    too_much = bisect_right(shares, room, lo=1, key=lambda share: _size(_laid_out(kept, share)))
+    share = shares[too_much - 1]
+    cut = sum(not part.fits(share) for _, parts in kept for part in parts)
+    lines = [*_laid_out(kept, share), *_left_out(blocks[len(kept) :], cut)]
     return "\n".join(lines).rstrip("\n") + "\n"
 
 
-def _laid_out(blocks: Iterable[Block], share: int) -> Iterable[list[str]]:
-    heading = None
-    for block in blocks:
-        lines = [f"### {block.heading}", ""] if block.heading not in (None, heading) else []
-        heading = block.heading
-        yield [*lines, *(line for part in block.parts for line in part.within(share))]
+def _laid_out(blocks: Iterable[Block], share: int) -> list[str]:
+    return [line for _, parts in blocks for part in parts for line in part.within(share)]
 
 
 def _left_out(blocks: Sequence[Block], cut: int) -> list[str]:
-    missing = [counted(n, noun) for noun, n in Counter(block.noun for block in blocks).items()]
+    missing = [counted(n, noun) for noun, n in Counter(noun for noun, _ in blocks).items()]
     missing += [f"the end of {counted(cut, 'long section')}"] if cut else []
     if not missing:
         return []

@@ -9,7 +9,7 @@ from fleetdeploy.output.markdown import page
 from fleetdeploy.output.markdown.page import Block, Part, code, paragraph, text
 from fleetdeploy.output.pipe import put
 from fleetdeploy.output.text import MOST_NAMES
-from fleetdeploy.report.document import Diff, Explanation, Item, Remarks, Suggestion, Table
+from fleetdeploy.report.document import Diff, Explanation, Item, Remark, Remarks, Suggestion, Table
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.report.summary import full_report
 
@@ -24,17 +24,20 @@ def describe(run: RunState) -> str:
     report = full_report(run)
     verdict, *more = map(text, report.verdict)
     head = [f"## {text(report.title)}", f"**{verdict}**", *more]
-    blocks = [Block("heading", [paragraph(line) for line in head])]
-    for section in report.sections:
-        blocks += (Block(*_noun_and_parts(item), heading=section.title) for item in section.items)
+    blocks = [("heading", [paragraph(line) for line in head])]
+    for title, items in report.sections.items():
+        section = [_block(item) for item in items if item]
+        if section:
+            _, first_parts = section[0]
+            first_parts.insert(0, paragraph(f"### {title}"))
+        blocks += section
     return page.fitted(blocks)
 
 
-def _noun_and_parts(item: Item) -> tuple[str, list[Part]]:
-    """Return what to call the item if it is left out, and its Markdown."""
+def _block(item: Item) -> Block:
     match item:
-        case Remarks():
-            return "list", _remarks(item)
+        case Remarks(_, remarks):
+            return "list", _remarks(remarks)
         case Table():
             return "table", _table(item)
         case Explanation():
@@ -48,12 +51,10 @@ def _noun_and_parts(item: Item) -> tuple[str, list[Part]]:
             assert_never(item)
 
 
-def _remarks(item: Remarks) -> list[Part]:
+def _remarks(remarks: Sequence[Remark]) -> list[Part]:
     return page.bullets(
-        f"{text(remark.text)} (on {_names(remark.targets)})"
-        if remark.targets
-        else text(remark.text)
-        for remark in item.remarks
+        f"{text(line)} (on {_names(targets)})" if targets else text(line)
+        for line, targets in remarks
     )
 
 
@@ -62,8 +63,7 @@ def _table(item: Table) -> list[Part]:
     table = page.table(item.header, rows)
     if not item.digest:
         return [table]
-    digest = [part for remarks in item.digest for part in _remarks(remarks)]
-    return [*digest, *page.folded(counted(len(item.rows), "target"), [table])]
+    return [*_remarks(item.digest), *page.folded(counted(len(item.rows), "target"), [table])]
 
 
 def _explanation(item: Explanation) -> list[Part]:
@@ -82,7 +82,7 @@ def _explanation(item: Explanation) -> list[Part]:
 
 
 def _diff(item: Diff) -> list[Part]:
-    verb, _, name = item.title.partition(" ")
+    verb, name = item.change.change.capitalize(), item.change.title
     summary = f"{verb} {page.html_code(name)} in {counted(len(item.targets), 'target')}"
     diff = page.code_block("diff", [item.change.summary or item.change.diff])
     return page.folded(summary, [paragraph(_names(item.targets)), *diff])

@@ -1,6 +1,5 @@
 """The keys that steer the run, which work on every screen."""
 
-from collections.abc import Callable
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -9,7 +8,7 @@ from fleetdeploy.model.operator_commands import Abort, Approve, Command, Pause, 
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.report import wording
 from fleetdeploy.tui.screens.frame import SCROLL_KEYS, Confirm, Frame, Help, key
-from fleetdeploy.tui.state.run import failed_in
+from fleetdeploy.tui.state.run import tally
 from fleetdeploy.tui.state.target import TargetView
 
 _COMMANDS = ("start", "pause", "resume", "approve", "retry", "abort", "interrupt")
@@ -50,15 +49,16 @@ class RunScreen(Frame):
         if session.watching and action in _NOT_WHEN_WATCHING:
             return False
         match action:
-            case "pause" | "resume":
-                paused = session.run.state.pace.pace == "paused"
-                return session.can_steer and paused == (action == "resume")
+            case "pause":
+                return session.accepts(Pause())
+            case "resume":
+                return session.accepts(Resume())
+            case "abort":
+                return session.accepts(Abort())
             case "approve":
                 return session.wave_to_approve is not None
             case "retry":
-                return self.target is not None and session.can_retry(self.target)
-            case "abort":
-                return session.under_way and not session.abort_sent
+                return self.target is not None and session.accepts(Retry(self.target.plan.id))
             case "play":
                 return replay is not None and session.rolling
             case "speed" | "skip":
@@ -79,77 +79,58 @@ class RunScreen(Frame):
 
     async def action_approve(self) -> None:
         """Ask whether to approve the wave that is waiting."""
-        wave = self.session.wave_to_approve
+        run, wave = self.session.run, self.session.wave_to_approve
         if wave:
-            name, changing = wave.plan.name, [target.plan for target in wave.work]
+            changing = [target.plan for target in run.work[wave]]
             names = listed([target.id for target in changing], 3)
-            failed = failed_in(self.session.run.counts)
+            failed = tally(run.targets.values()).failed
             so_far = f"{counted(failed, 'target')} failed" if failed else "Nothing has failed"
-            await self._ask(
-                Approve(name),
-                f"Approve wave {name}?",
-                f"{wording.work(changing)}\n{names}\n\n{so_far} so far. "
-                "To look around first, answer no. The key a asks again.",
-                lambda: self.session.wave_to_approve is wave,
-            )
+            advice = "To look around first, answer no. The key a asks again."
+            consequence = f"{wording.work(changing)}\n{names}\n\n{so_far} so far. {advice}"
+            await self._ask(Approve(wave), f"Approve wave {wave}?", consequence)
 
     async def action_retry(self) -> None:
         """Ask whether to retry the selected target."""
         target = self.target
         if target:
-            await self._ask(
-                Retry(target.plan.id),
-                f"Retry {target.plan.id}?",
-                f"With the same chart and values. Last time: {target.reason[:300]}",
-                lambda: self.session.can_retry(target),
-            )
+            consequence = f"With the same chart and values. Last time: {target.reason[:300]}"
+            await self._ask(Retry(target.plan.id), f"Retry {target.plan.id}?", consequence)
 
     async def action_abort(self) -> None:
         """Ask whether to abort the run."""
-        await self._ask(
-            Abort(),
-            "Abort the run?",
+        consequence = (
             "All work stops now. Targets in flight may be left half changed, and are not "
-            "checked or rolled back.",
-            lambda: self.session.live,
+            "checked or rolled back."
         )
+        await self._ask(Abort(), "Abort the run?", consequence)
 
     async def action_leave(self) -> None:
         """Close the UI, or ask first if that would stop a rollout."""
-        session = self.session
-        if session.under_way:
-            if not session.leaving:
-                await self._ask(
-                    Stop(),
-                    "Stop the run and quit?",
-                    "No further target starts. Those in flight finish first, and then this closes.",
-                    lambda: session.live and not session.leaving,
-                )
-            return
-        if session.live:
-            session.send(Stop())
-        self.app.exit()
+        if not self.session.under_way:
+            if self.session.live:
+                self.session.send(Stop())
+            self.app.exit()
+        elif self.session.accepts(Stop()):
+            then = "No further target starts. Those in flight finish first, and then this closes."
+            await self._ask(Stop(), "Stop the run and quit?", then)
 
     def action_play(self) -> None:
         """Play or pause a replay."""
-        replay = self.session.replay
-        if replay:
+        if self.session.replay:
             self.session.tick()
-            replay.toggle()
+            self.session.replay.toggle()
             self.repaint()
 
     def action_speed(self, steps: int) -> None:
         """Make a replay faster, or slower if `steps` is negative."""
-        replay = self.session.replay
-        if replay:
-            replay.change_speed(steps)
+        if self.session.replay:
+            self.session.replay.change_speed(steps)
             self.repaint()
 
     def action_skip(self) -> None:
         """Skip to the end of a replay."""
-        replay = self.session.replay
-        if replay:
-            replay.skip_to_end()
+        if self.session.replay:
+            self.session.replay.skip_to_end()
             self.repaint()
 
     async def action_help(self) -> None:
@@ -167,7 +148,5 @@ class RunScreen(Frame):
         offered.sort(key=lambda binding: binding.action.startswith(("move", "page")))
         await self.app.push_screen(Help(self.session, offered))
 
-    async def _ask(
-        self, command: Command, question: str, consequence: str, applies: Callable[[], bool]
-    ) -> None:
-        await self.app.push_screen(Confirm(self.session, command, question, consequence, applies))
+    async def _ask(self, command: Command, question: str, consequence: str) -> None:
+        await self.app.push_screen(Confirm(self.session, command, question, consequence))

@@ -1,6 +1,6 @@
 """What screens and dialogs share: canvases that are repainted together, and keys."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import ClassVar
 
 from rich.style import Style
@@ -9,44 +9,20 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import ModalScreen, Screen
+from textual.widget import Widget
 
 from fleetdeploy.model.operator_commands import Command
-from fleetdeploy.tui.lines import BLANK, Line, Page, Paragraph, span
-from fleetdeploy.tui.look import BOLD, KEY, PLAIN, STATUS
+from fleetdeploy.report.grouping import grouped
+from fleetdeploy.tui.headings import header
+from fleetdeploy.tui.lines import BLANK, Line, Page, Paragraph, laid_out, span
+from fleetdeploy.tui.look import BOLD, KEY, PLAIN
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.state.target import Status
-from fleetdeploy.tui.widgets.canvas import Canvas, Pager
-from fleetdeploy.tui.widgets.chrome import Footer, Header, key_name
+from fleetdeploy.tui.status import WATCHED, Status
+from fleetdeploy.tui.widgets.canvas import Canvas, Drawing, Pager
+from fleetdeploy.tui.widgets.chrome import Footer, key_name
 
 _FAR = 10**9
-
-_MEANINGS = {
-    Status.FAILED: "Did not become healthy",
-    Status.UNKNOWN: "Contact was lost",
-    Status.ROLLED_BACK: "Failed, and was undone",
-    Status.STUCK: "In flight, and something is wrong",
-    Status.BLOCKED: "The plan refuses it",
-    Status.RUNNING: "In flight",
-    Status.DEFERRED: "Waits for a window or an approval",
-    Status.QUEUED: "Its turn has not come",
-    Status.SKIPPED: "Never started",
-    Status.HELD: "The inventory keeps it from any change",
-    Status.DEPLOYED: "Changed, and healthy",
-    Status.REMOVED: "Uninstalled",
-    Status.UNCHANGED: "Needed no change, and is healthy",
-}
-_WATCHED_MEANINGS = {
-    Status.FAILED: "Is not healthy, and no run has locked it",
-    Status.UNKNOWN: "Could not be read",
-    Status.ROLLED_BACK: "A change failed in the last hour, and was undone",
-    Status.STUCK: "Locked by a run, and something is wrong",
-    Status.RUNNING: "Locked by a run",
-    Status.QUEUED: "Its cluster is still being read",
-    Status.SKIPPED: "Not installed",
-    Status.HELD: _MEANINGS[Status.HELD],
-    Status.DEPLOYED: "Changed while you watched, and healthy",
-    Status.UNCHANGED: "Healthy",
-}
+_TALL = 32
 
 
 def key(keys: str, action: str, label: str, explanation: str, *, show: bool = True) -> Binding:
@@ -73,7 +49,7 @@ class Changed(Message):
 
 
 class Frame(Screen[None], inherit_bindings=False):
-    """A screen of canvases, one of which scrolls."""
+    """A screen with a heading, a body that scrolls, and a footer."""
 
     DEFAULT_CSS = "Frame { overflow: hidden hidden; }"
     AUTO_FOCUS = ""
@@ -82,8 +58,25 @@ class Frame(Screen[None], inherit_bindings=False):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.pager = Pager(session)
+        self.pager = Pager()
         """The pager, for the screens that show a page of text."""
+        self.top = Drawing(lambda width: [header(session, width), *self.heading(width)])
+
+    def compose(self) -> ComposeResult:
+        return [self.top, *self.body(), Footer()]
+
+    def heading(self, width: int) -> Iterable[Line]:
+        """Draw the lines between the header and the body."""
+        return []
+
+    def body(self) -> Iterable[Widget]:
+        """Return the widgets between the heading and the footer."""
+        return [self.pager]
+
+    @property
+    def tall(self) -> bool:
+        """Whether the screen has enough rows for more detail."""
+        return self.app.size.height >= _TALL
 
     @property
     def scrolled(self) -> Canvas:
@@ -120,15 +113,6 @@ class Frame(Screen[None], inherit_bindings=False):
         self.action_move(by * max(1, self.scrolled.size.height - 2))
 
 
-class _Question(Canvas):
-    def __init__(self, session: Session, text: list[Paragraph]) -> None:
-        super().__init__(session)
-        self._text = text
-
-    def draw(self, width: int) -> list[Line]:
-        return [[span(" "), *line] for part in self._text for line in part.wrapped(width - 2)]
-
-
 class Confirm(Frame, ModalScreen[None], inherit_bindings=False):
     """A dialog that sends its command on `y`. It closes by itself once the question is moot."""
 
@@ -144,26 +128,18 @@ class Confirm(Frame, ModalScreen[None], inherit_bindings=False):
         key("n,escape,q", "answer(False)", "No", ""),
     ]
 
-    def __init__(
-        self,
-        session: Session,
-        command: Command,
-        question: str,
-        consequence: str,
-        applies: Callable[[], bool],
-    ) -> None:
+    def __init__(self, session: Session, command: Command, question: str, consequence: str) -> None:
         super().__init__(session)
-        self.applies = applies
-        self._command = command
+        self.command = command
         self._text = [Paragraph(question, BOLD), BLANK, Paragraph(consequence), BLANK]
 
     def compose(self) -> ComposeResult:
-        yield Vertical(_Question(self.session, self._text), Footer(self.session))
+        yield Vertical(Drawing(lambda width: laid_out(self._text, width - 2)), Footer())
 
     async def action_answer(self, yes: bool) -> None:
         """Close the dialog, and send its command if the answer is yes and it still applies."""
-        if yes and self.applies():
-            self.send(self._command)
+        if yes and self.session.accepts(self.command):
+            self.send(self.command)
         await self.app.pop_screen()
 
 
@@ -180,25 +156,17 @@ class Help(Frame):
         self._explained = list(bindings)
         self.pager.open(self._page)
 
-    def compose(self) -> ComposeResult:
-        yield from (Header(self.session), self.pager, Footer(self.session))
-
     def _page(self) -> Page:
-        keys: dict[str, list[str]] = {}
-        for binding in self._explained:
-            keys.setdefault(binding.tooltip, []).append(key_name(binding))
-        yield BLANK
-        yield Paragraph("Keys", BOLD)
+        keys = grouped((binding.tooltip, key_name(binding)) for binding in self._explained)
+        yield from (BLANK, Paragraph("Keys", BOLD))
         for explanation, names in keys.items():
             yield _entry(" ".join(dict.fromkeys(names)), KEY, explanation)
         yield _entry("mouse", KEY, "Click selects, a double click opens, the wheel scrolls")
-        yield BLANK
-        yield Paragraph("States", BOLD)
-        command = self.session.run.state.command
-        meanings = _WATCHED_MEANINGS if self.session.watching else _MEANINGS
-        for status, meaning in meanings.items():
-            sign, style = STATUS[status]
-            yield _entry(f"{sign} {status.label_under(command)}", style, meaning)
+        yield from (BLANK, Paragraph("States", BOLD))
+        watching, command = self.session.watching, self.session.run.command
+        for status in WATCHED if watching else Status:
+            meaning = WATCHED[status][1] if watching else status.meaning
+            yield _entry(f"{status.sign} {status.label(command)}", status.style, meaning)
 
 
 def _entry(term: str, style: Style, meaning: str) -> Paragraph:

@@ -69,7 +69,7 @@ class ListingScreen(RunScreen):
             case "open" | "inspect" if self.target is None:
                 return False
             case "filter" | "faults":
-                return self.session.run.state.plan is not None
+                return self.session.run.plan is not None
             case "back":
                 return self._narrowed or self.can_go_back
         return super().check_action(action, parameters)
@@ -90,9 +90,8 @@ class ListingScreen(RunScreen):
             await self.app.push_screen(TargetScreen(self.session, target.plan.id, tab))
 
     async def action_retry(self) -> None:
-        target = self.target
-        if target:
-            self.listing.pick(target)
+        if self.target:
+            self.listing.pick(self.target)
         await super().action_retry()
 
     def action_filter(self) -> None:

@@ -2,19 +2,18 @@
 
 from typing import ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.widget import Widget
 
 from fleetdeploy.model.operator_commands import Start
 from fleetdeploy.model.plan import Plan
-from fleetdeploy.tui import pages
-from fleetdeploy.tui.pages import or_else
+from fleetdeploy.tui import headings, pages
+from fleetdeploy.tui.lines import Line
 from fleetdeploy.tui.screens.frame import TAB_KEYS, key
 from fleetdeploy.tui.screens.listing import ListingScreen
 from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.widgets.canvas import Canvas
-from fleetdeploy.tui.widgets.chrome import Footer, Gap, Header, Tabs
-from fleetdeploy.tui.widgets.notes import Banner, PlanSummary
+from fleetdeploy.tui.widgets.chrome import Tabs
 from fleetdeploy.tui.widgets.table import PlanTable
 
 
@@ -29,28 +28,28 @@ class PlanScreen(ListingScreen):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, PlanTable(session))
-        self._tabs = Tabs(session, self._show)
-        self.pager.open(lambda: pages.failures(session.run), lambda: session.over)
+        self._tabs = Tabs(self._show)
+        self._summary: list[Line] = []
+        self.pager.open(lambda: pages.failures(session.run), version=lambda: session.over)
         self.table.display = False
 
     @property
     def scrolled(self) -> Canvas:
         return self.table if self.table.display else self.pager
 
-    def compose(self) -> ComposeResult:
+    def heading(self, width: int) -> list[Line]:
         session = self.session
-        yield from (
-            Header(session),
-            PlanSummary(session),
-            Banner(session),
-            Gap(session),
-            self._tabs,
-        )
-        yield from (self.table, self.pager, self.filter_bar, Footer(session))
+        is_planning = not (self._summary or session.over)
+        summary = headings.planning(session, width) if is_planning else self._summary
+        return [[], *summary, *headings.banner(session), *headings.latest_notice(session.run), []]
+
+    def body(self) -> list[Widget]:
+        return [self._tabs, self.table, self.pager, self.filter_bar]
 
     def repaint(self) -> None:
-        plan = self.session.run.state.plan
+        plan = self.session.run.plan
         if plan and not self._tabs.names:
+            self._summary = list(headings.plan_summary(self.session.run, plan))
             self._lay_out(plan)
         super().repaint()
 
@@ -59,26 +58,19 @@ class PlanScreen(ListingScreen):
         blocked = plan.conflicts or any(target.blocked for target in plan.targets)
         warned = plan.warnings or any(target.warnings or target.drift for target in plan.targets)
         first = "Problems" if blocked else "Warnings"
-        self._tabs.names = ["Targets", "Changes"]
-        if blocked or warned:
-            self._tabs.names.insert(0, first)
-        if len(plan.waves) > 1:
-            self._tabs.names.append("Waves")
-        undoing = self.session.run.state.command in ("rollback", "uninstall")
+        problems = [first] if blocked or warned else []
+        waves = ["Waves"] if len(plan.waves) > 1 else []
+        self._tabs.names = [*problems, "Targets", "Changes", *waves]
+        undoing = self.session.run.command in ("rollback", "uninstall")
         self._show(first if blocked or (warned and undoing) else "Targets")
 
     def _show(self, tab: str) -> None:
-        run = self.session.run
+        plan = self.session.run.plan
         self._tabs.current = tab
         self.table.display, self.pager.display = tab == "Targets", tab != "Targets"
-        plan = run.state.plan
         if plan:
-            if tab == "Changes":
-                self.pager.open(lambda: or_else(pages.changes(plan), "No object changes."))
-            elif tab == "Waves":
-                self.pager.open(lambda: pages.waves(plan))
-            else:
-                self.pager.open(lambda: pages.problems(plan))
+            page = {"Changes": pages.changes, "Waves": pages.waves}.get(tab, pages.problems)
+            self.pager.open(lambda: page(plan), "No object changes.")
         self.repaint()
 
     def show_table(self) -> None:
@@ -98,7 +90,7 @@ class PlanScreen(ListingScreen):
         if action in ("start", "tab", "diff", "filter", "faults"):
             # A key that was typed before the plan was drawn must not confirm the plan.
             ready = bool(self._tabs.names) and not self.typing
-            return ready and (action != "start" or self.session.can_start)
+            return ready and (action != "start" or self.session.accepts(Start()))
         return super().check_action(action, parameters)
 
     def action_start(self) -> None:

@@ -1,25 +1,25 @@
 """The screens that show how far the rollout is, what is stuck, and why."""
 
+from itertools import islice
 from typing import ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.widget import Widget
 
+from fleetdeploy.report import wording
 from fleetdeploy.tui import pages
-from fleetdeploy.tui.lines import Line, rule, span
-from fleetdeploy.tui.look import BOLD
+from fleetdeploy.tui.headings import banner, latest_notice
+from fleetdeploy.tui.lines import Line, laid_out, length, rule, span
+from fleetdeploy.tui.look import BOLD, DIM
+from fleetdeploy.tui.progress import progress
 from fleetdeploy.tui.screens.base import RunScreen
 from fleetdeploy.tui.screens.frame import key
 from fleetdeploy.tui.screens.listing import ListingScreen
 from fleetdeploy.tui.screens.plan import PlanScreen
 from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.state.target import TargetView
-from fleetdeploy.tui.widgets.canvas import Canvas
-from fleetdeploy.tui.widgets.chrome import Footer, Header
+from fleetdeploy.tui.widgets.canvas import Canvas, Drawing
 from fleetdeploy.tui.widgets.fleet_map import FleetMap
-from fleetdeploy.tui.widgets.notes import Banner, DetailPane
-from fleetdeploy.tui.widgets.overview import Overview
-from fleetdeploy.tui.widgets.progress import Progress
 from fleetdeploy.tui.widgets.table import RolloutTable
 
 _TABLE_HEADINGS = 2
@@ -39,7 +39,6 @@ class RolloutScreen(ListingScreen):
     def __init__(self, session: Session) -> None:
         super().__init__(session, RolloutTable(session))
         self._map = FleetMap(session, self.listing)
-        self._above = (Header(session), _summary(session), Banner(session), self._map)
 
     @property
     def scrolled(self) -> Canvas:
@@ -49,16 +48,33 @@ class RolloutScreen(ListingScreen):
     def target(self) -> TargetView | None:
         return self.listing.selected
 
-    def compose(self) -> ComposeResult:
-        session = self.session
-        details = DetailPane(session, self.listing, self._spare_rows)
-        yield from (*self._above, self.table, details, self.filter_bar, Footer(session))
+    def heading(self, width: int) -> list[Line]:
+        summary = progress(self.session, width, tall=self.tall)
+        return [*summary, *banner(self.session), *latest_notice(self.session.run)]
+
+    def body(self) -> list[Widget]:
+        return [self._map, self.table, Drawing(self.detail_pane), self.filter_bar]
+
+    def detail_pane(self, width: int) -> list[Line]:
+        """Draw the selected target's cause and next step, and as much more as there is room for."""
+        room = max(6 if self.tall else 2, self._spare_rows() - 1)
+        target = self.target
+        if target is None:
+            return [rule([], "", width), *[[]] * room]
+        lines = list(islice(laid_out(pages.details(target), width - 2), room + 1))
+        next_is_text = len(lines) > room and length(lines[room]) > 1
+        if next_is_text:
+            lines[room - 1].append(span(" …", DIM))
+        what = target.cause.reason if target.cause else wording.versions(target.plan)
+        note = ", ".join(filter(None, (what, target.time_taken(self.session.now))))
+        title = rule([target.status.before(), span(target.plan.id, BOLD)], note, width)
+        return [title, *lines[:room], *[[]] * (room - len(lines))]
 
     def _spare_rows(self) -> int:
         """Count the rows that are left when the table shows every target that it lists."""
         if self._map.fills:
             return 0
-        above = sum(len(canvas.lines) for canvas in self._above)
+        above = len(self.top.lines) + len(self._map.lines)
         table = _TABLE_HEADINGS + max(1, len(self.listing.rows))
         below = 2 if self.filter_bar.display else 1
         return self.app.size.height - above - table - below
@@ -79,9 +95,8 @@ class RolloutScreen(ListingScreen):
 
     def action_map(self) -> None:
         """Switch between the table and the full map."""
-        map_was_full = self._map.fills
-        self._map.fills = self.table.display
-        self.table.display = map_was_full
+        self._map.fills = not self._map.fills
+        self.table.display = not self._map.fills
         self.repaint()
 
     async def action_why(self) -> None:
@@ -93,15 +108,6 @@ class RolloutScreen(ListingScreen):
         await self.app.push_screen(PlanScreen(self.session))
 
 
-def _summary(session: Session) -> Canvas:
-    return Overview(session) if session.watching else Progress(session)
-
-
-class _Heading(Canvas):
-    def draw(self, width: int) -> list[Line]:
-        return [rule([span("Why", BOLD)], "grouped by cause", width)]
-
-
 class FailuresScreen(RunScreen):
     """The screen that explains each cause of failure once."""
 
@@ -110,11 +116,11 @@ class FailuresScreen(RunScreen):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.pager.open(
-            lambda: pages.or_else(pages.failures(session.run), "Nothing is wrong."),
-            lambda: (session.run, session.run.version),
+            lambda: pages.failures(session.run),
+            "Nothing is wrong.",
+            version=lambda: (session.run, session.run.version),
         )
 
-    def compose(self) -> ComposeResult:
-        session = self.session
-        yield from (Header(session), _summary(session), Banner(session, with_notice=False))
-        yield from (_Heading(session), self.pager, Footer(session))
+    def heading(self, width: int) -> list[Line]:
+        title = rule([span("Why", BOLD)], "grouped by cause", width)
+        return [*progress(self.session, width, tall=self.tall), *banner(self.session), title]

@@ -61,7 +61,7 @@ class Replay:
     def _rewind(self) -> None:
         """Go to the start of the rollout, at a speed that shows all of it within a minute."""
         self.run, self._applied = RunView(), 0
-        while not self.at_end and not self.run.state.rolling_since:
+        while not self.at_end and not self.run.rolling_since:
             self._step()
         if self.now:
             length = (self._events[-1].at - self.now).total_seconds()

@@ -4,11 +4,19 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from fleetdeploy.model.events import Event
-from fleetdeploy.model.operator_commands import Abort, Approve, Command, Resume, Retry, Start, Stop
+from fleetdeploy.model.operator_commands import (
+    Abort,
+    Approve,
+    Command,
+    Pause,
+    Resume,
+    Retry,
+    Start,
+    Stop,
+)
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.tui.state.replay import Replay
-from fleetdeploy.tui.state.run import RunView, WaveView
-from fleetdeploy.tui.state.target import TargetView
+from fleetdeploy.tui.state.run import RunView
 
 
 class Session:
@@ -32,7 +40,7 @@ class Session:
         self._last_tick = clock()
         self._live = RunView()
         self._start_sent = False
-        self._approved: WaveView | None = None
+        self._approved: str | None = None
 
     @property
     def run(self) -> RunView:
@@ -42,8 +50,8 @@ class Session:
     @property
     def now(self) -> datetime:
         """The time to show, which stops when the run ends."""
-        if self.run.state.finished:
-            return self.run.state.finished.at
+        if self.run.finished:
+            return self.run.finished.at
         return (self.replay and self.replay.now) or self._last_tick
 
     def receive(self, events: Iterable[Event]) -> None:
@@ -60,7 +68,7 @@ class Session:
         if self.replay:
             self.replay.advance((self._last_tick - before).total_seconds())
         self.run.age(self.now)
-        if self._approved is not self.run.awaited_wave:
+        if self._approved and self.run.waves[self._approved].phase != "approval":
             self._approved = None
 
     def send(self, command: Command) -> None:
@@ -73,8 +81,8 @@ class Session:
             case Abort():
                 self.abort_sent = True
             case Approve(wave):
-                self._approved = self.run.waves[wave]
-            case Retry() if self.run.state.finished and self.run.state.pace.pace == "paused":
+                self._approved = wave
+            case Retry() if self.run.finished and self.run.pace == "paused":
                 # Lift a leftover pause first, because the final screen has no key to resume.
                 self._send(Resume())
         self._send(command)
@@ -82,21 +90,20 @@ class Session:
     @property
     def watching(self) -> bool:
         """Whether this is `status --watch`, which has no run of its own to steer."""
-        return self.run.state.command == "status"
+        return self.run.command == "status"
 
     @property
     def rolling(self) -> bool:
         """Whether the screen has moved on from the plan to the targets' progress."""
         if self.watching:
-            return self.run.state.plan is not None
-        return self._start_sent or self.run.state.rolling_since is not None
+            return self.run.plan is not None
+        return self._start_sent or self.run.rolling_since is not None
 
     @property
     def over(self) -> bool:
         """Whether the run or its events have ended."""
-        if self.replay and not self.replay.at_end:
-            return self.run.state.finished is not None
-        return self.run.state.finished is not None or self.stream_ended
+        has_more = self.replay and not self.replay.at_end
+        return self.run.finished is not None or (self.stream_ended and not has_more)
 
     @property
     def live(self) -> bool:
@@ -113,41 +120,39 @@ class Session:
         """Whether the operator has stopped or aborted the run."""
         return self.stop_sent or self.abort_sent
 
-    @property
-    def aborting(self) -> bool:
-        """Whether the run is being aborted, from here or by a signal."""
-        return self.abort_sent or self.run.state.pace.pace == "aborting"
+    def accepts(self, command: Command) -> bool:
+        """Tell whether the run would take this command now, so that a key may offer it."""
+        run = self.run
+        steers = self.under_way and run.pace in ("running", "paused") and not self.leaving
+        match command:
+            case Start():
+                return self.live and run.unconfirmed and not self.rolling
+            case Pause():
+                return steers and run.pace == "running"
+            case Resume():
+                return steers and run.pace == "paused"
+            case Approve(wave):
+                return steers and run.waves[wave].phase == "approval" and wave != self._approved
+            case Retry(target):
+                gone = self.replay or self.watching or self.stream_ended or self.leaving
+                listens = not gone and (run.finished is None or run.finished.retryable)
+                return listens and run.targets[target].status.failed
+            case Stop():
+                return self.live and not self.leaving
+            case Abort():
+                return self.under_way and not self.abort_sent
 
     @property
-    def can_start(self) -> bool:
-        """Whether the plan waits for the operator to start it."""
-        return self.live and self.run.state.unconfirmed and not self.rolling
-
-    @property
-    def can_steer(self) -> bool:
-        """Whether the rollout goes on, and takes commands such as a pause."""
-        going_on = self.run.state.pace.pace in ("running", "paused")
-        return self.under_way and going_on and not self.leaving
-
-    @property
-    def wave_to_approve(self) -> WaveView | None:
-        """The wave that the operator can approve now, if any."""
+    def wave_to_approve(self) -> str | None:
+        """The name of the wave that the operator can approve now, if any."""
         wave = self.run.awaited_wave
-        return wave if self.can_steer and wave is not self._approved else None
-
-    def can_retry(self, target: TargetView) -> bool:
-        """Tell whether the run would accept a retry of this target."""
-        if self.replay or self.watching or self.stream_ended or self.leaving:
-            return False
-        if not target.status.failed:
-            return False
-        return self.run.state.finished is None or self.run.state.finished.retryable
+        return wave.plan.name if wave and self.accepts(Approve(wave.plan.name)) else None
 
     @property
     def should_close(self) -> bool:
         """Whether the screen should close with no key pressed."""
         if self.replay or not self.over:
             return False
-        end = self.run.state.finished
+        end = self.run.finished
         signalled = end and end.exit_code in (ExitCode.INTERRUPTED, ExitCode.TERMINATED)
         return bool(self._close_when_done or self.leaving or signalled or (end and end.errors))

@@ -1,19 +1,18 @@
 """Keeps what the screens show of one target, beyond its state."""
 
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from enum import IntEnum
 from typing import NamedTuple
 
 from fleetdeploy.health.waits import PROGRESS, USUAL_AT_FIRST
 from fleetdeploy.model import events as ev
-from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.outcome import State
+from fleetdeploy.model.outcome import foregone
 from fleetdeploy.model.plan import Action, TargetPlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import PastChange
+from fleetdeploy.model.text import duration
 from fleetdeploy.report import wording
 from fleetdeploy.report.run_state import TargetState
+from fleetdeploy.tui.status import Status
 
 MOST_MOMENTS = 60
 MOST_LINES = 200
@@ -21,66 +20,6 @@ MOST_LOGS = 6
 LONGEST_LINE = 2000
 
 _PATIENCE = timedelta(seconds=30)
-
-
-class Status(IntEnum):
-    """A target's status on screen. Lower values need attention sooner."""
-
-    FAILED = 0
-    UNKNOWN = 1
-    ROLLED_BACK = 2
-    STUCK = 3
-    BLOCKED = 4
-    RUNNING = 5
-    DEFERRED = 6
-    QUEUED = 7
-    SKIPPED = 8
-    HELD = 9
-    DEPLOYED = 10
-    REMOVED = 11
-    UNCHANGED = 12
-
-    @classmethod
-    def of(cls, state: State) -> "Status":
-        """Return the status of a target that has ended in this state."""
-        return cls.__members__.get(state.name, cls.QUEUED)
-
-    @property
-    def fault(self) -> bool:
-        """Whether something is wrong, even if the target has not failed yet."""
-        return self <= Status.BLOCKED
-
-    @property
-    def failed(self) -> bool:
-        """Whether the target has failed, even if it was rolled back."""
-        return self <= Status.ROLLED_BACK
-
-    @property
-    def succeeded(self) -> bool:
-        """Whether the target has ended well."""
-        return self >= Status.DEPLOYED
-
-    @property
-    def label(self) -> str:
-        """The word that the screen shows for this status."""
-        return self.name.lower().replace("_", "-")
-
-    def label_under(self, command: ev.CommandName) -> str:
-        """Return the word for this status on the screens of a command."""
-        return _LABELS.get(command, {}).get(self, self.label)
-
-
-_LABELS = {
-    # A rollback that was asked for ends as `deployed`, since the state `rolled-back` is a failure.
-    "rollback": {Status.DEPLOYED: "rolled-back"},
-    "status": {
-        Status.FAILED: "unhealthy",
-        Status.RUNNING: "changing",
-        Status.QUEUED: "not read",
-        Status.SKIPPED: "absent",
-        Status.UNCHANGED: "healthy",
-    },
-}
 
 
 class Moment(NamedTuple):
@@ -92,37 +31,31 @@ class Moment(NamedTuple):
     detail: str
 
 
-@dataclass(slots=True, eq=False)
-class TargetView:
+class TargetView(TargetState):
     """A target's state, with what has been seen of it along the way."""
 
-    state: TargetState
-    command: ev.CommandName
-    status: Status
-    cause: Failure | None
-    """Why it is blocked, deferred, held up or failed."""
-    wave: str = ""
-    wave_index: int = 0
-    cause_since: datetime | None = None
-    step: ev.Activity | None = None
-    step_detail: str = ""
-    opens: datetime | None = None
-    objects: tuple[ev.ObjectStatus, ...] = ()
-    timeline: list[Moment] = field(default_factory=list)
-    output: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """The last lines of output, by source: `helm` or `events`."""
-    logs: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    holder: str | None = None
-    history: tuple[PastChange, ...] = ()
-    """The target's past changes. This and `holder` are known only under `status --watch`."""
-    version: int = 0
-    """Grows with every event about this target."""
-    _words: tuple[int, str] = (-1, "")
-
-    @property
-    def plan(self) -> TargetPlan:
-        """The target as it was planned."""
-        return self.state.plan
+    def __init__(self, plan: TargetPlan, command: ev.CommandName) -> None:
+        super().__init__(plan, command)
+        ending = foregone(plan)
+        self.status = Status.of(ending.state) if ending else Status.QUEUED
+        self.cause = plan.blocked
+        """Why it is blocked, deferred, held up or failed."""
+        self.cause_since: datetime | None = None
+        self.wave, self.wave_index = "", 0
+        self.step: ev.Activity | None = None
+        self.step_detail = ""
+        self.opens: datetime | None = None
+        self.objects: tuple[ev.ObjectStatus, ...] = ()
+        self.timeline: list[Moment] = []
+        self.output: dict[str, tuple[str, ...]] = {}
+        """The last lines of output, by source: `helm` or `events`."""
+        self.logs: dict[str, tuple[str, ...]] = {}
+        self.holder: str | None = None
+        self.history: tuple[PastChange, ...] = ()
+        """The target's past changes. This and `holder` are known only under `status --watch`."""
+        self.version = 0
+        """Grows with every event about this target."""
+        self._words = -1, ""
 
     @property
     def label(self) -> str:
@@ -130,21 +63,17 @@ class TargetView:
         if self.status is Status.STUCK and self.step is ev.Activity.UNDOING:
             return self.step
         if self.status is not Status.RUNNING or self.command == "status":
-            return self.status.label_under(self.command)
-        return self.step or ("checking" if self.state.action is Action.NONE else "starting")
+            return self.status.label(self.command)
+        return self.step or ("checking" if self.action is Action.NONE else "starting")
 
     @property
     def reason(self) -> str:
         """The most telling line about the target, short enough for a table."""
         if self.plan.hold and self.status is Status.HELD:
             return self.plan.why
-        cause = self.cause
+        cause, outcome = self.cause, self.outcome
         if cause:
-            if cause.reason in PROGRESS:
-                return cause.message
-            return f"{cause.reason}: {cause.what}"
-        action = self.state.action
-        outcome = self.state.outcome
+            return cause.message if cause.reason in PROGRESS else f"{cause.reason}: {cause.what}"
         if outcome:
             revision = f"revision {outcome.revision}" if outcome.revision else ""
             # Only `status` shows a pending soak or checks. A run performs them, so its plan would
@@ -152,32 +81,26 @@ class TargetView:
             awaited = wording.awaited(self.plan) if self.command == "status" else ""
             drifted = "drifted" if outcome.drift else ""
             return "; ".join(filter(None, [revision, awaited, drifted, *outcome.notes]))
-        awaited = self.state.awaited
-        if awaited:
-            return awaited
-        if self.state.started or action is Action.NONE:
-            return f"locked by {self.holder}" if self.holder else self.step_detail
-        return f"to {action} ({wording.why(self.plan)})" if self.plan.why else f"to {action}"
+        if self.started or self.action is Action.NONE:
+            return self.awaited or (f"locked by {self.holder}" if self.holder else self.step_detail)
+        why = f" ({wording.why(self.plan)})" if self.plan.why else ""
+        return self.awaited or f"to {self.action}{why}"
 
     @property
     def words(self) -> str:
         """The text that a filter searches."""
         # Skip the cache for a target that waits for others, because their events change its text.
         if self._words[0] != self.version or self.plan.waits_for:
+            where = self.plan.id, self.wave, self.plan.installed_version, self.holder
+            what = self.action, self.status.label(), self.label, self.reason
             message = self.cause.message if self.cause else ""
-            parts = (
-                self.plan.id,
-                self.wave,
-                self.plan.installed_version or "",
-                self.holder or "",
-                self.state.action,
-                self.status.label,
-                self.label,
-                self.reason,
-                message,
-            )
-            self._words = self.version, " ".join(parts).lower()
+            self._words = self.version, " ".join(filter(None, (*where, *what, message))).lower()
         return self._words[1]
+
+    def time_taken(self, now: datetime) -> str:
+        """Write how long the attempt has taken, or nothing if it has not started."""
+        seconds = self.elapsed(now)
+        return "" if seconds is None else duration(seconds)
 
     def status_in_flight(self, now: datetime) -> Status:
         """Tell whether a target that has started is running or stuck."""
@@ -187,9 +110,9 @@ class TargetView:
         return Status.RUNNING if young and self.cause.reason in USUAL_AT_FIRST else Status.STUCK
 
     def apply(self, event: ev.Event) -> None:
-        """Take in an event about this target, which its `state` has already taken in."""
+        super().apply(event)
         self.version += 1
-        in_flight = self.state.started and not self.state.ended
+        in_flight = self.started and not self.ended
         match event:
             case ev.TargetDeferred(_, why, until):
                 self.status, self.cause, self.opens = Status.DEFERRED, why, until

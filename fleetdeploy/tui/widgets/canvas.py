@@ -1,18 +1,16 @@
 """The base of every widget, which redraws only the lines that changed, and a pager."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from fleetdeploy.tui.lines import Line, Page, fit, span, spread
+from fleetdeploy.tui.lines import Line, Page, fit, laid_out, span, spread
 from fleetdeploy.tui.look import DIM
-from fleetdeploy.tui.state.session import Session
 
 _WHEEL_LINES = 3
-
 _WIDEST = 160
 
 
@@ -22,9 +20,8 @@ class Canvas(Widget):
     DEFAULT_CSS = "Canvas { width: 1fr; height: 0; }"
     fills = False
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.session = session
         self.lines: list[Line] = []
         self._strips: list[Strip] = []
         self._drawn_width = 0
@@ -84,20 +81,39 @@ class Canvas(Widget):
         return strips
 
 
+class Drawing(Canvas):
+    """A canvas that shows the lines of a function, which is given the width."""
+
+    def __init__(self, draw: Callable[[int], Iterable[Line]]) -> None:
+        super().__init__()
+        self._draw = draw
+
+    def draw(self, width: int) -> list[Line]:
+        return list(self._draw(width))
+
+
 class Pager(Canvas):
     """A canvas that scrolls through a page, and wraps only as much of it as has been seen."""
 
     fills = True
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self) -> None:
+        super().__init__()
         self.open(tuple)
 
     def open(
-        self, page: Callable[[], Page], version: Callable[[], Hashable] = int, *, tail: bool = False
+        self,
+        page: Callable[[], Page],
+        nothing: str = "",
+        *,
+        version: Callable[[], Hashable] = int,
+        tail: bool = False,
     ) -> None:
-        """Show a page, and make it again when `version` changes. With `tail`, follow its end."""
-        self._page, self._version = page, version
+        """Show a page, or say `nothing` if it is empty.
+
+        The page is made again when `version` changes. With `tail`, the pager follows its end.
+        """
+        self._page, self._nothing, self._version = page, nothing, version
         self._tail = self._follows = tail
         self._top = 0
         self._read_for: Hashable = None
@@ -116,16 +132,15 @@ class Pager(Canvas):
             return []
         read_for = (width, self._version())
         if self._read_for != read_for:
-            room = min(width - 4, _WIDEST)
             self._read_for, self._read = read_for, []
-            self._unread = (line for paragraph in self._page() for line in paragraph.wrapped(room))
+            self._unread = laid_out(self._page(), min(width - 4, _WIDEST))
         wanted = None if self._follows else max(0, self._top + height + 1 - len(self._read))
         self._read.extend(islice(self._unread, wanted))
         last_top = max(0, len(self._read) - height)
         self._top = last_top if self._follows else min(self._top, last_top)
-        lines = [[span(" "), *line] for line in self._read[self._top : self._top + height]]
+        lines = self._read[self._top : self._top + height]
         if self._top:
             lines[0] = spread(lines[0], [span("↑ ", DIM)], width)
         if self._top < last_top:
             lines[-1] = spread(lines[-1], [span("↓ ", DIM)], width)
-        return lines
+        return lines or [[span(" "), span(self._nothing, DIM)]]

@@ -9,7 +9,7 @@ from textual import events
 from fleetdeploy.model.text import counted
 from fleetdeploy.report.grouping import grouped
 from fleetdeploy.tui.lines import Line, column, length, rule, span
-from fleetdeploy.tui.look import BOLD, PLAIN, REVERSE, STATUS
+from fleetdeploy.tui.look import BOLD, PLAIN, REVERSE
 from fleetdeploy.tui.state.listing import Listing
 from fleetdeploy.tui.state.map_layout import Block, MapLayout, lay_out
 from fleetdeploy.tui.state.session import Session
@@ -24,7 +24,8 @@ class FleetMap(Canvas):
     """The map of the fleet. With `fills`, it has a cell for every target, and scrolls."""
 
     def __init__(self, session: Session, listing: Listing) -> None:
-        super().__init__(session)
+        super().__init__()
+        self.session = session
         self._listing = listing
         self._clusters: dict[str, list[TargetView]] = {}
         self._layout_for: Hashable = None
@@ -40,12 +41,8 @@ class FleetMap(Canvas):
         run, selected = self.session.run, self._listing.selected
         if not run.targets:
             return []
-        if self.fills:
-            room = max(1, self.size.height - 1)
-            most_rows = None
-        else:
-            room = max(1, self.app.size.height // 4 - 2)
-            most_rows = room
+        room = max(1, self.size.height - 1 if self.fills else self.app.size.height // 4 - 2)
+        most_rows = None if self.fills else room
         layout_for = (run, width, most_rows)
         if self._layout_for != layout_for:
             self._layout_for, self._top = layout_for, 0
@@ -78,11 +75,10 @@ class FleetMap(Canvas):
         line = [column(block.name, name_width - 1, PLAIN), span(" ")] if name_width else []
         cells = ((min(map(_STATUS, cell)), selected in cell) for cell in block.cells)
         for (status, chosen), alike in groupby(cells):
-            sign, style = STATUS[status]
             if chosen:
-                line += [span(sign, style + REVERSE), span(padding)]
+                line += [span(status.sign, status.style + REVERSE), span(padding)]
             else:
-                line.append(span((sign + padding) * len(list(alike)), style))
+                line.append(span((status.sign + padding) * len(list(alike)), status.style))
         return line
 
     def on_click(self, event: events.Click) -> None:

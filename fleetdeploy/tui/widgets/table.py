@@ -10,16 +10,18 @@ from textual.message import Message
 
 from fleetdeploy.model.outcome import foregone
 from fleetdeploy.model.plan import Action, TargetPlan
-from fleetdeploy.model.text import counted, duration, listed
+from fleetdeploy.model.text import counted, listed
 from fleetdeploy.report import wording
 from fleetdeploy.report.grouping import cause_words
+from fleetdeploy.report.wording import time_between
 from fleetdeploy.tui import shortening
 from fleetdeploy.tui.lines import Line, column, fit, rule, span, spread
-from fleetdeploy.tui.look import ACTION, BAD, BOLD, DIM, KEY, PLAIN, REVERSE, STATUS, WARN
+from fleetdeploy.tui.look import ACTION, BAD, BOLD, DIM, KEY, PLAIN, REVERSE, WARN
 from fleetdeploy.tui.shortening import target_name
 from fleetdeploy.tui.state.listing import Listing, Order
 from fleetdeploy.tui.state.session import Session
-from fleetdeploy.tui.state.target import Status, TargetView
+from fleetdeploy.tui.state.target import TargetView
+from fleetdeploy.tui.status import Status
 from fleetdeploy.tui.widgets.canvas import Canvas
 
 _WIDE = 100
@@ -49,7 +51,8 @@ class Table(Canvas):
     titled = False
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session)
+        super().__init__()
+        self.session = session
         self.listing = Listing(session, self.order)
         self._top = 0
         self._shown: list[TargetView] = []
@@ -86,11 +89,16 @@ class Table(Canvas):
         releases = self.measured("RELEASE", lambda row: row.plan.name_of(row.plan.id), most // 2)
         return [namespaces._replace(cell=namespace), releases]
 
+    def wave_column(self, width: int) -> list[Column]:
+        """Return the column of waves, or nothing if there is only one wave."""
+        several = len(self.session.run.waves) > 1
+        return [self.measured("WAVE", lambda row: row.wave, width // 8)] if several else []
+
     def move(self, by: int) -> None:
         self.listing.move(by)
 
     def draw(self, width: int) -> list[Line]:
-        if not self.size.height or not self.session.run.state.plan:
+        if not self.size.height or not self.session.run.plan:
             return []
         rows, index = self.listing.rows, self.listing.index
         *columns, last = self.columns(width)
@@ -157,14 +165,18 @@ class PlanTable(Table):
             *self.names(width // 3),
             self.measured("VERSION", lambda row: wording.versions(row.plan), width // 5),
         ]
-        if len(self.session.run.waves) > 1:
-            columns.append(self.measured("WAVE", lambda row: row.wave, width // 8))
-        return [*columns, Column("WHY", 0, lambda row: _why(row.plan, common))]
+        return [
+            *columns,
+            *self.wave_column(width),
+            Column("WHY", 0, lambda row: _why(row.plan, common)),
+        ]
 
 
 def _action(plan: TargetPlan) -> Segment:
     ending = foregone(plan)
-    sign, style = STATUS[Status.of(ending.state)] if ending else ACTION[plan.action]
+    if ending:
+        return Status.of(ending.state).before(ending.state)
+    sign, style = ACTION[plan.action]
     return span(f"{sign} {wording.verb(plan)}", style)
 
 
@@ -188,32 +200,28 @@ class RolloutTable(Table):
 
     def order(self, target: TargetView) -> Order:
         """Sort by status, and then by start time, or by wave for targets that have not started."""
-        if target.state.started:
-            return target.status, 0, target.state.started.timestamp()
+        if target.started:
+            return target.status, 0, target.started.timestamp()
         return target.status, 1, target.wave_index
 
     def columns(self, width: int) -> list[Column]:
-        columns = [Column("STATE", 13, _state), *self.names(width // 3)]
+        state = Column("STATE", 13, lambda row: row.status.before(row.label))
+        columns = [state, *self.names(width // 3)]
         if self.session.watching:
             longest = max((len(_installed(row).text) for row in self.listing.rows), default=0)
             columns.append(Column("VERSION", min(max(longest, 7), width // 8), _installed))
         # On a narrow screen the cause needs the room, and the detail pane has the time.
         if width >= _WIDE:
-            if len(self.session.run.waves) > 1:
-                columns.append(self.measured("WAVE", lambda row: row.wave, width // 8))
-            columns.append(Column("  TIME", 6, self._time))
+            columns += [*self.wave_column(width), Column("  TIME", 6, self._time)]
         room = width - 2 - sum(spec.width + 2 for spec in columns)
         return [*columns, Column("DETAIL", 0, lambda row: self._detail(row, room))]
 
     def _time(self, target: TargetView) -> Segment:
-        seconds = target.state.elapsed(self.session.now)
-        text = "" if seconds is None else f"{duration(seconds):>6}"
-        return span(text, DIM if target.state.ended else PLAIN)
+        return span(target.time_taken(self.session.now).rjust(6), DIM if target.ended else PLAIN)
 
     def _detail(self, target: TargetView, room: int) -> Segment:
         if target.status is Status.DEFERRED and target.opens:
-            wait = duration((target.opens - self.session.now).total_seconds())
-            return span(f"opens in {wait}; {target.reason}")
+            return span(f"opens in {time_between(self.session.now, target.opens)}; {target.reason}")
         if target.status.fault:
             return span(self._cause(target, room), WARN if target.status is Status.STUCK else BAD)
         if target.status is Status.RUNNING:
@@ -245,8 +253,3 @@ _cause_words = lru_cache(maxsize=256)(cause_words)
 
 def _installed(target: TargetView) -> Segment:
     return span(target.plan.installed_version or "", DIM)
-
-
-def _state(target: TargetView) -> Segment:
-    sign, style = STATUS[target.status]
-    return span(f"{sign} {target.label}", style)
