@@ -58,8 +58,15 @@ class BoundTarget:
 
     def subject(self, contents: Contents) -> Subject:
         """Return what the health of this release is judged on, given its contents."""
-        objects = (*contents.objects, *contents.shared, *hook_progress.in_use(contents))
-        return Subject(self.release.namespace, self.release.name, objects, self.spec.health)
+        needed = (*contents.objects, *contents.shared, *hook_progress.in_use(contents))
+        optional = hook_progress.workloads(contents)
+        return Subject(
+            self.release.namespace,
+            self.release.name,
+            (*needed, *optional),
+            self.spec.health,
+            optional={manifest.ref for manifest in optional},
+        )
 
 
 @dataclass(frozen=True)

@@ -47,5 +47,5 @@ async def with_canaries(cluster: ClusterInfo, subject: Subject) -> Subject:
             # Leave out the rest of its spec, which is not what the chart asks for.
             spec = {"targetRef": section(canary, "spec", "targetRef")}
             outsiders.append(Manifest(ref, {**canary, "spec": spec}))
-    refs = frozenset(manifest.ref for manifest in outsiders)
-    return replace(subject, objects=(*subject.objects, *outsiders), outsiders=refs)
+    optional = {*subject.optional, *(manifest.ref for manifest in outsiders)}
+    return replace(subject, objects=(*subject.objects, *outsiders), optional=optional)

@@ -10,7 +10,7 @@ from fleetdeploy.health.judge import Judgement, Snapshot
 from fleetdeploy.health.readiness import assess, vanishes
 from fleetdeploy.health.states import progressing
 from fleetdeploy.health.waits import LogSource, Wait
-from fleetdeploy.health.workloads import current_pods, has_succeeded
+from fleetdeploy.health.workloads import current_pods, has_succeeded, runs_pods
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Disposition, Reason
@@ -60,6 +60,16 @@ def in_use(contents: Contents) -> list[Manifest]:
         value for pod in pods for path, value in scalars(pod) if _REFERENCE.search(dotted(path))
     }
     return [m for m in lasting if m.ref.name in named and not m.ref.group]
+
+
+def workloads(contents: Contents) -> list[Manifest]:
+    """Return the Deployments and other workloads that are hooks of an install or an upgrade.
+
+    They go on running after their hook, so they must be healthy whenever they exist.
+    """
+    hooks = {m.ref: m for name in ("install", "upgrade") for m in contents.hooks_around(name)}
+    own = {manifest.ref for manifest in contents.objects}
+    return [m for m in hooks.values() if runs_pods(m.ref) and is_lasting(m) and m.ref not in own]
 
 
 def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook") -> Wait | None:

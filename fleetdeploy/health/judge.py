@@ -34,8 +34,8 @@ class Subject:
 
     If so, a workload that keeps serving passes although a pod waits, for example for a node.
     """
-    outsiders: Set[ObjectRef] = frozenset()
-    """Those of `objects` that are not the release's, and so count only while they exist."""
+    optional: Set[ObjectRef] = frozenset()
+    """Those of `objects` that count only while they exist: hooks, and other releases' Canaries."""
 
     def awaits(self, manifest: Manifest) -> bool:
         """Tell whether the object has to be ready, and not only present."""
@@ -149,8 +149,8 @@ def judge_object(subject: Subject, manifest: Manifest, snapshot: Snapshot) -> Ob
         return ObjectHealth(ref, Readiness("not checked: no right to read it"))
     if awaited and ref in snapshot.live:
         return _assess(subject, manifest, snapshot)
-    if ref in subject.outsiders:
-        return ObjectHealth(ref, Readiness("not checked: it is not the release's"))
+    if ref in subject.optional:
+        return ObjectHealth(ref, Readiness("not checked: it need not exist"))
     if snapshot.applied_at and not awaited:
         readiness = Readiness("present")
     elif ref in snapshot.forbidden:

@@ -61,6 +61,8 @@ def immutable(ref: ObjectRef, field: str, *evidence: str) -> Failure:
     hint = "Keep the old value."
     if ref.kind in _DISPOSABLE:
         hint = "Keep the old value, or delete the object so that the next run makes it anew."
+    elif ref.kind in ("ConfigMap", "Secret"):
+        hint = "Keep the old value, or have the chart give the object a new name."
     message = f"{ref}: {field} cannot be changed"
     return Failure(Reason.IMMUTABLE_FIELD, message, hint, ref, evidence)
 

@@ -10,6 +10,7 @@ from fleetdeploy.model.objects import Json
 _ADMISSION = re.compile(
     r'admission webhook "[^"]*" denied|ValidatingAdmissionPolicy \S+ .*denied|violates PodSecurity'
 )
+_UNREADABLE = re.compile("failed to create typed patch|unable to convert unstructured object")
 _QUOTA = re.compile(r"is forbidden: (exceeded|failed) quota")
 
 
@@ -63,8 +64,8 @@ class Status:
 
     @property
     def breaks_schema(self) -> bool:
-        """Whether an apply had a field that its kind lacks, which the server answers with 500."""
-        return "failed to create typed patch" in self.message
+        """Whether an apply had a field or a value that its kind lacks. The server answers 500."""
+        return bool(_UNREADABLE.search(self.message))
 
     @classmethod
     def parse(cls, code: int, body: Json) -> Self:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from fleetdeploy.model.discovery import Discovery
@@ -139,7 +140,11 @@ def _flattened(body: object) -> Iterator[Json]:
     if str(body.get("kind")).endswith("List") and "items" in body:
         # Helm reads the hook annotations from the List, and treats all its items as that hook.
         hook = {k: v for k, v in metadata(body, "annotations").items() if k.startswith(HOOK)}
-        for item in (inner for listed in body["items"] or () for inner in _flattened(listed)):
+        # The items of a SecretList, for example, need not say that they are Secrets.
+        implied = {"apiVersion": body.get("apiVersion"), "kind": body["kind"].removesuffix("List")}
+        listed = filter(None, mappings(body["items"]))
+        items = (item if item.get("kind") else item | implied for item in listed)
+        for item in chain.from_iterable(map(_flattened, items)):
             if HOOK in hook:
                 notes = {**metadata(item, "annotations"), **hook}
                 item = {**item, "metadata": {**section(item, "metadata"), "annotations": notes}}

@@ -31,6 +31,9 @@ from fleetdeploy.release.drift import REPLICAS, as_stored
 from fleetdeploy.release.pruning import Pruning
 from fleetdeploy.release.steps import Operation
 
+_POD = ("spec", "template", "spec")
+_CRON_JOB_POD = ("spec", "jobTemplate", *_POD)
+
 
 @dataclass(frozen=True, slots=True)
 class Stayed:
@@ -104,12 +107,15 @@ class Applier:
         self, paths: Sequence[Path], manifest: Manifest, live: Json
     ) -> Manifest:
         """Update an object while some fields keep their live values, and return what was sent."""
-        rest = replace(manifest, body=one_way.with_live_fields(manifest.body, live, paths))
+        rest = replace(
+            manifest, body=one_way.with_live_fields(as_stored(manifest.body), live, paths)
+        )
         await self._update(rest)
         return rest
 
     async def _update(self, manifest: Manifest) -> None:
         earlier = [self.body(old) for old in self.operation.before.get(manifest.ref, ())]
+        manifest = _without_former_account(manifest, earlier)
         keep_count = await self._hands_count_to_autoscaler(manifest, earlier)
         if self.operation.server_side:
             await self._update_on_the_server(manifest, earlier, keep_count=keep_count)
@@ -239,6 +245,24 @@ class Applier:
         message = f"{manifest.ref}: the cluster does not serve {manifest.api_version} for its kind"
         hint = "Install its CRD first, or use a version that the cluster serves."
         raise FailureError(Failure(Reason.API_NOT_SERVED, message, hint, manifest.ref))
+
+
+def _without_former_account(manifest: Manifest, earlier: Sequence[Json]) -> Manifest:
+    """Clear a workload's ServiceAccount explicitly, if the chart has stopped naming one.
+
+    The server copies the name to a deprecated field, from which it would otherwise restore it.
+    """
+    pod = _CRON_JOB_POD if manifest.ref.kind == "CronJob" else _POD
+    paths = [(*pod, "serviceAccountName"), (*pod, "serviceAccount")]
+
+    def names_one(body: Json) -> bool:
+        return any(value_at(body, path) for path in paths)
+
+    was_dropped = any(map(names_one, earlier)) and not names_one(manifest.body)
+    if not (was_dropped and is_built_in(manifest.ref.group)):
+        return manifest
+    cleared = nested(dict.fromkeys(paths, ""))
+    return replace(manifest, body=merge.strategic(manifest.body, cleared, PLAIN))
 
 
 def _managed_by_apply(live: Json, *, keep_count: bool) -> list[Json]:

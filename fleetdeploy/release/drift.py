@@ -24,6 +24,15 @@ _OPEN_LISTS = {
     "ServiceAccount": ("secrets", "imagePullSecrets"),
     "Pod": ("tolerations", "volumeMounts", "imagePullSecrets"),
 }
+# A manifest that was exported from a cluster may still have these.
+_SET_BY_THE_SERVER = (
+    "namespace",
+    "selfLink",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+)
 _CA_INJECTORS = ("inject-ca-from", "inject-apiserver-ca", "inject-cabundle")
 # Kubernetes does not record whether a field manager is a person's tool or a controller, so we guess
 # from its name.
@@ -71,7 +80,7 @@ def comparable(manifest: Manifest) -> Json:
     """Return the fields of a manifest that the live object must match. None matches anything."""
     body = as_stored(manifest.body)
     wanted = {key: value for key, value in body.items() if key not in ("apiVersion", "status")}
-    wanted["metadata"] = {**wanted.get("metadata", {}), "namespace": None}
+    wanted["metadata"] = section(body, "metadata") | dict.fromkeys(_SET_BY_THE_SERVER)
     return wanted
 
 

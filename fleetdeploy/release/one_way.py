@@ -15,6 +15,8 @@ SCHEMAS = (("spec", "versions"), ("spec", "conversion"))
 
 # The server refuses a change to any of these fields, but its error names only `spec`.
 _FIXED_IN_A_STATEFUL_SET = ("volumeClaimTemplates", "serviceName", "podManagementPolicy")
+# To keep these would be to keep the very change that is being undone.
+_NEVER_KEPT = ("spec.template", "metadata")
 
 
 def volume_claims(manifests: Iterable[Manifest]) -> list[Manifest]:
@@ -60,5 +62,5 @@ def _immutable_fields(manifest: Manifest, refusal: Status) -> Iterator[Path]:
     for field in failures.immutable_fields(refusal):
         if field == "spec" and manifest.ref.kind == "StatefulSet":
             yield from (("spec", name) for name in _FIXED_IN_A_STATEFUL_SET)
-        elif field.startswith("spec.") and not field.startswith("spec.template"):
+        elif field not in ("", "<nil>", "spec") and not field.startswith(_NEVER_KEPT):
             yield tuple(field.partition("[")[0].split("."))

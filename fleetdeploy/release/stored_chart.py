@@ -25,6 +25,18 @@ def file_digests_of(chart: Chart) -> FileDigests:
     return file_digests({"files": files, "values": values})
 
 
+def changed_files(stored: FileDigests, chart: Chart) -> set[str]:
+    """Return the files in which a chart differs from a record's, as far as the record shows."""
+    names = {name for name, _ in stored ^ file_digests_of(chart)}
+    # Helm merges the subcharts' values into those that it stores.
+    return names - {"values.yaml"} if has_subcharts(chart) else names
+
+
+def has_subcharts(chart: Chart) -> bool:
+    """Tell whether a chart has subcharts, which a record leaves out."""
+    return any(path.startswith("charts/") for path in chart.files)
+
+
 def oversize(chart: Chart, record: HelmRecord) -> Failure | None:
     """Return a failure if a record is too large to be stored."""
     if (size := len(record.encoded())) < MOST_BYTES - _ROOM_FOR_TIMES:

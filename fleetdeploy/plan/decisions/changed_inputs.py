@@ -54,12 +54,12 @@ def _chart_change(desired: Deployed, current: Stored) -> str | None:
     is_same = labels.is_of_chart(current.revision, chart.digest)
     if is_same:
         return None
-    files = {name for name, _ in current.chart_files ^ stored_chart.file_digests_of(chart)}
+    files = stored_chart.changed_files(current.chart_files, chart)
     if files:
         return f"chart files changed: {listed(sorted(files), 3)}"
     if is_same is False:
         # Helm's record does not store these files verbatim, so we cannot tell which one changed.
-        return "chart files changed: Chart.yaml, a subchart, the schema or comments in values.yaml"
+        return "chart files changed: Chart.yaml, a subchart, the schema or values.yaml"
     return None
 
 

@@ -144,7 +144,7 @@ def _matches(desired: Deployed, observed: Observed, current: Stored) -> bool:
     first = observed.renders[0]
     changed = changed_fields(current.contents, first)
     ours = labels.inputs_of(current.revision) is not None
-    if not ours and current.chart_files != stored_chart.file_digests_of(desired.chart):
+    if not ours and stored_chart.changed_files(current.chart_files, desired.chart):
         return not changed
     # A field that also differs between our two renders is random, so it is not a real change.
     certain = changed - changed_fields(first, observed.renders[-1])

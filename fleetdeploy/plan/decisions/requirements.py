@@ -284,8 +284,8 @@ def _is_of_chart(stored: Stored, chart: Chart) -> bool:
     if (labelled := labels.is_of_chart(stored.revision, chart.digest)) is not None:
         return labelled
     # Without our label there is only Helm's record, which leaves subcharts out.
-    has_subcharts = any(path.startswith("charts/") for path in chart.files)
-    return not has_subcharts and stored.chart_files == stored_chart.file_digests_of(chart)
+    changed = stored_chart.changed_files(stored.chart_files, chart)
+    return not (changed or stored_chart.has_subcharts(chart))
 
 
 def _as_seen_now(verdicts: Verdicts, observed: Observed) -> Verdicts:

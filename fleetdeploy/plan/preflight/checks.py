@@ -151,7 +151,10 @@ class _Checks:
         missing, terminating = self.namespaces.missing - made, self.namespaces.terminating
         unusable = prerequisites.unusable_namespaces(home, applied, missing, terminating)
         served = assessment.cluster.served.with_crds(upstream.crds)
-        unserved = prerequisites.unserved_kinds(contents, applied, served)
+        replaces_crds = assessment.target.spec.helm.crds == "apply"
+        unserved = prerequisites.unserved_kinds(
+            contents, applied, served, replaces_crds=replaces_crds
+        )
         yield from map(upstream.unmet, (*unusable, *unserved))
         yield from generated_name_refusals(assessment.with_tests)
 

@@ -1,7 +1,7 @@
 """Checks that a release's namespaces exist and its kinds are served, or soon will be."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, Postponed
@@ -41,28 +41,33 @@ def namespaces_in(contents: Contents) -> set[str]:
 
 
 def unserved_kinds(
-    contents: Contents, applied: Sequence[Manifest], served: Discovery
+    contents: Contents, applied: Sequence[Manifest], served: Discovery, *, replaces_crds: bool
 ) -> Iterator[Failure]:
-    """Yield a failure for each object whose kind the cluster will not serve in time."""
+    """Yield a failure for each object whose kind the cluster will not serve in time.
+
+    Without `replaces_crds`, a CRD in `crds/` is written only if the cluster lacks it.
+    """
 
     def served_with(*manifests: Manifest) -> Discovery:
         return served.with_crds(m.body for m in manifests if m.is_crd)
 
+    written = [crd for crd in contents.crds if replaces_crds or served.lacks([crd.body])]
     # Helm looks up every kind before it applies anything, except for hooks.
-    early = served_with(*contents.crds, *contents.shared)
-    late = served_with(*contents.everything)
+    early = served_with(*written, *contents.shared)
+    late = served_with(*replace(contents, crds=tuple(written)).everything)
+    with_newer_crds = served_with(*contents.crds)
     for manifest in applied:
         known, ref = late if manifest.hook else early, manifest.ref
-        if known.exact(manifest.api_version, ref.kind) is None:
-            other = known.preferred(*ref.group_kind)
-            yield Failure(
-                Reason.API_NOT_SERVED,
-                f"{ref}: the cluster does not serve {ref.kind} in {manifest.api_version}",
-                f"It serves {other.api_version}: use a chart version that has that."
-                if other
-                else "Install its CRD first, or put the CRD in the chart's crds/ folder.",
-                ref,
-            )
+        if known.exact(manifest.api_version, ref.kind):
+            continue
+        if with_newer_crds.exact(manifest.api_version, ref.kind):
+            hint = "The chart's CRD has that version. To upgrade the CRD, set `helm.crds: apply`."
+        elif other := known.preferred(*ref.group_kind):
+            hint = f"It serves {other.api_version}: use a chart version that has that."
+        else:
+            hint = "Install its CRD first, or put the CRD in the chart's crds/ folder."
+        message = f"{ref}: the cluster does not serve {ref.kind} in {manifest.api_version}"
+        yield Failure(Reason.API_NOT_SERVED, message, hint, ref)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,9 @@
 
 import base64
 
-from tests.support.cases import BROKEN, config_map, endings, hook
+import pytest
+
+from tests.support.cases import BROKEN, OBJECTS, config_map, endings, hook
 from tests.support.crds import crd
 from tests.support.one_run import OneRunPerHelm, once
 from tests.support.tenants import tenants
@@ -42,11 +44,16 @@ class TestUpgrades(OneRunPerHelm):
 
         lasting = thing("v1", "ConfigMap", "env", {"helm.sh/hook": "pre-install,pre-upgrade"})
         using = [lasting, workload(container={"envFrom": [{"configMapRef": {"name": "env"}}]})]
+        bare = {"metadata": {"name": "db"}, "stringData": {"password": "listed"}}
         cases.deploy(
             {
                 "version": [workload(), autoscaler("v1")],
                 "namespace": namespace(changed="1", dropped="1"),
                 "hook": using,
+                "account": [
+                    thing("v1", "ServiceAccount", "own"),
+                    workload(serviceAccountName="own"),
+                ],
             }
         )
         east.delete("ConfigMap", "env", cases.namespace("hook"))
@@ -55,6 +62,8 @@ class TestUpgrades(OneRunPerHelm):
                 "version": [workload(), autoscaler("v2")],
                 "namespace": namespace(changed="2"),
                 "hook": using,
+                "account": [workload()],
+                "list": [{"apiVersion": "v1", "kind": "SecretList", "items": [bare]}],
             }
         )
 
@@ -64,6 +73,13 @@ class TestUpgrades(OneRunPerHelm):
     def test_a_chart_can_change_and_drop_its_namespaces_labels(self, upgraded, cases, east):
         labels = east.get("Namespace", cases.namespace("namespace"))["metadata"]["labels"]
         assert (labels["changed"], labels.get("dropped")) == ("2", None)
+
+    def test_a_chart_can_stop_naming_a_service_account(self, upgraded, cases):
+        pod = cases.get("account", "Deployment", "web")["spec"]["template"]["spec"]
+        assert "serviceAccountName" not in pod
+
+    def test_the_items_of_a_list_take_its_kind(self, upgraded, cases):
+        assert password(cases, "list") == "listed"
 
     def test_a_hook_that_pods_need_is_made_again(self, upgraded, cases):
         assert upgraded["hook"]["action"] == "repair"
@@ -115,3 +131,45 @@ def test_an_object_that_has_gone_and_becomes_a_hook_is_not_deleted_as_dropped(ca
     as_hook = thing("v1", "ServiceAccount", "app", {"helm.sh/hook": "pre-upgrade"})
     cases.deploy({"a": [config_map("app"), as_hook]})
     assert cases.get("a", "ServiceAccount", "app")
+
+
+class TestFailedUpgrades(OneRunPerHelm):
+    @once
+    def failed(cases):
+        def hooked(body):
+            notes = {"helm.sh/hook": "post-install,post-upgrade"}
+            return [body | {"metadata": body["metadata"] | {"annotations": notes}}]
+
+        frozen = [body | {"immutable": True} for body in (config_map("app", a="2"), secret(a="2"))]
+        first = [config_map("app", a="1"), secret(a="1"), workload()]
+        cases.deploy({"hook": hooked(workload()), "frozen": first})
+        return cases.deploy({"hook": hooked(BROKEN), "frozen": [*frozen, BROKEN]}, code=1)
+
+    @pytest.mark.parametrize("case", ["hook", "frozen"])
+    def test_the_workload_goes_back(self, failed, cases, case):
+        assert endings(failed)[case] == "rolled-back InvalidImageName"
+        assert cases.image(case) == "app:1"
+
+    def test_immutable_data_stays_and_is_named(self, failed, cases):
+        assert cases.get("frozen", "ConfigMap", "app")["data"] == {"a": "2"}
+        assert "Secret/db cannot go back in full" in str(failed["frozen"])
+
+
+def test_the_plan_blocks_what_the_server_will_never_take(cases, east, write_chart, unique):
+    group = f"{unique}.example.com"
+    east.apply(crd(group))
+    newer = {"crds/widgets.yaml": crd(group, versions=("v2", "v1"))}
+    write_chart(OBJECTS, name=unique, files=newer)
+    greedy = {"resources": {"limits": {"memory": "1 GB"}}}
+    charts = {
+        "base64": [thing("v1", "Secret", "db", data={"password": "not base64!"})],
+        "quantity": [workload(container=greedy)],
+        "version": [thing(f"{group}/v2", "Widget", "main")],
+    }
+    blocked = cases.deploy(charts, code=3)
+    assert endings(blocked) == {
+        "base64": "blocked Rejected",
+        "quantity": "blocked Rejected",
+        "version": "blocked ApiNotServed",
+    }
+    assert "helm.crds: apply" in blocked["version"]["hint"]

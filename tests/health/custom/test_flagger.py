@@ -81,5 +81,5 @@ def test_after_a_run_was_cut_off_flagger_gets_one_interval_to_notice(interval, n
 
 
 def test_a_canary_of_another_release_may_be_deleted():
-    release = replace(subject("blue", canary()), outsiders={manifest(canary()).ref})
+    release = replace(subject("blue", canary()), optional={manifest(canary()).ref})
     assert judge(release, Snapshot(NOW, {})).waits == ()

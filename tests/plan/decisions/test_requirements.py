@@ -117,7 +117,7 @@ WITH_SUBCHART = replace(CHART, files={**CHART.files, "charts/db/values.yaml": b"
         (running(), replace(CHART, version="2"), False),
         (running(chart="other"), CHART, False),
         pytest.param(running(chart="other", stamped="v1-older"), CHART, True, id="inherited label"),
-        (running(stamped="v1-older", files="other"), CHART, False),
+        (running(stamped="v1-older", files=frozenset({("a.yaml", "other")})), CHART, False),
         pytest.param(running(stamped="v1-older"), WITH_SUBCHART, False, id="subcharts unknown"),
     ],
 )

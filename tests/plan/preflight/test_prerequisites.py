@@ -41,5 +41,5 @@ def test_every_namespace_in_use_must_be_usable(missing, terminating, messages):
     ],
 )
 def test_a_kind_must_be_served_by_the_time_that_helm_looks_it_up(contents, hint):
-    found = prerequisites.unserved_kinds(contents, contents.everything, SERVED)
+    found = prerequisites.unserved_kinds(contents, contents.everything, SERVED, replaces_crds=False)
     assert [failure.hint.startswith(hint) for failure in found] == ([True] if hint else [])
