@@ -55,7 +55,7 @@ class DeletionGuard:
 
     def __init__(self, cluster: ClusterContext) -> None:
         self._cluster = cluster
-        self._claims = ClaimReader(cluster.kube)
+        self.claims = ClaimReader(cluster.kube)
         self._graphs = Once[OwnerGraph]()
 
     async def inspect(self, removal: Removal, found: Found | None = None) -> Inspection:
@@ -78,8 +78,7 @@ class DeletionGuard:
         first = classify(removal, live)
         if deleted := (*first.pruned, *first.replaced):
             live = replace(live, owners=await self._owners_below(deleted))
-        deletes_secrets = bool(secrets_among(first.pruned, removal.release))
-        if removal.is_undo or (deletes_secrets and not removal.allow_data_loss):
+        if removal.is_undo or secrets_among(first.pruned, removal.release):
             live = replace(live, claims=await self._claims_given_up(removal, found))
         return Inspection(removal, live, classify(removal, live), stale)
 
@@ -92,12 +91,12 @@ class DeletionGuard:
         present = [found.objects[m.ref] for m in removal.leaving if m.ref in found.objects]
         moments = [created(live) - CLOCK_ERROR for live in present]
         since = min(filter(None, (*moments, removal.older_until)), default=None)
-        claims = await self._claims.used_by(removal.leaving, since)
+        claims = await self.claims.used_by(removal.leaving, since)
         # The change that is undone may have given the data a new password, even if the earlier
         # revision goes on using it.
         if removal.is_undo or not claims.data:
             return claims
-        in_use = await self._claims.used_by(removal.after.objects, since)
+        in_use = await self.claims.used_by(removal.after.objects, since)
         bound = [ref for ref in claims.bound if ref not in in_use.bound]
         return VolumeClaims(bound, hidden=claims.hidden and not in_use.hidden)
 
@@ -140,7 +139,7 @@ class DeletionGuard:
 
     async def _list(self, kind: Resource, namespace: str | None) -> list[Json]:
         if namespace:
-            return await self._claims.in_namespace(namespace)
+            return await self.claims.in_namespace(namespace)
         return await self._cluster.kube.list(kind, None, metadata_only=True)
 
     async def _with_owners(

@@ -102,6 +102,8 @@ class Deletions:
     """The spared objects that were there before the change."""
     keys: tuple[ObjectRef, ...] = ()
     """The spared Secrets, which may hold the password or the key for data that stays."""
+    lost_keys: Mapping[ObjectRef, str] = field(default_factory=dict)
+    """The Secrets that are deleted with consent, each with the data that it may open."""
     absent: tuple[ObjectRef, ...] = ()
     """What is not there, and must stay if a hook or anyone else creates it meanwhile."""
     pruned: tuple[ObjectRef, ...] = ()
@@ -147,14 +149,16 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
     # A volume that stays can be useless without the password that it was set up with.
     gone = {str(data) for ref, lost in losses.items() if ref not in refused for data in lost}
     left_behind = [name for name in live.claims.data if name not in gone]
-    keys = secrets_among((m.ref for m in pruned), removal.release) if left_behind else []
-    spared |= dict.fromkeys(keys, f"it may open {listed(left_behind, 3)}, which stays")
+    secrets = secrets_among((m.ref for m in pruned), removal.release) if left_behind else []
+    keys = secrets if removal.is_undo or not removal.allow_data_loss else []
+    spared |= dict.fromkeys(keys, may_open(left_behind))
 
     foreign = (m.ref for m in hooks if _is_foreign(live.objects.get(m.ref), removal.release))
     return Deletions(
         spared=spared,
         older=tuple(ref for ref, why in spared.items() if why == _OLDER),
         keys=tuple(keys),
+        lost_keys={ref: may_open(left_behind) for ref in secrets if ref not in keys},
         absent=tuple(absent),
         pruned=tuple(m.ref for m in pruned if m.ref not in keys),
         replaced=(*(m.ref for m in hooks), *live.jobs),
@@ -162,6 +166,11 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
         losses={ref: lost for ref, lost in losses.items() if ref not in keys},
         refused=tuple(ref for ref in refused if ref not in keys),
     )
+
+
+def may_open(data: Sequence[str]) -> str:
+    """Say why a Secret belongs with volume claims that stay."""
+    return f"it may open {listed(data, 3)}, which stays"
 
 
 def _losses(deleted: Sequence[Manifest], live: LiveAtRemoval) -> Losses:
@@ -264,6 +273,8 @@ def report_deletions(deletions: Deletions, allow_data_loss: bool) -> Iterator[Fa
         # Whether the Secrets stay depends on what the user does about the refused data.
         if not (deletions.refused and ref in deletions.keys):
             yield f"{ref} stays, as {why}"
+    for ref, why in deletions.lost_keys.items():
+        yield f"{ref} will be deleted, although {why}"
     for ref in deletions.foreign:
         message = f"{ref} is not this release's, and a hook of that name would delete it"
         hint = "Give one of them another name, or set `helm.noHooks`."

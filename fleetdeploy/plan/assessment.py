@@ -83,7 +83,7 @@ class Assessment:
     takes: Mapping[ObjectRef, Takeover] = field(default_factory=dict)
     """The objects that the target takes over, either from another target or with --adopt."""
     gives: Collection[ObjectRef] = ()
-    """The objects that the target drops but does not delete, because another takes them over."""
+    """The objects that the target drops but does not delete, as another takes or needs them."""
     versions: Mapping[ObjectRef, str] = field(default_factory=dict)
     """Each live object's generation or resourceVersion when planned, to detect later edits."""
     held_back: "Assessment | None" = None

@@ -11,7 +11,7 @@ from datetime import datetime
 from fleetdeploy.fleet.fleet import BoundTarget, Fleet
 from fleetdeploy.health.workloads import runs_pods
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import SECRETS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Stored
 from fleetdeploy.model.text import listed
@@ -70,7 +70,11 @@ async def set_back_by_rollback(
     """Return a warning that names the edited fields which a rollback will overwrite."""
     objects = planned.observed.serving.objects
     drifts = await drift_check.of_objects(fleet, planned.target, objects, live)
-    found = [edit for edit in drifts if edit.difference.expected is not None]
+    found = [
+        edit
+        for edit in drifts
+        if edit.difference.expected is not None and edit.ref.group_kind != SECRETS.group_kind
+    ]
     return f"this also sets back what was edited by hand: {_named(found, 12)}" if found else None
 
 

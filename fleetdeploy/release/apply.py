@@ -40,7 +40,7 @@ class Stayed:
     """An object that a rollback could restore only in part."""
 
     manifest: Manifest
-    """The object as it was written, with the live values of the fields that could not go back."""
+    """The object as it was written, with the live values of the fields that did not go back."""
     note: str
 
 
@@ -75,25 +75,23 @@ class Applier:
     async def update(self, manifest: Manifest) -> Stayed | None:
         """Update an object, or create it if it has gone.
 
-        In a rollback, the fields that cannot go back keep their live values.
+        In a rollback, the fields that cannot go back, or must not, keep their live values.
         """
-        if self.operation.name == "rollback" and manifest.is_crd:
-            loss = await Pruning(self.cluster.kube).loss(manifest, self.operation)
-            if loss and (live := await self._read(manifest)):
-                rest = await self._update_all_but(one_way.SCHEMAS, manifest, live)
-                return Stayed(rest, loss.rollback_note)
-        try:
+        if self.operation.name != "rollback":
             await self._update(manifest)
+            return None
+        stayed = await self._without_losses(manifest)
+        try:
+            await self._update(stayed.manifest if stayed else manifest)
         except ApiError as error:
             paths = one_way.refused_fields(manifest, error.api_status)
-            if self.operation.name != "rollback" or not paths:
+            if not paths or (live := await self._read(manifest)) is None:
                 raise
-            if (live := await self._read(manifest)) is None:
-                raise
-            rest = await self._update_all_but(paths, manifest, live)
             fields = listed([dotted(path) for path in paths])
-            return Stayed(rest, f"{manifest.ref} cannot go back in full, and keeps its {fields}")
-        return None
+            note = f"{manifest.ref} cannot go back in full, and keeps its {fields}"
+            stayed = _keeping(stayed.manifest if stayed else manifest, live, paths, note)
+            await self._update(stayed.manifest)
+        return stayed
 
     def body(self, manifest: Manifest) -> Json:
         """Return an object as it is sent: in its namespace, and marked as the release's own."""
@@ -103,15 +101,22 @@ class Applier:
             del metadata["namespace"]
         return {**body, "metadata": metadata}
 
-    async def _update_all_but(
-        self, paths: Sequence[Path], manifest: Manifest, live: Json
-    ) -> Manifest:
-        """Update an object while some fields keep their live values, and return what was sent."""
-        rest = replace(
-            manifest, body=one_way.with_live_fields(as_stored(manifest.body), live, paths)
-        )
-        await self._update(rest)
-        return rest
+    async def _without_losses(self, manifest: Manifest) -> Stayed | None:
+        """Return an object with the live values that a rollback must keep, if there are any."""
+        ref = manifest.ref
+        if manifest.is_crd:
+            loss = await Pruning(self.cluster.kube).loss(manifest, self.operation)
+            if loss and (live := await self._read(manifest)):
+                return _keeping(manifest, live, one_way.SCHEMAS, loss.rollback_note)
+        elif ref in self.operation.unshrunk and (live := await self._read(manifest)):
+            note = f"{ref} keeps its replicas, as shrinking it would delete their volumes"
+            return _keeping(manifest, live, one_way.ORDINALS, note)
+        elif ref.group_kind == SECRETS.group_kind and (live := await self._read(manifest)):
+            earlier = self.operation.before.get(ref, ())
+            if keys := one_way.keys_of_others(manifest, earlier, live):
+                note = f"{ref} keeps what someone else has set: {listed(keys)}"
+                return _keeping(manifest, live, [("data", key) for key in keys], note)
+        return None
 
     async def _update(self, manifest: Manifest) -> None:
         earlier = [self.body(old) for old in self.operation.before.get(manifest.ref, ())]
@@ -245,6 +250,11 @@ class Applier:
         message = f"{manifest.ref}: the cluster does not serve {manifest.api_version} for its kind"
         hint = "Install its CRD first, or use a version that the cluster serves."
         raise FailureError(Failure(Reason.API_NOT_SERVED, message, hint, manifest.ref))
+
+
+def _keeping(manifest: Manifest, live: Json, paths: Sequence[Path], note: str) -> Stayed:
+    body = one_way.with_live_fields(as_stored(manifest.body), live, paths)
+    return Stayed(replace(manifest, body=body), note)
 
 
 def _without_former_account(manifest: Manifest, earlier: Sequence[Json]) -> Manifest:

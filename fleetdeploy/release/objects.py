@@ -214,7 +214,12 @@ def _refusal(manifest: Manifest, status: Status) -> FailureError:
 
 
 def _still_there(ref: ObjectRef, live: Json) -> Failure:
-    finalizers = ", ".join(live["metadata"].get("finalizers") or ())
+    finalizers = live["metadata"].get("finalizers") or ()
     hint = "See which finalizer holds it, and whether that finalizer's controller runs."
-    evidence = (f"finalizers: {finalizers}",) if finalizers else ()
+    if "kubernetes.io/pvc-protection" in finalizers:
+        hint = (
+            "A pod still uses it, which `kubectl describe` names. The volume goes with that pod, "
+            "so copy out what you need, and then delete the pod or its workload."
+        )
+    evidence = (f"finalizers: {', '.join(finalizers)}",) if finalizers else ()
     return Failure(Reason.TERMINATING, f"{ref}: still being deleted", hint, ref, evidence)

@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from fleetdeploy.kube import failures
 from fleetdeploy.model.objects import VOLUME_CLAIMS, Json, Manifest, ObjectRef
 from fleetdeploy.model.status import Status
-from fleetdeploy.objects import merge
+from fleetdeploy.objects import managed_fields, merge
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import Path, nested, value_at
+from fleetdeploy.objects.managed_fields import HELM
 from fleetdeploy.objects.shapes import PLAIN
+from fleetdeploy.release.drift import REPAIRER, as_stored
 
 SCHEMAS = (("spec", "versions"), ("spec", "conversion"))
 """The fields of a CRD that stay or go back together."""
+ORDINALS = (("spec", "replicas"), ("spec", "ordinals"))
+"""The fields of a StatefulSet that say which pods, and so which claims, it has."""
 
 # The server refuses a change to any of these fields, but its error names only `spec`.
 _FIXED_IN_A_STATEFUL_SET = ("volumeClaimTemplates", "serviceName", "podManagementPolicy")
@@ -40,6 +44,22 @@ def claims_as_they_are(
         if spec != section(claim.body, "spec"):
             rewritten[claim.ref] = {**claim.body, "spec": spec}
     return rewritten
+
+
+def keys_of_others(goal: Manifest, since: Iterable[Manifest], live: Json) -> list[str]:
+    """Return the keys of a Secret that a rollback would change, though Helm did not write them.
+
+    Such a value, as of a password that was rotated by hand, may be in use and have no other copy.
+    """
+    wanted, now = section(as_stored(goal.body), "data"), section(live, "data")
+    rendered = {key for m in (goal, *since) for key in section(as_stored(m.body), "data")}
+
+    def is_of_others(key: str) -> bool:
+        owners = managed_fields.owners(live, ("data", key), {})
+        return any(owner.exact and owner.manager not in (HELM, REPAIRER) for owner in owners)
+
+    changed = (key for key in rendered & now.keys() if now[key] != wanted.get(key))
+    return sorted(filter(is_of_others, changed))
 
 
 def refused_fields(manifest: Manifest, refusal: Status) -> list[Path]:

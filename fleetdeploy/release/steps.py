@@ -86,6 +86,8 @@ class Operation:
     """Objects that only failed revisions list, and that may never have been made."""
     is_undo: bool = False
     """Whether it takes a change back: a rollback, or an uninstall that undoes an install."""
+    unshrunk: Collection[ObjectRef] = ()
+    """For a rollback: StatefulSets that keep their size, as shrinking would delete volumes."""
     older_until: datetime | None = None
     """For an undo: objects that were created up to this time existed before the change."""
     adopted: Collection[ObjectRef] = ()

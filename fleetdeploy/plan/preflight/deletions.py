@@ -7,17 +7,26 @@ from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.fleet.fleet import BoundTarget
 from fleetdeploy.kube.bulk import Found
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.errors import FailureOrWarning
-from fleetdeploy.model.objects import Json, Manifest, ObjectRef, Resource
+from fleetdeploy.model.errors import Failure, FailureOrWarning
+from fleetdeploy.model.objects import SECRETS, Json, Manifest, ObjectRef, Resource
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Stored
+from fleetdeploy.model.text import listed
+from fleetdeploy.objects.conditions import section
 from fleetdeploy.ownership import adoption, deletions, operators
 from fleetdeploy.ownership.deletion_guard import DeletionGuard, Inspection
 from fleetdeploy.ownership.deletions import Removal
 from fleetdeploy.plan.assessment import Assessment
+from fleetdeploy.release.drift import as_stored
 from fleetdeploy.release.pruning import Pruning
 from fleetdeploy.system.tasks import Once
+
+_PASSWORD_HINT = (
+    "Give the chart the Secret's present values. To start afresh, delete the volume claims and the "
+    "Secret, or pass --allow-data-loss."
+)
 
 
 def adopted(assessment: Assessment, live: Mapping[ObjectRef, Json]) -> dict[ObjectRef, Json]:
@@ -42,6 +51,7 @@ class DeletionChecks:
     def __init__(self, cluster: ClusterContext) -> None:
         self._cluster = cluster
         self._guard = DeletionGuard(cluster)
+        self.claims = self._guard.claims
         self._pruning = Pruning(cluster.kube)
         self._resources = Once[dict[ObjectRef, Json]]()
 
@@ -88,7 +98,28 @@ class DeletionChecks:
         # the check under the target's lock.
         if await self._cluster.releases.history(assessment.release) != assessment.observed.history:
             return []
-        return list(adoption.check(objects, consent.adopt))
+        said: list[FailureOrWarning] = list(adoption.check(objects, consent.adopt))
+        return said + await self._replaced_passwords(assessment, consent, objects)
+
+    async def _replaced_passwords(
+        self, assessment: Assessment, consent: Consent, taken: Collection[ObjectRef]
+    ) -> list[FailureOrWarning]:
+        """Find where an install would overwrite a Secret that was left for the data it opens."""
+        objects = assessment.contents.objects
+        secrets = [m for m in objects if m.ref in taken and m.ref.group_kind == SECRETS.group_kind]
+        if not (secrets and (data := (await self.claims.used_by(objects, None)).data)):
+            return []
+        live = (await self._cluster.read(secrets, metadata_only=False)).objects
+        said: list[FailureOrWarning] = []
+        for secret in secrets:
+            now = section(live.get(secret.ref, {}), "data")
+            wanted = section(as_stored(secret.body), "data")
+            if keys := [key for key in wanted if now.get(key) not in (None, "", wanted[key])]:
+                why = deletions.may_open(data)
+                message = f"{secret.ref} gets a new {listed(keys, 3)}, although {why}"
+                failure = Failure(Reason.DATA_LOSS, message, _PASSWORD_HINT, secret.ref)
+                said.append(message if consent.allow_data_loss else failure)
+        return said
 
     async def _operator(
         self, assessment: Assessment, inspection: Inspection, gone: Collection[ObjectRef]

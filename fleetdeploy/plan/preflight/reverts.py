@@ -11,7 +11,9 @@ from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action
-from fleetdeploy.ownership.deletions import leaving
+from fleetdeploy.objects.fields import scalars
+from fleetdeploy.ownership import deletions
+from fleetdeploy.ownership.volume_claims import ClaimReader
 from fleetdeploy.plan import assessment, edits, handovers, order
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.observe import mask_former_secrets
@@ -36,7 +38,8 @@ async def check(
     group = handovers.of_rollbacks(group)
     deleted = {a.id: _deleted(a) for a in group if order and not a.blocked}
     cluster = group[0].cluster
-    deletions = DeletionChecks(cluster)
+    checks = DeletionChecks(cluster)
+    by_id = {target.id: target for target in group}
     acting = (a for a in group if is_due(a) and _has_its_goal(a))
     found = await cluster.read(
         m for a in acting for m in a.operation.manifests(Verb.DELETE, Verb.RUN_HOOKS)
@@ -47,12 +50,34 @@ async def check(
     async def check_target(assessment: Assessment) -> Assessment:
         earlier = graph.before(order, assessment.id)
         gone = {ref for target in earlier for ref in deleted.get(target, ())}
-        said = await deletions.check(assessment, consent, found, gone)
+        if assessment.operation.is_undo or not consent.allow_data_loss:
+            dependents = [by_id[target] for target in earlier if target in by_id]
+            assessment = await _keeping_keys(assessment, dependents, checks.claims)
+        said = await checks.check(assessment, consent, found, gone)
         if assessment.decision.goal:
             said.append(await edits.set_back_by_rollback(fleet, assessment, live.objects))
         return assessment.noting([*said, *_staying_shared(assessment)])
 
     return await assessment.each_target(group, check_target, where=_has_its_goal)
+
+
+async def _keeping_keys(
+    target: Assessment, dependents: Sequence[Assessment], claims: ClaimReader
+) -> Assessment:
+    """Spare the Secrets that a target's dependents use, if those leave volumes behind."""
+    leaving = (manifest.ref for manifest in target.operation.manifests(Verb.DELETE))
+    for secret in deletions.secrets_among(leaving, target.release):
+        users = [
+            manifest
+            for dependent in dependents
+            for manifest in dependent.operation.manifests(Verb.DELETE)
+            if manifest.ref.namespace == secret.namespace
+            if any(value == secret.name for _, value in scalars(manifest.body.get("spec")))
+        ]
+        if data := (await claims.used_by(users, None)).data:
+            note = f"{secret} stays, as {deletions.may_open(data)}"
+            target = replace(target, gives={*target.gives, secret}).noting([note])
+    return target
 
 
 async def _with_goal(fleet: Fleet, assessment: Assessment) -> Assessment:
@@ -77,7 +102,9 @@ def _deleted(assessment: Assessment) -> set[ObjectRef]:
 def _staying_shared(assessment: Assessment) -> list[str]:
     return [
         f"{manifest.ref} is shared, and stays for as long as another release shares it"
-        for manifest in leaving(assessment.observed.serving.shared, assessment.contents.shared)
+        for manifest in deletions.leaving(
+            assessment.observed.serving.shared, assessment.contents.shared
+        )
     ]
 
 

@@ -296,10 +296,14 @@ async def _undoing(
         inspection = await DeletionGuard(context.cluster).inspect(removal, found)
         planned = inspection.deletions
         hooks = {manifest.ref for manifest in operation.manifests(Verb.RUN_HOOKS)}
-        if inevitable := [ref for ref in planned.refused if ref not in (*planned.pruned, *hooks)]:
+        shrinking = {manifest.ref for manifest, _ in inspection.live.stateful_sets}
+        operation = replace(operation, unshrunk=shrinking.intersection(planned.refused))
+        avoidable = {*planned.pruned, *hooks, *shrinking}
+        if inevitable := [ref for ref in planned.refused if ref not in avoidable]:
             raise FailureError(deletions.data_loss_failure(planned, inevitable))
         keys = planned.keys if undo.runs else ()
-        kept = list(dict.fromkeys((*planned.older, *planned.refused, *keys, *planned.foreign)))
+        undeleted = (ref for ref in planned.refused if ref not in shrinking)
+        kept = list(dict.fromkeys((*planned.older, *undeleted, *keys, *planned.foreign)))
         operation = operation.without(planned.staying, Verb.DELETE)
         # A chart's delete hooks may well wipe the data that has just been spared.
         if not hooks.isdisjoint(kept) or (kept and operation.name == "delete"):
