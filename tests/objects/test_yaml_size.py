@@ -83,7 +83,6 @@ def test_what_aliases_repeat_is_counted(anchored):
     [
         "- k: &a\n  l: [LIST]\n- *a",
         "- &a [LIST]\n- &a 1\n- *a",
-        "- &a [LIST, *a]",
         "- &a [LIST]\n- b *a",
     ],
 )
@@ -96,3 +95,18 @@ def test_a_doubtful_alias_is_left_to_the_parser(text):
 )
 def test_rows_in_flow_style_are_counted(text):
     assert least_rows(text) == 3
+
+
+def test_anchors_that_refer_to_each_other_are_read_once():
+    assert not has_more_values("- &a [1, *b, *a]\n- &b [1, *a]", 100)
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["[[1],[2]]", "{a: [1], b: [2, 3], c: {}}", "[a, {b: c}, d, ]", "- - a", "a: b {{ c, d }}"],
+)
+def test_rows_of_any_style_are_counted_exactly(row):
+    text = f"- {row}\n" * 100
+    exact = size(yaml.safe_load(text)) - 1
+    assert has_more_values(text, exact - 1)
+    assert not has_more_values(text, exact)
