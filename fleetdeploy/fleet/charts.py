@@ -10,7 +10,6 @@ from fleetdeploy.helm.charts.folder import read_folder
 from fleetdeploy.helm.charts.store import ChartStore
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.versions import Range
-from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.model.fleet import Chart, ChartSource, Inventory, Target
 from fleetdeploy.model.saved_plan import SavedPlan
@@ -25,7 +24,7 @@ async def charts_to_render(
     if not targets and inventory.chart:
         targets = [Target("", "", chart=inventory.chart)]
     await helm.find()
-    return await fetch_charts(helm, helm.workdir, targets, saved)
+    return await fetch_charts(helm, targets, saved)
 
 
 async def default_name(helm: Helm, inventory: Inventory, selected: Sequence[Target]) -> str:
@@ -52,10 +51,10 @@ def name_of(charts: Mapping[ChartSource, Chart]) -> str:
 
 
 async def fetch_charts(
-    helm: Helm, workdir: Workdir, targets: Sequence[Target], saved: SavedPlan | None = None
+    helm: Helm, targets: Sequence[Target], saved: SavedPlan | None = None
 ) -> dict[ChartSource, Chart]:
     """Fetch the targets' charts, at a saved plan's versions even if newer ones exist."""
-    stores = {source: ChartStore(helm, workdir, source) for source in {t.chart for t in targets}}
+    stores = {source: ChartStore(helm, source) for source in {t.chart for t in targets}}
     examples = {target.versioned_chart: target for target in targets}
     versions = _saved_versions(saved, targets)
 

@@ -68,7 +68,7 @@ async def look_up(sources: Sequence[ChartSource], helm_binary: str | None) -> li
 
     if charts:
         with Workdir() as workdir:
-            remote = Remote(await Helm.locate(helm_binary, workdir), workdir)
+            remote = Remote(await Helm.locate(helm_binary, workdir))
             await for_each(charts, fill)
     return list(charts.values())
 

@@ -72,7 +72,7 @@ async def _without_clusters(
         targets = tuple(target for target in targets if target.cluster in ours)
     with Workdir() as workdir:
         helm = await Helm.locate(inventory.helm.binary, workdir)
-        charts = await fetch_charts(helm, workdir, targets)
+        charts = await fetch_charts(helm, targets)
         renders = await render_all(helm, inventory, targets, charts, offline)
     masker.exempt(name for target in targets for name in (target.cluster, target.namespace))
     for rendered in renders:

@@ -88,7 +88,7 @@ class Charts(Helm):
         return await super().run(args, **options)
 
     def store(self, kind, location, deadline=60, **source):
-        return ChartStore(self, self.workdir, ChartSource(kind, str(location), **source), deadline)
+        return ChartStore(self, ChartSource(kind, str(location), **source), deadline)
 
     async def get(self, kind, location, **source):
         return await self.store(kind, location, **source).get()

@@ -1,7 +1,7 @@
 """Runs Helm against a chart server: in private folders, with a deadline, and with clear errors."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fleetdeploy.helm.runner import Helm, HelmResult
@@ -48,13 +48,15 @@ class Client:
     """Runs Helm for one server, with its cache and repositories in `home` and not the user's."""
 
     def __init__(
-        self, helm: Helm, home: Path, deadline: float, secrets: Iterable[str | None] = ()
+        self, helm: Helm, deadline: float, password: str | None, keyring: Path | None
     ) -> None:
-        self.home = home
-        self.repositories = home / "repositories.yaml"
+        """Give the server `deadline` seconds to deliver one index or one archive."""
+        self.home = helm.workdir.folder("server")
+        self.repositories = self.home / "repositories.yaml"
         self._helm = helm
         self._deadline = deadline
-        self._masker = Masker(filter(None, secrets))
+        self._verifying = ["--verify", f"--keyring={keyring}"] if keyring else []
+        self._masker = Masker([password] if password else [])
 
     async def run(
         self, task: str, args: Sequence[str | Path], env: Mapping[str, str] | None = None
@@ -75,9 +77,10 @@ class Client:
     async def pull(
         self, task: str, args: Sequence[str], env: Mapping[str, str] | None = None
     ) -> Path:
-        """Download a chart, and return its archive."""
+        """Download a chart, verify it if there is a keyring, and return its archive."""
         folder = self._helm.workdir.folder("pulled")
-        result = await self.run(task, ["pull", f"--destination={folder}", *args], env)
+        command = ["pull", f"--destination={folder}", *self._verifying, *args]
+        result = await self.run(task, command, env)
         if result.code:
             raise self.refusal(task, result.error)
         # The folder may also hold NAME.tgz.prov, which sorts after NAME.tgz.
@@ -90,11 +93,6 @@ class Client:
         words = re.sub(r"\S*/\S*", "", why)
         hints = (hint for sign, hint in _HINTS.items() if re.search(sign, words))
         return InputError(Problem(f"cannot {task}: {why}", next(hints, _REACH_HINT)))
-
-
-def verifying(keyring: Path | None) -> list[str]:
-    """Return the flags that make Helm check a signature, if there is a keyring."""
-    return ["--verify", f"--keyring={keyring}"] if keyring else []
 
 
 def unverified(label: str, why: str) -> InputError:

@@ -62,7 +62,7 @@ def subcharts(files: Files, label: str, room: int = MOST_BYTES) -> dict[str, Fil
     """Return the charts that Helm loads from charts/, by the name of their folder or archive."""
     found: dict[str, Files] = {}
     for path, content in files.items():
-        if entry := entry_of(path):
+        if entry := _entry_of(path):
             if path == f"charts/{entry}" and entry.endswith(".tgz"):
                 found[entry] = unpack(content, f"{path} of {label}", room)
                 room -= _bytes(found[entry])
@@ -71,7 +71,7 @@ def subcharts(files: Files, label: str, room: int = MOST_BYTES) -> dict[str, Fil
     return {entry: found[entry] for entry in sorted(found) if not entry.startswith(("_", "."))}
 
 
-def entry_of(path: str) -> str | None:
+def _entry_of(path: str) -> str | None:
     """Return the name of the folder or archive in charts/ that a file belongs to, if any.
 
     A `.prov` signature counts as a file of the parent chart.
@@ -82,7 +82,7 @@ def entry_of(path: str) -> str | None:
 
 def own_files(files: Files) -> Files:
     """Return a chart's files without those of its subcharts."""
-    return {path: content for path, content in files.items() if not entry_of(path)}
+    return {path: content for path, content in files.items() if not _entry_of(path)}
 
 
 def flatten(files: Files, label: str, room: int = MOST_BYTES, depth: int = 0) -> Files:
@@ -117,11 +117,8 @@ def _hash(flat: Files) -> bytes:
     # `helm package` rewrites Chart.yaml, so its fields are hashed instead of its text. The lock is
     # left out: it only says which subcharts to fetch, and their contents are hashed below.
     described = {"Chart.yaml", "requirements.yaml", *LOCK_FILES}
-    parts = {
-        path: hashlib.sha256(content).digest()
-        for path, content in flat.items()
-        if path not in described and not entry_of(path)
-    }
+    plain = own_files(flat).keys() - described
+    parts = {path: hashlib.sha256(flat[path]).digest() for path in plain}
     fields = {"apiVersion": "v1"} | _plain(_fields(flat, "the chart"))
     parts["Chart.yaml"] = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).digest()
     for entry, child in subcharts(flat, "the chart").items():

@@ -175,8 +175,8 @@ def _local_path(parent: Path, path: str) -> Path:
     Like Helm, first resolve `..` without following symbolic links. If nothing is there, follow
     them.
     """
-    as_written = Path(os.path.normpath(parent / path))
     through_links = parent / path
+    as_written = Path(os.path.normpath(through_links))
     if not as_written.exists() and through_links.exists():
         return through_links
     return as_written

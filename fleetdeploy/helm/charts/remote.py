@@ -15,11 +15,10 @@ import yaml
 from anyio import to_thread
 
 from fleetdeploy.helm.charts.archive import unpack
-from fleetdeploy.helm.charts.client import Client, shown, verifying
+from fleetdeploy.helm.charts.client import Client, shown
 from fleetdeploy.helm.charts.contents import metadata
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.versions import Range, newest_first
-from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.masking import credentials
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import ChartSource
@@ -74,10 +73,9 @@ class Registry:
     def _flags(self) -> list[str]:
         source = self._source
         if source.plain_http:
-            return ["--plain-http", *verifying(source.keyring)]
+            return ["--plain-http"]
         files = {"ca": source.ca_file, "cert": source.cert_file, "key": source.key_file}
-        flags = [f"--{kind}-file={path}" for kind, path in files.items() if path]
-        return [*flags, *verifying(source.keyring)]
+        return [f"--{kind}-file={path}" for kind, path in files.items() if path]
 
     def _login(self) -> dict[str, str]:
         """Write a login as `helm registry login` would, and return the variable that names it."""
@@ -92,11 +90,10 @@ class Registry:
 class Repository:
     """One chart repository, which serves an index.yaml."""
 
-    def __init__(self, client: Client, entry: Mapping[str, Any], keyring: Path | None) -> None:
+    def __init__(self, client: Client, entry: Mapping[str, Any]) -> None:
         """Set up the repository that `entry` describes in the format of repositories.yaml."""
         self._client = client
         self._url = str(entry["url"])
-        self._keyring = keyring
         self._index = client.home / f"{_NAME}-index.yaml"
         self._listing: Once[dict[str, list[str]]] = Once()
         self._archives: Once[Path] = Once()
@@ -106,18 +103,15 @@ class Repository:
         """Return the archive of the best version in a range, or else of the newest."""
         version = await self.version(name, wanted)
         task = f"fetch {name} {version} from {shown(self._url)}"
-        return await self._archives.get((name, version), lambda: self._pull(task, name, version))
+        args = [f"--version={version}", f"{_NAME}/{name}"]
+        return await self._archives.get((name, version), lambda: self._client.pull(task, args))
 
     async def file(self) -> Path:
         """Download the archive at this URL, by giving Helm an index that lists only that URL."""
         listed_chart = {"name": "chart", "version": "1.0.0", "urls": [self._url]}
         index = {"apiVersion": "v1", "entries": {"chart": [listed_chart]}}
         self._index.write_text(helm_yaml.dump(index))
-        return await self._pull(f"fetch {shown(self._url)}", "chart", "1.0.0")
-
-    async def _pull(self, task: str, name: str, version: str) -> Path:
-        args = [f"--version={version}", *verifying(self._keyring), f"{_NAME}/{name}"]
-        return await self._client.pull(task, args)
+        return await self._client.pull(f"fetch {shown(self._url)}", [f"{_NAME}/chart"])
 
     async def version(self, name: str, wanted: Range | None) -> str:
         """Return the version that `chart` would fetch."""
@@ -159,10 +153,9 @@ class Repository:
 class Remote:
     """Fetches charts from any server, reading each index and each chart version only once."""
 
-    def __init__(self, helm: Helm, workdir: Workdir, deadline: float = 60) -> None:
+    def __init__(self, helm: Helm, deadline: float = 60) -> None:
         """Give each server `deadline` seconds to deliver one index or one archive."""
         self._helm = helm
-        self._workdir = workdir
         self._deadline = deadline
         self._added: Once[list[_Entry]] = Once()
         self._repositories: dict[tuple[str, Path | None], Repository] = {}
@@ -196,7 +189,8 @@ class Remote:
     def _registry(self, source: ChartSource) -> Registry:
         source = replace(_with_login_apart(source), version=None)
         if source not in self._registries:
-            self._registries[source] = Registry(self._client(source.password), source)
+            client = Client(self._helm, self._deadline, source.password, source.keyring)
+            self._registries[source] = Registry(client, source)
         return self._registries[source]
 
     async def _repository(self, source: ChartSource) -> Repository:
@@ -217,12 +211,9 @@ class Remote:
         login = {field: str(entry.get(field) or "") for field in given}
         key = f"{entry['url'].rstrip('/')} {login}", source.keyring
         if key not in self._repositories:
-            client = self._client(str(entry.get("password") or ""))
-            self._repositories[key] = Repository(client, _sendable(entry), source.keyring)
+            client = Client(self._helm, self._deadline, login["password"], source.keyring)
+            self._repositories[key] = Repository(client, _sendable(entry))
         return self._repositories[key]
-
-    def _client(self, password: str | None) -> Client:
-        return Client(self._helm, self._workdir.folder("server"), self._deadline, [password])
 
     async def _read_added(self) -> list[_Entry]:
         """Return the repositories that the user has added to Helm."""

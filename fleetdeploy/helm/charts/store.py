@@ -12,7 +12,6 @@ from fleetdeploy.helm.charts.dependencies import Builder
 from fleetdeploy.helm.charts.remote import Remote
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.versions import Range
-from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Chart, ChartSource
 from fleetdeploy.system.tasks import Once
@@ -21,14 +20,11 @@ from fleetdeploy.system.tasks import Once
 class ChartStore:
     """Fetches the versions of one chart on demand, and keeps them for the run."""
 
-    def __init__(
-        self, helm: Helm, workdir: Workdir, source: ChartSource, deadline: float = 60
-    ) -> None:
+    def __init__(self, helm: Helm, source: ChartSource, deadline: float = 60) -> None:
         """Give the server `deadline` seconds to deliver one index or one archive."""
         self._helm = helm
-        self._workdir = workdir
         self._source = source
-        self._remote = Remote(helm, workdir, deadline)
+        self._remote = Remote(helm, deadline)
         self._charts: Once[Chart] = Once()
         self._label = f"the chart {source.name or shown(source.location)}"
 
@@ -74,13 +70,13 @@ class ChartStore:
         if self._source.kind == "archive":
             return await self._from_archive(await self._private_copy(path))
         files = await Builder(self._remote, self._source).build(path)
-        archive = self._workdir.folder("chart") / "chart.tgz"
+        archive = self._helm.workdir.folder("chart") / "chart.tgz"
         await to_thread.run_sync(pack, files, archive)
         return await self._describe(archive, files)
 
     async def _private_copy(self, original: Path) -> Path:
         """Copy an archive and verify the copy, so that it cannot change after the check."""
-        folder = self._workdir.folder("chart")
+        folder = self._helm.workdir.folder("chart")
         copy = folder / original.name
         keyring = self._source.keyring
         signature = Path(f"{original}.prov")

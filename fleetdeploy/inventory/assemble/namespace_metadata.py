@@ -37,24 +37,23 @@ def joined(top: InventorySpec, targets: Sequence[Target], report: Report) -> lis
 
     Any of those releases may be the first to start. A held release is left out of the merge.
     """
-    places: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
-    first: dict[tuple[str, str, str], Target] = {}
+    wanted: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    setters: dict[tuple[str, str, str], str] = {}
     for target in targets:
         if target.hold or not target.key:
             continue
         for field, entries in target.namespace_metadata.fields.items():
             for key, value in entries.items():
-                other = first.setdefault((target.place, field, key), target)
-                if places[target.place][field].setdefault(key, value) != value:
-                    cause = f"`{other.key}` and `{target.key}` share a namespace, and disagree on "
+                first = setters.setdefault((target.place, field, key), target.key)
+                if wanted[target.place][field].setdefault(key, value) != value:
+                    cause = f"`{first}` and `{target.key}` share a namespace, and disagree on "
                     cause += f"`{key}` in its {field}"
                     hint = "Give it one value in `namespaceMetadata`, outside `releases`."
-                    release = top.releases[str(target.key)]
-                    error = ProblemError(cause, hint, topic=key)
-                    report.add(error, release.line, target.place, release)
-    wanted = {place: NamespaceMetadata(**fields) for place, fields in places.items()}
+                    release = top.releases[target.key]
+                    error = ProblemError(cause, hint, release.line, topic=key)
+                    report.add(error, subject=target.place, entry=release)
     return [
-        replace(target, namespace_metadata=wanted[target.place])
+        replace(target, namespace_metadata=NamespaceMetadata(**wanted[target.place]))
         if target.place in wanted and not target.hold
         else target
         for target in targets

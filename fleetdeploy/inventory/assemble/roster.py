@@ -8,12 +8,13 @@ from fleetdeploy.inventory import waves
 from fleetdeploy.inventory.assemble import namespace_files, stack
 from fleetdeploy.inventory.assemble.access import cluster_access
 from fleetdeploy.inventory.parse.errors import MAX_TARGETS, ProblemError, Report, file_of, mention
-from fleetdeploy.inventory.resolve.demand import Demand, Effort
+from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec, NamespaceSpec
-from fleetdeploy.inventory.selection import could_match, is_known
+from fleetdeploy.inventory.selection import could_match, could_select, is_known, matches
 from fleetdeploy.model.fleet import ANY_VALUE, Cluster, Target
+from fleetdeploy.model.options import Selection
 from fleetdeploy.model.rollout import Wave
 from fleetdeploy.objects import selectors
 
@@ -82,7 +83,7 @@ def members(top: InventorySpec, resolver: Resolver) -> list[Member]:
         member.slots = _within_limit(slots, count, member, report)
         count += len(member.slots)
     for member in found.values():
-        member.needed = _is_needed(member, top, resolver.demand)
+        member.needed = _is_needed(member, top, resolver.demand.selection)
         effort = resolver.demand.clusters if member.needed else Effort.WITHHOLD
         _find_access(member, resolver, effort)
     return list(found.values())
@@ -155,16 +156,16 @@ def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member
     return member
 
 
-def _is_needed(member: Member, top: InventorySpec, demand: Demand) -> bool:
+def _is_needed(member: Member, top: InventorySpec, selection: Selection) -> bool:
     """Tell whether the command may have to reach this cluster."""
-    if not demand.selection.narrows:
+    if not selection.narrows:
         return True
     # A wave with a `size` takes a share of the whole fleet, so its members are known only when
     # every cluster has listed its namespaces.
     sized = any(wave.size for wave in top.rollout.waves)
-    if member.live_selector and (sized or demand.could_take(member.possible_labels)):
+    if member.live_selector and (sized or could_select(member.possible_labels, selection)):
         return True
-    return any(demand.takes(slot.target) for slot in member.slots)
+    return any(matches(slot.target, selection) for slot in member.slots)
 
 
 def reach_required_waves(
@@ -179,7 +180,7 @@ def reach_required_waves(
     if not (demand.required_waves and left_out and any(wave.requires for wave in written)):
         return
     assigned = waves.assign(listed, written)
-    names = waves.required_by(assigned, {t.id for t in listed if demand.takes(t)})
+    names = waves.required_by(assigned, {t.id for t in listed if matches(t, demand.selection)})
     # Live namespaces are not known yet. They can fall into any wave, and can change which targets a
     # wave with a `size` takes.
     live = [member for member in members if member.is_asked]

@@ -23,7 +23,7 @@ from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope, is_fixed
 from fleetdeploy.inventory.schema.layer_spec import Layer
 from fleetdeploy.inventory.schema.spec import InventorySpec, OverrideSpec
-from fleetdeploy.inventory.selection import could_match
+from fleetdeploy.inventory.selection import could_match, could_select, matches
 from fleetdeploy.model.fleet import HealthPolicy, HelmOptions, Patch, Target
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ class TargetBuilder:
         terminal.
         """
         resolver, labels = self._resolver, member.possible_labels
-        selected = self._demand.could_take(labels)
+        selected = could_select(labels, self._demand.selection)
         effort = self._effort(selected=selected)
         if effort is None:
             return
@@ -114,7 +114,7 @@ class TargetBuilder:
     def _target(self, bare: Target, layers: Sequence[Layer]) -> Target:
         resolver = self._resolver
         scope = self.scopes[bare.id] = Scope(layers, bare.labels, bare.id)
-        selected = self._demand.takes(bare)
+        selected = matches(bare, self._demand.selection)
         effort = self._effort(selected=selected)
         for_values = scope.with_effort(effort or Effort.WITHHOLD)
         expansion = Expansion(resolver, for_values, selected=selected)
@@ -132,7 +132,7 @@ class TargetBuilder:
             chart=chart,
             chart_version=resolver.setting(_last(versions), scope, names.VERSION),
             helm=helm,
-            shared=sum((layer.shared for layer in of_release), start=self._spec.shared),
+            shared=self._spec.shared + tuple(p for layer in of_release for p in layer.shared),
             hooks=_last(layer.hooks for layer in of_release) or self._spec.rollout.hooks,
             namespace_metadata=namespace_metadata.of_layers(scope, resolver),
             values=tuple(entry.values for entry in given),

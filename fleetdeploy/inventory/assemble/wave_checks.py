@@ -7,7 +7,7 @@ the same digests. Problems go to the report.
 import hashlib
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope, lookups, secret_names, templates
 from fleetdeploy.inventory.schema.check_spec import CheckSpec, EndpointSpec
 from fleetdeploy.inventory.schema.spec import InventorySpec
-from fleetdeploy.inventory.selection import could_match
+from fleetdeploy.inventory.selection import could_match, could_select, matches
 from fleetdeploy.masking import credentials
 from fleetdeploy.model.digests import digest
 from fleetdeploy.model.fleet import Target
@@ -111,7 +111,7 @@ class CheckBuilder:
             self.with_checks(rollout, listed)
         for member in live:
             labels = member.possible_labels
-            if self._demand.checks and self._demand.could_take(labels):
+            if self._demand.checks and could_select(labels, self._demand.selection):
                 possible = [w.checks for w in self._waves if could_match(labels, w.selector)]
                 fetch_ahead(possible, self._resolver, member.scope.with_effort(self._demand.checks))
 
@@ -126,46 +126,52 @@ class CheckBuilder:
         for wave in waves.assign(targets, rollout.waves):
             known = [by_id[target] for target in wave.targets if target in self._scopes]
             for spec in written.get(wave.name, ()):
-                found = self._checks(spec, known, placed) if known else [_unresolved(spec, wave)]
-                checks[wave.name] += tuple(found)
+                found = [self._check(spec, group) for group in self._groups(spec, known, placed)]
+                checks[wave.name] += tuple(found) if known else (_unresolved(spec, wave),)
         checked = (replace(wave, checks=checks[wave.name]) for wave in rollout.waves)
         return replace(rollout, waves=tuple(checked))
 
-    def _checks(
-        self, spec: CheckSpec, members: Sequence[Target], placed: set[str]
-    ) -> Iterator[Check]:
-        groups: dict[tuple[str, ...], list[Target]] = {}
-        for target in members:
-            with self._resolver.report.catching(spec.line):
-                if target.id in placed:
-                    groups.setdefault(self._result(spec, target), []).append(target)
+    def _groups(
+        self, spec: CheckSpec, targets: Sequence[Target], placed: set[str]
+    ) -> Iterable[list[Target]]:
+        """Group a wave's targets, so that one run of the check can judge each group."""
+        groups: dict[tuple[str, ...], list[Target]] = defaultdict(list)
+        for target in targets:
+            if target.id in placed:
+                with self._resolver.report.catching(spec.line):
+                    groups[self._variant(spec, target)].append(target)
         # A `per: cluster` release, such as an operator, may be in the wave only because tenants
         # need it. It joins a check that resolves alike for it, but gets none of its own, since a
         # URL written for tenants would not fit it.
-        for target in members:
+        for target in targets:
             if target.id not in placed and self._has_values(spec, target):
                 with self._resolver.report.catching(spec.line):
-                    groups.get(self._result(spec, target), []).append(target)
-        for group in groups.values():
-            yield self._check(spec, group)
+                    if group := groups.get(self._variant(spec, target)):
+                        group.append(target)
+        return groups.values()
 
     def _check(self, spec: CheckSpec, group: Sequence[Target]) -> Check:
         scope = self._scopes[group[0].id]
         description, asked = self._described(spec, scope)
-        asked_digest = digest(
-            [spec.name, spec.every, spec.kind, description, asked], _DIGEST_LENGTH
+        plan = CheckPlan(
+            name=spec.name,
+            kind=spec.kind,
+            description=description,
+            digest=digest([spec.name, spec.every, spec.kind, description, asked], _DIGEST_LENGTH),
+            targets=tuple(target.id for target in group),
+            every=spec.every,
         )
-        judged = tuple(target.id for target in group)
-        plan = CheckPlan(spec.name, spec.kind, description, asked_digest, judged, spec.every)
         if spec.command:
             words = [self._shown(word, scope) for word in spec.command]
             folder = self._resolver.folder_of_command(spec.command)
             plan = replace(plan, script=_scripts_digest(words, folder, self._resolver))
-        effort = self._demand.checks if any(map(self._demand.takes, group)) else Effort.WITHHOLD
-        scope = scope.with_effort(effort or Effort.WITHHOLD)
+        effort = self._demand.checks
+        if effort is None or not any(matches(target, self._demand.selection) for target in group):
+            effort = Effort.WITHHOLD
+        request = None
         with self._resolver.report.catching(spec.line, scope.subject):
-            return Check(plan, spec.timeout, _request(spec, self._resolver, scope))
-        return Check(plan, spec.timeout, None)
+            request = _request(spec, self._resolver, scope.with_effort(effort))
+        return Check(plan, spec.timeout, request)
 
     def _described(self, spec: CheckSpec, scope: Scope) -> tuple[str, object]:
         """Return a check's description, and what else decides its result.
@@ -187,7 +193,7 @@ class CheckBuilder:
         headers = {name: self._shown(spec.headers[name], scope) for name in plain}
         return credentials.without_login(self._shown(spec.url, scope)), headers
 
-    def _result(self, spec: CheckSpec, target: Target) -> tuple[str, ...]:
+    def _variant(self, spec: CheckSpec, target: Target) -> tuple[str, ...]:
         """Return a key that is equal for targets that one run of the check can judge."""
         scope = self._scopes[target.id]
         sources = [scope.secret(name) for name in secret_names(spec)]

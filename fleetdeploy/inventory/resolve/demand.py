@@ -3,13 +3,10 @@
 A job that deploys only to staging can then run without production's secrets.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from fleetdeploy.inventory import selection as selecting
 from fleetdeploy.model import options as opt
-from fleetdeploy.model.fleet import Target
 
 
 class Effort(Enum):
@@ -59,14 +56,6 @@ class Demand:
                 selection = opt.Selection() if orphans else options.selection
                 webhooks = Effort.TRY if options.writes else Effort.WITHHOLD
                 return cls(selection, values=None, chart=Effort.TRY, webhooks=webhooks, checks=None)
-
-    def takes(self, target: Target) -> bool:
-        """Tell whether the command has selected this target."""
-        return selecting.matches(target, self.selection)
-
-    def could_take(self, cluster_labels: Mapping[str, str]) -> bool:
-        """Tell whether the command may select a live namespace of this cluster."""
-        return selecting.could_select(cluster_labels, self.selection)
 
 
 EVERYTHING = Demand()

@@ -90,17 +90,17 @@ class Resolver:
 
     def parts(self, template: Template, scope: Scope) -> tuple[str, ...]:
         """Return the text of each part of a template. The total must fit the file size limit."""
-        parts = [
-            part if isinstance(part, str) else self._text_of(part, template.line, scope)
-            for part in template.parts
-        ]
-        texts = tuple(part for part in parts if part is not None)
-        if len(texts) < len(parts):
+        texts = []
+        for part in template.parts:
+            text = part if isinstance(part, str) else self._text_of(part, template.line, scope)
+            if text is not None:
+                texts.append(text)
+        if len(texts) < len(template.parts):
             raise Consequence
         if sum(map(len, texts)) > files.MAX_BYTES:
             cause = f"with its expressions filled in, this is over {files.MAX_BYTES >> 20} MiB"
             self.report.refuse(ProblemError(cause, "That is the limit.", template.line))
-        return texts
+        return tuple(texts)
 
     def _text_of(self, lookup: Lookup, line: int, scope: Scope) -> str | None:
         """Return the text of one expression. Problems go to the report, so that all are shown."""

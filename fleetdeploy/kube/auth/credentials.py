@@ -29,29 +29,19 @@ class PrivateFiles:
     """Keeps a cluster's certificates in files, because `ssl` loads a key only from a file."""
 
     def __init__(self, endpoint: Endpoint, folder: Path) -> None:
-        self._endpoint = endpoint
         self.folder = folder
-        self._written: dict[Path, bytes] = {}
-
-    @property
-    def authority(self) -> Path:
-        """The file of the certificate authority."""
-        return self.folder / "ca.pem"
-
-    @property
-    def identity(self) -> Path:
+        self.authority = folder / "ca.pem"
+        self.identity = folder / "client.pem"
         """The one file of the client certificate and its key, so that both change together."""
-        return self.folder / "client.pem"
+        self._ca = endpoint.ca
+        self._written: dict[Path, bytes] = {}
 
     def write(self, identity: bytes) -> None:
         """Store the certificate authority and the client's identity, if they have changed."""
-        self._store(self.authority, self._endpoint.ca)
-        self._store(self.identity, identity)
-
-    def _store(self, path: Path, content: bytes | None) -> None:
-        if content and self._written.get(path) != content:
-            write_whole(path, content, 0o600)
-            self._written[path] = content
+        for path, content in ((self.authority, self._ca), (self.identity, identity)):
+            if content and self._written.get(path) != content:
+                write_whole(path, content, 0o600)
+                self._written[path] = content
 
 
 @dataclass(frozen=True, slots=True)

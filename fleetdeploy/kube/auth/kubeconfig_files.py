@@ -154,11 +154,10 @@ def _entries(path: Path, content: bytes) -> dict[tuple[str, str], Entry]:
         raise InputError(problem) from None
     if not isinstance(document, dict):
         raise InputError(Problem("this is not a kubeconfig", _CHECK_HINT, str(path)))
-    entries: dict[tuple[str, str], Entry] = {}
-    if document.get(_CURRENT):
-        entries[_CURRENT, ""] = Entry(path, "kubeconfig", document)
+    top = Entry(path, "kubeconfig", document)
+    entries = {(_CURRENT, ""): top} if document.get(_CURRENT) else {}
     for kind in _KINDS:
-        for item in Entry(path, "kubeconfig", document).parts(f"{kind}s"):
+        for item in top.parts(f"{kind}s"):
             name = item.get("name", str)
             entry = Entry(path, f"{kind} {name!r}", item.get(kind, dict))
             if (kind, name) in entries:
