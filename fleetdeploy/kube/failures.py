@@ -62,7 +62,7 @@ def immutable(ref: ObjectRef, field: str, *evidence: str) -> Failure:
     if ref.kind in _DISPOSABLE:
         hint = "Keep the old value, or delete the object so that the next run makes it anew."
     elif ref.kind in ("ConfigMap", "Secret"):
-        hint = "Keep the old value, or have the chart give the object a new name."
+        hint = "Have the chart give it a new name, or copy what you need from it and delete it."
     message = f"{ref}: {field} cannot be changed"
     return Failure(Reason.IMMUTABLE_FIELD, message, hint, ref, evidence)
 

@@ -42,6 +42,8 @@ class Stayed:
     manifest: Manifest
     """The object as it was written, with the live values of the fields that did not go back."""
     note: str
+    is_frozen: bool = False
+    """Whether it is a ConfigMap or a Secret that the undone change has made immutable."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,11 +87,16 @@ class Applier:
             await self._update(stayed.manifest if stayed else manifest)
         except ApiError as error:
             paths = one_way.refused_fields(manifest, error.api_status)
-            if not paths or (live := await self._read(manifest)) is None:
+            # A plan stops at frozen data, so that the user can delete the object and get it back.
+            is_frozen = one_way.FROZEN in paths
+            if not paths or (is_frozen and self.dry_run):
+                raise
+            if (live := await self._read(manifest)) is None:
                 raise
             fields = listed([dotted(path) for path in paths])
             note = f"{manifest.ref} cannot go back in full, and keeps its {fields}"
             stayed = _keeping(stayed.manifest if stayed else manifest, live, paths, note)
+            stayed = replace(stayed, is_frozen=is_frozen)
             await self._update(stayed.manifest)
         return stayed
 

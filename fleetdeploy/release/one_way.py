@@ -14,6 +14,7 @@ from fleetdeploy.release.drift import REPAIRER, as_stored
 
 SCHEMAS = (("spec", "versions"), ("spec", "conversion"))
 """The fields of a CRD that stay or go back together."""
+FROZEN = ("immutable",)
 ORDINALS = (("spec", "replicas"), ("spec", "ordinals"))
 """The fields of a StatefulSet that say which pods, and so which claims, it has."""
 

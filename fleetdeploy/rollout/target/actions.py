@@ -117,6 +117,9 @@ async def rollback(
         stored = await writer.deploy(
             record, handed_on(revision) | stamp, context.history_max, context.fleet.author
         )
+    if any(stayed.is_frozen for stayed in writer.objects.stayed):
+        # The data is not that of the goal's inputs, so a run of those must not find it unchanged.
+        await context.cluster.releases.label(context.release, stored.revision, {labels.INPUTS: ""})
     await filled_in.put_back(context, undo.dropped, stored.contents)
     await shared_owners.release(
         context, (*last.contents.shared, *undo.also_claimed), stored.contents

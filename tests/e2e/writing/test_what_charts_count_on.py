@@ -133,6 +133,9 @@ def test_an_object_that_has_gone_and_becomes_a_hook_is_not_deleted_as_dropped(ca
     assert cases.get("a", "ServiceAccount", "app")
 
 
+MUTABLE = [config_map("app", a="1"), secret(a="1"), workload()]
+
+
 class TestFailedUpgrades(OneRunPerHelm):
     @once
     def failed(cases):
@@ -141,8 +144,7 @@ class TestFailedUpgrades(OneRunPerHelm):
             return [body | {"metadata": body["metadata"] | {"annotations": notes}}]
 
         frozen = [body | {"immutable": True} for body in (config_map("app", a="2"), secret(a="2"))]
-        first = [config_map("app", a="1"), secret(a="1"), workload()]
-        cases.deploy({"hook": hooked(workload()), "frozen": first})
+        cases.deploy({"hook": hooked(workload()), "frozen": MUTABLE})
         return cases.deploy({"hook": hooked(BROKEN), "frozen": [*frozen, BROKEN]}, code=1)
 
     @pytest.mark.parametrize("case", ["hook", "frozen"])
@@ -153,6 +155,10 @@ class TestFailedUpgrades(OneRunPerHelm):
     def test_immutable_data_stays_and_is_named(self, failed, cases):
         assert cases.get("frozen", "ConfigMap", "app")["data"] == {"a": "2"}
         assert "Secret/db cannot go back in full" in str(failed["frozen"])
+
+    def test_the_old_inputs_do_not_pass_for_unchanged(self, failed, cases):
+        again = cases.deploy({"frozen": MUTABLE}, code=3)
+        assert endings(again) == {"frozen": "blocked ImmutableField"}
 
 
 def test_the_plan_blocks_what_the_server_will_never_take(cases, east, write_chart, unique):
