@@ -10,6 +10,7 @@ from fleetdeploy.inventory.parse import files
 from fleetdeploy.inventory.parse.errors import FileLine, ProblemError, Report
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects import helm_yaml
+from fleetdeploy.objects.manifests import is_list, item_type
 from fleetdeploy.objects.yaml_nodes import YamlError, compose
 
 _HINT = "Save objects with `kubectl get KIND NAME -o yaml`."
@@ -72,13 +73,10 @@ def _json_documents(text: str) -> list[tuple[int, object]]:
 
 
 def _flattened(body: object, line: int) -> Iterator[Json]:
-    if isinstance(body, dict) and str(body.get("kind")).endswith("List") and "items" in body:
-        # In a list from the API server, such as a PodList, the items have no `apiVersion` or
-        # `kind`.
-        kind = body["kind"].removesuffix("List")
-        common = {"apiVersion": body.get("apiVersion"), "kind": kind} if kind else {}
+    if isinstance(body, dict) and is_list(body):
+        implied = {} if body["kind"] == "List" else item_type(body)
         items = body["items"] if isinstance(body["items"], list) else []
-        body = [common | item if isinstance(item, dict) else item for item in items]
+        body = [implied | item if isinstance(item, dict) else item for item in items]
     if isinstance(body, list):
         for item in body:
             yield from _flattened(item, line)

@@ -84,7 +84,7 @@ class Source:
         return [(member.cluster, str(member.live_selector)) for member in asked if member.cluster]
 
     @property
-    def needs_to_ask(self) -> list[str]:
+    def live_clusters(self) -> list[str]:
         """The names of the clusters with live namespaces, even those that cannot be reached."""
         return [member.spec.name for member in self._members if member.is_asked]
 

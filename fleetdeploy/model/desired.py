@@ -1,9 +1,8 @@
 """What a command wants of one release."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
-from fleetdeploy.model.fleet import Chart
+from fleetdeploy.model.fleet import Chart, OnFailure
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.record import Change
@@ -36,7 +35,7 @@ class Remediated:
     run: str
     before: History
     first_install: bool
-    on_failure: Literal["rollback", "keep"] = "rollback"
+    on_failure: OnFailure = "rollback"
     needed_by: tuple[str, ...] = ()
     """The installed targets that may have come to rely on a first install."""
     data: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 Durations are seconds. Fields that can hold a secret stay out of `repr`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,6 +13,13 @@ from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.rollout import Rollout, Schedule, Window
 
 DriftPolicy = Literal["ignore", "report", "repair"]
+OnFailure = Literal["rollback", "keep"]
+PreflightPolicy = Literal["block", "warn"]
+HookTiming = Literal["immediate", "after-ready"]
+Driver = Literal["secret", "configmap"]
+CrdPolicy = Literal["create", "apply", "skip"]
+NotifyWhen = Literal["failed", "succeeded", "deferred", "drifted"]
+
 ANY_VALUE = "*"
 """The placeholder for a label whose value comes from a namespace that has not been listed yet."""
 
@@ -64,6 +71,10 @@ class ChartSource:
         return self.name or Path(self.location.partition("?")[0]).name
 
 
+NO_CHART = ChartSource("folder", "")
+"""The placeholder for a chart that has not been worked out."""
+
+
 @dataclass(frozen=True, slots=True)
 class PrintedKubeconfig:
     """A kubeconfig that a command has printed."""
@@ -105,6 +116,16 @@ class InClusterAccess:
 Access = KubeconfigAccess | DirectAccess | InClusterAccess
 
 
+def with_cluster(labels: Mapping[str, str], cluster: str) -> dict[str, str]:
+    """Return labels with the built-in `cluster` label, as selectors see them."""
+    return {**labels, "cluster": cluster}
+
+
+def with_any_value(labels: Mapping[str, str], keys: Iterable[str]) -> dict[str, str]:
+    """Return labels in which these keys have `ANY_VALUE`."""
+    return {**labels, **dict.fromkeys(keys, ANY_VALUE)}
+
+
 @dataclass(frozen=True, slots=True)
 class Cluster:
     """A cluster of the inventory."""
@@ -119,12 +140,12 @@ class Cluster:
     @property
     def selector_labels(self) -> dict[str, str]:
         """The labels that selectors see, including `cluster`."""
-        return {**self.labels, "cluster": self.name}
+        return with_cluster(self.labels, self.name)
 
     @property
     def possible_labels(self) -> dict[str, str]:
         """Its targets' labels before its namespaces are listed, with `ANY_VALUE` for live ones."""
-        return self.selector_labels | dict.fromkeys(self.live_labels, ANY_VALUE)
+        return with_any_value(self.selector_labels, self.live_labels)
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,10 +214,10 @@ class HelmOptions:
     """The inventory's `helm` settings."""
 
     binary: str | None = None
-    driver: Literal["secret", "configmap"] = "secret"
+    driver: Driver = "secret"
     history_max: int = 10
     create_namespace: bool = True
-    crds: Literal["create", "apply", "skip"] = "create"
+    crds: CrdPolicy = "create"
     """What becomes of the chart's `crds/` folder."""
     no_hooks: bool = False
     force_conflicts: bool = False
@@ -238,10 +259,10 @@ class Target:
     per_cluster: bool = False
     needs: tuple[str, ...] = ()
     """The ids of the targets that must be healthy first. All are on its own cluster."""
-    chart: ChartSource = ChartSource("folder", "")
+    chart: ChartSource = NO_CHART
     helm: HelmOptions = HelmOptions()
     shared: tuple[ObjectPattern, ...] = ()
-    hooks: Literal["immediate", "after-ready"] = "immediate"
+    hooks: HookTiming = "immediate"
     labels: Mapping[str, str] = field(default_factory=dict)
     """What selectors see: the merged labels, with `cluster` and `namespace`."""
     namespace_metadata: NamespaceMetadata = NamespaceMetadata()
@@ -255,8 +276,8 @@ class Target:
     test: bool = False
     """Whether the chart's tests must pass. Changing this does not cause an upgrade."""
     timeout: float = 300
-    on_failure: Literal["rollback", "keep"] = "rollback"
-    preflight: Literal["block", "warn"] = "block"
+    on_failure: OnFailure = "rollback"
+    preflight: PreflightPolicy = "block"
     """Whether a refused server-side dry run blocks the target, or only causes a warning."""
     drift: DriftPolicy = "ignore"
     hold: str | None = None
@@ -298,7 +319,7 @@ class Webhook:
     """An address to notify, and the results of a run that it is told about."""
 
     url: str = field(repr=False)
-    when: frozenset[Literal["failed", "succeeded", "deferred", "drifted"]] = frozenset({"failed"})
+    when: frozenset[NotifyWhen] = frozenset({"failed"})
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 CheckKind = Literal["command", "http", "prometheus"]
+OnBlocked = Literal["stop", "skip"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +143,7 @@ class Rollout:
     parallel: int = 16
     per_cluster: int = 8
     grace: float = 60
-    on_blocked: Literal["stop", "skip"] = "stop"
+    on_blocked: OnBlocked = "stop"
     max_failures: Amount = Amount(0)
     waves: tuple[Wave, ...] = ()
     shard_timeout: float = 600

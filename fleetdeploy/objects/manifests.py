@@ -130,6 +130,16 @@ def parsed(text: str) -> Json:
     return body if isinstance(body, dict) else {}
 
 
+def is_list(body: Json) -> bool:
+    """Tell whether an object is a List, or a list of one kind such as a SecretList."""
+    return str(body.get("kind")).endswith("List") and "items" in body
+
+
+def item_type(body: Json) -> Json:
+    """Return the `apiVersion` and `kind` that the items of a list may leave out."""
+    return {"apiVersion": body.get("apiVersion"), "kind": body["kind"].removesuffix("List")}
+
+
 def _bodies(text: str) -> tuple[Json, ...]:
     return tuple(_flattened(parsed(text)))
 
@@ -137,13 +147,11 @@ def _bodies(text: str) -> tuple[Json, ...]:
 def _flattened(body: object) -> Iterator[Json]:
     if not isinstance(body, dict):
         return
-    if str(body.get("kind")).endswith("List") and "items" in body:
+    if is_list(body):
         # Helm reads the hook annotations from the List, and treats all its items as that hook.
         hook = {k: v for k, v in metadata(body, "annotations").items() if k.startswith(HOOK)}
-        # The items of a SecretList, for example, need not say that they are Secrets.
-        implied = {"apiVersion": body.get("apiVersion"), "kind": body["kind"].removesuffix("List")}
         listed = filter(None, mappings(body["items"]))
-        items = (item if item.get("kind") else item | implied for item in listed)
+        items = (item if item.get("kind") else item | item_type(body) for item in listed)
         for item in chain.from_iterable(map(_flattened, items)):
             if HOOK in hook:
                 notes = {**metadata(item, "annotations"), **hook}

@@ -42,10 +42,10 @@ class ChartVersions:
 def sources_in_use(source: Source, inventory: Inventory) -> list[ChartSource]:
     """Return each remote chart once for each version of it that the inventory asks for."""
     targets = inventory.targets
-    if source.needs_to_ask:
+    if source.live_clusters:
         # No cluster is asked, so one namespace stands for those that a selector would find.
         with suppress(InputError):
-            targets = source.inventory(dict.fromkeys(source.needs_to_ask, _STAND_IN)).targets
+            targets = source.inventory(dict.fromkeys(source.live_clusters, _STAND_IN)).targets
     charts = dict.fromkeys(target.versioned_chart for target in targets)
     if not charts and inventory.chart:
         charts = {inventory.chart: None}

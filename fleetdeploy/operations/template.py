@@ -61,7 +61,7 @@ async def _without_clusters(
     """Render the targets as first installs, without asking a cluster. Raises InputError."""
     # Refuse to leave out the `namespacesFrom` targets, because a policy check of the remaining
     # manifests would seem to cover the whole fleet.
-    if unasked := source.needs_to_ask:
+    if unasked := source.live_clusters:
         cause = f"only the cluster can tell the namespaces of {listed(unasked)}"
         raise InputError(Problem(cause, "Leave out --offline, or select other clusters."))
     inventory = source.inventory()

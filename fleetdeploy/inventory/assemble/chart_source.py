@@ -16,7 +16,7 @@ from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.release_spec import ChartSpec
 from fleetdeploy.masking import credentials
-from fleetdeploy.model.fleet import ChartSource
+from fleetdeploy.model.fleet import NO_CHART, ChartSource
 from fleetdeploy.objects import helm_yaml
 
 _SCHEMES = ("https", "http", "oci")
@@ -42,7 +42,7 @@ def chart_source(spec: ChartSpec, resolver: Resolver, scope: Scope, effort: Effo
             return resolver.existing_file(template, scope) if template else None
         return None
 
-    source = ChartSource("folder", "")
+    source = NO_CHART
     with report.catching(spec.name.line):
         source = _location(spec, resolver, scope)
     if spec.version:

@@ -12,9 +12,7 @@ from fleetdeploy.inventory.resolve.scope import Scope, lookups
 from fleetdeploy.inventory.schema.release_spec import HelmSpec
 from fleetdeploy.inventory.schema.sections import Section
 from fleetdeploy.inventory.schema.spec import InventorySpec
-from fleetdeploy.model.fleet import ChartSource, HelmOptions
-
-_NO_CHART = ChartSource("folder", "")
+from fleetdeploy.model.fleet import NO_CHART, ChartSource, HelmOptions
 
 
 class ReleaseSettings:
@@ -50,7 +48,7 @@ class ReleaseSettings:
                 from_here = scope.layers[scope.layers.index(layer) :]
                 return source, [later.chart_version for later in from_here]
         versions = [self._own_version(scope), *(layer.chart_version for layer in scope.layers)]
-        return self.only_chart or _NO_CHART, versions
+        return self.only_chart or NO_CHART, versions
 
     def helm(self, scope: Scope) -> HelmOptions:
         """Return the top level's Helm options, as the release's layers change them."""

@@ -13,7 +13,7 @@ from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec, NamespaceSpec
 from fleetdeploy.inventory.selection import could_match, could_select, is_known, matches
-from fleetdeploy.model.fleet import ANY_VALUE, Cluster, Target
+from fleetdeploy.model.fleet import Cluster, Target, with_any_value, with_cluster
 from fleetdeploy.model.options import Selection
 from fleetdeploy.model.rollout import Wave
 from fleetdeploy.objects import selectors
@@ -55,7 +55,7 @@ class Member:
     @property
     def possible_labels(self) -> dict[str, str]:
         """Its targets' labels before the live namespaces are known, with ANY_VALUE if they vary."""
-        return {**self.scope.labels, **dict.fromkeys(self.open_labels, ANY_VALUE)}
+        return with_any_value(self.scope.labels, self.open_labels)
 
 
 def members(top: InventorySpec, resolver: Resolver) -> list[Member]:
@@ -131,7 +131,7 @@ def _find_access(member: Member, resolver: Resolver, effort: Effort) -> None:
 
 def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member:
     report = resolver.report
-    member = Member(spec, Scope([top, spec], {**spec.labels, "cluster": spec.name}, spec.name))
+    member = Member(spec, Scope([top, spec], with_cluster(spec.labels, spec.name), spec.name))
     owner = spec if spec.names_namespaces else top
     needs_none = top.is_stack and all(release.per == "cluster" for release in top.releases.values())
     if not (owner.names_namespaces or needs_none):

@@ -13,7 +13,7 @@ from fleetdeploy.inventory.parse.errors import ProblemError, Report, suggest
 from fleetdeploy.inventory.schema.layer_spec import Layer
 from fleetdeploy.inventory.schema.release_spec import PlaceLayer
 from fleetdeploy.inventory.schema.spec import ClusterSpec, InventorySpec, NamespaceSpec
-from fleetdeploy.model.fleet import Target
+from fleetdeploy.model.fleet import Target, with_cluster
 from fleetdeploy.objects import selectors
 
 _OF_ONE_RELEASE = ("values", "values_files", "release", "chart_version")
@@ -42,7 +42,7 @@ def cluster_slots(top: InventorySpec, cluster: ClusterSpec) -> Iterator[Slot]:
     """Yield the slots of a cluster's `per: cluster` releases."""
     for key, release in top.releases.items():
         if release.per == "cluster":
-            labels = cluster.labels | {"cluster": cluster.name, "namespace": str(release.namespace)}
+            labels = _labels(cluster, str(release.namespace), {})
             if selectors.matches(release.selector, labels):
                 yield Slot(key, labels, cluster, None)
 
@@ -55,9 +55,14 @@ def tenant_slots(
         (release.selector, key) for key, release in top.releases.items() if release.per != "cluster"
     )
     for entry in entries:
-        labels = cluster.labels | entry.labels | {"cluster": cluster.name, "namespace": entry.name}
+        labels = _labels(cluster, entry.name, entry.labels)
         for key in for_tenants.matching(labels) if top.is_stack else [None]:
             yield Slot(key, labels, cluster, entry)
+
+
+def _labels(cluster: ClusterSpec, namespace: str, own: dict[str, str]) -> dict[str, str]:
+    """Return what selectors see of a namespace. Its own labels win over the cluster's."""
+    return with_cluster(cluster.labels | own, cluster.name) | {"namespace": namespace}
 
 
 def for_release(places: Iterable[Place | None], key: str | None) -> list[Layer]:

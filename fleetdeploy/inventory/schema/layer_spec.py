@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from functools import cached_property
-from typing import ClassVar, Literal, get_args
+from typing import ClassVar, get_args
 
 from fleetdeploy.health.custom import user_rules
 from fleetdeploy.inventory.parse import names
@@ -28,12 +28,18 @@ from fleetdeploy.inventory.schema.sections import (
     required,
     section,
 )
-from fleetdeploy.model.fleet import DriftPolicy, HealthRule, ObjectPattern
+from fleetdeploy.model.fleet import (
+    DriftPolicy,
+    HealthRule,
+    ObjectPattern,
+    OnFailure,
+    PreflightPolicy,
+)
 from fleetdeploy.model.objects import SECRETS
 from fleetdeploy.objects.yaml_nodes import Node, Pairs, Scalar
 
-_ON_FAILURE: Reader[Literal["rollback", "keep"]] = one_of(["rollback", "keep"])
-_PREFLIGHT: Reader[Literal["block", "warn"]] = one_of(["block", "warn"])
+_ON_FAILURE: Reader[OnFailure] = one_of(get_args(OnFailure))
+_PREFLIGHT: Reader[PreflightPolicy] = one_of(get_args(PreflightPolicy))
 _DRIFT: Reader[DriftPolicy] = one_of(get_args(DriftPolicy))
 
 

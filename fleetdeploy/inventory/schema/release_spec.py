@@ -1,6 +1,6 @@
 """The keys of one release: its chart, how Helm is run for it, and its place in a stack."""
 
-from typing import Literal
+from typing import get_args
 
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.errors import ProblemError
@@ -17,9 +17,9 @@ from fleetdeploy.inventory.schema.sections import (
     required,
     section,
 )
-from fleetdeploy.model.fleet import HelmOptions
+from fleetdeploy.model.fleet import CrdPolicy, Driver, HelmOptions, HookTiming
 
-HOOK_TIMING: Reader[Literal["immediate", "after-ready"]] = one_of(["immediate", "after-ready"])
+HOOK_TIMING: Reader[HookTiming] = one_of(get_args(HookTiming))
 
 _HELM = HelmOptions()
 
@@ -54,7 +54,7 @@ class HelmSpec(Section):
 
     binary = optional(PUBLIC, "The Helm program to run, if not `helm`.")
     driver = defaulted(
-        one_of(["secret", "configmap"]),
+        one_of(get_args(Driver)),
         _HELM.driver,
         "Whether Helm keeps a release in a `secret` or a `configmap`.",
     )
@@ -65,7 +65,7 @@ class HelmSpec(Section):
         FLAG, _HELM.create_namespace, "Create a target's namespace if it is missing."
     )
     crds = defaulted(
-        one_of(["create", "apply", "skip"]),
+        one_of(get_args(CrdPolicy)),
         _HELM.crds,
         "For the chart's crds/ folder: `create` makes missing CRDs, `apply` also upgrades them, "
         "and `skip` does neither.",

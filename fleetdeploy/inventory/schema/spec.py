@@ -1,7 +1,7 @@
 """The keys of the top level, its clusters and its rollout. The JSON Schema starts from here."""
 
 from collections import Counter
-from typing import Literal
+from typing import get_args
 
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.errors import ProblemError
@@ -24,17 +24,16 @@ from fleetdeploy.inventory.schema.sections import (
     schema_of,
     section,
 )
+from fleetdeploy.model.fleet import NotifyWhen
 from fleetdeploy.model.objects import Json
-from fleetdeploy.model.rollout import Freeze, Rollout, Schedule, Window
+from fleetdeploy.model.rollout import Freeze, OnBlocked, Rollout, Schedule, Window
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, is_empty
 
 FORMAT_VERSION = 1
 
 _ROLLOUT = Rollout()
-_ON_BLOCKED: Reader[Literal["stop", "skip"]] = one_of(["stop", "skip"])
-_RESULT: Reader[Literal["failed", "succeeded", "deferred", "drifted"]] = one_of(
-    ["failed", "succeeded", "deferred", "drifted"]
-)
+_ON_BLOCKED: Reader[OnBlocked] = one_of(get_args(OnBlocked))
+_RESULT: Reader[NotifyWhen] = one_of(get_args(NotifyWhen))
 
 
 def _label_key(key: str) -> str:
@@ -213,7 +212,9 @@ class RolloutSpec(TargetRolloutSpec):
         "How long a pod may be in a back-off before its target fails.",
     )
     on_blocked = defaulted(
-        _ON_BLOCKED, "stop", "Whether to `stop` when targets are blocked, or `skip` them."
+        _ON_BLOCKED,
+        _ROLLOUT.on_blocked,
+        "Whether to `stop` when targets are blocked, or `skip` them.",
     )
     max_failures = defaulted(
         fields.AMOUNT,
