@@ -30,6 +30,11 @@ class Action(StrEnum):
     UNINSTALL = "uninstall"
     NONE = "none"
 
+    @property
+    def is_change(self) -> bool:
+        """Whether it changes the target. Running the chart's tests does not."""
+        return self not in (Action.NONE, Action.TEST)
+
 
 @dataclass(frozen=True, slots=True)
 class ObjectChange:

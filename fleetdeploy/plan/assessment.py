@@ -148,8 +148,8 @@ class Assessment:
 
     @property
     def changes(self) -> bool:
-        """Whether a run would change the target. Running its tests does not count as a change."""
-        return not self.blocked and self.overall_action not in (Action.NONE, Action.TEST)
+        """Whether a run would change the target."""
+        return self.overall_action.is_change and not self.blocked
 
     @property
     def may_be_undone(self) -> Change | None:
@@ -288,6 +288,11 @@ _AT_ONCE = 32
 def unblocked(assessment: Assessment) -> bool:
     """Tell whether nothing blocks a target."""
     return assessment.blocked is None
+
+
+def is_installed(assessment: Assessment) -> bool:
+    """Tell whether a target is unblocked, and has a release."""
+    return assessment.observed.current is not None and not assessment.blocked
 
 
 async def each_target(

@@ -16,7 +16,7 @@ from fleetdeploy.model.text import listed
 from fleetdeploy.objects import merge
 from fleetdeploy.objects.fields import value_at
 from fleetdeploy.plan import assessment, drift_repair
-from fleetdeploy.plan.assessment import Assessment, Drift
+from fleetdeploy.plan.assessment import Assessment, Drift, is_installed
 from fleetdeploy.plan.observe import mask_former_secrets
 from fleetdeploy.plan.preflight import refusals
 from fleetdeploy.release import drift
@@ -65,8 +65,8 @@ def repair_failure(ref: ObjectRef, status: Status) -> Failure:
 
 def is_due(assessment: Assessment) -> bool:
     """Tell whether a target is installed and unblocked, and does not ignore drift."""
-    installed = assessment.observed.current and assessment.action is not Action.INSTALL
-    return bool(installed) and assessment.target.spec.drift != "ignore" and not assessment.blocked
+    installed = is_installed(assessment) and assessment.action is not Action.INSTALL
+    return installed and assessment.target.spec.drift != "ignore"
 
 
 async def plan(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:

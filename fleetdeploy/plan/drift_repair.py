@@ -42,7 +42,7 @@ def restored(manifest: Manifest, live: Json, differences: Iterable[Difference]) 
     for difference in differences:
         if difference.path == UNFINISHED:
             continue
-        if difference.expected is None:
+        if difference.is_added:
             _remove(result, difference.path)
         else:
             _restore(
@@ -58,7 +58,7 @@ def reason_to_keep(
     path = difference.path
     if deletions.is_theirs(live, release):
         return "another release owns it"
-    if path[0] != "spec" or difference.expected is None:
+    if path[0] != "spec" or difference.is_added:
         return None
     if deletions.is_volume(manifest.ref) or "persistentVolumeClaimRetentionPolicy" in path:
         return _DATA

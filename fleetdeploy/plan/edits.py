@@ -34,7 +34,7 @@ async def not_the_revision(fleet: Fleet, target: BoundTarget, stored: Stored) ->
     found = [
         edit
         for edit in await _edits(fleet, target, stored.contents.objects)
-        if edit.difference.expected is not None or _made_since(edit, stored.revision.created)
+        if not edit.difference.is_added or _made_since(edit, stored.revision.created)
     ]
     if not found:
         return None
@@ -73,7 +73,7 @@ async def set_back_by_rollback(
     found = [
         edit
         for edit in drifts
-        if edit.difference.expected is not None and edit.ref.group_kind != SECRETS.group_kind
+        if not edit.difference.is_added and edit.ref.group_kind != SECRETS.group_kind
     ]
     return f"this also sets back what was edited by hand: {_named(found, 12)}" if found else None
 
@@ -92,7 +92,7 @@ async def _edits(fleet: Fleet, target: BoundTarget, manifests: Sequence[Manifest
 
 def _changes_what_runs(found: Drift) -> bool:
     difference = found.difference
-    path, added = difference.path, difference.expected is None
+    path, added = difference.path, difference.is_added
     if path in (drift.REPLICAS, drift.UNFINISHED) or path[0] == "metadata":
         return False
     by_kubectl = any(owner.manager.startswith("kubectl") for owner in difference.owners)

@@ -39,13 +39,18 @@ def mask_former_secrets(
     fleet.bus.masker.add(secret_objects.passwords_in(stored.contents.everything))
 
 
+def mask_stored_secrets(fleet: Fleet, assessment: Assessment, keys: Collection[str] = ()) -> None:
+    """Mask the secrets of every revision that has been read."""
+    for stored in assessment.observed.stored.values():
+        mask_former_secrets(fleet, assessment, stored, keys)
+
+
 def mask_replaced_secrets(fleet: Fleet, assessment: Assessment) -> None:
     """Mask the secrets in a target's desired values, and their former values in its revisions."""
     values = assessment.deployment.values
     fleet.bus.masker.add(former_secrets.undeclared(values))
     keys = fleet.secret_keys(assessment.target.spec, values, Contents())
-    for stored in assessment.observed.stored.values():
-        mask_former_secrets(fleet, assessment, stored, keys)
+    mask_stored_secrets(fleet, assessment, keys)
 
 
 def diff_mask(fleet: Fleet, assessments: Iterable[Assessment]) -> Callable[[str], str]:

@@ -14,7 +14,7 @@ from fleetdeploy.model.plan import Action, Hold, ObjectChange, Plan, TargetPlan,
 from fleetdeploy.model.release import Contents
 from fleetdeploy.model.text import listed
 from fleetdeploy.plan.assessment import Assessment
-from fleetdeploy.plan.observe import diff_mask, mask_former_secrets
+from fleetdeploy.plan.observe import diff_mask, mask_stored_secrets
 from fleetdeploy.release import drift, merged_diffs
 from fleetdeploy.release.diff import Differ, repair_sides
 from fleetdeploy.report import wording
@@ -119,8 +119,7 @@ def _with_diffs(
     """Add to each target its masked diffs, and its steps."""
     # One target's old secret can be in another's objects, so all are masked before any diff.
     for assessment in filter(_release_changes, assessments):
-        for stored in assessment.observed.stored.values():
-            mask_former_secrets(fleet, assessment, stored)
+        mask_stored_secrets(fleet, assessment)
     differ = Differ(diff_mask(fleet, filter(_release_changes, assessments)))
     sightings = {
         a.id: [(change, a.release.namespace) for change in _changes(differ, a)] for a in assessments

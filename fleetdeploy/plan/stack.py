@@ -16,10 +16,9 @@ from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import listed
 from fleetdeploy.plan import assessment, observe
-from fleetdeploy.plan.assessment import Assessment
+from fleetdeploy.plan.assessment import Assessment, is_installed
 from fleetdeploy.plan.preflight import prerequisites
 from fleetdeploy.plan.preflight.prerequisites import Dependency, Upstream
-from fleetdeploy.release.revisions import ReleaseState, state_of
 
 
 async def in_order(
@@ -38,7 +37,7 @@ async def in_order(
             informed.append(replace(results[name], upstream=Upstream(dependencies)))
         for target in await step(informed):
             results[target.id] = target
-            if target.overall_action not in (Action.NONE, Action.TEST):
+            if target.overall_action.is_change:
                 pending[target.id] = _as_dependency(target)
     return list(results.values())
 
@@ -74,9 +73,7 @@ def _as_dependency(assessment: Assessment) -> Dependency:
     kept = {m.ref: m.body for m in serving}
     changes += (m for m in assessment.applied if m.hook or kept.get(m.ref) != m.body)
     changes += (m for m in contents.crds if assessment.cluster.served.lacks([m.body]))
-    namespaces = prerequisites.namespaces_in(contents)
-    if spec.helm.create_namespace:
-        namespaces.add(spec.namespace)
+    namespaces = prerequisites.namespaces_created(spec, contents)
     rendered = bool(assessment.observed.renders)
     return Dependency(str(spec.key), tuple(changes), frozenset(namespaces), rendered)
 
@@ -115,7 +112,7 @@ async def check_dependents(fleet: Fleet, decided: Sequence[Assessment]) -> list[
     staying = {
         target.id
         for target in (*decided, *found)
-        if target.action is not Action.UNINSTALL and not target.blocked and _is_installed(target)
+        if target.action is not Action.UNINSTALL and is_installed(target)
     }
 
     def check(assessment: Assessment) -> Assessment:
@@ -145,16 +142,12 @@ def check_held_dependents(decided: Sequence[Assessment], order: graph.Graph) -> 
 async def installed_dependents(fleet: Fleet, target: BoundTarget) -> tuple[str, ...]:
     """Return a target's dependents that are installed or unreadable, selected or not."""
     found = await _read(fleet, graph.before(fleet.dependents, target.id))
-    return tuple(other.id for other in found if other.blocked or _is_installed(other))
+    return tuple(other.id for other in found if other.blocked or is_installed(other))
 
 
 async def _read(fleet: Fleet, ids: Collection[str]) -> list[Assessment]:
     targets = [Assessment.of(target) for target in _bound(fleet, ids)]
     return await assessment.each_cluster(targets, observe.releases)
-
-
-def _is_installed(assessment: Assessment) -> bool:
-    return state_of(assessment.observed.history) is not ReleaseState.ABSENT
 
 
 def _bound(fleet: Fleet, ids: Collection[str]) -> list[BoundTarget]:

@@ -14,7 +14,7 @@ from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.objects.manifests import images_in
 from fleetdeploy.plan import assessment, crd_updates, drift_check, namespace_updates, observe
-from fleetdeploy.plan.assessment import Assessment
+from fleetdeploy.plan.assessment import Assessment, is_installed
 from fleetdeploy.plan.planner import without_action
 from fleetdeploy.plan.presentation import as_plan, with_awaited
 
@@ -41,7 +41,8 @@ class StatusReader:
         if self._compare:
             group = await assessment.each_target(group, self._decide)
         else:
-            mask_stored_secrets(self._fleet, group)
+            for target in group:
+                observe.mask_stored_secrets(self._fleet, target)
         group = await assessment.each_cluster(group, observe.health, where=is_installed)
         examine = partial(drift_check.examine, self._fleet)
         group = await assessment.each_cluster(group, examine, where=self._looks_for_drift)
@@ -73,18 +74,6 @@ class StatusReader:
 
     def _looks_for_drift(self, assessment: Assessment) -> bool:
         return drift_check.is_due(assessment) or (self._with_drift and is_installed(assessment))
-
-
-def is_installed(assessment: Assessment) -> bool:
-    """Tell whether a target could be read, and has a release."""
-    return assessment.observed.current is not None and not assessment.blocked
-
-
-def mask_stored_secrets(fleet: Fleet, assessments: Sequence[Assessment]) -> None:
-    """Mask the secrets in stored revisions, for a command that does not resolve secrets itself."""
-    for target in assessments:
-        for stored in target.observed.stored.values():
-            observe.mask_former_secrets(fleet, target, stored)
 
 
 def status_plan(

@@ -84,7 +84,7 @@ def drift_line(ref: ObjectRef, difference: Difference, mask: Mask) -> str:
     path = difference.path
     if path == UNFINISHED:
         return f"{ref}: an interrupted repair has not handed its fields back to Helm"
-    if difference.expected is None:
+    if difference.is_added:
         writers = listed(sorted({owner.manager for owner in difference.owners}))
         return f"{ref}: {dotted(path)} was added by {writers}"
     if ref.group_kind == SECRETS.group_kind and _holds_secret_data(path[0]):
@@ -100,8 +100,8 @@ def repair_sides(differences: Iterable[Difference]) -> tuple[Json, Json]:
     for difference in differences:
         key = tuple(filter(None, (difference.path[0], dotted(difference.path[1:]))))
         if difference.found is not None:
-            before[key] = "(added)" if difference.expected is None else difference.found
-        if difference.expected is not None:
+            before[key] = "(added)" if difference.is_added else difference.found
+        if not difference.is_added:
             after[key] = difference.expected
     return nested(before), nested(after)
 

@@ -56,6 +56,11 @@ class Difference:
     owners: tuple[FieldOwner, ...] = ()
     """The managers that wrote the field, if known. A removed field has none."""
 
+    @property
+    def is_added(self) -> bool:
+        """Whether only the live object has the field."""
+        return self.expected is None
+
 
 def drifted(
     manifest: Manifest, live: Json, autoscalers: Sequence[Json] = ()

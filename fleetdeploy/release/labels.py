@@ -74,6 +74,16 @@ def is_of_run(revision: Revision, run: str) -> bool:
     return is_ours(revision) and revision.labels.get(RUN) == label_value(run)
 
 
+def is_managed(revision: Revision) -> bool:
+    """Tell whether any inventory manages the release. An inherited label counts."""
+    return INVENTORY in revision.labels
+
+
+def is_of_inventory(revision: Revision, inventory: str) -> bool:
+    """Tell whether this inventory manages the release. An inherited label counts."""
+    return revision.labels.get(INVENTORY) == label_value(inventory)
+
+
 def inputs_of(revision: Revision) -> str | None:
     """Return the digest of a revision's inputs, or None if we did not label it."""
     return (revision.labels.get(INPUTS) or None) if is_ours(revision) else None

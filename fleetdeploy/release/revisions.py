@@ -42,6 +42,11 @@ def state_of(history: History) -> ReleaseState:
             return ReleaseState.PENDING
 
 
+def is_uninstalled(history: History) -> bool:
+    """Tell whether a release is absent, or its uninstall has begun."""
+    return state_of(history) in (ReleaseState.ABSENT, ReleaseState.HALF_REMOVED)
+
+
 def since_install(history: History) -> History:
     """Return the revisions from the last install on.
 
@@ -105,7 +110,7 @@ def departure_from(revision: Revision, history: History, maker: str) -> Failure 
 
     `maker` names whoever made the last revision in `history`.
     """
-    if state_of(history) in (ReleaseState.ABSENT, ReleaseState.HALF_REMOVED):
+    if is_uninstalled(history):
         now = "the release has been uninstalled"
     elif (last := history[-1]).uid != revision.uid:
         now = f"{maker} has made revision {last.number}"

@@ -21,7 +21,7 @@ async def remember_holds(fleet: Fleet, assessments: Sequence[Assessment]) -> Non
         cluster, release = assessment.cluster, assessment.release
         # The stored hold protects a release that becomes an orphan. That cannot happen to a release
         # which fleetdeploy has never deployed.
-        deployed = any(labels.INVENTORY in r.labels for r in assessment.observed.history)
+        deployed = any(map(labels.is_managed, assessment.observed.history))
         if not (deployed or release in cluster.records.known):
             return
         if not cluster.records.known:

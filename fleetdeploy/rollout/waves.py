@@ -38,7 +38,7 @@ class GatedWave:
         self.proving = Proving(plan, do)
         has_work = any(target.has_work for target in members)
         self.approved = plan.name in pacing.approved or not (plan.approve and has_work)
-        self._changing = {t.key for t in members if t.action not in (Action.NONE, Action.TEST)}
+        self._changing = {t.key for t in members if t.action.is_change}
         """The keys of the releases that the wave changes. Outside a stack, the only key is None."""
         self._ids_by_key: dict[str | None, list[str]] = {}
         for target in targets:

@@ -21,8 +21,8 @@ from fleetdeploy.operations.setup import Invocation, open_fleet
 from fleetdeploy.operations.watch.news import News
 from fleetdeploy.operations.watch.signs import Lock, Signs
 from fleetdeploy.plan import assessment, observe
-from fleetdeploy.plan.assessment import Assessment
-from fleetdeploy.plan.status_reader import is_installed, mask_stored_secrets, status_plan
+from fleetdeploy.plan.assessment import Assessment, is_installed
+from fleetdeploy.plan.status_reader import status_plan
 from fleetdeploy.release.revisions import ReleaseState, state_of
 from fleetdeploy.system.tasks import background, for_each
 
@@ -147,7 +147,7 @@ class Follower:
         if history == before.history and record == before.record:
             return target.seeing(replace(before, at=cluster.kube.now(), health=None))
         target = target.seeing(await observe.observe(target.target, history))
-        mask_stored_secrets(self._fleet, [target])
+        observe.mask_stored_secrets(self._fleet, target)
         return target
 
     def _tell(

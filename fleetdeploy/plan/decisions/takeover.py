@@ -50,7 +50,7 @@ def _foreign_pending(observed: Observed) -> Failure | None:
 
 def _other_chart(desired: Deployed, current: Stored) -> Failure | None:
     """Refuse a release that no inventory manages, if it has our name but another chart."""
-    if labels.INVENTORY in current.revision.labels or current.chart_name == desired.chart.name:
+    if labels.is_managed(current.revision) or current.chart_name == desired.chart.name:
         return None
     return Failure(
         Reason.ADOPTION_REQUIRED,
@@ -61,7 +61,7 @@ def _other_chart(desired: Deployed, current: Stored) -> Failure | None:
 
 def _lossy(desired: Deployed, observed: Observed, current: Stored) -> Failure | None:
     """Refuse to take over a release whose values the inventory would drop."""
-    if labels.INVENTORY in observed.history[-1].labels:
+    if labels.is_managed(observed.history[-1]):
         return None
     if not (dropped := dropped_keys(current.values, desired.values)):
         return None

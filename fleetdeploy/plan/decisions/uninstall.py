@@ -24,7 +24,7 @@ def decide(desired: Uninstalled, observed: Observed) -> Decision:
     if not observed.history:
         return Decision(why="not installed")
     blocker = takeover.for_any_change(desired.inventory, desired.consent, observed)
-    if labels.INVENTORY not in observed.history[-1].labels and not desired.consent.adopt:
+    if not (labels.is_managed(observed.history[-1]) or desired.consent.adopt):
         blocker = _NEVER_OURS
     why = "no longer in the inventory" if desired.orphan else "selected"
     return Decision(Action.UNINSTALL, why, FailureAndWarnings(blocker))

@@ -145,9 +145,9 @@ class _Checks:
         if assessment.action is Action.UNINSTALL and not applied:
             return  # It creates nothing, so its namespace may well be on its way out.
         home = assessment.release.namespace
-        made = prerequisites.namespaces_in(contents) | upstream.namespaces
-        if assessment.target.spec.helm.create_namespace:
-            made.add(home)
+        made = upstream.namespaces | prerequisites.namespaces_created(
+            assessment.target.spec, contents
+        )
         missing, terminating = self.namespaces.missing - made, self.namespaces.terminating
         unusable = prerequisites.unusable_namespaces(home, applied, missing, terminating)
         served = assessment.cluster.served.with_crds(upstream.crds)

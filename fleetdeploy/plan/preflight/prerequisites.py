@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, Postponed
+from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.objects import NAMESPACES, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents
@@ -35,9 +36,10 @@ def unusable_namespaces(
             yield Failure(Reason.NAMESPACE_MISSING, f"{about} does not exist", hint, user)
 
 
-def namespaces_in(contents: Contents) -> set[str]:
-    """Return the names of the namespaces that a release creates."""
-    return {m.ref.name for m in contents.everything if m.ref.kind == NAMESPACES.kind}
+def namespaces_created(target: Target, contents: Contents) -> set[str]:
+    """Name the namespaces that a target's chart renders, and its own with `createNamespace`."""
+    names = {m.ref.name for m in contents.everything if m.ref.group_kind == NAMESPACES.group_kind}
+    return names | {target.namespace} if target.helm.create_namespace else names
 
 
 def unserved_kinds(

@@ -18,7 +18,7 @@ from fleetdeploy.model.text import listed
 from fleetdeploy.plan.decisions.decision import Decision
 from fleetdeploy.plan.decisions.observed import Observed
 from fleetdeploy.release import labels
-from fleetdeploy.release.revisions import ReleaseState, state_of
+from fleetdeploy.release.revisions import is_uninstalled
 
 NEW_PLAN = "Save a new plan with `fleetdeploy plan --out`, and review it."
 
@@ -62,14 +62,13 @@ def of_release(saved: SavedDecision, desired: Deployed, observed: Observed) -> s
     later = _revisions_since(saved, history)
     tries = [made for made in later if labels.inputs_of(made) == desired.inputs_digest]
     runs = {made.labels.get(labels.RUN) for made in tries}
-    inventory = labels.label_value(desired.inventory)
     every_change = past.changes(observed.record)
     undone = {labels.label_value(change.run) for change in every_change if change.undone}
     for revision in reversed(later):
         run = revision.labels.get(labels.RUN)
         if not labels.is_ours(revision):
             return f"someone has made revision {revision.number}"
-        taken = revision in tries and revision.labels.get(labels.INVENTORY) != inventory
+        taken = revision in tries and not labels.is_of_inventory(revision, desired.inventory)
         if run not in runs or taken:
             who = past.maker_of(observed.record, revision)
             if run in undone:  # A rollback is labelled with the run that it takes back.
@@ -79,7 +78,7 @@ def of_release(saved: SavedDecision, desired: Deployed, observed: Observed) -> s
     changes = [change for change in every_change if change.at > saved.at]
     if changes and past.were_rolled_back(observed.record, desired.inputs_digest):
         return "the planned change was made, and then rolled back by hand"
-    if state_of(history) in (ReleaseState.ABSENT, ReleaseState.HALF_REMOVED):
+    if is_uninstalled(history):
         was_there = any(_ended_well(change, observed) for change in changes[-1:])
         gone = saved.action is not Action.INSTALL or was_there
         return "the release has been uninstalled" if gone else None

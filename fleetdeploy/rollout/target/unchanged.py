@@ -137,5 +137,4 @@ async def _bring_marks_up_to_date(run: TargetRun, context: Context, assessment: 
 
 def _is_labelled(assessment: Assessment) -> bool:
     last, inventory = assessment.observed.history[-1], assessment.deployment.inventory
-    ours = last.labels.get(labels.INVENTORY) == labels.label_value(inventory)
-    return ours and labels.inputs_of(last) is not None
+    return labels.is_of_inventory(last, inventory) and labels.inputs_of(last) is not None

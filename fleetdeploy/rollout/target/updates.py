@@ -18,7 +18,7 @@ from fleetdeploy.objects.managed_fields import FLEETDEPLOY
 from fleetdeploy.objects.manifests import metadata
 from fleetdeploy.plan import crd_updates
 from fleetdeploy.plan.assessment import Assessment
-from fleetdeploy.plan.preflight.prerequisites import namespaces_in
+from fleetdeploy.plan.preflight.prerequisites import namespaces_created
 from fleetdeploy.release import crd_changes
 from fleetdeploy.release.pruning import Pruning
 from fleetdeploy.rollout.target.context import Context, objects_locked
@@ -27,7 +27,7 @@ from fleetdeploy.rollout.target.context import Context, objects_locked
 async def create_namespace(planned: Assessment) -> None:
     """Create a target's namespace, if the inventory asks for that or the chart renders it."""
     spec = planned.target.spec
-    if spec.helm.create_namespace or spec.namespace in namespaces_in(planned.contents):
+    if spec.namespace in namespaces_created(spec, planned.contents):
         await planned.cluster.namespaces.ensure_for_release(
             spec.namespace, planned.own_namespace, spec.namespace_metadata
         )

@@ -1,5 +1,6 @@
 import pytest
 
+from fleetdeploy.model.fleet import HelmOptions, Target
 from fleetdeploy.model.release import Contents
 from fleetdeploy.plan.preflight import prerequisites
 from tests.support.objects import SERVED, config, hook, identified
@@ -43,3 +44,11 @@ def test_every_namespace_in_use_must_be_usable(missing, terminating, messages):
 def test_a_kind_must_be_served_by_the_time_that_helm_looks_it_up(contents, hint):
     found = prerequisites.unserved_kinds(contents, contents.everything, SERVED, replaces_crds=False)
     assert [failure.hint.startswith(hint) for failure in found] == ([True] if hint else [])
+
+
+@pytest.mark.parametrize(("create", "names"), [(False, {"red"}), (True, {"red", "blue"})])
+def test_a_custom_kind_named_namespace_creates_no_namespace(create, names):
+    core = identified(thing("v1", "Namespace", "red"))
+    custom = identified(thing("servicebus.azure.com/v1", "Namespace", "green"))
+    target = Target("eu", "blue", "web", helm=HelmOptions(create_namespace=create))
+    assert prerequisites.namespaces_created(target, Contents((core, custom))) == names
