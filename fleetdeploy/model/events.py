@@ -128,7 +128,7 @@ class CheckFinished(_Timed):
     wave: str
     check: str
     target: str
-    """The first of the check's targets in the plan, which tells apart checks of the same name."""
+    """The check's `variant`, which tells apart checks of the same name."""
     reading: CheckReading
 
 

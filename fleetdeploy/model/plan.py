@@ -11,6 +11,9 @@ from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.rollout import CheckPlan
 
+UP_TO_DATE = "up to date"
+"""The usual `why` of a target that needs no change."""
+
 CONFLICT_ADVICE = (
     "Give each target a name or a node port of its own, or leave the object to one release."
 )
@@ -50,6 +53,11 @@ class ObjectChange:
     relabels: Literal["object", "pods"] | None = None
     """Set if only version labels change. It is `pods` if the change replaces a workload's pods."""
 
+    @property
+    def brief(self) -> str:
+        """The summary if there is one, and otherwise the diff."""
+        return self.summary or self.diff
+
 
 @dataclass(frozen=True, slots=True)
 class Hold:
@@ -60,6 +68,11 @@ class Hold:
     """What is held back. None if the release could not be read."""
     why: str = ""
     """Why that action is needed, or why the release could not be read."""
+
+    @property
+    def unread(self) -> bool:
+        """Whether the release could not be read."""
+        return self.action is None
 
 
 @dataclass(frozen=True, slots=True)

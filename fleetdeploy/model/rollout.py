@@ -30,6 +30,11 @@ class CheckPlan:
     """A digest of the scripts that its command names, if this machine has any."""
 
     @property
+    def variant(self) -> str:
+        """What tells it from the other checks of its name: the id of its first target."""
+        return self.targets[0]
+
+    @property
     def identity(self) -> str:
         """The key under which a target's history records that this check has passed."""
         return f"{self.digest}:{self.script}" if self.script else self.digest

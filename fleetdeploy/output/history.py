@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import datetime
 from itertools import groupby
 
 from fleetdeploy.history.journal import PastRun, PastTarget
@@ -65,17 +66,21 @@ def describe_change(change: PastTarget) -> Json:
     return {
         **fields(change.run, "run", "command", "inventory"),
         "name": change.name,
-        "started": change.started or change.run.at,
+        "started": _start_of(change),
         "finished": change.finished,
         **describe_target(change.plan, change.outcome),
     }
+
+
+def _start_of(change: PastTarget) -> datetime:
+    return change.started or change.run.at
 
 
 def _change_row(change: PastTarget) -> dict[str, str]:
     plan, outcome, failure = change.plan, change.outcome, change.outcome.failure
     return {
         "RUN": change.run.run,
-        "STARTED": moment(change.started or change.run.at),
+        "STARTED": moment(_start_of(change)),
         "TARGET": plan.id,
         "RELEASE": plan.release,
         "ACTION": outcome.action,
@@ -89,7 +94,7 @@ def _change_row(change: PastTarget) -> dict[str, str]:
 def recorded_lines(changes: Sequence[TargetChange]) -> Lines:
     """Lay out what the clusters have recorded, with a paragraph for each run."""
     by_run = groupby(changes, lambda found: found.change.run)
-    return paragraphs(_recorded_run(list(own)) for _, own in by_run)
+    return paragraphs(_recorded_run(list(of_run)) for _, of_run in by_run)
 
 
 def describe_recorded(found: TargetChange) -> Json:
@@ -105,7 +110,7 @@ def describe_recorded(found: TargetChange) -> Json:
 
 
 def _recorded_run(changes: Sequence[TargetChange]) -> Lines:
-    """Write one run's changes in the order of time. Targets that fared alike share a line."""
+    """Write one run's changes in the order of time. Targets with one result share a line."""
     oldest_first = sorted(changes, key=lambda found: found.change.at)
     targets = grouped((_what_happened(found.change), found.id) for found in oldest_first)
     first = oldest_first[0].change

@@ -10,10 +10,10 @@ from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.events import Event, RunStarted, encode_event
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.outcome import ExitCode, Outcome
-from fleetdeploy.model.plan import Conflict, Plan, SharedPlan, TargetPlan
+from fleetdeploy.model.plan import Conflict, SharedPlan, TargetPlan
 from fleetdeploy.model.rollout import CheckPlan
 from fleetdeploy.output.pipe import put
-from fleetdeploy.report.run_state import CheckState, RunState, WaveState
+from fleetdeploy.report.run_state import EMPTY_PLAN, CheckState, RunState, WaveState
 
 FORMAT_VERSION = 1
 _VERSION = {"formatVersion": FORMAT_VERSION}
@@ -52,7 +52,7 @@ def entry_lines(entries: Iterable[Json]) -> str:
 
 def describe(run: RunState) -> Json:
     """Return the document of a command that works on targets."""
-    plan = run.plan or Plan("", "", ())
+    plan = run.plan or EMPTY_PLAN
     targets = []
     for target, outcome in run.results():
         entry = describe_target(target, outcome)
@@ -99,13 +99,13 @@ def _wave(wave: WaveState) -> Json:
 
 
 def _check(check: CheckPlan, state: CheckState) -> Json:
-    reading = state.latest.get(check.targets[0])
+    reading = state.latest.get(check.variant)
     return {
         **fields(check, "name", "kind", "description", "every", "targets"),
         "result": reading and reading.result,
         "message": reading and reading.message,
         "value": reading and reading.value,
-        "final": state.final.get(check.targets[0], False),
+        "final": state.final.get(check.variant, False),
     }
 
 
@@ -135,7 +135,7 @@ def _shared(shared: SharedPlan) -> Json:
 
 
 def fields(source: object, *names: str) -> Json:
-    """Return these attributes as fields. Each is named, so that a new one is not made public."""
+    """Return the named attributes as fields. Naming them keeps new attributes out of the JSON."""
     return {name: getattr(source, name) for name in names}
 
 

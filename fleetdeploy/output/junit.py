@@ -56,14 +56,14 @@ def _report(run: RunState) -> str:
         seconds = run.targets[target.id].seconds or 0
         _explain(_case(suites[target.cluster], target.id, seconds), outcome)
     _add_checks(root, run)
-    red = root.findall(".//failure") + root.findall(".//error")
-    # A run that was refused or interrupted must not look green.
-    if run.errors or (run.exit_code not in _GOOD_ENDS and not red):
+    unsuccessful = root.findall(".//failure") + root.findall(".//error")
+    # A run that was refused or interrupted needs a failing case, or it would seem to have passed.
+    if run.errors or (run.exit_code not in _GOOD_ENDS and not unsuccessful):
         case = _case(SubElement(root, "testsuite", name="fleetdeploy"), run.command, 0)
         error = SubElement(case, "error", message=verdict(run.exit_code))
         error.text = as_text(error_lines(run.errors) or [headline(run)])
     for element in (root, *root):
-        _count(element)
+        _set_totals(element)
     indent(root)
     body = _NONCHARACTERS.sub("\ufffd", tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'
@@ -76,11 +76,12 @@ def _add_checks(root: Element, run: RunState) -> None:
         suite = SubElement(root, "testsuite", name=f"checks of wave {name}")
         for check in wave.checks.values():
             for target, reading in check.latest.items():
-                title = f"{check.name} for {target}" if len(check.plans) > 1 else check.name
+                title = f"{check.name} for {target}" if check.per_target else check.name
                 _explain_check(_case(suite, title, 0), reading, final=check.final[target])
 
 
 def _explain_check(case: Element, reading: CheckReading, *, final: bool) -> None:
+    # A pass counts only at the end of the soak, so an earlier one is shown as skipped.
     passed = "system-out" if final else "skipped"
     tag = {Result.FAIL: "failure", Result.UNKNOWN: "error"}.get(reading.result, passed)
     element = SubElement(case, tag)
@@ -98,9 +99,9 @@ def _case(suite: Element, name: str, seconds: float) -> Element:
 
 def _explain(case: Element, outcome: Outcome) -> None:
     if outcome.state not in _TAGS:
-        said = [*(f"note: {n}" for n in outcome.notes), *(f"drift: {d}" for d in outcome.drift)]
-        if said:
-            SubElement(case, "system-out").text = as_text(said)
+        lines = [*(f"note: {n}" for n in outcome.notes), *(f"drift: {d}" for d in outcome.drift)]
+        if lines:
+            SubElement(case, "system-out").text = as_text(lines)
         return
     element = SubElement(case, _TAGS[outcome.state], message=outcome.state.value)
     if outcome.state is State.HELD and outcome.notes:
@@ -112,7 +113,7 @@ def _explain(case: Element, outcome: Outcome) -> None:
             element.set("type", outcome.failure.reason.value)
 
 
-def _count(element: Element) -> None:
+def _set_totals(element: Element) -> None:
     totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for attribute, tag in totals.items():
         element.set(attribute, str(len(element.findall(f".//{tag}"))))

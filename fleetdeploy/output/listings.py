@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from fleetdeploy.health.states import Readiness
+from fleetdeploy.inventory.parse.names import BUILT_IN_LABELS
 from fleetdeploy.masking.masker import masked_data
 from fleetdeploy.model.checkup import CheckupResult
 from fleetdeploy.model.fleet import Target
@@ -23,13 +24,13 @@ Judged = tuple[ObjectRef, Readiness]
 def checkup_lines(checks: Sequence[CheckupResult]) -> Lines:
     """Lay out `doctor`'s checks by cluster, with a verdict."""
     blocks = [
-        [cluster or "This machine", *(line for check in own for line in _lines(check))]
-        for cluster, own in groupby(checks, lambda check: check.cluster)
+        [cluster or "This machine", *(line for check in of_cluster for line in _check_lines(check))]
+        for cluster, of_cluster in groupby(checks, lambda check: check.cluster)
     ]
     return layout.paragraphs([*blocks, _verdict(checks)])
 
 
-def _lines(check: CheckupResult) -> Lines:
+def _check_lines(check: CheckupResult) -> Lines:
     resources = grouped(
         ((right.verbs, right.namespaces), ".".join(filter(None, (right.resource, right.group))))
         for right in check.missing
@@ -39,7 +40,10 @@ def _lines(check: CheckupResult) -> Lines:
         where = f" in {listed(namespaces)}" if namespaces else ""
         details.append(f"may not: {', '.join(verbs)} {', '.join(names)}{where}")
     details += layout.quoted(check.evidence, "| ")
-    details += [f"{label}: {t}" for label, t in (("cost", check.cost), ("next", check.hint)) if t]
+    if check.cost:
+        details.append(f"cost: {check.cost}")
+    if check.hint:
+        details.append(f"next: {check.hint}")
     return [f"  {check.level:<8} {check.topic}: {check.message}", *(_MARGIN + d for d in details)]
 
 
@@ -63,7 +67,7 @@ def describe_health(judged: Judged) -> Json:
 def health_lines(judged: Sequence[Judged]) -> Iterator[str]:
     """Lay out the health of objects as a table, with a hint below any that has one."""
     rows = [(r.health.value, layout.one_line(str(ref)), r.summary) for ref, r in judged]
-    for line, (_, reading) in zip(layout.table(rows), judged, strict=True):
+    for line, (_, reading) in zip(table(rows), judged, strict=True):
         yield line
         if reading.hint:
             yield f"  {reading.hint}"
@@ -77,7 +81,7 @@ def describe_listed(target: Target, mask: Callable[[str], str]) -> Json:
         "chartVersion": target.versioned_chart.version,
         "chart": target.chart.short_name,
         "hold": masked_data({"reason": target.hold}, mask) if target.hold else None,
-        "labels": {k: v for k, v in target.labels.items() if k not in ("cluster", "namespace")},
+        "labels": {k: v for k, v in target.labels.items() if k not in BUILT_IN_LABELS},
     }
 
 

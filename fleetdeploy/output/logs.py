@@ -20,7 +20,7 @@ from fleetdeploy.model.outcome import State
 from fleetdeploy.output.layout import quoted
 from fleetdeploy.output.pipe import put_now
 
-_OURS = logging.getLogger("fleetdeploy")
+_LOGGER = logging.getLogger("fleetdeploy")
 
 
 def configure(
@@ -34,23 +34,23 @@ def configure(
     threshold = logging.getLevelNamesMapping()[level.upper()]
     handler: logging.Handler
     if file:
-        handler = _Writer(_open(file), owned=True)
+        handler = _Writer(_open(file), is_file=True)
     elif quiet_terminal:
         handler = logging.NullHandler()
     else:
-        handler = _Writer(sys.stderr, owned=False)
+        handler = _Writer(sys.stderr, is_file=False)
     handler.setFormatter(_formatter(format, mask))
     # Below `warning`, the Kubernetes client logs whole responses, Secrets among them.
     logging.basicConfig(handlers=[handler], level=max(threshold, logging.WARNING), force=True)
     logging.captureWarnings(True)
-    _OURS.setLevel(threshold)
+    _LOGGER.setLevel(threshold)
     structlog.configure(
         processors=[
             structlog.contextvars.merge_contextvars,
             structlog.stdlib.ProcessorFormatter.wrap_for_formatter,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(threshold),
-        logger_factory=lambda *_: _OURS,
+        logger_factory=lambda *_: _LOGGER,
     )
 
 
@@ -60,7 +60,7 @@ async def record(events: AsyncIterable[Sequence[ev.Event]], *, printed: bool = F
     If the output shows them too (`printed`) and there is no log file, they are logged at `info` at
     most, so that standard error does not repeat each failure.
     """
-    to_file = any(isinstance(h, _Writer) and h.owned for h in logging.getLogger().handlers)
+    to_file = any(isinstance(h, _Writer) and h.is_file for h in logging.getLogger().handlers)
     ceiling = logging.INFO if printed and not to_file else logging.ERROR
     log = structlog.get_logger()
     async for batch in events:
@@ -80,11 +80,11 @@ def _entries(event: ev.Event) -> list[tuple[int, str, Json]]:
             facts = {"name": plan.name, "chart": plan.chart, "targets": len(plan.targets)}
             warnings = [(logging.WARNING, warning, Json()) for warning in plan.warnings]
             return [(logging.INFO, "planned", facts), *warnings]
-        case ev.TargetFinished(o):
-            went_wrong = o.state.failed or o.state is State.BLOCKED
-            severity = logging.WARNING if went_wrong else logging.INFO
-            facts = {"target": o.target, "state": o.state, "revision": o.revision}
-            why = {"reason": o.failure.reason, "message": o.failure.message} if o.failure else {}
+        case ev.TargetFinished(outcome):
+            state, failure = outcome.state, outcome.failure
+            severity = logging.WARNING if state.failed or state is State.BLOCKED else logging.INFO
+            facts = {"target": outcome.target, "state": state, "revision": outcome.revision}
+            why = {"reason": failure.reason, "message": failure.message} if failure else {}
             return [(severity, "target finished", {**facts, **why})]
         case ev.RunFinished(exit_code, errors):
             entries = [(logging.ERROR, str(error), Json()) for error in errors]
@@ -92,11 +92,11 @@ def _entries(event: ev.Event) -> list[tuple[int, str, Json]]:
         case ev.TargetWaiting(target, waiting_for):
             facts = {"target": target, "message": waiting_for.message if waiting_for else None}
             return [(logging.DEBUG, "target waiting", facts)]
-    chatty = isinstance(event, ev.PlanProgress | ev.TargetOutput)
+    is_frequent = isinstance(event, ev.PlanProgress | ev.TargetOutput)
     # The event's class gives the title, so that `WaveOpened` is logged as `wave opened`.
     title = re.sub(r"(?=[A-Z])", " ", type(event).__name__).strip().lower()
     facts = {name: getattr(event, name) for name in event.__match_args__}
-    return [(logging.DEBUG if chatty else logging.INFO, title, facts)]
+    return [(logging.DEBUG if is_frequent else logging.INFO, title, facts)]
 
 
 def _formatter(format: str, mask: Callable[[str], str]) -> logging.Formatter:
@@ -108,6 +108,7 @@ def _formatter(format: str, mask: Callable[[str], str]) -> logging.Formatter:
             return [masked(item) for item in value]
         text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         safe = mask(text)
+        # A number or None that holds no secret keeps its type, for JSON.
         return value if safe == text and isinstance(value, int | float | None) else safe
 
     def mask_values(_logger: object, _method: str, entry: EventDict) -> EventDict:
@@ -146,9 +147,9 @@ def _open(file: Path) -> TextIO:
 class _Writer(logging.Handler):
     """Writes from a thread, so that a slow reader of the logs never holds up the event loop."""
 
-    def __init__(self, stream: TextIO, *, owned: bool) -> None:
+    def __init__(self, stream: TextIO, *, is_file: bool) -> None:
         super().__init__()
-        self.owned = owned
+        self.is_file = is_file
         self._stream = stream
         self._thread = ThreadPoolExecutor(1, "logs")
 
@@ -166,7 +167,7 @@ class _Writer(logging.Handler):
 
     def close(self) -> None:
         self._thread.shutdown()
-        if self.owned:
+        if self.is_file:
             with suppress(OSError):
                 self._stream.close()
         super().close()

@@ -44,7 +44,7 @@ def stream(rendered: Rendered, mask: Callable[[str], str] | None) -> str:
 @lru_cache(maxsize=1024)
 def _field_as_yaml(field_as_json: str) -> str:
     text = helm_yaml.dump(json.loads(field_as_json))
-    # A text that ends in empty lines is followed by the mark for the end of a document.
+    # After a string that ends in empty lines, YAML adds `...`, which would end the document.
     return text.removesuffix("...\n") if text.endswith("\n...\n") else text
 
 
@@ -78,9 +78,9 @@ def path_of(folder: Path, target: Target) -> Path:
 def save(files: Mapping[Path, str], *, private: bool) -> None:
     """Write the files. Raise InputError before any write if that would overwrite a user's file."""
     try:
-        taken = [str(path) for path in files if os.path.lexists(path) and not _is_ours(path)]
-        if taken:
-            cause = f"template did not write {listed(taken)}, or it has been edited since"
+        foreign = [str(path) for path in files if os.path.lexists(path) and not _is_ours(path)]
+        if foreign:
+            cause = f"template did not write {listed(foreign)}, or it has been edited since"
             raise InputError(Problem(cause, "Move that away, or choose another --output-dir."))
         for path, text in files.items():
             write_whole(path, f"{_mark(text.encode())}\n{text}", 0o600 if private else 0o666)
@@ -95,6 +95,7 @@ def left_over(folder: Path, written: Iterable[Path]) -> list[str]:
 
 
 def _is_ours(path: Path) -> bool:
+    """Tell whether `template` wrote a file, and nobody has edited it since."""
     if path.is_file() and not path.is_symlink():
         with suppress(OSError):
             first, _, content = path.read_bytes().partition(b"\n")

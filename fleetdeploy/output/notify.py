@@ -33,16 +33,16 @@ async def send(
 ) -> None:
     """Tell the webhooks when the run ends. `name` names the inventory if there is no plan."""
     run = RunState()
-    told = None
+    last_ending = None
     async for batch in events:
         for event in batch:
             run.apply(event)
-            if not isinstance(event, RunFinished) or run.command in ("plan", "status"):
+            if not (isinstance(event, RunFinished) and run.writes):
                 continue
             # After a retry from the final screen, a run finishes again.
             ending = run.exit_code, run.results()
-            if ending != told and not run.unconfirmed:
-                told = ending
+            if ending != last_ending and not run.unconfirmed:
+                last_ending = ending
                 await _tell(webhooks, run, warn, name)
 
 
@@ -138,8 +138,8 @@ def _text(
         details.append(f"planned: {wording.work(run.plan.targets)}")
     details += [f"{listed(f['targets'], 3)} {f['state']}: {f['message']}" for f in failures]
     details += [f"{listed(ids, 3)}: {note}" for note, ids in notes]
-    left = grouping.group_remaining_drift(run.outcomes())
-    details += [f"{listed(ids, 3)} drifted: {line}" for line, ids in left]
+    drift = grouping.group_remaining_drift(run.outcomes())
+    details += [f"{listed(ids, 3)} drifted: {line}" for line, ids in drift]
     lines = [f"{subject}: {headline(run)}", *(f"• {line}" for line in details[:_MOST_LINES])]
     if len(details) > _MOST_LINES:
         lines.append(f"• and {len(details) - _MOST_LINES} more")

@@ -46,7 +46,7 @@ def discard(stream: TextIO) -> None:
 
 
 def say(*lines: str) -> None:
-    """Print lines on standard error."""
+    """Print our own messages on standard error, and keep the line breaks in them."""
     put_now(sys.stderr, "".join(f"{printable(line)}\n" for line in lines))
 
 

@@ -74,9 +74,9 @@ class Printer:
         self._run = RunState()
         self._timeline = Timeline(self._run)
         self._errors: Lines = []
-        self._said: set[str] = set()
+        self._printed_notices: set[str] = set()
         self._concluded = False
-        self._last: str | None = None
+        self._last_section: str | None = None
 
     def text(self, events: Sequence[ev.Event]) -> str:
         """Take in the events, and return what to print for them."""
@@ -85,10 +85,10 @@ class Printer:
     def overdue(self, now: datetime) -> str:
         """Return a line for each routine wait that, by `now`, has lasted long enough to report."""
         lines = self._timeline.overdue(now)
-        return as_text(self._section("timeline", lines)) if self._is_rollout else ""
+        return as_text(self._section("timeline", lines)) if self._run.writes else ""
 
     def take_errors(self) -> str:
-        """Return what is due on standard error, and forget it."""
+        """Return the errors that have not been printed yet, and forget them."""
         errors, self._errors = self._errors, []
         return as_text(errors)
 
@@ -96,7 +96,7 @@ class Printer:
         """Say what the run is still waiting for."""
         run = self._run
         # Print nothing while a prompt waits for its answer.
-        if run.finished or run.unconfirmed or not self._is_rollout:
+        if run.finished or run.unconfirmed or not run.writes:
             return ""
         return as_text(self._section("timeline", self._timeline.heartbeat(now)))
 
@@ -104,33 +104,29 @@ class Printer:
         """Return the summary, if the events ended before it was printed."""
         return as_text(self._conclusion())
 
-    @property
-    def _is_rollout(self) -> bool:
-        return self._run.acts_as not in ("plan", "status")
-
     def _lines(self, event: ev.Event) -> Lines:
         self._run.apply(event)
         timeline = self._timeline.lines(event)
         match event:
             case ev.Planned(plan) if self._run.command != "status":
                 return self._section("plan", plan_lines(plan, diffs=self._diffs))
-            case ev.Notice(message, level) if message not in self._said:
-                self._said.add(message)
+            case ev.Notice(message, level) if message not in self._printed_notices:
+                self._printed_notices.add(message)
                 label = "note" if level == "info" else level
                 return self._section("timeline", [f"{label}: {message}"])
             case ev.RunFinished():
                 self._errors += error_lines(event.errors)
                 return self._conclusion()
             case ev.TargetStarted() | ev.TargetFinished():
-                self._concluded = False
-        return self._section("timeline", timeline) if self._is_rollout else []
+                self._concluded = False  # After a retry, the summary is printed again.
+        return self._section("timeline", timeline) if self._run.writes else []
 
     def _conclusion(self) -> Lines:
         run = self._run
         if self._concluded or run.plan is None or run.acts_as == "plan":
             return []
         self._concluded = True
-        if self._is_rollout:
+        if run.writes:
             return self._section("summary", report_lines(summary_report(run, below_plan=True)))
         report = status_report(run, run.plan.warnings)
         return self._section("summary", report_lines(report, _STATUS_WIDTH))
@@ -139,6 +135,6 @@ class Printer:
         """Put an empty line before these lines, if they begin another section."""
         if not lines:
             return []
-        gap = [""] if self._last not in (None, name) else []
-        self._last = name
+        gap = [""] if self._last_section not in (None, name) else []
+        self._last_section = name
         return gap + lines

@@ -50,7 +50,7 @@ def item_lines(item: Item, width: int | None = None) -> Lines:
         case Diff(change, targets):
             count = counted(len(targets), "target")
             title = f"{change.change.capitalize()} {change.title} in {count}"
-            return [title, *_names(targets, "  ", width), *quoted([change.summary or change.diff])]
+            return [title, *_names(targets, "  ", width), *quoted([change.brief])]
         case _:
             assert_never(item)
 

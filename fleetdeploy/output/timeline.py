@@ -10,14 +10,14 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.rollout import Result
+from fleetdeploy.model.rollout import CheckPlan, Result
 from fleetdeploy.model.text import counted, duration, listed, shortened
 from fleetdeploy.output.layout import Lines
 from fleetdeploy.report.grouping import group_by_cause, group_remarks
-from fleetdeploy.report.run_state import RunState
+from fleetdeploy.report.run_state import RunState, TargetState
 from fleetdeploy.report.wording import state_words, time_between
 
-_STARTS = {
+_ACTION_WORDS = {
     Action.INSTALL: "installing",
     Action.UPGRADE: "upgrading",
     Action.REPAIR: "repairing",
@@ -33,8 +33,8 @@ _PACES = {
     "aborting": "aborting",
 }
 # These states get no line, which would bury the real changes. The summary counts them.
-_UNEVENTFUL = {State.UNCHANGED, State.SKIPPED, State.DEFERRED, State.BLOCKED, State.HELD}
-_REMARKABLE_STEPS = {ev.Activity.RECOVERING, ev.Activity.TESTING, ev.Activity.UNDOING}
+_UNTOLD_STATES = {State.UNCHANGED, State.SKIPPED, State.DEFERRED, State.BLOCKED, State.HELD}
+_TOLD_STEPS = {ev.Activity.RECOVERING, ev.Activity.TESTING, ev.Activity.UNDOING}
 _MOST_WAITS = 5
 _LONGEST_CAUSE = 300
 # An ordinary wait gets a line only when it has lasted this long.
@@ -52,12 +52,12 @@ class Timeline:
         self._told: dict[str, set[Hashable]] = {}
         """What has been said of each target or cluster, so that it is not repeated."""
         self._results: dict[tuple[str, str, str], Result] = {}
-        """The last result that was told, by wave, check and target."""
+        """The last result that was told, by wave, check and variant."""
         self._due: OrderedDict[str, datetime] = OrderedDict()
         """When each ordinary wait will have lasted long enough to get a line."""
 
     def lines(self, event: ev.Event) -> Lines:
-        """Return the line for an event, if it deserves one."""
+        """Return the line for an event, if it gets one."""
         text = self._text(event)
         return [f"{self._clock(event.at)}  {text}"] if text else []
 
@@ -90,11 +90,11 @@ class Timeline:
             if wave.phase in ("soaking", "checking"):
                 details += [f"check {c.name}: {c.summary}" for c in wave.checks.values()]
             if wave.phase == "open":
-                queued += [(target, run.targets[target].awaited) for target in wave.plan.targets]
+                queued += [(target, run.targets[target].why_queued) for target in wave.plan.targets]
         if run.pace != "running":
             parts.append(run.pace)
-        awaited = group_remarks((target, text) for target, text in queued if text)
-        details += [f"{listed(ids, 3)}: {text}" for text, ids in awaited[:_MOST_WAITS]]
+        reasons = group_remarks((target, text) for target, text in queued if text)
+        details += [f"{listed(ids, 3)}: {text}" for text, ids in reasons[:_MOST_WAITS]]
         margin = " " * (len(clock) + 4)
         return [f"{clock}  still running: {', '.join(parts)}", *(margin + text for text in details)]
 
@@ -148,27 +148,34 @@ class Timeline:
             return None
         self._results[key] = result
         if result is not Result.PASS:
-            where = f"{event.target}: " if len(check.plans) > 1 else ""
+            where = f"{event.target}: " if check.per_target else ""
             return f"check {check.name}  {result.upper()}  {where}{event.reading.message}"
-        results = (self._results.get((event.wave, check.name, p.targets[0])) for p in check.plans)
-        if all(found is Result.PASS for found in results):
+        if all(self._is_settled(event.wave, plan) for plan in check.plans):
             return f"check {check.name}  pass  {check.summary}"
         return None
+
+    def _is_settled(self, wave: str, check: CheckPlan) -> bool:
+        """Tell whether a variant of a check has passed, or has no target to run for."""
+        result = self._results.get((wave, check.name, check.variant))
+        if result:
+            return result is Result.PASS
+        targets = self._run.targets
+        return not any(_needs_checks(targets[name]) for name in check.targets if name in targets)
 
     def _of_target(self, event: ev.Event) -> str | None:
         match event:
             case ev.TargetStarted(target, action):
                 self._told.pop(target, None)
-                self._note(target, _STARTS.get(action, "checking health"))
-                return self._row(target, _STARTS[action]) if action in _STARTS else None
+                self._set_doing(target, _ACTION_WORDS.get(action, "checking health"))
+                return self._row(target, _ACTION_WORDS[action]) if action in _ACTION_WORDS else None
             case ev.TargetStepped(target, step, detail):
-                self._note(target, f"{step}: {detail}" if detail else step)
-                if step in _REMARKABLE_STEPS and self._is_news(target, (step, detail)):
+                self._set_doing(target, f"{step}: {detail}" if detail else step)
+                if step in _TOLD_STEPS and self._is_news(target, (step, detail)):
                     return self._row(target, step, detail)
             case ev.TargetWaiting(target, Failure() as waiting_for):
                 return self._wait(target, waiting_for, event.at)
             case ev.TargetWaiting(target):
-                self._note(target, "nothing holds it up")
+                self._set_doing(target, "nothing holds it up")
             case ev.TargetDeferred(target, why, until):
                 cluster = self._run.targets[target].plan.cluster
                 if self._is_news(cluster, (why.reason, until)):
@@ -176,7 +183,7 @@ class Timeline:
                     return self._row(f"{cluster}/*", "deferred", why.message + wait)
             case ev.TargetFinished(outcome):
                 self._due.pop(outcome.target, None)
-                return None if outcome.state in _UNEVENTFUL else self._finish(outcome)
+                return None if outcome.state in _UNTOLD_STATES else self._finish(outcome)
         return None
 
     def _wait(self, target: str, waiting_for: Failure, at: datetime) -> str | None:
@@ -192,10 +199,9 @@ class Timeline:
         waiting_for = self._doing[target]
         # Report a wait again only if its reason or its object differs. Pod names and the counts in
         # a message change all the time, so they are ignored.
-        lasting = waiting_for.object and waiting_for.object.kind != "Pod"
-        subject = (
-            waiting_for.object if lasting and waiting_for.reason is not Reason.PROGRESSING else None
-        )
+        subject = waiting_for.object
+        if waiting_for.reason is Reason.PROGRESSING or (subject and subject.kind == "Pod"):
+            subject = None
         if self._is_news(target, (waiting_for.reason, subject)):
             return self._row(target, "waiting", _cause(waiting_for))
         return None
@@ -213,11 +219,12 @@ class Timeline:
         state = state.upper() if outcome.state.failed else state
         return self._row(outcome.target, state, progress + detail)
 
-    def _note(self, target: str, doing: str) -> None:
+    def _set_doing(self, target: str, doing: str) -> None:
         self._due.pop(target, None)
         self._doing[target] = Failure(Reason.PROGRESSING, doing)
 
     def _is_news(self, subject: str, key: Hashable) -> bool:
+        """Tell whether `key` has not been said of `subject` yet, and note that now it has."""
         told = self._told.setdefault(subject, set())
         news = key not in told
         told.add(key)
@@ -225,6 +232,11 @@ class Timeline:
 
     def _row(self, target: str, state: str, detail: str = "") -> str:
         return f"{target:{self._width}}  {state:12}  {detail}"
+
+
+def _needs_checks(target: TargetState) -> bool:
+    """Tell whether a target is healthy, and did not pass its checks in an earlier run."""
+    return target.succeeded and (target.plan.has_work or "checks" in target.plan.awaits)
 
 
 def _stage(planning: ev.PlanProgress | None) -> str:

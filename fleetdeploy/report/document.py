@@ -79,7 +79,7 @@ Sections = Mapping[str, Sequence[Item]]
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    """All that a command has to say."""
+    """A command's report: a title, sections and a verdict."""
 
     title: str
     sections: Sections

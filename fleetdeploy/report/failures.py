@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fleetdeploy.model.outcome import Outcome, State
+from fleetdeploy.model.outcome import Outcome, State, untouched
 from fleetdeploy.model.plan import CONFLICT_ADVICE, Conflict, Fix, Plan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import counted, listed
@@ -15,15 +15,17 @@ _MOST_CLAIMANTS = 12
 
 
 def explain_failure(group: Sequence[Outcome], title: str | None = None) -> Explanation:
-    """Explain the failure of targets with one cause, by the first one's message and evidence."""
+    """Explain the failure of targets with one cause, using the first one as the example."""
     first, failure = group[0], group[0].failure
     assert failure is not None
-    alike = all(other.failure and other.failure.message == failure.message for other in group)
-    label = "cause" if alike else f"cause in {first.target}"
+    same_message = all(
+        other.failure and other.failure.message == failure.message for other in group
+    )
+    label = "cause" if same_message else f"cause in {first.target}"
     facts = [Fact(label, failure.message, failure.evidence)]
     notes = ((outcome.target, note) for outcome in group for note in outcome.notes)
-    for note, noted in group_remarks(notes):
-        label = "note" if len(noted) == len(group) else f"note on {listed(noted, 3)}"
+    for note, targets in group_remarks(notes):
+        label = "note" if len(targets) == len(group) else f"note on {listed(targets, 3)}"
         facts.append(Fact(label, note))
     if failure.hint:
         facts.append(Fact("next", failure.hint))
@@ -39,7 +41,7 @@ def explain_blockers(plan: Plan) -> Sections:
     """Explain a plan's conflicts, and then the targets that something else blocks."""
     claimants = {claimant for conflict in plan.conflicts for claimant in conflict.claimants}
     blocked = (
-        Outcome(target.id, target.action, State.BLOCKED, failure=target.blocked)
+        untouched(target, State.BLOCKED, target.blocked)
         for target in plan.targets
         if target.blocked
         and not (target.blocked.reason is Reason.CONFLICT and target.id in claimants)
@@ -53,19 +55,20 @@ def explain_blockers(plan: Plan) -> Sections:
 def _explain_conflicts(conflicts: Sequence[Conflict]) -> list[Item]:
     """Explain each conflict once for all its clusters, and each set of fixes once."""
     items: list[Item] = []
+    # A fix holds a dict, so it cannot be a key itself.
     for same_fixes in grouped((repr(c.fixes), c) for c in conflicts).values():
-        subjects = grouped(((c.object, c.template, c.owner, c.differences), c) for c in same_fixes)
-        items += map(_explain_conflict, subjects.values())
-        items.append(_suggest(same_fixes[0].fixes, conflicts=len(subjects)))
+        by_object = grouped(((c.object, c.template, c.owner, c.differences), c) for c in same_fixes)
+        items += map(_explain_conflict, by_object.values())
+        items.append(_suggest(same_fixes[0].fixes, conflicts=len(by_object)))
     return items
 
 
 def _explain_conflict(group: Sequence[Conflict]) -> Explanation:
     first, ref = group[0], group[0].object
-    alike = all(conflict.message == first.message for conflict in group)
+    same_message = all(conflict.message == first.message for conflict in group)
     claimants = [claimant for conflict in group for claimant in conflict.claimants]
     facts = [
-        Fact("cause" if alike else f"cause on {first.cluster}", first.message),
+        Fact("cause" if same_message else f"cause on {first.cluster}", first.message),
         Fact("template", first.template),
         Fact("claimed by", listed(claimants, _MOST_CLAIMANTS)),
         Fact("owner", first.owner or ""),

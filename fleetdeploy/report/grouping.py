@@ -70,7 +70,7 @@ def group_failures(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
 
 def group_by_cause(entries: Iterable[Entry[T]]) -> list[list[T]]:
     """Group items of one kind whose messages differ only in names, addresses and times."""
-    return _gather(
+    return _group_by_text(
         (item, kind, target, _INCIDENTAL.sub("", text)) for item, kind, target, text in entries
     )
 
@@ -83,7 +83,7 @@ def cause_words(message: str, target: str) -> list[str]:
 
 def group_remarks(remarks: Iterable[tuple[str, str]]) -> list[Remark]:
     """Group (target id, text) pairs by text, with `*` where the targets' names differ."""
-    groups = _gather(((target, text), None, target, text) for target, text in remarks)
+    groups = _group_by_text(((target, text), None, target, text) for target, text in remarks)
     result: list[Remark] = []
     for group in groups:
         first, text = group[0]
@@ -108,7 +108,7 @@ def group_remaining_drift(outcomes: Iterable[Outcome]) -> list[Remark]:
     return group_remarks((outcome.target, line) for outcome in outcomes for line in outcome.drift)
 
 
-def _gather(entries: Iterable[Entry[T]]) -> list[list[T]]:
+def _group_by_text(entries: Iterable[Entry[T]]) -> list[list[T]]:
     """Group items of one kind whose texts differ only in the names of their targets."""
     groups: list[list[T]] = []
     known: dict[Hashable, list[T]] = {}

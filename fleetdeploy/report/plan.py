@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from fleetdeploy.model.plan import Action, ObjectChange, Plan, SharedPlan, TargetPlan
+from fleetdeploy.model.plan import UP_TO_DATE, Action, ObjectChange, Plan, SharedPlan, TargetPlan
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.report import grouping, wording
 from fleetdeploy.report.document import Diff, Item, Remark, Remarks, Report, Sections, Table
@@ -53,8 +53,8 @@ def actions(plan: Plan) -> list[Item]:
         if not _is_uneventful(t)
     ]
     digest = digest_of([(target, f"{verb}: {why}") for target, verb, why in rows])
-    # An unchanged target has a reason to give if plain Helm or an interrupted run made it.
-    reasons = [(t.id, t.why) for t in plan.targets if _is_uneventful(t) and t.why != "up to date"]
+    # An unchanged target has another reason if plain Helm or an interrupted run deployed it.
+    reasons = [(t.id, t.why) for t in plan.targets if _is_uneventful(t) and t.why != UP_TO_DATE]
     unchanged = [
         (f"{counted(len(ids), 'target')} unchanged: {why}", ())
         for why, ids in grouping.group_remarks(reasons)
@@ -75,13 +75,13 @@ def waves(plan: Plan) -> Table:
         uneventful = {target.id for target in plan.targets if _is_uneventful(target)}
         for number, wave in enumerate(plan.waves, 1):
             terms = ", ".join([counted(len(wave.targets), "target"), *wording.wave_terms(wave)])
-            busy = [target for target in wave.targets if target not in uneventful]
-            rows.append((f"{number}. {wave.name}", terms, listed(busy, _MOST_NAMED) or "nothing"))
+            to_do = [target for target in wave.targets if target not in uneventful]
+            rows.append((f"{number}. {wave.name}", terms, listed(to_do, _MOST_NAMED) or "nothing"))
     return Table(("Wave", "Terms", "To do"), rows)
 
 
 def checks(plan: Plan) -> Table:
-    """List what each check of each wave asks."""
+    """List each wave's checks, and what they do."""
     rows = [
         (wave.name, check.name, f"{check.terms}: {check.plans[0].description}")
         for wave in plan.waves
@@ -93,10 +93,10 @@ def checks(plan: Plan) -> Table:
 def shared_objects(plan: Plan) -> Remarks:
     """List each shared object once, with the targets that share it on any cluster."""
     by_object = grouping.grouped((str(shared.object), shared) for shared in plan.shared)
-    return Remarks("shared", [_sharing(title, copies) for title, copies in by_object.items()])
+    return Remarks("shared", [_shared_remark(title, copies) for title, copies in by_object.items()])
 
 
-def _sharing(title: str, copies: Sequence[SharedPlan]) -> Remark:
+def _shared_remark(title: str, copies: Sequence[SharedPlan]) -> Remark:
     clusters_by_detail = grouping.grouped(
         (detail, shared.cluster) for shared in copies for detail in shared.details
     )
@@ -113,10 +113,12 @@ def changes(plan: Plan) -> list[Item]:
     groups = sorted(grouping.group_changes(plan.targets), key=lambda group: _rank(group[0]))
     diffs = [Diff(change, ids) for change, ids in groups if not change.relabels]
     # Removals are also named first, because a long report is cut at its end.
-    removals = _one_line("Removes {}: {}", (d.change for d in diffs if d.change.change == "remove"))
+    removals = _object_list(
+        "Removes {}: {}", (d.change for d in diffs if d.change.change == "remove")
+    )
     relabelled = []
     for kind, template in _RELABELLED.items():
-        relabelled += _one_line(
+        relabelled += _object_list(
             template, (change for change, _ in groups if change.relabels == kind)
         )
     return [Remarks("", removals), *diffs, Remarks("", relabelled)]
@@ -127,7 +129,7 @@ def _rank(change: ObjectChange) -> tuple[bool, bool, int]:
     return not is_workload, change.title.endswith("(hook)"), _CHANGE_ORDER.index(change.change)
 
 
-def _one_line(template: str, changed: Iterable[ObjectChange]) -> list[Remark]:
+def _object_list(template: str, changed: Iterable[ObjectChange]) -> list[Remark]:
     """Fill a template with the number and the names of the changed objects, if there are any."""
     titles = list(dict.fromkeys(change.title for change in changed))
     text = template.format(counted(len(titles), "object"), listed(titles, _MOST_OBJECTS))
@@ -150,6 +152,7 @@ def warnings(plan: Plan, general: Iterable[str]) -> Remarks:
     remarks: list[Remark] = [(text, ()) for text in dict.fromkeys(general)]
     of_targets = ((target.id, warning) for target in plan.targets for warning in target.warnings)
     for text, ids in grouping.group_remarks(of_targets):
+        # A short list of names is kept, even if it is every target.
         everywhere = len(ids) == len(plan.targets) > _MOST_NAMED
         remarks.append((text, ["every target"] if everywhere else ids))
     return Remarks("warning", remarks)

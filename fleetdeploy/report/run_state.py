@@ -22,6 +22,9 @@ from fleetdeploy.report.grouping import grouped
 _NO_OUTCOME = Failure(Reason.INTERRUPTED, "the run ended before this target had an outcome")
 _NEVER_STARTED = Failure(Reason.NOT_STARTED, "the run ended before this target started")
 
+EMPTY_PLAN = Plan("", "", ())
+"""Stands in for the plan of a command that ended before it had one."""
+
 _WORST_FIRST = Result.FAIL, Result.UNKNOWN, Result.PASS
 
 Phase = Literal["ahead", "approval", "open", "soaking", "checking", "finished"]
@@ -49,15 +52,25 @@ class TargetState:
         self.started: datetime | None = None
         self.ended: datetime | None = None
         self.outcome: Outcome | None = None
-        self.earlier: list[TargetState] = []
+        self.prerequisites: list[TargetState] = []
         """The targets that it waits for."""
 
     @property
-    def awaited(self) -> str:
+    def in_flight(self) -> bool:
+        """Whether it has started, and has not ended."""
+        return self.started is not None and self.ended is None
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether it has ended as the command wanted."""
+        return self.outcome is not None and self.outcome.state.succeeded
+
+    @property
+    def why_queued(self) -> str:
         """What keeps it from starting, such as `waits for db`."""
         if self.started or self.outcome or self.plan.blocked:
             return ""
-        unmet = [t.plan.id for t in self.earlier if not (t.outcome and t.outcome.state.succeeded)]
+        unmet = [other.plan.id for other in self.prerequisites if not other.succeeded]
         return f"waits for {wording.names(self.plan, unmet)}" if unmet else ""
 
     @property
@@ -106,8 +119,9 @@ class CheckState:
     def __init__(self, plans: Sequence[CheckPlan]) -> None:
         self.name = plans[0].name
         self.plans = plans
+        self.per_target = len(plans) > 1
         self.latest: dict[str, CheckReading] = {}
-        """The latest reading of each `CheckPlan` that has run, by that plan's first target."""
+        """The latest reading of each `CheckPlan` that has run, by its `variant`."""
         self.final: dict[str, bool] = {}
         """Whether each of those is from the end of the soak. Only such a reading passes a check."""
 
@@ -118,28 +132,29 @@ class CheckState:
         terms = [str(first.kind)]
         if first.every:
             terms.append(f"every {duration(first.every)}")
-        if len(self.plans) > 1:
+        if self.per_target:
             terms.append(f"the first of {len(self.plans)}")
         return ", ".join(terms)
 
     @property
     def result(self) -> Result | None:
         """The worst of the latest results, or None if the check has not run."""
-        results = (reading.result for reading in self.latest.values())
-        return min(results, key=_WORST_FIRST.index, default=None)
+        return self.latest[self._worst_variant()].result if self.latest else None
 
     @property
     def summary(self) -> str:
         """The latest result, such as `the value is 0.2` or `3 of 4 pass; eu-1/a: status 503`."""
         if not self.latest:
             return "not run"
-        target, worst = min(
-            self.latest.items(), key=lambda item: _WORST_FIRST.index(item[1].result)
-        )
-        if len(self.plans) == 1:
-            return worst.message
+        variant = self._worst_variant()
+        message = self.latest[variant].message
+        if not self.per_target:
+            return message
         passes = sum(reading.result is Result.PASS for reading in self.latest.values())
-        return f"{passes} of {len(self.plans)} pass; {target}: {worst.message}"
+        return f"{passes} of {len(self.plans)} pass; {variant}: {message}"
+
+    def _worst_variant(self) -> str:
+        return min(self.latest, key=lambda variant: _WORST_FIRST.index(self.latest[variant].result))
 
 
 class WaveState:
@@ -163,9 +178,9 @@ class WaveState:
         match event:
             case ev.WaveSoaking():
                 self.soak_until = event.until
-            case ev.CheckFinished(_, name, target, reading) if name in self.checks:
-                self.checks[name].latest[target] = reading
-                self.checks[name].final[target] = self.phase == "checking"
+            case ev.CheckFinished(_, name, variant, reading) if name in self.checks:
+                self.checks[name].latest[variant] = reading
+                self.checks[name].final[variant] = self.phase == "checking"
 
 
 class RunState:
@@ -197,7 +212,7 @@ class RunState:
 
     @classmethod
     def of(cls, events: Iterable[ev.Event]) -> Self:
-        """Add up events that are at hand."""
+        """Return the state after these events."""
         run = cls()
         for event in events:
             run.apply(event)
@@ -205,7 +220,7 @@ class RunState:
 
     @classmethod
     async def gather(cls, events: AsyncIterable[Sequence[ev.Event]]) -> Self:
-        """Add up events until their stream ends."""
+        """Return the state at the end of a stream of events."""
         run = cls()
         async for batch in events:
             for event in batch:
@@ -226,6 +241,11 @@ class RunState:
     def acts_as(self) -> ev.CommandName:
         """The command, except that a dry run of any command is a plan."""
         return "plan" if self.started and self.started.dry_run else self.command
+
+    @property
+    def writes(self) -> bool:
+        """Whether the command may change a cluster."""
+        return self.acts_as not in ("plan", "status")
 
     @property
     def exit_code(self) -> ExitCode | None:
@@ -281,6 +301,7 @@ class RunState:
             self.unconfirmed = False
             self.finished = None  # A retry resumes the run.
         if isinstance(event, ev.TargetFinished):
+            # A declined plan leaves only these states, so any other means that it was confirmed.
             if event.outcome.state not in (State.SKIPPED, State.BLOCKED, State.HELD):
                 self.unconfirmed = False
             self._apply_to_target(event.outcome.target, event)
@@ -310,6 +331,7 @@ class RunState:
                 self.notices.append(event)
             case ev.RunFinished(code):
                 self.finished = event
+                # A run can end without starting any target, and still count as a rollout.
                 ran = code in (ExitCode.OK, ExitCode.FAILED, ExitCode.DEFERRED)
                 if ran and self.plan and self.acts_as != "plan":
                     self.rolling_since = self.rolling_since or event.at
@@ -320,7 +342,9 @@ class RunState:
         self.waves = {wave.name: WaveState(wave) for wave in plan.waves}
         self.targets = {t.id: self.target_type(t, self.acts_as) for t in plan.targets}
         for target in self.targets.values():
-            target.earlier = [self.targets[t] for t in target.plan.waits_for if t in self.targets]
+            target.prerequisites = [
+                self.targets[t] for t in target.plan.waits_for if t in self.targets
+            ]
         self._counts = Counter(outcome.state for outcome in self.outcomes())
 
     def _apply_to_wave(self, name: str, event: ev.Event) -> None:
@@ -343,7 +367,7 @@ class RunState:
         self._count(target, -1)
         target.apply(event)
         self._count(target, +1)
-        if target.started and not target.ended:
+        if target.started and target.in_flight:
             self.in_flight[name] = target.started
         else:
             self.in_flight.pop(name, None)

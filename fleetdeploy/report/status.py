@@ -14,21 +14,22 @@ from fleetdeploy.report.document import Item, Remark, Remarks, Report, Sections,
 from fleetdeploy.report.failures import explain_failure
 from fleetdeploy.report.run_state import RunState
 
-NO_VERSION = "not installed", "unknown"
+_NOT_INSTALLED, _UNKNOWN = "not installed", "unknown"
+NO_VERSION = _NOT_INSTALLED, _UNKNOWN
 """The words that `versions` shows for a target that has no known version."""
 
 _HEALTHS = "healthy", "unhealthy", "not installed", "unknown"
 _MOST_ITEMS = 12
 _MOST_RUNS = 5
 
-Result = tuple[TargetPlan, Outcome]
+Found = tuple[TargetPlan, Outcome]
 
 
 def status_report(run: RunState, warnings: Iterable[str]) -> Report:
     """Report the state of the fleet, at a length that does not grow with its size."""
     plan = run.plan
     assert plan is not None
-    results = [(target, _as_found(target, outcome)) for target, outcome in run.results()]
+    results = [(target, _ignoring_hold(target, outcome)) for target, outcome in run.results()]
     outcomes = [outcome for _, outcome in results]
     # A healthy target's old failure still matters while it has a soak or checks to pass.
     unsettled = [o for target, o in results if target.awaits or _health(o) != "healthy"]
@@ -72,14 +73,15 @@ def _common_name(targets: Sequence[TargetPlan]) -> str:
 
 
 def _version(target: TargetPlan) -> str:
-    unread = target.blocked or (target.hold and target.hold.action is None)
-    return target.installed_version or ("unknown" if unread else "not installed")
+    unread = target.blocked or (target.hold and target.hold.unread)
+    return target.installed_version or (_UNKNOWN if unread else _NOT_INSTALLED)
 
 
-def _targets(plan: Plan, results: Sequence[Result]) -> Table:
+def _targets(plan: Plan, results: Sequence[Found]) -> Table:
     header = ("Target", "Version", "Rev", "Health", "Pending" if plan.compared else "Note")
     rows, texts = [], []
     in_use = Counter((target.key, target.installed_version) for target in plan.targets)
+    # The most common version of each release comes last, and so overwrites the others.
     usual = {key: version for (key, version), _ in reversed(in_use.most_common())}
     for target, outcome in results:
         health = f"{_health(outcome)}, drifted" if outcome.drift else _health(outcome)
@@ -96,12 +98,13 @@ def _targets(plan: Plan, results: Sequence[Result]) -> Table:
     return Table(header, rows, _capped(planned.digest_of(texts), planned.MOST_ROWS))
 
 
-def _as_found(target: TargetPlan, outcome: Outcome) -> Outcome:
+def _ignoring_hold(target: TargetPlan, outcome: Outcome) -> Outcome:
     """Replace a held target's state with the state that its health would give it if not held."""
     if not target.hold:
         return outcome
-    unwell = State.FAILED if target.hold.action else State.UNKNOWN
-    return replace(outcome, state=unwell if outcome.failure else State.UNCHANGED)
+    if not outcome.failure:
+        return replace(outcome, state=State.UNCHANGED)
+    return replace(outcome, state=State.UNKNOWN if target.hold.unread else State.FAILED)
 
 
 def _health(outcome: Outcome) -> str:
@@ -118,9 +121,9 @@ def _pending(target: TargetPlan) -> str:
     if target.blocked:
         return f"blocked: {target.blocked.reason}"
     if target.action is Action.NONE:
-        return wording.awaited(target)
+        return wording.yet_to_pass(target)
     change = f"{target.action}: {target.why}" if target.revision else target.action.value
-    return "; ".join(filter(None, (change, wording.awaited(target))))
+    return "; ".join(filter(None, (change, wording.yet_to_pass(target))))
 
 
 def _last_runs(outcomes: Iterable[Outcome]) -> list[Remark]:
@@ -153,14 +156,15 @@ def _failures(outcomes: Iterable[Outcome]) -> list[Item]:
 
 def _capped(remarks: Sequence[Remark], most: int = _MOST_ITEMS) -> Sequence[Remark]:
     """Keep the first remarks, and say how many are left out."""
-    return [*remarks[:most], (_more(len(remarks) - most), ())] if remarks[most:] else remarks
+    left_out = len(remarks) - most
+    return [*remarks[:most], (_more(left_out), ())] if left_out > 0 else remarks
 
 
 def _more(count: int) -> str:
     return f"{counted(count, 'other')} not shown; narrow with -t, or use -o json"
 
 
-def _totals(results: Sequence[Result]) -> str:
+def _totals(results: Sequence[Found]) -> str:
     healths = Counter(_health(outcome) for _, outcome in results)
     targets = [target for target, _ in results]
     counts = {health: healths[health] for health in _HEALTHS}
@@ -169,5 +173,4 @@ def _totals(results: Sequence[Result]) -> str:
     counts["with changes pending"] = sum(target.action is not Action.NONE for target in targets)
     for stage in ("soak", "checks"):
         counts[f"awaiting {stage}"] = sum(stage in target.awaits for target in targets)
-    parts = [f"{count} {what}" for what, count in counts.items() if count]
-    return f"Status: {', '.join(parts) or 'no targets'}."
+    return f"Status: {wording.target_counts((count, what) for what, count in counts.items())}."

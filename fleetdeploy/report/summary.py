@@ -5,13 +5,12 @@ from dataclasses import replace
 
 from fleetdeploy.model.errors import Problem
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
-from fleetdeploy.model.plan import Plan
 from fleetdeploy.model.text import duration
 from fleetdeploy.report import grouping, wording
 from fleetdeploy.report import plan as planned
 from fleetdeploy.report.document import Explanation, Fact, Remarks, Report, Sections, Table
 from fleetdeploy.report.failures import explain_blockers, explain_failure
-from fleetdeploy.report.run_state import RunState
+from fleetdeploy.report.run_state import EMPTY_PLAN, RunState
 from fleetdeploy.report.status import status_report
 
 _VERDICTS = {
@@ -28,9 +27,10 @@ _VERDICTS = {
 
 
 def summary_report(run: RunState, *, below_plan: bool = False) -> Report:
-    """Report the end of a run. If it stands `below_plan`, the plan's evidence is not repeated."""
-    refusal = _refusal(run) if run.plan else []
-    if refusal or not run.plan:
+    """Report the end of a run. With `below_plan`, omit the evidence that the plan showed."""
+    if not run.plan:
+        return Report("", {})
+    if refusal := _refusal(run):
         return Report("", {}, refusal)
     groups = failure_groups(run)
     if below_plan:
@@ -47,7 +47,7 @@ def full_report(run: RunState) -> Report:
         title += " (dry run)"
     errors = {"Errors": [_explain_error(problem) for problem in run.errors]}
     plan = run.plan
-    warnings = {"Warnings": [planned.warnings(plan or Plan("", "", ()), run.warnings)]}
+    warnings = {"Warnings": [planned.warnings(plan or EMPTY_PLAN, run.warnings)]}
     if plan is None:
         ending = f"{verdict(run.exit_code).capitalize()} before there was a plan."
         if run.exit_code is ExitCode.BAD_INPUT:
@@ -57,8 +57,8 @@ def full_report(run: RunState) -> Report:
         report = status_report(run, run.warnings)
         return replace(report, sections={**errors, **report.sections})
 
-    refusal = [] if run.acts_as == "plan" else _refusal(run)
-    started = run.acts_as != "plan" and not refusal
+    refusal = _refusal(run) if run.writes else []
+    started = run.writes and not refusal
     groups = _new_failures(run) if started else []
     sections: Sections = {
         **errors,
@@ -111,12 +111,9 @@ def verdict(exit_code: ExitCode | None) -> str:
 
 def state_counts(counts: Mapping[State, int], command: str) -> str:
     """Count targets by state, such as `9 deployed, 3 rolled back`."""
-    parts = [
-        f"{counts[state]} {wording.state_words(state, command)}"
-        for state in State
-        if counts.get(state)
-    ]
-    return ", ".join(parts) or "no targets"
+    return wording.target_counts(
+        (counts.get(state, 0), wording.state_words(state, command)) for state in State
+    )
 
 
 def _refusal(run: RunState) -> list[str]:
@@ -164,7 +161,7 @@ def _remarks(run: RunState) -> Sections:
 
 
 def _outcomes(run: RunState) -> Table:
-    """List the targets that changed or did not succeed. Failures lead, as a long table is cut."""
+    """List the targets that changed or did not succeed. Failures go first, in case of a cut."""
     rows, texts = [], []
     for target, outcome in sorted(run.results(), key=lambda result: not result[1].failure):
         if outcome.state is not State.UNCHANGED:

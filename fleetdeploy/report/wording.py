@@ -29,7 +29,7 @@ def versions(change: TargetPlan | Work, arrow: str = " → ") -> str:
 
 def held(hold: Hold) -> str:
     """Give the reason for a hold, and say what it holds back."""
-    if hold.action is None:
+    if hold.unread:
         return f"{hold.reason}; not read: {hold.why}"
     if hold.action is Action.NONE:
         return hold.reason
@@ -39,10 +39,10 @@ def held(hold: Hold) -> str:
 def why_and_when(target: TargetPlan) -> str:
     """Give the reason for a target's action, and say what it has to wait for."""
     after = f"after {names(target, target.waits_for)}" if target.waits_for else ""
-    return "; ".join(filter(None, (why(target), awaited(target), after)))
+    return "; ".join(filter(None, (why(target), yet_to_pass(target), after)))
 
 
-def awaited(target: TargetPlan) -> str:
+def yet_to_pass(target: TargetPlan) -> str:
     """Say which of its soak and checks an unchanged target has yet to pass."""
     return f"has yet to pass its {' and '.join(target.awaits)}" if target.awaits else ""
 
@@ -52,11 +52,19 @@ def names(target: TargetPlan, others: Sequence[str]) -> str:
     return listed([target.name_of(other) for other in others], 3)
 
 
+def state_name(state: State, command: str) -> str:
+    """Name a state. A successful `rollback` ends as `deployed`, which is shown as `rolled-back`."""
+    return "rolled-back" if command == "rollback" and state is State.DEPLOYED else state.value
+
+
 def state_words(state: State, command: str) -> str:
-    """Put a state into words. Under `rollback`, the state `deployed` reads `rolled back`."""
-    if command == "rollback" and state is State.DEPLOYED:
-        return "rolled back"
-    return state.replace("-", " ")
+    """Name a state in prose, without hyphens."""
+    return state_name(state, command).replace("-", " ")
+
+
+def target_counts(counts: Iterable[tuple[int, str]]) -> str:
+    """Join counts of targets, such as `9 deployed, 1 held`, and leave out those that are zero."""
+    return ", ".join(f"{count} {what}" for count, what in counts if count) or "no targets"
 
 
 def action_counts(plan: Plan) -> str:
@@ -68,7 +76,7 @@ def action_counts(plan: Plan) -> str:
     parts.append((sum(bool(target.blocked) for target in plan.targets), "blocked"))
     parts.append((sum(bool(target.drift) for target in plan.targets), "drifted"))
     parts.append((len(plan.orphans), "orphaned"))
-    return ", ".join(f"{count} {what}" for count, what in parts if count) or "no targets"
+    return target_counts(parts)
 
 
 def work(targets: Iterable[TargetPlan]) -> str:
@@ -114,7 +122,7 @@ def time_between(start: datetime, end: datetime | None) -> str:
 
 
 def past_run(last: LastRun) -> str:
-    """Name the run that last changed a target, and say when it did, for whom and why."""
+    """Name the run that last changed a target, with its time, its author and its message."""
     name = f"{last.run} (undone)" if last.undone else last.run
     if last.undoes:
         name = f"{last.run} (a rollback of {last.undoes})"

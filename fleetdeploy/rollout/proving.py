@@ -109,8 +109,8 @@ class Proving:
         self._running[check.name].remove(run)
         if not self._running[check.name]:
             del self._running[check.name]
-        self._do(ev.CheckFinished(self._plan.name, check.name, check.targets[0], reading))
-        key = check.name, check.targets[0]
+        self._do(ev.CheckFinished(self._plan.name, check.name, check.variant, reading))
+        key = check.name, check.variant
         self._unknowns[key] = self._unknowns[key] + 1 if reading.result is Result.UNKNOWN else 0
         tolerated = 0 if self._final_runs_begun else _UNKNOWNS_TOLERATED
         if reading.result is Result.FAIL or self._unknowns[key] > tolerated:

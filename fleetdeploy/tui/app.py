@@ -59,7 +59,7 @@ class FleetApp(App[None], inherit_bindings=False):
         self.theme = "ansi-dark"
         self.animation_level = "none"
         self.session = session
-        self._prompted: str | None = None
+        self._prompted_wave: str | None = None
         self._rollout_shown = False
         self._task_factory: Any = None
 
@@ -130,6 +130,7 @@ class FleetApp(App[None], inherit_bindings=False):
             self.exit()
         elif not (terminal and terminal.behind):
             await self._follow_run()
+            # The screen behind a dialog is visible too.
             visible = 2 if isinstance(self.screen, Confirm) else 1
             for screen in self.screen_stack[-visible:]:
                 if isinstance(screen, Frame):
@@ -145,12 +146,17 @@ class FleetApp(App[None], inherit_bindings=False):
             await self.pop_screen()
         wave, screen = self.session.wave_to_approve, self.screen
         # Open no dialog while the user is typing, because a letter could be taken for the answer.
-        if wave and wave != self._prompted and isinstance(screen, RunScreen) and not screen.typing:
-            self._prompted = wave
+        if (
+            wave
+            and wave != self._prompted_wave
+            and isinstance(screen, RunScreen)
+            and not screen.typing
+        ):
+            self._prompted_wave = wave
             await screen.action_approve()
 
     async def action_interrupt(self) -> None:
-        """Answer Ctrl-C: stop the run, abort it the second time, or else close."""
+        """Handle Ctrl-C: stop the run, abort it the second time, or else close."""
         session = self.session
         if session.live and not session.abort_sent:
             session.send(Abort() if session.stop_sent else Stop())

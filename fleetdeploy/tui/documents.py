@@ -7,18 +7,15 @@ from fleetdeploy.model.plan import ObjectChange
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.report.document import Diff, Explanation, Item, Remarks, Suggestion, Table
 from fleetdeploy.tui.lines import BLANK, Page, Paragraph, column, indented, signed, span
-from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, PLAIN, WARN, Look
+from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, DRIFT, GOOD, KEY, PLAIN, WARNING, Look
 from fleetdeploy.tui.status import Status
 
-_REMARKS = {
-    "warning": Look("▲", WARN + BOLD),
-    "drift": Look("≠ drift:", WARN + BOLD),
-    "shared": Look("& shared:", BUSY),
-}
+_REMARKS = {"warning": WARNING, "drift": DRIFT, "shared": Look("& shared:", BUSY)}
 _CHANGES = {"add": Look("+", GOOD), "change": Look("~", BUSY), "remove": Look("-", BAD)}
 _DIFF_STYLES = {"+": GOOD, "-": BAD, "@": DIM}
 _MOST_EVIDENCE = 6
-_WIDEST_CELL = 44
+_MOST_NAMES = 4
+WIDEST_CELL = 44
 
 
 def page(items: Iterable[Item]) -> Page:
@@ -52,7 +49,7 @@ def remark(label: str, text: str) -> Paragraph:
 
 def explanation(item: Explanation, status: Status) -> Page:
     """Lay out a failure or a conflict, with only the end of its evidence."""
-    yield Paragraph(item.title, BOLD, [status.before()])
+    yield Paragraph(item.title, BOLD, [status.with_sign()])
     yield from _names(item.targets)
     for fact in item.facts:
         if fact.label == "next":
@@ -83,7 +80,7 @@ def diff(change: ObjectChange, targets: Sequence[str] = ()) -> Page:
 
 def _table(item: Table) -> Page:
     rows = [[title.upper() for title in item.header], *item.rows]
-    widths = [min(_WIDEST_CELL, max(map(len, cells))) for cells in zip(*rows, strict=True)]
+    widths = [min(WIDEST_CELL, max(map(len, cells))) for cells in zip(*rows, strict=True)]
     for number, (*cells, last) in enumerate(rows):
         style = PLAIN if number else DIM + BOLD
         lead = []
@@ -93,7 +90,7 @@ def _table(item: Table) -> Page:
 
 
 def _names(targets: Sequence[str]) -> Page:
-    if len(targets) > 4:
-        yield indented(f"{counted(len(targets), 'target')}: {listed(targets, 4)}", DIM)
+    if len(targets) > _MOST_NAMES:
+        yield indented(f"{counted(len(targets), 'target')}: {listed(targets, _MOST_NAMES)}", DIM)
     elif targets:
         yield indented(", ".join(targets), DIM)

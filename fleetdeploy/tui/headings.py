@@ -12,7 +12,19 @@ from fleetdeploy.model.text import counted
 from fleetdeploy.report import wording
 from fleetdeploy.report.wording import time_between
 from fleetdeploy.tui.lines import Line, bar, joined, length, span, spread
-from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, KEY, REVERSE, WAITING, WARN
+from fleetdeploy.tui.look import (
+    BAD,
+    BOLD,
+    BUSY,
+    DIM,
+    GOOD,
+    KEY,
+    REVERSE,
+    WAITING,
+    WARN,
+    WARNING,
+    WAVE,
+)
 from fleetdeploy.tui.state.run import RunView
 from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.state.target import TargetView
@@ -70,8 +82,8 @@ def header(session: Session, width: int) -> Line:
         left.append(span(f"  {run.started.inventory}"))
     right = []
     if replay:
-        resting = "" if replay.at_end else " paused"
-        motion = f" ▸ {replay.speed}x" if replay.playing else resting
+        when_stopped = "" if replay.at_end else " paused"
+        motion = f" ▸ {replay.speed}x" if replay.playing else when_stopped
         right.append(span(f"replay{motion}  ", WAITING + BOLD))
     if run.rolling_since and not session.watching:
         right.append(span(f"{time_between(run.rolling_since, session.now)}  "))
@@ -96,12 +108,14 @@ def _waits(run: RunView, now: datetime) -> Iterator[tuple[str, Style]]:
     if run.pace == "paused":
         yield f"Paused: {run.pace_why or 'no further target starts'}.", WARN
     for name, wave in run.waves.items():
-        if wave.phase == "approval":
-            yield f"◆ Wave {name} waits for approval.", WAITING
-        elif wave.phase == "soaking":
-            yield f"◔ Wave {name} is soaking: {time_between(now, wave.soak_until)} left.", WAITING
-        elif wave.phase == "checking":
-            yield f"● Wave {name} is running its checks.", BUSY
+        doing = {
+            "approval": "waits for approval",
+            "soaking": f"is soaking: {time_between(now, wave.soak_until)} left",
+            "checking": "is running its checks",
+        }
+        if wave.phase in doing:
+            sign, style = WAVE[wave.phase]
+            yield f"{sign} Wave {name} {doing[wave.phase]}.", style
     deferred = run.deferred
     opens = min((target.opens for target in deferred if target.opens), default=None)
     if opens:
@@ -112,7 +126,7 @@ def _waits(run: RunView, now: datetime) -> Iterator[tuple[str, Style]]:
 def latest_notice(run: RunView) -> Iterator[Line]:
     """Show the run's latest notice, and count the earlier ones."""
     if run.notices:
-        sign, style = ("▲", WARN) if run.notices[-1].level == "warning" else ("i", DIM)
+        sign, style = (WARNING.sign, WARN) if run.notices[-1].level == "warning" else ("i", DIM)
         more = f"(+{len(run.notices) - 1}) " if len(run.notices) > 1 else ""
         yield [span(f" {sign} {more}{run.notices[-1].message}", style)]
 
@@ -146,13 +160,13 @@ def plan_summary(run: RunView, plan: Plan) -> Iterator[Line]:
     warnings = list(dict.fromkeys([*of_targets, *plan.warnings]))
     if warnings:
         total = counted(len(warnings), "warning")
-        yield [span(f" ▲ {total}: ", WARN + BOLD), span(warnings[0], WARN)]
+        yield [span(f" {WARNING.sign} {total}: ", WARNING.style), span(warnings[0], WARN)]
 
 
 def target_title(session: Session, target: TargetView, width: int) -> Iterator[Line]:
     """Show a target's name and status, and below them its action, release and wave."""
     time = [span(f" {target.time_taken(session.now)} ")] if target.started else []
-    status = [target.status.before(f"{target.label} "), *time]
+    status = [target.status.with_sign(f"{target.label} "), *time]
     yield spread([span(f" {target.plan.id}", BOLD)], status, width)
     revision = (target.outcome or target.plan).revision
     action = "" if session.watching else target.action

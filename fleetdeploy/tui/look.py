@@ -26,6 +26,16 @@ class Look(NamedTuple):
     style: Style
 
 
+WARNING = Look("▲", WARN + BOLD)
+DRIFT = Look("≠ drift:", WARN + BOLD)
+
+WAVE = {
+    "approval": Look("◆", WAITING),
+    "open": Look("●", BUSY),
+    "soaking": Look("◔", WAITING),
+    "checking": Look("●", BUSY),
+}
+
 CHECK = {
     None: Look("·", DIM),
     Result.PASS: Look("✓", GOOD),

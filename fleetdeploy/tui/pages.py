@@ -51,20 +51,20 @@ def failures(run: RunView) -> Page:
     for problem in run.errors:
         yield signed("✗", str(problem), BAD, PLAIN)
         yield BLANK
-    held_up = (Status.DEFERRED, Status.SKIPPED)
-    troubled = [t for t in run.targets.values() if t.status.fault or t.status in held_up]
+    not_started = (Status.DEFERRED, Status.SKIPPED)
+    with_cause = [t for t in run.targets.values() if t.status.fault or t.status in not_started]
     # Give every target the same state, so that they are grouped by cause alone. A target in flight
     # has no outcome of its own yet.
     groups = group_failures(
         Outcome(target.plan.id, target.action, State.FAILED, failure=target.cause)
-        for target in sorted(troubled, key=lambda target: target.status)
+        for target in sorted(with_cause, key=lambda target: target.status)
     )
-    hints: set[Fact] = set()
+    shown_hints: set[Fact] = set()
     for group in sorted(groups, key=lambda group: run.targets[group[0].target].status):
         targets = [run.targets[outcome.target] for outcome in group]
         explained = explain_failure(group)
-        facts = [_briefly(fact) for fact in explained.facts if fact not in hints]
-        hints.update(fact for fact in facts if fact.label == "next")
+        facts = [_with_brief_evidence(fact) for fact in explained.facts if fact not in shown_hints]
+        shown_hints.update(fact for fact in facts if fact.label == "next")
         explained = replace(explained, title=_cause_title(targets), facts=facts)
         yield from documents.explanation(explained, targets[0].status)
         yield BLANK
@@ -72,7 +72,7 @@ def failures(run: RunView) -> Page:
         yield documents.remark(level, message)
 
 
-def _briefly(fact: Fact) -> Fact:
+def _with_brief_evidence(fact: Fact) -> Fact:
     """Drop the evidence that restates the cause. A target's own screen has all of it."""
     lines = [line for line in fact.evidence if not _ABOUT_AN_OBJECT.match(line)]
     # An error from Go repeats its subject, such as an image, in each layer that wraps it.
@@ -99,7 +99,9 @@ def _cause_title(targets: Sequence[TargetView]) -> str:
 def overview(target: TargetView) -> Page:
     """Show a target's details, headed by its reason code or else by why it changes."""
     if target.cause:
-        yield Paragraph(target.cause.reason, target.status.style + BOLD, [target.status.before()])
+        yield Paragraph(
+            target.cause.reason, target.status.style + BOLD, [target.status.with_sign()]
+        )
     elif target.plan.why and not target.plan.hold:
         yield Paragraph(wording.why_and_when(target.plan))
     yield from details(target)
@@ -139,12 +141,13 @@ def _timeline(target: TargetView) -> Page:
     width = max(len(moment.what) for moment in target.timeline)
     for at, status, what, detail in target.timeline:
         since = f"+{time_between(target.timeline[0].at, at)}"
-        lead = [span(f"{since:>7}  ", DIM), status.before(f"{what:{width}}  ")]
+        lead = [span(f"{since:>7}  ", DIM), status.with_sign(f"{what:{width}}  ")]
         yield Paragraph(detail, PLAIN, lead)
 
 
 def _objects(target: TargetView) -> Page:
-    width = min(44, max((len(str(status.object)) for status in target.objects), default=0))
+    longest = max((len(str(status.object)) for status in target.objects), default=0)
+    width = min(documents.WIDEST_CELL, longest)
     for status in sorted(target.objects, key=lambda status: status.ready):
         state = span("✓ ready      ", GOOD) if status.ready else span("● not ready  ", WARN)
         lead = [state, column(str(status.object), width), span("  ")]

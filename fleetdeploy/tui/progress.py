@@ -13,7 +13,7 @@ from fleetdeploy.report.run_state import WaveState
 from fleetdeploy.report.status import NO_VERSION, versions
 from fleetdeploy.report.wording import time_between
 from fleetdeploy.tui.lines import Line, bar, column, joined, length, span
-from fleetdeploy.tui.look import BAD, BOLD, BUSY, CHECK, DIM, GOOD, PLAIN, WAITING
+from fleetdeploy.tui.look import BAD, BOLD, BUSY, CHECK, DIM, GOOD, PLAIN, WAVE
 from fleetdeploy.tui.state.run import RunView, estimate, tally
 from fleetdeploy.tui.state.session import Session
 from fleetdeploy.tui.status import Status, Tally
@@ -69,7 +69,7 @@ def _time_left(session: Session) -> str:
         return "estimating"
     if left.seconds < 1:
         return ""
-    # A figure that changed every second would claim more than is known.
+    # Round the estimate, so that it does not look more exact than it is.
     step = next(step for below, step in _STEPS if left.seconds < below)
     return f"{'over ' if left.at_least else '~'}{duration(left.seconds // step * step)} left"
 
@@ -86,7 +86,7 @@ def _legend(run: RunView, width: int) -> Line:
     """
     counts = sorted(tally(run.targets.values()).items())
     parts = [
-        [status.before(count), span(f" {status.label(run.command)}")] for status, count in counts
+        [status.with_sign(count), span(f" {status.label(run.command)}")] for status, count in counts
     ]
     for part in reversed(parts):
         if length(joined(parts, span("  "))) + 1 >= width:
@@ -102,15 +102,17 @@ def _wave_line(session: Session, width: int) -> Line:
         count = span(f" {work.done}/{work.total()}", DIM)
         parts.append([span(f"{sign} ", style), span(name, _name_style(wave)), count])
     arrow = span("  →  ", DIM)
-    first = 0
-    while first < _current(session.run) and length(joined(parts[first:], arrow)) > width - 4:
+    # Drop finished waves from the start, until the line fits.
+    first, current = 0, _current_wave(session.run)
+    while first < current and length(joined(parts[first:], arrow)) > width - 4:
         first += 1
     return [span(" … " if first else " ", DIM), *joined(parts[first:], arrow)]
 
 
 def _wave_table(session: Session, width: int) -> list[Line]:
     run, waves = session.run, list(session.run.waves.values())
-    first = max(0, min(_current(run) - 1, len(waves) - _MOST_WAVE_LINES))
+    first = max(0, min(_current_wave(run) - 1, len(waves) - _MOST_WAVE_LINES))
+    is_cut = len(waves) > _MOST_WAVE_LINES
     name_width = min(20, max(map(len, run.waves)))
     digits = len(str(max(map(len, run.work.values()))))
     lines = []
@@ -119,7 +121,7 @@ def _wave_table(session: Session, width: int) -> list[Line]:
         sign, style, doing = _describe(session, wave, work)
         name = [span(f" {sign} ", style), column(wave.plan.name, name_width, _name_style(wave))]
         count = span(f"  {work.done:>{digits}}/{work.total():<{digits}}  ")
-        place = span(f"wave {number} of {len(waves)}  " if waves[_MOST_WAVE_LINES:] else "", DIM)
+        place = span(f"wave {number} of {len(waves)}  " if is_cut else "", DIM)
         lines.append([*name, span("  "), *_bar(work, width // 4), count, place, span(doing, style)])
     return lines
 
@@ -128,13 +130,13 @@ def _describe(session: Session, wave: WaveState, work: Tally) -> tuple[str, Styl
     """Return a wave's sign, its style, and the words for what it is doing."""
     if not session.over:
         if wave.phase == "approval":
-            return "◆", WAITING, "waits for approval"
+            return *WAVE["approval"], "waits for approval"
         if wave.phase == "soaking":
-            return "◔", WAITING, f"soaking, {time_between(session.now, wave.soak_until)} left"
+            return *WAVE["soaking"], f"soaking, {time_between(session.now, wave.soak_until)} left"
         if wave.phase == "checking":
-            return "●", BUSY, "running its checks"
+            return *WAVE["checking"], "running its checks"
         if wave.phase == "open" or work[Status.RUNNING] or work[Status.STUCK]:
-            return "●", BUSY, wave.gates(approved=True)
+            return *WAVE["open"], wave.gates(approved=True)
     # A target with no work to do can still fail its health check.
     failed = tally(filter(None, map(session.run.targets.get, wave.plan.targets))).failed
     if failed:
@@ -146,7 +148,7 @@ def _describe(session: Session, wave: WaveState, work: Tally) -> tuple[str, Styl
     return "·", DIM, wave.gates(approved=wave.phase not in ("ahead", "approval"))
 
 
-def _current(run: RunView) -> int:
+def _current_wave(run: RunView) -> int:
     """Return the position of the first wave that has not finished, or else of the last."""
     unfinished = (at for at, wave in enumerate(run.waves.values()) if wave.phase != "finished")
     return next(unfinished, len(run.waves) - 1)

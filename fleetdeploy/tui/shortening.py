@@ -43,6 +43,7 @@ def message(text: str, width: int, difference: tuple[int, int] | None) -> str:
     if len(text) <= width or width < _SHORTEST_MESSAGE:
         return text
     start = len(text) - width + 1
+    word_start = len(text)
     if difference:
         word, letter = difference
         word_start = sum(len(earlier) + 1 for earlier in text.split(" ")[:word])
@@ -53,6 +54,6 @@ def message(text: str, width: int, difference: tuple[int, int] | None) -> str:
             return f"…{text[near_difference : near_difference + width - 2]}…"
     # Begin with a whole word, if one starts before the part that matters.
     next_word = text.find(" ", start - 1) + 1
-    if next_word and (not difference or next_word <= word_start):
+    if 0 < next_word <= word_start:
         start = next_word
     return f"…{text[start:]}"

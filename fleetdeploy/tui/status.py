@@ -9,6 +9,7 @@ from rich.style import Style
 
 from fleetdeploy.model.events import CommandName
 from fleetdeploy.model.outcome import State
+from fleetdeploy.report.wording import state_name
 from fleetdeploy.tui.lines import span
 from fleetdeploy.tui.look import BAD, BOLD, BUSY, DIM, GOOD, WAITING, WARN
 
@@ -54,21 +55,23 @@ class Status(IntEnum):
     @property
     def failed(self) -> bool:
         """Whether the target has failed, even if it was rolled back."""
-        return self <= Status.ROLLED_BACK
+        return self in _FAILED
 
     def label(self, command: CommandName = "run") -> str:
         """Return the word for this status on the screens of a command."""
         if command == "status" and self in WATCHED:
             return WATCHED[self][0]
-        # A rollback that was asked for ends as `deployed`, as the state `rolled-back` is a failure.
-        if command == "rollback" and self is Status.DEPLOYED:
-            return "rolled-back"
+        if self is Status.DEPLOYED:
+            return state_name(State.DEPLOYED, command)
         return self.name.lower().replace("_", "-")
 
-    def before(self, text: object = "") -> Segment:
+    def with_sign(self, text: object = "") -> Segment:
         """Put the sign before a text, with both in the status's style."""
         return span(f"{self.sign} {text}", self.style)
 
+
+_FAILED = {Status.of(state) for state in State if state.failed}
+_SUCCEEDED = {Status.of(state) for state in State if state.succeeded}
 
 WATCHED = {
     Status.FAILED: ("unhealthy", "Is not healthy, and no run has locked it"),
@@ -91,12 +94,12 @@ class Tally(Counter[Status]):
     @property
     def failed(self) -> int:
         """How many have failed."""
-        return sum(count for status, count in self.items() if status.failed)
+        return sum(self[status] for status in _FAILED)
 
     @property
     def succeeded(self) -> int:
         """How many have ended well."""
-        return sum(count for status, count in self.items() if status >= Status.DEPLOYED)
+        return sum(self[status] for status in _SUCCEEDED)
 
     @property
     def done(self) -> int:

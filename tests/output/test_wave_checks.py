@@ -9,7 +9,8 @@ import pytest
 from fleetdeploy.masking.masker import Masker
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.events import decode_event, encode_event
-from fleetdeploy.model.plan import WavePlan
+from fleetdeploy.model.outcome import State
+from fleetdeploy.model.plan import Action, WavePlan
 from fleetdeploy.model.rollout import CheckPlan, CheckReading, Result
 from fleetdeploy.output import json_output, junit, notify
 from fleetdeploy.output.markdown import report
@@ -59,6 +60,18 @@ def test_plain_output_lists_them_and_tells_changes_while_the_heartbeat_has_the_l
     assert "check errors: the value is 0.004" in printer.heartbeat(told.now)
     assert "check up  FAIL  eu-1/blue: status 503" in Printer(diffs=False).text(failed().events)
     assert "errors  pass    the value is 0.004" in printer.ending()
+
+
+@pytest.mark.parametrize(("awaits", "told_early"), [((), True), (("checks",), False)])
+def test_a_check_passes_once_the_targets_that_still_need_it_have(awaits, told_early):
+    plan = plan_of([target(AMBER), target(BLUE, action=Action.NONE, awaits=awaits)])
+    told = Story().planned(replace(plan, waves=(WavePlan("all", BOTH, checks=CHECKS[1:]),)))
+    told.add(ev.WaveOpened("all")).start(AMBER).end(AMBER).end(BLUE, state=State.UNCHANGED)
+    told.add(ev.WaveChecking("all")).add(found("up", AMBER, "pass", "status 200"))
+    assert ("check up  pass" in Printer(diffs=False).text(told.events)) is told_early
+    if awaits:
+        told.add(found("up", BLUE, "pass", "status 200"))
+    assert Printer(diffs=False).text(told.events).count("check up  pass") == 1
 
 
 def test_the_reports_have_each_result():

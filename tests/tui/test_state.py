@@ -16,7 +16,7 @@ def folded(story):
     run = RunView()
     for event in story.events:
         run.apply(event)
-    run.age(story.now)
+    run.mark_stuck(story.now)
     return run
 
 

@@ -29,17 +29,19 @@ _ORDINARY = re.compile(
     r"\(?(?:[A-Za-z]+(?:[-'][A-Za-z]+)*|[0-9]+(?:\.[0-9]+)*[a-z0-9]*)\)?[,.;:?]?"
 )
 _WORD = re.compile(r"`[^`]+`\)?[,.;:?]?(?!\S)|\S+")
+# Three groups: opening punctuation, the words, and closing punctuation. The second alternative
+# takes words that have brackets inside them.
 _PUNCTUATED = re.compile(r"(\(?)([^()]+?)(\)?[,.;:?]?)|()(.+)()")
 _AT_BRACKET = re.compile(r" (?=\()|(?<=\)) ")
 _QUOTED = re.compile(r"`\s*([^`\s][^`]*)`")
 _LIST_MARKER = re.compile(r"[0-9]+[.)]")
-_ACTIVE_LINE = re.compile(rf"/| {{0,3}}{FENCE}")
+_COMMAND_OR_FENCE = re.compile(rf"/| {{0,3}}{FENCE}")
 
 LIMIT = 65_000
 """The most bytes in a page. A GitHub comment takes 65,536, so a pipeline can add a few lines."""
 
 # The bytes that each part gets before any gets more.
-_LEAST = 1_500
+_LEAST_SHARE = 1_500
 _FOR_THE_NOTICE = 600
 
 
@@ -114,7 +116,7 @@ class Part:
 
 
 Block = tuple[str, list[Part]]
-"""Parts that are shown or left out together, after the noun for them if they are left out."""
+"""A noun for the notice of what is left out, and parts that are shown or left out together."""
 
 
 def paragraph(markdown: str) -> Part:
@@ -137,7 +139,7 @@ def code_block(language: str, texts: Iterable[str]) -> list[Part]:
     """Make a code block, or nothing if there is no text."""
     lines = [shortened(line, _LONGEST) for line in quoted(texts, margin="")]
     # Indent a line that could close the block, or be taken for a bot's command.
-    lines = [f"    {line}" if _ACTIVE_LINE.match(line) else line for line in lines]
+    lines = [f"    {line}" if _COMMAND_OR_FENCE.match(line) else line for line in lines]
     return [Part([FENCE + language], lines, [FENCE])] if lines else []
 
 
@@ -156,11 +158,12 @@ def fitted(blocks: Sequence[Block]) -> str:
     the others. The remaining room is then shared equally among the parts that were cut.
     """
     room = LIMIT - _FOR_THE_NOTICE
-    sizes = accumulate(_size(_laid_out([block], _LEAST)) for block in blocks)
+    sizes = accumulate(_size(_laid_out([block], _LEAST_SHARE)) for block in blocks)
     kept = blocks[: bisect_right(list(sizes), room)]
-    shares = range(_LEAST, room + 1)
-    too_much = bisect_right(shares, room, lo=1, key=lambda share: _size(_laid_out(kept, share)))
-    share = shares[too_much - 1]
+    shares = range(_LEAST_SHARE, room + 1)
+    # Find the largest share with which the page still fits.
+    fitting = bisect_right(shares, room, lo=1, key=lambda share: _size(_laid_out(kept, share)))
+    share = shares[fitting - 1]
     cut = sum(not part.fits(share) for _, parts in kept for part in parts)
     lines = [*_laid_out(kept, share), *_left_out(blocks[len(kept) :], cut)]
     return "\n".join(lines).rstrip("\n") + "\n"

@@ -84,10 +84,11 @@ def _explanation(item: Explanation) -> list[Part]:
 def _diff(item: Diff) -> list[Part]:
     verb, name = item.change.change.capitalize(), item.change.title
     summary = f"{verb} {page.html_code(name)} in {counted(len(item.targets), 'target')}"
-    diff = page.code_block("diff", [item.change.summary or item.change.diff])
+    diff = page.code_block("diff", [item.change.brief])
     return page.folded(summary, [paragraph(_names(item.targets)), *diff])
 
 
 def _names(targets: Sequence[str]) -> str:
+    # The other targets are only counted, so they need no escaping.
     shown = [code(target) for target in targets[:MOST_NAMES]]
     return listed([*shown, *targets[MOST_NAMES:]], MOST_NAMES)

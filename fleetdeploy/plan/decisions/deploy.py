@@ -7,7 +7,7 @@ from fleetdeploy.history import past
 from fleetdeploy.model import digests
 from fleetdeploy.model.desired import Deployed
 from fleetdeploy.model.errors import Failure, FailureAndWarnings
-from fleetdeploy.model.plan import Action
+from fleetdeploy.model.plan import UP_TO_DATE, Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Stored
 from fleetdeploy.model.text import listed
@@ -120,7 +120,7 @@ def _for_same_inputs(desired: Deployed, observed: Observed, current: Stored) -> 
         return Action.UPGRADE, "asked to reapply"
     if desired.post_rendered and observed.renders and not _matches(desired, observed, current):
         return Action.UPGRADE, "what the post-renderer prints has changed"
-    return _unless_damaged(observed, "up to date")
+    return _unless_damaged(observed, UP_TO_DATE)
 
 
 def may_match(desired: Deployed, observed: Observed) -> bool:

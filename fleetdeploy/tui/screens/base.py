@@ -111,8 +111,10 @@ class RunScreen(Frame):
                 self.session.send(Stop())
             self.app.exit()
         elif self.session.accepts(Stop()):
-            then = "No further target starts. Those in flight finish first, and then this closes."
-            await self._ask(Stop(), "Stop the run and quit?", then)
+            consequence = (
+                "No further target starts. Those in flight finish first, and then this closes."
+            )
+            await self._ask(Stop(), "Stop the run and quit?", consequence)
 
     def action_play(self) -> None:
         """Play or pause a replay."""
@@ -135,15 +137,15 @@ class RunScreen(Frame):
 
     async def action_help(self) -> None:
         """Show the keys that apply to this screen."""
-        absent: tuple[str, ...] = _COMMANDS if self.session.replay else _PLAYBACK
+        hidden: tuple[str, ...] = _COMMANDS if self.session.replay else _PLAYBACK
         if self.session.watching:
-            absent = _NOT_WHEN_WATCHING
+            hidden = _NOT_WHEN_WATCHING
         owners = (*type(self).__mro__, type(self.app))
         declared = [binding for owner in owners for binding in vars(owner).get("BINDINGS", ())]
         offered = [
             binding
             for binding in Binding.make_bindings(declared)
-            if binding.tooltip and not binding.action.startswith(absent)
+            if binding.tooltip and not binding.action.startswith(hidden)
         ]
         offered.sort(key=lambda binding: binding.action.startswith(("move", "page")))
         await self.app.push_screen(Help(self.session, offered))

@@ -114,7 +114,7 @@ class Frame(Screen[None], inherit_bindings=False):
 
 
 class Confirm(Frame, ModalScreen[None], inherit_bindings=False):
-    """A dialog that sends its command on `y`. It closes by itself once the question is moot."""
+    """A dialog that sends its command on `y`. It closes once the command no longer applies."""
 
     DEFAULT_CSS = """
     Confirm:ansi { align: center middle; background: transparent; }

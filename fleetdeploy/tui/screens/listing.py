@@ -61,8 +61,8 @@ class ListingScreen(RunScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self.typing:
             # While the user types, Home and End move the text cursor and not the selection.
-            one_line = parameters in ((1,), (-1,))
-            return action in ("keep_filter", "back", "page") or (action == "move" and one_line)
+            by_one_row = parameters in ((1,), (-1,))
+            return action in ("keep_filter", "back", "page") or (action == "move" and by_one_row)
         match action:
             case "keep_filter":
                 return False
@@ -71,12 +71,12 @@ class ListingScreen(RunScreen):
             case "filter" | "faults":
                 return self.session.run.plan is not None
             case "back":
-                return self._narrowed or self.can_go_back
+                return self._filtered or self.can_go_back
         return super().check_action(action, parameters)
 
     @property
-    def _narrowed(self) -> bool:
-        return self.table.display and self.listing.narrowed
+    def _filtered(self) -> bool:
+        return self.table.display and self.listing.filtered
 
     async def action_open(self) -> None:
         """Open the selected target's overview."""
@@ -126,9 +126,9 @@ class ListingScreen(RunScreen):
 
     async def action_back(self) -> None:
         """Clear a filter if one is on, and otherwise leave the view."""
-        if self.typing or (self._narrowed and self.listing.query):
+        if self.typing or (self._filtered and self.listing.query):
             self._close_filter("")
-        elif self._narrowed:
+        elif self._filtered:
             self.action_faults()
         else:
             await self.go_back()

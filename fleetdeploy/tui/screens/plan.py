@@ -50,10 +50,10 @@ class PlanScreen(ListingScreen):
         plan = self.session.run.plan
         if plan and not self._tabs.names:
             self._summary = list(headings.plan_summary(self.session.run, plan))
-            self._lay_out(plan)
+            self._choose_tabs(plan)
         super().repaint()
 
-    def _lay_out(self, plan: Plan) -> None:
+    def _choose_tabs(self, plan: Plan) -> None:
         """Choose the tabs, and open the one that should be read before the plan is confirmed."""
         blocked = plan.conflicts or any(target.blocked for target in plan.targets)
         warned = plan.warnings or any(target.warnings or target.drift for target in plan.targets)
@@ -87,10 +87,12 @@ class PlanScreen(ListingScreen):
             await self.app.pop_screen()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("start", "tab", "diff", "filter", "faults"):
-            # A key that was typed before the plan was drawn must not confirm the plan.
-            ready = bool(self._tabs.names) and not self.typing
-            return ready and (action != "start" or self.session.accepts(Start()))
+        # A key that was typed before the plan was drawn must not confirm the plan.
+        takes_keys = bool(self._tabs.names) and not self.typing
+        if action == "start":
+            return takes_keys and self.session.accepts(Start())
+        if action in ("tab", "diff", "filter", "faults"):
+            return takes_keys
         return super().check_action(action, parameters)
 
     def action_start(self) -> None:

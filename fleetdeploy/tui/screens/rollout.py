@@ -67,7 +67,7 @@ class RolloutScreen(ListingScreen):
             lines[room - 1].append(span(" …", DIM))
         what = target.cause.reason if target.cause else wording.versions(target.plan)
         note = ", ".join(filter(None, (what, target.time_taken(self.session.now))))
-        title = rule([target.status.before(), span(target.plan.id, BOLD)], note, width)
+        title = rule([target.status.with_sign(), span(target.plan.id, BOLD)], note, width)
         return [title, *lines[:room], *[[]] * (room - len(lines))]
 
     def _spare_rows(self) -> int:

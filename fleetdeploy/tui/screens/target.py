@@ -53,10 +53,10 @@ class TargetScreen(RunScreen):
 
     def _open(self, tab: str) -> None:
         self._tabs.current = tab
-        page, nothing = self._pages[tab]
+        page, if_empty = self._pages[tab]
         self.pager.open(
             lambda: page(self.target),
-            nothing,
+            if_empty,
             version=lambda: (self.target, self.target.version),
             tail=tab in ("Logs", "Events", "Helm"),
         )

@@ -16,14 +16,15 @@ class Listing:
         self.query = ""
         self.faults_only = False
         self.picked: str | None = None
+        """The id of the target that the user has selected, if any."""
         self._session = session
         self._order = order
         self._rows: list[TargetView] = []
-        self._foremost: TargetView | None = None
+        self._most_urgent: TargetView | None = None
         self._listed_for: Hashable = None
 
     @property
-    def narrowed(self) -> bool:
+    def filtered(self) -> bool:
         """Whether a filter is on."""
         return bool(self.query or self.faults_only)
 
@@ -39,11 +40,11 @@ class Listing:
                 rows = [row for row in rows if row.status.fault]
             for word in self.query.lower().split():
                 if not word.startswith("!"):
-                    rows = [row for row in rows if word in row.words]
+                    rows = [row for row in rows if word in row.search_text]
                 elif word != "!":
-                    rows = [row for row in rows if word[1:] not in row.words]
+                    rows = [row for row in rows if word[1:] not in row.search_text]
             ranked = sorted(rows, key=self._order)
-            self._foremost = ranked[0] if ranked else None
+            self._most_urgent = ranked[0] if ranked else None
             # Keep a namespace's releases together, at the position of its most urgent release.
             places = {p: n for n, p in enumerate(dict.fromkeys(row.plan.place for row in ranked))}
             self._rows = sorted(rows, key=lambda row: places[row.plan.place])
@@ -53,7 +54,8 @@ class Listing:
     def index(self) -> int:
         """The position of the selected row."""
         rows = self.rows
-        for target in (self._session.run.targets.get(self.picked or ""), self._foremost):
+        picked = self._session.run.targets.get(self.picked) if self.picked else None
+        for target in (picked, self._most_urgent):
             if target in rows:
                 return rows.index(target)
         return 0

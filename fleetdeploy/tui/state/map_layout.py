@@ -33,15 +33,14 @@ class MapLayout(NamedTuple):
     rows: list[list[Block]]
     name_width: int
     """The width of the clusters' names, with the space after them. 0 if names are left out."""
-    pitch: int
-    """The width of a cell."""
+    cell_width: int
     per_cell: int
     """How many targets a cell stands for."""
 
     def cell_at(self, x: int, y: int) -> Cell | None:
         """Return the targets of the cell at a position, if there is one."""
         for block in self.rows[y] if 0 <= y < len(self.rows) else ():
-            index = (x - block.x - self.name_width) // self.pitch
+            index = (x - block.x - self.name_width) // self.cell_width
             if 0 <= index < len(block.cells):
                 return block.cells[index]
         return None
@@ -52,19 +51,20 @@ def lay_out(clusters: Clusters, width: int, height: int | None) -> MapLayout:
     sizes = [len(targets) for targets in clusters.values()]
     name_width = min(LONGEST_NAME, max(map(len, clusters))) + 1
     for per_cell in _scales():
-        for pitch in (2, 1) if per_cell == 1 and sum(sizes) <= _MOST_FOR_WIDE_CELLS else (1,):
-            widest = ceil(max(sizes) / per_cell) * pitch
+        may_be_wide = per_cell == 1 and sum(sizes) <= _MOST_FOR_WIDE_CELLS
+        for cell_width in (2, 1) if may_be_wide else (1,):
+            widest = ceil(max(sizes) / per_cell) * cell_width
             columns = max(1, (width + _GAP) // (name_width + widest + _GAP))
-            per_row = max(1, (width - name_width) // pitch)
+            per_row = max(1, (width - name_width) // cell_width)
             if height is None:
-                fits = widest <= per_row * pitch or pitch == 1
+                fits = widest <= per_row * cell_width or cell_width == 1
             elif columns == 1:
                 fits = sum(ceil(size / per_cell / per_row) for size in sizes) <= height
             else:
                 needed = ceil(len(sizes) / height)
                 fits, columns = needed <= columns, needed
             if fits:
-                layout = MapLayout([], name_width, pitch, per_cell)
+                layout = MapLayout([], name_width, cell_width, per_cell)
                 return _named(clusters, layout, columns, per_row)
         if per_cell >= max(sizes):
             break
@@ -82,9 +82,9 @@ def _chunks(targets: Sequence[TargetView], size: int) -> list[Cell]:
 
 def _named(clusters: Clusters, layout: MapLayout, columns: int, per_row: int) -> MapLayout:
     """Fill an empty layout with the clusters side by side, each after its name."""
-    rows, name_width, pitch, per_cell = layout
+    rows, name_width, cell_width, per_cell = layout
     cells_of = {name: _chunks(targets, per_cell) for name, targets in clusters.items()}
-    stride = name_width + max(map(len, cells_of.values())) * pitch + _GAP
+    stride = name_width + max(map(len, cells_of.values())) * cell_width + _GAP
     for index, (name, cells) in enumerate(cells_of.items()):
         place = index % columns
         if place:
@@ -98,6 +98,7 @@ def _named(clusters: Clusters, layout: MapLayout, columns: int, per_row: int) ->
 def _unnamed(clusters: Clusters, width: int, height: int) -> MapLayout:
     """Lay out cells with no names, and with a space between clusters if there is room."""
     groups = list(clusters.values())
+    # A cluster needs at least a cell and a space. If even that is too much, all are run together.
     if len(groups) > (width + 1) // 2 * height:
         groups = [[target for group in groups for target in group]]
     for per_cell in _scales():

@@ -48,7 +48,7 @@ class Replay:
         self.speed = _SPEEDS[max(0, min(len(_SPEEDS) - 1, _SPEEDS.index(self.speed) + steps))]
 
     def advance(self, seconds: float) -> None:
-        """Play the events that fall into so many seconds of real time."""
+        """Play on for `seconds` of real time."""
         if not self.playing or self.now is None:
             return
         until = self.now + timedelta(seconds=seconds * self.speed)

@@ -33,7 +33,7 @@ class RunView(RunState):
         self.common_warnings: set[str] = set()
         """The warnings that every target has, and that the table therefore leaves out."""
         self.work: dict[str, list[TargetView]] = {}
-        """Each wave's targets that have work to do, which alone count as progress."""
+        """Each wave's targets that have work to do. Only they count towards progress."""
         self.most_in_flight = 0
         self.durations: list[float] = []
         """The seconds that each finished change took."""
@@ -65,8 +65,8 @@ class RunView(RunState):
         self.most_in_flight = max(self.most_in_flight, len(self.in_flight))
         del self.notices[:-MOST_NOTICES]
 
-    def age(self, now: datetime) -> None:
-        """Mark as stuck whatever has been held up for too long."""
+    def mark_stuck(self, now: datetime) -> None:
+        """Mark as stuck the targets that have waited for too long."""
         for target in self.running:
             status = target.status_in_flight(now)
             if status is not target.status:
@@ -99,21 +99,21 @@ def estimate(run: RunView, now: datetime) -> Estimate | None:
     """Estimate the time left from the pace so far. Return None until a target has been timed."""
     if not run.durations:
         return None
-    average, together = fmean(run.durations), run.most_in_flight
-    owed = [max(0.0, average - (target.elapsed(now) or 0)) for target in run.running]
+    average, parallel = fmean(run.durations), run.most_in_flight
+    remaining = [max(0.0, average - (target.elapsed(now) or 0)) for target in run.running]
     seconds, at_least, limit_seen = 0.0, False, False
     for name, wave in run.waves.items():
         unstarted = sum(not target.started for target in run.work[name])
         # `most_in_flight` is the run's limit only if some target has had to wait for a slot.
-        limit_seen |= len(run.work[name]) - unstarted > together
+        limit_seen |= len(run.work[name]) - unstarted > parallel
         limit_seen |= wave.phase == "open" and unstarted > 0
         if wave.phase == "soaking" and wave.soak_until:
             seconds += max(0.0, (wave.soak_until - now).total_seconds())
         elif wave.phase == "open":
-            shared_out = (sum(owed) + unstarted * average) / together
-            seconds += max(shared_out, *owed, average if unstarted else 0) + wave.plan.soak
+            evenly_spread = (sum(remaining) + unstarted * average) / parallel
+            seconds += max(evenly_spread, *remaining, average if unstarted else 0) + wave.plan.soak
         elif wave.phase != "finished" and unstarted:
-            rounds = ceil(unstarted / together)
+            rounds = ceil(unstarted / parallel)
             at_least |= rounds > 1 and not limit_seen
             seconds += (rounds if limit_seen else 1) * average + wave.plan.soak
     return Estimate(seconds, at_least)

@@ -67,7 +67,7 @@ class Session:
         before, self._last_tick = self._last_tick, self._clock()
         if self.replay:
             self.replay.advance((self._last_tick - before).total_seconds())
-        self.run.age(self.now)
+        self.run.mark_stuck(self.now)
         if self._approved and self.run.waves[self._approved].phase != "approval":
             self._approved = None
 
@@ -102,8 +102,8 @@ class Session:
     @property
     def over(self) -> bool:
         """Whether the run or its events have ended."""
-        has_more = self.replay and not self.replay.at_end
-        return self.run.finished is not None or (self.stream_ended and not has_more)
+        has_more_to_play = self.replay and not self.replay.at_end
+        return self.run.finished is not None or (self.stream_ended and not has_more_to_play)
 
     @property
     def live(self) -> bool:
@@ -123,20 +123,21 @@ class Session:
     def accepts(self, command: Command) -> bool:
         """Tell whether the run would take this command now, so that a key may offer it."""
         run = self.run
-        steers = self.under_way and run.pace in ("running", "paused") and not self.leaving
+        steerable = self.under_way and run.pace in ("running", "paused") and not self.leaving
         match command:
             case Start():
                 return self.live and run.unconfirmed and not self.rolling
             case Pause():
-                return steers and run.pace == "running"
+                return steerable and run.pace == "running"
             case Resume():
-                return steers and run.pace == "paused"
+                return steerable and run.pace == "paused"
             case Approve(wave):
-                return steers and run.waves[wave].phase == "approval" and wave != self._approved
+                return steerable and run.waves[wave].phase == "approval" and wave != self._approved
             case Retry(target):
-                gone = self.replay or self.watching or self.stream_ended or self.leaving
-                listens = not gone and (run.finished is None or run.finished.retryable)
-                return listens and run.targets[target].status.failed
+                if self.replay or self.watching or self.stream_ended or self.leaving:
+                    return False
+                takes_retries = run.finished is None or run.finished.retryable
+                return takes_retries and run.targets[target].status.failed
             case Stop():
                 return self.live and not self.leaving
             case Abort():

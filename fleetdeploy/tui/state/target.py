@@ -19,7 +19,8 @@ MOST_LINES = 200
 MOST_LOGS = 6
 LONGEST_LINE = 2000
 
-_PATIENCE = timedelta(seconds=30)
+# A wait that is usual at first counts as stuck after this long.
+_STUCK_AFTER = timedelta(seconds=30)
 
 
 class Moment(NamedTuple):
@@ -45,6 +46,7 @@ class TargetView(TargetState):
         self.step: ev.Activity | None = None
         self.step_detail = ""
         self.opens: datetime | None = None
+        """When the window that it waits for opens."""
         self.objects: tuple[ev.ObjectStatus, ...] = ()
         self.timeline: list[Moment] = []
         self.output: dict[str, tuple[str, ...]] = {}
@@ -55,7 +57,8 @@ class TargetView(TargetState):
         """The target's past changes. This and `holder` are known only under `status --watch`."""
         self.version = 0
         """Grows with every event about this target."""
-        self._words = -1, ""
+        self._search_text = ""
+        self._search_text_version: int | None = None
 
     @property
     def label(self) -> str:
@@ -78,24 +81,27 @@ class TargetView(TargetState):
             revision = f"revision {outcome.revision}" if outcome.revision else ""
             # Only `status` shows a pending soak or checks. A run performs them, so its plan would
             # be out of date here.
-            awaited = wording.awaited(self.plan) if self.command == "status" else ""
+            unproven = wording.yet_to_pass(self.plan) if self.command == "status" else ""
             drifted = "drifted" if outcome.drift else ""
-            return "; ".join(filter(None, [revision, awaited, drifted, *outcome.notes]))
+            return "; ".join(filter(None, [revision, unproven, drifted, *outcome.notes]))
         if self.started or self.action is Action.NONE:
-            return self.awaited or (f"locked by {self.holder}" if self.holder else self.step_detail)
+            return self.why_queued or (
+                f"locked by {self.holder}" if self.holder else self.step_detail
+            )
         why = f" ({wording.why(self.plan)})" if self.plan.why else ""
-        return self.awaited or f"to {self.action}{why}"
+        return self.why_queued or f"to {self.action}{why}"
 
     @property
-    def words(self) -> str:
+    def search_text(self) -> str:
         """The text that a filter searches."""
         # Skip the cache for a target that waits for others, because their events change its text.
-        if self._words[0] != self.version or self.plan.waits_for:
+        if self._search_text_version != self.version or self.plan.waits_for:
             where = self.plan.id, self.wave, self.plan.installed_version, self.holder
             what = self.action, self.status.label(), self.label, self.reason
             message = self.cause.message if self.cause else ""
-            self._words = self.version, " ".join(filter(None, (*where, *what, message))).lower()
-        return self._words[1]
+            self._search_text = " ".join(filter(None, (*where, *what, message))).lower()
+            self._search_text_version = self.version
+        return self._search_text
 
     def time_taken(self, now: datetime) -> str:
         """Write how long the attempt has taken, or nothing if it has not started."""
@@ -106,13 +112,12 @@ class TargetView(TargetState):
         """Tell whether a target that has started is running or stuck."""
         if self.cause is None or self.cause.reason in PROGRESS:
             return Status.RUNNING
-        young = now - (self.cause_since or now) < _PATIENCE
-        return Status.RUNNING if young and self.cause.reason in USUAL_AT_FIRST else Status.STUCK
+        is_new = now - (self.cause_since or now) < _STUCK_AFTER
+        return Status.RUNNING if is_new and self.cause.reason in USUAL_AT_FIRST else Status.STUCK
 
     def apply(self, event: ev.Event) -> None:
         super().apply(event)
         self.version += 1
-        in_flight = self.started and not self.ended
         match event:
             case ev.TargetDeferred(_, why, until):
                 self.status, self.cause, self.opens = Status.DEFERRED, why, until
@@ -121,7 +126,7 @@ class TargetView(TargetState):
                 self._start(event)
             case ev.TargetStepped():
                 self._take_step(event)
-            case ev.TargetWaiting() if in_flight:
+            case ev.TargetWaiting() if self.in_flight:
                 self._wait(event)
             case ev.TargetOutput():
                 self._add_output(event)
@@ -129,7 +134,7 @@ class TargetView(TargetState):
                 self.holder, self.history = event.holder, event.history
             case ev.TargetFinished():
                 self._finish(event)
-        if in_flight:
+        if self.in_flight:
             self.status = self.status_in_flight(event.at)
 
     def _start(self, event: ev.TargetStarted) -> None:
@@ -145,6 +150,7 @@ class TargetView(TargetState):
 
     def _take_step(self, event: ev.TargetStepped) -> None:
         self.step, self.step_detail = event.step, event.detail
+        # The next step ends a wait for the lock. An undo keeps the cause, as that explains it.
         waited_for_lock = self.cause and self.cause.reason is Reason.LOCKED
         if waited_for_lock and event.step is not ev.Activity.UNDOING:
             self.cause = None

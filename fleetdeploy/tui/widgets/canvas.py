@@ -41,7 +41,7 @@ class Canvas(Widget):
         self.wheel(-_WHEEL_LINES)
 
     def wheel(self, by: int) -> None:
-        """Answer the mouse wheel."""
+        """Scroll for a turn of the mouse wheel."""
         self.move(by)
         self.repaint()
 
@@ -99,22 +99,22 @@ class Pager(Canvas):
 
     def __init__(self) -> None:
         super().__init__()
-        self.open(tuple)
+        self.open(lambda: ())
 
     def open(
         self,
         page: Callable[[], Page],
-        nothing: str = "",
+        if_empty: str = "",
         *,
-        version: Callable[[], Hashable] = int,
+        version: Callable[[], Hashable] = lambda: None,
         tail: bool = False,
     ) -> None:
-        """Show a page, or say `nothing` if it is empty.
+        """Show a page, or the text `if_empty` if it has no lines.
 
         The page is made again when `version` changes. With `tail`, the pager follows its end.
         """
-        self._page, self._nothing, self._version = page, nothing, version
-        self._tail = self._follows = tail
+        self._page, self._if_empty, self._version = page, if_empty, version
+        self._tail = self._follows_end = tail
         self._top = 0
         self._read_for: Hashable = None
         self._read: list[Line] = []
@@ -122,9 +122,9 @@ class Pager(Canvas):
 
     def move(self, by: int) -> None:
         self._top = max(0, self._top + by)
-        self._follows = False
+        self._follows_end = False
         self.repaint()
-        self._follows = self._tail and self._top + self.size.height >= len(self._read)
+        self._follows_end = self._tail and self._top + self.size.height >= len(self._read)
 
     def draw(self, width: int) -> list[Line]:
         height = self.size.height
@@ -134,13 +134,13 @@ class Pager(Canvas):
         if self._read_for != read_for:
             self._read_for, self._read = read_for, []
             self._unread = laid_out(self._page(), min(width - 4, _WIDEST))
-        wanted = None if self._follows else max(0, self._top + height + 1 - len(self._read))
+        wanted = None if self._follows_end else max(0, self._top + height + 1 - len(self._read))
         self._read.extend(islice(self._unread, wanted))
         last_top = max(0, len(self._read) - height)
-        self._top = last_top if self._follows else min(self._top, last_top)
+        self._top = last_top if self._follows_end else min(self._top, last_top)
         lines = self._read[self._top : self._top + height]
         if self._top:
             lines[0] = spread(lines[0], [span("↑ ", DIM)], width)
         if self._top < last_top:
             lines[-1] = spread(lines[-1], [span("↓ ", DIM)], width)
-        return lines or [[span(" "), span(self._nothing, DIM)]]
+        return lines or [[span(" "), span(self._if_empty, DIM)]]

@@ -22,11 +22,11 @@ def key_name(binding: Binding) -> str:
 class Tabs(Canvas):
     """A row of tabs, which can be clicked."""
 
-    def __init__(self, chosen: Callable[[str], None], names: Sequence[str] = ()) -> None:
+    def __init__(self, on_choice: Callable[[str], None], names: Sequence[str] = ()) -> None:
         super().__init__()
         self.current = ""
         self.names = names
-        self._chosen = chosen
+        self._on_choice = on_choice
 
     def draw(self, width: int) -> list[Line]:
         if not self.names:
@@ -40,14 +40,14 @@ class Tabs(Canvas):
 
     def step(self, by: int) -> None:
         """Choose a later tab, or an earlier one if `by` is negative."""
-        self._chosen(self.names[(self.names.index(self.current) + by) % len(self.names)])
+        self._on_choice(self.names[(self.names.index(self.current) + by) % len(self.names)])
 
     def on_click(self, event: events.Click) -> None:
         edge = 1
         for name in self.names:
             edge += len(name) + 2
             if event.x < edge:
-                self._chosen(name)
+                self._on_choice(name)
                 return
 
 
@@ -75,8 +75,8 @@ class Footer(Canvas):
 
 def _rank(binding: Binding) -> int:
     """Order the keys: those that answer a question of the run first, and help and quit last."""
-    order = (*_FIRST, "", *_LAST)
-    return order.index(binding.action if binding.action in order else "")
+    order = (*_FIRST, "any other", *_LAST)
+    return order.index(binding.action if binding.action in order else "any other")
 
 
 def _labels(bindings: Sequence[Binding]) -> Line:

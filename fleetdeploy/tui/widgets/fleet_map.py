@@ -71,7 +71,7 @@ class FleetMap(Canvas):
         return lines
 
     def _block(self, block: Block, selected: TargetView | None) -> Line:
-        name_width, padding = self._map.name_width, " " * (self._map.pitch - 1)
+        name_width, padding = self._map.name_width, " " * (self._map.cell_width - 1)
         line = [column(block.name, name_width - 1, PLAIN), span(" ")] if name_width else []
         cells = ((min(map(_STATUS, cell)), selected in cell) for cell in block.cells)
         for (status, chosen), alike in groupby(cells):
@@ -82,5 +82,6 @@ class FleetMap(Canvas):
         return line
 
     def on_click(self, event: events.Click) -> None:
+        # The first line is the title, and the first column is a margin.
         if event.y and (cell := self._map.cell_at(event.x - 1, self._top + event.y - 1)):
             self.post_message(Picked(min(cell, key=_STATUS), opened=event.chain > 1))

@@ -16,7 +16,7 @@ from fleetdeploy.report.grouping import cause_words
 from fleetdeploy.report.wording import time_between
 from fleetdeploy.tui import shortening
 from fleetdeploy.tui.lines import Line, column, fit, rule, span, spread
-from fleetdeploy.tui.look import ACTION, BAD, BOLD, DIM, KEY, PLAIN, REVERSE, WARN
+from fleetdeploy.tui.look import ACTION, BAD, BOLD, DIM, DRIFT, KEY, PLAIN, REVERSE, WARN, WARNING
 from fleetdeploy.tui.shortening import target_name
 from fleetdeploy.tui.state.listing import Listing, Order
 from fleetdeploy.tui.state.session import Session
@@ -66,7 +66,7 @@ class Table(Canvas):
         """Return the columns. The last takes the room that is left."""
         raise NotImplementedError
 
-    def measured(self, title: str, text: Callable[[TargetView], str], most: int) -> Column:
+    def fitted_column(self, title: str, text: Callable[[TargetView], str], most: int) -> Column:
         """Make a column as wide as its longest entry, up to `most`. The width is measured once."""
         if title not in self._widths:
             texts = map(text, self.session.run.targets.values())
@@ -74,25 +74,27 @@ class Table(Canvas):
         style = PLAIN if title in ("TARGET", "RELEASE") else DIM
         return Column(title, min(most, self._widths[title]), lambda row: span(text(row), style))
 
-    def names(self, most: int) -> list[Column]:
-        """Return the columns that name a target. A stack's releases stand under their namespace."""
+    def name_columns(self, most: int) -> list[Column]:
+        """Return the columns that name a target: its id, or a stack's namespace and release."""
         if not self.session.run.is_stack:
-            whole = self.measured("TARGET", lambda row: row.plan.id, most)
+            whole = self.fitted_column("TARGET", lambda row: row.plan.id, most)
             return [whole._replace(cell=lambda row: span(target_name(row.plan.id, whole.width)))]
-        namespaces = self.measured("TENANT", lambda row: row.plan.place, most)
+        namespaces = self.fitted_column("TENANT", lambda row: row.plan.place, most)
 
         def namespace(row: TargetView) -> Segment:
             first = next(other for other in self._shown if other.plan.place == row.plan.place)
             named = row is first or row.status.fault
             return span(target_name(row.plan.place, namespaces.width) if named else "")
 
-        releases = self.measured("RELEASE", lambda row: row.plan.name_of(row.plan.id), most // 2)
+        releases = self.fitted_column(
+            "RELEASE", lambda row: row.plan.name_of(row.plan.id), most // 2
+        )
         return [namespaces._replace(cell=namespace), releases]
 
     def wave_column(self, width: int) -> list[Column]:
         """Return the column of waves, or nothing if there is only one wave."""
         several = len(self.session.run.waves) > 1
-        return [self.measured("WAVE", lambda row: row.wave, width // 8)] if several else []
+        return [self.fitted_column("WAVE", lambda row: row.wave, width // 8)] if several else []
 
     def move(self, by: int) -> None:
         self.listing.move(by)
@@ -103,10 +105,11 @@ class Table(Canvas):
         rows, index = self.listing.rows, self.listing.index
         *columns, last = self.columns(width)
         titles = "".join(f"{c.title:{c.width}}  " for c in columns) + last.title
-        lines = [self._title(width)] if self.titled or self.listing.narrowed else []
+        lines = [self._title(width)] if self.titled or self.listing.filtered else []
         place = [] if lines else [span(f"{index + 1} of {len(rows)} ", DIM)]
         lines.append(spread([span(f" {titles}", DIM + BOLD)], place, width))
         room = max(1, self.size.height - len(lines))
+        # Scroll as little as will keep the selected row in view, and the table full.
         self._top = max(0, index - room + 1, min(self._top, index, len(rows) - room))
         self._shown = rows[self._top : self._top + room]
         for row in self._shown:
@@ -119,9 +122,13 @@ class Table(Canvas):
                 line = [span("".join(part.text for part in line) + " ", REVERSE + BOLD)]
             lines.append(line)
         if not rows:
-            nothing = "No faults." if not self.listing.query else "No target matches."
-            lines.append([span(f" {nothing if self.listing.narrowed else 'No targets.'}", DIM)])
+            lines.append([span(f" {self._why_empty()}", DIM)])
         return lines
+
+    def _why_empty(self) -> str:
+        if self.listing.query:
+            return "No target matches."
+        return "No faults." if self.listing.faults_only else "No targets."
 
     def _title(self, width: int) -> Line:
         listing = self.listing
@@ -162,8 +169,8 @@ class PlanTable(Table):
         common = self.session.run.common_warnings
         columns = [
             Column("ACTION", 11, lambda row: _action(row.plan)),
-            *self.names(width // 3),
-            self.measured("VERSION", lambda row: wording.versions(row.plan), width // 5),
+            *self.name_columns(width // 3),
+            self.fitted_column("VERSION", lambda row: wording.versions(row.plan), width // 5),
         ]
         return [
             *columns,
@@ -175,7 +182,7 @@ class PlanTable(Table):
 def _action(plan: TargetPlan) -> Segment:
     ending = foregone(plan)
     if ending:
-        return Status.of(ending.state).before(ending.state)
+        return Status.of(ending.state).with_sign(ending.state)
     sign, style = ACTION[plan.action]
     return span(f"{sign} {wording.verb(plan)}", style)
 
@@ -186,11 +193,11 @@ def _why(plan: TargetPlan, common: set[str]) -> Segment:
     if plan.hold:
         return span(plan.why)
     if plan.drift and plan.action is Action.NONE:
-        return span(f"≠ drift: {listed(plan.drift, 1)}", WARN)
+        return span(f"{DRIFT.sign} {listed(plan.drift, 1)}", WARN)
     own = [warning for warning in plan.warnings if warning not in common]
     if len(own) > 1:
-        return span(f"▲ {counted(len(own), 'warning')}: {own[0]}", WARN)
-    return span(f"▲ {own[0]}", WARN) if own else span(wording.why_and_when(plan), DIM)
+        return span(f"{WARNING.sign} {counted(len(own), 'warning')}: {own[0]}", WARN)
+    return span(f"{WARNING.sign} {own[0]}", WARN) if own else span(wording.why_and_when(plan), DIM)
 
 
 class RolloutTable(Table):
@@ -205,8 +212,8 @@ class RolloutTable(Table):
         return target.status, 1, target.wave_index
 
     def columns(self, width: int) -> list[Column]:
-        state = Column("STATE", 13, lambda row: row.status.before(row.label))
-        columns = [state, *self.names(width // 3)]
+        state = Column("STATE", 13, lambda row: row.status.with_sign(row.label))
+        columns = [state, *self.name_columns(width // 3)]
         if self.session.watching:
             longest = max((len(_installed(row).text) for row in self.listing.rows), default=0)
             columns.append(Column("VERSION", min(max(longest, 7), width // 8), _installed))
