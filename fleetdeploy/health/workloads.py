@@ -15,6 +15,8 @@ from fleetdeploy.objects.conditions import (
     terminating,
 )
 
+FINAL_PHASES = ("Succeeded", "Failed")
+"""The phases of a pod that has ended."""
 DAEMON_SET = ("apps", "DaemonSet")
 STATEFUL_SET = STATEFUL_SETS.group_kind
 REPLICATED = {
@@ -87,7 +89,7 @@ def is_ready(pod: Json) -> bool:
 
 def has_ended(pod: Json) -> bool:
     """Tell whether a pod has succeeded or failed for good."""
-    return section(pod, "status").get("phase") in ("Failed", "Succeeded")
+    return section(pod, "status").get("phase") in FINAL_PHASES
 
 
 def has_succeeded(obj: Json) -> bool:

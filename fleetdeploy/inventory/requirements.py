@@ -15,9 +15,9 @@ from typing import Any
 
 from fleetdeploy.inventory.assemble.roster import LiveNamespaces
 from fleetdeploy.inventory.includes import read_spec
-from fleetdeploy.inventory.parse.errors import ProblemError, folder_of, from_inventory
+from fleetdeploy.inventory.parse.errors import ProblemError, folder_of, relative_to_inventory
 from fleetdeploy.inventory.parse.expressions import Lookup, Template
-from fleetdeploy.inventory.resolve.commands import Output
+from fleetdeploy.inventory.resolve.commands import Output, is_relative_path
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
 from fleetdeploy.inventory.schema.layer_spec import SecretSpec
@@ -30,7 +30,7 @@ from fleetdeploy.model.fleet import Cluster, Inventory, KubeconfigAccess
 from fleetdeploy.objects import selectors
 
 _SOME_NAMESPACE = "any-live-namespace"
-_REFER = "Write ${{ secrets.NAME }} or ${{ env.NAME }}; the pod then gets it from a Secret."
+_USE_A_SECRET = "Write ${{ secrets.NAME }} or ${{ env.NAME }}; the pod then gets it from a Secret."
 
 
 @dataclass(slots=True)
@@ -52,14 +52,14 @@ def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
     report = recorder.report
     with report.catching():
         spec = read_spec(recorder)
-        recorder.learn_fields(spec)
+        recorder.note_special_fields(spec)
         source = Source(spec, recorder)
         live = {cluster.name: _stand_ins(cluster, spec) for cluster, _ in source.live_queries}
         for error in _written_credentials(spec):
             report.add(error)
         inventory = source.inventory(live)
         recorder.requirements.live = bool(live)
-        return inventory, recorder.conclude(inventory)
+        return inventory, recorder.classify_files(inventory)
     raise report.error()
 
 
@@ -100,23 +100,23 @@ def _written_credentials(spec: InventorySpec) -> Iterator[ProblemError]:
         found += [(name, endpoint.headers[name]) for name in endpoint.credential_headers]
     for key, template in found:
         if template and not _is_private(template):
-            yield _written(key, template)
+            yield _plain_text_error(key, template)
 
 
-def _written(key: str, template: Template) -> ProblemError:
+def _plain_text_error(key: str, template: Template) -> ProblemError:
     cause = f"`{key}` is written in the inventory, which would put it in a ConfigMap"
-    return ProblemError(cause, _REFER, template.line)
+    return ProblemError(cause, _USE_A_SECRET, template.line)
 
 
 def _charts(spec: InventorySpec) -> list[ChartSpec]:
     return list(filter(None, [spec.chart, *(layer.chart for layer in spec.release_layers)]))
 
 
-def _key(name: str, line: int) -> str:
+def _name_in_inventory(name: str, line: int) -> str:
     """Return the inventory's name for a file, without the `..` that leaves an included folder."""
     if not folder_of(line) or not (up := re.match(r"(\.\.(/|$))+", name)):
-        return from_inventory(name, line)
-    return posixpath.join(posixpath.normpath(from_inventory(up[0], line)), name[up.end() :])
+        return relative_to_inventory(name, line)
+    return posixpath.join(posixpath.normpath(relative_to_inventory(up[0], line)), name[up.end() :])
 
 
 def _is_private(template: Template) -> bool:
@@ -129,19 +129,19 @@ class _RecordingResolver(Resolver):
     def __init__(self, inventory: Path) -> None:
         super().__init__(inventory)
         self.requirements = Requirements()
-        self.learn_fields(InventorySpec(line=0))
+        self.note_special_fields(InventorySpec(line=0))  # None are known until it is parsed.
 
-    def learn_fields(self, spec: InventorySpec) -> None:
+    def note_special_fields(self, spec: InventorySpec) -> None:
         """Note which texts of the inventory are charts' addresses, keys and certificates."""
         self._addresses = {chart.repo or chart.name for chart in _charts(spec)}
         self._key_files = {chart.key_file for chart in _charts(spec)}
         self._certificates = {cluster.ca_data for cluster in spec.clusters}
 
-    def conclude(self, inventory: Inventory) -> Requirements:
+    def classify_files(self, inventory: Inventory) -> Requirements:
         """Sort the noted files into plain ones, secret ones and programs."""
         requirements, helm = self.requirements, inventory.helm
-        ways = [c.access for c in inventory.clusters if isinstance(c.access, KubeconfigAccess)]
-        kubeconfigs = {file for access in ways for file in access.files}
+        accesses = [c.access for c in inventory.clusters if isinstance(c.access, KubeconfigAccess)]
+        kubeconfigs = {file for access in accesses for file in access.files}
         programs = {word for target in inventory.targets for word in target.helm.post_renderer[:1]}
         if helm.binary:
             programs.add(helm.binary)
@@ -162,21 +162,21 @@ class _RecordingResolver(Resolver):
 
     def locate(self, name: str, line: int) -> tuple[Path, str]:
         path, shown = super().locate(name, line)
-        self.requirements.files[_key(name, line)] = path
+        self.requirements.files[_name_in_inventory(name, line)] = path
         return path, shown
 
     def existing_file(self, template: Template, scope: Scope) -> Path:
         if template in self._key_files:
-            return self._secret_file(self.word(template, scope), template.line)
+            return self._note_secret_file(self.word(template, scope), template.line)
         path = super().existing_file(template, scope)
         # A certificate and its key are often kept in one file.
-        if path.is_file() and b"PRIVATE KEY-----" in path.read_bytes():
-            self._secret_file(self.word(template, scope), template.line)
+        if path.is_file() and re.search(credentials.PRIVATE_KEY_HEADER.encode(), path.read_bytes()):
+            self._note_secret_file(self.word(template, scope), template.line)
         return path
 
     def public(self, template: Template, scope: Scope) -> str:
         self.refuse_secrets(template, scope)
-        parts = tuple(self._pinned(part, scope) for part in template.parts)
+        parts = tuple(self._with_variable_filled(part, scope) for part in template.parts)
         return super().text(Template(parts, template.line), scope)
 
     def word(self, template: Template, scope: Scope) -> str:
@@ -186,7 +186,7 @@ class _RecordingResolver(Resolver):
             hint = "To export it, list the namespaces in the inventory or in a file."
             raise ProblemError(cause, hint, template.line)
         if template in self._addresses and (url := credentials.split_url(word)) and url.password:
-            hint = "Move them to `username` and `password`. " + _REFER
+            hint = "Move them to `username` and `password`. " + _USE_A_SECRET
             raise ProblemError("the chart's address holds credentials", hint, template.line)
         return word
 
@@ -209,7 +209,7 @@ class _RecordingResolver(Resolver):
         address = super().address(template, scope)
         url = credentials.split_url(address)
         if url and url.password:
-            raise _written("url", template)
+            raise _plain_text_error("url", template)
         return address
 
     def command(self, command: Sequence[Template], scope: Scope) -> tuple[tuple[str, ...], Path]:
@@ -223,14 +223,14 @@ class _RecordingResolver(Resolver):
     ) -> Output:
         self._note_command(command, scope)
         if file and secret:
-            self._secret_file(file, command[0].line)
+            self._note_secret_file(file, command[0].line)
         return Output(f"command {hash(command)}", b"{}\n")
 
     def secret(self, spec: SecretSpec, scope: Scope) -> str:
         if spec.env:
             self.requirements.secret_variables.add(self.public(spec.env, scope))
         elif spec.file:
-            self._secret_file(self.word(spec.file, scope), spec.file.line)
+            self._note_secret_file(self.word(spec.file, scope), spec.file.line)
         else:
             self._note_command(spec.command or (), scope)
         return f"secret {hash(spec)} of {scope.labels.get('cluster')}"
@@ -241,20 +241,21 @@ class _RecordingResolver(Resolver):
             return str(part)
         return super().value(part, scope)
 
-    def _pinned(self, part: str | Lookup, scope: Scope) -> str | Lookup:
+    def _with_variable_filled(self, part: str | Lookup, scope: Scope) -> str | Lookup:
         """If the part reads a non-secret environment variable, record it and return its value."""
         if isinstance(part, Lookup) and part.root == "env":
             self.requirements.variables[part.name] = super().value(part, scope)
             return os.environ[part.name]
         return part
 
-    def _secret_file(self, name: str, line: int) -> Path:
-        self.requirements.secret_files[_key(name, line)] = path = super().locate(name, line)[0]
+    def _note_secret_file(self, name: str, line: int) -> Path:
+        path, _ = super().locate(name, line)
+        self.requirements.secret_files[_name_in_inventory(name, line)] = path
         return path
 
     def _note_command(self, command: Sequence[Template], scope: Scope) -> None:
         program = self.word(command[0], scope)
-        if "/" in program and not Path(program).is_absolute():
+        if is_relative_path(program):
             self.locate(program, command[0].line)
         else:
             self.requirements.programs.add(program)
@@ -265,4 +266,4 @@ class _RecordingResolver(Resolver):
             name = self.word(argument, scope)
             # What a program reads may be secret, even if what it prints is not.
             if os.path.isfile(super().locate(name, argument.line)[0]):  # noqa: PTH113
-                self._secret_file(name, argument.line)
+                self._note_secret_file(name, argument.line)

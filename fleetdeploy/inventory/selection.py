@@ -12,9 +12,9 @@ from fleetdeploy.model.rollout import Shard
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects import selectors
 
-_LISTING = "`fleetdeploy validate` lists the targets."
+_SEE_VALIDATE = "`fleetdeploy validate` lists the targets."
 _NO_STACK = "--release chooses among the `releases` of a stack, and this inventory has none."
-_NOTHING_LISTED = Problem(
+_NO_TARGETS_KNOWN = Problem(
     "no target matches the selection",
     "Check it against the clusters' names and labels. Live namespaces are found only by a command "
     "that reaches their cluster.",
@@ -39,7 +39,7 @@ def select(
     if may_be_empty or not selection.narrows:
         return chosen
     if not targets:
-        raise InputError(_NOTHING_LISTED)
+        raise InputError(_NO_TARGETS_KNOWN)
     if problems := list(_unknown_names(targets, selection)):
         raise InputError(*problems)
     if not chosen:
@@ -91,7 +91,7 @@ def _unknown_names(targets: Sequence[Target], selection: Selection) -> Iterator[
     used = {glob for target in targets for glob in selection.glob_index.naming(target)}
     unused = [glob for glob in dict.fromkeys(selection.globs) if glob not in used]
     for count, glob in enumerate(unused):
-        hint = _glob_hint(glob, targets) if count < MOST_SUGGESTIONS else _LISTING
+        hint = _glob_hint(glob, targets) if count < MOST_SUGGESTIONS else _SEE_VALIDATE
         yield Problem(f"no target matches {quoted(glob)}", hint)
 
 
@@ -100,7 +100,7 @@ def _glob_hint(glob: str, targets: Sequence[Target]) -> str:
         return f"For the whole cluster, write '{glob}/*'."
     if any(target.namespace == glob for target in targets):
         return f"For that namespace in every cluster, write '*/{glob}'."
-    hint = suggest(glob, (target.id for target in targets), _LISTING)
+    hint = suggest(glob, (target.id for target in targets), _SEE_VALIDATE)
     return f"{hint} One that is no longer listed is removed with `uninstall --orphans`."
 
 
@@ -108,7 +108,7 @@ def _why_empty(targets: Sequence[Target], selection: Selection) -> Problem:
     """Explain an empty selection in which each glob and each key matches something by itself."""
     by_name = replace(selection, selector=None)
     if not selection.selector or not any(matches(target, by_name) for target in targets):
-        return Problem("no target matches both --target and --release", _LISTING)
+        return Problem("no target matches both --target and --release", _SEE_VALIDATE)
     cause = f"no target matches the selector {quoted(selection.selector)}"
     if by_name.narrows:
         cause += " among those of --target" if selection.globs else " among those of --release"

@@ -67,11 +67,11 @@ class Source:
         for member in members:
             if member.live_selector or not (member.namespaces or spec.is_stack):
                 builder.read_ahead(member)
-        self._listed = builder.build([slot for member in members for slot in member.slots])
-        targets = self._checked(self._listed)
+        self._listed_targets = builder.build([slot for member in members for slot in member.slots])
+        targets = self._cross_checked(self._listed_targets)
         if not report.failed:
             roster.reach_required_waves(members, targets, self._rollout.waves, resolver)
-        self._check_completeness()
+        self._check_required_keys()
         self._checks = CheckBuilder(spec, resolver, builder.scopes)
         self._checks.prepare(self._rollout, targets, members)
         for text, line in ignored_settings.warnings(spec, builder.releases.only_chart):
@@ -115,7 +115,7 @@ class Source:
         for member in self._members:
             name = member.spec.name
             if member.live_selector and name in live:
-                count = len(self._listed) + len(slots)
+                count = len(self._listed_targets) + len(slots)
                 with report.catching(member.spec.line):
                     slots += roster.live_slots(member, live[name], spec, count, report)
             elif member.is_asked:
@@ -123,14 +123,16 @@ class Source:
                 if member.live_labels and member.namespaces:
                     which += " and the listed ones"
                 warnings.append(f"{name}: {which} are left out, as the cluster was not asked.")
-            elif member.unlisted:
+            elif member.listing_skipped:
                 warnings.append(f"{name}: the namespaces that a command lists are left out.")
         order = {member.spec.name: number for number, member in enumerate(self._members)}
-        targets = sorted(self._listed + self._builder.build(slots), key=lambda t: order[t.cluster])
-        complete = all(m.spec.name in live for m in self._members if m.live_selector or m.unlisted)
-        for text, line in self._idle_settings(targets, complete=complete):
+        targets = sorted(
+            self._listed_targets + self._builder.build(slots), key=lambda t: order[t.cluster]
+        )
+        complete = all(m.spec.name in live for m in self._members if m.has_unknown_namespaces)
+        for text, line in self._ineffective_settings(targets, complete=complete):
             warnings.append(report.located(text, line))
-        targets = self._checked(targets)
+        targets = self._cross_checked(targets)
         rollout = self._checks.with_checks(self._rollout, [*targets, *unknown])
         if report.failed:
             raise report.error()
@@ -158,10 +160,10 @@ class Source:
 
         A cluster without an identity is not compared.
         """
-        errors = self._listed_twice(targets, identity_by_cluster)
+        errors = self._repeated_namespaces(targets, identity_by_cluster)
         return [Problem(e.cause, e.hint, *self._report.position(e.line)) for e in errors]
 
-    def _listed_twice(
+    def _repeated_namespaces(
         self, targets: Sequence[Target], identity_by_cluster: Mapping[str, str]
     ) -> Iterator[ProblemError]:
         firsts: dict[tuple[str, str, str | None], str] = {}
@@ -181,10 +183,10 @@ class Source:
                 lines[second],
             )
 
-    def _idle_settings(
+    def _ineffective_settings(
         self, targets: Sequence[Target], *, complete: bool
     ) -> Iterator[tuple[str, int]]:
-        """Yield the warnings about ineffective settings that depend on the targets, with lines."""
+        """Yield a warning, with its line, for each setting that has no effect on these targets."""
         spec = self._spec
         read_all = complete and self._resolver.demand.values is not None
         if read_all or not ignored_settings.expands_files(spec):
@@ -194,22 +196,22 @@ class Source:
             applied = {layer for scope in self._builder.scopes.values() for layer in scope.layers}
             yield from ignored_settings.unmatched(spec, targets, applied)
 
-    def _checked(self, targets: Sequence[Target]) -> list[Target]:
+    def _cross_checked(self, targets: Sequence[Target]) -> list[Target]:
         """Check the targets against each other, and return them with their `needs`."""
         identities = {m.spec.name: identity(m.cluster.access) for m in self._members if m.cluster}
-        for error in self._listed_twice(targets, identities):
+        for error in self._repeated_namespaces(targets, identities):
             self._report.add(error)
         targets = namespace_metadata.joined(self._spec, targets, self._report)
         return stack.linked(self._spec, targets, self._report)
 
-    def _check_completeness(self) -> None:
+    def _check_required_keys(self) -> None:
         spec, report = self._spec, self._report
         if not (spec.gives("chart") or spec.is_stack):
             report.add(ProblemError("`chart` is missing", "Add `chart: ./charts/web`.", spec.line))
         if not spec.gives("clusters", "include"):
             hint = "Add `clusters: [{name: ..., namespaces: [...]}]`."
             report.add(ProblemError("`clusters` is missing", hint, spec.line))
-        live = any(member.live_selector or member.unlisted for member in self._members)
-        if not (report.failed or live or self._listed):
+        may_get_more = any(member.has_unknown_namespaces for member in self._members)
+        if not (report.failed or may_get_more or self._listed_targets):
             hint = "List at least one cluster with a namespace."
             report.add(ProblemError("the inventory has no targets", hint, spec.line))

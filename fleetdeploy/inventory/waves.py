@@ -29,8 +29,8 @@ def assign(targets: Sequence[Target], waves: Sequence[Wave]) -> tuple[WavePlan, 
     `targets` must be the whole fleet. To apply a selection, call `restrict` on the result.
     """
     chosen = _choose(places(targets), waves)
-    of_place = {place: n for n, wave in enumerate(chosen) for place in wave.targets}
-    position = {t.id: of_place[t.place] for t in placed(targets)}
+    of_place = _positions(chosen)
+    position = {t.id: of_place[t.place] for t in choosable(targets)}
     # A dependency moves up to the earliest wave of the targets that need it.
     needs = graph.of_needs(targets)
     for target in reversed(graph.in_order(needs)):
@@ -42,7 +42,7 @@ def assign(targets: Sequence[Target], waves: Sequence[Wave]) -> tuple[WavePlan, 
 def places(targets: Sequence[Target]) -> list[Target]:
     """Return one target for each namespace, preferring a tenant's, which has more labels."""
     found: dict[str, Target] = {}
-    for target in placed(targets):
+    for target in choosable(targets):
         if target.place not in found or not target.per_cluster:
             found[target.place] = target
     return list(found.values())
@@ -55,13 +55,13 @@ def by_target(waves: Iterable[WavePlan]) -> dict[str, WavePlan]:
 
 def postponed(waves: Sequence[WavePlan], waits_for: graph.Graph) -> tuple[WavePlan, ...]:
     """Return the waves with each target moved to the last wave of those that it waits for."""
-    position = {target: n for n, wave in enumerate(waves) for target in wave.targets}
+    position = _positions(waves)
     for target in graph.in_order(waits_for):
         position[target] = max(position[other] for other in (target, *waits_for[target]))
     return _regrouped(waves, position)
 
 
-def placed(targets: Sequence[Target]) -> list[Target]:
+def choosable(targets: Sequence[Target]) -> list[Target]:
     """Return the targets that waves choose among.
 
     A `per: cluster` release that other targets need is left out, because it goes into the earliest
@@ -71,32 +71,37 @@ def placed(targets: Sequence[Target]) -> list[Target]:
     return [target for target in targets if not (target.per_cluster and target.id in needed)]
 
 
-def _choose(everywhere: Sequence[Target], waves: Sequence[Wave]) -> list[WavePlan]:
+def _choose(namespaces: Sequence[Target], waves: Sequence[Wave]) -> list[WavePlan]:
     """Choose each wave's namespaces, and return waves whose `targets` are those places.
 
     A percentage is of all that the selector matches, including what earlier waves have taken.
     """
-    free = list(everywhere)
+    unassigned = list(namespaces)
     plans = []
     for wave in waves:
-        matching = {t.place for t in everywhere if selectors.matches(wave.selector, t.labels)}
-        candidates = [target for target in free if target.place in matching]
+        matching = {t.place for t in namespaces if selectors.matches(wave.selector, t.labels)}
+        candidates = [target for target in unassigned if target.place in matching]
         if wave.size is not None:
             candidates = _spread(candidates)[: math.ceil(_share(wave.size, len(matching)))]
         if taken := {target.place for target in candidates}:
             checks = tuple(check.plan for check in wave.checks)
             plan = WavePlan(wave.name, tuple(taken), wave.soak, wave.approve, checks, wave.requires)
             plans.append(plan)
-            free = [target for target in free if target.place not in taken]
-    if free:
+            unassigned = [target for target in unassigned if target.place not in taken]
+    if unassigned:
         name = "rest" if plans else "all"
         while any(wave.name == name for wave in waves):
             name = f"the-{name}"
-        plans.append(WavePlan(name, tuple(target.place for target in free)))
+        plans.append(WavePlan(name, tuple(target.place for target in unassigned)))
     return plans
 
 
+def _positions(waves: Sequence[WavePlan]) -> dict[str, int]:
+    return {target: n for n, wave in enumerate(waves) for target in wave.targets}
+
+
 def _regrouped(waves: Sequence[WavePlan], position: dict[str, int]) -> tuple[WavePlan, ...]:
+    """Return the waves with each target at its position, without those that are left empty."""
     members: dict[int, list[str]] = {}
     for target, n in position.items():
         members.setdefault(n, []).append(target)
@@ -106,12 +111,14 @@ def _regrouped(waves: Sequence[WavePlan], position: dict[str, int]) -> tuple[Wav
 def restrict(
     waves: Sequence[WavePlan], ids: Collection[str], held: Collection[str] = ()
 ) -> tuple[WavePlan, ...]:
-    """Return the waves with only these targets. A `held` one stays, and no check judges it."""
+    """Return the waves with only these targets. Checks leave out the `held` ones."""
     judged = set(ids).difference(held)
-    return tuple(replace(wave, checks=_among(wave.checks, judged)) for wave in _among(waves, ids))
+    return tuple(
+        replace(wave, checks=_narrowed(wave.checks, judged)) for wave in _narrowed(waves, ids)
+    )
 
 
-def _among(groups: Sequence[Group], ids: Container[str]) -> tuple[Group, ...]:
+def _narrowed(groups: Sequence[Group], ids: Container[str]) -> tuple[Group, ...]:
     kept = (replace(group, targets=tuple(t for t in group.targets if t in ids)) for group in groups)
     return tuple(group for group in kept if group.targets)
 
@@ -131,14 +138,14 @@ def _spread(targets: Iterable[Target]) -> list[Target]:
     """Order the namespaces so that each cluster gives one before any gives a second."""
     seen: Counter[str] = Counter()
     positions = {}
-    shuffled = sorted(targets, key=lambda target: _rank(target.place))
+    shuffled = sorted(targets, key=lambda target: _stable_hash(target.place))
     for target in shuffled:
-        positions[target.place] = seen[target.cluster], _rank(target.cluster)
+        positions[target.place] = seen[target.cluster], _stable_hash(target.cluster)
         seen[target.cluster] += 1
     return sorted(shuffled, key=lambda target: positions[target.place])
 
 
-def _rank(name: str) -> bytes:
+def _stable_hash(name: str) -> bytes:
     return hashlib.sha256(name.encode()).digest()
 
 

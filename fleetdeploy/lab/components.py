@@ -65,13 +65,12 @@ def components(folder: Folder) -> list[Component]:
 
 
 def _etcd(folder: Folder, settings: Settings) -> list[str]:
-    clients = f"http://{LOOPBACK}:{settings.etcd_port}"
     peers = f"http://{LOOPBACK}:{settings.etcd_peer_port}"
     return [
         f"{settings.programs}/etcd",
         f"--data-dir={folder.data / 'etcd'}",
-        f"--listen-client-urls={clients}",
-        f"--advertise-client-urls={clients}",
+        f"--listen-client-urls={settings.etcd_url}",
+        f"--advertise-client-urls={settings.etcd_url}",
         f"--listen-peer-urls={peers}",
         f"--initial-advertise-peer-urls={peers}",
         f"--initial-cluster=default={peers}",
@@ -84,7 +83,7 @@ def _etcd(folder: Folder, settings: Settings) -> list[str]:
 def _api_server(folder: Folder, settings: Settings, cluster: str) -> list[str]:
     return [
         f"{settings.programs}/kube-apiserver",
-        f"--etcd-servers=http://{LOOPBACK}:{settings.etcd_port}",
+        f"--etcd-servers={settings.etcd_url}",
         f"--etcd-prefix=/{cluster}",
         NO_WATCH_LIST,
         f"--secure-port={settings.api_ports[cluster]}",
@@ -102,9 +101,9 @@ def _api_server(folder: Folder, settings: Settings, cluster: str) -> list[str]:
         f"--kubelet-certificate-authority={folder.ca_certificate}",
         "--kubelet-preferred-address-types=InternalIP",
         "--allow-privileged",
-        # The server dials Services and webhooks; none of that may leave loopback. No node
-        # controller runs, so nothing would lift the taint that a new node gets.
+        # The server dials Services and webhooks; none of that may leave loopback.
         "--service-cluster-ip-range=127.64.0.0/16",
+        # Webhooks are off for that reason too. No node controller would lift a new node's taint.
         "--disable-admission-plugins="
         "MutatingAdmissionWebhook,ValidatingAdmissionWebhook,TaintNodesByCondition",
         "--endpoint-reconciler-type=none",

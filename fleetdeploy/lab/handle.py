@@ -16,7 +16,7 @@ from fleetdeploy.lab.layout import LOOPBACK, Folder, Settings
 from fleetdeploy.lab.processes import Process
 from fleetdeploy.model.errors import InputError, Problem
 
-_PATIENCE = 180.0
+_READY_TIMEOUT = 180.0
 
 
 class Lab:
@@ -26,7 +26,8 @@ class Lab:
         self.folder = Folder(root)
         self._ports = Settings.load(self.folder).api_ports
         self._tokens = credentials.tokens(self.folder)
-        self._tls = ssl.create_default_context(cafile=self.folder.ca_certificate)
+        self.tls = ssl.create_default_context(cafile=self.folder.ca_certificate)
+        self.admin_headers = {"Authorization": f"Bearer {self.token()}"}
 
     @property
     def clusters(self) -> tuple[str, ...]:
@@ -92,10 +93,10 @@ class Lab:
         headers: Mapping[str, str] | None = None,
     ) -> tuple[int, bytes]:
         """Make one API call, by default as the administrator, and return its status and body."""
-        sent = {"Authorization": f"Bearer {self.token()}", "Content-Type": "application/json"}
+        sent = {**self.admin_headers, "Content-Type": "application/json"}
         payload = None if body is None else json.dumps(body)
         port = self._ports[cluster]
-        connection = http.client.HTTPSConnection(LOOPBACK, port, timeout=60, context=self._tls)
+        connection = http.client.HTTPSConnection(LOOPBACK, port, timeout=60, context=self.tls)
         with closing(connection):
             connection.request(method, path, payload, {**sent, **(headers or {})})
             response = connection.getresponse()
@@ -129,15 +130,15 @@ class Lab:
 
     def wait(self, condition: Callable[[], bool], what: str) -> None:
         """Wait for a condition. Raises InputError if the lab stops, or it takes too long."""
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _READY_TIMEOUT
         while not condition():
             if not self.running:
                 log = self.folder.log(SUPERVISOR)
-                said = log.read_text().strip() if log.exists() else ""
-                cause = f"the lab has stopped: {said or 'it was ended from outside'}"
+                output = log.read_text().strip() if log.exists() else ""
+                cause = f"the lab has stopped: {output or 'it was ended from outside'}"
                 raise InputError(Problem(cause, hint="start it again"))
             if time.monotonic() > deadline:
-                cause = f"{what} is not ready after {_PATIENCE:.0f} s"
+                cause = f"{what} is not ready after {_READY_TIMEOUT:.0f} s"
                 raise InputError(Problem(cause, hint="free some CPU and memory, and try again"))
             time.sleep(0.2)
 

@@ -66,6 +66,11 @@ class Settings:
     api_ports: dict[str, int]
     node_ports: dict[str, int]
 
+    @property
+    def etcd_url(self) -> str:
+        """The address at which etcd serves the API servers."""
+        return f"http://{LOOPBACK}:{self.etcd_port}"
+
     @classmethod
     def choose(cls, programs: Path, clusters: Sequence[str]) -> Self:
         """Choose free ports for a new lab."""

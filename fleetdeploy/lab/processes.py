@@ -14,7 +14,7 @@ import psutil
 from fleetdeploy.system.files import write_whole
 
 _CLOCK_SLACK = 0.05
-_PATIENCE = 10.0
+_EXIT_TIMEOUT = 10.0
 
 
 @dataclass(frozen=True)
@@ -49,18 +49,18 @@ class Process:
 
     def end(self) -> None:
         """Send the process SIGTERM, and kill it if it does not stop."""
-        self._signal(signal.SIGTERM)
+        self._signal_and_wait(signal.SIGTERM)
         self.kill()
 
     def kill(self) -> None:
         """Kill the process, and wait until it has gone."""
-        self._signal(signal.SIGKILL)
+        self._signal_and_wait(signal.SIGKILL)
 
-    def _signal(self, number: signal.Signals) -> None:
+    def _signal_and_wait(self, number: signal.Signals) -> None:
         if self.running:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, number)
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _EXIT_TIMEOUT
         while self.running and time.monotonic() < deadline:
             time.sleep(0.02)
 

@@ -34,6 +34,7 @@ class Child:
         if self._process is not None:
             if self._process.poll() is None:
                 return
+            # SIGKILL is how `Lab.api_server_down` stops a process, so it is not a crash.
             if self._process.returncode != -signal.SIGKILL:
                 self._crashes += 1
             self._process = None
@@ -41,9 +42,10 @@ class Child:
         if self._crashes >= _MAX_CRASHES:
             tail = self._log.read_text(errors="replace").splitlines()[-5:]
             sys.exit("\n".join([f"{name} keeps failing:", *tail]))
-        if self._lab.folder.keep_down(name).exists() or (cluster and not self._lab.serves(cluster)):
+        if self._lab.folder.keep_down(name).exists():
             return
-        self._start()
+        if cluster is None or self._lab.serves(cluster):
+            self._start()
 
     def _start(self) -> None:
         # The user's proxy and ETCD_* settings are not meant for the lab.
@@ -69,11 +71,11 @@ class Child:
 
 def supervise(lab: Lab, owner: Process | None) -> None:
     """Keep the components running until SIGTERM comes, or the owner or the folder has gone."""
-    received: list[int] = []
-    signal.signal(signal.SIGTERM, lambda number, _: received.append(number))
+    signals: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
     children = [Child(lab, component) for component in components(lab.folder)]
     try:
-        while not received and (owner is None or owner.running) and lab.folder.data.exists():
+        while not signals and (owner is None or owner.running) and lab.folder.data.exists():
             for child in children:
                 child.keep_running()
             time.sleep(_TICK)

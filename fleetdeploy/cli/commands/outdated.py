@@ -38,7 +38,7 @@ def outdated(
         masker = reply.masker
         logs.configure(log_level, log_format, log_file, masker.text)
         # Missing credentials for one repository must not stop the lookup in the others.
-        source = read(path, replace(NO_SECRETS, chart=Effort.TRY, generated=False))
+        source = read(path, replace(NO_SECRETS, chart=Effort.TRY, runs_generators=False))
         inventory = source.inventory()
         sources = sources_in_use(source, inventory)
         masker.add(source.secrets)

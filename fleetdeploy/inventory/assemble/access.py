@@ -47,7 +47,9 @@ def cluster_access(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> Acces
     if not context or not context.isprintable():
         raise ProblemError("`context` is not a name", "See `kubectl config get-contexts`.")
     if isinstance(spec.kubeconfig, KubeconfigSpec):
-        return _printed_access(spec.kubeconfig, context, resolver, scope, named=bool(spec.context))
+        return _printed_access(
+            spec.kubeconfig, context, resolver, scope, context_given=bool(spec.context)
+        )
     # A variable may hold a list of files, as KUBECONFIG does.
     lists = [(resolver.word(template, scope), template.line) for template in spec.kubeconfig]
     names = [(name, line) for text, line in lists for name in text.split(os.pathsep) if name]
@@ -90,7 +92,7 @@ def _direct(spec: ClusterSpec, resolver: Resolver, scope: Scope) -> DirectAccess
     if spec.server is None:
         raise Consequence
     server = resolver.text(spec.server, scope)
-    if parse_url(server, "`server`", spec.server.line, ("https", "http")).username is not None:
+    if parse_url(server, "`server`", spec.server.line).username is not None:
         raise ProblemError("`server` holds credentials", "Use `token`.", spec.server.line)
     return DirectAccess(server, token, ca_file, ca_data)
 
@@ -105,12 +107,11 @@ def _certificate(text: str) -> str:
 
 
 def _printed_access(
-    spec: KubeconfigSpec, context: str, resolver: Resolver, scope: Scope, *, named: bool
+    spec: KubeconfigSpec, context: str, resolver: Resolver, scope: Scope, *, context_given: bool
 ) -> KubeconfigAccess:
     """Run the program that prints a cluster's kubeconfig, and mask the credentials in it.
 
-    If the inventory has not `named` a context and the kubeconfig has only one, that context is
-    used, whatever it is called.
+    If the inventory gives no context, a kubeconfig's only context is used, whatever it is called.
     """
     output = resolver.output(spec.command, scope)
     text = files.yaml_text(output.content, output.name)
@@ -123,7 +124,7 @@ def _printed_access(
         raise ProblemError(f"{output.name} is not a kubeconfig", hint, spec.line)
     resolver.secrets.update(_credentials(config.get("users")))
     contexts = mappings(config.get("contexts"))
-    if not named and len(contexts) == 1:
+    if not context_given and len(contexts) == 1:
         context = str(contexts[0].get("name") or context)
     file = Path(file_of(spec.line)).absolute()
     return KubeconfigAccess(context, printed=PrintedKubeconfig(output.name, file, text.encode()))

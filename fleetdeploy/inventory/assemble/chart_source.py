@@ -19,7 +19,7 @@ from fleetdeploy.masking import credentials
 from fleetdeploy.model.fleet import NO_CHART, ChartSource
 from fleetdeploy.objects import helm_yaml
 
-_SCHEMES = ("https", "http", "oci")
+_SCHEMES = (*names.WEB_SCHEMES, "oci")
 _ALIAS = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.tgz)(?<!\.tar\.gz)")
 _TAGGED = re.compile(r"(?P<location>oci://[^/]+/[^:@]+):(?P<tag>[^:@/]+)")
 
@@ -89,10 +89,11 @@ def _location(spec: ChartSpec, resolver: Resolver, scope: Scope) -> ChartSource:
 
 
 def _remote(address: str, what: str, line: int) -> ChartSource:
-    # A downloader plugin of Helm's can serve any scheme, such as s3 or git+https.
+    # A downloader plugin of Helm's can serve any scheme, such as s3 or git+https. One that is
+    # close to a built-in scheme is taken for a typo.
     scheme = address.partition("://")[0]
-    mistyped = "+" not in scheme and closest(scheme, _SCHEMES)
-    for_plugin = re.match(r"(?!file:)[a-z][a-z0-9+.-]*://", address) and not mistyped
+    like_built_in = "+" not in scheme and closest(scheme, _SCHEMES)
+    for_plugin = re.match(r"(?!file:)[a-z][a-z0-9+.-]*://", address) and not like_built_in
     url = names.parse_url(address, what, line, (scheme,) if for_plugin else _SCHEMES)
     username, password = credentials.url_login(url)
     # Left in the address, credentials would show in messages and on Helm's command line.

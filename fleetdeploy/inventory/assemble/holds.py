@@ -6,14 +6,16 @@ from dataclasses import replace
 from fleetdeploy.inventory.assemble.roster import Member
 from fleetdeploy.inventory.assemble.selector_index import by_cluster
 from fleetdeploy.inventory.assemble.stack import Place
-from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.schema.fields import FLAG_WORDS
 from fleetdeploy.inventory.schema.spec import InventorySpec
 from fleetdeploy.model.fleet import HoldRule
 
 _LONGEST_REASON = 1000
-_LIFTING = ("", "false", "no", "off", "null", "~")
+_LIFTING = {"", "null", "~", *(word for word, flag in FLAG_WORDS.items() if not flag)}
+"""The texts of `hold` that lift an earlier one."""
 
 
 def of_layers(scope: Scope, resolver: Resolver) -> str | None:
@@ -53,7 +55,8 @@ def _holds(place: Place) -> dict[str | None, Template]:
 
 
 def _reason(template: Template, scope: Scope, resolver: Resolver) -> str | None:
-    if all(not isinstance(part, str) and scope.is_null(part) for part in template.parts):
+    """Return a hold's reason on one line, or None if it lifts the hold, as a null var does."""
+    if all(isinstance(part, Lookup) and scope.is_null(part) for part in template.parts):
         return None
     text = resolver.setting(template, scope) or ""
     reason = " ".join(text.lstrip()[:_LONGEST_REASON].split())

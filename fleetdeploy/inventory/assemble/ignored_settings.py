@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from fleetdeploy.inventory.assemble.selector_index import SelectorIndex
-from fleetdeploy.inventory.parse.errors import MOST_SUGGESTIONS, file_of, mention, suggest
+from fleetdeploy.inventory.parse.errors import MOST_SUGGESTIONS, describe_line, file_of, suggest
 from fleetdeploy.inventory.parse.expressions import Lookup
 from fleetdeploy.inventory.parse.inline_values import InlineValues
 from fleetdeploy.inventory.resolve.scope import lookups, templates
@@ -17,7 +17,15 @@ from fleetdeploy.model.fleet import ChartSource, Target
 _Warning = tuple[str, int]
 """A warning's text and its line."""
 
-_ACCESS = ("context", "kubeconfig", "server", "token", "ca_file", "ca_data", "namespaces_from")
+_READ_ONCE_PER_CLUSTER = (
+    "context",
+    "kubeconfig",
+    "server",
+    "token",
+    "ca_file",
+    "ca_data",
+    "namespaces_from",
+)
 
 
 def warnings(spec: InventorySpec, chart: ChartSource | None) -> Iterator[_Warning]:
@@ -28,12 +36,13 @@ def warnings(spec: InventorySpec, chart: ChartSource | None) -> Iterator[_Warnin
     source = spec.chart.replaced(version=None) if spec.chart else None
     for key, part in (("chart", source), ("helm", spec.helm), ("notify", spec.notify)):
         yield from _shadowed(f"`{key}` is the same for all targets", part, below_top)
-    in_overrides, in_namespaces = _definitions(spec.overrides), _definitions(spec.namespaces)
+    in_overrides = _definitions(spec.overrides)
+    in_namespaces = {owner: _definitions(owner.namespaces) for owner in (spec, *spec.clusters)}
     for cluster in spec.clusters:
-        own = _definitions(cluster.namespaces) if cluster.names_namespaces else in_namespaces
-        access = [getattr(cluster, key) for key in _ACCESS]
-        yield from _shadowed("a cluster is read once", access, ChainMap(in_overrides, own))
-    if spec.names_namespaces and all(cluster.names_namespaces for cluster in spec.clusters):
+        own = in_namespaces[spec.namespace_owner(cluster)]
+        parts = [getattr(cluster, key) for key in _READ_ONCE_PER_CLUSTER]
+        yield from _shadowed("a cluster is read once", parts, ChainMap(in_overrides, own))
+    if spec.has_namespaces and all(cluster.has_namespaces for cluster in spec.clusters):
         yield "the top level's namespaces are not used, as each cluster has its own.", spec.line
     if spec.chart and chart and chart.kind in ("folder", "archive"):
         for login in filter(None, (spec.chart.username, spec.chart.password)):
@@ -68,13 +77,14 @@ def unmatched(
 
 
 def _chart_version(spec: InventorySpec) -> Iterator[_Warning]:
-    def covers(cluster: ClusterSpec) -> bool:
-        owner = cluster if cluster.names_namespaces else spec
+    def replaces_version(cluster: ClusterSpec) -> bool:
+        owner = spec.namespace_owner(cluster)
         each_has_one = all(namespace.chart_version for namespace in owner.namespaces)
         return bool(cluster.chart_version) or (each_has_one and not owner.namespaces_from)
 
     version = spec.chart.version if spec.chart else None
-    unused = [version] if spec.chart_version or all(map(covers, spec.clusters)) else []
+    is_replaced = spec.chart_version or all(map(replaces_version, spec.clusters))
+    unused = [version] if is_replaced else []
     releases = spec.release_layers
     unused += [layer.chart.version for layer in releases if layer.chart and layer.chart_version]
     for version in filter(None, unused):
@@ -97,8 +107,8 @@ def unread_vars(spec: InventorySpec, files: list[InlineValues]) -> Iterator[_War
     lines = {name: layer.line for layer in reversed(own) for name in layer.vars.values}
     if not lines:
         return
-    names = {lookup.name for lookup in lookups([spec, files]) if lookup.root == "vars"}
-    read = names | {name.partition(".")[0] for name in names}
+    used = [lookup for lookup in lookups([spec, files]) if lookup.root == "vars"]
+    read = {name for lookup in used for name in (lookup.name, lookup.outermost.name)}
     candidates = sorted(read)
     for count, name in enumerate(sorted(lines.keys() - read)):
         similar = candidates if count < MOST_SUGGESTIONS else ()
@@ -120,7 +130,6 @@ def _shadowed(why: str, part: object, definitions: Mapping[Lookup, int]) -> Iter
     """Warn of each var or secret that `part` reads, and that a layer it cannot see defines."""
     for template in templates(part):
         for lookup in template.lookups:
-            first = lookup.name.partition(".")[0] if lookup.root == "vars" else lookup.name
-            if line := definitions.get(lookup) or definitions.get(Lookup(lookup.root, first)):
-                there = mention(line, template.line)
+            if line := definitions.get(lookup) or definitions.get(lookup.outermost):
+                there = describe_line(line, template.line)
                 yield f"{why}, so `{lookup}` of {there} is not used here.", template.line

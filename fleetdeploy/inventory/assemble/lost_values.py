@@ -44,7 +44,7 @@ class LostValues:
         if len(spec.clusters) == 1:
             shared += spec.clusters
         self._shared = set(with_releases(shared))
-        self._rivals: list[tuple[GivenValues, ValuesLayer]] = []
+        self._pairs: list[tuple[GivenValues, ValuesLayer]] = []
         """Each tenant's own file, with later values that may override it."""
 
     def note(self, given: Sequence[GivenValues]) -> None:
@@ -56,7 +56,7 @@ class LostValues:
                 continue
             for earlier in own:
                 if later.layer is earlier.layer or later.layer in self._shared:
-                    self._rivals.append((earlier, later.values))
+                    self._pairs.append((earlier, later.values))
 
     def warnings(self) -> Iterator[tuple[str, int]]:
         """Yield each warning with its line.
@@ -64,7 +64,7 @@ class LostValues:
         This parses the values, so call it only after their size limits have been checked.
         """
         found: dict[tuple[int, str], dict[str, None]] = defaultdict(dict)
-        for own, later in self._rivals:
+        for own, later in self._pairs:
             for key in _lost_keys(own.values, later):
                 found[own.line, later.origin][f"`{key}` of {own.values.origin}"] = None
         for (line, winner), lost in found.items():

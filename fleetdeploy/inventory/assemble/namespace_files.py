@@ -26,13 +26,13 @@ _REPLY_KEYS = _ERROR_KEYS | {
 _WRAPPER_KEYS = {"data", "items", "results"}
 _SHAPES = "Write a list of namespaces, or a map from each namespace to its vars."
 
-Entry = tuple[str, int, Variables]
+_Row = tuple[str, int, Variables]
 
 
 def read(spec: NamespacesFromSpec, resolver: Resolver, scope: Scope) -> list[NamespaceSpec]:
     """Return the namespaces of the list. Problems go to the report, or are raised."""
     if spec.file:
-        path, name = resolver.locate(resolver.word(spec.file, scope), spec.file.line)
+        path, name = resolver.locate_template(spec.file, scope)
         raw = resolver.content(path, name)
         is_csv = spec.format == "csv" if spec.format else path.suffix.lower() in (".csv", ".tsv")
     else:
@@ -50,7 +50,7 @@ def _namespaces(
 
         found = spreadsheet.read(raw, name, report)
     else:
-        found = _structured(raw, name, report)
+        found = _json_or_yaml_rows(raw, name, report)
     namespaces = []
     for count, (namespace, line, variables) in enumerate(found, 1):
         report.check_target_count(count, line)
@@ -58,7 +58,7 @@ def _namespaces(
             names.NAMESPACE.check(namespace)
             labels = _labels(variables, label_keys)
             namespaces.append(NamespaceSpec(line, name=namespace, vars=variables, labels=labels))
-    if report.is_full or report.mentions(name):
+    if report.is_full or report.has_problem_in(name):
         return namespaces
     if not namespaces:
         raise ProblemError(
@@ -107,7 +107,7 @@ def _warn_of_spellings(rows: Sequence[NamespaceSpec], report: Report) -> None:
                 report.warn(cause, row.line)
 
 
-def _structured(raw: bytes, name: str, report: Report) -> Iterator[Entry]:
+def _json_or_yaml_rows(raw: bytes, name: str, report: Report) -> Iterator[_Row]:
     text = files.yaml_text(raw, name)
     report.check_target_count(least_rows(text), FileLine(1, name))
     root = files.parse_document(text, name)
@@ -143,7 +143,7 @@ def _check_for_reply(root: Pairs, report: Report) -> None:
             report.warn(f"{cause} {hint}", key.line)
 
 
-def _list_entry(item: Node, report: Report) -> Entry:
+def _list_entry(item: Node, report: Report) -> _Row:
     if isinstance(item, Scalar) and not is_empty(item):
         return item.text, item.line, Variables()
     if isinstance(item, Pairs):

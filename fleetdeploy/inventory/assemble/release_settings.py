@@ -27,8 +27,8 @@ class ReleaseSettings:
         self._resolver = resolver
         # A command that renders nothing fetches the chart only for its name, which is the default
         # for `name` and `release`. If both are given, no login is needed.
-        named = resolver.demand.values is None and spec.name and spec.release
-        login = Effort.WITHHOLD if named else resolver.demand.chart
+        needs_no_login = resolver.demand.values is None and spec.name and spec.release
+        login = Effort.WITHHOLD if needs_no_login else resolver.demand.chart
         self.only_chart = chart_source(spec.chart, resolver, top, login) if spec.chart else None
         """The top level's `chart`, which is read once for all targets."""
         self.top_helm = _helm_options([spec.helm], resolver, top)
@@ -43,7 +43,7 @@ class ReleaseSettings:
                 login = demand.chart if needed else Effort.WITHHOLD
                 own = scope if needed else scope.with_effort(Effort.WITHHOLD)
                 read = partial(chart_source, layer.chart, self._resolver, own, login)
-                source = self._resolver.once((needed, self._key(layer.chart, scope)), read)
+                source = self._resolver.once((needed, self._cache_key(layer.chart, scope)), read)
                 # An earlier `chartVersion` was meant for the chart that this one replaces.
                 from_here = scope.layers[scope.layers.index(layer) :]
                 return source, [later.chart_version for later in from_here]
@@ -57,24 +57,26 @@ class ReleaseSettings:
             return self.top_helm
         specs = [self._spec.helm, *own]
         read = partial(_helm_options, specs, self._resolver, scope)
-        return self._resolver.once(("helm", *(self._key(spec, scope) for spec in specs)), read)
+        return self._resolver.once(
+            ("helm", *(self._cache_key(spec, scope) for spec in specs)), read
+        )
 
     def _own_version(self, scope: Scope) -> Template | None:
         """Return the top level's `chart.version` if a later layer has changed one of its vars."""
         version = self._spec.chart.version if self._spec.chart else None
         used = version.lookups if version else ()
-        changed = any(self._top.find(lookup) not in (None, scope.find(lookup)) for lookup in used)
+        at_top = {lookup: self._top.find(lookup) for lookup in used}
+        changed = any(old is not None and old != scope.find(name) for name, old in at_top.items())
         return version if changed else None
 
-    def _key(self, section: Section, scope: Scope) -> tuple[object, ...]:
+    def _cache_key(self, section: Section, scope: Scope) -> tuple[object, ...]:
         """Return a cache key that is equal for scopes in which the section resolves alike."""
         used = self._resolver.once(("lookups", section), lambda: list(lookups(section)))
         # A secret's source can itself depend on the target.
-        own = scope.subject if any(lookup.root == "secrets" for lookup in used) else None
-        # A setting takes only a scalar. Any other value is an error, so its type is enough for the
-        # key.
+        target = scope.subject if any(lookup.root == "secrets" for lookup in used) else None
+        # A value that is not a scalar is an error in a setting, so its type is enough for the key.
         values = (str(v) if isinstance(v, str | int) else type(v) for v in map(scope.find, used))
-        return section, own, *values
+        return section, target, *values
 
 
 def _helm_options(specs: Sequence[HelmSpec], resolver: Resolver, scope: Scope) -> HelmOptions:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from fleetdeploy.inventory import waves
 from fleetdeploy.inventory.assemble import namespace_files, stack
 from fleetdeploy.inventory.assemble.access import cluster_access
-from fleetdeploy.inventory.parse.errors import MAX_TARGETS, ProblemError, Report, file_of, mention
+from fleetdeploy.inventory.parse.errors import MAX_TARGETS, ProblemError, Report, describe_line
 from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope
@@ -36,7 +36,7 @@ class Member:
     live_selector: str | None = None
     live_labels: tuple[str, ...] = ()
     """The keys of the labels to take from its live namespaces."""
-    unlisted: bool = False
+    listing_skipped: bool = False
     """Whether the program that lists its namespaces was skipped."""
     needed: bool = True
     """Whether the command may have to reach it."""
@@ -47,7 +47,12 @@ class Member:
         return bool(self.live_selector) and self.needed
 
     @property
-    def open_labels(self) -> tuple[str, ...]:
+    def has_unknown_namespaces(self) -> bool:
+        """Whether only the cluster, or a program that was skipped, can list its namespaces."""
+        return bool(self.live_selector) or self.listing_skipped
+
+    @property
+    def varying_labels(self) -> tuple[str, ...]:
         """The label keys that vary among the namespaces built after the cluster has listed them."""
         waiting = self.namespaces.values() if self.live_labels else ()
         return (*self.live_labels, *{key for namespace in waiting for key in namespace.labels})
@@ -55,7 +60,7 @@ class Member:
     @property
     def possible_labels(self) -> dict[str, str]:
         """Its targets' labels before the live namespaces are known, with ANY_VALUE if they vary."""
-        return with_any_value(self.scope.labels, self.open_labels)
+        return with_any_value(self.scope.labels, self.varying_labels)
 
 
 def members(top: InventorySpec, resolver: Resolver) -> list[Member]:
@@ -66,7 +71,7 @@ def members(top: InventorySpec, resolver: Resolver) -> list[Member]:
     count = 0
     for cluster in top.clusters:
         if cluster.name in found:
-            first = mention(found[cluster.name].spec.line, cluster.line)
+            first = describe_line(found[cluster.name].spec.line, cluster.line)
             cause = f"the cluster `{cluster.name}` is listed twice"
             hint = f"It is also on {first}. Join the two entries."
             report.add(ProblemError(cause, hint, cluster.line))
@@ -126,30 +131,31 @@ def _find_access(member: Member, resolver: Resolver, effort: Effort) -> None:
     spec = member.spec
     with resolver.report.catching(spec.line, spec.name):
         access = cluster_access(spec, resolver, member.scope.with_effort(effort))
-        member.cluster = Cluster(spec.name, access, spec.windows, spec.labels, member.open_labels)
+        member.cluster = Cluster(
+            spec.name, access, spec.windows, spec.labels, member.varying_labels
+        )
 
 
 def _member(spec: ClusterSpec, top: InventorySpec, resolver: Resolver) -> Member:
     report = resolver.report
     member = Member(spec, Scope([top, spec], with_cluster(spec.labels, spec.name), spec.name))
-    owner = spec if spec.names_namespaces else top
-    needs_none = top.is_stack and all(release.per == "cluster" for release in top.releases.values())
-    if not (owner.names_namespaces or needs_none):
+    owner = top.namespace_owner(spec)
+    all_per_cluster = top.is_stack and all(r.per == "cluster" for r in top.releases.values())
+    if not (owner.has_namespaces or all_per_cluster):
         hint = "Add `namespaces: [...]` or `namespacesFrom`, here or at the top level."
         report.add(ProblemError(f"the cluster `{spec.name}` has no namespaces", hint, spec.line))
     entries = list(owner.namespaces)
     if source := owner.namespaces_from:
         member.live_selector = source.selector
         member.live_labels = source.labels if source.selector else ()
-        member.unlisted = bool(source.command) and not resolver.demand.listed
-        if not (source.selector or member.unlisted):
+        member.listing_skipped = bool(source.command) and not resolver.demand.runs_listings
+        if not (source.selector or member.listing_skipped):
             with report.catching(source.line, spec.name):
                 entries += namespace_files.read(source, resolver, member.scope)
     for entry in entries:
         if first := member.namespaces.get(entry.name):
-            where = f"{file_of(first.line)}:{first.line}"
             cause = f"the namespace `{entry.name}` is listed twice"
-            hint = f"It is also at {where}. A cluster lists each namespace once."
+            hint = f"It is also at {report.where(first.line)}. A cluster lists each namespace once."
             report.add(ProblemError(cause, hint, entry.line))
         else:
             member.namespaces[entry.name] = entry
@@ -184,19 +190,21 @@ def reach_required_waves(
     # Live namespaces are not known yet. They can fall into any wave, and can change which targets a
     # wave with a `size` takes.
     live = [member for member in members if member.is_asked]
-    shifting = bool(live) and any(wave.size for wave in written)
+    membership_unknown = bool(live) and any(wave.size for wave in written)
     for member in live:
         names |= set(_may_require(member, written))
-    if shifting:
+    if membership_unknown:
         names = {wave.requires for wave in written if wave.requires}
-    chosen = [wave.selector for wave in written if wave.name in names]
+    required_selectors = [wave.selector for wave in written if wave.name in names]
     clusters = waves.clusters_of(names, assigned, listed)
-    if shifting:
-        for selector in chosen:
+    if membership_unknown:
+        for selector in required_selectors:
             clusters.update(t.cluster for t in listed if selectors.matches(selector, t.labels))
     for member in left_out:
-        fits = any(could_match(member.possible_labels, selector) for selector in chosen)
-        if (member.live_selector and fits) or member.spec.name in clusters:
+        may_be_in_wave = any(
+            could_match(member.possible_labels, selector) for selector in required_selectors
+        )
+        if (member.live_selector and may_be_in_wave) or member.spec.name in clusters:
             member.needed = True
             # A cluster with live namespaces is not optional: without them, the required wave would
             # seem to have fewer targets than it has.

@@ -31,7 +31,7 @@ def webhooks(top: InventorySpec, resolver: Resolver) -> Iterator[Webhook]:
     for spec in top.notify:
         with resolver.report.catching():
             url = resolver.credential(spec.url, scope).strip()
-            parse_url(url, "the webhook's `url`", spec.url.line, ("https", "http"))
+            parse_url(url, "the webhook's `url`", spec.url.line)
             resolver.secrets.add(url)
             yield Webhook(url, frozenset(spec.when))
 

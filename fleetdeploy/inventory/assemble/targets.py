@@ -21,7 +21,7 @@ from fleetdeploy.inventory.resolve.expansion import Expansion, check_total
 from fleetdeploy.inventory.resolve.file_entries import documents_of, patches_of, values_of
 from fleetdeploy.inventory.resolve.resolver import Resolver
 from fleetdeploy.inventory.resolve.scope import Scope, is_fixed
-from fleetdeploy.inventory.schema.layer_spec import Layer
+from fleetdeploy.inventory.schema.layer_spec import HealthSpec, Layer
 from fleetdeploy.inventory.schema.spec import InventorySpec, OverrideSpec
 from fleetdeploy.inventory.selection import could_match, could_select, matches
 from fleetdeploy.model.fleet import HealthPolicy, HelmOptions, Patch, Target
@@ -50,7 +50,7 @@ class TargetBuilder:
             places = (self._spec, *self._overrides.matching(labels), cluster, entry)
             scopes.append(Scope(for_release(places, key), labels))
         if self._demand.values is not None:
-            check_total(self._users(scopes), self._resolver)
+            check_total(self._scopes_by_document(scopes), self._resolver)
         pairs = zip(slots, scopes, strict=True)
         targets = [self._target(slot.target, scope.layers) for slot, scope in pairs]
         self.unused_secrets.fetch()
@@ -97,19 +97,19 @@ class TargetBuilder:
             if key in chosen and release.per != "cluster" and could_match(labels, release.selector)
         ]
 
-    def _users(self, scopes: Sequence[Scope]) -> dict[InlineValues, list[Scope]]:
+    def _scopes_by_document(self, scopes: Sequence[Scope]) -> dict[InlineValues, list[Scope]]:
         """Return the scopes that each document with expressions will be filled in for."""
         of_layer = defaultdict(list)
         for scope in scopes:
             for layer in scope.layers:
                 if layer.values or layer.values_files or layer.patches:
                     of_layer[layer].append(scope)
-        users = defaultdict(list)
+        of_document = defaultdict(list)
         for layer, own in of_layer.items():
             withholding = own[0].with_effort(Effort.WITHHOLD)
             for document in documents_of(layer, self._resolver, withholding):
-                users[document].extend(own)
-        return users
+                of_document[document].extend(own)
+        return of_document
 
     def _target(self, bare: Target, layers: Sequence[Layer]) -> Target:
         resolver = self._resolver
@@ -139,7 +139,7 @@ class TargetBuilder:
             patches=tuple(patches),
             common_texts=expansion.common_texts(own=Scope(layers[top_count:], {})),
             health=self._health(layers),
-            test=self._test(scope, helm),
+            test=self._runs_tests(scope, helm),
             timeout=_last(rollout.timeout for rollout in rollouts) or bare.timeout,
             on_failure=_last(rollout.on_failure for rollout in rollouts) or bare.on_failure,
             preflight=_last(rollout.preflight for rollout in rollouts) or bare.preflight,
@@ -150,6 +150,7 @@ class TargetBuilder:
         )
 
     def _effort(self, *, selected: bool) -> Effort | None:
+        """Return the effort for a target's secrets, or None if no values are read at all."""
         wanted = self._demand.values
         return wanted if selected or wanted is None else Effort.WITHHOLD
 
@@ -162,7 +163,7 @@ class TargetBuilder:
                 found, for_tenant = values_of(spec, expansion), is_for_tenant(spec, layer, scope)
                 given += (GivenValues(values, layer, spec.line, for_tenant) for values in found)
             if layer.values:
-                origin = "{}:{}".format(*report.position(layer.values.line))
+                origin = report.where(layer.values.line)
                 with report.catching():
                     found = expansion.layers(layer.values, origin)
                     given += (GivenValues(values, layer, layer.line, False) for values in found)
@@ -172,7 +173,7 @@ class TargetBuilder:
         self.lost_values.note(given)
         return given, patches
 
-    def _test(self, scope: Scope, helm: HelmOptions) -> bool:
+    def _runs_tests(self, scope: Scope, helm: HelmOptions) -> bool:
         layer = _last(layer for layer in scope.layers if layer.test is not None)
         if layer and layer.test and helm.no_hooks:
             cause = "`test` and `helm.noHooks` do not go together, as a chart's tests are hooks"
@@ -182,15 +183,19 @@ class TargetBuilder:
 
     def _health(self, layers: Sequence[Layer]) -> HealthPolicy:
         specs = [layer.health for layer in layers if layer.health]
-        return self._resolver.once(
-            ("health", *specs),
-            lambda: HealthPolicy(
-                wait=_last(spec.wait for spec in specs) is not False,
-                ignore=_last(spec.ignore for spec in specs) or (),
-                settle=_last([HealthPolicy().settle, *(spec.settle for spec in specs)]) or 0,
-                rules=tuple(rule for spec in specs for rule in spec.rules),
-            ),
-        )
+        return self._resolver.once(("health", *specs), lambda: _health_policy(specs))
+
+
+def _health_policy(specs: Sequence[HealthSpec]) -> HealthPolicy:
+    """Merge the `health` of a target's layers. Rules add up, and otherwise the last layer wins."""
+    default = HealthPolicy()
+    wait, settle = _last(spec.wait for spec in specs), _last(spec.settle for spec in specs)
+    return HealthPolicy(
+        wait=default.wait if wait is None else wait,
+        ignore=_last(spec.ignore for spec in specs) or default.ignore,
+        settle=default.settle if settle is None else settle,
+        rules=tuple(rule for spec in specs for rule in spec.rules),
+    )
 
 
 def _last(values: Iterable[T | None]) -> T | None:

@@ -16,8 +16,9 @@ from fleetdeploy.inventory import waves
 from fleetdeploy.inventory.assemble.roster import Member
 from fleetdeploy.inventory.parse import expressions
 from fleetdeploy.inventory.parse.errors import ProblemError
-from fleetdeploy.inventory.parse.expressions import Template
+from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.parse.names import parse_url
+from fleetdeploy.inventory.resolve.commands import is_relative_path
 from fleetdeploy.inventory.resolve.demand import Effort
 from fleetdeploy.inventory.resolve.early_secrets import fetch_ahead
 from fleetdeploy.inventory.resolve.resolver import Resolver
@@ -69,9 +70,7 @@ def _request(spec: CheckSpec, resolver: Resolver, scope: Scope) -> CheckRequest:
 def _endpoint(spec: EndpointSpec, resolver: Resolver, scope: Scope) -> Endpoint:
     ca_file = resolver.existing_file(spec.ca_file, scope) if spec.ca_file else None
     url = resolver.address(spec.url, scope)
-    _, password = credentials.url_login(
-        parse_url(url, "the check's `url`", spec.url.line, ("https", "http"))
-    )
+    _, password = credentials.url_login(parse_url(url, "the check's `url`", spec.url.line))
     resolver.secrets.add(password or "")
     headers = {}
     for name, template in spec.headers.items():
@@ -121,30 +120,30 @@ class CheckBuilder:
         if not written or self._demand.checks is None or self._resolver.report.failed:
             return rollout
         by_id = {target.id: target for target in targets}
-        placed = {target.id for target in waves.placed(targets)}
+        choosable = {target.id for target in waves.choosable(targets)}
         checks: dict[str, tuple[Check, ...]] = defaultdict(tuple)
         for wave in waves.assign(targets, rollout.waves):
             known = [by_id[target] for target in wave.targets if target in self._scopes]
             for spec in written.get(wave.name, ()):
-                found = [self._check(spec, group) for group in self._groups(spec, known, placed)]
+                found = [self._check(spec, group) for group in self._groups(spec, known, choosable)]
                 checks[wave.name] += tuple(found) if known else (_unresolved(spec, wave),)
         checked = (replace(wave, checks=checks[wave.name]) for wave in rollout.waves)
         return replace(rollout, waves=tuple(checked))
 
     def _groups(
-        self, spec: CheckSpec, targets: Sequence[Target], placed: set[str]
+        self, spec: CheckSpec, targets: Sequence[Target], choosable: set[str]
     ) -> Iterable[list[Target]]:
         """Group a wave's targets, so that one run of the check can judge each group."""
         groups: dict[tuple[str, ...], list[Target]] = defaultdict(list)
         for target in targets:
-            if target.id in placed:
+            if target.id in choosable:
                 with self._resolver.report.catching(spec.line):
                     groups[self._variant(spec, target)].append(target)
         # A `per: cluster` release, such as an operator, may be in the wave only because tenants
         # need it. It joins a check that resolves alike for it, but gets none of its own, since a
         # URL written for tenants would not fit it.
         for target in targets:
-            if target.id not in placed and self._has_values(spec, target):
+            if target.id not in choosable and self._can_resolve(spec, target):
                 with self._resolver.report.catching(spec.line):
                     if group := groups.get(self._variant(spec, target)):
                         group.append(target)
@@ -152,17 +151,17 @@ class CheckBuilder:
 
     def _check(self, spec: CheckSpec, group: Sequence[Target]) -> Check:
         scope = self._scopes[group[0].id]
-        description, asked = self._described(spec, scope)
+        description, details = self._described(spec, scope)
         plan = CheckPlan(
             name=spec.name,
             kind=spec.kind,
             description=description,
-            digest=digest([spec.name, spec.every, spec.kind, description, asked], _DIGEST_LENGTH),
+            digest=digest([spec.name, spec.every, spec.kind, description, details], _DIGEST_LENGTH),
             targets=tuple(target.id for target in group),
             every=spec.every,
         )
         if spec.command:
-            words = [self._shown(word, scope) for word in spec.command]
+            words = self._shown_command(spec, scope)
             folder = self._resolver.folder_of_command(spec.command)
             plan = replace(plan, script=_scripts_digest(words, folder, self._resolver))
         effort = self._demand.checks
@@ -185,8 +184,10 @@ class CheckBuilder:
             query, bounds = self._shown(prometheus.query, scope), (prometheus.min, prometheus.max)
             description = f"{' '.join(query.split())} is {Bounds(*bounds)}"
             return description, [self._shown_endpoint(prometheus, scope), query, bounds]
-        words = (self._shown(word, scope) for word in spec.command or ())
-        return shlex.join(words), None
+        return shlex.join(self._shown_command(spec, scope)), None
+
+    def _shown_command(self, spec: CheckSpec, scope: Scope) -> list[str]:
+        return [self._shown(word, scope) for word in spec.command or ()]
 
     def _shown_endpoint(self, spec: EndpointSpec, scope: Scope) -> tuple[str, dict[str, str]]:
         plain = spec.headers.keys() - spec.credential_headers
@@ -199,14 +200,14 @@ class CheckBuilder:
         sources = [scope.secret(name) for name in secret_names(spec)]
         return tuple(self._shown(template, scope) for template in templates([spec, *sources]))
 
-    def _has_values(self, spec: CheckSpec, target: Target) -> bool:
+    def _can_resolve(self, spec: CheckSpec, target: Target) -> bool:
         scope = self._scopes[target.id]
         return all(name.root == "env" or scope.find(name) is not None for name in lookups(spec))
 
     def _shown(self, template: Template, scope: Scope) -> str:
         """Return a template's text with its secrets and variables left as expressions."""
         parts = (
-            part if isinstance(part, str) or not part.is_private else part.written
+            part.written if isinstance(part, Lookup) and part.is_private else part
             for part in template.parts
         )
         return self._resolver.text(Template(tuple(parts), template.line), scope)
@@ -228,23 +229,22 @@ def _scripts_digest(words: Sequence[str], folder: Path, resolver: Resolver) -> s
     Arguments are also split at spaces, to find the scripts in `sh -c "..."`.
     """
     program = words[0]
-    is_local = "/" in program and not program.startswith("/")
     names = [program] if "/" in program else []
     names += (name for word in words[1:] for name in (word, *word.split()))
     found = []
     for name in dict.fromkeys(names):
-        certain = name.endswith(_SCRIPTS) or (is_local and name == program)
-        read = partial(_script_digest, folder / name, certain=certain)
-        found.append(resolver.once(("script", folder, name, certain), read))
+        known_script = name.endswith(_SCRIPTS) or (name == program and is_relative_path(program))
+        read = partial(_script_digest, folder / name, known_script=known_script)
+        found.append(resolver.once(("script", folder, name, known_script), read))
     return digest(list(filter(None, found)), _DIGEST_LENGTH) if any(found) else ""
 
 
-def _script_digest(path: Path, *, certain: bool) -> str | None:
+def _script_digest(path: Path, *, known_script: bool) -> str | None:
     try:
         if not path.is_file():
             return None
         with path.open("rb") as file:
-            if not (certain or file.read(2) == b"#!"):
+            if not (known_script or file.read(2) == b"#!"):
                 return None
             file.seek(0)
             return hashlib.file_digest(file, "sha256").hexdigest()

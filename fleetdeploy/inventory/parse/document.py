@@ -53,6 +53,11 @@ def scalars(root: Node) -> Iterator[Scalar]:
             waiting += node.items if isinstance(node, Items) else chain.from_iterable(node.pairs)
 
 
+def mark_unread(node: Node, report: Report) -> None:
+    """Note the names in a part that is skipped, so that references to them are not reported."""
+    report.unread_keys.update(scalar.text for scalar in scalars(node))
+
+
 def entries(node: Pairs, report: Report) -> dict[str, tuple[Scalar, Node]]:
     """Return a mapping's keys and values by name, with `<<` applied. Duplicates are reported."""
     merged: dict[str, tuple[Scalar, Node]] = {}
@@ -63,7 +68,7 @@ def entries(node: Pairs, report: Report) -> dict[str, tuple[Scalar, Node]]:
                 merged |= entries(source, report)
         elif key.text in own:
             report.add(duplicate(key, own[key.text][0]))
-            report.unread_keys.update(scalar.text for scalar in scalars(value))
+            mark_unread(value, report)
         else:
             own[key.text] = key, value
     return merged | own

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
@@ -35,7 +35,7 @@ class FileLine(int):
     file: str
     """The file's name in messages."""
     folder: str
-    """The file's folder, as the inventory would name it."""
+    """The file's folder, relative to the inventory's."""
 
     def __new__(cls, number: int, file: str = "", folder: str = "") -> Self:
         line = super().__new__(cls, number)
@@ -53,12 +53,12 @@ def folder_of(line: int) -> str:
     return line.folder if isinstance(line, FileLine) else ""
 
 
-def from_inventory(name: str, line: int) -> str:
-    """Return how the inventory itself would name a file that is named on this line."""
+def relative_to_inventory(name: str, line: int) -> str:
+    """Return the name of a file that is given on this line, as seen from the inventory's folder."""
     return name if name.startswith("~") else posixpath.join(folder_of(line), name)
 
 
-def mention(line: int, seen_from: int) -> str:
+def describe_line(line: int, seen_from: int) -> str:
     """Return "line 3", or "line 3 of FILE" if `seen_from` is a line of another file."""
     file = file_of(line)
     return f"line {line}" if file == file_of(seen_from) else f"line {line} of {file}"
@@ -109,7 +109,11 @@ class Report:
         """Return the file and the plain number of a line."""
         return file_of(line) or self.file, int(line) if line else None
 
-    def mentions(self, file: str) -> bool:
+    def where(self, line: int) -> str:
+        """Return a line as `file:number`."""
+        return "{}:{}".format(*self.position(line))
+
+    def has_problem_in(self, file: str) -> bool:
         """Tell whether a problem was found in this file."""
         return any(problem.file == file for problem, _ in self._problems.values())
 
@@ -203,6 +207,11 @@ def suggest(word: str, choices: Iterable[str], otherwise: str) -> str:
     """Return a hint that offers the closest choice, or `otherwise` if none is close."""
     match = closest(word, choices)
     return f"Did you mean `{match}`?" if match else otherwise
+
+
+def offer(word: str, choices: Collection[str]) -> str:
+    """Return a hint that offers the closest choice, or all of them if none is close."""
+    return suggest(word, choices, f"Use one of: {', '.join(choices)}.")
 
 
 def quoted(text: str) -> str:

@@ -6,13 +6,17 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from fleetdeploy.inventory.parse.errors import ProblemError, quoted, suggest
+from fleetdeploy.inventory.parse.names import BUILT_IN_LABELS, VARIABLE
 
 OPENING = "${{"
 
-_NAMED = ("vars", "secrets", "env", "labels")
-_BARE = ("cluster", "namespace")
+_NAMED_ROOTS = ("vars", "secrets", "env", "labels")
 _TOKEN = re.compile(r"\$\$\{\{|\$\{\{(?P<body>[^{}]*)(?P<closed>\}\})?")
-_BODY = re.compile(r"(?P<root>\w+)(?:\.(?P<name>[\w./-]+))?")
+_BODY = re.compile(rf"(?P<root>\w+)(?:\.(?P<name>{VARIABLE.pattern}))?")
+KNOWN_START = re.compile(
+    rf"\$\{{\{{\s*(?:(?:{'|'.join(_NAMED_ROOTS)})\.|(?:{'|'.join(BUILT_IN_LABELS)})\s*\}})"
+)
+"""Matches the start of one of our expressions, and not those of GitHub Actions, for example."""
 _FORMS = (
     "An expression is one of vars.NAME, secrets.NAME, env.NAME, labels.NAME, cluster and "
     "namespace. Write $${{ for a literal ${{."
@@ -34,6 +38,11 @@ class Lookup:
     def is_private(self) -> bool:
         """Whether its value comes from outside the inventory, and so may be a secret."""
         return self.root in ("secrets", "env")
+
+    @property
+    def outermost(self) -> "Lookup":
+        """The lookup of the whole var that this one reads from: `vars.db` for `vars.db.size`."""
+        return Lookup("vars", self.name.partition(".")[0]) if self.root == "vars" else self
 
     @property
     def written(self) -> str:
@@ -68,6 +77,7 @@ def parse(text: str, line: int) -> Template:
     position = 0
     for token in _TOKEN.finditer(text):
         parts.append(text[position : token.start()])
+        # A token without a body is `$${{`, the escape for a literal opening.
         parts.append(OPENING if token["body"] is None else _lookup(token, line))
         position = token.end()
     parts.append(text[position:])
@@ -92,10 +102,13 @@ def _lookup(token: re.Match[str], line: int) -> Lookup:
     if not found:
         raise ProblemError(f"{quoted(body)} is not a look-up", _FORMS, line)
     root, name = found["root"], found["name"]
-    if root in (_NAMED if name else _BARE):
+    if root in (_NAMED_ROOTS if name else BUILT_IN_LABELS):
         return Lookup(root, name or "")
-    forms = [*_BARE, *(f"{known}.{name or root}" for known in _NAMED if known != root)]
-    hint = _FORMS if root in _NAMED else suggest(body, forms, _FORMS)
+    forms = [
+        *BUILT_IN_LABELS,
+        *(f"{known}.{name or root}" for known in _NAMED_ROOTS if known != root),
+    ]
+    hint = _FORMS if root in _NAMED_ROOTS else suggest(body, forms, _FORMS)
     raise ProblemError(f"unknown expression {quoted(body)}", hint, line)
 
 
@@ -126,11 +139,12 @@ def fill_url(template: Template, value_of: ValueOf) -> str:
         if not text:
             text = value.strip()
         elif _IN_AUTHORITY.fullmatch(text) and not re.match("[^/?#]*@", rest):
+            # The value is in the host, and not in a login that an `@` will end.
             if not _HOST.fullmatch(value):
-                raise _unfit(part, "is not part of a host name", "Write the `/` before it.")
+                raise _cannot_escape(part, "is not part of a host name", "Write the `/` before it.")
             text += value
         elif value in (".", "..") and "?" not in text:
-            raise _unfit(part, "would lead out of the URL's path", "Give it another value.")
+            raise _cannot_escape(part, "would lead out of the URL's path", "Give it another value.")
         else:
             text += quote(value, safe="")
     return text
@@ -156,17 +170,19 @@ def _in_promql(text: str, lookup: Lookup, value: str) -> str:
     if not (mark := found["quote"]):
         if not _PROMQL_WORD.fullmatch(value):
             hint = "Outside a quoted string, only a name, a number or a duration can stand."
-            raise _unfit(lookup, "would change the query", hint)
+            raise _cannot_escape(lookup, "would change the query", hint)
         return value
     if found["before"].rstrip().endswith(("=~", "!~")):
         value = _REGEX_SYNTAX.sub(r"\\\g<0>", value)
     if mark != "`":
         return value.replace("\\", "\\\\").replace(mark, f"\\{mark}").replace("\n", "\\n")
     if mark in value:
-        raise _unfit(lookup, "would end the query's string", "Put that string in double quotes.")
+        raise _cannot_escape(
+            lookup, "would end the query's string", "Put that string in double quotes."
+        )
     return value
 
 
-def _unfit(lookup: Lookup, why: str, hint: str) -> ProblemError:
+def _cannot_escape(lookup: Lookup, why: str, hint: str) -> ProblemError:
     """Return the error for a value that cannot be escaped. It may be secret, so it is not shown."""
     return ProblemError(f"the value of `{lookup}` {why}", hint, topic=str(lookup))

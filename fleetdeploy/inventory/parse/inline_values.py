@@ -33,7 +33,7 @@ _BARE_WORD = re.compile(r"[-+]?[A-Za-z0-9_.][A-Za-z0-9_.+-]*")
 # A gap is written as its number between two NULs, which no bare word or JSON can contain.
 _GAP = re.compile("\0([0-9]+)\0")
 _SMALLEST_TO_SPLIT = 4096
-_EXTRA_BYTES = 64
+_BYTES_PER_VALUE = 64
 
 
 class Fragment(NamedTuple):
@@ -43,6 +43,11 @@ class Fragment(NamedTuple):
     size: int = 1
     """How many keys and values it has."""
     depth: int = 0
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether this mapping has no entries. It then counts only itself."""
+        return self.size <= 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +97,8 @@ class InlineValues:
         held parsed, so each of its values takes memory.
         """
         repeats = sum(gap.count - 1 for gap in self.gaps)
-        return _EXTRA_BYTES * (repeats + size if self.is_patch else repeats)
+        parsed_values = size if self.is_patch else 0
+        return _BYTES_PER_VALUE * (repeats + parsed_values)
 
     def filled(self, literals: Mapping[str, str]) -> bytes:
         """Return the document. `literals` has the JSON for each gap, by its number."""
@@ -114,10 +120,11 @@ def compile_values(node: Pairs, report: Report) -> InlineValues:
     """
     compiler = _Compiler(report)
     whole = compiler.document(node)
-    if len(whole.text) < _SMALLEST_TO_SPLIT or not (_has_gaps(whole) and _can_split(node)):
+    worth_splitting = len(whole.text) >= _SMALLEST_TO_SPLIT and _has_gaps(whole)
+    if not (worth_splitting and _can_split(node)):
         return InlineValues(node.line, whole, compiler.gaps_in(whole))
     constant, varying = compiler.split(node)
-    shared = _document(constant.text) if constant.size > 1 else b""
+    shared = b"" if constant.is_empty else _document(constant.text)
     return InlineValues(node.line, varying, compiler.gaps_in(varying), shared)
 
 
@@ -172,7 +179,7 @@ class _Compiler:
         varying: list[Fragment] = []
         for key, value in node.pairs:
             if isinstance(value, Pairs) and value not in self._compiled and _can_split(value):
-                parts = [part for part in self.split(value) if part.size > 1]
+                parts = [part for part in self.split(value) if not part.is_empty]
             else:
                 parts = [self.compile(value)]
             for part in parts:
@@ -186,6 +193,7 @@ class _Compiler:
         members = [(key, value, self.compile(value)) for key, value in node.pairs]
         whole = _collection("{", [self._entry(key, part) for key, _, part in members], "}")
         if _has_gaps(whole):
+            # `split` will ask for the constant members again, so keep them.
             self._compiled.update(
                 (value, part) for _, value, part in members if not _has_gaps(part)
             )

@@ -9,6 +9,7 @@ from fleetdeploy.masking import credentials
 from fleetdeploy.objects import selectors
 
 BUILT_IN_LABELS = ("cluster", "namespace")
+WEB_SCHEMES = ("https", "http")
 
 _DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
 _LABEL_VALUE = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]*[A-Za-z0-9])?"
@@ -94,7 +95,9 @@ IMPORTED_WORD = NameRule(
 )
 
 
-def parse_url(text: str, what: str, line: int, schemes: tuple[str, ...]) -> SplitResult:
+def parse_url(
+    text: str, what: str, line: int, schemes: tuple[str, ...] = WEB_SCHEMES
+) -> SplitResult:
     """Return the parts of a URL that has one of these schemes. Raises ProblemError."""
     if (url := credentials.split_url(text)) and url.scheme in schemes:
         return url

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from fleetdeploy.inventory.parse.errors import ProblemError, Report, suggest
+from fleetdeploy.inventory.parse.errors import ProblemError, Report, offer
 from fleetdeploy.inventory.parse.expressions import OPENING
 from fleetdeploy.inventory.parse.files import QUOTE_IT
 from fleetdeploy.inventory.parse.inline_values import InlineValues, compile_json
@@ -30,7 +30,7 @@ def compile_patch(node: Node, report: Report) -> InlineValues:
 
 
 def check_patch(node: Node) -> None:
-    """Raise a ProblemError if the node is no patch.
+    """Raise a ProblemError if the node is not a patch.
 
     Expressions are accepted anywhere, so check again once they are filled in. No message quotes a
     value, because it may be a secret.
@@ -57,7 +57,7 @@ def data_of(node: Node) -> Any:
 
 
 def check_operation(operation: object, number: int, line: int | None = None) -> None:
-    """Raise a ProblemError if an item of a JSON patch is no operation."""
+    """Raise a ProblemError if an item of a JSON patch is not an operation."""
     name = f"operation {number}"
     if _is_expression(operation):
         return
@@ -67,7 +67,7 @@ def check_operation(operation: object, number: int, line: int | None = None) -> 
     if _is_expression(verb):
         return
     if not isinstance(verb, str) or verb not in _OPERANDS:
-        hint = suggest(str(verb), _OPERANDS, f"Use one of: {', '.join(_OPERANDS)}.")
+        hint = offer(str(verb), _OPERANDS)
         raise ProblemError(f"{name} of the JSON patch has an unknown `op`", hint, line)
     for key in _OPERANDS[verb]:
         if key not in operation:

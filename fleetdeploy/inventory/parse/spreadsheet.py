@@ -17,10 +17,11 @@ from fleetdeploy.inventory.parse.errors import FileLine, ProblemError, Report, q
 from fleetdeploy.model.text import counted
 from fleetdeploy.objects.yaml_nodes import MAX_VALUES
 
-_KEY = "namespace"
+_NAMESPACE_COLUMN = "namespace"
 _EXCEL_ENCODING = "windows-1252"
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 20
+_QUOTE_RULE = 'Inside a quoted cell, write "" for a quote.'
 _LINE = re.compile(r".*\n")
 _FAILED_FORMULA = re.compile(
     r"""\#(N/[ABDV] | NV | I/T | \u041d/\u0414)
@@ -64,16 +65,16 @@ class _Header:
     @cached_property
     def namespace_index(self) -> int:
         """The position of the column of namespaces."""
-        return [folded(heading) for heading in self.cells].index(_KEY)
+        return [folded(heading) for heading in self.cells].index(_NAMESPACE_COLUMN)
 
-    def spans(self, cells: list[str]) -> bool:
+    def matches_width(self, cells: list[str]) -> bool:
         """Tell whether a row has a cell for each heading, and nothing beyond them."""
         return len(cells) >= self.width and not any(cells[self.width :])
 
-    def fits(self, line: str) -> bool:
+    def could_be_row(self, line: str) -> bool:
         """Tell whether a line would be a row of this table, if its quotes meant nothing."""
         cells = [cell.strip() for cell in line.split(self.delimiter)]
-        return self.spans(cells) and bool(_NAMESPACE.fullmatch(cells[self.namespace_index]))
+        return self.matches_width(cells) and bool(_NAMESPACE.fullmatch(cells[self.namespace_index]))
 
 
 def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Variables]]:
@@ -96,7 +97,7 @@ def read(raw: bytes, name: str, report: Report) -> Iterator[tuple[str, int, Vari
             _check_quotes(cells, header, line, report)
             if _is_data(cells, header):
                 row = dict(zip(header.cells, cells, strict=False))
-                namespace = row.pop(columns[_KEY])
+                namespace = row.pop(columns[_NAMESPACE_COLUMN])
                 values = {key: typed(cell) if cell else None for key, cell in row.items() if key}
                 rows.append((line, values))
                 yield namespace, line, Variables(values, imported=True, columns=columns)
@@ -137,7 +138,7 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]
                 yield line, stripped
             line = FileLine(reader.line_num + 1, name)
     except csv.Error as error:
-        hint = 'Check the quotes in this row. Inside a quoted cell, write "" for a quote.'
+        hint = f"Check the quotes in this row. {_QUOTE_RULE}"
         raise ProblemError(f"not valid CSV: {error}", hint, line) from None
 
 
@@ -147,12 +148,12 @@ def _find_header(text: str, name: str) -> _Header:
     for delimiter in _DELIMITERS:
         with suppress(ProblemError):
             for line, cells in islice(_rows(text, delimiter, name), _MOST_TITLE_ROWS + 1):
-                if _KEY in map(folded, cells):
+                if _NAMESPACE_COLUMN in map(folded, cells):
                     found.append(_Header(line, cells, delimiter))
                     break
     if not found:
-        hint = f"Start the file with a row of headings, one of them `{_KEY}`."
-        raise ProblemError(f"there is no `{_KEY}` column", hint, FileLine(1, name))
+        hint = f"Start the file with a row of headings, one of them `{_NAMESPACE_COLUMN}`."
+        raise ProblemError(f"there is no `{_NAMESPACE_COLUMN}` column", hint, FileLine(1, name))
     return max(found, key=lambda header: len(header.cells))
 
 
@@ -171,10 +172,10 @@ def _check_formulas(cells: list[str], line: int, report: Report) -> None:
     if failed := next(filter(_FAILED_FORMULA.fullmatch, cells), None):
         hint = "Repair the formula, and export the sheet again."
         raise ProblemError(f"a cell holds the error {failed}", hint)
-    doubtful = next(filter(_LIKE_A_FAILED_FORMULA.fullmatch, cells), None)
+    suspect = next(filter(_LIKE_A_FAILED_FORMULA.fullmatch, cells), None)
     # Alone on its line, it is more likely a comment.
-    if doubtful and len(cells) > 1:
-        report.warn(f"{quoted(doubtful)} looks like the error of a formula.", line)
+    if suspect and len(cells) > 1:
+        report.warn(f"{quoted(suspect)} looks like the error of a formula.", line)
 
 
 def _check_quotes(cells: list[str], header: _Header, line: int, report: Report) -> None:
@@ -182,9 +183,9 @@ def _check_quotes(cells: list[str], header: _Header, line: int, report: Report) 
     lines = header.delimiter.join(cells).split("\n")
     if len(lines) == 1:
         return
-    are_rows = [header.fits(text) for text in lines]
+    are_rows = [header.could_be_row(text) for text in lines]
     cause = "a quoted cell holds lines that look like rows"
-    hint = 'Check the quotes. Inside a quoted cell, write "" for a quote.'
+    hint = f"Check the quotes. {_QUOTE_RULE}"
     # Two lines can look like rows by chance, as in a postal address, so they only warn.
     if all(are_rows) and len(lines) > 2:
         raise ProblemError(cause, hint)
@@ -195,11 +196,12 @@ def _check_quotes(cells: list[str], header: _Header, line: int, report: Report) 
 def _is_data(cells: list[str], header: _Header) -> bool:
     """Tell a row of data from a comment or repeated headings. Raises ProblemError if in doubt."""
     if cells[0].startswith("#"):
-        if header.namespace_index and len(cells) >= len(header.cells):
-            hint = f"Remove the row, or make `{_KEY}` the first column."
+        # No namespace starts with `#`, but a value in another first column may.
+        if header.namespace_index > 0 and len(cells) >= len(header.cells):
+            hint = f"Remove the row, or make `{_NAMESPACE_COLUMN}` the first column."
             raise ProblemError("this row could be data or a comment", hint)
         return False
-    if not header.spans(cells):
+    if not header.matches_width(cells):
         raise ProblemError(
             f"the row has {counted(len(cells), 'cell')}, for {counted(header.width, 'heading')}",
             f"Give each column a cell, and quote cells that hold {header.delimiter!r}.",

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from fleetdeploy.inventory.parse import files
 from fleetdeploy.inventory.parse.errors import FileLine, ProblemError, Report
+from fleetdeploy.inventory.parse.expressions import KNOWN_START
 from fleetdeploy.masking.parts import looks_generated
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, Scalar, YamlError, YamlLimitError
 
-_EXPRESSION = re.compile(r"\$\{\{\s*(?:(?:vars|secrets|env|labels)\.|(?:cluster|namespace)\s*\})")
 _PREAMBLE = re.compile(r"(?:(?:%[^\n]*|(?:---|\.\.\.)?[ \t\r]*+(?:#[^\n]*)?)\n)*+(?:--- )?")
 _SHORTEST_SECRET_NUMBER = 6
 
@@ -42,7 +42,7 @@ def prepare_file(raw: bytes, name: str) -> bytes:
 
 
 def as_values(root: Node) -> Pairs:
-    """Return the root of a values file. Raises ProblemError if it is no mapping."""
+    """Return the root of a values file. Raises ProblemError if it is not a mapping."""
     if not isinstance(root, Pairs):
         raise ProblemError("values must be a mapping", "Write `key: value` lines.", root.line)
     return root
@@ -50,10 +50,10 @@ def as_values(root: Node) -> Pairs:
 
 def warn_of_expressions(text: str, name: str, report: Report) -> None:
     """Warn of the first expression in a file that is not expanded."""
-    if not _EXPRESSION.search(text):
+    if not KNOWN_START.search(text):
         return
     for number, line in enumerate(text.split("\n"), 1):
-        if _EXPRESSION.search(line) and not line.lstrip().startswith("#"):
+        if KNOWN_START.search(line) and not line.lstrip().startswith("#"):
             warning = "this expression stays text, as the file has no `expand: true`."
             report.warn(warning, FileLine(number, name))
             return
@@ -91,5 +91,5 @@ def _without_extra_markers(text: str) -> str:
     preamble = found[0]
     markers = re.findall(r"^(?:--- \Z|[%.-])", preamble, re.MULTILINE)
     if markers in ([], ["-"]):
-        return text
+        return text  # There is no marker, or only one `---` on a line of its own.
     return "\n" * preamble.count("\n") + text[found.end() :]

@@ -10,8 +10,8 @@ from fleetdeploy.inventory.parse.files import MAX_BYTES
 from fleetdeploy.system import processes
 
 TIMEOUT = 60
-_COMPLAINT_BYTES = 2**12
-_COMPLAINT_LINES = 6
+_STDERR_BYTES = 2**12
+_STDERR_LINES = 6
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,6 +21,11 @@ class Output:
     name: str
     """What messages call this output."""
     content: bytes = field(repr=False)
+
+
+def is_relative_path(program: str) -> bool:
+    """Tell whether a program is named by a relative path, and so comes with the inventory."""
+    return "/" in program and not program.startswith("/")
 
 
 def output_of(words: Sequence[str], folder: Path, secret: bool = True) -> bytes:
@@ -41,8 +46,8 @@ def output_of(words: Sequence[str], folder: Path, secret: bool = True) -> bytes:
     return result.stdout
 
 
-def _failed(words: Sequence[str], how: str, complaint: str) -> ProblemError:
-    lines = complaint[:_COMPLAINT_BYTES].strip().splitlines()[:_COMPLAINT_LINES]
+def _failed(words: Sequence[str], how: str, stderr: str) -> ProblemError:
+    lines = stderr[:_STDERR_BYTES].strip().splitlines()[:_STDERR_LINES]
     hidden = "Its output may be secret and is not shown. Run it in this file's folder to see why."
     hint = "It said: " + "\n  ".join(lines) if lines else hidden
     return ProblemError(f"{quoted(shlex.join(words))} {how}", hint, topic="command")

@@ -31,9 +31,9 @@ class Demand:
     webhooks: Effort = Effort.REQUIRE
     checks: Effort | None = Effort.REQUIRE
     """The effort for the checks of selected targets. With None, the waves get no checks."""
-    generated: bool = True
+    runs_generators: bool = True
     """Whether the selected targets' programs with `secret: false` run."""
-    listed: bool = True
+    runs_listings: bool = True
     """Whether the programs that list namespaces run."""
     required_waves: bool = False
     """Whether to also reach the clusters of the waves that the selected waves require."""
@@ -45,11 +45,11 @@ class Demand:
             case opt.RunOptions():
                 return cls(options.selection, required_waves=True)
             case opt.StatusOptions(reads_values=False):
-                withheld = replace(ACCESS_ONLY, selection=options.selection)
-                return replace(withheld, values=None, chart=Effort.TRY)
+                selection = options.selection
+                return replace(ACCESS_ONLY, selection=selection, values=None, chart=Effort.TRY)
             case opt.PlanOptions() | opt.StatusOptions():
-                looking = cls(options.selection, webhooks=Effort.WITHHOLD, checks=Effort.WITHHOLD)
-                return replace(looking, required_waves=isinstance(options, opt.PlanOptions))
+                read_only = cls(options.selection, webhooks=Effort.WITHHOLD, checks=Effort.WITHHOLD)
+                return replace(read_only, required_waves=isinstance(options, opt.PlanOptions))
             case opt.RollbackOptions() | opt.UninstallOptions():
                 # An orphan can be on any cluster, so every cluster is needed, whatever is selected.
                 orphans = isinstance(options, opt.UninstallOptions) and options.orphans
@@ -64,7 +64,7 @@ ACCESS_ONLY = Demand(
     chart=Effort.WITHHOLD,
     webhooks=Effort.WITHHOLD,
     checks=Effort.WITHHOLD,
-    generated=False,
+    runs_generators=False,
 )
-NO_SECRETS = replace(ACCESS_ONLY, clusters=Effort.WITHHOLD, generated=True)
-NO_COMMANDS = replace(NO_SECRETS, generated=False, listed=False)
+NO_SECRETS = replace(ACCESS_ONLY, clusters=Effort.WITHHOLD, runs_generators=True)
+NO_COMMANDS = replace(NO_SECRETS, runs_generators=False, runs_listings=False)

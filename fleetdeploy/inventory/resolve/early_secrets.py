@@ -30,30 +30,31 @@ class UnusedSecrets:
     def __init__(self, spec: InventorySpec, resolver: Resolver) -> None:
         self._resolver = resolver
         self._used_inline = frozenset(secret_names(spec))
-        self._unseen: dict[tuple[Layer, Effort], dict[str, SecretSpec]] = {}
-        self._due: list[tuple[str, SecretSpec, Scope]] = []
+        self._not_noted: dict[tuple[Layer, Effort], dict[str, SecretSpec]] = {}
+        self._to_fetch: list[tuple[str, SecretSpec, Scope]] = []
 
     def note(self, scope: Scope) -> None:
         """Remember the secrets of a target that are not replaced by a later layer."""
         for layer in scope.layers:
             if not layer.secrets:
                 continue
-            unseen = self._unseen.get((layer, scope.effort), layer.secrets)
-            replaced = self._unseen[layer, scope.effort] = {}
-            for name, source in unseen.items():
+            key = layer, scope.effort
+            candidates = self._not_noted.get(key, layer.secrets)
+            self._not_noted[key] = {}
+            for name, source in candidates.items():
                 if scope.secret(name) is not source:
-                    replaced[name] = source
+                    self._not_noted[key][name] = source  # Another target may not replace it.
                 elif is_fixed(source):
-                    self._due.append((name, source, replace(scope, subject=None)))
+                    self._to_fetch.append((name, source, replace(scope, subject=None)))
 
     def fetch(self) -> None:
         """Fetch the noted secrets. Call this after the files with `expand: true` have been read."""
         resolver = self._resolver
         used = self._used_inline.union(secret_names(resolver.expandable_files))
-        for name, source, scope in self._due:
+        for name, source, scope in self._to_fetch:
             # A secret that an expression uses is fetched by its targets, and only if they are
             # selected, so withhold it here.
             effort = Effort.WITHHOLD if name in used else scope.effort
             with resolver.report.catching():
                 resolver.secret(source, scope.with_effort(effort))
-        self._due.clear()
+        self._to_fetch.clear()

@@ -65,7 +65,7 @@ class Expansion:
         return self.resolver.once(("written", values), fill) if values.gaps else None
 
     def common_texts(self, own: Scope) -> dict[str, str]:
-        """Return the text of each expression that is no secret, and no var or label of `own`."""
+        """Return the text of each expression, except secrets, labels and the vars of `own`."""
         scope, texts = self.scope, {}
         for lookup in self.lookups:
             value = scope.find(lookup)
@@ -93,7 +93,7 @@ class Expansion:
                     self._refuse(f"more than {MAX_DEPTH} levels", values.line)
         if len(pieces) < len(values.gaps):
             raise Consequence
-        if pieces:
+        if values.gaps:  # A document without expressions was measured when it was parsed.
             self._size += size
 
         def fill() -> bytes:
@@ -124,11 +124,12 @@ class Expansion:
         self._report.refuse(ProblemError(cause, hint, line, topic="too large"), self.scope.subject)
 
 
-def check_total(users: Mapping[InlineValues, Sequence[Scope]], resolver: Resolver) -> None:
+def check_total(
+    scopes_by_document: Mapping[InlineValues, Sequence[Scope]], resolver: Resolver
+) -> None:
     """Raise InputError if these documents will surely pass the limit for all targets together.
 
-    `users` has the scopes that each document will be filled in for. Building the targets would
-    find that out too, but in a large fleet only after many seconds.
+    Building the targets would find that out too, but in a large fleet only after many seconds.
     """
 
     def text_of(value: Any, line: int) -> str:
@@ -138,7 +139,7 @@ def check_total(users: Mapping[InlineValues, Sequence[Scope]], resolver: Resolve
         return str(value) if isinstance(value, str | int) else ""
 
     total = 0
-    for document, scopes in users.items():
+    for document, scopes in scopes_by_document.items():
         uses, line = document.uses, document.line
         fixed = document.fixed_length + document.extra_bytes(document.fragment.size)
         variants = {tuple(text_of(scope.find(name), line) for name in uses) for scope in scopes}

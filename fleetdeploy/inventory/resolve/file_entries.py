@@ -36,8 +36,10 @@ def values_of(spec: ValuesFileSpec, expansion: Expansion) -> list[ValuesLayer]:
     read = _from_program if spec.command or spec.through else _from_file
     layers = []
     with catching():
-        optional = bool(spec.optional)
-        for name in resolver.matches(spec.name, scope, optional=optional) if spec.name else [""]:
+        names = [""]  # A `command` names no file, and runs once.
+        if spec.name:
+            names = resolver.matches(spec.name, scope, optional=bool(spec.optional))
+        for name in names:
             with catching():
                 layers += read(spec, name, expansion)
     return layers
@@ -98,7 +100,9 @@ def _from_program(spec: ValuesFileSpec, name: str, expansion: Expansion) -> list
     if name:
         # Read the file now, so that a missing one is reported even if the program is not run.
         resolver.content(*resolver.locate(name, spec.line))
-    if not (secret or (expansion.selected and resolver.demand.generated)):
+    # A program with secret output is skipped by `resolver.output`, if secrets are withheld.
+    runs_generators = expansion.selected and resolver.demand.runs_generators
+    if not (secret or runs_generators):
         return []
     command = spec.command or spec.through or ()
     output = resolver.output(command, expansion.scope, globs.expanded(name), secret=secret)

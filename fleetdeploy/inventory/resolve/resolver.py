@@ -15,15 +15,15 @@ from fleetdeploy.inventory.parse.errors import (
     ProblemError,
     Report,
     folder_of,
-    from_inventory,
     quoted,
+    relative_to_inventory,
 )
 from fleetdeploy.inventory.parse.expressions import Lookup, Template
 from fleetdeploy.inventory.parse.inline_values import InlineValues
 from fleetdeploy.inventory.resolve import commands
 from fleetdeploy.inventory.resolve.commands import Output
 from fleetdeploy.inventory.resolve.demand import EVERYTHING, Demand, Effort
-from fleetdeploy.inventory.resolve.scope import Scope
+from fleetdeploy.inventory.resolve.scope import Scope, unset_variable
 from fleetdeploy.inventory.schema.layer_spec import SecretSpec
 from fleetdeploy.masking.former_secrets import undeclared
 from fleetdeploy.objects.helm_yaml import as_text
@@ -67,9 +67,10 @@ class Resolver:
             if part.name in self.report.unread_keys:
                 raise Consequence
             if part.root == "env" and scope.effort is not Effort.REQUIRE:
-                self._do_without(scope.unknown(part), None, scope)
-            raise scope.unknown(part, suggesting=not self.report.is_full)
+                self._leave_out(scope.undefined_error(part), None, scope)
+            raise scope.undefined_error(part, suggesting=not self.report.is_full)
         if part.root == "env":
+            # Python decodes invalid bytes to surrogates, which do not survive this round trip.
             if value.encode(errors="replace").decode() != value:
                 raise ProblemError(f"`{part}` is not valid UTF-8", "Encode binary data in base64.")
             self.secrets.update(undeclared({part.name: value}))
@@ -174,7 +175,7 @@ class Resolver:
 
     def existing_file(self, template: Template, scope: Scope) -> Path:
         """Return a file's path, and report it if the file cannot be read."""
-        path, name = self.locate(self.word(template, scope), template.line)
+        path, name = self.locate_template(template, scope)
         with self.report.catching(template.line, entry=template):
             self.content(path, name)
         return path
@@ -185,8 +186,12 @@ class Resolver:
 
     def locate(self, name: str, line: int) -> tuple[Path, str]:
         """Return a file's absolute path, and its name as seen from the working folder."""
-        name = from_inventory(name, line)
+        name = relative_to_inventory(name, line)
         return self._globs.path(name), str(self.inventory.parent / globs.expanded(name))
+
+    def locate_template(self, template: Template, scope: Scope) -> tuple[Path, str]:
+        """Fill in a file's name, and `locate` the file."""
+        return self.locate(self.word(template, scope), template.line)
 
     def matches(self, template: Template, scope: Scope, *, optional: bool = False) -> list[str]:
         """Return the files for a path or a glob. A substituted value is never a wildcard."""
@@ -196,8 +201,8 @@ class Resolver:
         )
         if not (is_glob or optional):
             return [name]
-        if not globs.is_absent(self._globs.path(from_inventory(name, line))):
-            return [name]
+        if not globs.is_absent(self._globs.path(relative_to_inventory(name, line))):
+            return [name]  # A file with exactly this name wins, even if the name has wildcards.
         pattern = "".join(
             part
             if isinstance(part, str)
@@ -238,13 +243,14 @@ class Resolver:
                 raise ProblemError(f"{origin} is empty", "A secret needs a value.", topic="empty")
         except ProblemError as error:
             if scope.effort is not Effort.REQUIRE:
-                self._do_without(error, spec.line, scope)
+                self._leave_out(error, spec.line, scope)
             self.report.add(error, spec.line, scope.subject, spec)
             raise Consequence from None
         self.secrets.add(value)
         return value
 
-    def _do_without(self, error: ProblemError, line: int | None, scope: Scope) -> NoReturn:
+    def _leave_out(self, error: ProblemError, line: int | None, scope: Scope) -> NoReturn:
+        """Go on without a secret that is not required. Warn if it was tried for."""
         if scope.effort is Effort.TRY:
             self.report.warn(f"going on without a secret: {error.cause}", line)
         raise Consequence
@@ -254,11 +260,10 @@ class Resolver:
         if spec.env:
             name = self.public(spec.env, scope)
             if name not in os.environ:
-                cause = f"the environment variable {quoted(name)} is not set"
-                raise ProblemError(cause, "Set it before running fleetdeploy.", topic="unset")
+                raise unset_variable(quoted(name), topic="unset")
             return f"the environment variable {name}", self.value(Lookup("env", name), scope)
         if spec.file:
-            path, name = self.locate(self.word(spec.file, scope), spec.file.line)
+            path, name = self.locate_template(spec.file, scope)
             raw = self.content(path, name)
         else:
             output = self.output(spec.command or (), scope)

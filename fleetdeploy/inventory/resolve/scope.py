@@ -45,7 +45,7 @@ class Scope:
         """Return the value of a name, or None if it has none. A secret is given as its source."""
         match lookup.root:
             case "vars":
-                value = self._variable(lookup.name)[0]
+                value, _ = self._variable(lookup.name)
                 return None if value is _UNDEFINED else value
             case "secrets":
                 return self.secret(lookup.name)
@@ -55,7 +55,10 @@ class Scope:
 
     def is_null(self, lookup: Lookup) -> bool:
         """Tell whether an expression names a var that the inventory sets to null."""
-        return lookup.root == "vars" and self._variable(lookup.name) == (None, False)
+        if lookup.root != "vars":
+            return False
+        value, imported = self._variable(lookup.name)
+        return value is None and not imported
 
     @property
     def namespace_entry(self) -> NamespaceSpec | None:
@@ -85,14 +88,13 @@ class Scope:
             return bool(entry and entry.vars.imported and lookup.name in entry.labels)
         return lookup.root == "vars" and self._variable(lookup.name)[1]
 
-    def unknown(self, lookup: Lookup, *, suggesting: bool = True) -> ProblemError:
+    def undefined_error(self, lookup: Lookup, *, suggesting: bool = True) -> ProblemError:
         """Return the error for a name that has no value."""
+        if lookup.root == "env":
+            return unset_variable(lookup.name, topic=str(lookup))
         if lookup.root in BUILT_IN_LABELS:
             cause = f"`{lookup}` has no value here"
             hint = f"This field does not belong to one {lookup.root}."
-        elif lookup.root == "env":
-            cause = f"the environment variable {lookup.name} is not set"
-            hint = "Set it before running fleetdeploy."
         else:
             cause = f"`{lookup}` is not defined"
             known = islice(self._names(lookup.root), MOST_CANDIDATES if suggesting else 0)
@@ -120,6 +122,12 @@ class Scope:
         return self.labels
 
 
+def unset_variable(name: str, topic: str) -> ProblemError:
+    """Return the error for an environment variable that is not set."""
+    hint = "Set it before running fleetdeploy."
+    return ProblemError(f"the environment variable {name} is not set", hint, topic=topic)
+
+
 def _paths(values: Mapping[str, Any]) -> Iterator[str]:
     for name, value in values.items():
         yield name
@@ -143,7 +151,8 @@ def is_fixed(part: Section | Template, scope: Scope | None = None) -> bool:
     """
     for lookup in lookups(part):
         source = scope.secret(lookup.name) if scope and lookup.root == "secrets" else None
-        if not (lookup.root == "env" or (source and is_fixed(source))):
+        is_fixed_secret = source is not None and is_fixed(source)
+        if lookup.root != "env" and not is_fixed_secret:
             return False
     return True
 

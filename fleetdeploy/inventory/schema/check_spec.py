@@ -107,4 +107,4 @@ class CheckSpec(Section):
             cause = f"has both `{given[0]}` and `{given[1]}`" if given else "asks nothing"
             hint = f"Give each check exactly one of: {', '.join(_KINDS)}."
             raise ProblemError(f"the check `{self.name}` {cause}", hint)
-        self.give_up_without(_KINDS)
+        self.require_readable(_KINDS)

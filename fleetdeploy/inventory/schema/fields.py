@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from fleetdeploy.inventory import cron
 from fleetdeploy.inventory.parse import expressions, names
-from fleetdeploy.inventory.parse.errors import Consequence, ProblemError, quoted, suggest
+from fleetdeploy.inventory.parse.errors import Consequence, ProblemError, offer, quoted, suggest
 from fleetdeploy.inventory.parse.expressions import Template
 from fleetdeploy.inventory.schema.sections import TEXT_SCHEMA, Reader, Reading, list_of
 from fleetdeploy.model.objects import Json
@@ -19,15 +19,16 @@ from fleetdeploy.objects.yaml_nodes import Items, Node, Scalar, is_empty
 T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
 
-_NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
+_WHOLE_NUMBER = "[0-9]{1,9}"
+_NUMBER = rf"{_WHOLE_NUMBER}(?:\.{_WHOLE_NUMBER})?"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _SPAN = re.compile(rf"({_NUMBER})(ms|[dhms]) ?")
 _LONGEST_DURATION = 366 * _SECONDS["d"]
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def scalar(read: Callable[[Node], T], schema: Json = TEXT_SCHEMA) -> Reader[T]:
-    """Return the reader of a single value, which needs no report."""
+    """Return the reader of a single value. A key that is set to null counts as left out."""
     return Reader(lambda node, _: read(node), schema, null_unsets=True)
 
 
@@ -49,13 +50,18 @@ def text(node: Node) -> str:
     return value
 
 
+def refuse_tag(node: Node, what: str) -> None:
+    """Refuse an unquoted text that starts with `!`, whose first word YAML has read as a tag."""
+    if isinstance(node, Scalar) and node.tag and not node.tag.startswith("tag:"):
+        raise ProblemError("YAML takes a leading `!` for a tag", f"Put the {what} in quotes.")
+
+
 def one_of(choices: Sequence[Word]) -> Reader[Word]:
     """Return the reader of one of these words."""
 
     def read(node: Node) -> Word:
         if (value := text(node)) not in choices:
-            hint = suggest(value, choices, f"Use one of: {', '.join(choices)}.")
-            raise ProblemError(f"{quoted(value)} is not a choice here", hint)
+            raise ProblemError(f"{quoted(value)} is not a choice here", offer(value, choices))
         return cast(Word, value)
 
     return scalar(read, {"enum": list(choices)})
@@ -69,7 +75,7 @@ def _named(rule: names.NameRule) -> Reader[str]:
 def _whole_number(least: int) -> Reader[int]:
     def read(node: Node) -> int:
         value = text(node)
-        if not re.fullmatch("[0-9]{1,9}", value) or int(value) < least:
+        if not re.fullmatch(_WHOLE_NUMBER, value) or int(value) < least:
             hint = f"Give a whole number from {least}."
             raise ProblemError(f"{quoted(value)} is not allowed", hint)
         return int(value)
@@ -78,9 +84,9 @@ def _whole_number(least: int) -> Reader[int]:
 
 
 def _flag(node: Node) -> bool:
-    if (value := text(node)).lower() not in _FLAGS:
+    if (value := text(node)).lower() not in FLAG_WORDS:
         raise ProblemError(f"{quoted(value)} is neither true nor false", "Write true or false.")
-    return _FLAGS[value.lower()]
+    return FLAG_WORDS[value.lower()]
 
 
 def _duration(node: Node) -> float:
@@ -106,7 +112,7 @@ def _positive_duration(node: Node) -> float:
 
 def _amount(node: Node) -> Amount:
     value = text(node)
-    if re.fullmatch("[0-9]{1,9}", value):
+    if re.fullmatch(_WHOLE_NUMBER, value):
         return Amount(int(value))
     if (found := re.fullmatch(f"({_NUMBER}) ?%", value)) and float(found[1]) <= 100:
         return Amount(float(found[1]), percent=True)
@@ -126,8 +132,7 @@ def _day(node: Node) -> date:
 def _selector(node: Node) -> str:
     if not isinstance(node, Scalar):
         raise ProblemError("a selector is one line of text", selectors.SYNTAX)
-    if node.tag and not node.tag.startswith("tag:"):
-        raise ProblemError("YAML takes a leading `!` for a tag", "Put the selector in quotes.")
+    refuse_tag(node, "selector")
     value = text(node)
     try:
         selectors.parse(value)
@@ -178,7 +183,7 @@ def _command(node: Node, reading: Reading) -> tuple[Template, ...]:
         )
     words = _WORDS.read(node, reading)
     if len(words) < len(node.items):
-        raise Consequence
+        raise Consequence  # A word could not be read, and has been reported.
     return words
 
 

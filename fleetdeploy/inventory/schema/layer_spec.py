@@ -36,7 +36,7 @@ from fleetdeploy.model.fleet import (
     PreflightPolicy,
 )
 from fleetdeploy.model.objects import SECRETS
-from fleetdeploy.objects.yaml_nodes import Node, Pairs, Scalar
+from fleetdeploy.objects.yaml_nodes import Node, Pairs
 
 _ON_FAILURE: Reader[OnFailure] = one_of(get_args(OnFailure))
 _PREFLIGHT: Reader[PreflightPolicy] = one_of(get_args(PreflightPolicy))
@@ -51,8 +51,7 @@ def _api_version(node: Node) -> str:
 
 
 def _cel(node: Node) -> str:
-    if isinstance(node, Scalar) and node.tag and node.tag.startswith("!"):
-        raise ProblemError("YAML takes a leading `!` for a tag", "Put the expression in quotes.")
+    fields.refuse_tag(node, "expression")
     source = text(node)
     try:
         if user_rules.has_library():  # If not, `HealthSpec` says so once for all of its rules.
@@ -105,7 +104,7 @@ class OneSource(Section):
         if len(self.gives(*self.sources)) != 1:
             hint = f"Give one of: {', '.join(self.sources)}."
             raise ProblemError("expected exactly one source", hint)
-        self.give_up_without(self.given)
+        self.require_readable(self.given)
 
 
 class SecretSpec(OneSource):
@@ -280,8 +279,8 @@ def _values(node: Node, reading: Reading) -> InlineValues | None:
 
 def _hold(node: Node, reading: Reading) -> Template:
     if is_written_null(node):
-        return Template((), node.line)
-    if fields.raw_text(node).lower() in ("true", "yes", "on"):
+        return Template((), node.line)  # An empty reason lifts an earlier hold.
+    if fields.FLAG_WORDS.get(fields.raw_text(node).lower()) is True:
         raise ProblemError("a hold needs a reason", 'Say why, as in `hold: "INC-42"`.')
     return PUBLIC.read(node, reading)
 

@@ -119,7 +119,7 @@ class ReleaseSpec(ReleaseLayer):
         super().check()
         # If one of these could not be read, the release would go to the wrong namespaces, and cause
         # misleading problems there.
-        self.give_up_without(["per", "namespace", "selector"])
+        self.require_readable(["per", "namespace", "selector"])
         if self.per == "cluster" and not self.namespace:
             raise ProblemError("`per: cluster` needs a `namespace`", "Add `namespace: ...` here.")
         if self.per != "cluster" and self.namespace:

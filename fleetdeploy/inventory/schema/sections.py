@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
-from fleetdeploy.inventory.parse.document import entries, scalars
+from fleetdeploy.inventory.parse.document import entries, mark_unread
 from fleetdeploy.inventory.parse.errors import Consequence, ProblemError, Report, closest, quoted
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.fields import rewritten
@@ -98,7 +98,7 @@ def list_of(item: Reader[T]) -> Reader[tuple[T, ...]]:
         if not isinstance(node, Items):
             hint = "Start each item with a dash, or write [one, two]."
             raise ProblemError("expected a list", hint)
-        items = (_attempt(item, member, reading) for member in node.items)
+        items = (_read_or_report(item, member, reading) for member in node.items)
         return tuple(found for found in items if found is not None)
 
     return Reader(read, {"type": "array", "items": item.schema})
@@ -154,7 +154,7 @@ class Section:
             cls.keys |= getattr(base, "keys", {})
         for attribute, key in list(vars(cls).items()):
             if isinstance(key, _Key):
-                cls.keys[_spelled(attribute)] = attribute, key
+                cls.keys[_key_name(attribute)] = attribute, key
                 setattr(cls, attribute, key.default)
 
     def __init__(self, line: int, **given: Any) -> None:
@@ -169,9 +169,9 @@ class Section:
 
     def gives(self, *attributes: str) -> list[str]:
         """Return the keys of those attributes that the file has, even if they could not be read."""
-        return [_spelled(attribute) for attribute in attributes if attribute in self.given]
+        return [_key_name(attribute) for attribute in attributes if attribute in self.given]
 
-    def give_up_without(self, attributes: Iterable[str]) -> None:
+    def require_readable(self, attributes: Iterable[str]) -> None:
         """Raise Consequence if the file has one of these attributes, and it could not be read."""
         if any(name in self.given and self.given[name] is None for name in attributes):
             raise Consequence
@@ -184,31 +184,31 @@ class Section:
         """Read the section from its node. Raises ProblemError or Consequence."""
         nodes = cls._nodes(node, report)
         given = {}
-        is_whole = True
-        has_stand_in = False
+        lacks_required = False
+        fell_back_on_default = False
         # In the shorthand form, a null must be an error, and not unset the only key.
         may_unset = isinstance(node, Pairs)
         for name, (attribute, key) in cls.keys.items():
             if name in nodes:
                 if may_unset and not key.is_required and key.reader.skips(nodes[name]):
                     continue
-                value = _attempt(key.reader, nodes[name], Reading(name, report))
+                value = _read_or_report(key.reader, nodes[name], Reading(name, report))
                 given[attribute] = key.default if value is None else value
                 if value is None and key.default is not None:
-                    has_stand_in = True
+                    fell_back_on_default = True
             elif key.is_required:
                 error = ProblemError(f"`{name}` is missing", f"Add `{name}: ...` here.")
                 report.add(error, node.line)
             if key.is_required and given.get(attribute) is None:
-                is_whole = False
-        if not is_whole:
+                lacks_required = True
+        if lacks_required:
             raise Consequence
         found = cls(node.line, **given)
         try:
             found.check()
         except ProblemError:
             # A key that could not be read has its default, which may be what caused this conflict.
-            if has_stand_in:
+            if fell_back_on_default:
                 raise Consequence from None
             raise
         return found
@@ -225,22 +225,23 @@ class Section:
                 continue
             unused = () if report.is_full else (other for other in known if other not in nodes)
             meant = closest(name, unused)
-            if meant and isinstance(value, Pairs) and not _fits(known[meant][1], value, report):
+            if meant and isinstance(value, Pairs) and not _accepts(known[meant][1], value, report):
                 meant = None
             hint = f"Did you mean `{meant}`?" if meant else f"The keys here: {', '.join(known)}."
             report.add(ProblemError(f"unknown key {quoted(name)}", hint), key.line)
-            _give_up(value, report)
+            mark_unread(value, report)
+            # If a key that is already there is closer, the guess is too weak to act on.
             if meant and meant == closest(name, known):
                 nodes[meant] = value
         return nodes
 
 
-def _spelled(attribute: str) -> str:
+def _key_name(attribute: str) -> str:
     """Return an attribute's key in the file: `ca_file` is `caFile`, and `from_` is `from`."""
     return re.sub("_(.?)", lambda found: found[1].upper(), attribute)
 
 
-def _attempt(reader: Reader[T], node: Node, reading: Reading) -> T | None:
+def _read_or_report(reader: Reader[T], node: Node, reading: Reading) -> T | None:
     """Read a node, or report its problem and return None."""
     try:
         return reader.read(node, reading)
@@ -249,22 +250,18 @@ def _attempt(reader: Reader[T], node: Node, reading: Reading) -> T | None:
         reading.report.add(named, node.line)
     except Consequence:
         pass
-    _give_up(node, reading.report)
+    mark_unread(node, reading.report)
     return None
 
 
-def _fits(key: _Key, node: Node, report: Report) -> bool:
-    """Tell whether a key could have this value, and report nothing."""
+def _accepts(key: _Key, node: Node, report: Report) -> bool:
+    """Tell whether a key could have this value. Nothing is reported."""
     try:
         with suppress(Consequence):
             key.reader.read(node, Reading("", Report(report.file)))
     except ProblemError:
         return False
     return True
-
-
-def _give_up(node: Node, report: Report) -> None:
-    report.unread_keys.update(scalar.text for scalar in scalars(node))
 
 
 def schema_of(top: type[Section]) -> Json:

@@ -54,7 +54,7 @@ class OverrideSpec(PlaceLayer):
 
     def check(self) -> None:
         # A selector that could not be read must not make it apply to every target.
-        self.give_up_without(["selector"])
+        self.require_readable(["selector"])
 
 
 class NamespaceSpec(PlaceLayer):
@@ -129,7 +129,7 @@ class NamespaceOwner(Layer):
     namespaces_from = optional(section(NamespacesFromSpec), "Where to find more namespaces.")
 
     @property
-    def names_namespaces(self) -> bool:
+    def has_namespaces(self) -> bool:
         """Whether it has `namespaces` or `namespacesFrom`."""
         return bool(self.gives("namespaces", "namespaces_from"))
 
@@ -334,6 +334,10 @@ class InventorySpec(IncludedSpec, NamespaceOwner):
     def is_stack(self) -> bool:
         """Whether the inventory has `releases`, even if none of them could be read."""
         return bool(self.releases) or ("releases" in self.given and not self.chart)
+
+    def namespace_owner(self, cluster: ClusterSpec) -> NamespaceOwner:
+        """Return what lists a cluster's namespaces: the cluster itself, or else the top level."""
+        return cluster if cluster.has_namespaces else self
 
     @property
     def places(self) -> list["InventorySpec | PlaceLayer"]:

@@ -1,6 +1,5 @@
 """`python -m fleetdeploy.lab.node FOLDER`: one process plays the node of every cluster."""
 
-import ssl
 import sys
 from functools import partial
 from pathlib import Path
@@ -17,12 +16,11 @@ from fleetdeploy.lab.node.kubelet import Kubelet, register_node
 
 async def simulate(lab: Lab, cluster: str, port: int) -> None:
     """Play the node of one cluster, until cancelled."""
-    trust = ssl.create_default_context(cafile=lab.folder.ca_certificate)
     async with (
         aiohttp.ClientSession(
             lab.server(cluster),
-            headers={"Authorization": f"Bearer {lab.token()}"},
-            connector=aiohttp.TCPConnector(ssl=trust, limit=24),
+            headers=lab.admin_headers,
+            connector=aiohttp.TCPConnector(ssl=lab.tls, limit=24),
             timeout=aiohttp.ClientTimeout(total=None),
         ) as session,
         anyio.create_task_group() as tasks,

@@ -23,17 +23,22 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def path_near(obj: Json, resource: str) -> str:
+def collection_path(obj: Json, resource: str) -> str:
     """Return the path of a resource of the core API group, in an object's namespace."""
     return f"/api/v1/namespaces/{obj['metadata']['namespace']}/{resource}"
 
 
 def path_of(obj: Json, resource: str) -> str:
     """Return the path of a namespaced object of the core API group."""
-    return f"{path_near(obj, resource)}/{obj['metadata']['name']}"
+    return f"{collection_path(obj, resource)}/{obj['metadata']['name']}"
 
 
-async def causes(find: Callable[[], Awaitable[str | None]]) -> AsyncIterator[str]:
+def reference_to(obj: Json) -> Json:
+    """Return the fields by which another object refers to this one."""
+    return {key: obj["metadata"][key] for key in ("namespace", "name", "uid")}
+
+
+async def wait_causes(find: Callable[[], Awaitable[str | None]]) -> AsyncIterator[str]:
     """Poll until `find` names no cause to wait, and yield each cause that is new."""
     started, last = anyio.current_time(), None
     while cause := await find():
@@ -62,7 +67,7 @@ class Api:
                 if response.ok:
                     return dict(json.loads(content))
                 if response.status < 500 and response.status != 429:
-                    if response.status not in (404, 409):
+                    if response.status not in (404, 409):  # These are normal in a race.
                         print(f"{method} {path}: {content.decode()}", file=sys.stderr)
                     return None
             await anyio.sleep(_RETRY_PAUSE)
@@ -121,9 +126,8 @@ class Recorder:
     def __init__(self, api: Api, kind: str, obj: Json, component: str) -> None:
         self._api = api
         self._component = component
-        identity = {key: obj["metadata"][key] for key in ("namespace", "name", "uid")}
-        self._subject = {"apiVersion": "v1", "kind": kind, **identity}
-        self._path = path_near(obj, "events")
+        self._subject = {"apiVersion": "v1", "kind": kind, **reference_to(obj)}
+        self._path = collection_path(obj, "events")
         self._recorded: dict[tuple[str, str, str], Json | None] = {}
 
     async def record(

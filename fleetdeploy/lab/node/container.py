@@ -8,12 +8,12 @@ from typing import NoReturn
 
 import anyio
 
-from fleetdeploy.lab.node.api import Api, Recorder, causes, now, path_near
+from fleetdeploy.lab.node.api import Api, Recorder, collection_path, now, wait_causes
 from fleetdeploy.lab.node.fate import Fault, fate_of, missing_for_environment
 from fleetdeploy.model.objects import Json
 
 # How long a passing state, such as ErrImagePull, shows before the back-off that follows it.
-_MOMENT = 0.3
+_BRIEF_STATE_SECONDS = 0.3
 
 
 async def imitate_certgen(api: Api, pod: Json, container: Json) -> None:
@@ -31,7 +31,7 @@ async def imitate_certgen(api: Api, pod: Json, container: Json) -> None:
         "metadata": {"name": flags.get("--secret-name")},
         "stringData": dict.fromkeys(keys, "simulated by the lab"),
     }
-    await api.call("POST", path_near(pod, "secrets"), secret)
+    await api.call("POST", collection_path(pod, "secrets"), secret)
 
 
 def _back_offs() -> Iterator[int]:
@@ -70,12 +70,17 @@ class Container:
         code: int | None = self.state.get("terminated", {}).get("exitCode")
         return None if code and self.fate.restarts else code
 
+    @property
+    def has_started(self) -> bool:
+        """Whether the container has ever run."""
+        return bool(self._id)
+
     def status(self) -> Json:
         """Return the container's entry in the pod's container statuses."""
         return {
             "name": self.name,
             "image": self._image,
-            "imageID": self._image if self._id else "",
+            "imageID": self._image if self.has_started else "",
             "containerID": self._id,
             "ready": self.ready,
             "started": "running" in self.state and (self.ready or self.fate.probe != "Startup"),
@@ -93,16 +98,18 @@ class Container:
         if fate.fault is Fault.MISSING_IMAGE:
             await self._fail_to_pull()
         missing = partial(missing_for_environment, self._api, self._pod, self._spec)
-        async for cause in causes(missing):
-            self._wait("CreateContainerConfigError", cause)
+        async for cause in wait_causes(missing):
+            self._enter_waiting("CreateContainerConfigError", cause)
             await self._record("Failed", f"Error: {cause}")
         await self._run()
-        if self.state.get("terminated", {}).get("exitCode") and fate.restarts:
+        will_restart = "terminated" in self.state and self.exit_code is None
+        if will_restart:
             await self._crash_loop()
 
     def stop(self) -> None:
         """End the container as SIGTERM would, if it is running."""
         if "running" in self.state:
+            # A server handles SIGTERM and exits with 0. Anything else dies of it.
             self._exit(143 if self.fate.completes or self._init else 0)
 
     async def _run(self) -> None:
@@ -127,7 +134,7 @@ class Container:
 
     async def _work(self) -> None:
         await anyio.sleep(self.fate.ready_after)
-        async for cause in causes(self._unfinished_job):
+        async for cause in wait_causes(self._unfinished_job):
             self.log.append(cause)
         if self.fate.completes and self.fate.crash_after is None:
             await imitate_certgen(self._api, self._pod, self._spec)
@@ -143,7 +150,7 @@ class Container:
             f'Failed to apply default image tag "{self._image}": '
             f'couldn\'t parse image name "{self._image}": invalid reference format'
         )
-        self._wait("InvalidImageName", message)
+        self._enter_waiting("InvalidImageName", message)
         await self._record("InspectFailed", message)
         await self._record("Failed", "Error: InvalidImageName")
 
@@ -154,11 +161,11 @@ class Container:
         pauses = _back_offs()
         while True:
             await self._record("Pulling", f'Pulling image "{self._image}"', "Normal")
-            self._wait("ErrImagePull", error)
+            self._enter_waiting("ErrImagePull", error)
             await self._record("Failed", f'Failed to pull image "{self._image}": {error}')
             await self._record("Failed", "Error: ErrImagePull")
-            await anyio.sleep(_MOMENT)
-            self._wait("ImagePullBackOff", f"{backing_off}: ErrImagePull: {error}")
+            await anyio.sleep(_BRIEF_STATE_SECONDS)
+            self._enter_waiting("ImagePullBackOff", f"{backing_off}: ErrImagePull: {error}")
             await self._record("BackOff", backing_off, "Normal")
             await self._record("Failed", "Error: ImagePullBackOff")
             await anyio.sleep(next(pauses))
@@ -178,7 +185,7 @@ class Container:
             await anyio.sleep(next(pauses))
 
     async def _crash_loop(self) -> None:
-        await anyio.sleep(_MOMENT)
+        await anyio.sleep(_BRIEF_STATE_SECONDS)
         metadata = self._pod["metadata"]
         pod = f"{metadata['name']}_{metadata['namespace']}({metadata['uid']})"
         for pause in _back_offs():
@@ -186,7 +193,7 @@ class Container:
             await self._run()
             minutes, seconds = divmod(pause, 60)
             duration = f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
-            self._wait(
+            self._enter_waiting(
                 "CrashLoopBackOff",
                 f"back-off {duration} restarting failed container={self.name} pod={pod}",
             )
@@ -196,8 +203,9 @@ class Container:
 
     def _start(self) -> None:
         self._id = f"lab://{secrets.token_hex(32)}"
-        unprobed = self.fate.probe is None and not (self._init and self.fate.completes)
-        self._enter({"running": {"startedAt": now()}}, ready=unprobed)
+        # An init container that is not a sidecar is ready only once it has completed.
+        ready_at_once = self.fate.probe is None and not (self._init and self.fate.completes)
+        self._enter({"running": {"startedAt": now()}}, ready=ready_at_once)
         self.log = [f"starting {self._image}", *self.fate.log.splitlines()]
 
     def _crash(self) -> None:
@@ -218,7 +226,7 @@ class Container:
         }
         self._enter({"terminated": terminated}, ready=self._init and code == 0)
 
-    def _wait(self, reason: str, message: str) -> None:
+    def _enter_waiting(self, reason: str, message: str) -> None:
         self._enter({"waiting": {"reason": reason, "message": message}})
 
     def _enter(self, state: Json, *, ready: bool = False) -> None:

@@ -4,7 +4,16 @@ from functools import partial
 
 from fleetdeploy.health.workloads import claims_of
 from fleetdeploy.lab.layout import LOOPBACK
-from fleetdeploy.lab.node.api import NODE_NAME, Api, Recorder, causes, now, path_near, path_of
+from fleetdeploy.lab.node.api import (
+    NODE_NAME,
+    Api,
+    Recorder,
+    collection_path,
+    now,
+    path_of,
+    reference_to,
+    wait_causes,
+)
 from fleetdeploy.lab.node.fate import PREFIX
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.conditions import terminating
@@ -37,20 +46,20 @@ async def create_classes(api: Api) -> None:
 
 async def provision(api: Api, claim: Json) -> None:
     """Create the volume that a claim is waiting for."""
-    identity, spec = claim["metadata"], claim["spec"]
+    spec = claim["spec"]
     # The controller sets this annotation when it is time to provision.
-    asked = metadata(claim, "annotations").get("volume.kubernetes.io/storage-provisioner")
-    if not asked or spec.get("volumeName"):
+    provisioner = metadata(claim, "annotations").get("volume.kubernetes.io/storage-provisioner")
+    if not provisioner or spec.get("volumeName"):
         return
     storage_class = spec.get("storageClassName")
     if storage_class not in _BINDING_MODES:
-        await Recorder(api, "PersistentVolumeClaim", claim, asked).record(
+        await Recorder(api, "PersistentVolumeClaim", claim, provisioner).record(
             "ProvisioningFailed",
             f'failed to provision volume with StorageClass "{storage_class}": '
             "the lab serves only standard and on-demand",
         )
         return
-    name = f"pvc-{identity['uid']}"
+    name = f"pvc-{claim['metadata']['uid']}"
     volume = {
         "metadata": {"name": name, "annotations": {_PROVISIONED_BY: _PROVISIONER}},
         "spec": {
@@ -59,7 +68,7 @@ async def provision(api: Api, claim: Json) -> None:
             "volumeMode": spec["volumeMode"],
             "storageClassName": storage_class,
             "persistentVolumeReclaimPolicy": "Delete",
-            "claimRef": {key: identity[key] for key in ("namespace", "name", "uid")},
+            "claimRef": reference_to(claim),
             "csi": {"driver": PREFIX, "volumeHandle": name},
         },
     }
@@ -79,7 +88,7 @@ async def reclaim(api: Api, volume: Json) -> None:
 async def schedule(api: Api, pod: Json) -> None:
     """Bind a pod to the node, once its node selector and its claims allow that."""
     events = Recorder(api, "Pod", pod, "default-scheduler")
-    async for cause in causes(partial(_unschedulable, api, pod)):
+    async for cause in wait_causes(partial(_unschedulable, api, pod)):
         if cause != _PROVISIONING:
             message = (
                 f"0/1 nodes are available: {cause}. preemption: 0/1 nodes are available: "
@@ -103,7 +112,7 @@ async def _unschedulable(api: Api, pod: Json) -> str | None:
         if not selector.items() <= metadata(node, "labels").items():
             return "1 node(s) didn't match Pod's node affinity/selector"
     for name in claims_of(pod):
-        path = f"{path_near(pod, 'persistentvolumeclaims')}/{name}"
+        path = f"{collection_path(pod, 'persistentvolumeclaims')}/{name}"
         claim = await api.get(path)
         if claim is None:
             return f'persistentvolumeclaim "{name}" not found'
@@ -127,6 +136,7 @@ async def _waits_for_consumer(api: Api, claim: Json) -> bool:
 async def assign_address(api: Api, service: Json) -> None:
     """Give a LoadBalancer Service an address, unless its annotation says `never`."""
     wanted = metadata(service, "annotations").get(f"{PREFIX}/address") != "never"
-    if wanted != bool(service["status"].get("loadBalancer", {}).get("ingress")):
+    has_address = bool(service["status"].get("loadBalancer", {}).get("ingress"))
+    if wanted != has_address:
         ingress = [{"ip": LOOPBACK}] if wanted else None
         await api.set_status("services", service, {"loadBalancer": {"ingress": ingress}})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from itertools import product
 
-from fleetdeploy.lab.node.api import Api, path_near
+from fleetdeploy.lab.node.api import Api, collection_path
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.manifests import metadata
 
@@ -68,10 +68,10 @@ def fault_of(image: str) -> Fault | None:
 
 def fate_of(pod: Json, container: Json, *, init: bool) -> Fate:
     """Work out a container's fate from its image, its probes and its pod's annotations."""
-    notes = metadata(pod, "annotations")
+    annotations = metadata(pod, "annotations")
     fault = fault_of(container["image"])
     policy = pod["spec"]["restartPolicy"]
-    log = notes.get(f"{PREFIX}/log", "")
+    log = annotations.get(f"{PREFIX}/log", "")
     probes = (kind for kind in ("Readiness", "Startup") if f"{kind.lower()}Probe" in container)
     probe = next(probes, None)
     if init:
@@ -83,9 +83,9 @@ def fate_of(pod: Json, container: Json, *, init: bool) -> Fate:
         completes=policy != "Always",
         restarts=policy != "Never",
         probe=probe,
-        ready_after=_seconds(notes.get(f"{PREFIX}/ready-after", "")) or 0,
-        crash_after=_seconds(notes.get(f"{PREFIX}/crash-after", "")),
-        needs_job=notes.get(f"{PREFIX}/needs-job"),
+        ready_after=_seconds(annotations.get(f"{PREFIX}/ready-after", "")) or 0,
+        crash_after=_seconds(annotations.get(f"{PREFIX}/crash-after", "")),
+        needs_job=annotations.get(f"{PREFIX}/needs-job"),
         log=log,
     )
 
@@ -123,7 +123,7 @@ async def _missing(api: Api, pod: Json, kind: str, reference: Json, no_key: str)
     if not reference or reference.get("optional"):
         return None
     name = reference.get("secretName") or reference.get("name")
-    found = await api.get(f"{path_near(pod, f'{kind.lower()}s')}/{name}")
+    found = await api.get(f"{collection_path(pod, f'{kind.lower()}s')}/{name}")
     if found is None:
         return f'{kind.lower()} "{name}" not found'
     present = {*found.get("data", {}), *found.get("binaryData", {})}

@@ -49,12 +49,15 @@ class Kubelet:
         self._api = api
         self._tasks = tasks
         self._pods: dict[str, Pod] = {}
-        self._leaving: set[str] = set()
+        self._terminating: set[str] = set()
 
     def pod(self, namespace: str, name: str) -> Pod | None:
         """Return the simulated pod of this name, if there is one."""
-        wanted = {"namespace": namespace, "name": name}.items()
-        return next((p for p in self._pods.values() if wanted <= p.body["metadata"].items()), None)
+        for pod in self._pods.values():
+            meta = pod.body["metadata"]
+            if (meta["namespace"], meta["name"]) == (namespace, name):
+                return pod
+        return None
 
     async def on_pod(self, pod: Json) -> None:
         """Start, restart or stop a pod's simulation, after the pod has changed."""
@@ -62,20 +65,21 @@ class Kubelet:
         if spec.get("schedulingGates") or spec.get("nodeName", NODE_NAME) != NODE_NAME:
             return
         should_run = not has_ended(pod) and not terminating(pod)
-        if uid not in self._pods or (should_run and _inputs(self._pods[uid].body) != _inputs(pod)):
+        known = self._pods.get(uid)
+        if known is None or (should_run and _fate_inputs(known.body) != _fate_inputs(pod)):
             self.on_pod_gone(uid)
             self._pods[uid] = Pod(self._api, pod)
             if should_run:
                 self._tasks.start_soon(_live, self._pods[uid])
-        if terminating(pod) and uid not in self._leaving:
-            self._leaving.add(uid)
+        if terminating(pod) and uid not in self._terminating:
+            self._terminating.add(uid)
             self._pods[uid].life.cancel()
             last_status = None if has_ended(pod) else self._pods[uid].stop()
             self._tasks.start_soon(self._remove, pod, last_status)
 
     def on_pod_gone(self, uid: str) -> None:
         """End the simulation of a pod that no longer exists."""
-        self._leaving.discard(uid)
+        self._terminating.discard(uid)
         if pod := self._pods.pop(uid, None):
             pod.life.cancel()
 
@@ -96,8 +100,8 @@ async def _live(pod: Pod) -> None:
             traceback.print_exc()
 
 
-def _inputs(pod: Json) -> object:
+def _fate_inputs(pod: Json) -> object:
     """Return what decides a pod's fate. When that changes, its simulation starts again."""
-    notes = metadata(pod, "annotations")
-    ours = {key: value for key, value in notes.items() if key.startswith(PREFIX)}
+    annotations = metadata(pod, "annotations")
+    ours = {key: value for key, value in annotations.items() if key.startswith(PREFIX)}
     return [container["image"] for container in container_specs(pod)], ours

@@ -46,7 +46,7 @@ def _lines(container: Container, pod: str, *, previous: bool) -> list[str]:
         if not container.previous_log:
             raise web.HTTPBadRequest(text=f"previous terminated {subject} not found")
         return container.previous_log
-    if not container.log:
+    if not container.has_started:
         reason = container.state["waiting"]["reason"]
         raise web.HTTPBadRequest(
             text=f"{subject} is waiting to start: {_WAITING.get(reason, reason)}"

@@ -4,15 +4,15 @@ from functools import partial
 
 import anyio
 
+from fleetdeploy.health.workloads import FINAL_PHASES
 from fleetdeploy.lab.layout import LOOPBACK
 from fleetdeploy.lab.node import controllers, fate
-from fleetdeploy.lab.node.api import Api, Recorder, causes, now
+from fleetdeploy.lab.node.api import Api, Recorder, now, wait_causes
 from fleetdeploy.lab.node.container import Container
 from fleetdeploy.model.objects import Json
 
-_FINISHED = ("Succeeded", "Failed")
 # Changes this close together are one write, so a pod that is ready at once costs only one.
-_COALESCE = 0.02
+_BATCH_SECONDS = 0.02
 
 
 class Pod:
@@ -45,7 +45,7 @@ class Pod:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._report)
             events = Recorder(self._api, "Pod", self.body, "kubelet")
-            async for cause in causes(partial(fate.missing_for_volumes, self._api, self.body)):
+            async for cause in wait_causes(partial(fate.missing_for_volumes, self._api, self.body)):
                 self._changed()
                 await events.record("FailedMount", cause)
             self._mounted = True
@@ -59,41 +59,43 @@ class Pod:
         """Stop the containers, and return the pod's last status."""
         for container in self._init + self._main:
             container.stop()
-        succeeded = all(container.exit_code == 0 for container in self._main)
-        return self._status("Succeeded" if succeeded else "Failed")
+        return self._status(self._final_phase())
 
     def _changed(self) -> None:
         self._dirty.set()
 
     async def _report(self) -> None:
         phase = "Pending"
-        while phase not in _FINISHED:
+        while phase not in FINAL_PHASES:
             await self._dirty.wait()
-            await anyio.sleep(_COALESCE)
+            await anyio.sleep(_BATCH_SECONDS)
             self._dirty = anyio.Event()
             phase = self._phase()
-            status = self.stop() if phase in _FINISHED else self._status(phase)
+            status = self.stop() if phase in FINAL_PHASES else self._status(phase)
             await self._api.set_status("pods", self.body, status)
         self.life.cancel()
 
     def _phase(self) -> str:
         if any(container.exit_code for container in self._init):
             return "Failed"
-        codes = [container.exit_code for container in self._main]
-        if None not in codes:
-            return "Failed" if any(codes) else "Succeeded"
-        return "Running" if all(container.log for container in self._main) else "Pending"
+        if all(container.exit_code is not None for container in self._main):
+            return self._final_phase()
+        return "Running" if all(container.has_started for container in self._main) else "Pending"
+
+    def _final_phase(self) -> str:
+        succeeded = all(container.exit_code == 0 for container in self._main)
+        return "Succeeded" if succeeded else "Failed"
 
     def _status(self, phase: str) -> Json:
         incomplete = [init.name for init in self._init if not init.lets_next_start.is_set()]
-        initialized = _true_unless(incomplete, "ContainersNotInitialized", "incomplete")
+        initialized = _containers_condition(incomplete, "ContainersNotInitialized", "incomplete")
         sidecars = [container for container in self._init if not container.fate.completes]
         unready = [container.name for container in sidecars + self._main if not container.ready]
-        ready = _true_unless(unready, "ContainersNotReady", "unready")
-        if phase in _FINISHED:
+        ready = _containers_condition(unready, "ContainersNotReady", "unready")
+        if phase in FINAL_PHASES:
             reason = "PodCompleted" if phase == "Succeeded" else "PodFailed"
             ready = {"status": "False", "reason": reason}
-        sandbox = {"status": str(self._mounted and phase not in _FINISHED)}
+        sandbox = {"status": str(self._mounted and phase not in FINAL_PHASES)}
         status = {
             "phase": phase,
             "observedGeneration": self.body["metadata"].get("generation"),
@@ -122,8 +124,8 @@ class Pod:
         return dict(self._conditions[kind])
 
 
-def _true_unless(containers: list[str], reason: str, adjective: str) -> Json:
-    """Return a condition that is false if any containers are named."""
+def _containers_condition(containers: list[str], reason: str, adjective: str) -> Json:
+    """Return a condition that is false, and names these containers, unless there are none."""
     if not containers:
         return {"status": "True"}
     message = f"containers with {adjective} status: [{' '.join(containers)}]"
