@@ -27,6 +27,8 @@ _FIRST_PAUSE = 10
 # must stay up _RECOVERY seconds longer than its previous run, which is capped at _LONG_RUN seconds.
 _RECOVERY, _LONG_RUN = 10, 20
 _SLOW_START = 30
+# The kubelet forgets the crashes of a container that has run for this many seconds.
+_BACK_OFF_RESET = 600
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,18 @@ class Container:
                 events = event_lines(self.around.warnings_about(self.pod))
                 return Wait(self.owner, Reason.PROBE_FAILING, what, hint, log=log, events=events)
         return None
+
+    def keeps_crashing(self) -> Wait | None:
+        """Report a running container that has crashed repeatedly, until it outlasts its last run.
+
+        A wait for health is less patient, because a slow start would otherwise use up its timeout.
+        """
+        crash = section(self.status, "lastState", "terminated")
+        repeated = self.status.get("restartCount", 0) > 1 and crash.get("exitCode")
+        if not (repeated and self._state("running")) or _lasted(crash) >= _BACK_OFF_RESET:
+            return None
+        outlasted = self._since(self._started) > _RECOVERY + _lasted(crash)
+        return None if outlasted else self._crash_wait(crash)
 
     def uptime(self) -> float:
         """Return for how many seconds the kubelet has seen the container running."""
@@ -122,10 +136,13 @@ class Container:
         return Wait(self.owner, Reason.IMAGE_PULL, what, hint, (cause,), back_off=back_off)
 
     def _crashed(self) -> Wait | None:
-        name, ended = self.name, self._state("terminated")
-        crash = ended or section(self.status, "lastState", "terminated")
+        crash = self._state("terminated") or section(self.status, "lastState", "terminated")
         if not crash or self._finished(crash) or self._recovered(crash):
             return None
+        return self._crash_wait(crash)
+
+    def _crash_wait(self, crash: Json) -> Wait:
+        name, ended = self.name, self._state("terminated")
         code = crash.get("exitCode")
         if crash.get("reason") == "OOMKilled":
             reason, what = Reason.OUT_OF_MEMORY, f"container {name} ran out of memory"
@@ -169,8 +186,7 @@ class Container:
     def _recovered(self, crash: Json) -> bool:
         if not self._state("running"):
             return self._state("waiting").get("reason") in _STARTING
-        lasted = (moment(crash.get("finishedAt")) - moment(crash.get("startedAt"))).total_seconds()
-        return self._since(self._started) > _RECOVERY + min(lasted, _LONG_RUN)
+        return self._since(self._started) > _RECOVERY + min(_lasted(crash), _LONG_RUN)
 
     def _unready(self) -> Wait | None:
         if not self._state("running") or self.status.get("ready"):
@@ -216,3 +232,7 @@ class Container:
 
     def _since(self, then: datetime) -> float:
         return (self.now - then).total_seconds()
+
+
+def _lasted(end: Json) -> float:
+    return (moment(end.get("finishedAt")) - moment(end.get("startedAt"))).total_seconds()

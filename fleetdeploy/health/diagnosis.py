@@ -57,6 +57,16 @@ def diagnose(
     return sorted([*causes, own], key=lambda wait: wait.rank)
 
 
+def repeated_crashes(ref: ObjectRef, live: Json, around: Surroundings, now: datetime) -> list[Wait]:
+    """List a ready workload's containers that are up now, but keep crashing."""
+    containers = (
+        Container(ref, pod, status, around, now)
+        for pod in workloads.current_pods(ref, live, around)
+        for status in container_statuses(pod)
+    )
+    return list(filter(None, (container.keeps_crashing() for container in containers)))
+
+
 def failed_and_vanished(ref: ObjectRef, around: Surroundings, since: datetime) -> Wait | None:
     """Find out from its events whether a Job failed, after its TTL has deleted it."""
     events = [e for e in around.warnings_named(ref.kind, ref.name) if last_seen(e) >= since]

@@ -19,6 +19,7 @@ from fleetdeploy.model.events import ObjectStatus
 from fleetdeploy.model.fleet import HealthPolicy
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.record import IdleImages
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +84,7 @@ class Verdict:
     missing: tuple[ObjectRef, ...] = ()
     """The objects that should exist, and do not."""
     notes: tuple[str, ...] = ()
+    idle_images: IdleImages = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,11 +6,14 @@ from dataclasses import replace
 from typing import Self
 
 from fleetdeploy.health.canaries import with_canaries
+from fleetdeploy.health.diagnosis import repeated_crashes
+from fleetdeploy.health.idle_images import idle_images
 from fleetdeploy.health.judge import Snapshot, Subject, Verdict, judge
 from fleetdeploy.health.pending_pvcs import PendingPvcs
 from fleetdeploy.health.pod_logs import PodLogs
 from fleetdeploy.health.status_watcher import RelatedViews, WatchContext
 from fleetdeploy.health.waiter import Waiter
+from fleetdeploy.health.workloads import REPLICATED, was_down_lately
 from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.watches import Watches
 from fleetdeploy.model.errors import FailureError
@@ -42,8 +45,14 @@ class HealthMonitor:
         """Make a waiter that follows one target."""
         return Waiter(self._context, target, subject, grace=self._grace, emit=self._emit)
 
-    async def check(self, subjects: Mapping[str, Subject]) -> dict[str, Verdict]:
-        """Look once at many targets, and diagnose those that are not healthy."""
+    async def check(
+        self, subjects: Mapping[str, Subject], *, every_pod: bool = False
+    ) -> dict[str, Verdict]:
+        """Look once at many targets, and diagnose those that are not healthy.
+
+        Only its pods show that a ready workload keeps crashing. To save requests, they are read
+        only if the workload gives cause for doubt, or with `every_pod`.
+        """
         subjects = dict(subjects)
         verdicts: dict[str, Verdict] = {}
 
@@ -51,7 +60,7 @@ class HealthMonitor:
             subjects[target] = await with_canaries(self._cluster, subjects[target])
 
         async def decide(target: str) -> None:
-            verdicts[target] = await self._verdict(subjects[target], snapshot)
+            verdicts[target] = await self._verdict(subjects[target], snapshot, every_pod=every_pod)
 
         await for_each(list(subjects), add_canaries, _LISTS_AT_ONCE)
         snapshot = await self._survey(subjects.values())
@@ -71,13 +80,25 @@ class HealthMonitor:
             idle_pvcs=await self._context.pvcs.idle(whole.objects),
         )
 
-    async def _verdict(self, subject: Subject, snapshot: Snapshot) -> Verdict:
-        judgement = judge(subject, snapshot)
-        if suspects := {ref: snapshot.live.get(ref) for ref in judgement.unready if ref.namespace}:
+    async def _verdict(self, subject: Subject, snapshot: Snapshot, *, every_pod: bool) -> Verdict:
+        judgement, live, now = judge(subject, snapshot), snapshot.live, snapshot.now
+        awaited = (
+            m.ref for m in subject.objects if m.ref.group_kind in REPLICATED and subject.awaits(m)
+        )
+        doubted = [
+            ref for ref in awaited if ref in live and (every_pod or was_down_lately(live[ref], now))
+        ]
+        if suspects := {
+            ref: live.get(ref) for ref in (*judgement.unready, *doubted) if ref.namespace
+        }:
             related = RelatedViews(self._cluster)
             with suppress(FailureError):  # The verdict only lacks detail if this read fails.
                 await related.read(suspects)
-            judgement = judge(subject, replace(snapshot, surroundings=related.surroundings()))
-        if not judgement.waits:
-            return Verdict(None, notes=judgement.notes)
-        return Verdict(await PodLogs(self._kube).complete(judgement.waits[0]), judgement.missing)
+            snapshot = replace(snapshot, surroundings=related.surroundings())
+            judgement = judge(subject, snapshot)
+        waits = list(judgement.waits)
+        for ref in doubted:
+            waits += repeated_crashes(ref, live[ref], snapshot.around(ref), now)
+        if not waits:
+            return Verdict(None, notes=judgement.notes, idle_images=idle_images(subject, live))
+        return Verdict(await PodLogs(self._kube).complete(waits[0]), judgement.missing)

@@ -13,6 +13,7 @@ from fleetdeploy.health import pod_logs
 from fleetdeploy.health.canaries import with_canaries
 from fleetdeploy.health.earlier_status import EarlierStatus
 from fleetdeploy.health.hook_progress import HookRun, as_deadlock
+from fleetdeploy.health.idle_images import idle_images
 from fleetdeploy.health.judge import Judgement, Snapshot, Subject, judge
 from fleetdeploy.health.patience import SoakGrace, StartupGrace
 from fleetdeploy.health.pod_logs import PodLogs
@@ -24,6 +25,7 @@ from fleetdeploy.kube.http.contact import CLOCK_ERROR
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.events import Event, ObjectStatus, TargetOutput, TargetWaiting
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
+from fleetdeploy.model.record import IdleImages
 from fleetdeploy.model.release import TEST
 
 _LONGEST_BLIND_SOAK = 30.0
@@ -53,6 +55,8 @@ class Waiter:
         """The latest wait's notes about objects that passed despite a flaw."""
         self.saw_edits = False
         """Whether the spec of an object changed during the latest wait for health."""
+        self.idle_images: IdleImages = {}
+        """The images that no pod ran at the end of the latest wait for health."""
         self.earlier = EarlierStatus(context.cluster)
         self._context = context
         self._kube = context.cluster.kube
@@ -160,6 +164,7 @@ class Waiter:
             generations = _generations(watcher.snapshot)
             failure = await self._until_clear(watcher, by, patience, unstick, uncounted)
             self.saw_edits = _generations(watcher.snapshot) != generations
+            self.idle_images = idle_images(subject, watcher.snapshot.live)
         return failure
 
     async def until_unhealthy(self) -> Failure:

@@ -28,6 +28,7 @@ REPLICATED = {
 }
 _DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
 _LATELY = timedelta(minutes=1)
+_LONGEST_CRASH_CYCLE = timedelta(minutes=10)
 
 
 class PodCounts(NamedTuple):
@@ -148,6 +149,13 @@ def may_be_between_crashes(ref: ObjectRef, live: Json, now: datetime, *, was_hea
         return False
     available_since = moment(condition(live, "Available").get("lastTransitionTime"))
     return not was_healthy or now - available_since < _LATELY
+
+
+def was_down_lately(live: Json, now: datetime) -> bool:
+    """Tell whether a Deployment has lately been unavailable, after its rollout had ended."""
+    available_since = moment(condition(live, "Available").get("lastTransitionTime"))
+    rolled_out = moment(condition(live, "Progressing").get("lastUpdateTime"))
+    return available_since > max(rolled_out, now - _LONGEST_CRASH_CYCLE)
 
 
 def current_pods(ref: ObjectRef, live: Json, around: Surroundings) -> list[Json]:

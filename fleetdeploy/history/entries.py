@@ -13,7 +13,7 @@ from fleetdeploy.masking import former_secrets
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.plan import Action
-from fleetdeploy.model.record import Awaited, Entry, PastFailure, Record, Stage, Undoing
+from fleetdeploy.model.record import Awaited, Entry, IdleImages, PastFailure, Record, Stage, Undoing
 from fleetdeploy.model.release import History, Revision
 from fleetdeploy.model.text import shortened
 from fleetdeploy.release import labels
@@ -45,6 +45,14 @@ def seen_healthy(record: Record, now: Entry, revision: Revision) -> Record:
     return _judged(record, now, revision, {"health": True})
 
 
+def with_idle_images(record: Record, now: Entry, revision: Revision, idle: IdleImages) -> Record:
+    """Note which images a revision does not run. Call this just before noting it as healthy."""
+    known = past.of_revision(record, revision)
+    if known.with_idle(idle) == known:
+        return record
+    return _amended(_judged(record, now, revision, {}), now, idle_images=idle)
+
+
 def passed_health(record: Record, now: Entry, revision: Revision, *, soaks: bool) -> Record:
     """Note that a revision is healthy.
 
@@ -63,16 +71,18 @@ def tested(record: Record, now: Entry, revision: Revision, *, passed: bool) -> R
 
 
 def proven(
-    record: Record, now: Entry, revision: Revision, *, soak: bool, checks: Collection[str]
+    record: Record, now: Entry, revision: Revision, *, soak: float, checks: Collection[str]
 ) -> Record:
-    """Note that a revision has passed all that its wave asks: a soak, checks, or both."""
-    asked: dict[Stage, bool] = {"health": True, "soak": soak, "checks": bool(checks)}
+    """Note that a revision has passed all that its wave asks: `soak` seconds, checks, or both."""
+    asked: dict[Stage, bool] = {"health": True, "soak": bool(soak), "checks": bool(checks)}
     record = _judged(record, now, revision, {})
     passes = {
         stage: True
         for stage, passed in (*record.entries[-1].verdicts.items(), *asked.items())
         if passed
     }
+    if soak:
+        record = _amended(record, now, soak_seconds=soak)
     return _amended(record, now, verdicts=passes, checks=tuple(sorted(checks)), awaits=None)
 
 
@@ -225,7 +235,8 @@ def _looking(record: Record, now: Entry, uid: str | None) -> Record:
     entries = record.entries
     entry = replace(now, uid=uid, awaits=_awaited(record))
     last = entries[-1] if entries else None
-    if last and last.action is Action.NONE and not (last.verdicts or last.blamed or last.undo):
+    judges = last and (last.verdicts or last.blamed or last.idle_images is not None)
+    if last and last.action is Action.NONE and not (judges or last.undo):
         entries = entries[:-1]
         entry = replace(entry, failure=last.failure)
     return _trimmed(record, (*entries, entry))

@@ -1,14 +1,16 @@
 """Answers every question about a target's past, from its entries alone."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.record import (
     Awaited,
     Change,
     Entry,
+    IdleImages,
     LastRun,
     PastChange,
     PastFailure,
@@ -27,18 +29,38 @@ class Verdicts:
     healthy: bool = False
     """Whether the revision has been seen healthy, so that a rollback may return to it."""
     tests: bool | None = None
-    soaked: bool = False
+    soaked: float = 0
+    """The longest soak that it has passed, in seconds. One of unknown length is infinite."""
     checks: frozenset[str] = frozenset()
     """The identities of the checks that the revision has passed."""
     failed_stage: Stage | None = None
     """The soak or checks that it failed and has not passed since. Being healthy is not enough."""
     blamed: bool = False
     """The change that made it failed or was rolled back, and it has not been healthy since."""
+    taken_back: bool = False
+    """It is blamed only because a person has rolled it back."""
+    idle_images: IdleImages = field(default_factory=dict)
+    """The images that no pod has run at any time when the revision was seen healthy."""
 
     @property
     def failed(self) -> bool:
         """Whether the revision has failed in any way that no later success has cleared."""
         return self.blamed or self.failed_stage is not None or self.tests is False
+
+    def has_started(self, idle_now: IdleImages) -> bool:
+        """Tell whether an image that has always been idle runs now."""
+        return bool(self.idle_images.keys() - idle_now.keys())
+
+    def with_idle(self, idle_now: IdleImages) -> "Verdicts":
+        """Return the verdicts after a look that found the revision healthy, with these idle images.
+
+        An image that has started since was in no soak or check, so those must be passed again.
+        """
+        if self.healthy:
+            idle_now = {mark: why for mark, why in idle_now.items() if mark in self.idle_images}
+        if self.has_started(idle_now):
+            return replace(self, idle_images=idle_now, soaked=0, checks=frozenset())
+        return replace(self, idle_images=idle_now)
 
 
 def short(inputs: str) -> str:
@@ -59,7 +81,7 @@ def verdicts(record: Record) -> defaultdict[str, Verdicts]:
             # A person's rollback rejects the revisions that it takes back.
             for uid, (run, number) in made.items():
                 if run in undo.runs and number > undo.goal:
-                    found[uid] = replace(found[uid], blamed=True)
+                    found[uid] = replace(found[uid], blamed=True, taken_back=not found[uid].failed)
         if entry.uid and entry.after and not undo:
             made[entry.uid] = entry.run, entry.after
         if entry.uid:
@@ -214,18 +236,21 @@ def _after(entry: Entry, known: Verdicts) -> Verdicts:
     said = entry.verdicts
     if entry.action is Action.REPAIR and not entry.after:
         # A repair changes the live objects without a new revision, so earlier passes do not count.
-        known = replace(known, soaked=False, checks=frozenset())
+        known = replace(known, soaked=0, checks=frozenset())
+    if entry.idle_images is not None:
+        known = known.with_idle(entry.idle_images)
     if said.get("soak"):
-        known = replace(known, soaked=True, failed_stage=None)
+        soaked = max(known.soaked, entry.soak_seconds or math.inf)
+        known = replace(known, soaked=soaked, failed_stage=None)
     if said.get("checks"):
         known = replace(known, checks=frozenset(entry.checks), failed_stage=None)
     if said.get("health"):
-        known = replace(known, healthy=known.failed_stage is None, blamed=False)
+        known = replace(known, healthy=known.failed_stage is None, blamed=False, taken_back=False)
     if "tests" in said:
         known = replace(known, tests=said["tests"])
     for stage in ("soak", "checks"):
         if said.get(stage) is False:
-            known = Verdicts(tests=known.tests, failed_stage=stage)
+            known = Verdicts(tests=known.tests, failed_stage=stage, idle_images=known.idle_images)
     return replace(known, blamed=True) if entry.blamed else known
 
 

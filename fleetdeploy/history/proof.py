@@ -16,21 +16,22 @@ from fleetdeploy.model.release import Revision
 class Proof:
     """A soak and a set of checks, either asked for or passed. It is false if empty."""
 
-    soak: bool = False
+    soak: float = 0
+    """The length of the soak, in seconds."""
     checks: frozenset[str] = frozenset()
     """The identities of the checks."""
 
     def __bool__(self) -> bool:
-        return self.soak or bool(self.checks)
+        return bool(self.soak or self.checks)
 
     def __sub__(self, other: "Proof") -> "Proof":
         lacking = (c for c in self.checks if not any(_is_same(c, d) for d in other.checks))
-        return Proof(self.soak and not other.soak, frozenset(lacking))
+        return Proof(self.soak if self.soak > other.soak else 0, frozenset(lacking))
 
     @property
     def parts(self) -> tuple[str, ...]:
         """The names of the stages that it includes."""
-        included = {"soak": self.soak, "checks": bool(self.checks)}
+        included = {"soak": bool(self.soak), "checks": bool(self.checks)}
         return tuple(stage for stage in included if included[stage])
 
 
@@ -48,7 +49,7 @@ def _is_same(one: str, other: str) -> bool:
 def required(wave: WavePlan, target: str) -> Proof:
     """Return what a wave asks of one of its targets."""
     checks = wave.checks_by_target.get(target, ())
-    return Proof(bool(wave.soak), frozenset(check.identity for check in checks))
+    return Proof(wave.soak, frozenset(check.identity for check in checks))
 
 
 def passed(record: Record, revision: Revision) -> Proof:

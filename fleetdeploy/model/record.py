@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from fleetdeploy.model.digests import digest
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.release import ReleaseId
@@ -12,6 +13,13 @@ from fleetdeploy.model.release import ReleaseId
 Stage = Literal["health", "tests", "soak", "checks"]
 Awaited = Literal["health", "soak"]
 """What a change still has to pass. `health` includes the tests, and `soak` the checks."""
+IdleImages = Mapping[str, str]
+"""Why no pod was seen to run each of some images, by their `image_mark`."""
+
+
+def image_mark(image: str) -> str:
+    """Return the digest that stands for an image, whose name may hold a secret."""
+    return digest(image, 12)
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +169,10 @@ class Entry:
     """Whether `--ignore-requires` let the target go ahead without the wave that it `requires`."""
     verdicts: Mapping[Stage, bool] = field(default_factory=dict)
     """Whether the revision passed each stage that it was taken through."""
+    idle_images: IdleImages | None = None
+    """The images that the healthy revision did not run. None if the entry has no news of them."""
+    soak_seconds: float | None = None
+    """How long the soak was that it passed. Earlier releases did not store this."""
     checks: tuple[str, ...] = ()
     """The digests of the checks that it passed."""
     awaits: Awaited | None = None

@@ -102,3 +102,5 @@ class Stored:
     """When the release was first deployed, as the record spells it."""
     uninstall_refused: bool = False
     """Helm began an uninstall and got no further than a pre-delete hook, so nothing is deleted."""
+    restores: int | None = None
+    """If a rollback made the revision, the number of the revision that it returned to."""

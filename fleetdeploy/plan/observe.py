@@ -112,19 +112,22 @@ async def releases(group: list[Assessment]) -> list[Assessment]:
     )
 
 
-async def health(group: list[Assessment]) -> list[Assessment]:
+async def health(group: list[Assessment], *, every_pod: bool = False) -> list[Assessment]:
     """Check the health of one cluster's installed targets."""
     subjects = {target.id: _subject(target) for target in group}
-    verdicts = await group[0].cluster.health.check(subjects)
+    verdicts = await group[0].cluster.health.check(subjects, every_pod=every_pod)
     return [target.seeing(replace(target.observed, health=verdicts[target.id])) for target in group]
 
 
-async def at_a_glance(fleet: Fleet, assessments: list[Assessment]) -> list[Assessment]:
+async def at_a_glance(
+    fleet: Fleet, assessments: list[Assessment], *, every_pod: bool = False
+) -> list[Assessment]:
     """Read the releases and health of targets that are left alone, without charts or secrets."""
     found = await assessment.each_cluster(assessments, releases)
     for target in found:
         mask_former_secrets(fleet, target, target.observed.current)
-    return await assessment.each_cluster(found, health, lambda target: target.observed.current)
+    check = partial(health, every_pod=every_pod)
+    return await assessment.each_cluster(found, check, lambda target: target.observed.current)
 
 
 def _subject(assessment: Assessment) -> Subject:

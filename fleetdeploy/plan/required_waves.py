@@ -9,11 +9,14 @@ from dataclasses import replace
 from functools import partial
 
 from fleetdeploy.fleet.fleet import BoundTarget, Fleet
+from fleetdeploy.health.idle_images import idle_images, images_to_serve
+from fleetdeploy.health.workloads import DAEMON_SET
 from fleetdeploy.history import proof
 from fleetdeploy.inventory.selection import could_match
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.plan import Action, WavePlan
+from fleetdeploy.model.record import IdleImages
 from fleetdeploy.model.release import Contents
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.plan import edits, observe
@@ -86,12 +89,16 @@ class Gate:
         if assessment.id in self._refused:
             # This target was refused before and is being retried, so read the required wave again.
             self._members, self._gaps, self._refused = Once(), {}, set()
-        key = assessment.target.spec.key
-        found = {new: await self._gaps_of(new, key) for new in await self._novelties(assessment)}
+        key, novelties = assessment.target.spec.key, await self._novelties(assessment)
+        try:
+            served = await _images_to_serve(assessment) if novelties else frozenset()
+        except FailureError as error:
+            return error.failure
+        found = {new: await self._gaps_of(new, key, served) for new in novelties}
         if not any(found.values()):
             return None
         (own,) = await _with_every_revision(self._fleet, [assessment])
-        failure = requirements.unmet(self._wave, found, self._member(own, proof.Proof()))
+        failure = requirements.unmet(self._wave, found, self._member(own, proof.Proof()), served)
         if failure:
             self._refused.add(assessment.id)
         return failure
@@ -107,13 +114,18 @@ class Gate:
             old = await self._peers.get(target.key, partial(self._own_wave, target.key))
         return list(requirements.novelties(assessment.deployment.chart, new, old))
 
-    async def _gaps_of(self, novelty: Novelty, key: str | None) -> list[Gap]:
+    async def _gaps_of(
+        self, novelty: Novelty, key: str | None, served: frozenset[str]
+    ) -> list[Gap]:
         members = await self._members.get(key, partial(self._look, key))
-        if (key, novelty.key) not in self._gaps:
-            self._gaps[key, novelty.key] = list(self._find_gaps(novelty, key, members))
-        return self._gaps[key, novelty.key]
+        question = key, novelty.key, served
+        if question not in self._gaps:
+            self._gaps[question] = list(self._find_gaps(novelty, key, members, served))
+        return self._gaps[question]
 
-    def _find_gaps(self, novelty: Novelty, key: str | None, members: list[Member]) -> Iterator[Gap]:
+    def _find_gaps(
+        self, novelty: Novelty, key: str | None, members: list[Member], served: frozenset[str]
+    ) -> Iterator[Gap]:
         inventory = self._fleet.inventory
         required = next(w for w in inventory.rollout.waves if w.name == self._wave.requires)
         for cluster in inventory.clusters:
@@ -127,7 +139,7 @@ class Gate:
         # have been deployed. The plan leaves that check to the run.
         elsewhere = (m.id in self._foreseen and m.id not in self._planned for m in members)
         if not (novelty.kind == "image" and any(elsewhere)):
-            yield from requirements.gaps(novelty, members)
+            yield from requirements.gaps(novelty, members, served)
 
     async def _own_wave(self, key: str | None) -> list[Trial]:
         """Return what the wave's installed targets ran when the plan was made."""
@@ -165,13 +177,20 @@ class Gate:
             message = f"it is blocked ({planned.blocked.reason})"
             why = replace(planned.blocked, message=message, hint="Clear that first.")
             return Member(member.id, member.given, unread=why)
-        return replace(member, trials=[*member.trials, member.given])
+        idle: IdleImages = {}
+        if planned and planned.action is Action.NONE and planned.observed.health:
+            idle = planned.observed.health.idle_images
+        elif planned:
+            idle = idle_images(planned.target.subject(planned.contents), live={})
+        return replace(member, trials=[*member.trials, replace(member.given, idle_images=idle)])
 
     def _member(self, seen: Assessment, asked: proof.Proof) -> Member:
         target, planned = seen.target.spec, self._planned.get(seen.id)
         given = self._given(target, planned.contents if planned else None)
         trials = requirements.trials(seen.observed, asked, test=target.test)
-        return Member(seen.id, given, [trial.compared_to(given) for trial in trials], seen.blocked)
+        trials = [trial.compared_to(given) for trial in trials]
+        hidden = seen.cluster.records.why_unread(seen.release)
+        return Member(seen.id, given, trials, unread=seen.blocked, record_hidden=hidden)
 
     def _given(self, target: Target, rendered: Contents | None = None) -> Trial:
         """Return what the inventory gives a target, with its images if it has been rendered."""
@@ -189,6 +208,14 @@ def _serving(assessment: Assessment, given: Trial) -> Trial:
     observed = assessment.observed
     assert observed.current
     return requirements.of_revision(observed.current, observed.record).compared_to(given)
+
+
+async def _images_to_serve(assessment: Assessment) -> frozenset[str]:
+    """Return the images that a target will keep running after its change. Raises FailureError."""
+    subject = assessment.target.subject(assessment.contents)
+    daemon_sets = [m for m in subject.objects if m.ref.group_kind == DAEMON_SET]
+    live = await assessment.cluster.read(daemon_sets, metadata_only=False)
+    return images_to_serve(subject, live.objects)
 
 
 async def _observed(fleet: Fleet, targets: Sequence[BoundTarget]) -> list[Assessment]:
@@ -211,7 +238,8 @@ async def _observed(fleet: Fleet, targets: Sequence[BoundTarget]) -> list[Assess
 
     found = await each_cluster(list(map(Assessment.of, targets)), reach, where=lambda _: True)
     found = await each_target(found, refresh, lambda a: a.cluster.name in fleet.clusters)
-    return await _with_every_revision(fleet, await observe.at_a_glance(fleet, found))
+    found = await observe.at_a_glance(fleet, found, every_pod=True)
+    return await _with_every_revision(fleet, found)
 
 
 async def _with_every_revision(fleet: Fleet, targets: list[Assessment]) -> list[Assessment]:
@@ -224,7 +252,11 @@ async def _with_every_revision(fleet: Fleet, targets: list[Assessment]) -> list[
         observed, stored = seen.observed, dict(seen.observed.stored)
         for number in {revision.number for revision in observed.history} - stored.keys():
             stored[number] = await seen.cluster.releases.read(seen.release, number)
-        unproven = observed.health and not observed.verdicts.healthy
+        health, known = observed.health, observed.verdicts
+        is_well = health and not health.waiting_for
+        unproven = health and (
+            not known.healthy or (is_well and known.has_started(health.idle_images))
+        )
         if unproven and await edits.not_the_revision(fleet, seen.target, observed.last):
             observed = replace(observed, health=None)
         return replace(seen, observed=replace(observed, stored=stored))

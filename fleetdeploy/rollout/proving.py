@@ -209,7 +209,7 @@ class Proving:
 
     def _show_earlier_pass(self) -> None:
         """Say that the wave passed in an earlier run, so that it does not look skipped."""
-        asked = Proof(bool(self._plan.soak), frozenset(c.identity for c in self._plan.checks))
+        asked = Proof(self._plan.soak, frozenset(c.identity for c in self._plan.checks))
         if asked and self.healthy and not (self._shown or self.has_nothing_to_check):
             self._shown = True
             who, what = f"the selected targets of wave {self._plan.name}", " and ".join(asked.parts)

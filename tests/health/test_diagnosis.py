@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from fleetdeploy.health.diagnosis import repeated_crashes
 from fleetdeploy.health.hook_progress import as_deadlock, as_test_failure, hook_wait
 from fleetdeploy.health.judge import Snapshot, judge
 from fleetdeploy.health.patience import SoakGrace, StartupGrace
@@ -12,6 +13,7 @@ from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.reasons import Reason
 from tests.support.seen import (
     NOW,
+    ago,
     crashed,
     live,
     looping,
@@ -90,6 +92,31 @@ def test_a_pod_below_the_partition_stays_and_so_is_blamed():
 def test_a_pod_that_is_ready_between_two_crashes_is_not_healthy_yet():
     assert of_deployment(pod(running(1, ready=True) | crashed()), available=1)
     assert not of_deployment(pod(running(60, ready=True) | crashed()), available=1)
+
+
+@pytest.mark.parametrize(
+    ("restarts", "code", "lasted", "up", "loops"),
+    [
+        (2, 1, 20, 19, True),
+        (5, 137, 120, 100, True),
+        (5, 1, 120, 140, False),
+        (1, 1, 120, 100, False),
+        (5, 0, 120, 100, False),
+        (5, 255, 86400, 100, False),
+    ],
+)
+def test_a_container_keeps_crashing_until_it_outlasts_its_last_run(
+    restarts, code, lasted, up, loops
+):
+    ended = {"exitCode": code, "startedAt": ago(up + lasted), "finishedAt": ago(up)}
+    status = running(up, ready=True) | {
+        "lastState": {"terminated": ended},
+        "restartCount": restarts,
+    }
+    body = workload("ReplicaSet")
+    around = Surroundings([pod(status, "web")])
+    found = repeated_crashes(manifest(body).ref, live(body), around, NOW)
+    assert [wait.reason for wait in found] == ([Reason.CRASH_LOOP] if loops else [])
 
 
 def test_an_invalid_image_is_final_unless_the_spec_has_moved_on():

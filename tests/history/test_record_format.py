@@ -1,4 +1,5 @@
 import json
+import math
 from dataclasses import fields
 from datetime import UTC, datetime
 
@@ -33,7 +34,7 @@ def test_the_first_format_loses_nothing(rewritten):
     assert release == HUB
     assert past.changes(record) == [Change("r", AT, Action.UPGRADE, 1, 2, 3, undone=True)]
     assert past.verdicts(record) == {
-        "uid-1": Verdicts(healthy=True, soaked=True),
+        "uid-1": Verdicts(healthy=True, soaked=math.inf),
         "uid-2": Verdicts(healthy=True, tests=True, checks=frozenset("c")),
         "uid-3": Verdicts(tests=False),
         "uid-4": Verdicts(failed_stage="soak"),
@@ -65,6 +66,8 @@ def test_every_field_of_an_entry_is_stored():
         fingerprints=("f",),
         ignored_requires=True,
         verdicts={"health": True, "soak": False},
+        idle_images={"m": "Deployment/web has 0 replicas"},
+        soak_seconds=600,
         checks=("c",),
         awaits="soak",
         blamed=True,

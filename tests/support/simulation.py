@@ -124,7 +124,7 @@ class Simulation:
         failure = None if state.succeeded else cause
         outcome = Outcome(target, self._actions[target], state, failure=failure)
         fate = self._fate(target)
-        passed = Proof(fate.soaked, frozenset(fate.checked))
+        passed = Proof(math.inf if fate.soaked else 0, frozenset(fate.checked))
         self.send(self.now + fate.takes, p.Finished(outcome, passed, fate.failed_check))
 
     def _perform(self, effect):

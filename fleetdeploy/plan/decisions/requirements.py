@@ -20,7 +20,7 @@ from fleetdeploy.model.fleet import Chart, Target
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.record import Entry, Record
+from fleetdeploy.model.record import Entry, IdleImages, Record, image_mark
 from fleetdeploy.model.release import Contents, Stored
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.fields import Path, differing, dotted, leaves, value_at
@@ -30,9 +30,9 @@ from fleetdeploy.plan.decisions.settings import Setting
 from fleetdeploy.plan.decisions.standing import unfinished_change
 from fleetdeploy.release import labels, stored_chart
 
-_RUN_IT = (
-    "Run that wave until it succeeds, and then this one. In an emergency, pass --ignore-requires."
-)
+_RUN_IT = "Run that wave until it succeeds, and then this one."
+_START_IT = "Let a pod run it there with its health checked, and run that wave again."
+_EMERGENCY = "In an emergency, pass --ignore-requires."
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +58,11 @@ class Trial:
     lacks: str | None = None
     """What the revision must still do to be proven, such as `passed its soak`."""
     failed: bool = False
+    """Whether it has failed, or was rolled back."""
+    how: str = "has failed"
+    cause: str | None = None
+    """What is wrong with the revision now, if it is in service and unhealthy."""
+    idle_images: IdleImages = field(default_factory=dict)
     patches: Collection[str] = ()
     """The digests of the revision's patches."""
     settings: Mapping[str, Setting] = field(default_factory=dict)
@@ -84,6 +89,8 @@ class Member:
     trials: Sequence[Trial] = ()
     """The revisions that the target has run, oldest first."""
     unread: Failure | None = None
+    record_hidden: Failure | None = None
+    """The server's refusal, if we may not read where the target's record would be."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +112,19 @@ class Novelty:
             return bool(member.unread) or _repository(self.key) in map(_repository, images)
         return self.kind == "chart" or self.is_in(member.given)
 
+    def why_idle(self, trial: Trial, served: Collection[str]) -> str | None:
+        """Return why no pod tried the novelty in a trial, if a target's pods would run it.
+
+        `served` holds the images that the target keeps running. Any pod of one of those tries a
+        chart or a value.
+        """
+        if self.kind == "image":
+            return trial.idle_images.get(image_mark(self.key)) if self.key in served else None
+        names = set(map(_repository, served))
+        alike = (image for image in trial.images if _repository(image) in names)
+        causes = [trial.idle_images.get(image_mark(image)) for image in alike]
+        return causes[0] if causes and all(causes) else None
+
 
 def novelties(chart: Chart, new: Trial, old: Sequence[Trial]) -> Iterator[Novelty]:
     """Yield the chart, images, values and patches of `new` that no revision in `old` has.
@@ -123,20 +143,31 @@ def novelties(chart: Chart, new: Trial, old: Sequence[Trial]) -> Iterator[Novelt
     return (novelty for novelty in every if not any(map(novelty.is_in, old)))
 
 
-def gaps(novelty: Novelty, members: Sequence[Member]) -> Iterator[Gap]:
+def gaps(
+    novelty: Novelty, members: Sequence[Member], served: Collection[str] = ()
+) -> Iterator[Gap]:
     """Yield each reason why the required wave has not proven a novelty.
 
     A member that has never run the novelty, and is not given it by the inventory, need not prove it
-    as long as another member does.
+    as long as another member does. Nor need one whose pods have not run it. `served` holds the
+    images that the waiting target keeps running.
     """
     standings = [(m, _standing(novelty, m)) for m in members if novelty.concerns(m)]
     untried = not any(trial or member.unread for member, trial in standings)
+    ran = any(_ran_well(novelty, member, served) for member, _ in standings)
     for member, trial in standings:
         if member.unread:
             hint = member.unread.hint or _RUN_IT
             yield Gap(f"{member.id}: {member.unread.message}", hint, may_have_failed=True)
         elif trial and trial.failed:
-            yield Gap(f"{novelty.name} has failed on {member.id}", may_have_failed=True)
+            what = f"{novelty.name} {trial.how} on {member.id}"
+            yield Gap(f"{what}: {trial.cause}" if trial.cause else what, may_have_failed=True)
+        elif trial and trial.lacks and member.record_hidden:
+            what = f"you may not read whether {member.id} has {trial.lacks}"
+            hint = "Ask for this right, or run that wave yourself."
+            yield Gap(f"{what}: {member.record_hidden.message}", hint)
+        elif trial and not ran and (cause := novelty.why_idle(trial, served)):
+            yield Gap(f"no pod of {member.id} was seen to run {novelty.name}: {cause}", _START_IT)
         elif trial and trial.lacks:
             yield Gap(f"with {novelty.name}, {member.id} has not {trial.lacks}")
         elif trial is None and (untried or novelty.is_in(member.given)):
@@ -147,25 +178,38 @@ def without_members(required: Sequence[Target], key: str | None) -> Iterator[Gap
     """Yield a gap if the required wave has no target that could prove a change to this release."""
     alike = [target for target in required if target.key == key]
     kind = f"target of the release `{key}`" if key else "target"
-    if not alike:
+    if not required:
         yield Gap(f"it has no {kind}", "Change that wave's `selector` or `size` to take one.")
+    elif not alike:
+        hint = (
+            "Widen the release's `selector` so that it runs in that wave too. To ship it without "
+            f"proof, run it alone: -t '*:{key}' --ignore-requires."
+        )
+        yield Gap(f"it has no {kind}", hint)
     elif all(target.hold for target in alike):
         yield Gap(f"every {kind} in it is held", "Lift a hold, or add a target to that wave.")
 
 
-def unmet(wave: WavePlan, by_novelty: Mapping[Novelty, list[Gap]], own: Member) -> Failure | None:
+def unmet(
+    wave: WavePlan,
+    by_novelty: Mapping[Novelty, list[Gap]],
+    own: Member,
+    served: Collection[str] = (),
+) -> Failure | None:
     """Return the failure for a target's gaps. What has run well on it before needs no new proof."""
     found: list[Gap] = []
     for novelty, its_gaps in by_novelty.items():
-        earlier = _standing(novelty, own)
-        ran_well = earlier is not None and earlier.is_proven
+        ran_well = _ran_well(novelty, own, served)
         found += (gap for gap in its_gaps if gap.may_have_failed or not ran_well)
     if not found:
         return None
     first, *others = dict.fromkeys(gap.what for gap in found)
     message = f"wave {wave.name} requires wave {wave.requires}, but {first}"
     more = (f"also: {listed(others, 5)}",) if others else ()
-    return Failure(Reason.REQUIREMENT_UNMET, message, found[0].hint, evidence=more)
+    hint = found[0].hint
+    if "--ignore-requires" not in hint:
+        hint = f"{hint} {_EMERGENCY}".strip()
+    return Failure(Reason.REQUIREMENT_UNMET, message, hint, evidence=more)
 
 
 def planned(chart: Chart, contents: Contents, values: Json) -> Trial:
@@ -199,9 +243,13 @@ def trials(observed: Observed, asked: Proof, *, test: bool) -> list[Trial]:
             found.append(_judged(_of_entry(entry), verdicts, asked, test=tested))
     for number, stored in sorted(observed.stored.items()):
         verdicts = known[stored.revision.uid]
+        trial = of_revision(stored, observed.record)
         if number == observed.revision and stored.revision.status == "deployed" and observed.health:
             verdicts = _as_seen_now(verdicts, observed)
-        trial = of_revision(stored, observed.record)
+            if wait := observed.health.waiting_for:
+                trial = replace(trial, cause=wait.message)
+        elif not verdicts.failed and _was_rolled_back(number, observed):
+            verdicts = replace(verdicts, blamed=True, taken_back=True)
         found.append(_judged(trial, verdicts, asked, test=test and stored.contents.has_tests))
     return found
 
@@ -233,6 +281,19 @@ def _standing(novelty: Novelty, member: Member) -> Trial | None:
         if trial.is_proven:
             last_good = trial
     return decisive
+
+
+def _ran_well(novelty: Novelty, member: Member, served: Collection[str]) -> bool:
+    """Tell whether a member has proven a novelty in a trial whose pods ran it."""
+    real = [t for t in member.trials if t.failed or not novelty.why_idle(t, served)]
+    decisive = _standing(novelty, replace(member, trials=real))
+    return decisive is not None and decisive.is_proven
+
+
+def _was_rolled_back(number: int, observed: Observed) -> bool:
+    """Tell whether Helm's history shows a rollback past this revision, whoever made it."""
+    later = (stored for made, stored in observed.stored.items() if made > number)
+    return any(stored.restores and stored.restores < number for stored in later)
 
 
 def _repeats(trial: Trial, earlier: Trial) -> bool:
@@ -295,7 +356,9 @@ def _as_seen_now(verdicts: Verdicts, observed: Observed) -> Verdicts:
     # Being healthy now does not clear a revision that has failed, or whose run ended while it was
     # still waiting for health.
     looked_at = not (verdicts.failed or unfinished_change("health", observed))
-    return replace(verdicts, healthy=True) if looked_at else verdicts
+    if not looked_at:
+        return verdicts
+    return replace(verdicts.with_idle(observed.health.idle_images), healthy=True)
 
 
 def _judged(trial: Trial, verdicts: Verdicts, asked: Proof, *, test: bool) -> Trial:
@@ -306,4 +369,7 @@ def _judged(trial: Trial, verdicts: Verdicts, asked: Proof, *, test: bool) -> Tr
         lacks = "been seen healthy"
     elif lacking := asked - proof.shown_by(verdicts):
         lacks = f"passed its {' and '.join(lacking.parts)}"
-    return replace(trial, lacks=lacks, failed=verdicts.failed)
+    how = "was rolled back" if verdicts.taken_back else trial.how
+    return replace(
+        trial, lacks=lacks, failed=verdicts.failed, how=how, idle_images=verdicts.idle_images
+    )

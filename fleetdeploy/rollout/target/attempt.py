@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from fleetdeploy.fleet.fleet import Fleet
+from fleetdeploy.health.judge import Verdict
 from fleetdeploy.history import entries, past
 from fleetdeploy.history.same_change import fingerprints
 from fleetdeploy.model.desired import Remediated
@@ -44,7 +45,7 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
     fleet, observed, desired = context.fleet, assessment.observed, assessment.deployment
     first_install = assessment.action is Action.INSTALL
     current = None if first_install else observed.current
-    seen = current.revision if current and await _is_newly_healthy(context, observed) else None
+    seen = await _newly_healthy(context, observed) if current else None
     entry = replace(
         _placed(context, placement),
         action=assessment.action,
@@ -65,8 +66,11 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
         entry = replace(entry, fingerprints=found)
 
     def intend(record: Record) -> Record:
-        if seen:
-            record = entries.seen_healthy(record, fleet.entry(context.cluster), seen)
+        if current and seen:
+            now = fleet.entry(context.cluster)
+            idle = {mark: fleet.bus.masker.text(why) for mark, why in seen.idle_images.items()}
+            record = entries.with_idle_images(record, now, current.revision, idle)
+            record = entries.seen_healthy(record, now, current.revision)
         return as_deployed_by(fleet, assessment, entries.begun(record, entry))
 
     dropped = await filled_in.read_dropped(context, assessment.operation)
@@ -109,17 +113,18 @@ def _placed(context: Context, placement: Placement) -> Entry:
     return replace(entry, wave=placement.position, wave_name=placement.wave.name)
 
 
-async def _is_newly_healthy(context: Context, observed: Observed) -> bool:
-    """Tell whether the last revision is healthy now, but is not yet recorded as healthy."""
+async def _newly_healthy(context: Context, observed: Observed) -> Verdict | None:
+    """Return the last revision's health, if it is healthy now but is not yet recorded as such."""
     target = context.target
     observed = replace(observed, record=context.cluster.records.of(context.release))
     # After a revision that did not finish, the live objects may belong to it or to the one before,
     # so their health proves nothing.
     if observed.history[-1].status != "deployed" or observed.verdicts.healthy:
-        return False
+        return None
     if target.spec.test and standing.tests_are_the_only_proof(observed):
-        return False
+        return None
     verdicts = await context.cluster.health.check({target.id: target.subject(observed.serving)})
     if verdicts[target.id].waiting_for:
-        return False
-    return await edits.not_the_revision(context.fleet, target, observed.last) is None
+        return None
+    edited = await edits.not_the_revision(context.fleet, target, observed.last)
+    return None if edited else verdicts[target.id]

@@ -7,6 +7,7 @@ from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.history import entries, proof
 from fleetdeploy.model.options import RunOptions
 from fleetdeploy.model.outcome import Outcome
+from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import Revision, Stored
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.required_waves import Gate
@@ -59,4 +60,11 @@ class TargetRun:
 
     async def record_health(self, context: Context, revision: Revision) -> None:
         """Record that a revision has been seen healthy. The caller has ruled out manual edits."""
-        await context.note(entries.passed_health, revision, soaks=bool(self.required))
+        now, idle = self.fleet.entry(context.cluster), context.waiter.idle_images
+        idle = {mark: self.fleet.bus.masker.text(why) for mark, why in idle.items()}
+
+        def note(record: Record) -> Record:
+            record = entries.with_idle_images(record, now, revision, idle)
+            return entries.passed_health(record, now, revision, soaks=bool(self.required))
+
+        await context.record(note)

@@ -39,6 +39,7 @@ def needs_nothing(run: TargetRun) -> bool:
         and not planned.stale_claimants
         and _is_labelled(planned)
         and observed.verdicts.healthy
+        and not observed.verdicts.has_started(observed.health.idle_images)
         and not _record_is_outdated(run)
     )
 
@@ -96,7 +97,7 @@ async def _confirm(
                 context, observed.serving, applied=repaired, resumed=bool(resumes)
             )
             known = observed.verdicts.healthy and not (resumes or assessment.decision.tests)
-            if not known:
+            if not known or observed.verdicts.has_started(context.waiter.idle_images):
                 edited = await edits.not_the_revision(run.fleet, context.target, observed.last)
         # A manual edit fails the target only if the revision still has something to pass. Otherwise
         # the edit is only drift, and the revision is not recorded as healthy.

@@ -110,3 +110,19 @@ def test_a_shared_patch_and_a_version_that_was_rolled_back_are_not_proven(cases,
     only("prod", "plan")
     only("canary", "rollback", "--yes")
     assert only("prod", "plan", code=3)["reason"] == "RequirementUnmet"
+
+
+def test_an_image_is_proven_only_once_a_pod_has_run_it(cases, fleet, east):
+    def write(image):
+        body = workload("StatefulSet", spec={"updateStrategy": {"type": "OnDelete"}}, image=image)
+        cases.write({"canary": [body], "prod": [body]}, waves=waves(cases, soak="1s"))
+
+    write("app:1")
+    cases.run("run")
+    write("app:2")
+    assert "has updated none of its pods" in cases.run("run", code=1)["prod"]["message"]
+
+    canary = cases.namespace("canary")
+    east.delete("Pod", "web-0", canary)
+    eventually(lambda: east.get("StatefulSet", "web", canary)["status"].get("updatedReplicas"))
+    assert "soaks for 1s" in fleet.run("run").expect(0).output

@@ -2,17 +2,20 @@ from dataclasses import replace
 
 import pytest
 
+from fleetdeploy.health.judge import Verdict
+from fleetdeploy.history import entries
 from fleetdeploy.history.proof import Proof
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.fleet import Target
-from fleetdeploy.model.plan import WavePlan
+from fleetdeploy.model.plan import Action, WavePlan
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.model.record import image_mark
 from fleetdeploy.model.release import Contents
 from fleetdeploy.plan.decisions import requirements
 from fleetdeploy.plan.decisions.requirements import Member
 from fleetdeploy.release import labels
-from tests.support.records import recorded, said
-from tests.support.releases import CHART, observed, ours
+from tests.support.records import now, recorded, said
+from tests.support.releases import CHART, history, observed, ours
 from tests.support.workloads import job, manifest
 
 APP, DB = Target("east", "a", key="app"), Target("east", "a", key="db")
@@ -149,3 +152,95 @@ CHECK = Proof(checks=frozenset("c"))
 )
 def test_a_trial_is_proven_by_all_that_its_wave_asks(found, asked, test, lacks):
     assert [trial.lacks for trial in requirements.trials(found, asked, test=test)] == [lacks]
+
+
+def parked(version=1, image="web:2", **fields):
+    idle = {image_mark(image): "Deployment/web has 0 replicas"}
+    return replace(has(version, image, **fields), idle_images=idle)
+
+
+NEW = has(image="web:2")
+IDLE = {
+    "parked": (NEW, [canary(has(), parked())], ["web:2"], "has 0 replicas"),
+    "idle in the target too": (NEW, [canary(has(), parked())], [], None),
+    "parked after it ran": (NEW, [canary(NEW, parked(x=0))], ["web:2"], None),
+    "parked after it failed": (
+        NEW,
+        [canary(has(), has(image="web:2", **FAILED), parked())],
+        ["web:2"],
+        "has 0 replicas",
+    ),
+    "another member ran it": (NEW, [canary(parked()), canary(NEW, name="b")], ["web:2"], None),
+    "a chart": (has(2), [canary(has(), parked(2, "web:1"))], ["web:1"], "run the chart web 2"),
+    "a chart of which something ran": (
+        has(2),
+        [canary(replace(parked(2, "job:1"), images=("job:1", "web:1")))],
+        ["job:1", "web:1"],
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize(("new", "members", "served", "words"), IDLE.values(), ids=IDLE)
+def test_what_a_target_will_serve_must_have_run_in_a_pod(new, members, served, words):
+    news = requirements.novelties(chart(new.chart.split()[1]), new, [has()])
+    found = [gap.what for novelty in news for gap in requirements.gaps(novelty, members, served)]
+    assert [words in gap for gap in found] == ([True] if words else [])
+
+
+def test_an_image_that_starts_after_the_soak_must_soak_again():
+    idle = {image_mark("web:2"): "has updated none of its pods"}
+    found = running(replace(said(1, health=True, soak=True), idle_images=idle))
+
+    def seen(idle_now):
+        now_seen = replace(found, health=Verdict(None, idle_images=idle_now))
+        (trial,) = requirements.trials(now_seen, Proof(soak=60), test=False)
+        return trial.lacks, trial.idle_images
+
+    assert seen(idle) == (None, idle)
+    assert seen({}) == ("passed its soak", {})
+
+
+def test_an_image_that_has_run_stays_proven_once_it_is_idle():
+    found = replace(running(WELL), health=Verdict(None, idle_images={"mark": "has no node"}))
+    assert [trial.idle_images for trial in requirements.trials(found, Proof(), test=False)] == [{}]
+
+
+@pytest.mark.parametrize(
+    ("passed", "lacks"), [(2, "passed its soak"), (60, None), (3600, None), (None, None)]
+)
+def test_a_soak_counts_unless_it_is_known_to_have_been_shorter(passed, lacks):
+    found = running(replace(said(1, health=True, soak=True), soak_seconds=passed))
+    assert [t.lacks for t in requirements.trials(found, Proof(soak=60), test=False)] == [lacks]
+
+
+@pytest.mark.parametrize("by", ["helm", "us"])
+def test_a_rollback_takes_back_the_proof_and_is_not_called_a_failure(by):
+    found = observed(history("superseded superseded deployed"), healthy=(1, 2))
+    if by == "helm":
+        found = replace(found, stored={**found.stored, 3: replace(found.last, restores=1)})
+    else:
+        made = replace(said(2, health=True), action=Action.UPGRADE, before=1, after=2)
+        before = found.history[:2]
+        record = entries.undo_begun(
+            recorded(WELL, made), now(), before, [made.run], before[0], by_hand=True
+        )
+        found = replace(found, record=record)
+    trials = requirements.trials(found, Proof(), test=False)
+    assert [t.failed and t.how for t in trials] == [False, "was rolled back", False]
+
+
+def test_a_hidden_record_is_named_only_where_it_could_hold_the_missing_pass():
+    refusal = Failure(Reason.FORBIDDEN, "cannot list configmaps")
+    (novelty,) = requirements.novelties(chart(2), has(2), [has()])
+    (gap,) = requirements.gaps(
+        novelty, [canary(has(2, lacks="passed its soak"), record_hidden=refusal)]
+    )
+    assert gap.what == "you may not read whether canary has passed its soak: cannot list configmaps"
+    assert not list(requirements.gaps(novelty, [canary(has(2), record_hidden=refusal)]))
+
+
+def test_a_release_of_production_alone_is_told_both_ways_out():
+    (gap,) = requirements.without_members([DB], "app")
+    assert "the release's `selector`" in gap.hint
+    assert "-t '*:app' --ignore-requires" in gap.hint

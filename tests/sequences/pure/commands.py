@@ -16,7 +16,7 @@ from fleetdeploy.release import labels
 from tests.sequences.pure.cluster import INVENTORY, UNHEALTHY, contents, desired
 from tests.support.records import now
 
-ASKED = proof.Proof(soak=True, checks=frozenset({"smoke"}))
+ASKED = proof.Proof(soak=60, checks=frozenset({"smoke"}))
 ENOUGH_WRITES = 15
 """The record must not forget anything within so many runs."""
 
