@@ -20,6 +20,8 @@ from fleetdeploy.model.rollout import Amount, CheckPlan, Wave
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects import selectors
 
+ONLY_WAVE = "all"
+"""The name of the single wave of a rollout that has no `waves`."""
 Group = TypeVar("Group", WavePlan, CheckPlan)
 
 
@@ -89,7 +91,7 @@ def _choose(namespaces: Sequence[Target], waves: Sequence[Wave]) -> list[WavePla
             plans.append(plan)
             unassigned = [target for target in unassigned if target.place not in taken]
     if unassigned:
-        name = "rest" if plans else "all"
+        name = "rest" if plans else ONLY_WAVE
         while any(wave.name == name for wave in waves):
             name = f"the-{name}"
         plans.append(WavePlan(name, tuple(target.place for target in unassigned)))

@@ -117,6 +117,11 @@ def group_kind(body: Json) -> tuple[str, str]:
     return str(body.get("apiVersion", "")).rpartition("/")[0], str(body.get("kind", ""))
 
 
+def defined_kind(crd: Json) -> tuple[str, str]:
+    """Return the API group and the kind that a CRD defines."""
+    return section(crd, "spec").get("group", ""), section(crd, "spec", "names").get("kind", "")
+
+
 def metadata(body: Json, field: str) -> Json:
     """Return an object's `labels` or `annotations`, which charts often render as null."""
     return section(body, "metadata", field)

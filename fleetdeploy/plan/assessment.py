@@ -12,8 +12,8 @@ from fleetdeploy.model.errors import Failure, FailureAndWarnings, FailureError, 
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.record import Change
-from fleetdeploy.model.release import Contents, ReleaseId
-from fleetdeploy.objects.fields import Path
+from fleetdeploy.model.release import Contents, ReleaseId, Stored
+from fleetdeploy.objects.fields import Path, dotted
 from fleetdeploy.ownership import deletions, handover
 from fleetdeploy.ownership.conflicts import Claimant
 from fleetdeploy.ownership.handover import Takeover
@@ -56,6 +56,11 @@ class Drift:
     def key(self) -> tuple[ObjectRef, Path]:
         """The object and the field, which identify this drift."""
         return self.ref, self.difference.path
+
+    @property
+    def name(self) -> str:
+        """The object and the field as text. Saved plans store a digest of it."""
+        return f"{self.ref} ({dotted(self.difference.path)})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +108,8 @@ class Assessment:
 
     def seeing(self, observed: Observed) -> "Assessment":
         """Return a copy with these observations, and the decision that follows."""
-        seen = replace(self, observed=observed)
-        return seen.desiring(self.desired) if self.desired else seen
+        updated = replace(self, observed=observed)
+        return updated.desiring(self.desired) if self.desired else updated
 
     def noting(self, found: Iterable[FailureOrWarning]) -> "Assessment":
         """Return a copy with these failures and warnings added. A failure blocks the target."""
@@ -166,6 +171,10 @@ class Assessment:
         """The drifted fields that are to be set back."""
         return [found for found in self.drift if found.repair]
 
+    def repairs_of(self, ref: ObjectRef) -> list[Difference]:
+        """Return the drifted fields of one object that are to be set back."""
+        return [repair.difference for repair in self.repairs if repair.ref == ref]
+
     @property
     def awaits_render(self) -> bool:
         """Whether its chart can be rendered only after its dependencies have changed."""
@@ -188,11 +197,17 @@ class Assessment:
         return self.desired
 
     @property
+    def stored_goal(self) -> Stored | None:
+        """The revision that a rollback returns to, once it has been read."""
+        goal = self.decision.goal
+        return self.observed.stored.get(goal.number) if goal else None
+
+    @property
     def contents(self) -> Contents:
         """What the release will hold, as far as that is known."""
-        observed, goal = self.observed, self.decision.goal
-        if goal and goal.number in observed.stored:
-            return observed.stored[goal.number].contents
+        observed = self.observed
+        if self.stored_goal:
+            return self.stored_goal.contents
         if observed.renders and self.action is not Action.NONE:
             return observed.renders[-1]
         return observed.serving if self.action in (Action.NONE, Action.REPAIR) else Contents()
@@ -202,8 +217,7 @@ class Assessment:
         """The name and version of the chart that the release will have, or two empty strings."""
         if isinstance(self.desired, Deployed) and not self.decision.goal:
             return self.desired.chart.name, self.desired.chart.version
-        goal = self.decision.goal and self.observed.stored.get(self.decision.goal.number)
-        stored = self.observed.current if self.hold else goal
+        stored = self.observed.current if self.hold else self.stored_goal
         return (stored.chart_name, stored.chart_version) if stored else ("", "")
 
     @property
@@ -227,6 +241,7 @@ class Assessment:
         operation, contents = self.operation, self.contents
         if not self.decision.tests:
             return operation
+        # Without an operation, the tests are written in the same way as the last revision was.
         server_side = operation.server_side if operation.name else self.observed.last.server_side
         tests = operations.test(contents, server_side=server_side).steps
         return replace(operation, steps=(*operation.steps, *tests), server_side=server_side)
@@ -249,7 +264,7 @@ class Assessment:
         return [*self.operation.manifests(Verb.DELETE), *filter(deletions.holds_data, hooks)]
 
     def _own_operation(self) -> Operation:
-        observed, goal = self.observed, self.decision.goal
+        observed = self.observed
         after_ready = self.target.spec.hooks == "after-ready"
         match self.action:
             case Action.INSTALL:
@@ -259,8 +274,8 @@ class Assessment:
                 )
             case Action.UPGRADE | Action.REPAIR:
                 return operations.upgrade(observed, self.contents, after_ready=after_ready)
-            case Action.ROLLBACK if goal and goal.number in observed.stored:
-                return operations.rollback(observed, observed.stored[goal.number])
+            case Action.ROLLBACK if self.stored_goal:
+                return operations.rollback(observed, self.stored_goal)
             case Action.UNINSTALL:
                 return operations.uninstall(observed, undo=isinstance(self.desired, Reverted))
             case _:

@@ -14,7 +14,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.status import Status
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.managed_fields import FLEETDEPLOY
-from fleetdeploy.objects.manifests import identify
+from fleetdeploy.objects.manifests import defined_kind, identify
 from fleetdeploy.plan import held_objects
 from fleetdeploy.plan.assessment import Assessment, Update, each_target
 from fleetdeploy.plan.preflight import refusals
@@ -51,7 +51,7 @@ class CrdUpdates:
         self._fleet = fleet
         serving = (target.observed.current for target in group)
         installed = {(s.chart_name, s.chart_version) for s in serving if s}
-        # The cluster remembers them, because a target is later planned again without the others.
+        # Keep the installed charts on the cluster, as a target is later planned again on its own.
         for cluster in {target.cluster for target in group}:
             cluster.crds.charts_seen |= installed
         self._found = Found()
@@ -67,7 +67,7 @@ class CrdUpdates:
     async def drift(self, group: list[Assessment]) -> dict[str, list[str]]:
         """Return a line for each stale CRD, by target.
 
-        A CRD that a later version of the chart has applied is as it should be.
+        A CRD that a later version of the chart has applied does not count as drift.
         """
         await self._read(group)
         return {
@@ -88,13 +88,15 @@ class CrdUpdates:
 
     async def _plan(self, assessment: Assessment) -> Assessment:
         refs = [crd.ref for crd in self._crds(assessment)]
-        if not _applies(assessment):
+        if not _applies_crds(assessment):
             if any(ref not in self._found.objects for ref in refs):
                 # This target will create the missing CRDs without marking them with its chart.
                 # Remember the chart, so that an earlier version of it does not replace them.
                 assessment.cluster.crds.charts_seen.add(assessment.chart)
-            lines = (line for _, _, line in self._stale(assessment))
-            return assessment.noting(f"{it}: set `helm.crds: apply` to upgrade it" for it in lines)
+            return assessment.noting(
+                f"{line}: set `helm.crds: apply` to upgrade it"
+                for _, _, line in self._stale(assessment)
+            )
         for ref in refs:
             if ref in self._found.forbidden:
                 hint = "Ask for the right, or leave `helm.crds` at `create`."
@@ -120,7 +122,7 @@ class CrdUpdates:
                     self._differences[key] = crd_changes.differences(crd, live)
                 if fields := listed(self._differences[key], 2):
                     yield crd, live, f"{crd.ref} in crds/ differs from the live one ({fields})"
-            elif _applies(assessment) and crd.ref not in self._found.forbidden:
+            elif _applies_crds(assessment) and crd.ref not in self._found.forbidden:
                 yield crd, None, f"{crd.ref} in crds/ is missing"
 
     async def _reason_to_keep(
@@ -130,7 +132,7 @@ class CrdUpdates:
         if reason := crd_changes.reason_to_keep(crd, live, chart, crds.installed_versions(chart)):
             return reason
         if reason := await held_objects.reason_to_keep(self._fleet, assessment, crd.ref):
-            crds.held_back.add((live["spec"]["group"], live["spec"]["names"]["kind"]))
+            crds.held_back.add(defined_kind(live))
         return reason
 
     async def _with_update(
@@ -138,22 +140,25 @@ class CrdUpdates:
     ) -> Assessment:
         """Try one CRD as a dry run, and add its update with any failure or warnings."""
         cluster = assessment.cluster
-        lost: FailureOrWarning = None
+        data_loss: FailureOrWarning = None
         if live:
             pruning = self._pruning.setdefault(cluster.name, Pruning(cluster.kube))
-            lost = await data_at_risk(assessment, crd, live, pruning)
-            if isinstance(lost, Failure) and lost.reason is Reason.REJECTED:
-                return assessment.noting([lost])
+            data_loss = await data_at_risk(assessment, crd, live, pruning)
+            # The server itself refuses to drop a stored version, so a dry run would add nothing.
+            if isinstance(data_loss, Failure) and data_loss.reason is Reason.REJECTED:
+                return assessment.noting([data_loss])
         dry_run = partial(_dry_run, assessment, crd, live)
         spec, status = await self._dry_runs.get(_key(assessment, crd), dry_run)
         if live and live["spec"] == spec:
-            return assessment.noting([lost])
+            return assessment.noting([data_loss])
         warn = assessment.target.spec.preflight == "warn"
         objection = refusals.of_own_write(crd.ref, status, warn=warn) if status else None
         if isinstance(objection, Failure):
             return assessment.noting([objection])
         update = Update(crd, live and {"spec": live["spec"]}, {"spec": spec})
-        return replace(assessment, updates=(*assessment.updates, update)).noting([lost, objection])
+        return replace(assessment, updates=(*assessment.updates, update)).noting(
+            [data_loss, objection]
+        )
 
 
 async def _dry_run(
@@ -170,7 +175,7 @@ async def _dry_run(
     return after["spec"], None
 
 
-def _applies(assessment: Assessment) -> bool:
+def _applies_crds(assessment: Assessment) -> bool:
     return assessment.target.spec.helm.crds == "apply"
 
 

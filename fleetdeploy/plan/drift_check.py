@@ -72,19 +72,19 @@ def is_due(assessment: Assessment) -> bool:
 async def plan(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
     """Find the drift of one cluster's targets, and block those whose repair is refused."""
 
-    def judged(target: Assessment) -> Assessment:
+    def with_refusals(target: Assessment) -> Assessment:
         # A refused repair blocks only a release that stays as it is. An upgrade gets its own dry
         # run, and may give the field another value.
         blocks = target.action is Action.NONE and target.target.spec.preflight == "block"
         return target.noting(found.refusal for found in target.drift if blocks)
 
-    return list(map(judged, await examine(fleet, group)))
+    return list(map(with_refusals, await examine(fleet, group)))
 
 
 async def examine(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
     """Find the drift of one cluster's installed targets."""
-    every = (m for target in group for m in target.observed.serving.objects)
-    found = await group[0].cluster.read(every, metadata_only=False, managers=True)
+    manifests = (m for target in group for m in target.observed.serving.objects)
+    found = await group[0].cluster.read(manifests, metadata_only=False, managers=True)
 
     async def compare(assessment: Assessment) -> Assessment:
         observed, objects = assessment.observed, assessment.observed.serving.objects
@@ -115,38 +115,40 @@ async def of_object(
     differences = list(drift.drifted(manifest, live))
     if any(difference.path == drift.REPLICAS for difference in differences):
         differences = list(drift.drifted(manifest, live, await _autoscalers(target, manifest.ref)))
-    repairs = target.spec.drift == "repair"
+    repairing = target.spec.drift == "repair"
     kept = {
         difference.path: reason
         for difference in differences
         if (reason := drift_repair.reason_to_keep(manifest, live, difference, target.release))
     }
-    tried = [difference for difference in differences if difference.path not in kept]
+    repairable = [difference for difference in differences if difference.path not in kept]
     refusal = None
     # Dry-run the repair even if drift is only reported, when a field has no known field manager.
     # The server may never have stored that field, and then it is not drift.
-    if tried and (repairs or not all(difference.owners for difference in tried)):
+    if repairable and (repairing or not all(difference.owners for difference in repairable)):
         try:
-            after = await set_back(target.cluster, manifest, live, tried, dry_run=True)
+            after = await set_back(target.cluster, manifest, live, repairable, dry_run=True)
         except ApiError as error:
             if not refusals.gives_no_verdict(error.api_status):
                 refusal = repair_failure(manifest.ref, error.api_status)
-                kept |= {difference.path: "the cluster refuses it" for difference in tried}
+                kept |= {difference.path: "the cluster refuses it" for difference in repairable}
         else:
-            tried = [difference for difference in tried if _has_effect(difference, live, after)]
+            repairable = [
+                difference for difference in repairable if _has_effect(difference, live, after)
+            ]
 
     def described(difference: Difference) -> Drift:
         mask = fleet.bus.masker.text
         line = drift_line(manifest.ref, drift.masked(difference, mask), mask)
-        if repairs and difference.path in kept:
+        if repairing and difference.path in kept:
             line = f"{line} (not repaired: {kept[difference.path]})"
             return Drift(manifest.ref, difference, line, refusal=refusal)
-        return Drift(manifest.ref, difference, line, repairs)
+        return Drift(manifest.ref, difference, line, repair=repairing)
 
     return [
         described(difference)
         for difference in differences
-        if difference.path in kept or difference in tried
+        if difference.path in kept or difference in repairable
     ]
 
 

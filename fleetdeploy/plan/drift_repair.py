@@ -27,8 +27,8 @@ _SIZES = re.compile(
     "|retention",
     re.IGNORECASE,
 )
-_DATA = "that could lose data"
-_JUDGE = re.compile(r"""admission webhook "[\w.-]+"|ValidatingAdmissionPolicy '[\w.-]+'""")
+_COULD_LOSE_DATA = "that could lose data"
+_DENIER = re.compile(r"""admission webhook "[\w.-]+"|ValidatingAdmissionPolicy '[\w.-]+'""")
 _REFUSED_HINT = (
     "Set the field back by hand, which shows the server's whole message. "
     "Or put its value into the inventory, or use `drift: report`."
@@ -61,19 +61,23 @@ def reason_to_keep(
     if path[0] != "spec" or difference.is_added:
         return None
     if deletions.is_volume(manifest.ref) or "persistentVolumeClaimRetentionPolicy" in path:
-        return _DATA
+        return _COULD_LOSE_DATA
     if dependents.has_claims(manifest):
         after = Manifest(manifest.ref, restored(manifest, live, [difference]))
-        return _DATA if dependents.lost_claims(after, live) else None
-    return _DATA if not is_built_in(manifest.ref.group) and _may_shrink(difference) else None
+        return _COULD_LOSE_DATA if dependents.lost_claims(after, live) else None
+    return (
+        _COULD_LOSE_DATA
+        if not is_built_in(manifest.ref.group) and _may_shrink(difference)
+        else None
+    )
 
 
 def refusal(ref: ObjectRef, status: Status) -> Failure:
     """Describe a refused repair by field names alone, as the server may quote live values."""
     immutable = is_immutable(status)
     fields = list(dict.fromkeys(c.field for c in status.causes if c.field not in ("", "<nil>")))
-    if judge := _JUDGE.search(status.message):
-        why = f"{judge[0]} denies it"
+    if denier := _DENIER.search(status.message):
+        why = f"{denier[0]} denies it"
     elif status.over_quota:
         why = "it exceeds a quota"
     elif fields or immutable:
@@ -87,9 +91,9 @@ def refusal(ref: ObjectRef, status: Status) -> Failure:
 
 def settles(conflict: Status, differences: Iterable[Difference]) -> bool:
     """Tell whether a server-side apply conflicts only on these drifted fields."""
-    paths = [_general(dotted(difference.path)) for difference in differences]
+    paths = [_without_list_keys(dotted(difference.path)) for difference in differences]
     for cause in conflict.causes:
-        field = _general(cause.field.lstrip("."))
+        field = _without_list_keys(cause.field.lstrip("."))
         overlaps = any(path.startswith(field) or field.startswith(path) for path in paths)
         if cause.type != "FieldManagerConflict" or not overlaps:
             return False
@@ -97,19 +101,21 @@ def settles(conflict: Status, differences: Iterable[Difference]) -> bool:
 
 
 def _may_shrink(difference: Difference) -> bool:
+    """Tell whether setting a custom resource's field back may lower a size or a count."""
     if isinstance(difference.found, list | dict):
         return bool(_SIZES.search(f"{difference.path} {difference.found}"))
-    now, then = quantity(difference.found), quantity(difference.expected)
-    lowers = now is not None and then is not None and now > then
+    found, expected = quantity(difference.found), quantity(difference.expected)
+    lowers = found is not None and expected is not None and found > expected
     return lowers and bool(_SIZES.search(dotted(difference.path)))
 
 
-def _general(field: str) -> str:
+def _without_list_keys(field: str) -> str:
     """Drop the list keys from a field's path, as the server identifies list items differently."""
     return re.sub(r"\[[^\]]*\]", "", field) + "."
 
 
 def _up_to_choice(path: Path) -> Path:
+    """Shorten a path to the probe, handler, strategy or volume that it lies in, if any."""
     for end, step in enumerate(path, 1):
         if step in _CHOICES or (end > 1 and path[end - 2] == "volumes"):
             return path[:end]

@@ -16,7 +16,6 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Stored
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.conditions import moment
-from fleetdeploy.objects.fields import dotted
 from fleetdeploy.plan import drift_check
 from fleetdeploy.plan.assessment import Assessment, Drift
 from fleetdeploy.release import drift
@@ -50,8 +49,8 @@ async def since_the_plan(
 ) -> Failure | None:
     """Return a failure if someone has edited one of the `live` objects since the plan."""
     objects = planned.observed.serving.objects
-    now, then = versions(objects, live), planned.versions
-    changed = [m for m in objects if m.ref in then and now.get(m.ref) != then[m.ref]]
+    current, earlier = versions(objects, live), planned.versions
+    changed = [m for m in objects if m.ref in earlier and current.get(m.ref) != earlier[m.ref]]
     found = [
         edit
         for edit in await _edits(fleet, planned.target, changed)
@@ -91,12 +90,13 @@ async def _edits(fleet: Fleet, target: BoundTarget, manifests: Sequence[Manifest
 
 
 def _changes_what_runs(found: Drift) -> bool:
-    difference = found.difference
-    path, added = difference.path, difference.is_added
+    """Tell whether a drifted field counts as a manual edit."""
+    difference, path = found.difference, found.difference.path
     if path in (drift.REPLICAS, drift.UNFINISHED) or path[0] == "metadata":
         return False
     by_kubectl = any(owner.manager.startswith("kubectl") for owner in difference.owners)
-    if added:
+    if difference.is_added:
+        # `kubectl rollout restart` adds an annotation to the pod template.
         return by_kubectl and path[: len(_POD_ANNOTATIONS)] != _POD_ANNOTATIONS
     # Outside workloads, only kubectl's changes count as edits. Applications write to their own
     # ConfigMaps and Secrets, and operators to their custom resources.
@@ -109,4 +109,4 @@ def _made_since(found: Drift, start: datetime) -> bool:
 
 
 def _named(found: Sequence[Drift], most: int = 3) -> str:
-    return listed([f"{edit.ref} ({dotted(edit.difference.path)})" for edit in found], most)
+    return listed([edit.name for edit in found], most)

@@ -45,12 +45,12 @@ async def explain(
     searched = list(distinct)[:_MOST_CONFLICTS_SEARCHED]
     found: dict[Hashable, list[Fix]] = {}
 
-    async def look(likeness: Hashable) -> None:
-        found[likeness] = await search.fixes(distinct[likeness], afresh=likeness in searched)
+    async def find_fixes(likeness: Hashable) -> None:
+        found[likeness] = await search.fixes(distinct[likeness], full_search=likeness in searched)
         fleet.emit(PlanProgress("Looking for fixes", len(found), len(distinct)))
 
-    await for_each(searched, look)
-    await for_each(list(distinct)[len(searched) :], look, _MOST_CONFLICTS_SEARCHED)
+    await for_each(searched, find_fixes)
+    await for_each(list(distinct)[len(searched) :], find_fixes, _MOST_CONFLICTS_SEARCHED)
     shareable = {(cluster, c.ref): c for cluster, c in clashes if await search.can_share(c)}
     sharing = search.sharing_fix(shareable.values())
     conflicts = []
@@ -58,12 +58,12 @@ async def explain(
         offered = tuple(found[likeness])
         if (cluster, clash.ref) in shareable:
             offered += (sharing,)
-        is_open = not offered and likeness not in searched
+        skipped = not offered and likeness not in searched
         conflict = Conflict(
             cluster=cluster,
             object=clash.ref,
             claimants=tuple(claim.claimant.id for claim in clash.claims),
-            message=f"{clash.message}; {_NOT_SEARCHED}" if is_open else clash.message,
+            message=f"{clash.message}; {_NOT_SEARCHED}" if skipped else clash.message,
             template=clash.claims[0].manifest.source,
             owner=clash.owner,
             differences=clash.differences,
@@ -84,7 +84,7 @@ class _Search:
         self._contested = {clash.ref for clash in clashes}
         claimants = {a.id: a.target.spec for clash in clashes for a in self._claimants(clash)}
         self._own_settings = {name: fixes.own_settings(spec) for name, spec in claimants.items()}
-        self._suits_all = cache(lambda fix: all(map(fix.applied_to, fleet.inventory.targets)))
+        self._valid_for_all = cache(lambda fix: all(map(fix.applied_to, fleet.inventory.targets)))
         self._renders = Once[Claimant | None]()
         self._remaining = Once[set[ObjectRef]]()
         self._proven_switches: set[Candidate] = set()
@@ -113,11 +113,11 @@ class _Search:
         )
         return clash.ref, clash.port, clash.claims[0].manifest.source, claimants, clash.owner
 
-    async def fixes(self, clash: Clash, *, afresh: bool) -> list[Fix]:
+    async def fixes(self, clash: Clash, *, full_search: bool) -> list[Fix]:
         """Return the proven fixes that rename or turn off the contested object.
 
-        With `afresh`, the chart's boolean values are searched. Without it, only those that have
-        cleared other conflicts are tried.
+        With `full_search`, the chart's boolean values are searched. Without it, only those that
+        have cleared other conflicts are tried.
         """
         if clash.port:
             return []
@@ -132,7 +132,10 @@ class _Search:
             by_key[_key(assessment)].append(assessment)
         sample = [a for group in by_key.values() for a in group[:_MOST_CLAIMANTS_RENDERED]]
         found: list[Fix] = []
-        for key, (*_, plainest) in by_key.items():
+        for key, group in by_key.items():
+            plainest = group[
+                -1
+            ]  # It has the fewest settings of its own, and is held only if all are.
             if plainest.hold:
                 continue
             inputs = self._fleet.inputs(plainest.target.spec)
@@ -141,7 +144,7 @@ class _Search:
                 for candidate in fixes.renamings(inputs.release.name, inputs.chart, key):
                     if fix := await self._proven(candidate, clash, sample):
                         found.append(fix)
-                for candidate in await self._switches(clash, plainest, afresh=afresh):
+                for candidate in await self._switches(clash, plainest, full_search=full_search):
                     if fix := await self._proven(candidate, clash, sample):
                         self._proven_switches.add(candidate)
                         found.append(fix)
@@ -182,9 +185,11 @@ class _Search:
         }
         return Fix("Let the targets share it", fixes.patch_for(changes))
 
-    async def _switches(self, clash: Clash, target: Assessment, *, afresh: bool) -> list[Candidate]:
+    async def _switches(
+        self, clash: Clash, target: Assessment, *, full_search: bool
+    ) -> list[Candidate]:
         """Return the boolean values that turn the contested object off, the least harmful first."""
-        if afresh:
+        if full_search:
             harms = await self._search_switches(clash, target)
         else:
             harms = await self._removing(list(self._proven_switches), clash, target)
@@ -236,17 +241,17 @@ class _Search:
         self, candidate: Candidate, clash: Clash, sample: list[Assessment]
     ) -> Fix | None:
         """Return the candidate as a fix if it clears the clash without new ones or data loss."""
-        if candidate.release and not self._suits_all(candidate):
+        if candidate.release and not self._valid_for_all(candidate):
             return None
-        at_stake = self._with_data[candidate.key][:_MOST_CLAIMANTS_RENDERED]
-        await for_each({*sample, *at_stake}, partial(self._rendered, candidate))
+        with_data = self._with_data[candidate.key][:_MOST_CLAIMANTS_RENDERED]
+        await for_each({*sample, *with_data}, partial(self._rendered, candidate))
         after: dict[str, Claimant] = {}
-        for target in (*sample, *at_stake):
+        for target in (*sample, *with_data):
             claimant = await self._rendered(candidate, target)
             if claimant is None:
                 return None
             after[target.id] = claimant
-        if any(_loses_data(target, after[target.id]) for target in at_stake):
+        if any(_loses_data(target, after[target.id]) for target in with_data):
             return None
         trial = [after[target.id] for target in sample]
         remaining = await self._remaining.get((candidate, *sample), lambda: self._clashing(trial))
@@ -262,13 +267,13 @@ class _Search:
         if _key(assessment) != candidate.key or assessment.hold:
             return assessment.claimant
 
-        async def ask() -> Claimant | None:
+        async def render_with_fix() -> Claimant | None:
             target = candidate.applied_to(assessment.target.spec)
             if target is None:
                 return None
             inputs = self._fleet.inputs(target)
-            same = inputs.release == assessment.release
-            revision = assessment.upgrade_revision if same else None
+            same_release = inputs.release == assessment.release
+            revision = assessment.upgrade_revision if same_release else None
             cluster, crds = assessment.cluster, assessment.upstream.crds
             try:
                 rendered = await render(cluster, inputs, revision, crds)
@@ -276,9 +281,9 @@ class _Search:
                 return None
             tried = assessment.counting_tests(rendered.contents)
             claimant = replace(assessment.claimant, release=inputs.release, contents=tried)
-            return claimant if same else replace(claimant, had=())
+            return claimant if same_release else replace(claimant, had=())
 
-        return await self._renders.get((candidate, assessment.id), ask)
+        return await self._renders.get((candidate, assessment.id), render_with_fix)
 
     async def _clashing(self, trial: list[Claimant]) -> set[ObjectRef]:
         """Return the objects over which these claimants would still conflict."""
@@ -295,6 +300,7 @@ def _key(assessment: Assessment) -> str | None:
 
 
 def _shared_by_all(fleet: Fleet, key: str | None) -> list[ObjectPattern]:
+    """Return the `shared` entries that every target of a release has."""
     first, *others = (t.shared for t in fleet.inventory.targets if t.key == key)
     return [pattern for pattern in first if all(pattern in shared for shared in others)]
 

@@ -19,16 +19,16 @@ async def make(
     fleet: Fleet, options: PlanOptions | RunOptions, every_wave: Sequence[WavePlan], diffs: bool
 ) -> tuple[Plan, list[Assessment]]:
     """Plan every selected target, and return the plan with each target's assessment."""
-    start = await stack.with_dependencies_checked(fleet)
+    initial = await stack.with_dependencies_checked(fleet)
 
     def progress(done: int) -> None:
-        stage = "Rendering" if done < len(start) else "Checking the clusters"
-        fleet.emit(PlanProgress(stage, done, len(start)))
+        stage = "Rendering" if done < len(initial) else "Checking the clusters"
+        fleet.emit(PlanProgress(stage, done, len(initial)))
 
     progress(0)
     saved = options.saved if isinstance(options, RunOptions) else None
     assessed = await planner.assess(
-        fleet, start, options.consent, reapply=options.reapply, saved=saved, progress=progress
+        fleet, initial, options.consent, reapply=options.reapply, saved=saved, progress=progress
     )
     targets = await required_waves.check(fleet, every_wave, assessed.targets)
     held = {target.id for target in fleet.selected if target.hold}
@@ -36,7 +36,7 @@ async def make(
     unproven = holds.behind_held_waves(selected_waves, fleet.selected)
     targets = [a.noting([unproven[a.id]]) if a.id in unproven and a.changes else a for a in targets]
     targets = _with_possible_undos(targets, every_wave)
-    our_waves = waves.restrict(every_wave, {assessment.id for assessment in start}, held)
+    our_waves = waves.restrict(every_wave, {assessment.id for assessment in initial}, held)
     shown = replace(
         with_awaited(as_plan(fleet, targets, our_waves, diffs=diffs), our_waves, targets),
         conflicts=await fix_search.explain(fleet, targets, assessed.clashes),
@@ -59,8 +59,8 @@ def _with_possible_undos(
 
     def warning(assessment: Assessment) -> str | None:
         change = None if assessment.hold else assessment.may_be_undone
-        if change and (asked := proof.required(wave_of[assessment.id], assessment.id)):
-            stages = " or ".join(asked.parts)
+        if change and (required := proof.required(wave_of[assessment.id], assessment.id)):
+            stages = " or ".join(required.parts)
             return f"the change of run {change.run} is rolled back if it fails its {stages}"
         return None
 

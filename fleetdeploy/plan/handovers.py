@@ -21,34 +21,35 @@ def of_deployments(
     A target can give an object away only if it is in this plan, its new contents are known, and
     they no longer include the object.
     """
-    found = {assessment.id: assessment for assessment in group}
+    by_id = {assessment.id: assessment for assessment in group}
     givers = {a.release: a.id for a in group if not (a.blocked or a.hold or a.awaits_render)}
     remaining = []
     for clash in contest.clashes:
         live = contest.live.objects.get(clash.ref)
         owner = labels.owner(live or {})
-        takers = [found[claim.claimant.id] for claim in clash.claims]
+        takers = [by_id[claim.claimant.id] for claim in clash.claims]
+        # An owned object needs its owner to give it away, and an unowned one needs --adopt.
         allowed = owner in givers if owner else adopt
         if all(is_taken(taker, clash, live) for taker in takers):
             continue
         if allowed and handover.is_possible(clash, live) and all(a.operation.steps for a in takers):
             for taker in takers:
-                _move(found, clash.ref, givers[owner] if owner else None, taker.id)
+                _move(by_id, clash.ref, givers[owner] if owner else None, taker.id)
         else:
             remaining.append(clash)
-    return list(found.values()), remaining
+    return list(by_id.values()), remaining
 
 
 def of_rollbacks(group: Sequence[Assessment]) -> list[Assessment]:
     """Hand over each object that one target's undo would delete and another's would restore."""
-    found = {assessment.id: assessment for assessment in group}
-    going = [assessment for assessment in group if not assessment.blocked]
-    deleter = {m.ref: a.id for a in going for m in a.operation.manifests(Verb.DELETE)}
-    for taker in going:
+    by_id = {assessment.id: assessment for assessment in group}
+    unblocked = [assessment for assessment in group if not assessment.blocked]
+    deleter = {m.ref: a.id for a in unblocked for m in a.operation.manifests(Verb.DELETE)}
+    for taker in unblocked:
         for manifest in taker.operation.manifests(Verb.APPLY):
             if manifest.ref in deleter:
-                _move(found, manifest.ref, deleter[manifest.ref], taker.id)
-    return list(found.values())
+                _move(by_id, manifest.ref, deleter[manifest.ref], taker.id)
+    return list(by_id.values())
 
 
 def is_taken(assessment: Assessment, clash: Clash, live: Json | None) -> bool:
@@ -58,14 +59,14 @@ def is_taken(assessment: Assessment, clash: Clash, live: Json | None) -> bool:
     return same_owner and handover.is_possible(clash, live)
 
 
-def _move(found: dict[str, Assessment], ref: ObjectRef, giver: str | None, taker: str) -> None:
+def _move(by_id: dict[str, Assessment], ref: ObjectRef, giver: str | None, taker: str) -> None:
     takeover, note = Takeover(None), f"takes over {ref}, which no release owns"
     if giver:
-        old = found[giver]
+        old = by_id[giver]
         standing = old.observed.standing(old.observed.current)
         listed = next((manifest for manifest in standing if manifest.ref == ref), None)
         takeover, note = Takeover(old.release, listed), f"takes over {ref} from {giver}"
         if listed:
-            found[giver] = replace(old, gives={*old.gives, ref}).noting([f"{ref} moves to {taker}"])
-    new = found[taker]
-    found[taker] = replace(new, takes={**new.takes, ref: takeover}).noting([note])
+            by_id[giver] = replace(old, gives={*old.gives, ref}).noting([f"{ref} moves to {taker}"])
+    new = by_id[taker]
+    by_id[taker] = replace(new, takes={**new.takes, ref: takeover}).noting([note])

@@ -1,6 +1,6 @@
-"""Keeps other targets from changing what a held release stands on: its namespace and its CRDs.
+"""Keeps other targets from changing what a held release needs: its namespace and its CRDs.
 
-`crds/` and `namespaceMetadata` are no part of a release, so their updates wait for the hold to end.
+`crds/` and `namespaceMetadata` are not part of a release, so their updates wait until a hold ends.
 A release that has such an object among its templates cannot leave it out, and so is blocked.
 """
 

@@ -20,12 +20,12 @@ async def find(cluster: ClusterContext, observed: Observed) -> frozenset[ObjectR
     if state_of(settled(observed.history)) is not ReleaseState.NEVER_DEPLOYED:
         return frozenset()
     contents = observed.last.contents
-    lasting = [m for m in contents.hooks_around("install") if is_lasting(m)]
+    persistent = [m for m in contents.hooks_around("install") if is_lasting(m)]
     # Skip the Secrets that are also upgrade hooks. Every upgrade replaces those, so the data cannot
     # depend on their staying the same.
-    once = deletions.leaving(lasting, contents.hooks_around("upgrade"))
-    secrets = [m for m in once if m.ref.group_kind == SECRETS.group_kind]
-    kept: list[Manifest] = list(filter(deletions.holds_data, lasting))
+    install_only = deletions.leaving(persistent, contents.hooks_around("upgrade"))
+    secrets = [m for m in install_only if m.ref.group_kind == SECRETS.group_kind]
+    kept: list[Manifest] = list(filter(deletions.holds_data, persistent))
     users = (*observed.standing(observed.last), *contents.hooks)
     if secrets and (await ClaimReader(cluster.kube).used_by(users, None)).data:
         kept += secrets

@@ -14,7 +14,7 @@ from fleetdeploy.plan.preflight import refusals
 from fleetdeploy.release import labels, namespace_metadata
 from fleetdeploy.system.tasks import Once
 
-_RIGHTS = "Ask for the right, or take `namespaceMetadata` off this target."
+_RIGHTS_HINT = "Ask for the right, or take `namespaceMetadata` off this target."
 
 
 def is_due(assessment: Assessment) -> bool:
@@ -24,12 +24,14 @@ def is_due(assessment: Assessment) -> bool:
 
 async def plan(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
     """Add an update to each target whose namespace lacks some of its `namespaceMetadata`."""
-    found, trials = await _read(group), Once[FailureOrWarning]()
+    found, dry_runs = await _read(group), Once[FailureOrWarning]()
 
     async def compare(assessment: Assessment) -> Assessment:
         ref, wanted = _ref(assessment), assessment.target.spec.namespace_metadata
         if ref in found.forbidden:
-            return assessment.noting([Failure(Reason.FORBIDDEN, f"you may not get {ref}", _RIGHTS)])
+            return assessment.noting(
+                [Failure(Reason.FORBIDDEN, f"you may not get {ref}", _RIGHTS_HINT)]
+            )
         live = found.objects.get(ref)
         if not (patch := namespace_metadata.unset(wanted, live or {})):
             return assessment
@@ -39,8 +41,8 @@ async def plan(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
         update = Update(
             Manifest(ref, after), live and namespace_metadata.as_found(wanted, live), after
         )
-        said = await trials.get(ref, lambda: _try(assessment, patch)) if live else None
-        return replace(assessment, updates=(*assessment.updates, update)).noting([said])
+        refusal = await dry_runs.get(ref, lambda: _dry_run(assessment, patch)) if live else None
+        return replace(assessment, updates=(*assessment.updates, update)).noting([refusal])
 
     return await assessment.each_target(group, compare)
 
@@ -74,13 +76,15 @@ def with_owners(group: list[Assessment]) -> list[Assessment]:
         if m.ref.group_kind == NAMESPACES.group_kind
     }
 
-    def informed(assessment: Assessment) -> Assessment:
+    def with_manifest(assessment: Assessment) -> Assessment:
         if (own := rendered.get(_ref(assessment))) is None:
             return assessment
-        said = namespace_metadata.contradictions(assessment.target.spec.namespace_metadata, own)
-        return replace(assessment, own_namespace=own.body).noting(said)
+        contradictions = namespace_metadata.contradictions(
+            assessment.target.spec.namespace_metadata, own
+        )
+        return replace(assessment, own_namespace=own.body).noting(contradictions)
 
-    return list(map(informed, group))
+    return list(map(with_manifest, group))
 
 
 async def _read(group: list[Assessment]) -> Found:
@@ -88,14 +92,14 @@ async def _read(group: list[Assessment]) -> Found:
     return await read_many(group[0].cluster.kube, wanted, metadata_only=True)
 
 
-async def _try(assessment: Assessment, metadata: Json) -> FailureOrWarning:
+async def _dry_run(assessment: Assessment, metadata: Json) -> FailureOrWarning:
     ref, kube = _ref(assessment), assessment.cluster.kube
     try:
         await kube.patch(NAMESPACES, ref.name, None, {"metadata": metadata}, dry_run=True)
     except ApiError as error:
         status = error.api_status
         if status.lacks_right:
-            return Failure(Reason.FORBIDDEN, f"you may not patch {ref}", _RIGHTS)
+            return Failure(Reason.FORBIDDEN, f"you may not patch {ref}", _RIGHTS_HINT)
         return refusals.of_own_write(ref, status, warn=assessment.target.spec.preflight == "warn")
     return None
 

@@ -79,12 +79,12 @@ async def observe(target: BoundTarget, history: History | None = None) -> Observ
     at = cluster.kube.now()
     if history is None:
         history = await cluster.releases.history(release)
-    record = cluster.records.of(release)
+    observed = Observed(at, history, record=cluster.records.of(release))
     numbers = sorted(revisions.worth_reading(history))
-    if undo := past.unfinished_rollback(record):
-        numbers += (revision.number for revision in history if revision.uid == undo.goal_uid)
+    if goal := observed.unfinished_rollback_goal:
+        numbers.append(goal.number)
     stored = {number: await cluster.releases.read(release, number) for number in numbers}
-    observed = Observed(at, history, stored, record)
+    observed = replace(observed, stored=stored)
     return replace(observed, kept_hooks=await kept_hooks.find(cluster, observed))
 
 
@@ -132,8 +132,8 @@ async def at_a_glance(
 
 def _subject(assessment: Assessment) -> Subject:
     observed = assessment.observed
-    known = past.last_was_healthy(observed.record, observed.history)
-    return replace(assessment.target.subject(observed.serving), was_healthy=known)
+    was_healthy = past.last_was_healthy(observed.record, observed.history)
+    return replace(assessment.target.subject(observed.serving), was_healthy=was_healthy)
 
 
 async def rendering(fleet: Fleet, assessment: Assessment) -> Assessment:
@@ -147,7 +147,7 @@ async def rendering(fleet: Fleet, assessment: Assessment) -> Assessment:
     if (
         observed.current
         and not observed.renders
-        and deploy.may_match(assessment.deployment, observed)
+        and deploy.needs_render_to_compare(assessment.deployment, observed)
     ):
         serving = observed.current.revision
         as_stored = None if revisions.is_an_install(serving) else serving.number
@@ -170,9 +170,9 @@ async def render_as(
     return found
 
 
-async def matched(fleet: Fleet, assessment: Assessment) -> Assessment:
-    """Render a target only if nothing else can tell whether it is up to date."""
-    if not deploy.may_match(assessment.deployment, assessment.observed):
+async def render_to_compare(fleet: Fleet, assessment: Assessment) -> Assessment:
+    """Render a target if only a render can tell whether it is up to date."""
+    if not deploy.needs_render_to_compare(assessment.deployment, assessment.observed):
         return assessment
     try:
         return await rendering(fleet, assessment)

@@ -9,7 +9,7 @@ from itertools import combinations
 from fleetdeploy.inventory import waves
 from fleetdeploy.model import graph
 from fleetdeploy.model.fleet import Target
-from fleetdeploy.model.plan import Action, Plan, WavePlan
+from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.model.text import listed
 
@@ -40,8 +40,7 @@ def early_changes(plan: Plan) -> Iterator[str]:
     early: dict[str | None, list[str]] = {}
     for target in plan.targets:
         others = (targets[dependent] for dependent in dependents.get(target.id, ()))
-        changes = target.action is Action.UPGRADE and not target.blocked
-        if changes and any(other.wave != target.wave for other in others):
+        if _will_upgrade(target) and any(other.wave != target.wave for other in others):
             early.setdefault(target.wave, []).append(target.id)
     for wave, names in early.items():
         yield (
@@ -52,7 +51,7 @@ def early_changes(plan: Plan) -> Iterator[str]:
 
 def unchecked_upgrades(plan: Plan, waves: Sequence[WavePlan]) -> Iterator[str]:
     """Warn of each upgrade whose wave has checks, none of which covers the upgraded target."""
-    upgraded = {t.id for t in plan.targets if t.action is Action.UPGRADE and not t.blocked}
+    upgraded = {t.id for t in plan.targets if _will_upgrade(t)}
     for wave in waves:
         names = [t for t in wave.targets if t in upgraded and t not in wave.checks_by_target]
         if names and wave.checks:
@@ -60,6 +59,10 @@ def unchecked_upgrades(plan: Plan, waves: Sequence[WavePlan]) -> Iterator[str]:
                 f"no check of wave {wave.name} judges the upgrade of {listed(names, 3)}; "
                 "add one for the whole wave, or for each cluster"
             )
+
+
+def _will_upgrade(target: TargetPlan) -> bool:
+    return target.action is Action.UPGRADE and not target.blocked
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +74,10 @@ class Installed:
     chart: str
     since: datetime
     listed: bool = False
+    """Whether the inventory lists it, so that its `needs` are known."""
     contains: Kinds = frozenset()
     operates: Kinds = frozenset()
+    """The custom kinds for which it probably runs the operator."""
 
 
 def with_likely_needs(
@@ -104,6 +109,8 @@ def _by_name(releases: Sequence[Installed], inventory: Sequence[Target]) -> Pair
     """
     targets = {target.id: target for target in inventory}
     here = {installed.release: installed for installed in releases}
+    # For each release name: its dependencies in order, as a namespace and a name. A namespace of
+    # None means the dependent's own.
     needed: dict[str | None, dict[tuple[str | None, str], None]] = {}
     for target in inventory:
         for need in map(targets.__getitem__, target.needs):

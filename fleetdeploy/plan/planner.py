@@ -25,7 +25,7 @@ from fleetdeploy.plan import (
     stack,
 )
 from fleetdeploy.plan.assessment import Assessment, each_cluster, each_target
-from fleetdeploy.plan.decisions.deploy import may_match
+from fleetdeploy.plan.decisions.deploy import needs_render_to_compare
 from fleetdeploy.plan.observe import mask_replaced_secrets
 from fleetdeploy.plan.preflight import checks
 from fleetdeploy.plan.saved.changes import was_applied
@@ -53,16 +53,16 @@ async def _node_port_clashes(group: Sequence[Assessment]) -> list[Clash]:
     return list(ports_and_paths.port_clashes([target.claimant for target in group], services))
 
 
-def without_action(decided: Assessment, unhindered: Assessment | None = None) -> Assessment:
+def without_action(decided: Assessment, without_hold: Assessment | None = None) -> Assessment:
     """Strip a held target of its desired state, so that no later step decides to change it.
 
-    `unhindered` is what would be decided without the hold.
+    `without_hold` is the assessment that the target would have if it were not held.
     """
     if not decided.hold:
         return decided
     checked = FailureAndWarnings(decided.checked.blocker)
-    held_back = None if checked.blocker else unhindered or decided
-    found = tuple(replace(drift, repair=False) for drift in (held_back.drift if held_back else ()))
+    held_back = None if checked.blocker else without_hold or decided
+    found = tuple(replace(drift, repair=False) for drift in held_back.drift) if held_back else ()
     return Assessment(
         decided.target, decided.observed, checked=checked, drift=found, held_back=held_back
     )
@@ -84,18 +84,21 @@ async def assess_held(
     held = await each_target(held, decide)
     held = await each_cluster(held, observe.health, lambda target: target.observed.current)
     # The remaining steps work on copies, because their failures would matter only without the hold.
-    unhindered = await each_target(held, partial(observe.matched, fleet))
-    unhindered = await each_cluster(
-        unhindered, partial(drift_check.examine, fleet), drift_check.is_due
+    without_hold = await each_target(held, partial(observe.render_to_compare, fleet))
+    without_hold = await each_cluster(
+        without_hold, partial(drift_check.examine, fleet), drift_check.is_due
     )
-    unhindered = await each_cluster(
-        unhindered, partial(namespace_updates.plan, fleet), namespace_updates.is_due
+    without_hold = await each_cluster(
+        without_hold, partial(namespace_updates.plan, fleet), namespace_updates.is_due
     )
-    unhindered = await each_cluster(unhindered, crds.plan, crd_updates.is_due)
-    return [_with_health(without_action(*pair)) for pair in zip(held, unhindered, strict=True)]
+    without_hold = await each_cluster(without_hold, crds.plan, crd_updates.is_due)
+    return [
+        _warning_if_unhealthy(without_action(*pair))
+        for pair in zip(held, without_hold, strict=True)
+    ]
 
 
-def _with_health(held: Assessment) -> Assessment:
+def _warning_if_unhealthy(held: Assessment) -> Assessment:
     if held.observed.current and not held.blocked and (found := held.failure):
         return held.noting([f"held, and not healthy: {found.message}"])
     return held
@@ -172,7 +175,7 @@ class _Planner:
             return await each_cluster(layer, crds.plan, where=crd_updates.is_due)
 
         group = await stack.in_order(self._fleet, group, render)
-        group = await each_cluster(group, observe.health, where=_is_settled)
+        group = await each_cluster(group, observe.health, where=_needs_no_action)
         group = await stack.in_order(self._fleet, group, self._render_repairs)
         group = await each_cluster(
             group, partial(drift_check.plan, self._fleet), where=drift_check.is_due
@@ -199,7 +202,9 @@ class _Planner:
         try:
             if assessment.decision.goal:
                 return assessment
-            if assessment.action is Action.NONE and not may_match(desired, assessment.observed):
+            if assessment.action is Action.NONE and not needs_render_to_compare(
+                desired, assessment.observed
+            ):
                 return assessment
             mask_replaced_secrets(fleet, assessment)
             hinted = assessment.noting(values.near_misses(desired.values, desired.chart))
@@ -252,11 +257,12 @@ class _Planner:
         )
 
 
-def _is_settled(assessment: Assessment) -> bool:
+def _needs_no_action(assessment: Assessment) -> bool:
     return assessment.action is Action.NONE and not assessment.blocked
 
 
 def _with_live(assessment: Assessment, contest: Contest) -> Assessment:
+    """Note what the live objects show: lost and stale shares, and the versions that were read."""
     sharers = contest.sharers(assessment.contents.shared)
     if any(assessment.release not in releases for releases in sharers):
         assessment = assessment.seeing(replace(assessment.observed, lost_share=True))

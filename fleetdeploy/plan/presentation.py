@@ -7,7 +7,7 @@ from itertools import chain
 
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.history import proof
-from fleetdeploy.inventory.waves import by_target
+from fleetdeploy.inventory.waves import ONLY_WAVE, by_target
 from fleetdeploy.model.desired import Deployed
 from fleetdeploy.model.objects import CRDS, NAMESPACES, Manifest
 from fleetdeploy.model.plan import Action, Hold, ObjectChange, Plan, TargetPlan, WavePlan
@@ -29,7 +29,7 @@ def as_plan(
 ) -> Plan:
     """Build the plan that people see. Without `waves`, all targets go into a single wave."""
     if assessments and not waves:
-        waves = [WavePlan("all", tuple(assessment.id for assessment in assessments))]
+        waves = [WavePlan(ONLY_WAVE, tuple(assessment.id for assessment in assessments))]
     wave_of = by_target(waves)
     targets = [_target_plan(a, wave_of[a.id].name) for a in assessments]
     if diffs:
@@ -108,9 +108,9 @@ def _why(assessment: Assessment) -> str:
     if drifted:
         causes.append(f"drifted: {listed(drifted, 3)}")
     release_stays = assessment.action is Action.NONE and not assessment.decision.tests
-    if not (causes and release_stays):
-        causes.insert(0, assessment.decision.why)
-    return "; ".join(causes)
+    if causes and release_stays:
+        return "; ".join(causes)  # The decision's reason is only about the release.
+    return "; ".join([assessment.decision.why, *causes])
 
 
 def _with_diffs(
@@ -118,23 +118,24 @@ def _with_diffs(
 ) -> list[TargetPlan]:
     """Add to each target its masked diffs, and its steps."""
     # One target's old secret can be in another's objects, so all are masked before any diff.
-    for assessment in filter(_release_changes, assessments):
+    for assessment in filter(_has_release_diff, assessments):
         mask_stored_secrets(fleet, assessment)
-    differ = Differ(diff_mask(fleet, filter(_release_changes, assessments)))
-    sightings = {
+    differ = Differ(diff_mask(fleet, filter(_has_release_diff, assessments)))
+    by_id = {
         a.id: [(change, a.release.namespace) for change in _changes(differ, a)] for a in assessments
     }
-    shown = merged_diffs.merged(chain.from_iterable(sightings.values()))
+    shown = merged_diffs.merged(chain.from_iterable(by_id.values()))
     detailed = []
     for assessment, target in zip(assessments, targets, strict=True):
-        changes = tuple(shown[sighting] for sighting in sightings[target.id])
+        changes = tuple(shown[found] for found in by_id[target.id])
         unknown = assessment.blocked or assessment.awaits_render
         steps = () if unknown else assessment.with_tests.steps
         detailed.append(replace(target, changes=changes, steps=tuple(map(str, steps))))
     return detailed
 
 
-def _release_changes(assessment: Assessment) -> bool:
+def _has_release_diff(assessment: Assessment) -> bool:
+    """Tell whether a release changes, and what it will hold is known."""
     if assessment.action is Action.UNINSTALL:
         return True
     return assessment.action is not Action.NONE and bool(assessment.contents.objects)
@@ -147,14 +148,14 @@ def _changes(differ: Differ, assessment: Assessment) -> Iterator[ObjectChange]:
     before = tuple(Manifest(u.manifest.ref, u.before) for u in updates if u.before)
     after = tuple(Manifest(u.manifest.ref, u.after) for u in updates)
     yield from differ.changes(Contents(before), Contents(after), release)
-    if _release_changes(assessment):
+    if _has_release_diff(assessment):
         old = assessment.counting_tests(assessment.observed.serving)
         yield from differ.changes(old, assessment.counting_tests(assessment.contents), release)
 
 
 def _repairs(differ: Differ, assessment: Assessment) -> Iterator[ObjectChange]:
     for ref in dict.fromkeys(repair.ref for repair in assessment.repairs):
-        differences = (repair.difference for repair in assessment.repairs if repair.ref == ref)
+        differences = assessment.repairs_of(ref)
         sides = repair_sides(drift.masked(difference, differ.mask) for difference in differences)
         before, after = (Contents((Manifest(ref, side),)) for side in sides)
         for change in differ.changes(before, after, assessment.release):

@@ -103,8 +103,8 @@ async def render(
     fields, found = await _finish(
         cluster.renderer, inputs, record.fields, served, cluster.info.openapi
     )
-    asked = served if reads_the_cluster(inputs.chart, inputs.values) else None
-    return Render(record.with_fields(**fields), found, revision, view.lookups, asked)
+    depends_on = served if reads_the_cluster(inputs.chart, inputs.values) else None
+    return Render(record.with_fields(**fields), found, revision, view.lookups, depends_on)
 
 
 def chart_crds(inputs: Inputs) -> tuple[Document, ...]:
@@ -125,7 +125,7 @@ async def render_all(
     inventory: Inventory,
     targets: Sequence[Target],
     charts: Mapping[ChartSource, Chart],
-    told: Offline,
+    offline: Offline,
 ) -> list[Rendered]:
     """Render targets as first installs, without asking a cluster.
 
@@ -134,13 +134,15 @@ async def render_all(
     renderer = Renderer(helm, inventory.path.parent)
     results = {target.id: Rendered(target) for target in targets}
 
-    async def render_one(above: Mapping[str, frozenset[str]], name: str) -> None:
+    async def render_one(dependencies: Mapping[str, frozenset[str]], name: str) -> None:
         target = results[name].target
-        earlier = (results[dependency] for dependency in sorted(above[name] & results.keys()))
+        earlier = (
+            results[dependency] for dependency in sorted(dependencies[name] & results.keys())
+        )
         coming = [m.body for result in earlier for m in result.manifests if m.is_crd]
         try:
             chart = charts[target.versioned_chart]
-            results[name] = await _render_offline(renderer, target, chart, coming, told)
+            results[name] = await _render_offline(renderer, target, chart, coming, offline)
         except FailureError as error:
             results[name] = Rendered(target, failure=error.failure)
         except Exception as error:
@@ -152,7 +154,7 @@ async def render_all(
 
 
 async def _render_offline(
-    renderer: Renderer, target: Target, chart: Chart, coming: Sequence[Json], told: Offline
+    renderer: Renderer, target: Target, chart: Chart, coming: Sequence[Json], offline: Offline
 ) -> Rendered:
     release = ReleaseId(target.namespace, target.release or chart.name)
     inputs = Inputs.of(target, release, chart)
@@ -161,7 +163,7 @@ async def _render_offline(
     apis = {*(version for version, _ in kinds), *(f"{version}/{kind}" for version, kind in kinds)}
     with _explaining_bad_yaml():
         fields = await renderer.template(
-            inputs, told.kube_version, [*told.api_versions, *sorted(apis)]
+            inputs, offline.kube_version, [*offline.api_versions, *sorted(apis)]
         )
     _, found = await _finish(renderer, inputs, fields, SCOPES.with_crds(crds), openapi=None)
     warnings = (_OFFLINE,) if reads_the_cluster(chart, target.values) else ()
@@ -179,8 +181,8 @@ async def _finish(
         if inputs.patches:
             known = await _shapes(fields, inputs, served, openapi)
             fields = fields | patches.patched(fields, inputs.patches, known)
-        running = fields | {"hooks": None} if inputs.options.no_hooks else fields
-        found = contents.of_record(running, release, served)
+        in_effect = fields | {"hooks": None} if inputs.options.no_hooks else fields
+        found = contents.of_record(in_effect, release, served)
     found = contents.sharing(found, inputs.shared, release)
     if found.shared:
         fields = fields | {"manifest": contents.with_claims(fields["manifest"], found, release)}
@@ -210,10 +212,10 @@ async def _still_holds(cluster: ClusterContext, earlier: Render, served: Discove
 
 
 def _unknown_kinds(failure: Failure) -> list[Resource]:
-    said = " ".join((failure.message, *failure.evidence))
+    output = " ".join((failure.message, *failure.evidence))
     return [
         Resource(group, version, kind, f"{kind.lower()}s", namespaced=True)
-        for kind, api_version in dict.fromkeys(_UNKNOWN_KIND.findall(said))
+        for kind, api_version in dict.fromkeys(_UNKNOWN_KIND.findall(output))
         for group, _, version in [api_version.rpartition("/")]
     ]
 

@@ -29,16 +29,18 @@ async def in_order(
         return await step(group)
     results = {target.id: target for target in group}
     layers = graph.in_layers(fleet.needs, results)
-    pending: dict[str, Dependency] = {}
+    changing: dict[str, Dependency] = {}
     for layer in layers:
-        informed = []
+        with_upstream = []
         for name, needed_ids in layer.items():
-            dependencies = tuple(pending[needed] for needed in sorted(needed_ids & pending.keys()))
-            informed.append(replace(results[name], upstream=Upstream(dependencies)))
-        for target in await step(informed):
+            dependencies = tuple(
+                changing[needed] for needed in sorted(needed_ids & changing.keys())
+            )
+            with_upstream.append(replace(results[name], upstream=Upstream(dependencies)))
+        for target in await step(with_upstream):
             results[target.id] = target
             if target.overall_action.is_change:
-                pending[target.id] = _as_dependency(target)
+                changing[target.id] = _as_dependency(target)
     return list(results.values())
 
 
@@ -48,18 +50,20 @@ async def rendering(fleet: Fleet, assessment: Assessment) -> Assessment:
     A chart that reads the cluster may render differently once its dependencies have changed, and
     may fail to render until then.
     """
-    before, inputs = assessment.upstream, fleet.inputs(assessment.target.spec)
-    if not before or not reads_the_cluster(inputs.chart, inputs.values):
+    upstream, inputs = assessment.upstream, fleet.inputs(assessment.target.spec)
+    if not (upstream and reads_the_cluster(inputs.chart, inputs.values)):
         return await observe.rendering(fleet, assessment)
     try:
         rendered = await observe.rendering(fleet, assessment)
     except FailureError as error:
         if error.failure.reason is not Reason.RENDER_FAILED:
             raise
-        return assessment.noting([before.postpone(f"it does not render: {error.failure.message}")])
+        return assessment.noting(
+            [upstream.postpone(f"it does not render: {error.failure.message}")]
+        )
     if rendered.action is Action.NONE:
         return rendered
-    return rendered.noting([before.postpone("what the chart reads from the cluster")])
+    return rendered.noting([upstream.postpone("what the chart reads from the cluster")])
 
 
 def _as_dependency(assessment: Assessment) -> Dependency:
@@ -93,8 +97,10 @@ async def with_dependencies_checked(fleet: Fleet) -> list[Assessment]:
     loaded = {target.id: target for target in await observe.with_records([*targets, *others])}
     selected = [loaded[target.id] for target in targets]
     found = await observe.at_a_glance(fleet, [loaded[target.id] for target in others])
-    unwell = {other.id: _unwell(other, other.failure) for other in found if other.failure}
-    return [target.noting(map(unwell.get, needed_ids.get(target.id, ()))) for target in selected]
+    failures = {
+        other.id: _needs_unhealthy(other, other.failure) for other in found if other.failure
+    }
+    return [target.noting(map(failures.get, needed_ids.get(target.id, ()))) for target in selected]
 
 
 async def check_dependents(fleet: Fleet, decided: Sequence[Assessment]) -> list[Assessment]:
@@ -116,9 +122,9 @@ async def check_dependents(fleet: Fleet, decided: Sequence[Assessment]) -> list[
     }
 
     def check(assessment: Assessment) -> Assessment:
-        theirs = dependent_ids.get(assessment.id, ())
-        unsure = (_unsure(name, unread[name]) for name in theirs if name in unread)
-        return assessment.noting([_still_needed([t for t in theirs if t in staying]), *unsure])
+        dependents = dependent_ids.get(assessment.id, ())
+        unknown = (_may_be_needed(name, unread[name]) for name in dependents if name in unread)
+        return assessment.noting([_still_needed([t for t in dependents if t in staying]), *unknown])
 
     return [check(target) for target in decided]
 
@@ -154,7 +160,7 @@ def _bound(fleet: Fleet, ids: Collection[str]) -> list[BoundTarget]:
     return [fleet.bind(fleet.targets_by_id[name]) for name in sorted(ids)]
 
 
-def _unwell(dependency: Assessment, why: Failure) -> Failure:
+def _needs_unhealthy(dependency: Assessment, why: Failure) -> Failure:
     fate, hint = "not selected", "Select that target too, or see to it first."
     if dependency.hold:
         fate, hint = f"held ({dependency.hold})", "Hold this target too, or lift that hold."
@@ -169,6 +175,6 @@ def _still_needed(by: Sequence[str]) -> Failure | None:
     return Failure(Reason.STILL_NEEDED, f"it is still needed by {listed(by, 3)}", hint)
 
 
-def _unsure(dependent: str, why: Failure) -> Failure:
+def _may_be_needed(dependent: str, why: Failure) -> Failure:
     message = f"{dependent} may still need it, and cannot be read: {why.message}"
     return Failure(Reason.STILL_NEEDED, message, why.hint)

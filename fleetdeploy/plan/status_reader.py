@@ -45,7 +45,7 @@ class StatusReader:
                 observe.mask_stored_secrets(self._fleet, target)
         group = await assessment.each_cluster(group, observe.health, where=is_installed)
         examine = partial(drift_check.examine, self._fleet)
-        group = await assessment.each_cluster(group, examine, where=self._looks_for_drift)
+        group = await assessment.each_cluster(group, examine, where=self._is_checked_for_drift)
         crds = crd_updates.CrdUpdates(self._fleet, group)
         group = await self._add_drift(group, crds.drift, crd_updates.is_due)
         group = await self._add_drift(group, namespace_updates.drift, namespace_updates.is_due)
@@ -63,16 +63,16 @@ class StatusReader:
             return due
 
         return await assessment.each_cluster(
-            group, add, lambda target: self._looks_for_drift(target) and where(target)
+            group, add, lambda target: self._is_checked_for_drift(target) and where(target)
         )
 
     async def _decide(self, assessment: Assessment) -> Assessment:
         assessment = assessment.desiring(self._fleet.desired(assessment.target.spec, LOOKING))
         if assessment.action is not Action.NONE:
             observe.mask_replaced_secrets(self._fleet, assessment)
-        return await observe.matched(self._fleet, assessment)
+        return await observe.render_to_compare(self._fleet, assessment)
 
-    def _looks_for_drift(self, assessment: Assessment) -> bool:
+    def _is_checked_for_drift(self, assessment: Assessment) -> bool:
         return drift_check.is_due(assessment) or (self._with_drift and is_installed(assessment))
 
 

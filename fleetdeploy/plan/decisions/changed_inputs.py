@@ -57,7 +57,7 @@ def _chart_change(desired: Deployed, current: Stored) -> str | None:
     files = stored_chart.changed_files(current.chart_files, chart)
     if files:
         return f"chart files changed: {listed(sorted(files), 3)}"
-    if is_same is False:
+    if is_same is False:  # None means that the revision has no digest of its chart.
         # Helm's record does not store these files verbatim, so we cannot tell which one changed.
         return "chart files changed: Chart.yaml, a subchart, the schema or values.yaml"
     return None

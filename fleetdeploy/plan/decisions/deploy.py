@@ -25,7 +25,7 @@ def reason_to_skip(desired: Deployed, observed: Observed) -> Failure | None:
     """Return why `--skip-failed` skips a change: its inputs failed or were rolled back."""
     if were_rolled_back(desired, observed):
         return Failure(Reason.FAILED_BEFORE, ROLLED_BACK, _HINT)
-    if _have_failed(desired, observed):
+    if _inputs_have_failed(desired, observed):
         message = "this chart and these values have failed here before"
         return Failure(Reason.FAILED_BEFORE, message, _HINT)
     return None
@@ -53,7 +53,7 @@ def were_rolled_back(desired: Deployed, observed: Observed) -> bool:
     return history[-1].labels.get(labels.INPUTS) != inputs
 
 
-def _have_failed(desired: Deployed, observed: Observed) -> bool:
+def _inputs_have_failed(desired: Deployed, observed: Observed) -> bool:
     return past.failed_inputs(observed.record) == past.short(desired.inputs_digest)
 
 
@@ -70,11 +70,10 @@ def _unfinished_rollback(desired: Deployed, observed: Observed) -> Decision | No
 
     With other inputs, the release is deployed as usual instead.
     """
-    undo, change = past.unfinished_rollback(observed.record), past.last_revising(observed.record)
-    if not (undo and change and observed.history and _have_failed(desired, observed)):
+    goal, change = observed.unfinished_rollback_goal, past.last_revising(observed.record)
+    if not (goal and change and _inputs_have_failed(desired, observed)):
         return None
-    goal = next((revision for revision in observed.history if revision.uid == undo.goal_uid), None)
-    if goal is None or not labels.is_of_run(observed.history[-1], change.run):
+    if not labels.is_of_run(observed.history[-1], change.run):
         return None
     why = f"failed in run {change.run}, whose rollback to revision {goal.number} did not finish"
     return Decision(Action.ROLLBACK, why, goal=goal, resumes=change)
@@ -98,7 +97,7 @@ def _for_release(desired: Deployed, observed: Observed) -> Decision:
         case _ if labels.inputs_of(history[-1]) == desired.inputs_digest:
             action, why = _for_same_inputs(desired, observed, current)
         case _ if not checked.blocker and _matches(desired, observed, current):
-            action, why = _unless_damaged(observed, "up to date, though not made by fleetdeploy")
+            action, why = _repair_or_nothing(observed, "up to date, though not made by fleetdeploy")
         case _:
             action, why = Action.UPGRADE, changed_inputs.describe(desired, current)
     if action is Action.NONE and (change := standing.unfinished_change("health", observed)):
@@ -120,10 +119,10 @@ def _for_same_inputs(desired: Deployed, observed: Observed, current: Stored) -> 
         return Action.UPGRADE, "asked to reapply"
     if desired.post_rendered and observed.renders and not _matches(desired, observed, current):
         return Action.UPGRADE, "what the post-renderer prints has changed"
-    return _unless_damaged(observed, UP_TO_DATE)
+    return _repair_or_nothing(observed, UP_TO_DATE)
 
 
-def may_match(desired: Deployed, observed: Observed) -> bool:
+def needs_render_to_compare(desired: Deployed, observed: Observed) -> bool:
     """Tell whether it takes a render to know if the revision in service is what is desired.
 
     That is so for a revision that plain Helm made, and for a target with a post-renderer.
@@ -139,23 +138,24 @@ def may_match(desired: Deployed, observed: Observed) -> bool:
 
 def _matches(desired: Deployed, observed: Observed, current: Stored) -> bool:
     """Tell whether the renders show the revision in service to be what is desired."""
-    if not (observed.renders and may_match(desired, observed)):
+    if not (observed.renders and needs_render_to_compare(desired, observed)):
         return False
     first = observed.renders[0]
     changed = changed_fields(current.contents, first)
     ours = labels.inputs_of(current.revision) is not None
     if not ours and stored_chart.changed_files(current.chart_files, desired.chart):
+        # The chart's files differ, so a field that looks random may be a real change.
         return not changed
     # A field that also differs between our two renders is random, so it is not a real change.
-    certain = changed - changed_fields(first, observed.renders[-1])
+    real_changes = changed - changed_fields(first, observed.renders[-1])
     if desired.post_rendered:
-        return not certain
+        return not real_changes
     # Plain Helm may have rendered the revision as an install, whose hooks can differ from those of
     # the upgrade that we have rendered.
-    return all(path[0] == "hooks" for path in certain)
+    return all(path[0] == "hooks" for path in real_changes)
 
 
-def _unless_damaged(observed: Observed, why: str) -> tuple[Action, str]:
+def _repair_or_nothing(observed: Observed, why: str) -> tuple[Action, str]:
     if observed.health and (missing := observed.health.missing):
         return Action.REPAIR, f"missing {listed([str(ref) for ref in missing], 3)}"
     if observed.lost_share:

@@ -10,7 +10,10 @@ from fleetdeploy.objects import selectors
 
 
 def of_orphan(orphan: Target, rules: Iterable[HoldRule]) -> str | None:
-    """Return the reason for the hold that the inventory's rules put on an orphan, if any."""
+    """Return the reason for the hold that the inventory's rules put on an orphan, if any.
+
+    The last rule that matches wins, and one without a reason lifts the hold.
+    """
     reason = None
     for rule in rules:
         applies = rule.cluster == orphan.cluster and rule.key in (None, orphan.key)
@@ -24,6 +27,7 @@ def of_cluster(cluster: str, rules: Sequence[HoldRule]) -> str | None:
     reason = None
     for rule in rules:
         whole = not rule.selector and rule.key is None
+        # A rule without a reason lifts the hold, even if it does so only for some namespaces.
         if rule.cluster == cluster and (whole or rule.reason is None):
             reason = rule.reason
     return reason

@@ -9,7 +9,7 @@ from fleetdeploy.history import past
 from fleetdeploy.history.past import Verdicts
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.record import Record
-from fleetdeploy.model.release import Contents, History, Stored
+from fleetdeploy.model.release import Contents, History, Revision, Stored
 from fleetdeploy.ownership import deletions
 from fleetdeploy.release.revisions import in_service, standing
 
@@ -42,6 +42,12 @@ class Observed:
     def verdicts(self) -> Verdicts:
         """What the record says of the last revision."""
         return past.of_revision(self.record, self.history[-1]) if self.history else Verdicts()
+
+    @property
+    def unfinished_rollback_goal(self) -> Revision | None:
+        """The revision that an interrupted automatic rollback was returning to."""
+        undo = past.unfinished_rollback(self.record)
+        return next((r for r in self.history if r.uid == undo.goal_uid), None) if undo else None
 
     @property
     def next_revision(self) -> int:

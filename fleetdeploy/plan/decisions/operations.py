@@ -12,8 +12,8 @@ from fleetdeploy.plan.decisions.observed import Observed
 from fleetdeploy.release import revisions, steps
 from fleetdeploy.release.steps import Operation, Step, Verb
 
-# Kubernetes stamps objects to the second.
-_TICK = timedelta(seconds=1)
+# Kubernetes timestamps have whole seconds.
+_TIMESTAMP_PRECISION = timedelta(seconds=1)
 
 
 def install(
@@ -26,11 +26,11 @@ def install(
     """
     operation = _operation(
         "install",
-        _changing("install", observed, new, after_ready=after_ready),
+        _write_steps("install", observed, new, after_ready=after_ready),
         observed,
         new,
         server_side=server_side,
-        older_until=_before_install(observed),
+        older_until=_moment_before_install(observed),
         undone=observed.history,
     )
     return operation.without(observed.kept_hooks, Verb.RUN_HOOKS)
@@ -38,7 +38,7 @@ def install(
 
 def upgrade(observed: Observed, new: Contents, *, after_ready: bool = False) -> Operation:
     """List the steps of an upgrade, which uses server-side apply if the last revision did."""
-    listed = _changing("upgrade", observed, new, after_ready=after_ready)
+    listed = _write_steps("upgrade", observed, new, after_ready=after_ready)
     return _operation("upgrade", listed, observed, new, server_side=observed.last.server_side)
 
 
@@ -48,11 +48,11 @@ def rollback(observed: Observed, goal: Stored) -> Operation:
     restoring = steps.single(Verb.RESTORE_HOOKS, _overwritten_hooks(observed, goal))
     return _operation(
         "rollback",
-        (*restoring, *_changing("rollback", observed, goal.contents)),
+        (*restoring, *_write_steps("rollback", observed, goal.contents)),
         observed,
         goal.contents,
         server_side=goal.server_side,
-        older_until=_before(later, observed),
+        older_until=_moment_before(later, observed),
         undone=later,
     )
 
@@ -73,7 +73,7 @@ def uninstall(observed: Observed, *, undo: bool) -> Operation:
         observed,
         Contents(),
         server_side=last.server_side,
-        older_until=_before_install(observed) if undo else None,
+        older_until=_moment_before_install(observed) if undo else None,
         undone=observed.history if undo else (),
     )
 
@@ -83,7 +83,7 @@ def test(contents: Contents, *, server_side: bool) -> Operation:
     return Operation(TEST, tuple(steps.running_hooks(contents, TEST)), server_side=server_side)
 
 
-def _changing(
+def _write_steps(
     name: str, observed: Observed, new: Contents, *, after_ready: bool = False
 ) -> Iterator[Step]:
     yield from steps.single(Verb.CREATE_CRDS, new.crds)
@@ -116,6 +116,7 @@ def _operation(
         for manifest in stored.contents.objects:
             before[manifest.ref].append(manifest)
     hooks = [m for stored in standing for m in stored.contents.hooks if m.ref not in before]
+    # An object that only failed revisions list may never have been written.
     proven = {m.ref for s in standing if s.revision.status != "failed" for m in s.contents.objects}
     unproven = before.keys() - proven
     for hook in hooks:
@@ -150,19 +151,21 @@ def _overwritten_hooks(observed: Observed, goal: Stored) -> Iterator[Manifest]:
             yield hook
 
 
-def _before_install(observed: Observed) -> datetime | None:
+def _moment_before_install(observed: Observed) -> datetime | None:
     """Return the moment up to which an object counts as older than the install.
 
     While Helm keeps revision 1, its date also shows which objects a later upgrade adopted, if they
     existed before the install.
     """
-    first = _before([revision for revision in observed.history if revision.number == 1], observed)
+    first = _moment_before(
+        [revision for revision in observed.history if revision.number == 1], observed
+    )
     if adoption.recorded(observed.record, observed.history):
         return first  # The record names what was taken over, which is more exact than a date.
     return max(filter(None, (first, adoption.adopted_until(observed.history))), default=None)
 
 
-def _before(later: Sequence[Revision], observed: Observed) -> datetime | None:
+def _moment_before(later: Sequence[Revision], observed: Observed) -> datetime | None:
     """Return the last moment before these revisions could have made any object.
 
     A revision is stored before its objects are created, so its creation time normally gives that
@@ -172,4 +175,4 @@ def _before(later: Sequence[Revision], observed: Observed) -> datetime | None:
     """
     if not later:
         return None
-    return min(filter(None, (later[0].created, observed.last.deployed))) - _TICK
+    return min(filter(None, (later[0].created, observed.last.deployed))) - _TIMESTAMP_PRECISION

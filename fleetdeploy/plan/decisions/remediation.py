@@ -33,7 +33,8 @@ def decide(desired: Remediated, observed: Observed) -> Decision:
             return Decision(why=f"left in place, as it is still needed by {dependents}")
         # Keep the release if the revision before this attempt was someone else's failed install,
         # which may be in use.
-        if all(labels.is_ours(r) or r.status == "uninstalled" for r in desired.before[-1:]):
+        previous = desired.before[-1] if desired.before else None
+        if previous is None or labels.is_ours(previous) or previous.status == "uninstalled":
             keep = revisions.has_earlier_life(history)
             return Decision(Action.UNINSTALL, "the failed install was removed", keep_history=keep)
     elif goal := past.newest_healthy(observed.record, revisions.since_install(history)[:-1]):
@@ -47,5 +48,5 @@ def may_be_in_use(desired: Remediated, observed: Observed, run: str) -> bool:
 
     They may if the install got as far as its soak or checks, or if an earlier run made it.
     """
-    soaked = observed.verdicts.failed_stage is not None
-    return desired.first_install and (soaked or desired.run != run)
+    reached_soak_or_checks = observed.verdicts.failed_stage is not None
+    return desired.first_install and (reached_soak_or_checks or desired.run != run)

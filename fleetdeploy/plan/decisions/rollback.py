@@ -32,9 +32,10 @@ def decide(desired: Reverted, observed: Observed) -> Decision:
     if removal := next((change for change in changes if change.action is Action.UNINSTALL), None):
         message = f"run {removal.run} uninstalled the release, and Helm keeps nothing to return to"
         return _blocked(Reason.REVISION_GONE, message, "Use `run` to install it again.")
-    if not first.undone and first.before is None and _still_claims(observed, desired.runs):
+    was_install = first.before is None
+    if was_install and not first.undone and _still_claims(observed, desired.runs):
         return Decision(Action.UNINSTALL, f"undoing run {run} did not finish")
-    if first.undone or (last is None and first.before is None):
+    if first.undone or (was_install and last is None):
         return Decision(why=f"run {run} has been undone here already; --run names an earlier one")
     if _never_applied(first, last):
         return Decision(why=f"run {run} did not get as far as changing it")
@@ -47,7 +48,7 @@ def decide(desired: Reverted, observed: Observed) -> Decision:
     if hold := observed.record.hold:
         warnings.append(f"the last run found it held: {hold}")
     checked = FailureAndWarnings.of([blocker, *warnings])
-    if first.before is None:
+    if was_install:
         return Decision(Action.UNINSTALL, f"run {run} installed it", checked)
     goal = next((revision for revision in history if revision.number == first.before), None)
     if goal is None:
@@ -95,6 +96,7 @@ def _still_claims(observed: Observed, runs: list[str]) -> bool:
 
 
 def _never_applied(change: Change, last: Revision | None) -> bool:
+    """Tell whether a change announced a revision that was never stored."""
     return last is not None and last.number + 1 == change.after
 
 

@@ -1,8 +1,8 @@
-"""Recognises one setting of the inventory in several targets, though each gets other text from it.
+"""Recognises one setting of the inventory in several targets, though its text differs for each.
 
 `${{ namespace }}.example.com` is one setting. A revision has it if its values hold the result for
-its own target. Any text stands for a target's own vars, labels and secrets, because no other target
-can prove those. A patch is one setting too, which a revision's entry names by digests.
+its own target. An expression for a target's own vars, labels or secrets matches any text, because
+no other target can prove those. A patch is a setting too, and a revision's entry has its digests.
 """
 
 import glob
@@ -29,7 +29,7 @@ class Setting:
     """A value with an expression, or a patch, as the inventory gives it to one target."""
 
     key: str
-    """It is equal for all the targets that are given the setting."""
+    """Identifies the setting, and is the same for all the targets that have it."""
     name: str
     marks: Collection[str] = ()
     """For a patch: the digests of which a revision must have one."""
@@ -50,10 +50,10 @@ def of_values(target: Target, values: Json) -> Iterator[Setting]:
     templates = helm_yaml.merged_values(layer.written for layer in target.values if layer.written)
     if not templates:
         return
-    whole = helm_yaml.merged_values(layer.written or layer.content for layer in target.values)
+    as_written = helm_yaml.merged_values(layer.written or layer.content for layer in target.values)
     for path, leaf in leaves(templates):
         key = json.dumps([path, leaf], sort_keys=True)
-        if not _EXPRESSION.search(key) or value_at(whole, path) != leaf:
+        if not _EXPRESSION.search(key) or value_at(as_written, path) != leaf:
             continue
         steps, value = _filled([list(path), leaf], target.common_texts)
         setting = Setting(key, f"this value of {dotted(path)}", path=tuple(steps), value=value)
@@ -63,7 +63,7 @@ def of_values(target: Target, values: Json) -> Iterator[Setting]:
 
 
 def _any_if_secret(scalar: Any) -> Any:
-    """Accept anything for a text with a secret, which is null for a target that is not selected."""
+    """Make a text with a secret match anything, as an unselected target's secrets are not read."""
     return "${{ any }}" if "${{ secrets." in str(scalar) else scalar
 
 
@@ -107,11 +107,11 @@ def _filled(written: Any, texts: Mapping[str, str]) -> Any:
 def _fits(value: Any, wanted: Any) -> bool:
     """Tell whether a value is as wanted. Any text can stand for an expression."""
     if isinstance(wanted, dict):
-        is_alike = isinstance(value, dict) and value.keys() == wanted.keys()
-        return is_alike and all(_fits(value[key], wanted[key]) for key in wanted)
+        same_shape = isinstance(value, dict) and value.keys() == wanted.keys()
+        return same_shape and all(_fits(value[key], wanted[key]) for key in wanted)
     if isinstance(wanted, list):
-        is_alike = isinstance(value, list) and len(value) == len(wanted)
-        return is_alike and all(map(_fits, value, wanted))
+        same_shape = isinstance(value, list) and len(value) == len(wanted)
+        return same_shape and all(map(_fits, value, wanted))
     text, parts = helm_yaml.as_text(value), _EXPRESSION.split(helm_yaml.as_text(wanted))
     if len(parts) == 1:
         return text == parts[0]

@@ -60,7 +60,7 @@ def including_tests(decision: Decision, observed: Observed) -> Decision:
 def failure_of_tests(observed: Observed) -> Failure | None:
     """Return a failure if the tests of the revision in service failed or were interrupted.
 
-    Tests that were turned on after the change, and have never run, say nothing against it.
+    Tests that were turned on after the change, and have never run, are not a failure.
     """
     if why := tests_owed(observed):
         if observed.verdicts.tests is False:

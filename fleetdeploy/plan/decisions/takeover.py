@@ -27,7 +27,7 @@ def for_deploy(desired: Deployed, observed: Observed) -> Iterator[Failure | str 
     blocker = for_any_change(desired.inventory, desired.consent, observed)
     current = observed.current
     if current and not (blocker or desired.consent.adopt):
-        blocker = _other_chart(desired, current) or _lossy(desired, observed, current)
+        blocker = _other_chart(desired, current) or _drops_values(desired, observed, current)
     if blocker or current is None or labels.is_ours(current.revision):
         yield blocker
     elif dropped := dropped_keys(current.values, desired.values):
@@ -59,7 +59,7 @@ def _other_chart(desired: Deployed, current: Stored) -> Failure | None:
     )
 
 
-def _lossy(desired: Deployed, observed: Observed, current: Stored) -> Failure | None:
+def _drops_values(desired: Deployed, observed: Observed, current: Stored) -> Failure | None:
     """Refuse to take over a release whose values the inventory would drop."""
     if labels.is_managed(observed.history[-1]):
         return None

@@ -45,6 +45,7 @@ def too_many_orphans(namespaces: Sequence[str], releases: int) -> Failure | None
     releases, orphans included.
     """
     count = len(namespaces)
+    # Allow the removal of one namespace's releases, or of up to a fifth of all releases.
     if len(set(namespaces)) <= 1 or count * 5 <= releases:
         return None
     message = f"{count} of the inventory's {releases} releases would be removed as orphans"

@@ -28,7 +28,10 @@ async def missing_rights(
     access: AccessReview, assessment: Assessment, found: Found, absent_namespaces: Collection[str]
 ) -> Failure | None:
     """Return a failure that names the rights which a target's steps need and the user lacks."""
-    needs = (*_for_the_release(assessment, absent_namespaces), *_for_objects(assessment, found))
+    needs = (
+        *_rights_for_release(assessment, absent_namespaces),
+        *_rights_for_objects(assessment, found),
+    )
     lacking = [
         f"{verb} {resource.plural}" + (f" in {ref.namespace}" if ref.namespace else "")
         for verb, resource, ref in needs
@@ -40,7 +43,7 @@ async def missing_rights(
     return Failure(Reason.FORBIDDEN, message, "Ask for these rights, or use another user.")
 
 
-def _for_the_release(
+def _rights_for_release(
     assessment: Assessment, absent_namespaces: Collection[str]
 ) -> Iterator[tuple[str, Resource, ObjectRef]]:
     home, storage = assessment.release.namespace, assessment.cluster.releases.resource
@@ -50,10 +53,14 @@ def _for_the_release(
         yield verb, storage, storage.ref("", home)
 
 
-def _for_objects(assessment: Assessment, found: Found) -> Iterator[tuple[str, Resource, ObjectRef]]:
+def _rights_for_objects(
+    assessment: Assessment, found: Found
+) -> Iterator[tuple[str, Resource, ObjectRef]]:
     live, hidden = found.objects, found.forbidden
     new_crds = (m for m in assessment.contents.crds if not (m.ref in live or m.ref in hidden))
-    deleted = (m for m in assessment.pruned if m.ref in live and _is_deleted(assessment, m, found))
+    deleted = (
+        m for m in assessment.pruned if m.ref in live and _may_be_deleted(assessment, m, found)
+    )
     needs: list[tuple[Manifest, tuple[str, ...]]] = [
         *((m, ("delete",)) for m in deleted),
         *((m, ("create",)) for m in new_crds),
@@ -66,7 +73,7 @@ def _for_objects(assessment: Assessment, found: Found) -> Iterator[tuple[str, Re
             needs.append((manifest, ("get", "patch")))
         else:
             needs.append((manifest, ("get", "create")))
-        # Server-side apply is a patch, also where it creates.
+        # Server-side apply needs the right to patch, even to create an object.
         if assessment.with_tests.server_side:
             needs.append((manifest, ("patch",)))
     for manifest, verbs in needs:
@@ -74,7 +81,8 @@ def _for_objects(assessment: Assessment, found: Found) -> Iterator[tuple[str, Re
             yield from ((verb, resource, manifest.ref) for verb in verbs)
 
 
-def _is_deleted(assessment: Assessment, manifest: Manifest, found: Found) -> bool:
+def _may_be_deleted(assessment: Assessment, manifest: Manifest, found: Found) -> bool:
+    """Tell whether the writer may delete a pruned object. Consent can allow that for data."""
     spared = deletions.is_precious(manifest) and not deletions.holds_data(manifest)
     return not (spared or deletions.is_theirs(found.objects[manifest.ref], assessment.release))
 
@@ -129,13 +137,13 @@ class _Checks:
         try:
             desired = assessment.desired
             if isinstance(desired, Deployed) and not assessment.decision.goal:
-                said = await self.deletions.check(assessment, desired.consent, self.found)
-                assessment = assessment.noting(said)
+                losses = await self.deletions.check(assessment, desired.consent, self.found)
+                assessment = assessment.noting(losses)
             held = await held_objects.check_templates(self.fleet, assessment)
             assessment = assessment.noting([held])
-            for ask in (self._missing_rights, self.dry_runs.check):
+            for check in (self._missing_rights, self.dry_runs.check):
                 if not assessment.blocked:
-                    assessment = assessment.noting(await ask(assessment))
+                    assessment = assessment.noting(await check(assessment))
         except FailureError as error:
             return assessment.noting([error.failure])
         return assessment
@@ -143,7 +151,7 @@ class _Checks:
     def _prerequisites(self, assessment: Assessment) -> Iterator[FailureOrWarning]:
         contents, applied, upstream = assessment.contents, assessment.applied, assessment.upstream
         if assessment.action is Action.UNINSTALL and not applied:
-            return  # It creates nothing, so its namespace may well be on its way out.
+            return  # It creates nothing, so a missing or terminating namespace is fine.
         home = assessment.release.namespace
         made = upstream.namespaces | prerequisites.namespaces_created(
             assessment.target.spec, contents

@@ -70,13 +70,13 @@ class DeletionChecks:
             assessment.release, assessment.with_tests, allow_data_loss=consent.allow_data_loss
         )
         inspection = await self._guard.inspect(removal, found)
-        said: list[FailureOrWarning] = list(
+        notes: list[FailureOrWarning] = list(
             deletions.report_deletions(inspection.deletions, consent.allow_data_loss)
         )
         if assessment.action is Action.INSTALL:
-            said += await self._adoption(assessment, consent, found)
-        said += await self._pruned_fields(assessment, consent)
-        return [*said, await self._operator(assessment, inspection, gone_by_then)]
+            notes += await self._adoption(assessment, consent, found)
+        notes += await self._pruned_fields(assessment, consent)
+        return [*notes, await self._stranded_resources(assessment, inspection, gone_by_then)]
 
     async def _pruned_fields(
         self, assessment: Assessment, consent: Consent
@@ -98,45 +98,47 @@ class DeletionChecks:
         # the check under the target's lock.
         if await self._cluster.releases.history(assessment.release) != assessment.observed.history:
             return []
-        said: list[FailureOrWarning] = list(adoption.check(objects, consent.adopt))
-        return said + await self._replaced_passwords(assessment, consent, objects)
+        notes: list[FailureOrWarning] = list(adoption.check(objects, consent.adopt))
+        return notes + await self._replaced_passwords(assessment, consent, objects)
 
     async def _replaced_passwords(
         self, assessment: Assessment, consent: Consent, taken: Collection[ObjectRef]
     ) -> list[FailureOrWarning]:
-        """Find where an install would overwrite a Secret that was left for the data it opens."""
+        """Find where an install would overwrite a Secret that may hold kept data's password."""
         objects = assessment.contents.objects
         secrets = [m for m in objects if m.ref in taken and m.ref.group_kind == SECRETS.group_kind]
         if not (secrets and (data := (await self.claims.used_by(objects, None)).data)):
             return []
         live = (await self._cluster.read(secrets, metadata_only=False)).objects
-        said: list[FailureOrWarning] = []
+        notes: list[FailureOrWarning] = []
         for secret in secrets:
-            now = section(live.get(secret.ref, {}), "data")
+            present = section(live.get(secret.ref, {}), "data")
             wanted = section(as_stored(secret.body), "data")
-            if keys := [key for key in wanted if now.get(key) not in (None, "", wanted[key])]:
+            if keys := [key for key in wanted if present.get(key) not in (None, "", wanted[key])]:
                 why = deletions.may_open(data)
                 message = f"{secret.ref} gets a new {listed(keys, 3)}, although {why}"
                 failure = Failure(Reason.DATA_LOSS, message, _PASSWORD_HINT, secret.ref)
-                said.append(message if consent.allow_data_loss else failure)
-        return said
+                notes.append(message if consent.allow_data_loss else failure)
+        return notes
 
-    async def _operator(
+    async def _stranded_resources(
         self, assessment: Assessment, inspection: Inspection, gone: Collection[ObjectRef]
     ) -> str | None:
         """Warn if an operator is removed while its custom resources remain."""
-        deletions, previous = inspection.deletions, assessment.observed.current
-        workloads = operators.removed_workloads(inspection.removal, deletions)
+        previous = assessment.observed.current
+        workloads = operators.removed_workloads(inspection.removal, inspection.deletions)
         if not (workloads and previous):
             return None
         namespace = assessment.release.namespace
         resources: dict[ObjectRef, Json] = {}
         for kind in await operated_by(assessment.target, previous, inspection.removal.before):
-            resources |= await self._some(kind, None) or await self._some(kind, namespace)
-        stranded = operators.outliving(resources, {*gone, *deletions.pruned})
+            # A user who may not list the whole cluster may still list the release's namespace.
+            everywhere = await self._first_page(kind, None)
+            resources |= everywhere or await self._first_page(kind, namespace)
+        stranded = operators.outliving(resources, {*gone, *inspection.deletions.pruned})
         return operators.warning(workloads, list(stranded))
 
-    async def _some(self, kind: Resource, namespace: str | None) -> dict[ObjectRef, Json]:
+    async def _first_page(self, kind: Resource, namespace: str | None) -> dict[ObjectRef, Json]:
         """Return the first page of a kind's objects, which is enough for a warning."""
 
         async def read() -> dict[ObjectRef, Json]:

@@ -45,7 +45,7 @@ class DryWrite:
 
     async def create(self, *, exists: bool) -> _Answer:
         """Dry-run creating the object. The server validates it even if the name is taken."""
-        if not exists and self._is_shared:
+        if not exists and self.is_shared:
             return await self.share(), None
         # POST if the object exists, because a server-side apply would merge with the live one.
         status, warning = await self._answer(Applier.post if exists else Applier.create)
@@ -75,8 +75,9 @@ class DryWrite:
         return not (found.objects or found.forbidden)
 
     @property
-    def _is_shared(self) -> bool:
-        return _is_shared(self.assessment, self.manifest.ref)
+    def is_shared(self) -> bool:
+        """Whether the release shares the object with others."""
+        return any(m.ref == self.manifest.ref for m in self.assessment.contents.shared)
 
     async def _answer(
         self, send: Callable[[Applier, Manifest], Awaitable[object]], *, force: bool = False
@@ -91,8 +92,8 @@ class DryWrite:
         status, warning = await attempt(strict=True)
         # A field that waits for its CRD must not be dropped, as no later run would write it.
         awaits_crd = self.manifest.ref.group_kind in self.assessment.cluster.crds.held_back
-        lenient = not (self.assessment.with_tests.server_side or self._is_shared or awaits_crd)
-        if status and lenient and failures.is_unknown_field(status):
+        must_be_strict = self.assessment.with_tests.server_side or self.is_shared or awaits_crd
+        if status and failures.is_unknown_field(status) and not must_be_strict:
             fields = failures.unknown_fields(status)
             warning = f"{self.manifest.ref} has a field that is ignored: {fields}"
             status, _ = await attempt(strict=False)
@@ -129,7 +130,7 @@ class DryRuns:
         """Try all the objects that a target's steps write."""
         removal = Removal.of(assessment.release, assessment.operation)
         rerun = await jobs.to_replace(self._cluster, removal.after, removal.before)
-        said: list[FailureOrWarning] = [
+        warnings: list[FailureOrWarning] = [
             f"{job.ref} has finished, and will run again" for job, _ in rerun
         ]
         jobs_replaced = {job.ref for job, _ in rerun}
@@ -141,10 +142,10 @@ class DryRuns:
             found[index] = await self._try(assessment, manifest, manifest.ref in jobs_replaced)
 
         await for_each(range(len(manifests)), try_out, _AT_ONCE)
-        return list(chain(said, *found))
+        return list(chain(warnings, *found))
 
     async def _try(
-        self, assessment: Assessment, manifest: Manifest, anew: bool
+        self, assessment: Assessment, manifest: Manifest, is_replaced: bool
     ) -> list[FailureOrWarning]:
         ref = manifest.ref
         resource = self._cluster.served.exact(manifest.api_version, ref.kind)
@@ -155,16 +156,15 @@ class DryRuns:
             return [f"not checked yet: {ref.kind}, whose CRD is still to be made"]
         write = DryWrite(assessment, manifest)
         if no_namespace:
-            return [await self._elsewhere(write)]
-        if ref not in self._live or manifest.hook or anew:
+            return [await self._in_stand_in_namespace(write)]
+        if ref not in self._live or manifest.hook or is_replaced:
             return await self._as_new(write)
-        return [] if self._is_left_alone(assessment, ref) else await self._as_update(write)
+        return [] if self._is_left_alone(write) else await self._as_update(write)
 
-    def _is_left_alone(self, assessment: Assessment, ref: ObjectRef) -> bool:
+    def _is_left_alone(self, write: DryWrite) -> bool:
         """Tell whether a rollback skips an object: a volume claim, or another release's."""
-        if assessment.action is not Action.ROLLBACK or _is_shared(assessment, ref):
-            return False
-        if ref in assessment.takes:
+        assessment, ref = write.assessment, write.manifest.ref
+        if assessment.action is not Action.ROLLBACK or write.is_shared or ref in assessment.takes:
             return False
         claim = ref.group_kind == VOLUME_CLAIMS.group_kind
         return claim or deletions.is_theirs(self._live[ref], assessment.release)
@@ -174,15 +174,15 @@ class DryRuns:
         replaces = ref in self._live
         # Cache the answer, since several targets may create the same object outside their own
         # namespaces.
-        question = (ref, repr(write.manifest.body), write.assessment.with_tests.server_side)
-        status, warning = await self._answers.get(question, lambda: write.create(exists=replaces))
+        key = (ref, repr(write.manifest.body), write.assessment.with_tests.server_side)
+        status, warning = await self._answers.get(key, lambda: write.create(exists=replaces))
         # Ignore a quota or port refusal of a replacement. During the dry run, the old object still
         # counts against the quota and holds its ports.
         if status is None or (replaces and (status.over_quota or refusals.is_allocated(status))):
             return [warning]
         return [warning, self._judge(write, Refusal(status, refusals.is_malformed(status)))]
 
-    async def _elsewhere(self, write: DryWrite) -> FailureOrWarning:
+    async def _in_stand_in_namespace(self, write: DryWrite) -> FailureOrWarning:
         """Find what is malformed in an object whose namespace is still to be made."""
         ref, moved = write.manifest.ref, write.moved_to(_STAND_IN)
         if ref.group_kind == PODS.group_kind:
@@ -192,8 +192,8 @@ class DryRuns:
             return await moved.create(exists=not await moved.is_absent())
 
         # Many targets' objects differ only in the name of their namespace.
-        question = repr(write.manifest.body).replace(write.assessment.release.namespace, "")
-        status, warning = await self._answers.get(question, ask)
+        key = repr(write.manifest.body).replace(write.assessment.release.namespace, "")
+        status, warning = await self._answers.get(key, ask)
         if status is None or not refusals.is_malformed(status):
             return warning
         # A message can quote the namespace's name, so each target gets an answer of its own.
@@ -205,18 +205,18 @@ class DryRuns:
     async def _as_update(self, write: DryWrite) -> list[FailureOrWarning]:
         assessment, ref = write.assessment, write.manifest.ref
         warning = None
-        if _is_shared(assessment, ref) or sharing.is_shared(self._live[ref]):
-            question = (ref, digests.digest(sharing.content(write.manifest.body)))
-            status = await self._shared_answers.get(question, write.share)
+        if write.is_shared or sharing.is_shared(self._live[ref]):
+            key = (ref, digests.digest(sharing.content(write.manifest.body)))
+            status = await self._shared_answers.get(key, write.share)
         else:
             # Try the update even if the chart has not changed the object, because the write also
             # reverts what others have changed.
             status, warning = await write.update()
-            repairs = (repair.difference for repair in assessment.repairs if repair.ref == ref)
-            if status and drift_repair.settles(status, repairs):
+            if status and drift_repair.settles(status, assessment.repairs_of(ref)):
                 status, warning = await write.update(force=True)
         if status is None:
             return [warning, await self._stays_headless(write)]
+        # An update can be invalid for what it changes, so only a create shows a malformed object.
         as_new, _ = await write.create(exists=True)
         malformed = bool(as_new and refusals.is_malformed(as_new))
         return [warning, self._judge(write, Refusal(status, malformed))]
@@ -252,6 +252,7 @@ class DryRuns:
         return failure
 
     def _changes_before(self, write: DryWrite) -> list[Manifest]:
+        """Return the new and changed objects that the run writes before this one."""
         assessment = write.assessment
         serving, crds = assessment.observed.serving, assessment.contents.crds
         kept = {m.ref: m.body for m in (*serving.objects, *serving.shared, *crds)}
@@ -260,10 +261,6 @@ class DryRuns:
             for m in refusals.written_before(write.manifest, assessment.with_tests)
             if m.hook or m.ref not in self._live or kept.get(m.ref) != m.body
         ]
-
-
-def _is_shared(assessment: Assessment, ref: ObjectRef) -> bool:
-    return any(m.ref == ref for m in assessment.contents.shared)
 
 
 def _is_headless(service: Json) -> bool:

@@ -26,6 +26,7 @@ def unusable_namespaces(
     `missing` must leave out the namespaces that the run will create.
     """
     users = {m.ref.namespace: m.ref for m in applied if m.ref.namespace}
+    # A failure for the release's own namespace names no object.
     for name, user in {**users, home: None}.items():
         about = f"{user}: the namespace {name}" if user else f"the namespace {name}"
         if name in terminating:
@@ -55,11 +56,12 @@ def unserved_kinds(
 
     written = [crd for crd in contents.crds if replaces_crds or served.lacks([crd.body])]
     # Helm looks up every kind before it applies anything, except for hooks.
-    early = served_with(*written, *contents.shared)
-    late = served_with(*replace(contents, crds=tuple(written)).everything)
+    for_objects = served_with(*written, *contents.shared)
+    for_hooks = served_with(*replace(contents, crds=tuple(written)).everything)
     with_newer_crds = served_with(*contents.crds)
     for manifest in applied:
-        known, ref = late if manifest.hook else early, manifest.ref
+        ref = manifest.ref
+        known = for_hooks if manifest.hook else for_objects
         if known.exact(manifest.api_version, ref.kind):
             continue
         if with_newer_crds.exact(manifest.api_version, ref.kind):
@@ -120,21 +122,28 @@ class Upstream:
         if kinds := sorted(kind for kind, ref in one_of_each.items() if self.defines(ref)):
             yield self.postpone(f"{listed(kinds, 3)}, whose CRD is still to be written")
         namespaces = {m.ref.namespace for m in applied}
-        if not self._is_known or any(_admits(m.ref, namespaces) for m in self._changes):
+        if not self._all_rendered or any(
+            _affects_admission(m.ref, namespaces) for m in self._changes
+        ):
             yield self.postpone("admission, which may change")
 
     def unmet(self, failure: Failure) -> Failure | Postponed:
         """Postpone a missing kind or namespace that a dependency's operator or hook may make."""
         ref = failure.object
-        kind = failure.reason is Reason.API_NOT_SERVED and ref and not is_built_in(ref.group)
-        namespace = failure.reason is Reason.NAMESPACE_MISSING and ref
-        return self.postpone(failure.message) if self and (kind or namespace) else failure
+        if not (self and ref):
+            return failure
+        lacks_kind = failure.reason is Reason.API_NOT_SERVED and not is_built_in(ref.group)
+        lacks_namespace = failure.reason is Reason.NAMESPACE_MISSING
+        return self.postpone(failure.message) if lacks_kind or lacks_namespace else failure
 
     def may_lift(self, ref: ObjectRef, refusal: Refusal) -> bool:
         """Tell whether the server may accept a refused object after the dependencies."""
         # Any dependency may lift a refusal by admission, because any object could be a webhook's
         # server or the policy that it enforces.
-        if self and (refusal.status.by_admission or not (self._is_known or refusal.malformed)):
+        if self and refusal.status.by_admission:
+            return True
+        # A dependency that has not been rendered could write anything that a valid object needs.
+        if not (self._all_rendered or refusal.malformed):
             return True
         return refusals.lifted_by(ref, refusal, self._changes) is not None
 
@@ -143,10 +152,10 @@ class Upstream:
         return [m for dependency in self.dependencies for m in dependency.changes]
 
     @property
-    def _is_known(self) -> bool:
+    def _all_rendered(self) -> bool:
         return all(dependency.rendered for dependency in self.dependencies)
 
 
-def _admits(ref: ObjectRef, namespaces: Collection[str | None]) -> bool:
-    limits = ref.kind in ("ResourceQuota", "LimitRange") and ref.namespace in namespaces
+def _affects_admission(ref: ObjectRef, namespaces: Collection[str | None]) -> bool:
+    limits = ref.kind in refusals.NAMESPACE_LIMITS and ref.namespace in namespaces
     return limits or ref.group == refusals.ADMISSION

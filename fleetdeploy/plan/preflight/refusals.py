@@ -14,14 +14,15 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import NAMESPACES, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.status import Status
-from fleetdeploy.objects.conditions import section
+from fleetdeploy.objects.manifests import defined_kind
 from fleetdeploy.release.steps import WRITES, Operation, Verb
 
 ADMISSION = "admissionregistration.k8s.io"
+NAMESPACE_LIMITS = ("ResourceQuota", "LimitRange")
 _NO_VERDICT = re.compile(r"does not support dry run|status unknown for quota")
 
 # These delete policies need a `metadata.name`, as Helm deletes a hook by its manifest's name.
-_BY_NAME = {"before-hook-creation", "hook-succeeded"}
+_DELETING_BY_NAME = {"before-hook-creation", "hook-succeeded"}
 _HINT = "Give it a `metadata.name` in the chart. `{{ .Release.Revision }}` makes one new each time."
 
 
@@ -85,32 +86,32 @@ def lifted_by(ref: ObjectRef, refusal: Refusal, changes: Sequence[Manifest]) -> 
     """Return the earlier change, if any, after which the server may accept a refused object."""
     if refusal.malformed:
         return next((m for m in changes if defines(m, ref)), None)
-    bearing = (m for m in changes if defines(m, ref) or _bears_on(m.ref, ref, refusal.status))
+    related = (
+        m for m in changes if defines(m, ref) or _may_remove_cause(m.ref, ref, refusal.status)
+    )
     # A hook that runs a program can do anything, such as delete the object.
     programs = (m for m in changes if m.hook and takes_time(m))
-    return next(bearing, None) or next(programs, None)
+    return next(related, None) or next(programs, None)
 
 
 def defines(crd: Manifest, ref: ObjectRef) -> bool:
     """Tell whether a manifest is the CRD of this object's kind."""
-    if not crd.is_crd:
-        return False
-    spec = section(crd.body, "spec")
-    return (spec.get("group"), section(spec, "names").get("kind")) == ref.group_kind
+    return crd.is_crd and defined_kind(crd.body) == ref.group_kind
 
 
-def _bears_on(other: ObjectRef, ref: ObjectRef, status: Status) -> bool:
+def _may_remove_cause(other: ObjectRef, ref: ObjectRef, status: Status) -> bool:
     """Tell whether writing `other` could remove the cause of a refusal of `ref`."""
-    neighbour = other.namespace == ref.namespace
+    same_namespace = other.namespace == ref.namespace
     if status.over_quota:
-        return neighbour and other.kind in ("ResourceQuota", "LimitRange")
+        return same_namespace and other.kind in NAMESPACE_LIMITS
     if is_allocated(status):
         return other.kind == "Service"
     if other.group == ADMISSION or other == NAMESPACES.ref(ref.namespace or ""):
         return status.by_admission
     if other.kind == "LimitRange":
-        return neighbour and status.reason == "Forbidden" and not status.by_admission
-    # As in `serviceaccount "x" not found`, or `no PriorityClass with name x was found`.
+        return same_namespace and status.reason == "Forbidden" and not status.by_admission
+    # Look for `other` in the message, as in `serviceaccount "x" not found` or
+    # `no PriorityClass with name x was found`.
     kind = " ?".join(re.findall(r"[A-Z][a-z]*", other.kind))
     named = rf"\b{kind}\S*\s+(with name |named )?\W?(\S+/)?{re.escape(other.name)}(?![\w-])"
     return other != ref and bool(re.search(named, status.message, re.I))
@@ -123,7 +124,7 @@ def generated_name_refusals(operation: Operation) -> Iterator[Failure]:
         manifest
         for manifest in operation.manifests(Verb.RUN_HOOKS)
         if manifest.hook and not manifest.ref.name
-        if operation.server_side or not manifest.hook.delete_policies.isdisjoint(_BY_NAME)
+        if operation.server_side or not manifest.hook.delete_policies.isdisjoint(_DELETING_BY_NAME)
     )
     for manifest in (*objects, *hooks):
         place = f" in {manifest.source}" if manifest.source else ""

@@ -8,7 +8,6 @@ from functools import partial
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.model import graph
 from fleetdeploy.model.errors import FailureError
-from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action
 from fleetdeploy.objects.fields import scalars
@@ -36,7 +35,7 @@ async def check(
     """Read the rollback goals of one cluster's targets, and check what each would delete."""
     group = await assessment.each_target(group, partial(_with_goal, fleet), where=is_due)
     group = handovers.of_rollbacks(group)
-    deleted = {a.id: _deleted(a) for a in group if order and not a.blocked}
+    deleted = {a.id: {m.ref for m in a.pruned} for a in group if order and not a.blocked}
     cluster = group[0].cluster
     checks = DeletionChecks(cluster)
     by_id = {target.id: target for target in group}
@@ -52,16 +51,16 @@ async def check(
         gone = {ref for target in earlier for ref in deleted.get(target, ())}
         if assessment.operation.is_undo or not consent.allow_data_loss:
             dependents = [by_id[target] for target in earlier if target in by_id]
-            assessment = await _keeping_keys(assessment, dependents, checks.claims)
-        said = await checks.check(assessment, consent, found, gone)
+            assessment = await _sparing_secrets(assessment, dependents, checks.claims)
+        notes = await checks.check(assessment, consent, found, gone)
         if assessment.decision.goal:
-            said.append(await edits.set_back_by_rollback(fleet, assessment, live.objects))
-        return assessment.noting([*said, *_staying_shared(assessment)])
+            notes.append(await edits.set_back_by_rollback(fleet, assessment, live.objects))
+        return assessment.noting([*notes, *_staying_shared(assessment)])
 
     return await assessment.each_target(group, check_target, where=_has_its_goal)
 
 
-async def _keeping_keys(
+async def _sparing_secrets(
     target: Assessment, dependents: Sequence[Assessment], claims: ClaimReader
 ) -> Assessment:
     """Spare the Secrets that a target's dependents use, if those leave volumes behind."""
@@ -91,12 +90,8 @@ async def _with_goal(fleet: Fleet, assessment: Assessment) -> Assessment:
 
 
 def _has_its_goal(assessment: Assessment) -> bool:
-    goal = assessment.decision.goal
-    return goal is None or goal.number in assessment.observed.stored
-
-
-def _deleted(assessment: Assessment) -> set[ObjectRef]:
-    return {m.ref for m in assessment.pruned}
+    """Tell whether the revision to roll back to has been read, or there is none to read."""
+    return assessment.decision.goal is None or assessment.stored_goal is not None
 
 
 def _staying_shared(assessment: Assessment) -> list[str]:
@@ -141,7 +136,7 @@ async def _operated(assessments: Sequence[Assessment]) -> dict[str, Kinds]:
     found: dict[str, Kinds] = {}
 
     async def read(target: Assessment) -> None:
-        with suppress(FailureError):  # The checks of its removal meet that again, and report it.
+        with suppress(FailureError):  # The checks of its removal will report the error.
             kinds = await operated_by(
                 target.target, target.observed.last, target.observed.last.contents.objects
             )

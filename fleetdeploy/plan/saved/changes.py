@@ -21,6 +21,7 @@ from fleetdeploy.release import labels
 from fleetdeploy.release.revisions import is_uninstalled
 
 NEW_PLAN = "Save a new plan with `fleetdeploy plan --out`, and review it."
+NO_LONGER_A_TARGET = "it is in the saved plan, and no longer among the targets"
 
 
 def stale(changes: Iterable[str | None]) -> Failure | None:
@@ -37,39 +38,45 @@ def still_blocked(saved: SavedDecision | None) -> Failure | None:
     return Failure(saved.blocked, message, NEW_PLAN)
 
 
-def of_chart(saved: SavedChart, now: SavedChart) -> str | None:
+def of_chart(saved: SavedChart, current: SavedChart) -> str | None:
     """Say how a chart differs from the saved one, if it does."""
-    if (saved.name, saved.version) != (now.name, now.version):
-        return f"the chart is {now.name} {now.version}, and was {saved.name} {saved.version}"
-    return None if saved == now else f"the files of the chart {now.name} {now.version} changed"
+    if (saved.name, saved.version) != (current.name, current.version):
+        return (
+            f"the chart is {current.name} {current.version}, and was {saved.name} {saved.version}"
+        )
+    return (
+        None
+        if saved == current
+        else f"the files of the chart {current.name} {current.version} changed"
+    )
 
 
-def is_other_cluster(saved: SavedCluster, now: SavedCluster, *, same_revision: bool) -> bool:
+def is_other_cluster(saved: SavedCluster, current: SavedCluster, *, same_revision: bool) -> bool:
     """Tell whether a name now leads to another cluster than the one that was planned for.
 
     One cluster can have different addresses on different machines. The uid of kube-system is
     therefore compared if it is known. Otherwise `same_revision`, which says that a saved revision's
     uid was found again, proves that the cluster is the same.
     """
-    if saved.uid and now.uid:
-        return saved.uid != now.uid
-    return saved.address != now.address and not same_revision
+    if saved.uid and current.uid:
+        return saved.uid != current.uid
+    return saved.address != current.address and not same_revision
 
 
 def of_release(saved: SavedDecision, desired: Deployed, observed: Observed) -> str | None:
     """Say what someone else has done to a release since the plan was saved, if anything."""
     history = observed.history
     later = _revisions_since(saved, history)
-    tries = [made for made in later if labels.inputs_of(made) == desired.inputs_digest]
-    runs = {made.labels.get(labels.RUN) for made in tries}
+    attempts = [made for made in later if labels.inputs_of(made) == desired.inputs_digest]
+    runs = {made.labels.get(labels.RUN) for made in attempts}
     every_change = past.changes(observed.record)
     undone = {labels.label_value(change.run) for change in every_change if change.undone}
     for revision in reversed(later):
         run = revision.labels.get(labels.RUN)
         if not labels.is_ours(revision):
             return f"someone has made revision {revision.number}"
-        taken = revision in tries and not labels.is_of_inventory(revision, desired.inventory)
-        if run not in runs or taken:
+        adopted = revision in attempts and not labels.is_of_inventory(revision, desired.inventory)
+        if run not in runs or adopted:
             who = past.maker_of(observed.record, revision)
             if run in undone:  # A rollback is labelled with the run that it takes back.
                 who = f"undoing run {run}"
@@ -79,12 +86,16 @@ def of_release(saved: SavedDecision, desired: Deployed, observed: Observed) -> s
     if changes and past.were_rolled_back(observed.record, desired.inputs_digest):
         return "the planned change was made, and then rolled back by hand"
     if is_uninstalled(history):
-        was_there = any(_ended_well(change, observed) for change in changes[-1:])
-        gone = saved.action is not Action.INSTALL or was_there
+        # A release that is planned for an install is expected to be absent, unless it has been
+        # installed since.
+        was_installed = bool(changes) and _shows_an_install(changes[-1], observed)
+        gone = saved.action is not Action.INSTALL or was_installed
         return "the release has been uninstalled" if gone else None
     if saved.revision and not later:
         last, was = history[-1], saved.revision.status
-        if last.status != was and not (was.startswith("pending") and last.status == "failed"):
+        # A run marks a pending revision as failed before it writes the next one.
+        recovered = was.startswith("pending") and last.status == "failed"
+        if last.status != was and not recovered:
             return f"revision {last.number} has become {last.status}"
     return None
 
@@ -98,15 +109,15 @@ def of_decision(
 ) -> str | None:
     """Describe any work that is now needed and was not reviewed. Less work than planned is fine."""
     allowed = {Action.NONE, saved.action}
-    tried = _revisions_since(saved, observed.history)
-    if saved.action is not Action.NONE and tried:
+    attempted = _revisions_since(saved, observed.history)
+    if saved.action is not Action.NONE and attempted:
         # A retry can be an upgrade or a rollback, depending on how the first attempt ended.
         allowed |= {Action.UPGRADE, Action.ROLLBACK}
     if decision.action not in allowed:
         return f"it now needs a change that was not reviewed ({decision.action}: {decision.why})"
     new = set() if saved.awaits_render else set(updates) - set(saved.updates)
-    # A try that did not finish leaves objects that look drifted.
-    if not tried or decision.action is Action.REPAIR:
+    # An attempt that did not finish leaves objects that look drifted.
+    if not attempted or decision.action is Action.REPAIR:
         new |= {name for key, name in repairs.items() if key not in saved.repairs}
     if new:
         return f"{listed(sorted(new), 3)} would now be changed in a way that was not reviewed"
@@ -115,7 +126,8 @@ def of_decision(
 
 def was_applied(saved: SavedDecision, observed: Observed) -> bool:
     """Tell whether the planned change has been made, so that `--reapply` does not repeat it."""
-    undone = any(change.undone for change in past.changes(observed.record)[-1:])
+    changes = past.changes(observed.record)
+    undone = bool(changes) and changes[-1].undone
     return bool(_revisions_since(saved, observed.history)) and not undone
 
 
@@ -127,7 +139,8 @@ def _revisions_since(saved: SavedDecision, history: History) -> History:
     return history
 
 
-def _ended_well(change: Change, observed: Observed) -> bool:
+def _shows_an_install(change: Change, observed: Observed) -> bool:
+    """Tell whether a change removed an installed release, or itself ended healthy."""
     if change.action is Action.UNINSTALL:
         return True
     return not (change.undone or change.awaits == "health" or past.failed_inputs(observed.record))

@@ -38,8 +38,8 @@ def is_plan(start: bytes) -> bool:
 def decode(content: bytes) -> SavedPlan:
     """Parse and verify a saved plan.
 
-    Raises ValueError. Its message reads on from the file's name, as in "is damaged", and quotes
-    none of the file's content.
+    Raises ValueError. Its message, such as "is damaged", is meant to follow the file's name, and
+    quotes none of the file's content.
     """
     try:
         body = json.loads(content)
@@ -104,7 +104,7 @@ def with_saved_flags(
     flags, made_with = saved.flags, flag_words(saved.flags)
     # These flags may differ from the saved ones. Resuming can need --recover-pending, and --shard
     # may split a plan that was saved without it.
-    free = {"recover_pending"} if flags.shard else {"recover_pending", "shard"}
+    may_differ = {"recover_pending"} if flags.shard else {"recover_pending", "shard"}
     problems = [
         Problem(
             f"{typed} contradicts the saved plan, which was made "
@@ -112,7 +112,7 @@ def with_saved_flags(
             "Leave the flag out, as the plan brings its own, or save a new plan with it.",
         )
         for name, typed in flag_words(flags_of(options)).items()
-        if name not in free and typed != made_with.get(name)
+        if name not in may_differ and typed != made_with.get(name)
     ]
     if problems:
         raise InputError(*problems)

@@ -31,7 +31,7 @@ _SCRIPTS = "checkScripts"
 
 # These fields are not digested as settings. They identify the target or its chart, or serve only to
 # work out other settings.
-_NO_SETTINGS = {
+_NOT_SETTINGS = {
     "cluster",
     "namespace",
     "key",
@@ -57,35 +57,35 @@ class Digester:
 
     def digests(self) -> dict[str, SavedInputs]:
         """Return the digests to save, by target."""
-        slow: dict[str, list[str]] = defaultdict(list)
+        of_groups: dict[str, list[str]] = defaultdict(list)
         for group in _groups(list(self._values)):
-            found = self._slow(group)
+            found = self._values_digest(group)
             for target in group:
-                slow[target].append(found)
-        return {t: SavedInputs(self._quick(t), tuple(slow[t])) for t in self._values}
+                of_groups[target].append(found)
+        return {t: SavedInputs(self._setting_digests(t), tuple(of_groups[t])) for t in self._values}
 
     def changes(self, saved: Mapping[str, SavedInputs]) -> list[tuple[str, str]]:
         """Return each target whose inputs differ from the saved ones, with what has changed."""
         found = []
-        for target, certain in self._other_values(saved).items():
+        for target, certain in self._changed_values(saved).items():
             patched = "patches" in saved[target].settings or "patches" in self._settings[target]
             what = "`values` or `patches`" if patched else "`values`"
             doubt = "" if certain else ", here or in another target"
             found.append((target, f"{what} changed, or a secret in them{doubt}"))
         for target in saved.keys() & self._settings.keys():
-            then, now = saved[target].settings, self._quick(target)
-            changed = {name for name in {*then, *now} if then.get(name) != now.get(name)}
+            old, new = saved[target].settings, self._setting_digests(target)
+            changed = {name for name in {*old, *new} if old.get(name) != new.get(name)}
             if names := sorted(f"`{name}`" for name in changed - {_SCRIPTS}):
                 found.append((target, f"{listed(names, 20)} changed"))
             # Compare the checks' scripts only if the saved plan has a digest of them.
-            if _SCRIPTS in changed and _SCRIPTS in then and "checks" not in changed:
+            if _SCRIPTS in changed and _SCRIPTS in old and "checks" not in changed:
                 found.append((target, "the script of a check changed"))
         return found
 
-    def _other_values(self, saved: Mapping[str, SavedInputs]) -> dict[str, bool]:
+    def _changed_values(self, saved: Mapping[str, SavedInputs]) -> dict[str, bool]:
         """Return each target whose values may differ, and whether they certainly do.
 
-        A target that has gone makes the plan stale anyway, so its groups are passed over.
+        A target that has gone makes the plan stale anyway, so its groups are skipped.
         """
         groups: dict[tuple[int, str], set[str]] = defaultdict(set)
         for target, inputs in saved.items():
@@ -93,10 +93,10 @@ class Digester:
                 groups[key].add(target)
         same: set[str] = set()
         differing = []
-        for (_, slow), group in sorted(groups.items()):
+        for (_, saved_digest), group in sorted(groups.items()):
             if group <= same or not group <= self._values.keys():
                 continue
-            if self._slow(group) == slow:
+            if self._values_digest(group) == saved_digest:
                 same |= group
             else:
                 differing.append(group)
@@ -104,11 +104,11 @@ class Digester:
         certain = {target for group in suspects if len(group) == 1 for target in group}
         return {target: target in certain for group in suspects for target in group}
 
-    def _quick(self, target: str) -> dict[str, str]:
+    def _setting_digests(self, target: str) -> dict[str, str]:
         parts = self._settings[target]
         return {name: digest([self._salt, part], _LENGTH) for name, part in parts.items()}
 
-    def _slow(self, group: Iterable[str]) -> str:
+    def _values_digest(self, group: Iterable[str]) -> str:
         values = {target: self._values[target] for target in group}
         return slow_digest(values, self._salt, cost=2**15)
 
@@ -141,9 +141,9 @@ def settings_by_target(inventory: Inventory, ids: Container[str]) -> dict[str, J
     common = _of_inventory(inventory)
     found = {t.id: common | _of_target(t) for t in inventory.targets if t.id in ids}
     for check in (check for wave in inventory.rollout.waves for check in wave.checks):
-        asked = [check.plan.name, check.plan.digest, check.plan.every, check.timeout]
+        definition = [check.plan.name, check.plan.digest, check.plan.every, check.timeout]
         for target in found.keys() & check.plan.targets:
-            found[target].setdefault("checks", []).append(asked)
+            found[target].setdefault("checks", []).append(definition)
             if check.plan.script:
                 found[target].setdefault(_SCRIPTS, []).append(check.plan.script)
     return found
@@ -166,7 +166,7 @@ def _of_target(target: Target) -> Json:
     found = _plain(replace(target, helm=helm, values=(), patches=(), common_texts={}))
     if target.patches:
         found["patches"] = [[patch.kind, patch.name] for patch in target.patches]
-    return {k: v for k, v in found.items() if k not in _NO_SETTINGS}
+    return {k: v for k, v in found.items() if k not in _NOT_SETTINGS}
 
 
 def _plain(value: Any) -> Any:

@@ -22,7 +22,7 @@ from fleetdeploy.plan.saved.inputs import slow_digest
 from fleetdeploy.system.tasks import for_each
 
 # Wait this many seconds between two renders, so that fields which use `now` are seen to vary.
-_TICK = 1.0
+_PAUSE = 1.0
 _CHANGED = (
     "the chart now renders objects that were not reviewed, as what it reads from the cluster, "
     "the post-renderer or Helm has changed"
@@ -33,7 +33,7 @@ async def of_changes(
     fleet: Fleet, assessments: Sequence[Assessment], salt: str
 ) -> dict[str, SavedRender]:
     """Render each target that changes a second time, and return the pins by target."""
-    changing = [a for a in assessments if a.render and a.operation.name and not a.blocked]
+    changing = [a for a in assessments if _writes_its_render(a) and not a.blocked]
     pins: dict[str, SavedRender] = {}
 
     async def pin(assessment: Assessment) -> None:
@@ -44,11 +44,13 @@ async def of_changes(
         second = await observe.render_as(fleet, assessment, following)
         paths = contents.changed_fields(assessment.contents, second.contents)
         varying = sorted(_path_digest(path, salt) for path in paths)
-        slow = await to_thread.run_sync(_digest, assessment.contents, varying, salt)
-        pins[assessment.id] = SavedRender(slow, tuple(varying), _pending(assessment))
+        of_render = await to_thread.run_sync(_digest, assessment.contents, varying, salt)
+        pins[assessment.id] = SavedRender(
+            of_render, tuple(varying), _dependencies_to_change(assessment)
+        )
 
     if changing:
-        await anyio.sleep(_TICK)
+        await anyio.sleep(_PAUSE)
     try:
         await for_each(changing, pin, helm_capacity())
     except FailureError as error:
@@ -61,16 +63,22 @@ async def change_in(saved: SavedPlan, assessment: Assessment) -> str | None:
     """Return what is wrong if a target is to get other objects than those that were reviewed."""
     decision = saved.decision_for(assessment.id)
     pinned = decision.render if decision else None
-    if not (pinned and assessment.render and assessment.operation.name):
+    if not (pinned and _writes_its_render(assessment)):
         return None
-    # A dependency has changed since the plan, which warned that the render might then differ.
-    if _pending(assessment) < pinned.dependencies:
+    # If fewer dependencies are left to change, this run has changed one. The chart may then read
+    # other things from the cluster, as the plan warned, so the pin no longer applies.
+    if _dependencies_to_change(assessment) < pinned.dependencies:
         return None
-    now = await to_thread.run_sync(_digest, assessment.contents, pinned.varying, saved.salt)
-    return None if now == pinned.digest else _CHANGED
+    current = await to_thread.run_sync(_digest, assessment.contents, pinned.varying, saved.salt)
+    return None if current == pinned.digest else _CHANGED
 
 
-def _pending(assessment: Assessment) -> int:
+def _writes_its_render(assessment: Assessment) -> bool:
+    return bool(assessment.render and assessment.operation.name)
+
+
+def _dependencies_to_change(assessment: Assessment) -> int:
+    """Count the dependencies that are still to change, or return 0 if none can alter the render."""
     reads_the_cluster = assessment.render and assessment.render.served
     return len(assessment.upstream.dependencies) if reads_the_cluster else 0
 

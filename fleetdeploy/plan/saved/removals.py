@@ -1,7 +1,6 @@
 """Saves the plan of `uninstall`, and checks one against the releases as they are now."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 from fleetdeploy.fleet.fleet import ANY_NAMESPACE, Fleet
@@ -11,7 +10,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.model.saved_plan import SavedFlags, SavedPlan, SavedRemoval, SavedRevision
 from fleetdeploy.plan.assessment import Assessment
-from fleetdeploy.plan.saved import saving, staleness
+from fleetdeploy.plan.saved import changes, saving, staleness
 
 _NEW_PLAN = "Save a new plan with `fleetdeploy uninstall --out`, and review it."
 
@@ -22,8 +21,8 @@ _Key = tuple[str, ReleaseId]
 def save(fleet: Fleet, assessments: Sequence[Assessment], flags: SavedFlags, path: Path) -> None:
     """Save which revision of which releases is to be removed. Raises InputError."""
     removals = tuple(_removal(found) for found in assessments if _is_due(found))
-    now = datetime.now(UTC).replace(microsecond=0)
-    saving.store(fleet, path, SavedPlan(fleet.name, now, salt="", flags=flags, removals=removals))
+    plan = SavedPlan(fleet.name, saving.timestamp(), salt="", flags=flags, removals=removals)
+    saving.store(fleet, path, plan)
 
 
 def checked(fleet: Fleet, saved: SavedPlan, plan: Plan, assessments: Sequence[Assessment]) -> Plan:
@@ -85,7 +84,7 @@ def _left_out(
     listed = {name: fleet.listed_at(cluster) for name, cluster in fleet.clusters.items()}
     for (cluster, release), removal in reviewed.items():
         if not saved.flags.orphans:
-            change = "it is in the saved plan, and no longer among the targets"
+            change = changes.NO_LONGER_A_TARGET
         elif cluster not in listed:
             change = "the inventory no longer lists its cluster"
         elif release in listed[cluster]:

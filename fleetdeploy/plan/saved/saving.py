@@ -18,7 +18,6 @@ from fleetdeploy.model.events import Notice
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.saved_plan import SavedPlan
-from fleetdeploy.objects.fields import dotted
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.saved import format, inputs, pins
 from fleetdeploy.plan.saved.inputs import Digester
@@ -85,12 +84,16 @@ async def save(
         name: replace(target, inputs=digests[name], decision=decisions.get(name))
         for name, target in targets(fleet, waves).items()
     }
-    now = datetime.now(UTC).replace(microsecond=0)
-    store(fleet, path, SavedPlan(fleet.name, now, salt, flags, clusters(fleet), planned))
+    store(fleet, path, SavedPlan(fleet.name, timestamp(), salt, flags, clusters(fleet), planned))
     for folder in {source.location for source in fleet.charts if source.kind == "folder"}:
         if path.resolve().is_relative_to(folder):
             where = f"{path} is in the chart's folder"
             fleet.emit(Notice(f"{where}, and so changes the chart unless .helmignore lists it"))
+
+
+def timestamp() -> datetime:
+    """Return the present time, in whole seconds, to date a plan with."""
+    return datetime.now(UTC).replace(microsecond=0)
 
 
 def store(fleet: Fleet, path: Path, plan: SavedPlan) -> None:
@@ -141,7 +144,7 @@ def repairs(assessment: Assessment, salt: str) -> dict[str, str]:
     """Name each missing object and drifted field, keyed by a digest that is safe to save."""
     health = assessment.observed.health
     found = [(ref, str(ref)) for ref in health.missing] if health else []
-    found += ((d.ref, f"{d.ref} ({dotted(d.difference.path)})") for d in assessment.repairs)
+    found += ((repair.ref, repair.name) for repair in assessment.repairs)
     return {digest([salt, ref.namespace, name], 16): name for ref, name in found}
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from anyio import to_thread
 
 from fleetdeploy.fleet.fleet import Fleet, silent_targets
+from fleetdeploy.inventory.waves import ONLY_WAVE
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Notice
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
@@ -75,6 +76,7 @@ async def under_lock(saved: SavedPlan | None, assessment: Assessment) -> Failure
     if saved is None:
         return None
     change = _in_cluster(saved, assessment)
+    # The plan's own render has been checked, so only a new one needs comparing with the pin.
     if assessment.earlier_render not in (None, assessment.render):
         change = change or await pins.change_in(saved, assessment)
     return changes.stale([change])
@@ -89,19 +91,19 @@ def _in_inventory(
         if saved.targets[name].cluster in silent:
             yield name, "its cluster does not answer, and so does not list it"
         else:
-            yield name, "it is in the saved plan, and no longer among the targets"
+            yield name, changes.NO_LONGER_A_TARGET
     for name, target in current.items():
         if name not in saved.targets:
             yield name, "it is not in the saved plan"
             continue
         was = saved.targets[name]
-        for what, now, then in (
+        for what, new, old in (
             ("the inventory's name", fleet.name, saved.name),
             ("the release's name", target.release, was.release),
             ("its wave", target.wave, was.wave),
         ):
-            if now != then:
-                yield name, f"{what} is {now}, and was {then}"
+            if new != old:
+                yield name, f"{what} is {new}, and was {old}"
         yield name, changes.of_chart(was.chart, target.chart)
 
 
@@ -115,9 +117,9 @@ def _other_clusters(fleet: Fleet, saved: SavedPlan, assessments: Sequence[Assess
     }
     return {
         name
-        for name, now in saving.clusters(fleet).items()
+        for name, current in saving.clusters(fleet).items()
         if name in saved.clusters
-        and changes.is_other_cluster(saved.clusters[name], now, same_revision=name in proven)
+        and changes.is_other_cluster(saved.clusters[name], current, same_revision=name in proven)
     }
 
 
@@ -145,7 +147,7 @@ def blocking(plan: Plan, stale: Mapping[str, Failure | None], absent: Sequence[T
     ]
     if not absent:
         return replace(plan, targets=tuple(targets))
-    *earlier, last = plan.waves or [WavePlan("all", ())]
+    *earlier, last = plan.waves or [WavePlan(ONLY_WAVE, ())]
     last = replace(last, targets=(*last.targets, *(target.id for target in absent)))
     targets += (replace(target, wave=last.name) for target in absent)
     return replace(plan, targets=tuple(targets), waves=(*earlier, last))
