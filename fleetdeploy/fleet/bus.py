@@ -11,10 +11,11 @@ from fleetdeploy.masking.masker import Masker
 from fleetdeploy.model.events import Event, PlanProgress, TargetWaiting
 from fleetdeploy.model.text import readable
 
-_PATIENCE = 0.5
+# The most seconds that a write waits for the journal.
+_JOURNAL_TIMEOUT = 0.5
 # Events are collected for this long before a reader wakes. Waking it for every event would cost a
 # tenth of this process's CPU time.
-_GATHERING = 0.05
+_BATCH_DELAY = 0.05
 
 
 class Subscription:
@@ -24,10 +25,11 @@ class Subscription:
         self._queue: OrderedDict[Hashable, Event] = OrderedDict()
         self._arrived = anyio.Event()
         self._closed = False
-        self._put = self._taken = self._handled = 0
-        self._came_back = anyio.Event()
+        # How many events have been queued, handed to the reader, and finished by it.
+        self._queued = self._taken = self._handled = 0
+        self._batch_done = anyio.Event()
         self._lagging = False
-        self._urgent = anyio.Event()
+        self._flush = anyio.Event()
 
     def put(self, key: Hashable, event: Event) -> None:
         """Queue an event, in place of any unread one with the same key."""
@@ -35,14 +37,14 @@ class Subscription:
             return
         self._queue[key] = event
         self._queue.move_to_end(key)
-        self._put += 1
+        self._queued += 1
         self._arrived.set()
 
     def close(self) -> None:
         """Take no more events. The reader still gets those in the queue."""
         self._closed = True
         self._arrived.set()
-        self._urgent.set()
+        self._flush.set()
 
     def abandon(self) -> None:
         """Drop the queue of a reader that has gone, so that nobody waits for it."""
@@ -55,12 +57,12 @@ class Subscription:
 
         A reader that is too slow for that is not waited for again until it has caught up.
         """
-        wanted = self._put
-        self._urgent.set()
-        with anyio.move_on_after(_PATIENCE):
-            while self._handled < wanted and not self._lagging:
-                await self._came_back.wait()
-        if self._handled < wanted:
+        queued = self._queued
+        self._flush.set()
+        with anyio.move_on_after(_JOURNAL_TIMEOUT):
+            while self._handled < queued and not self._lagging:
+                await self._batch_done.wait()
+        if self._handled < queued:
             self._lagging = True
 
     def __aiter__(self) -> "Subscription":
@@ -70,12 +72,12 @@ class Subscription:
         """Return all events since the last call, so that a reader can draw once for many."""
         self._handled = self._taken
         self._lagging = self._lagging and bool(self._queue)
-        self._came_back.set()
-        self._came_back = anyio.Event()
-        with anyio.move_on_after(_GATHERING):
-            await self._urgent.wait()
+        self._batch_done.set()
+        self._batch_done = anyio.Event()
+        with anyio.move_on_after(_BATCH_DELAY):
+            await self._flush.wait()
         if not self._closed:
-            self._urgent = anyio.Event()
+            self._flush = anyio.Event()
         while not self._queue:
             if self._closed:
                 raise StopAsyncIteration
@@ -83,7 +85,7 @@ class Subscription:
             await self._arrived.wait()
         batch = list(self._queue.values())
         self._queue.clear()
-        self._taken = self._put
+        self._taken = self._queued
         return batch
 
 

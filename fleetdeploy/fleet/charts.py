@@ -22,6 +22,7 @@ async def charts_to_render(
     """Find Helm, and fetch the charts of the selected targets."""
     targets = known_targets(selected)
     if not targets and inventory.chart:
+        # With no target, fetch the chart anyway, so that it is checked and its name is known.
         targets = [Target("", "", chart=inventory.chart)]
     await helm.find()
     return await fetch_charts(helm, targets, saved)
@@ -34,8 +35,8 @@ async def default_name(helm: Helm, inventory: Inventory, selected: Sequence[Targ
     chart's repository.
     """
     source = inventory.chart
-    named = inventory.name and all(target.release for target in (*inventory.targets, *selected))
-    if named or source is None:
+    all_named = inventory.name and all(target.release for target in (*inventory.targets, *selected))
+    if all_named or source is None:
         return ""
     if source.kind in ("repo", "alias"):
         return source.short_name
@@ -55,15 +56,15 @@ async def fetch_charts(
 ) -> dict[ChartSource, Chart]:
     """Fetch the targets' charts, at a saved plan's versions even if newer ones exist."""
     stores = {source: ChartStore(helm, source) for source in {t.chart for t in targets}}
-    examples = {target.versioned_chart: target for target in targets}
+    one_per_chart = {target.versioned_chart: target for target in targets}
     versions = _saved_versions(saved, targets)
 
     async def get(target: Target) -> Chart:
         version = versions.get(target.versioned_chart)
         return await _get(stores[target.chart], target, version)
 
-    await for_each(examples.values(), get)
-    return {source: await get(target) for source, target in examples.items()}
+    await for_each(one_per_chart.values(), get)  # Fetch concurrently. The stores keep the results.
+    return {source: await get(target) for source, target in one_per_chart.items()}
 
 
 def _saved_versions(saved: SavedPlan | None, targets: Iterable[Target]) -> dict[ChartSource, str]:

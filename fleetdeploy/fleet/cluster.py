@@ -53,14 +53,14 @@ class ClusterContext:
         self.namespaces = Namespaces(kube)
         self.crds = Crds(info)
         self.held_users = Once[dict[ObjectRef | str, str]]()
-        """What the held releases stand on, which is read when a change first needs to know."""
+        """For each namespace, CRD and chart that a held release uses, why it must not change."""
         self._emit = emit
         self._warned: set[str] = set()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Keep the cluster's locks and health monitor running during the block."""
-        with self.kube.contact.telling(self._announce):
+        with self.kube.contact.telling(self._announce_contact):
             async with self.locks, self.health.running():
                 yield
 
@@ -85,7 +85,7 @@ class ClusterContext:
             self._warned.add(topic)
             self._emit(Notice(f"{self.name}: {message}"))
 
-    def _announce(self, cause: str | None) -> None:
+    def _announce_contact(self, cause: str | None) -> None:
         timeout = self.kube.contact.outage_timeout
         if not timeout:
             return

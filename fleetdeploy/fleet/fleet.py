@@ -37,14 +37,14 @@ def known_targets(targets: Iterable[Target]) -> list[Target]:
     return [target for target in targets if target.namespace != ANY_NAMESPACE]
 
 
-def silent_targets(targets: Iterable[Target]) -> list[Target]:
+def placeholders(targets: Iterable[Target]) -> list[Target]:
     """Return the placeholder of each cluster that could not be asked for its namespaces."""
     return [target for target in targets if target.namespace == ANY_NAMESPACE]
 
 
 def all_waves(inventory: Inventory, selected: Sequence[Target]) -> Sequence[WavePlan]:
     """Assign the whole inventory to waves, so that a selection moves no target to another wave."""
-    return waves.assign([*inventory.targets, *silent_targets(selected)], inventory.rollout.waves)
+    return waves.assign([*inventory.targets, *placeholders(selected)], inventory.rollout.waves)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -117,7 +117,7 @@ class Fleet:
 
     def release_of(self, target: Target) -> ReleaseId:
         """Return a target's release, which by default is named after the chart."""
-        return ReleaseId(target.namespace, target.release or self.chart_name)
+        return target.release_id(self.chart_name)
 
     def targets_at(self, cluster: ClusterContext) -> Sequence[Target]:
         """Return the inventory's targets on this cluster, under any of its names."""

@@ -41,8 +41,8 @@ async def locked(
     """Hold locks during a block, and call `tell` with the current holder while waiting for them.
 
     Raises FailureError after `patience` seconds, plus a little more than the time in which the
-    shortest Lease lapses. A dead holder's Lease can last longer (see `LeaseTiming.beside`), so a
-    small `patience` may run out first.
+    shortest Lease lapses. A dead holder's Lease can last longer (see `LeaseTiming.scaled_for`), so
+    a small `patience` may run out first.
     """
     waits: list[Failure] = []
 
@@ -52,12 +52,13 @@ async def locked(
         tell(waits[-1])
 
     contact = cluster.kube.contact
-    waiting = Countdown(contact, patience + LeaseTiming().lapse + 5)
-    with waiting.running():
+    countdown = Countdown(contact, patience + LeaseTiming().lapse + 5)
+    with countdown.running():
         async with cluster.locks.locking(keys, on_wait) as acquired:
-            waiting.stop()
+            countdown.stop()
             if waits:
                 tell(None)
+            # A release has two locks, and holding either of them is enough.
             taken = {key.subject for key in keys if key not in acquired.unavailable}
             if unlocked := [key for key in acquired.unavailable if key.subject not in taken]:
                 cluster.warn(
@@ -65,8 +66,8 @@ async def locked(
                     f"no Lease can be made in {unlocked[0].namespace} for {unlocked[0].subject}"
                 )
             yield acquired
-    if waiting.expired:
+    if countdown.expired:
         if contact.lost:
             raise contact.unreachable()
-        silent = Failure(Reason.UNREACHABLE, "the cluster did not answer a request for a lock")
-        raise FailureError(waits[-1] if waits else silent)
+        unanswered = Failure(Reason.UNREACHABLE, "the cluster did not answer a request for a lock")
+        raise FailureError(waits[-1] if waits else unanswered)

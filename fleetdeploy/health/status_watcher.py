@@ -260,7 +260,7 @@ class StatusWatcher:
         """Take a new snapshot without trusting the watches."""
         self._next_presence_read = 0
         for view in (*self._views.values(), *self._related.views.values()):
-            view.doubt()
+            view.mark_stale()
         await self.look()
 
     async def _read_presence(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from fleetdeploy.helm.charts.contents import METADATA_FILES
 from fleetdeploy.model.fleet import Chart
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects import helm_yaml
@@ -57,18 +58,17 @@ def _read(files: Mapping[str, bytes], source: str) -> _Folder:
         match path.split("/", 2):
             case ["charts", folder, rest]:
                 below.setdefault(folder, {})[rest] = content
-    # Charts of apiVersion v1 list their dependencies in requirements.yaml.
-    about = helm_yaml.merged_values(files.get(n, b"") for n in ("Chart.yaml", "requirements.yaml"))
+    fields = helm_yaml.merged_values(files.get(name, b"") for name in METADATA_FILES)
     return _Folder(
-        name=str(about.get("name")),
+        name=str(fields.get("name")),
         crds=crds_in(files, source),
         defaults=helm_yaml.merged_values([files.get("values.yaml", b"")]),
-        dependencies=tuple(mappings(about.get("dependencies"))),
+        dependencies=tuple(mappings(fields.get("dependencies"))),
         subcharts=tuple(_read(inner, f"{source}/charts/{name}") for name, inner in below.items()),
     )
 
 
-def _uses(folder: _Folder) -> Iterator[tuple[str, Json, _Folder]]:
+def _subchart_uses(folder: _Folder) -> Iterator[tuple[str, Json, _Folder]]:
     """Yield the values key, the Chart.yaml entry and the subchart for each use of a subchart."""
     for subchart in folder.subcharts:
         entries = [entry for entry in folder.dependencies if entry.get("name") == subchart.name]
@@ -79,14 +79,14 @@ def _uses(folder: _Folder) -> Iterator[tuple[str, Json, _Folder]]:
 def _with_defaults(folder: _Folder, values: Json) -> Json:
     values = helm_yaml.merge(folder.defaults, values)
     inherited = {"global": section(values, "global")}
-    for key, _, subchart in _uses(folder):
+    for key, _, subchart in _subchart_uses(folder):
         values[key] = _with_defaults(subchart, helm_yaml.merge(section(values, key), inherited))
     return values
 
 
 def _enabled(folder: _Folder, values: Json, tags: Json) -> Iterator[Document]:
     yield from folder.crds
-    for key, entry, subchart in _uses(folder):
+    for key, entry, subchart in _subchart_uses(folder):
         if _is_enabled(entry, values, tags):
             yield from _enabled(subchart, values[key], tags)
 

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 from fleetdeploy.helm.record import HelmRecord, StoredChart
 from fleetdeploy.kube.cluster_info import ClusterInfo
 from fleetdeploy.kube.http import paths
-from fleetdeploy.kube.http.messages import JSON, Response
+from fleetdeploy.kube.http.messages import JSON, Response, aggregated_discovery
 from fleetdeploy.kube.relay import refusal
 from fleetdeploy.model.digests import digest
 from fleetdeploy.model.discovery import Discovery
@@ -25,7 +25,6 @@ from fleetdeploy.objects.conditions import section
 from fleetdeploy.system.tasks import for_each
 
 _GROUP_VERSION = re.compile(r"/(api|apis/[^/]+)/[^/]+")
-_AGGREGATED = f"{JSON};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 _NOT_FOUND = refusal(404, "the server could not find the requested resource", "NotFound")
 _NO_CHART = StoredChart(b'{"metadata":{"apiVersion":"v2","name":"earlier","version":"0.0.0"}}')
 
@@ -64,8 +63,8 @@ class ClusterView:
         self._renderable = renderable
         self._discovered: set[str] = set()
         self._looked_up: dict[str, Response] = {}
-        self._looking_up = False
-        self._skipped: list[str] = []
+        self._lookup_is_next = False
+        self._made_up_404s: list[str] = []
 
     @property
     def lookups(self) -> Lookups:
@@ -75,7 +74,9 @@ class ClusterView:
     async def answer(self, path: str, query: Mapping[str, str]) -> Response:
         """Answer one of Helm's reads."""
         # `lookup` asks for its kind's API group just before each read, and nothing else does.
-        looking_up, self._looking_up = self._looking_up, bool(_GROUP_VERSION.fullmatch(path))
+        is_lookup = self._lookup_is_next
+        asks_for_group = bool(_GROUP_VERSION.fullmatch(path))
+        self._lookup_is_next = asks_for_group
         if path == "/version":
             return _json(self._info.version_document)
         if path in ("/api", "/apis"):
@@ -84,37 +85,37 @@ class ClusterView:
             kinds = self._renderable if path in self._discovered else None
             self._discovered.add(path)
             return _groups(self._served, kinds, core=path == "/api")
-        if self._looking_up:
+        if asks_for_group:
             return _resources(self._served, path)
         if "owner=helm" in query.get("labelSelector", ""):
             return _json({"apiVersion": "v1", "kind": "SecretList", "items": self._history()})
-        if not looking_up:
+        if not is_lookup:
             # Helm is checking who owns an object. The plan checks ownership for the whole fleet, so
             # Helm is told that the object does not exist.
-            self._skipped.append(path)
+            self._made_up_404s.append(path)
             return _NOT_FOUND
         if path not in self._looked_up:
             self._looked_up[path] = await self._info.kube.read_path(path)
         return self._with_coming_crds(path, self._looked_up[path])
 
-    def answered_truly(self, rendered: Iterable[Manifest]) -> bool:
+    def answered_all_lookups(self, rendered: Iterable[Manifest]) -> bool:
         """Tell whether every read that got a made-up 404 was one of Helm's ownership checks.
 
         Helm makes one such check for each object. Any other read was a `lookup` that we failed to
         recognise and answered wrongly, so the render must not be used.
         """
-        asked = Counter(unquote(path.rpartition("/")[2]) for path in self._skipped)
+        asked = Counter(unquote(path.rpartition("/")[2]) for path in self._made_up_404s)
         return asked <= Counter(manifest.ref.name for manifest in rendered)
 
     def _with_coming_crds(self, path: str, response: Response) -> Response:
         """Show `lookup` the CRDs that are still to come, as Helm creates them before it renders."""
-        every = paths.collection(CRDS, None)
-        if path == every and response.ok:
+        all_crds = paths.collection(CRDS, None)
+        if path == all_crds and response.ok:
             listed = json.loads(response.body)
             present = {crd["metadata"]["name"] for crd in listed["items"]}
             missing = [crd for name, crd in self._coming.items() if name not in present]
             return _json(listed | {"items": [*listed["items"], *missing]})
-        coming = self._coming.get(path.removeprefix(f"{every}/"))
+        coming = self._coming.get(path.removeprefix(f"{all_crds}/"))
         return _json(coming) if coming and response.code == 404 else response
 
     def _history(self) -> list[Json]:
@@ -129,15 +130,15 @@ class ClusterView:
         return [HelmRecord(_NO_CHART, fields).holder(SECRETS, {})]
 
 
-async def still_hold(info: ClusterInfo, lookups: Lookups) -> bool:
+async def lookups_unchanged(info: ClusterInfo, lookups: Lookups) -> bool:
     """Tell whether the cluster would give `lookup` the same answers now."""
-    now: dict[str, str] = {}
+    current: dict[str, str] = {}
 
     async def read(path: str) -> None:
-        now[path] = _digest(await info.kube.read_path(path))
+        current[path] = _digest(await info.kube.read_path(path))
 
     await for_each(lookups, read)
-    return now == lookups
+    return current == lookups
 
 
 def _digest(response: Response) -> str:
@@ -163,12 +164,12 @@ def _groups(served: Discovery, kinds: frozenset[str] | None, *, core: bool) -> R
     items = [
         {
             "metadata": {"name": group},
-            "versions": [{"version": name, "resources": kinds} for name, kinds in versions.items()],
+            "versions": [{"version": name, "resources": found} for name, found in versions.items()],
         }
         for group, versions in groups.items()
     ]
     document = {"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList"}
-    return _json(document | {"items": items}, _AGGREGATED)
+    return _json(document | {"items": items}, aggregated_discovery("v2"))
 
 
 def _aggregated(resource: Resource) -> Json:

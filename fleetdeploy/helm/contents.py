@@ -17,6 +17,7 @@ from fleetdeploy.model.objects import SECRETS, Hook, Json, Manifest, ObjectRef
 from fleetdeploy.model.release import TEST, Contents, ReleaseId
 from fleetdeploy.objects.fields import Path, scalars
 from fleetdeploy.objects.manifests import (
+    DEFAULT_DELETE_POLICY,
     Document,
     documents,
     edited,
@@ -55,7 +56,7 @@ def of_record(record: Json, release: ReleaseId, served: Discovery) -> Contents:
 def _hook_in(entry: Json, position: int) -> Hook:
     return Hook(
         frozenset(entry.get("events") or ()),
-        frozenset(entry.get("delete_policies") or ["before-hook-creation"]),
+        frozenset(entry.get("delete_policies") or [DEFAULT_DELETE_POLICY]),
         order=(entry.get("weight", 0), entry.get("name", "")),
         position=position,
     )
@@ -96,6 +97,7 @@ def fields_of(contents: Contents) -> dict[Path, object]:
     for name, manifests in lists.items():
         for manifest in manifests:
             by_kind[name][manifest.ref.kind].append(manifest.body)
+    # A path of one key is an empty `objects` or `hooks`.
     return {path: value for path, value in scalars(by_kind) if len(path) > 1}
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from fleetdeploy.model import digests
 from fleetdeploy.model.objects import SECRETS, Json, Resource
-from fleetdeploy.model.release import FileDigests, ReleaseId
+from fleetdeploy.model.release import HELM_RECORD_PREFIX, FileDigests, ReleaseId
 
 MOST_BYTES = 1024 * 1024
 """The most data that a Secret or a ConfigMap can hold."""
@@ -39,12 +39,14 @@ class StoredChart:
 
     def compressed_with(self, fields: Json) -> bytes:
         """Return a gzipped JSON object that has this chart, and these fields after it."""
-        start, compressor = self._compressed
+        start, compressor = self._compressed_start
         rest = compressor.copy()
+        # Leave out the opening brace of `fields`, as `start` has opened the object.
         return b"".join((start, rest.compress(_compact(fields)[1:]), rest.flush()))
 
     @cached_property
-    def _compressed(self) -> tuple[bytes, Any]:
+    def _compressed_start(self) -> tuple[bytes, Any]:
+        """The compressed start of a record, and the compressor that can continue it."""
         compressor = zlib.compressobj(zlib.Z_BEST_COMPRESSION, wbits=_GZIP)
         return compressor.compress(b'{"chart":' + self._text + b","), compressor
 
@@ -111,7 +113,7 @@ class HelmRecord:
 
 def holder_name(release: ReleaseId, number: int) -> str:
     """Return the name of the Secret or the ConfigMap that stores a revision."""
-    return f"sh.helm.release.v1.{release.name}.v{number}"
+    return f"{HELM_RECORD_PREFIX}v1.{release.name}.v{number}"
 
 
 def file_digests(chart: Json) -> FileDigests:

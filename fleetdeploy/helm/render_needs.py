@@ -7,21 +7,21 @@ from functools import lru_cache
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.fleet import Chart, ValuesLayer
 
-_READS_THE_CLUSTER = re.compile(rb"\blookup\b|APIVersions|\.Capabilities(?!\.(Kube|Helm)Version)")
+_CLUSTER_READS = re.compile(rb"\blookup\b|APIVersions|\.Capabilities(?!\.(Kube|Helm)Version)")
 _CAPITALISED = re.compile(rb"[A-Z][A-Za-z0-9]*")
-_USES_CHANCE = re.compile(
+_RANDOM_FUNCTIONS = re.compile(
     rb"\b(rand[A-Z]\w+|gen[A-Z]\w+|uuidv4|shuffle|bcrypt|htpasswd|encryptAES)\b"
 )
 
 
 def reads_the_cluster(chart: Chart, values: Iterable[ValuesLayer]) -> bool:
     """Tell whether a chart uses `lookup`, or reads the cluster's APIs from `.Capabilities`."""
-    return _uses(_READS_THE_CLUSTER, chart, values)
+    return _uses(_CLUSTER_READS, chart, values)
 
 
-def uses_chance(chart: Chart, values: Iterable[ValuesLayer]) -> bool:
+def is_random(chart: Chart, values: Iterable[ValuesLayer]) -> bool:
     """Tell whether a chart may make up passwords, keys or other random values."""
-    return _uses(_USES_CHANCE, chart, values)
+    return _uses(_RANDOM_FUNCTIONS, chart, values)
 
 
 def kinds_named(served: Discovery, chart: Chart, values: Iterable[ValuesLayer]) -> frozenset[str]:

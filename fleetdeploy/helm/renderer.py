@@ -9,7 +9,7 @@ from typing import Self
 from fleetdeploy.helm import stream
 from fleetdeploy.helm.cluster_view import ClusterView
 from fleetdeploy.helm.record import HelmRecord
-from fleetdeploy.helm.render_needs import uses_chance
+from fleetdeploy.helm.render_needs import is_random
 from fleetdeploy.helm.runner import QUICK_START, Helm, HelmResult
 from fleetdeploy.kube import failures
 from fleetdeploy.kube.relay import open_relay
@@ -23,8 +23,8 @@ from fleetdeploy.objects.yaml_nodes import YamlError
 from fleetdeploy.system import processes
 from fleetdeploy.system.tasks import Once
 
-_RENDER_LIMIT = 120
-_MOST_POST_RENDERED = 64 * 1024 * 1024
+_RENDER_TIMEOUT = 120
+_MOST_POST_RENDERED = 64 * processes.MIB
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ class Renderer:
         Equal inputs share one render, unless each target should get random values of its own.
         """
         flags = [f"--kube-version={version}", *(f"--api-versions={api}" for api in apis)]
-        if uses_chance(inputs.chart, inputs.values):
+        if is_random(inputs.chart, inputs.values):
             return await self._template(inputs, flags)
         key = (inputs.release, inputs.chart, *flags, *(layer.content for layer in inputs.values))
         return await self._templates.get(key, lambda: self._template(inputs, flags))
@@ -111,7 +111,7 @@ class Renderer:
             stdin=text.encode(),
             env={**os.environ, **_environment(inputs, os.devnull)},
             cwd=self._inventory_folder,
-            timeout=_RENDER_LIMIT,
+            timeout=_RENDER_TIMEOUT,
             max_output=_MOST_POST_RENDERED,
         )
         try:
@@ -127,9 +127,9 @@ class Renderer:
         return printed
 
     async def _run(self, args: Sequence[str], inputs: Inputs, kubeconfig: Path | str) -> HelmResult:
-        # No file can be made below this path, so Helm keeps no copy of discovery.
+        # Helm cannot create files under /dev/null, so it does not cache discovery.
         env = _environment(inputs, kubeconfig) | QUICK_START | {"KUBECACHEDIR": os.devnull}
-        return await self._helm.run_in_slot(args, env=env, limit=_RENDER_LIMIT)
+        return await self._helm.run_in_slot(args, env=env, limit=_RENDER_TIMEOUT)
 
 
 def _environment(inputs: Inputs, kubeconfig: Path | str) -> dict[str, str]:
@@ -165,7 +165,7 @@ def _fault_in(printed: str, given: str) -> str | None:
 
 
 def _post_renderer_failed(program: str, what: str, stderr: str = "") -> FailureError:
-    said = stderr.strip().splitlines()
-    message = f"the post-renderer {program} {what}" + (f": {said[-1]}" if said else "")
+    lines = stderr.strip().splitlines()
+    message = f"the post-renderer {program} {what}" + (f": {lines[-1]}" if lines else "")
     hint = "Correct `helm.postRenderer`, or the files that it reads."
-    return FailureError(Failure(Reason.RENDER_FAILED, message, hint, evidence=tuple(said[:-1])))
+    return FailureError(Failure(Reason.RENDER_FAILED, message, hint, evidence=tuple(lines[:-1])))

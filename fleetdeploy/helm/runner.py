@@ -20,19 +20,18 @@ from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.system import limits, processes
 
-_HEAP = 256 * 1024 * 1024
+_HEAP = 256 * processes.MIB
 
 # A Helm process lives for a fraction of a second, so it collects no garbage until it reaches _HEAP.
 # It gets one thread, because its work is serial and several processes share each core.
 GO_TUNING = {"GOGC": "off", "GOMEMLIMIT": str(_HEAP), "GOMAXPROCS": "1"}
-# Helm links kubectl, which unpacks the translation of its help texts as it starts. Helm shows none
-# of them. The English one takes a third of a small render's time, and the French is nearly empty.
+# Helm includes kubectl, which loads a translation of its help texts at startup. Helm never shows
+# them. Loading English takes a third of a small render's time, so ask for the nearly empty French.
 QUICK_START = {"LANG": "fr_FR.UTF-8", "LC_MESSAGES": "", "LC_ALL": ""}
-
 
 # A render can wait for `lookup`, and a download for its server, so each core can serve several.
 _PER_CORE = 4
-_MOST = 32
+_MOST_PROCESSES = 32
 
 log = structlog.get_logger()
 
@@ -52,13 +51,18 @@ _STOP_PATIENCE = 10
 _MOST_OUTPUT = 64 * processes.MIB
 
 
+def helm_program(configured: str | None = None) -> str:
+    """Return the Helm to run: that of FLEETDEPLOY_HELM, of the inventory, or on PATH."""
+    return os.environ.get("FLEETDEPLOY_HELM") or configured or "helm"
+
+
 def helm_capacity(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     """Return how many Helm processes this machine's cores and memory have room for."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = min(usable or 1, _quota(cgroup / "cpu.max"))
     # One process's worth of memory is left for fleetdeploy itself.
-    fitting = _quota(cgroup / "memory.max") / _HEAP - 1
-    return max(1, int(min(cores * _PER_CORE, fitting, _MOST)))
+    fit_in_memory = _quota(cgroup / "memory.max") / _HEAP - 1
+    return max(1, int(min(cores * _PER_CORE, fit_in_memory, _MOST_PROCESSES)))
 
 
 def _quota(file: Path) -> float:
@@ -93,7 +97,7 @@ class Helm:
 
     def __init__(self, binary: str | None, workdir: Workdir) -> None:
         """Choose the program. Call `find` before running it."""
-        self.binary = os.environ.get("FLEETDEPLOY_HELM") or binary or "helm"
+        self.binary = helm_program(binary)
         self.workdir = workdir
         self.version = ""
         self.major = 0
@@ -111,17 +115,17 @@ class Helm:
 
     async def find(self) -> None:
         """Find the program, and check that its version is supported. Raises InputError."""
-        shown_as = shutil.which(self.binary)
-        if not shown_as:
+        on_path = shutil.which(self.binary)
+        if not on_path:
             raise InputError(Problem(f"cannot find the program {self.binary!r}", _INSTALL_HINT))
-        self.binary = str(Path(shown_as).absolute())
+        self.binary = str(Path(on_path).absolute())
         printed = ""
         with anyio.move_on_after(30), suppress(processes.StartError):
             result = await self.run(["version", "--short"], env=QUICK_START)
             printed = result.stdout.decode(errors="replace")
         found = re.match(r"v(\d+)\.(\d+)\.\d+", printed)
         if not found:
-            raise InputError(Problem(f"{shown_as} does not answer like Helm", _INSTALL_HINT))
+            raise InputError(Problem(f"{on_path} does not answer like Helm", _INSTALL_HINT))
         self.version, self.major = found[0], int(found[1])
         if (self.major, int(found[2])) < _OLDEST:
             raise InputError(Problem(f"Helm {self.version} is too old", _INSTALL_HINT))

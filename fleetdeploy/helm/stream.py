@@ -3,8 +3,18 @@
 from collections.abc import Iterable, Iterator
 
 from fleetdeploy.model.objects import Json
+from fleetdeploy.model.release import TEST, hook_events
 from fleetdeploy.objects.conditions import section
-from fleetdeploy.objects.manifests import HOOK, Part, joined, metadata, parsed, parts
+from fleetdeploy.objects.manifests import (
+    DELETE_POLICY,
+    HOOK,
+    Part,
+    hook_words,
+    joined,
+    metadata,
+    parsed,
+    parts,
+)
 
 _INSTALL_ORDER = """
     PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy
@@ -15,8 +25,8 @@ _INSTALL_ORDER = """
     IngressClass Ingress APIService MutatingWebhookConfiguration ValidatingWebhookConfiguration
 """
 _POSITIONS = {kind: position for position, kind in enumerate(_INSTALL_ORDER.split())}
-_OPERATIONS = ("install", "upgrade", "rollback", "delete")
-_EVENTS = {"test", *(f"{phase}-{name}" for phase in ("pre", "post") for name in _OPERATIONS)}
+_OPERATIONS = ("install", "upgrade", "rollback", "delete", TEST)
+_EVENTS = {event for operation in _OPERATIONS for event in hook_events(operation)}
 
 
 def install_position(kind: str) -> tuple[int, str]:
@@ -35,10 +45,10 @@ def as_fields(documents: Iterable[Part]) -> Json:
     """Return the `manifest` and the `hooks` of a record that has these documents."""
     objects, hooks = [], []
     for part in documents:
-        head = parsed(part.text)
-        if HOOK not in metadata(head, "annotations"):
+        body = parsed(part.text)
+        if HOOK not in metadata(body, "annotations"):
             objects.append(part)
-        elif hook := _hook_entry(part, head):
+        elif hook := _hook_entry(part, body):
             hooks.append(hook)
     return {"manifest": joined(objects), "hooks": hooks}
 
@@ -48,27 +58,26 @@ def sorted_by_kind(documents: Iterable[Part]) -> list[Part]:
     return sorted(documents, key=lambda part: install_position(str(parsed(part.text).get("kind"))))
 
 
-def _hook_entry(part: Part, head: Json) -> Json | None:
+def _hook_entry(part: Part, body: Json) -> Json | None:
     """Return a hook as a record lists it, or None if it names an event that Helm does not know."""
-    annotations = metadata(head, "annotations")
+    annotations = metadata(body, "annotations")
 
     def words(key: str) -> list[str]:
-        listed = str(annotations[key]).split(",") if key in annotations else ()
-        return [word.strip().lower() for word in listed]
+        return hook_words(annotations[key]) if key in annotations else []
 
-    events = ["test" if event == "test-success" else event for event in words(HOOK)]
+    events = [TEST if event == "test-success" else event for event in words(HOOK)]
     if not _EVENTS.issuperset(events):
         return None
     weight = str(annotations.get(f"{HOOK}-weight"))
     entry = {
-        "name": section(head, "metadata").get("name"),
-        "kind": head.get("kind"),
+        "name": section(body, "metadata").get("name"),
+        "kind": body.get("kind"),
         "path": part.source,
         "manifest": part.text,
         "events": events,
         "last_run": {"phase": ""},
         "weight": int(weight) if weight.lstrip("+-").isdecimal() else 0,
-        "delete_policies": words(f"{HOOK}-delete-policy"),
+        "delete_policies": words(DELETE_POLICY),
         "output_log_policies": words(f"{HOOK}-output-log-policy"),
     }
     return {key: value for key, value in entry.items() if value}

@@ -56,8 +56,7 @@ class _Term:
         """Tell whether a version meets this comparison."""
         bound, given = self.bound, self.given
         # A bound with wildcards, such as 1.2.x, covers every version that starts with its numbers.
-        width = given or 1
-        within = version == bound if given == 3 else self._shares(version, width)
+        within = version == bound if given == 3 else self._same_start(version, given or 1)
         match self.operator:
             case ">=":
                 return version >= bound
@@ -66,7 +65,7 @@ class _Term:
             case ">":
                 return version > bound and not (given and within)
             case "<=":
-                return version < bound or (within if given else self._shares(version, 2))
+                return version < bound or (within if given else self._same_start(version, 2))
             case "!=" if given == 2:
                 return not within or version.prerelease != bound.prerelease
             case "!=":
@@ -74,13 +73,14 @@ class _Term:
             case "=" if given == 3:
                 return within
             case "^":
+                # The numbers up to the first that is not 0 must stay the same.
                 first = next((place for place, n in enumerate(bound.numbers, 1) if n), 3)
-                return version >= bound and self._shares(version, min(first, given or 3))
-            case _:
+                return version >= bound and self._same_start(version, min(first, given or 3))
+            case _:  # `~`, or `=` with wildcards. Helm reads `~0.0.0` as any version.
                 anything = given == 3 and not any(bound.numbers)
-                return version >= bound and (anything or self._shares(version, min(given, 2)))
+                return version >= bound and (anything or self._same_start(version, min(given, 2)))
 
-    def _shares(self, version: _Version, places: int) -> bool:
+    def _same_start(self, version: _Version, places: int) -> bool:
         return version.numbers[:places] == self.bound.numbers[:places]
 
 
@@ -116,7 +116,7 @@ class Range:
         """
         version = _parse(text)
         return version is not None and any(
-            (version.stable or not all(term.bound.stable for term in terms))
+            (version.stable or any(term.bound.prerelease for term in terms))
             and all(term.admits(version) for term in terms)
             for terms in self._choices
         )

@@ -13,7 +13,7 @@ from pathlib import Path
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.system.files import NO_ROOM_HINT, temporary_folder
 
-_PREFIX = "fleetdeploy-run-"
+_NEW_PREFIX, _RUN_PREFIX = "fleetdeploy-new-", "fleetdeploy-run-"
 
 
 class Workdir:
@@ -30,14 +30,14 @@ class Workdir:
         try:
             with tempfile.TemporaryFile(dir=parent, buffering=0) as probe:
                 probe.write(b"room")
-            fresh = Path(tempfile.mkdtemp(prefix="fleetdeploy-new-", dir=parent))
+            fresh = Path(tempfile.mkdtemp(prefix=_NEW_PREFIX, dir=parent))
         except OSError as error:
             cause = f"cannot write in {parent}: {error.strerror}"
             raise InputError(Problem(cause, NO_ROOM_HINT)) from None
         # Lock the folder before renaming it, because other runs remove unlocked `-run-` folders.
         self._lock = os.open(fresh, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
-        self.path = fresh.rename(fresh.with_name(fresh.name.replace("-new-", "-run-", 1)))
+        self.path = fresh.rename(fresh.with_name(fresh.name.replace(_NEW_PREFIX, _RUN_PREFIX, 1)))
         self._janitor = subprocess.Popen(
             [sys.executable, "-I", "-S", Path(__file__).with_name("janitor.py"), self.path],
             stdin=subprocess.PIPE,
@@ -68,13 +68,13 @@ class Workdir:
     @contextmanager
     def minding(self, process_group: int) -> Iterator[None]:
         """Have the janitor stop this process group if fleetdeploy dies during the block."""
-        self._tell(f"+{process_group}\n")
+        self._tell_janitor(f"+{process_group}\n")
         try:
             yield
         finally:
-            self._tell(f"-{process_group}\n")
+            self._tell_janitor(f"-{process_group}\n")
 
-    def _tell(self, line: str) -> None:
+    def _tell_janitor(self, line: str) -> None:
         assert self._janitor.stdin
         with suppress(BrokenPipeError):
             self._janitor.stdin.write(line.encode())
@@ -82,7 +82,7 @@ class Workdir:
 
 def _sweep(parent: Path) -> None:
     """Remove this user's run folders that no living run has locked."""
-    for folder in parent.glob(f"{_PREFIX}*"):
+    for folder in parent.glob(f"{_RUN_PREFIX}*"):
         with suppress(OSError):
             handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             try:

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
-from fleetdeploy.kube.client import Kube
+from fleetdeploy.kube.client import PAGE_SIZE, Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import SECRETS, Json, ObjectRef, Resource
+from fleetdeploy.objects import managed_fields
 from fleetdeploy.system.tasks import for_each
 
 # For fewer objects than this, a list saves too few requests to risk fetching unrelated objects.
@@ -15,7 +16,6 @@ _WORTH_A_LIST = 4
 # About how many listed objects cost as much as one more request.
 _METADATA_PER_REQUEST = 20
 _BODIES_PER_REQUEST = 6
-_PAGE = 500
 
 
 @dataclass(slots=True)
@@ -44,7 +44,9 @@ async def read_many(
     found = Found()
 
     async def read_kind(resource: Resource) -> None:
-        reader = _Kind(kube, resource, metadata_only=metadata_only, managers=managers, found=found)
+        reader = _Reader(
+            kube, resource, metadata_only=metadata_only, managers=managers, found=found
+        )
         await reader.read(kinds[resource])
 
     await for_each(kinds, read_kind)
@@ -52,7 +54,7 @@ async def read_many(
 
 
 @dataclass(frozen=True, slots=True)
-class _Kind:
+class _Reader:
     """Reads the wanted objects of one kind into `found`."""
 
     kube: Kube
@@ -76,38 +78,40 @@ class _Kind:
 
     async def _list(self, namespace: str | None, refs: set[ObjectRef]) -> set[ObjectRef]:
         """List pages while that is cheaper than GETs, and return the objects still to be read."""
+        # A list would fetch the values of unrelated Secrets.
         secret_bodies = self.resource.group_kind == SECRETS.group_kind and not self.metadata_only
         if len(refs) < _WORTH_A_LIST or secret_bodies:
             return refs
-        undecided = set(refs)
+        missing = set(refs)
         per_request = _METADATA_PER_REQUEST if self.metadata_only else _BODIES_PER_REQUEST
         budget = len(refs) * per_request
         pages = self.kube.pages(
-            self.resource, namespace, metadata_only=self.metadata_only, limit=min(budget, _PAGE)
+            self.resource, namespace, metadata_only=self.metadata_only, limit=min(budget, PAGE_SIZE)
         )
         try:
             async with aclosing(pages):
                 async for page in pages:
-                    self._pick(page.items, undecided)
+                    self._keep_wanted(page.items, missing)
                     budget -= len(page.items)
-                    if page.remaining == 0 or not undecided:
+                    if page.remaining == 0 or not missing:
                         break
-                    if (page.remaining or 1) > min(budget, len(undecided) * per_request):
-                        return undecided
+                    # Stop listing if the later pages would cost more than GETs of what is missing.
+                    if (page.remaining or 1) > min(budget, len(missing) * per_request):
+                        return missing
         except ApiError as error:
             if error.status == 404:  # The kind is not served, so none of them exists.
                 return set()
             if error.status == 401:
                 raise
             # Listing may be forbidden, or fail on an unrelated object, while GETs still work.
-            return undecided
+            return missing
         return set()
 
-    def _pick(self, items: list[Json], undecided: set[ObjectRef]) -> None:
+    def _keep_wanted(self, items: list[Json], missing: set[ObjectRef]) -> None:
         for item in items:
             ref = self.resource.ref_of(item)
-            if ref in undecided:
-                undecided.remove(ref)
+            if ref in missing:
+                missing.remove(ref)
                 self._keep(ref, item)
 
     async def _get(self, ref: ObjectRef) -> None:
@@ -125,6 +129,4 @@ class _Kind:
                 self._keep(ref, live)
 
     def _keep(self, ref: ObjectRef, live: Json) -> None:
-        if not self.managers:
-            live["metadata"].pop("managedFields", None)
-        self.found.objects[ref] = live
+        self.found.objects[ref] = live if self.managers else managed_fields.stripped(live)

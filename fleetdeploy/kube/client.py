@@ -22,11 +22,14 @@ from fleetdeploy.model.status import Status
 
 REFUSALS = (403, 404, 405)
 """The statuses with which a server says that a kind cannot be listed or watched."""
+EXPIRED = 410
+"""The status of a watch whose resource version is too old."""
+PAGE_SIZE = 500
 
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _LOG_BYTES = 256 * 1024
 # Conflicts are common, as a controller's update of the status is enough to cause one.
-_CONFLICTS = 7
+_CONFLICT_RETRIES = 7
 
 T = TypeVar("T")
 
@@ -136,7 +139,7 @@ class Kube:
         """Return an object, or None if it does not exist."""
         path = paths.single(resource, name, namespace)
         response = await self._api.send(Request("GET", path, accept=messages.accept(metadata_only)))
-        return None if response.code == 404 else _typed(self._api.parse(response), resource)
+        return None if response.code == 404 else _with_kind(self._api.parse(response), resource)
 
     async def list(
         self,
@@ -161,7 +164,7 @@ class Kube:
         labels: str = "",
         fields: str = "",
         metadata_only: bool = False,
-        limit: int = 500,
+        limit: int = PAGE_SIZE,
     ) -> AsyncGenerator[Page, None]:
         """Yield the objects that match the selectors, a page at a time."""
         path = paths.collection(resource, namespace)
@@ -169,15 +172,15 @@ class Kube:
         query = _query(labelSelector=labels, fieldSelector=fields, limit=limit)
         while True:
             answer = await self._api.fetch(Request("GET", path, query, accept=accept))
-            about = answer.get("metadata") or {}
+            meta = answer.get("metadata") or {}
             yield Page(
-                [_typed(item, resource) for item in answer.get("items") or ()],
-                about.get("resourceVersion", ""),
-                about.get("remainingItemCount") if about.get("continue") else 0,
+                [_with_kind(item, resource) for item in answer.get("items") or ()],
+                meta.get("resourceVersion", ""),
+                meta.get("remainingItemCount") if meta.get("continue") else 0,
             )
-            if not about.get("continue"):
+            if not meta.get("continue"):
                 return
-            query = query | {"continue": about["continue"]}
+            query = query | {"continue": meta["continue"]}
 
     async def present_version(self, resource: Resource, namespace: str | None) -> str:
         """Return the resource version from which a watch sees only what happens from now on."""
@@ -196,13 +199,11 @@ class Kube:
         manager: str | None = None,
     ) -> Json:
         """Create an object, and return it as the server has stored it."""
-        name, namespace = _identity(body, namespace)
+        name, namespace = _name_and_namespace(body, namespace)
         path = paths.collection(resource, namespace)
-        query = _query(
-            dryRun=dry_run and "All", fieldValidation=strict and "Strict", fieldManager=manager
-        )
+        query = _write_query(manager, dry_run=dry_run, strict=strict)
         accept = messages.accept(metadata_only)
-        repeatable = dry_run or bool(name)
+        repeatable = dry_run or bool(name)  # With `generateName`, a retry could create two.
         request = Request("POST", path, query, body, accept=accept, repeatable=repeatable)
         response = await self._api.send(request)
         if response.code == 409 and response.repeated and not dry_run:
@@ -221,8 +222,8 @@ class Kube:
         manager: str | None = None,
     ) -> Json:
         """Replace an object, and return it as the server has stored it."""
-        name, namespace = _identity(body, namespace)
-        path, query = paths.single(resource, name, namespace), _query(fieldManager=manager)
+        name, namespace = _name_and_namespace(body, namespace)
+        path, query = paths.single(resource, name, namespace), _write_query(manager)
         request = Request("PUT", path, query, body, accept=messages.accept(metadata_only))
         response = await self._api.send(request)
         if response.code == 409 and response.repeated:
@@ -253,9 +254,7 @@ class Kube:
             version = {"resourceVersion": unchanged_since["metadata"]["resourceVersion"]}
             patch = {**patch, "metadata": {**patch.get("metadata", {}), **version}}
         path = paths.single(resource, name, namespace)
-        query = _query(
-            dryRun=dry_run and "All", fieldValidation=strict and "Strict", fieldManager=manager
-        )
+        query = _write_query(manager, dry_run=dry_run, strict=strict)
         request = Request(
             "PATCH",
             path,
@@ -264,7 +263,7 @@ class Kube:
             content_type=messages.MERGE_PATCH,
             accept=messages.accept(metadata_only),
         )
-        return _typed(await self._api.fetch(request), resource)
+        return _with_kind(await self._api.fetch(request), resource)
 
     async def apply(
         self,
@@ -277,8 +276,8 @@ class Kube:
         dry_run: bool = False,
     ) -> Json:
         """Write an object with server-side apply, and return the result."""
-        path = paths.single(resource, *_identity(body, namespace))
-        query = _query(fieldManager=manager, force=force and "true", dryRun=dry_run and "All")
+        path = paths.single(resource, *_name_and_namespace(body, namespace))
+        query = _write_query(manager, dry_run=dry_run) | _query(force=force and "true")
         patch = messages.as_apply_patch(body)
         return await self._api.fetch(Request("PATCH", path, query, patch, messages.APPLY_PATCH))
 
@@ -326,9 +325,9 @@ class Kube:
     ) -> bool:
         """Ask the server whether we have a right."""
         plural, _, subresource = resource.plural.partition("/")
-        asked = _query(verb=verb, group=resource.group, resource=plural, subresource=subresource)
-        asked |= _query(name=name, namespace=resource.namespaced and namespace)
-        review = {"spec": {"resourceAttributes": asked}}
+        right = _query(verb=verb, group=resource.group, resource=plural, subresource=subresource)
+        right |= _query(name=name, namespace=resource.namespaced and namespace)
+        review = {"spec": {"resourceAttributes": right}}
         answer = await self._api.fetch(Request("POST", _ACCESS_REVIEWS, body=review))
         return bool(answer["status"].get("allowed"))
 
@@ -378,12 +377,20 @@ def _query(**values: object) -> dict[str, str]:
     return {name: str(value) for name, value in values.items() if value}
 
 
-def _identity(body: Json, namespace: str | None) -> tuple[str, str | None]:
+def _write_query(
+    manager: str | None, *, dry_run: bool = False, strict: bool = False
+) -> dict[str, str]:
+    return _query(
+        dryRun=dry_run and "All", fieldValidation=strict and "Strict", fieldManager=manager
+    )
+
+
+def _name_and_namespace(body: Json, namespace: str | None) -> tuple[str, str | None]:
     metadata = body.get("metadata") or {}
     return metadata.get("name") or "", namespace or metadata.get("namespace")
 
 
-def _typed(item: Json, resource: Resource) -> Json:
+def _with_kind(item: Json, resource: Resource) -> Json:
     """Add the `apiVersion` and `kind` that lists and metadata-only answers leave out."""
     item["apiVersion"], item["kind"] = resource.api_version, resource.kind
     return item
@@ -391,7 +398,7 @@ def _typed(item: Json, resource: Resource) -> Json:
 
 async def retry_on_conflict(attempt: Callable[[], Awaitable[T]]) -> T:
     """Repeat an attempt while it meets a 409. Each attempt must read the object anew."""
-    for _ in range(_CONFLICTS):
+    for _ in range(_CONFLICT_RETRIES):
         try:
             return await attempt()
         except ApiError as error:

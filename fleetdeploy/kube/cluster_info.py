@@ -1,4 +1,4 @@
-"""The first questions to a cluster: its version, what it serves, and which cluster it is."""
+"""Asks a cluster for its version, the kinds that it serves, and its identity."""
 
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
@@ -114,7 +114,7 @@ async def settle_identities(infos: Mapping[str, ClusterInfo], targets: Iterable[
         namespaces[target.cluster].append(target.namespace)
 
     async def settle_address(group: dict[str, ClusterInfo]) -> None:
-        if len(group) > 1 and any(info.identity == info.address for info in group.values()):
+        if len(group) > 1 and not all(map(_is_settled, group.values())):
             await _settle(group, namespaces)
 
     await for_each(by_address.values(), settle_address)
@@ -122,25 +122,31 @@ async def settle_identities(infos: Mapping[str, ClusterInfo], targets: Iterable[
 
 async def _settle(group: Mapping[str, ClusterInfo], namespaces: Mapping[str, list[str]]) -> None:
     """Give one identity to the entries at an address that see the same namespace uids."""
-    listers = Counter(namespace for name in group for namespace in namespaces[name])
+    entry_counts = Counter(namespace for name in group for namespace in namespaces[name])
     # Namespaces that several entries deploy to are the likeliest to be readable through each.
-    compared = [namespace for namespace, _ in listers.most_common(_MOST_COMPARED)]
+    compared = [namespace for namespace, _ in entry_counts.most_common(_MOST_COMPARED)]
     seen: dict[str, _Seen] = {name: {} for name in group}
 
-    async def look(name: str) -> None:
+    async def read_uids(name: str) -> None:
         for namespace in compared:
             with suppress(FailureError):
                 found = await group[name].kube.get(NAMESPACES, namespace, metadata_only=True)
                 seen[name][namespace] = found["metadata"]["uid"] if found else None
 
-    await for_each((name for name, info in group.items() if not info.failure), look)
-    settled = [name for name, info in group.items() if info.identity != info.address]
+    await for_each((name for name, info in group.items() if not info.failure), read_uids)
+    settled = [name for name, info in group.items() if _is_settled(info)]
     for name in [candidate for candidate in group if candidate not in settled]:
-        alike = [other for other in settled if not _differ(seen[name], seen[other])]
-        twin = max(alike, key=lambda other: len(seen[name].keys() & seen[other]), default=None)
-        group[name].identity = group[twin].identity if twin else f"{group[name].address}/{name}"
+        alike = [other for other in settled if _agree(seen[name], seen[other])]
+        # Prefer the entry with which most namespaces could be compared.
+        same = max(alike, key=lambda other: len(seen[name].keys() & seen[other]), default=None)
+        group[name].identity = group[same].identity if same else f"{group[name].address}/{name}"
         settled.append(name)
 
 
-def _differ(one: _Seen, other: _Seen) -> bool:
-    return any(one[namespace] != other[namespace] for namespace in one.keys() & other.keys())
+def _is_settled(info: ClusterInfo) -> bool:
+    """Tell whether more than its address is known of a cluster's identity."""
+    return info.identity != info.address
+
+
+def _agree(one: _Seen, other: _Seen) -> bool:
+    return all(one[namespace] == other[namespace] for namespace in one.keys() & other.keys())

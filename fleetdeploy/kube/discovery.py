@@ -7,7 +7,7 @@ import structlog
 
 from fleetdeploy.kube.errors import ApiError, Unreachable
 from fleetdeploy.kube.http import paths
-from fleetdeploy.kube.http.messages import JSON, Request
+from fleetdeploy.kube.http.messages import JSON, Request, aggregated_discovery
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import Json, Resource
 from fleetdeploy.system.tasks import for_each
@@ -17,10 +17,7 @@ log = structlog.get_logger()
 Fetch = Callable[[Request, float | None], Awaitable[Json]]
 """Sends a request, and retries it for the given seconds, or for the usual time with None."""
 
-_AGGREGATED = ",".join(
-    [f"{JSON};g=apidiscovery.k8s.io;v={v};as=APIGroupDiscoveryList" for v in ("v2", "v2beta1")]
-    + [JSON]
-)
+_ACCEPT = ",".join([aggregated_discovery("v2"), aggregated_discovery("v2beta1"), JSON])
 _ROOTS = ("/api", "/apis")
 
 
@@ -33,7 +30,7 @@ async def discover(fetch: Fetch) -> Discovery:
     found: dict[str, list[Resource]] = {}
 
     async def ask(root: str) -> None:
-        answer = await fetch(Request("GET", root, accept=_AGGREGATED), None)
+        answer = await fetch(Request("GET", root, accept=_ACCEPT), None)
         aggregated = answer.get("kind") == "APIGroupDiscoveryList"
         found[root] = list(_aggregated(answer)) if aggregated else await _one_by_one(fetch, answer)
 
@@ -50,13 +47,14 @@ def _aggregated(answer: Json) -> Iterator[Resource]:
     for group in answer.get("items") or ():
         name = (group.get("metadata") or {}).get("name", "")
         for version in group.get("versions") or ():  # In order of preference.
+            # A version without resources gets a nameless kind, so that `.Capabilities` lists it.
             if not version.get("resources") and version.get("freshness") != "Stale":
                 yield Resource(name, version["version"], "", "", False)
             for item in _readable_first(version):
                 plural, namespaced = item["resource"], item.get("scope") == "Namespaced"
-                parts = {f"{plural}/{p['subresource']}": p for p in item.get("subresources") or ()}
-                for path, about in {plural: item, **parts}.items():
-                    if kind := (about.get("responseKind") or {}).get("kind"):
+                subs = {f"{plural}/{p['subresource']}": p for p in item.get("subresources") or ()}
+                for path, entry in {plural: item, **subs}.items():
+                    if kind := (entry.get("responseKind") or {}).get("kind"):
                         yield Resource(name, version["version"], kind, path, namespaced)
 
 
@@ -65,17 +63,18 @@ async def _one_by_one(fetch: Fetch, index: Json) -> list[Resource]:
     served: dict[tuple[str, str], list[Resource]] = {key: [] for key in _group_versions(index)}
 
     async def ask(key: tuple[str, str]) -> None:
-        request = Request("GET", paths.group_version(*key))
+        group, version = key
+        request = Request("GET", paths.group_version(group, version))
         try:
             # A broken extension, often the metrics server, must not hold up the whole cluster.
-            answer = await fetch(request, 1 if key[0] else None)
+            answer = await fetch(request, 1 if group else None)
         except (ApiError, Unreachable) as error:
-            if not key[0]:
+            if not group:
                 raise
             log.warning("an API is not available", api="/".join(key), cause=str(error))
             return
         served[key] = [
-            Resource(*key, item["kind"], item["name"], item["namespaced"])
+            Resource(group, version, item["kind"], item["name"], item["namespaced"])
             for item in _readable_first(answer)
         ]
 

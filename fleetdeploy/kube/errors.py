@@ -1,4 +1,4 @@
-"""What a call to a cluster can raise. Each carries a failure that is fit to show."""
+"""The errors that a call to a cluster can raise. Each carries a failure to show to the user."""
 
 from collections.abc import Sequence
 

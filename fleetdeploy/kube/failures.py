@@ -16,22 +16,22 @@ _IMMUTABLE = re.compile(
 )
 _FIELD = re.compile(r"([\w.\[\]]+): (?:Invalid value|Forbidden)")
 _UNKNOWN_FIELD = re.compile(r"strict decoding error|field not declared in schema")
-_NO_TEXT = re.compile(r"cannot unmarshal \w+ into .*metadata\.(labels|annotations)")
+_LABEL_NOT_TEXT = re.compile(r"cannot unmarshal \w+ into .*metadata\.(labels|annotations)")
 QUOTA_HINT = "Ask for fewer resources in the values, or raise the namespace's ResourceQuota."
 _FORCE_HINT = "Undo the other manager's change, or set `helm.forceConflicts: true`."
 # These kinds hold no data, so it is safe to suggest deleting them.
 _DISPOSABLE = ("Deployment", "DaemonSet", "Job", "Service", "RoleBinding", "ClusterRoleBinding")
-_LONGEST = 400
+_LONGEST_MESSAGE = 400
 
 
 def is_immutable(status: Status) -> bool:
     """Tell whether a refusal is about a field that cannot be changed."""
-    return _cause_saying(_IMMUTABLE, status) is not None
+    return _matching_cause(_IMMUTABLE, status) is not None
 
 
 def is_unknown_field(status: Status) -> bool:
     """Tell whether a refusal is about a field that the kind does not have."""
-    return _cause_saying(_UNKNOWN_FIELD, status) is not None
+    return _matching_cause(_UNKNOWN_FIELD, status) is not None
 
 
 def unknown_fields(status: Status) -> str:
@@ -46,7 +46,7 @@ def immutable_fields(status: Status) -> list[str]:
 
 def of_refusal(ref: ObjectRef, status: Status) -> Failure:
     """Return the failure for the server's refusal of an object, in a dry run or a real write."""
-    if cause := _cause_saying(_IMMUTABLE, status):
+    if cause := _matching_cause(_IMMUTABLE, status):
         return immutable(ref, _immutable_field(cause), status.message)
     hint = "Correct the chart or its values, or ask who runs the cluster about the policy."
     if any(cause.type == "FieldManagerConflict" for cause in status.causes):
@@ -67,7 +67,7 @@ def immutable(ref: ObjectRef, field: str, *evidence: str) -> Failure:
     return Failure(Reason.IMMUTABLE_FIELD, message, hint, ref, evidence)
 
 
-def _cause_saying(pattern: re.Pattern[str], status: Status) -> Cause | None:
+def _matching_cause(pattern: re.Pattern[str], status: Status) -> Cause | None:
     """Return the first cause that matches.
 
     Most admission plugins and webhooks list no causes, so their message is searched instead.
@@ -89,7 +89,7 @@ def of_render(message: str) -> Failure:
     if "resource name may not be empty" in message:
         hint = "Give it a `metadata.name` in the chart."
         return _failure(Reason.REJECTED, f"Helm cannot use `generateName`: {message}", hint)
-    if _NO_TEXT.search(message):
+    if _LABEL_NOT_TEXT.search(message):
         hint = "Put quotes around each label and annotation. Their values must be text."
         return _failure(Reason.RENDER_FAILED, message, hint)
     hint = "Correct the values or the chart. `fleetdeploy validate --show-values` shows the values."
@@ -103,6 +103,6 @@ def _failure(reason: Reason, text: str, hint: str, ref: ObjectRef | None = None)
     """
     lines = [line.strip() for line in text.splitlines() if line.strip()] or [""]
     joined = " ".join(lines)
-    if len(joined) <= _LONGEST:
+    if len(joined) <= _LONGEST_MESSAGE:
         return Failure(reason, joined, hint, ref)
     return Failure(reason, lines[0], hint, ref, tuple(lines[1:]))

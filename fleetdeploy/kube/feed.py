@@ -9,13 +9,12 @@ from typing import Protocol
 
 import anyio
 
-from fleetdeploy.kube.client import REFUSALS, Kube
+from fleetdeploy.kube.client import EXPIRED, REFUSALS, Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.http.session import reconnections
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.objects import Json, Resource
 
-_EXPIRED = 410
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30
 
 
@@ -49,22 +48,22 @@ async def follow(
         try:
             if version is None:
                 version = await _start(kube, resource, namespace, labels, started)
-                if ready.is_set():
+                if ready.is_set():  # This is a restart, so changes may have been missed.
                     interrupted()
                 ready.set()
             watch = kube.watch(resource, namespace, resource_version=version, labels=labels)
             async with watch as events:
                 failing = False
-                async for kind, live in events:
+                async for type_, live in events:
                     version = live["metadata"]["resourceVersion"]
-                    if kind != "BOOKMARK":
-                        changed(live, deleted=kind == "DELETED")
+                    if type_ != "BOOKMARK":
+                        changed(live, deleted=type_ == "DELETED")
         except FailureError as error:
             status = error.status if isinstance(error, ApiError) else None
             ready.set()
             if status in REFUSALS:
                 raise
-            if status != _EXPIRED and not failing:
+            if status != EXPIRED and not failing:
                 failing = True
                 interrupted()
             version = None

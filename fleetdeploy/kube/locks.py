@@ -28,8 +28,7 @@ HOLDER = "fleetdeploy.io/holder"
 
 # The most that a Lease's duration is multiplied by. After a crash, the Lease must still expire
 # within the next run's default timeout for a target.
-_MOST_TERMS = 8
-
+_MOST_SCALE = 8
 
 _THIS_RUN = "another target of this run"
 
@@ -62,15 +61,15 @@ class LeaseTiming:
     lapse: int = 27
     poll: float = 1
     release: float = 5
-    crowd: int = 100
-    """How many Leases on a cluster get this timing. The next as many get twice the times."""
+    leases_per_step: int = 100
+    """The first 100 Leases on a cluster get these times, the next 100 twice these, and so on."""
 
-    def beside(self, others: int) -> "LeaseTiming":
+    def scaled_for(self, others: int) -> "LeaseTiming":
         """Return the timing for a new Lease, when this process already holds `others` Leases.
 
         The times grow with that number, or a thousand targets would swamp the server with renewals.
         """
-        times = min(1 + others // self.crowd, _MOST_TERMS)
+        times = min(1 + others // self.leases_per_step, _MOST_SCALE)
         return replace(
             self, renew=self.renew * times, give_up=self.give_up * times, lapse=self.lapse * times
         )
@@ -82,8 +81,8 @@ class Holder:
 
     describe: Callable[[], str]
     identity: str = field(default_factory=lambda: f"fleetdeploy-{secrets.token_hex(8)}")
-    outlived: set[str] = field(default_factory=set)
-    """The identities of holders whose Leases we have seen expire, and which are presumed dead."""
+    presumed_dead: set[str] = field(default_factory=set)
+    """The identities of holders whose Leases we have seen expire."""
 
 
 class Lease:
@@ -97,22 +96,24 @@ class Lease:
         self._timing = timing
         self._live: Json | None = None
         """The Lease as we last saw it, while it was ours."""
-        self._unanswered = False
-        self._renewed = 0.0
+        self._may_exist = False
+        """Whether a write may have landed, so that `release` must look for the Lease."""
+        self._renewed_at = 0.0
         """When our last successful write was sent, which is before any other run saw it."""
 
     @property
     def certain(self) -> bool:
         """Whether the Lease was renewed so recently that nobody else can have taken it."""
+        # If we could not take the Lease at all, the block goes on without it.
         return self._live is None or self._age() < self._timing.give_up
 
     async def take(self, on_wait: Callable[[str], None]) -> None:
         """Wait until the Lease is ours. `on_wait` is told of each holder that we wait for."""
         seen: Json | None = None
-        since, announced = 0.0, None
+        unchanged_since, announced = 0.0, None
         while True:
             now = anyio.current_time()
-            if seen is None or self._is_free(seen, now - since):
+            if seen is None or self._is_free(seen, now - unchanged_since):
                 # After a write that was slow to land, too little of its term may be left.
                 if await self._write(self._kube, seen) and self._age() < self._timing.give_up / 2:
                     return
@@ -123,7 +124,7 @@ class Lease:
                 await anyio.sleep(next(backoff(self._timing.poll)))
             before, seen = seen, await self._read(self._kube)
             if seen and (not before or seen.get("spec") != before.get("spec")):
-                since = anyio.current_time()
+                unchanged_since = anyio.current_time()
 
     async def keep(self) -> Failure:
         """Renew the Lease until it is lost, and return why it was.
@@ -155,7 +156,7 @@ class Lease:
 
     async def release(self) -> None:
         """Delete the Lease, but give up quickly and quietly, because it expires anyway."""
-        if not (self._live or self._unanswered):
+        if not (self._live or self._may_exist):
             return
         with anyio.move_on_after(self._timing.release, shield=True), suppress(FailureError):
             live = self._live or await self._read(self._urgent)
@@ -173,7 +174,8 @@ class Lease:
         live = self._live
         while not await self._write(self._urgent, live):
             live = await self._read(self._urgent)
-            if live is None or live["metadata"]["uid"] != (self._live or live)["metadata"]["uid"]:
+            assert self._live
+            if live is None or live["metadata"]["uid"] != self._live["metadata"]["uid"]:
                 return "its Lease was deleted"
             if not self._is_ours(live):
                 return f"it was taken by {holder_of(live)}"
@@ -181,51 +183,53 @@ class Lease:
             self._live = live
         return None
 
-    async def _write(self, kube: Kube, over: Json | None) -> bool:
-        """Create the Lease, or replace the version `over`. Return False if it has changed."""
-        began, body = uptime(), self._body(over)
-        write = kube.replace if over else kube.create
-        self._unanswered = True
+    async def _write(self, kube: Kube, current: Json | None) -> bool:
+        """Create the Lease, or replace the version `current`. Return False if it has changed."""
+        began, body = uptime(), self._body(current)
+        write = kube.replace if current else kube.create
+        self._may_exist = True
         try:
             self._live = await write(LEASES, body, self._key.namespace)
         except ApiError as error:
-            self._unanswered = False
-            if error.status == 409 or (over and error.status == 404):
+            self._may_exist = False
+            if error.status == 409 or (current and error.status == 404):
                 return False
             raise
-        self._renewed = began
+        self._renewed_at = began
         return True
 
     async def _read(self, kube: Kube) -> Json | None:
         return await kube.get(LEASES, self._key.name, self._key.namespace)
 
-    def _body(self, over: Json | None) -> Json:
+    def _body(self, current: Json | None) -> Json:
         now = self._kube.now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         metadata = {
             "name": self._key.name,
             "labels": {FORMAT_LABEL: "1"},
             "annotations": {SUBJECT: self._key.subject, HOLDER: self._holder.describe()},
         }
-        if over:
+        if current:
             # Without the uid, the server would create a deleted Lease anew and hide the loss.
-            metadata |= {key: over["metadata"][key] for key in ("uid", "resourceVersion")}
+            metadata |= {key: current["metadata"][key] for key in ("uid", "resourceVersion")}
         spec = {
             "holderIdentity": self._holder.identity,
             "leaseDurationSeconds": self._timing.lapse,
-            "acquireTime": over["spec"].get("acquireTime") if over and self._is_ours(over) else now,
+            "acquireTime": now,
             "renewTime": now,
         }
+        if current and self._is_ours(current):
+            spec["acquireTime"] = current["spec"].get("acquireTime")
         kind = {"apiVersion": LEASES.api_version, "kind": LEASES.kind}
         return {**kind, "metadata": metadata, "spec": spec}
 
     def _age(self) -> float:
-        return uptime() - self._renewed
+        return uptime() - self._renewed_at
 
     def _is_ours(self, live: Json) -> bool:
         return _identity(live) == self._holder.identity
 
-    def _is_free(self, live: Json, quiet: float) -> bool:
-        """Tell whether a Lease may be taken, after we have seen it unchanged for `quiet` seconds.
+    def _is_free(self, live: Json, unchanged_for: float) -> bool:
+        """Tell whether a Lease may be taken, given the seconds for which we saw it unchanged.
 
         A Lease that stays unchanged for its whole term has expired, whatever any clock says. It is
         taken sooner if its `renewTime` has expired by the API server's clock, and we have also seen
@@ -234,14 +238,14 @@ class Lease:
         identity, spec = _identity(live), live.get("spec") or {}
         if not identity or self._is_ours(live):
             return True
-        term = spec.get("leaseDurationSeconds") or self._timing.lapse
-        age = _stamp_age(spec, self._kube.now())
+        term = _term(spec, self._timing)
+        age = _since_renewal(spec, self._kube.now())
         expired = age is not None and age > term
         # Scale our renewal interval to the holder's term, which may differ from ours.
         renew = self._timing.renew * term / self._timing.lapse
-        silent = quiet > 2 * renew or identity in self._holder.outlived
-        if quiet > term or (expired and silent):
-            self._holder.outlived.add(identity)
+        silent = unchanged_for > 2 * renew or identity in self._holder.presumed_dead
+        if unchanged_for > term or (expired and silent):
+            self._holder.presumed_dead.add(identity)
             return True
         return False
 
@@ -252,11 +256,15 @@ def may_be_in_use(live: Json, now: datetime) -> bool:
     `now` is the API server's time.
     """
     spec = live.get("spec") or {}
-    age, term = _stamp_age(spec, now), spec.get("leaseDurationSeconds") or LeaseTiming().lapse
+    age, term = _since_renewal(spec, now), _term(spec, LeaseTiming())
     return age is not None and age < 2 * term
 
 
-def _stamp_age(spec: Json, now: datetime) -> float | None:
+def _term(spec: Json, default: LeaseTiming) -> int:
+    return spec.get("leaseDurationSeconds") or default.lapse
+
+
+def _since_renewal(spec: Json, now: datetime) -> float | None:
     stamp = spec.get("renewTime")
     return (now - datetime.fromisoformat(stamp)).total_seconds() if stamp else None
 
@@ -319,7 +327,7 @@ class _Contended(Exception):
     """Someone else has the Lease."""
 
 
-def _never_wait(_holder: str) -> None:
+def _raise_contended(_holder: str) -> None:
     raise _Contended
 
 
@@ -336,7 +344,7 @@ class Locks:
         self._queues: dict[LockKey, anyio.Semaphore] = {}
         self._leaving: set[LockKey] = set()
         """The locks whose task has finished, and whose Leases are still being deleted."""
-        self._leases = 0
+        self._lease_count = 0
         self._background = background()
 
     async def __aenter__(self) -> Self:
@@ -377,6 +385,7 @@ class Locks:
 
     async def _queue_for(self, use: _Use, key: LockKey, on_wait: Callable[[str], None]) -> None:
         queue = self._queues.setdefault(key, anyio.Semaphore(1))
+        # Announce no wait if the last task is only deleting its Lease, and we are next.
         soon_ours = key in self._leaving and not queue.statistics().tasks_waiting
         if not queue.value and not soon_ours:
             on_wait(_THIS_RUN)
@@ -390,7 +399,7 @@ class Locks:
         async def attempt(key: LockKey) -> None:
             nonlocal contended
             try:
-                await self._take(use, key, _never_wait)
+                await self._take(use, key, _raise_contended)
             except _Contended:
                 contended = True
 
@@ -408,13 +417,13 @@ class Locks:
             self._queues[key].release()
 
     async def _release(self, use: _Use) -> None:
-        self._leases -= len(use.leases)
+        self._lease_count -= len(use.leases)
         await use.release()
 
     async def _take(self, use: _Use, key: LockKey, on_wait: Callable[[str], None]) -> None:
-        lease = Lease(self._kube, key, self._holder, self._timing.beside(self._leases))
+        lease = Lease(self._kube, key, self._holder, self._timing.scaled_for(self._lease_count))
         use.leases.append(lease)
-        self._leases += 1
+        self._lease_count += 1
         try:
             await lease.take(on_wait)
         except ApiError as error:

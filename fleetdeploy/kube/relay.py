@@ -6,7 +6,6 @@ HTTP, with no handshake and no certificate.
 """
 
 import asyncio
-import base64
 import json
 import re
 import secrets
@@ -19,6 +18,7 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from fleetdeploy.kube.http.messages import JSON, Response
+from fleetdeploy.masking.credentials import basic_auth
 from fleetdeploy.model.errors import Failure, FailureError
 
 Answer = Callable[[str, Mapping[str, str]], Awaitable[Response]]
@@ -49,11 +49,11 @@ class Relay:
         """Why a read could not be answered. The process's result is then of no use."""
         self._answer = answer
         self._password = secrets.token_hex(16)
-        login, address = f"helm:{self._password}", f"127.0.0.1:{listening.getsockname()[1]}"
-        self._authorization = b"Basic " + base64.b64encode(login.encode())
+        address = f"127.0.0.1:{listening.getsockname()[1]}"
+        self._authorization = f"Basic {basic_auth('helm', self._password)}".encode()
         self._url = re.compile(rf"(http://)?(helm:\S+?@)?{re.escape(address)}\b")
         kubeconfig.touch(mode=0o600)
-        kubeconfig.write_text(_kubeconfig(f"http://{login}@{address}"))
+        kubeconfig.write_text(_kubeconfig(f"http://helm:{self._password}@{address}"))
 
     def reworded(self, text: str, server: str) -> str:
         """Return the process's message with the cluster's address in place of the relay's."""

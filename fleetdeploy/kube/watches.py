@@ -16,10 +16,11 @@ import anyio
 import structlog
 from anyio.abc import TaskGroup
 
-from fleetdeploy.kube.client import REFUSALS, Kube
+from fleetdeploy.kube.client import EXPIRED, REFUSALS, Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.kube.http.session import reconnections
 from fleetdeploy.model.objects import Json, Resource
+from fleetdeploy.objects.managed_fields import stripped
 from fleetdeploy.system import limits
 
 log = structlog.get_logger()
@@ -28,7 +29,7 @@ MOST_WATCHES = 48
 """The most watches on one cluster. Each takes a connection."""
 SHARED_FROM = 4
 """From this many namespaces on, one cluster-wide watch serves them all."""
-_STRANGERS_PER_VIEW = 50
+_UNWANTED_PER_VIEW = 50
 """How many unwanted events a shared watch may bring for each view that it serves."""
 _POLLS_PER_SECOND = 20
 """The most reads per second of each kind that has no watch."""
@@ -70,7 +71,7 @@ class View:
         self._version: int | None = None
         self._buffered: list[tuple[str, Json]] | None = None
 
-    def doubt(self) -> None:
+    def mark_stale(self) -> None:
         """Mark the copy as stale, and wake its owner."""
         self.stale = True
         self._changed()
@@ -89,8 +90,8 @@ class View:
             self._buffered = None
         if self.name in self.objects and not items:
             self.departed = self.objects[self.name]
-        self.objects = {item["metadata"]["name"]: _slim(item) for item in items}
-        self._version = _number(version)
+        self.objects = {item["metadata"]["name"]: stripped(item) for item in items}
+        self._version = _numeric(version)
         self.in_contact = True
         for type_, obj in buffered:
             self.receive(type_, obj)
@@ -104,8 +105,8 @@ class View:
             self._buffered.append((type_, obj))
             return
         if self.name and type_ == "DELETED":
-            self.departed = _slim(obj)
-        version = _number(obj["metadata"].get("resourceVersion"))
+            self.departed = stripped(obj)
+        version = _numeric(obj["metadata"].get("resourceVersion"))
         if version is None or self._version is None:
             # Without two numeric resource versions, we cannot tell if the event is newer than the
             # copy.
@@ -115,7 +116,7 @@ class View:
             if type_ == "DELETED":
                 self.objects.pop(name, None)
             else:
-                self.objects[name] = _slim(obj)
+                self.objects[name] = stripped(obj)
         self._changed()
 
     async def _read(self, kube: Kube) -> tuple[list[Json], str | None]:
@@ -145,13 +146,8 @@ class View:
         return items, version
 
 
-def _number(version: str | None) -> int | None:
+def _numeric(version: str | None) -> int | None:
     return int(version) if version and version.isdecimal() else None
-
-
-def _slim(obj: Json) -> Json:
-    obj["metadata"].pop("managedFields", None)
-    return obj
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,7 +175,7 @@ class _Watch:
     views: dict[str | None, set[View]] = field(default_factory=dict)
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     version: str | None = None
-    strangers_left: int = 0
+    unwanted_left: int = 0
 
     def __iter__(self) -> Iterator[View]:
         return iter([view for views in self.views.values() for view in views])
@@ -198,7 +194,7 @@ class _Watch:
 class Watches:
     """Opens, shares and closes the watches that feed one cluster's views."""
 
-    _everywhere: ClassVar[int] = 0
+    _all_connections: ClassVar[int] = 0
     """How many watch connections are open to all clusters together."""
 
     def __init__(self, kube: Kube, tasks: TaskGroup, timing: Timing | None = None) -> None:
@@ -218,12 +214,11 @@ class Watches:
         Call it before the view's first refresh, so that no change falls between the two.
         """
         selection = (view.resource, view.labels, view.fields)
-        alike = self._watches.get(selection, {})
-        if polled or selection in self._unshared:
-            self._join(view, selection, view.namespace, polled)
-        elif self._is_common(selection, view.namespace):
+        by_namespace = self._watches.get(selection, {})
+        may_share = not polled and selection not in self._unshared
+        if may_share and self._is_common(selection, view.namespace):
             self._join(view, selection, None, polled)
-            for watch in [other for other in alike.values() if other.namespace]:
+            for watch in [other for other in by_namespace.values() if other.namespace]:
                 self._move(watch)
         else:
             self._join(view, selection, view.namespace, polled)
@@ -253,13 +248,13 @@ class Watches:
         return None in namespaces or len(namespaces) >= SHARED_FROM
 
     def _join(self, view: View, selection: _Selection, namespace: str | None, polled: bool) -> None:
-        alike = self._watches.setdefault(selection, {})
-        watch = alike.get(namespace)
+        by_namespace = self._watches.setdefault(selection, {})
+        watch = by_namespace.get(namespace)
         if watch is None or watch.scope.cancel_called:
-            watch = alike[namespace] = _Watch(selection, namespace, polled)
+            watch = by_namespace[namespace] = _Watch(selection, namespace, polled)
             self._tasks.start_soon(self._run, watch)
         watch.scope.deadline = math.inf
-        watch.strangers_left += _STRANGERS_PER_VIEW
+        watch.unwanted_left += _UNWANTED_PER_VIEW
         watch.views.setdefault(view.namespace, set()).add(view)
         self._watch_of[view] = watch
 
@@ -270,14 +265,14 @@ class Watches:
         for view in views:
             namespace = view.namespace if watch.shared else None
             self._join(view, watch.selection, namespace, watch.polled)
-            view.doubt()
+            view.mark_stale()
 
     def _end(self, watch: _Watch) -> None:
         watch.scope.cancel()
-        alike = self._watches.get(watch.selection, {})
-        if alike.get(watch.namespace) is watch:
-            del alike[watch.namespace]
-            if not alike:
+        by_namespace = self._watches.get(watch.selection, {})
+        if by_namespace.get(watch.namespace) is watch:
+            del by_namespace[watch.namespace]
+            if not by_namespace:
                 del self._watches[watch.selection]
 
     def _unshare(self, watch: _Watch) -> None:
@@ -289,12 +284,12 @@ class Watches:
             while watch.polled or not self._has_room():
                 await self._poll(watch)
             self._connections += 1
-            Watches._everywhere += 1
+            Watches._all_connections += 1
             try:
                 await self._keep_streaming(watch)
             finally:
                 self._connections -= 1
-                Watches._everywhere -= 1
+                Watches._all_connections -= 1
         self._end(watch)
 
     async def _keep_streaming(self, watch: _Watch) -> None:
@@ -313,7 +308,7 @@ class Watches:
             if watch.version is None:
                 watch.version = await self._kube.present_version(resource, watch.namespace)
                 for view in watch:
-                    view.doubt()
+                    view.mark_stale()
             async with self._kube.watch(
                 resource,
                 watch.namespace,
@@ -332,8 +327,8 @@ class Watches:
                     for view in views:
                         view.receive(type_, obj)
                     if not views:
-                        watch.strangers_left -= 1
-                    if watch.strangers_left < 0:
+                        watch.unwanted_left -= 1
+                    if watch.unwanted_left < 0:
                         self._unshare(watch)
                         return
         if not connected:
@@ -341,7 +336,7 @@ class Watches:
 
     async def _recover(self, watch: _Watch, error: Exception) -> None:
         status = error.status if isinstance(error, ApiError) else None
-        if status:
+        if status:  # The server refused the watch, so the next one starts from the present.
             watch.version = None
         if status == 403 and watch.shared:
             self._unshare(watch)
@@ -349,11 +344,11 @@ class Watches:
             ask_again = anyio.current_time() + self._timing.idle
             while anyio.current_time() < ask_again:
                 await self._poll(watch)
-        elif status != 410:
+        elif status != EXPIRED:
             # A read will show whether it is only watching that fails.
             for view in watch:
                 view.in_contact = False
-                view.doubt()
+                view.mark_stale()
 
     async def _poll(self, watch: _Watch) -> None:
         """Wait for one polling interval, and then mark a watch's views as stale.
@@ -368,7 +363,7 @@ class Watches:
         finally:
             self._polls[watch.resource] -= count
         for view in watch:
-            view.doubt()
+            view.mark_stale()
 
     def _has_room(self) -> bool:
-        return self._connections < MOST_WATCHES and self._everywhere < limits.most_watches()
+        return self._connections < MOST_WATCHES and self._all_connections < limits.most_watches()

@@ -1,5 +1,6 @@
 """Finds the credentials in URLs, in the arguments of programs and in other text."""
 
+import base64
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -67,6 +68,11 @@ def split_url(text: str) -> SplitResult | None:
 def url_login(url: SplitResult) -> tuple[str | None, str | None]:
     """Return the user and the password in a URL."""
     return url.username and unquote(url.username), url.password and unquote(url.password)
+
+
+def basic_auth(user: str, password: str) -> str:
+    """Return a user and a password as HTTP's Basic authentication encodes them."""
+    return base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
 def without_login(text: str) -> str:

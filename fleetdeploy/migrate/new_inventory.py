@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from fleetdeploy.helm.runner import helm_program
 from fleetdeploy.inventory.assemble.chart_source import name_in_folder
 from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.errors import ProblemError
@@ -76,7 +77,7 @@ class NewInventory:
                 "move them to your secret store from there. `helm get values` shows them too.",
             ]
         )
-        helm = os.environ.get("FLEETDEPLOY_HELM") or "helm"
+        helm = helm_program()
         for secret in owed:
             show(printable(export_line(secret, helm, self._kubeconfig)) + "\n")
             if secret.is_number:

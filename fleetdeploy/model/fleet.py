@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fleetdeploy.model.objects import ObjectRef
+from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.model.rollout import Rollout, Schedule, Window
 
 DriftPolicy = Literal["ignore", "report", "repair"]
@@ -64,6 +65,11 @@ class ChartSource:
     key_file: Path | None = None
     keyring: Path | None = None
     plain_http: bool = False
+
+    @property
+    def tls_files(self) -> dict[str, Path | None]:
+        """Its certificate files, by their keys in an inventory and in Helm's repositories.yaml."""
+        return {"caFile": self.ca_file, "certFile": self.cert_file, "keyFile": self.key_file}
 
     @property
     def short_name(self) -> str:
@@ -301,6 +307,10 @@ class Target:
     def versioned_chart(self) -> ChartSource:
         """Its chart, at the target's own version if it has one."""
         return replace(self.chart, version=self.chart_version) if self.chart_version else self.chart
+
+    def release_id(self, chart_name: str) -> ReleaseId:
+        """Return its release, which by default is named after the chart."""
+        return ReleaseId(self.namespace, self.release or chart_name)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,8 @@ from datetime import datetime
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 
 TEST = "test"
+HELM_RECORD_PREFIX = "sh.helm.release."
+"""How the name of each Secret or ConfigMap that holds a revision starts."""
 
 FileDigests = frozenset[tuple[str, str]]
 """The path of each file of a chart, with a digest of its content."""

@@ -39,6 +39,12 @@ def entries(live: Json) -> list[Json]:
     return (live.get("metadata") or {}).get("managedFields") or []
 
 
+def stripped(live: Json) -> Json:
+    """Remove an object's `managedFields` in place to save memory, and return the object."""
+    live["metadata"].pop("managedFields", None)
+    return live
+
+
 def written_by(live: Json, manager: str) -> list[FieldOwner]:
     """Return all that one manager owns of an object."""
     own = (entry for entry in entries(live) if entry.get("manager") == manager)

@@ -15,6 +15,8 @@ from fleetdeploy.objects.conditions import mappings, section
 _SEPARATOR = re.compile(r"^---(?=\s|$)[ \t]*\n?", re.M)
 _SOURCE = re.compile(r"\A# Source: (.*)\n?")
 HOOK = "helm.sh/hook"
+DELETE_POLICY = "helm.sh/hook-delete-policy"
+DEFAULT_DELETE_POLICY = "before-hook-creation"
 RESOURCE_POLICY = "helm.sh/resource-policy"
 
 Document = tuple[str, Json]
@@ -177,12 +179,13 @@ def hook_of(body: Json) -> Hook | None:
     annotations = metadata(body, "annotations")
     if HOOK not in annotations:
         return None
-    policies = annotations.get("helm.sh/hook-delete-policy") or "before-hook-creation"
-    return Hook(_words(annotations[HOOK]), _words(policies))
+    policies = annotations.get(DELETE_POLICY) or DEFAULT_DELETE_POLICY
+    return Hook(frozenset(hook_words(annotations[HOOK])), frozenset(hook_words(policies)))
 
 
-def _words(text: object) -> frozenset[str]:
-    return frozenset(word.strip().lower() for word in str(text).split(","))
+def hook_words(annotation: object) -> list[str]:
+    """Split a hook's annotation at its commas, as Helm does."""
+    return [word.strip().lower() for word in str(annotation).split(",")]
 
 
 def images_in(manifests: Iterable[Manifest]) -> tuple[str, ...]:

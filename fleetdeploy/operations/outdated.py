@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from fleetdeploy.helm.charts.client import shown
+from fleetdeploy.helm.charts.client import redacted
 from fleetdeploy.helm.charts.remote import Remote
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.versions import Range, is_exact, is_newer, newest_first
@@ -58,7 +58,7 @@ async def look_up(sources: Sequence[ChartSource], helm_binary: str | None) -> li
     for source in sources:
         chart = _any_version(source)
         uses[chart.short_name, chart.location].append(source)
-    charts = {key: ChartVersions(key[0], shown(key[1])) for key in sorted(uses)}
+    charts = {key: ChartVersions(key[0], redacted(key[1])) for key in sorted(uses)}
 
     async def fill(key: tuple[str, str]) -> None:
         try:

@@ -12,7 +12,7 @@ import anyio
 from fleetdeploy.fleet.bus import EventBus
 from fleetdeploy.fleet.charts import charts_to_render, default_name, name_of
 from fleetdeploy.fleet.cluster import ClusterContext
-from fleetdeploy.fleet.fleet import ANY_NAMESPACE, Fleet, all_waves, silent_targets
+from fleetdeploy.fleet.fleet import ANY_NAMESPACE, Fleet, all_waves, placeholders
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.workdir import Workdir
 from fleetdeploy.history.authors import login_name
@@ -193,7 +193,7 @@ async def _find_targets(
     if warning := driver_warning(inventory.helm, os.environ.get("HELM_DRIVER", "")):
         bus.emit(Notice(warning))
     selected = _selected(inventory, selection, infos, saved) if selection else inventory.targets
-    if silent := silent_targets(selected):
+    if silent := placeholders(selected):
         # Placeholders for unreachable clusters take part in waves. They can move a target to
         # another wave, which has other checks, so the inventory is resolved again.
         inventory = source.inventory(live, silent)

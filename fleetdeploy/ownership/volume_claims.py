@@ -7,6 +7,7 @@ from datetime import datetime
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import VOLUME_CLAIMS, Json, Manifest
+from fleetdeploy.objects import managed_fields
 from fleetdeploy.objects.conditions import created, mappings, section
 from fleetdeploy.objects.fields import scalars
 from fleetdeploy.ownership import dependents
@@ -26,9 +27,8 @@ class ClaimReader:
 
         async def read() -> list[Json]:
             claims = await self._kube.list(VOLUME_CLAIMS, namespace)
-            for claim in claims:  # A plan keeps the lists of a whole cluster.
-                claim["metadata"].pop("managedFields", None)
-            return claims
+            # A plan keeps the lists of a whole cluster.
+            return [managed_fields.stripped(claim) for claim in claims]
 
         return await self._lists.get(namespace, read)
 

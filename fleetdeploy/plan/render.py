@@ -13,7 +13,7 @@ from functools import partial
 from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.helm import contents, stream
 from fleetdeploy.helm.chart_crds import enabled_crds, has_crds
-from fleetdeploy.helm.cluster_view import ClusterView, Lookups, still_hold
+from fleetdeploy.helm.cluster_view import ClusterView, Lookups, lookups_unchanged
 from fleetdeploy.helm.record import HelmRecord
 from fleetdeploy.helm.render_needs import kinds_named, reads_the_cluster
 from fleetdeploy.helm.renderer import Inputs, Renderer
@@ -27,7 +27,7 @@ from fleetdeploy.model.fleet import Chart, ChartSource, Inventory, Target
 from fleetdeploy.model.objects import Json, Resource
 from fleetdeploy.model.options import Offline, Rendered
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.model.release import Contents, ReleaseId
+from fleetdeploy.model.release import Contents
 from fleetdeploy.objects import helm_yaml, manifests, shapes
 from fleetdeploy.objects.built_in import SCOPES, is_built_in
 from fleetdeploy.objects.manifests import Document
@@ -98,7 +98,7 @@ async def render(
         record = await cluster.renderer.dry_run(inputs, view)
     with _explaining_bad_yaml():
         objects = contents.of_record(record.fields, inputs.release, served).objects
-        if not view.answered_truly(objects):
+        if not view.answered_all_lookups(objects):
             raise FailureError(_UNKNOWN_HELM)
     fields, found = await _finish(
         cluster.renderer, inputs, record.fields, served, cluster.info.openapi
@@ -156,7 +156,7 @@ async def render_all(
 async def _render_offline(
     renderer: Renderer, target: Target, chart: Chart, coming: Sequence[Json], offline: Offline
 ) -> Rendered:
-    release = ReleaseId(target.namespace, target.release or chart.name)
+    release = target.release_id(chart.name)
     inputs = Inputs.of(target, release, chart)
     crds = _with_own_crds(coming, inputs)
     kinds = kinds_in(crds)
@@ -208,7 +208,7 @@ async def _shapes(
 async def _still_holds(cluster: ClusterContext, earlier: Render, served: Discovery) -> bool:
     if earlier.served and set(earlier.served.resources) != set(served.resources):
         return False
-    return await still_hold(cluster.info, earlier.lookups)
+    return await lookups_unchanged(cluster.info, earlier.lookups)
 
 
 def _unknown_kinds(failure: Failure) -> list[Resource]:

@@ -17,7 +17,7 @@ from fleetdeploy.model.objects import Hook, Json, Manifest
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import TEST
 from fleetdeploy.objects.conditions import created, section
-from fleetdeploy.objects.manifests import hook_of
+from fleetdeploy.objects.manifests import DEFAULT_DELETE_POLICY, hook_of
 from fleetdeploy.release.objects import Objects
 
 # Names are generated as the API server does it: with no vowels, so that they spell no words, and
@@ -59,7 +59,7 @@ class Hooks:
     def noted_in(self, entries: Iterable[Json] | None) -> list[Json]:
         """Return a record's hooks, with `last_run` set for each that this operation has run."""
         return [
-            {"delete_policies": ["before-hook-creation"], **entry, "last_run": run}
+            {"delete_policies": [DEFAULT_DELETE_POLICY], **entry, "last_run": run}
             if (run := self._last_runs.get(position))
             else entry
             for position, entry in enumerate(entries or ())

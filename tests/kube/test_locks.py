@@ -86,7 +86,7 @@ async def test_a_crowd_of_leases_gets_longer_terms(run, east, space):
     def terms():
         return sorted(each["spec"]["leaseDurationSeconds"] for each in east.list("Lease", space))
 
-    async with run("me", timing=LeaseTiming(crowd=2)) as locks:
+    async with run("me", timing=LeaseTiming(leases_per_step=2)) as locks:
         async with locks.locking(keys, never):
             assert terms() == [27, 27, 54, 54, 81]
         async with locks.locking(keys[:1], never):
@@ -124,7 +124,7 @@ async def test_the_holder_goes_on_while_its_lease_is_being_deleted(run, proxy, e
 
 @given(st.integers(0, 100_000))
 def test_in_any_crowd_a_holder_gives_up_before_its_lease_lapses(others):
-    timing = LeaseTiming().beside(others)
+    timing = LeaseTiming().scaled_for(others)
     assert 2 * timing.renew < timing.give_up < timing.lapse < Target("", "").timeout
 
 

@@ -33,7 +33,7 @@ def unpack(data: bytes, label: str, room: int = MOST_BYTES) -> Files:
         with gzip.open(io.BytesIO(data)) as stream:
             # Reading one extra byte shows whether the archive exceeds the limit.
             plain = stream.read(max(room, 0) + 1)
-        overflows = len(plain) > room
+        truncated = len(plain) > room
         with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as tar:
             for member in tar:
                 if member.isdir():
@@ -41,7 +41,8 @@ def unpack(data: bytes, label: str, room: int = MOST_BYTES) -> Files:
                 name = _path_in_chart(member.name, label)
                 # A sparse file unpacks to more than the archive holds.
                 room -= member.size
-                if room < 0 or (overflows and member.offset_data + member.size >= len(plain)):
+                cut_off = truncated and member.offset_data + member.size >= len(plain)
+                if room < 0 or cut_off:
                     raise too_large(label, sizes_of(files) | {name: member.size})
                 # Helm reads a link in an archive as an empty file.
                 content = tar.extractfile(member) if member.isfile() else None
@@ -49,7 +50,7 @@ def unpack(data: bytes, label: str, room: int = MOST_BYTES) -> Files:
     except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
         cause = f"{label} is not a chart archive, or is damaged: {error}"
         raise InputError(Problem(cause, _REPACKAGE)) from None
-    if overflows:
+    if truncated:
         raise too_large(label, sizes_of(files))
     return files
 

@@ -38,7 +38,7 @@ _HINTS = {
 }
 
 
-def shown(text: str) -> str:
+def redacted(text: str) -> str:
     """Drop the parts of each URL in a text that can hold credentials: the user and the query."""
     text = re.sub(r"(?<=://)\S*@(?!sha256:)", "", text)
     return re.sub(r"(://[^\s?]*)\?[^\s\"]*", r"\1", text)
@@ -55,7 +55,7 @@ class Client:
         self.repositories = self.home / "repositories.yaml"
         self._helm = helm
         self._deadline = deadline
-        self._verifying = ["--verify", f"--keyring={keyring}"] if keyring else []
+        self._verify_flags = ["--verify", f"--keyring={keyring}"] if keyring else []
         self._masker = Masker([password] if password else [])
 
     async def run(
@@ -68,7 +68,7 @@ class Client:
             "HELM_CONTENT_CACHE": str(self.home / "content"),
             "HELM_CACHE_HOME": str(self.home),
         }
-        # The deadline counts from the start of the process, so the wait for a Helm slot is free.
+        # The deadline counts from the start of the process, not from the wait for a Helm slot.
         result = await self._helm.run(args, env={**private, **(env or {})}, limit=self._deadline)
         if result.timed_out:
             raise self.refusal(task, f"no complete answer within {duration(self._deadline)}")
@@ -79,7 +79,7 @@ class Client:
     ) -> Path:
         """Download a chart, verify it if there is a keyring, and return its archive."""
         folder = self._helm.workdir.folder("pulled")
-        command = ["pull", f"--destination={folder}", *self._verifying, *args]
+        command = ["pull", f"--destination={folder}", *self._verify_flags, *args]
         result = await self.run(task, command, env)
         if result.code:
             raise self.refusal(task, result.error)
@@ -88,10 +88,10 @@ class Client:
 
     def refusal(self, task: str, why: str) -> InputError:
         """Turn Helm's message into an error, with a hint that fits it."""
-        why = " ".join(self._masker.text(shown(why)).split())
+        why = " ".join(self._masker.text(redacted(why)).split())
         # Drop URLs and paths, or a chart named `credential-operator` would match a hint.
         words = re.sub(r"\S*/\S*", "", why)
-        hints = (hint for sign, hint in _HINTS.items() if re.search(sign, words))
+        hints = (hint for pattern, hint in _HINTS.items() if re.search(pattern, words))
         return InputError(Problem(f"cannot {task}: {why}", next(hints, _REACH_HINT)))
 
 

@@ -14,6 +14,8 @@ from fleetdeploy.helm.charts.archive import MOST_BYTES, Files, unpack
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.objects import helm_yaml
 
+# Charts of apiVersion v1 list their dependencies in requirements.yaml.
+METADATA_FILES = ("Chart.yaml", "requirements.yaml")
 LOCK_FILES = ("Chart.lock", "requirements.lock")
 
 _DEEPEST = 32
@@ -64,11 +66,16 @@ def subcharts(files: Files, label: str, room: int = MOST_BYTES) -> dict[str, Fil
     for path, content in files.items():
         if entry := _entry_of(path):
             if path == f"charts/{entry}" and entry.endswith(".tgz"):
-                found[entry] = unpack(content, f"{path} of {label}", room)
-                room -= _bytes(found[entry])
+                found[entry] = unpack(content, subchart_label(entry, label), room)
+                room -= _total_size(found[entry])
             else:
                 found.setdefault(entry, {})[path.removeprefix(f"charts/{entry}/")] = content
     return {entry: found[entry] for entry in sorted(found) if not entry.startswith(("_", "."))}
+
+
+def subchart_label(entry: str, parent_label: str) -> str:
+    """Return how messages name a folder or an archive in a chart's charts/."""
+    return f"charts/{entry} of {parent_label}"
 
 
 def _entry_of(path: str) -> str | None:
@@ -92,15 +99,15 @@ def flatten(files: Files, label: str, room: int = MOST_BYTES, depth: int = 0) ->
         raise InputError(Problem(cause, "Look for a chart that contains itself."))
     flat = own_files(files)
     children = subcharts(files, label, room)
-    labels = {entry: f"charts/{entry} of {label}" for entry in children}
+    labels = {entry: subchart_label(entry, label) for entry in children}
     about = {entry: metadata(child, labels[entry]) for entry, child in children.items()}
     uses = Counter(child.name for child in about.values())
     for entry, child in children.items():
         name, version = about[entry].name, about[entry].version
         folder = f"charts/{name}" if uses[name] == 1 else f"charts/{name}-{version}"
-        while f"{folder}/Chart.yaml" in flat:
+        while f"{folder}/Chart.yaml" in flat:  # Two subcharts can also share a version.
             folder += "~"
-        inner = flatten(child, labels[entry], room - _bytes(flat), depth + 1)
+        inner = flatten(child, labels[entry], room - _total_size(flat), depth + 1)
         flat |= {f"{folder}/{path}": content for path, content in inner.items()}
     return flat
 
@@ -116,10 +123,9 @@ def digest(flat: Files) -> str:
 def _hash(flat: Files) -> bytes:
     # `helm package` rewrites Chart.yaml, so its fields are hashed instead of its text. The lock is
     # left out: it only says which subcharts to fetch, and their contents are hashed below.
-    described = {"Chart.yaml", "requirements.yaml", *LOCK_FILES}
-    plain = own_files(flat).keys() - described
-    parts = {path: hashlib.sha256(flat[path]).digest() for path in plain}
-    fields = {"apiVersion": "v1"} | _plain(_fields(flat, "the chart"))
+    hashed_whole = own_files(flat).keys() - {*METADATA_FILES, *LOCK_FILES}
+    parts = {path: hashlib.sha256(flat[path]).digest() for path in hashed_whole}
+    fields = {"apiVersion": "v1"} | _normalised(_fields(flat, "the chart"))
     parts["Chart.yaml"] = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).digest()
     for entry, child in subcharts(flat, "the chart").items():
         parts[f"charts/{entry}"] = _hash(child)
@@ -127,18 +133,18 @@ def _hash(flat: Files) -> bytes:
     return hashlib.sha256(b"".join(listing)).digest()
 
 
-def _plain(value: Any) -> Any:
+def _normalised(value: Any) -> Any:
     """Return metadata as Helm would write it back: without empty fields, and scalars as text."""
     if isinstance(value, dict):
         return {
             key: {name: _text(text) for name, text in item.items()}
             if key == "annotations" and isinstance(item, dict)
-            else _plain(item)
+            else _normalised(item)
             for key, item in value.items()
             if item is not False and item not in (None, "", [], {})
         }
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [_normalised(item) for item in value]
     return " ".join(_text(value).split())
 
 
@@ -154,9 +160,10 @@ def _fields(files: Files, label: str) -> dict[str, Any]:
     if "Chart.yaml" not in files:
         hint = "Every chart needs one, and charts/ may hold nothing but charts."
         raise InputError(Problem(f"{label} has no Chart.yaml", hint))
-    fields = _mapping(files, "Chart.yaml", label)
-    if "requirements.yaml" in files:
-        fields |= _mapping(files, "requirements.yaml", label)
+    fields: dict[str, Any] = {}
+    for name in METADATA_FILES:
+        if name in files:
+            fields |= _mapping(files, name, label)
     return {key: value for key, value in fields.items() if key in _FIELDS}
 
 
@@ -186,5 +193,5 @@ def malformed(label: str, why: str) -> InputError:
     return InputError(Problem(f"cannot load {label}: {why}", hint))
 
 
-def _bytes(files: Files) -> int:
+def _total_size(files: Files) -> int:
     return sum(map(len, files.values()))

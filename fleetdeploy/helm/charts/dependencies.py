@@ -25,6 +25,7 @@ from fleetdeploy.helm.charts.contents import (
     locked,
     metadata,
     own_files,
+    subchart_label,
     subcharts,
 )
 from fleetdeploy.helm.charts.folder import read_folder
@@ -62,7 +63,7 @@ class Builder:
         label = f"the chart {folder}"
         children = subcharts(files, label)
         present = {
-            entry: metadata(child, f"charts/{entry} of {label}")
+            entry: metadata(child, subchart_label(entry, label))
             for entry, child in children.items()
         }
         wanted = _wanted(files, label, list(present.values()))
@@ -72,7 +73,7 @@ class Builder:
             path = f"charts/{entry}"
             if _is_stale(present[entry], wanted):
                 del present[entry]
-            elif path in files:
+            elif path in files:  # It is an archive, which holds its own dependencies.
                 complete[path] = files[path]
             else:
                 complete |= _below(path, await self._complete(child, folder / path))
@@ -82,7 +83,7 @@ class Builder:
         for dependency in missing:
             child = await self._fetch(dependency, folder)
             found = metadata(child, f"the dependency {dependency.name} of {label}")
-            _check(found, dependency, label)
+            _check_satisfies(found, dependency, label)
             if found not in charts:
                 # Helm goes by the name in a subchart's Chart.yaml, not by its folder's.
                 complete |= _below(f"charts/fetched-dependency-{len(charts)}", child)
@@ -134,11 +135,12 @@ def _satisfies(chart: Metadata | Dependency, dependency: Dependency) -> bool:
 
 
 def _is_stale(chart: Metadata, wanted: list[Dependency]) -> bool:
+    """Tell whether a subchart is wanted, but only in other versions."""
     uses = [dependency for dependency in wanted if dependency.name == chart.name]
     return bool(uses) and not any(_satisfies(chart, dependency) for dependency in uses)
 
 
-def _check(found: Metadata, dependency: Dependency, label: str) -> None:
+def _check_satisfies(found: Metadata, dependency: Dependency, label: str) -> None:
     if not _satisfies(found, dependency):
         raise InputError(
             Problem(

@@ -52,7 +52,7 @@ def read_folder(root: Path) -> Files:
 
 
 def _walk(
-    folder: Path, prefix: str, rules: list[_Rule], above: tuple[Path, ...]
+    folder: Path, prefix: str, rules: list[_Rule], ancestors: tuple[Path, ...]
 ) -> Iterator[tuple[str, int]]:
     for path in sorted(folder.iterdir()):
         name = prefix + path.name
@@ -61,9 +61,9 @@ def _walk(
             continue
         if is_folder:
             real = path.resolve()
-            if real in above:
+            if real in ancestors:
                 raise _unreadable(path, "it links to a folder that contains it")
-            yield from _walk(path, f"{name}/", rules, (*above, real))
+            yield from _walk(path, f"{name}/", rules, (*ancestors, real))
         elif stat.S_ISREG(path.stat().st_mode):
             yield name, path.stat().st_size
         else:

@@ -1,6 +1,5 @@
 """Fetches charts from repositories and OCI registries, with the credentials of each."""
 
-import base64
 import json
 import re
 from collections import defaultdict
@@ -15,7 +14,7 @@ import yaml
 from anyio import to_thread
 
 from fleetdeploy.helm.charts.archive import unpack
-from fleetdeploy.helm.charts.client import Client, shown
+from fleetdeploy.helm.charts.client import Client, redacted
 from fleetdeploy.helm.charts.contents import metadata
 from fleetdeploy.helm.runner import Helm
 from fleetdeploy.helm.versions import Range, newest_first
@@ -43,11 +42,11 @@ class Registry:
         self._client = client
         self._source = source
         self._env = self._login() if source.username or source.password else {}
-        self._answers: Once[str] = Once()
+        self._resolved: Once[str] = Once()
         self._by_version: dict[str, Path] = {}
         # Helm resolves a range only by pulling the chart. Pulls run one at a time, so that an exact
         # version is not pulled again after a range has fetched it.
-        self._turn = anyio.Lock()
+        self._pulling = anyio.Lock()
 
     async def chart(self, wanted: Range | None) -> Path:
         """Return the archive of the best version in a range, or else of the newest."""
@@ -56,10 +55,10 @@ class Registry:
     async def version(self, wanted: Range | None) -> str:
         """Return the version that `chart` would fetch."""
         text = wanted.text if wanted else ""
-        return await self._answers.get(text, lambda: self._fetch(text))
+        return await self._resolved.get(text, lambda: self._fetch(text))
 
     async def _fetch(self, wanted: str) -> str:
-        async with self._turn:
+        async with self._pulling:
             if wanted in self._by_version:
                 return wanted
             label = f"{self._source.location} {wanted}".strip()
@@ -80,8 +79,8 @@ class Registry:
     def _login(self) -> dict[str, str]:
         """Write a login as `helm registry login` would, and return the variable that names it."""
         host = self._source.location.split("/")[2]
-        pair = f"{self._source.username or ''}:{self._source.password or ''}"
-        login = {"auth": base64.b64encode(pair.encode()).decode()}
+        user, password = self._source.username or "", self._source.password or ""
+        login = {"auth": credentials.basic_auth(user, password)}
         config = self._client.home / "registry.json"
         config.write_text(json.dumps({"auths": {_LOGIN_NAMES.get(host, host): login}}))
         return {"HELM_REGISTRY_CONFIG": str(config)}
@@ -102,7 +101,7 @@ class Repository:
     async def chart(self, name: str, wanted: Range | None) -> Path:
         """Return the archive of the best version in a range, or else of the newest."""
         version = await self.version(name, wanted)
-        task = f"fetch {name} {version} from {shown(self._url)}"
+        task = f"fetch {name} {version} from {redacted(self._url)}"
         args = [f"--version={version}", f"{_NAME}/{name}"]
         return await self._archives.get((name, version), lambda: self._client.pull(task, args))
 
@@ -111,13 +110,13 @@ class Repository:
         listed_chart = {"name": "chart", "version": "1.0.0", "urls": [self._url]}
         index = {"apiVersion": "v1", "entries": {"chart": [listed_chart]}}
         self._index.write_text(helm_yaml.dump(index))
-        return await self._client.pull(f"fetch {shown(self._url)}", [f"{_NAME}/chart"])
+        return await self._client.pull(f"fetch {redacted(self._url)}", [f"{_NAME}/chart"])
 
     async def version(self, name: str, wanted: Range | None) -> str:
         """Return the version that `chart` would fetch."""
         wanted = wanted or Range("*")
         charts = await self._listing.get(None, self._list)
-        where = f"the repository {shown(self._url)}"
+        where = f"the repository {redacted(self._url)}"
         if name not in charts:
             hint = f"Check the name. It has: {listed(sorted(charts), 10) or 'no charts'}."
             raise InputError(Problem(f"{where} has no chart {name!r}", hint))
@@ -131,7 +130,7 @@ class Repository:
         )
 
     async def _list(self) -> dict[str, list[str]]:
-        task = f"read the repository {shown(self._url)}"
+        task = f"read the repository {redacted(self._url)}"
         update = await self._client.run(task, ["repo", "update"])
         if not self._index.exists():
             # Helm 3 exits with 0 when the update fails. Helm 3 and 4 both print the cause on
@@ -200,19 +199,13 @@ class Remote:
         else:
             source = _with_login_apart(source)
             entry = _by_address(added, source) | {"url": source.location}
-        given = {
-            "username": source.username,
-            "password": source.password,
-            "caFile": source.ca_file,
-            "certFile": source.cert_file,
-            "keyFile": source.key_file,
-        }
+        given = {"username": source.username, "password": source.password, **source.tls_files}
         entry = entry | {field: str(value) for field, value in given.items() if value}
         login = {field: str(entry.get(field) or "") for field in given}
         key = f"{entry['url'].rstrip('/')} {login}", source.keyring
         if key not in self._repositories:
             client = Client(self._helm, self._deadline, login["password"], source.keyring)
-            self._repositories[key] = Repository(client, _sendable(entry))
+            self._repositories[key] = Repository(client, _with_lone_login_in_url(entry))
         return self._repositories[key]
 
     async def _read_added(self) -> list[_Entry]:
@@ -268,7 +261,7 @@ def _with_login_apart(source: ChartSource) -> ChartSource:
     url = credentials.split_url(source.location)
     if url is None:
         hint = "Write it as scheme://host/path, and percent-encode a password in it."
-        where = shown(re.sub(r"^(\w+://)?.*@", r"\1", source.location, flags=re.S))
+        where = redacted(re.sub(r"^(\w+://)?.*@", r"\1", source.location, flags=re.S))
         raise InputError(Problem(f"{where!r} is not the address of a chart server", hint))
     username, password = credentials.url_login(url)
     return replace(
@@ -279,7 +272,7 @@ def _with_login_apart(source: ChartSource) -> ChartSource:
     )
 
 
-def _sendable(entry: _Entry) -> _Entry:
+def _with_lone_login_in_url(entry: _Entry) -> _Entry:
     """Move a user without a password, or a password without a user, into the entry's URL.
 
     Helm sends the `username` and `password` fields only if both are set.

@@ -7,7 +7,7 @@ from anyio import to_thread
 
 from fleetdeploy.helm.charts import contents
 from fleetdeploy.helm.charts.archive import MOST_BYTES, Files, pack, sizes_of, too_large, unpack
-from fleetdeploy.helm.charts.client import shown, unverified
+from fleetdeploy.helm.charts.client import redacted, unverified
 from fleetdeploy.helm.charts.dependencies import Builder
 from fleetdeploy.helm.charts.remote import Remote
 from fleetdeploy.helm.runner import Helm
@@ -26,7 +26,7 @@ class ChartStore:
         self._source = source
         self._remote = Remote(helm, deadline)
         self._charts: Once[Chart] = Once()
-        self._label = f"the chart {source.name or shown(source.location)}"
+        self._label = f"the chart {source.name or redacted(source.location)}"
 
     async def get(self, version: str | None = None) -> Chart:
         """Return the chart at a version or range, by default the source's. Raises InputError."""
@@ -49,12 +49,7 @@ class ChartStore:
 
     def _check_settings(self) -> None:
         source = self._source
-        files = {
-            "caFile": source.ca_file,
-            "certFile": source.cert_file,
-            "keyFile": source.key_file,
-            "keyring": source.keyring,
-        }
+        files = source.tls_files | {"keyring": source.keyring}
         for field, path in files.items():
             if path and not path.is_file():
                 raise InputError(Problem(f"there is no file {path}", f"Correct `{field}`."))

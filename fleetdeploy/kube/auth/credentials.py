@@ -1,6 +1,5 @@
 """Keeps one cluster's credentials fresh."""
 
-import base64
 import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -16,6 +15,7 @@ from fleetdeploy.kube.auth.kubeconfig_files import read
 from fleetdeploy.kube.auth.plugin import COOL_DOWN
 from fleetdeploy.kube.errors import NoCredentials
 from fleetdeploy.kube.limits import Limits
+from fleetdeploy.masking.credentials import basic_auth
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.system.files import write_whole
 
@@ -72,38 +72,38 @@ class Credentials:
         self._grant: plugin.Grant | None = None
         self._current: Credential | None = None
         self._failure: NoCredentials | None = None
-        self._expires = -math.inf
-        self._due = -math.inf
+        self._expires_at = -math.inf
+        self._renew_at = -math.inf
         """When the credential is next renewed."""
-        self._rejected = -math.inf
+        self._rejected_at = -math.inf
         """When a 401 last caused a renewal."""
-        on_secret(_standing_secrets(endpoint))
+        on_secret(_fixed_secrets(endpoint))
 
     async def valid(self) -> Credential:
         """Return the present credential until it expires, and only then wait for a renewal."""
-        if self._current and anyio.current_time() < self._expires:
+        if self._current and anyio.current_time() < self._expires_at:
             return self._current
         return await self.fresh()
 
     async def fresh(self) -> Credential:
         """Return a credential, after renewing it if that is due. Raises NoCredentials."""
         async with self._lock:
-            if anyio.current_time() >= self._due:
+            if anyio.current_time() >= self._renew_at:
                 await self._renew()
-            if self._failure and anyio.current_time() >= self._expires:
-                raise self._failure.with_traceback(None)
+            if failure := self._fatal_failure():
+                raise failure.with_traceback(None)
             assert self._current
             return self._current
 
     async def replace(self, rejected: Credential) -> bool:
         """Renew a credential that met a 401, and tell whether there is now another to try."""
-        if self._current == rejected and anyio.current_time() > self._rejected + COOL_DOWN:
-            self._expires = self._due = -math.inf
-            self._rejected = anyio.current_time()
-        if await self.fresh() == rejected and 0 < self._expires - anyio.current_time() < _SKEW:
+        if self._current == rejected and anyio.current_time() > self._rejected_at + COOL_DOWN:
+            self._expires_at = self._renew_at = -math.inf
+            self._rejected_at = anyio.current_time()
+        if await self.fresh() == rejected and 0 < self._expires_at - anyio.current_time() < _SKEW:
             # The server's clock says that the token has expired, but a plugin that caches tokens
             # returns the same one until it has expired by our clock too.
-            await anyio.sleep_until(max(self._expires, self._due))
+            await anyio.sleep_until(max(self._expires_at, self._renew_at))
         return await self.fresh() != rejected
 
     async def keep_fresh(self) -> None:
@@ -113,32 +113,35 @@ class Credentials:
             self._obtained = anyio.Event()
             # A failing plugin may open a browser each time. So once the credential has expired,
             # stop retrying in the background, and let the next request run the plugin.
-            given_up = self._failure and anyio.current_time() >= self._expires
-            with anyio.CancelScope(deadline=math.inf if given_up else self._due):
+            with anyio.CancelScope(deadline=math.inf if self._fatal_failure() else self._renew_at):
                 await self._obtained.wait()
             with suppress(NoCredentials):
                 await self.fresh()
+
+    def _fatal_failure(self) -> NoCredentials | None:
+        """Return why the last renewal failed, if the credential that we have has expired too."""
+        return self._failure if anyio.current_time() >= self._expires_at else None
 
     async def _renew(self) -> None:
         try:
             self._grant = grant = await self._obtain()
             self._current = self._adopt(grant)
         except NoCredentials as failure:
-            self._failure, self._due = failure, anyio.current_time() + COOL_DOWN
+            self._failure, self._renew_at = failure, anyio.current_time() + COOL_DOWN
             return
         now = anyio.current_time()
         self._failure = None
         if grant.expires == math.inf:
-            self._expires = math.inf
-            self._due = math.inf if self._login.plugin else now + self._limits.reread
+            self._expires_at = math.inf
+            self._renew_at = math.inf if self._login.plugin else now + self._limits.reread
         else:
             # A grant that has already expired may only mean that our clock is wrong, so use it
             # briefly.
             lifetime = max(grant.expires - now, 1) if grant.expires > now else COOL_DOWN
-            self._expires = now + lifetime
+            self._expires_at = now + lifetime
             # A plugin may return its cached token until shortly before that expires. Near the end,
             # ask again after half of the remaining time.
-            self._due = now + max(lifetime - _HEAD_START, lifetime / 2, 1)
+            self._renew_at = now + max(lifetime - _HEAD_START, lifetime / 2, 1)
         self._obtained.set()
 
     async def _obtain(self) -> plugin.Grant:
@@ -171,20 +174,16 @@ class Credentials:
             cause = f"cannot store the credentials in {self._files.folder}: {error.strerror}"
             raise NoCredentials(cause, "Make room there, or point TMPDIR elsewhere.") from None
         if self._login.basic:
-            return Credential(f"Basic {_basic(self._login.basic)}", identity)
+            return Credential(f"Basic {basic_auth(*self._login.basic)}", identity)
         return Credential(f"Bearer {token}" if token else None, identity)
 
 
-def _basic(login: tuple[str, str]) -> str:
-    return base64.b64encode(":".join(login).encode()).decode()
-
-
-def _standing_secrets(endpoint: Endpoint) -> list[str]:
+def _fixed_secrets(endpoint: Endpoint) -> list[str]:
     """Return the secrets in an endpoint's settings, which no renewal changes."""
     login = endpoint.login
     found = list(plugin.secrets_given_to(login.plugin)) if login.plugin else []
     if login.basic:
-        found += [login.basic[1], _basic(login.basic)]
+        found += [login.basic[1], basic_auth(*login.basic)]
     if password := urlsplit(endpoint.proxy or "").password:
         found += [password, unquote(password)]
     return found

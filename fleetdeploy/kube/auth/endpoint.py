@@ -101,9 +101,14 @@ def normalised_server(server: str) -> str:
     url = _parsed(server, ("https", "http"), "the server")
     if url.username or url.query or url.fragment:
         raise ValueError("the server's URL may not hold a user, a query or a fragment")
-    host = f"[{url.hostname}]" if ":" in str(url.hostname) else url.hostname
+    host = url_host(str(url.hostname))
     port = "" if url.port in (None, _DEFAULT_PORTS[url.scheme]) else f":{url.port}"
     return f"{url.scheme}://{host}{port}{url.path.rstrip('/')}"
+
+
+def url_host(host: str) -> str:
+    """Return a host as a URL spells it, which puts an IPv6 address in brackets."""
+    return f"[{host}]" if ":" in host else host
 
 
 def proxy_for(server: str, proxy_url: str, environ: Mapping[str, str]) -> str | None:
@@ -137,7 +142,7 @@ def _parsed(text: str, schemes: Sequence[str], what: str) -> SplitResult:
     """
     text = text.strip()
     url = credentials.split_url(text if "://" in text else f"{schemes[0]}://{text}")
-    if url is None or not _can_be_looked_up(url.hostname or ""):
+    if url is None or not _is_valid_host(url.hostname or ""):
         raise ValueError(f"{what} is not a valid URL")
     if url.scheme not in schemes:
         known = ", ".join(f"{scheme}://" for scheme in schemes)
@@ -145,7 +150,7 @@ def _parsed(text: str, schemes: Sequence[str], what: str) -> SplitResult:
     return url
 
 
-def _can_be_looked_up(host: str) -> bool:
+def _is_valid_host(host: str) -> bool:
     with suppress(UnicodeError):
         return bool(host.encode("idna"))
     return False

@@ -65,7 +65,7 @@ def _in_cluster() -> Endpoint:
     if not (host and port and token.exists()):
         cause = "`inCluster` works only in a pod that has its service account's token mounted"
         raise InputError(Problem(cause, "Elsewhere, give a `context`, or a `server` and `token`."))
-    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    server = f"https://{endpoint.url_host(host)}:{port}"
     return _with_token(server, SERVICE_ACCOUNT / "ca.crt", token)
 
 
@@ -126,6 +126,7 @@ def _authority(material: Material | None, server: str) -> bytes | None:
 def _login(user: Entry, cluster: Entry, ca: bytes | None) -> Login:
     token: Material | None = user.get("token", str).encode() or None
     file = user.path("tokenFile")
+    # The file wins, as it can be renewed. If it is missing, a written token is used instead.
     if file and (file.exists() or not token):
         token = file
     certificate = user.material("client-certificate")

@@ -96,15 +96,15 @@ async def run(plugin: Plugin, timeout: float, *, on_terminal: bool = False) -> G
     except processes.StartError as error:
         hint = plugin.install_hint or f"Install {plugin.command}, or put it on PATH."
         raise NoCredentials(f"cannot run {title}: {error}", " ".join(hint.split())) from None
-    said = result.stderr.strip().splitlines()[-_EVIDENCE_LINES:]
+    evidence = result.stderr.strip().splitlines()[-_EVIDENCE_LINES:]
     if result.failure:
-        raise NoCredentials(f"{title} {result.failure}", _LOGIN_HINT, said)
+        raise NoCredentials(f"{title} {result.failure}", _LOGIN_HINT, evidence)
     try:
         return _grant(result.stdout, plugin.api_version)
     except (ValueError, LookupError, TypeError, AttributeError):
         cause = f"{title} printed no usable ExecCredential of {plugin.api_version}"
         hint = "Check that the plugin is up to date, and the `apiVersion` in the kubeconfig."
-        raise NoCredentials(cause, hint, said) from None
+        raise NoCredentials(cause, hint, evidence) from None
 
 
 def _program(plugin: Plugin, timeout: float, on_terminal: bool) -> processes.Program:
@@ -150,7 +150,7 @@ class _Latest:
 
     lock: anyio.Lock = field(default_factory=anyio.Lock)
     grant: Grant | None = None
-    granted: float = -math.inf
+    granted_at: float = -math.inf
     failure: NoCredentials | None = None
     failure_until: float = -math.inf
 
@@ -173,8 +173,8 @@ class Logins:
         async with self._terminal, latest.lock:
             # A non-interactive plugin may still open a browser on its first run. It then keeps its
             # session, so further entries with the same command need no terminal.
-            can_wait = plugin.interactive_mode == "Never" and plugin.command in self._programs_run
-            if latest.grant or latest.failure or can_wait:
+            logged_in = plugin.interactive_mode == "Never" and plugin.command in self._programs_run
+            if latest.grant or latest.failure or logged_in:
                 return
             self._programs_run.add(plugin.command)
             try:
@@ -193,7 +193,7 @@ class Logins:
             known = latest.grant
             # A plugin may grant the same token again. If it has just done so for another caller,
             # take that grant instead of running the plugin once more.
-            is_new = known != used or (known is not used and now < latest.granted + COOL_DOWN)
+            is_new = known != used or (known is not used and now < latest.granted_at + COOL_DOWN)
             if known and is_new and now < known.expires:
                 return known
             if latest.failure and now < latest.failure_until:
@@ -204,7 +204,7 @@ class Logins:
             except NoCredentials as failure:
                 latest.failure, latest.failure_until = failure, anyio.current_time() + COOL_DOWN
                 raise
-            latest.granted = anyio.current_time()
+            latest.granted_at = anyio.current_time()
             return latest.grant
 
 

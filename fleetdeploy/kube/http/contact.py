@@ -19,7 +19,7 @@ Listener = Callable[[str | None], None]
 # While anybody reads the clock, the cluster is probed after this many seconds with no answer.
 _HEARTBEAT = 2.0
 # The clock stops this many seconds after the last answer, so time spent suspended does not count.
-_TRUSTED = 2 * _HEARTBEAT
+_CLOCK_STOPS_AFTER = 2 * _HEARTBEAT
 _PROBE_PAUSE = 0.5
 
 
@@ -37,7 +37,7 @@ class Contact:
         self.answered_at = self._lost_at = anyio.current_time()
         self._server = server
         self._elapsed = 0.0
-        self._wanted = anyio.Event()
+        self._clock_read = anyio.Event()
         self._regained = anyio.Event()
         self._listeners: list[Listener] = []
 
@@ -46,37 +46,41 @@ class Contact:
 
         Each call also asks `monitor` to probe the cluster, which keeps the clock running.
         """
-        self._wanted.set()
-        return self._reading()
+        self._clock_read.set()
+        return self._clock()
 
     def answered(self) -> None:
         """Note that the cluster has just answered."""
-        self._elapsed, self.answered_at = self._reading(), anyio.current_time()
+        self._elapsed, self.answered_at = self._clock(), anyio.current_time()
         if self.lost:
             self._regained.set()
-            self._tell(None)
+            self._set_lost(None)
 
     @property
     def given_up(self) -> bool:
         """Whether the cluster has been down for longer than `outage_timeout`."""
         return bool(self.lost) and anyio.current_time() >= self._lost_at + self.outage_timeout
 
+    def cannot_reach(self, cause: str | None, hint: str | None = None) -> Unreachable:
+        """Return the error for a request that got no usable answer."""
+        return Unreachable(f"cannot reach {self._server}: {cause}", hint)
+
     def unreachable(self) -> Unreachable:
         """Return the error that describes the present outage."""
         if not self.outage_timeout:
-            return Unreachable(f"cannot reach {self._server}: {self.lost}")
+            return self.cannot_reach(self.lost)
         return Unreachable(
             f"cannot reach {self._server} for {duration(self.outage_timeout)}: {self.lost}",
             "Run again when the cluster is back. To wait longer, raise `rollout.outageTimeout`.",
         )
 
-    async def regained(self, patience: float) -> None:
+    async def regained(self, retry_timeout: float) -> None:
         """Wait until the cluster answers again.
 
-        Raises Unreachable once the outage has lasted `outage_timeout`, or `patience` if that is 0.
+        Raises Unreachable after `outage_timeout` if that is set, and else after `retry_timeout`.
         """
         while self.lost:
-            deadline = self._lost_at + (self.outage_timeout or patience)
+            deadline = self._lost_at + (self.outage_timeout or retry_timeout)
             if anyio.current_time() >= deadline:
                 raise self.unreachable()
             with anyio.CancelScope(deadline=deadline):
@@ -97,22 +101,23 @@ class Contact:
         `probe` returns why it had no answer, or None if it had one.
         """
         while True:
-            await self._wanted.wait()
-            self._wanted = anyio.Event()
+            await self._clock_read.wait()
+            self._clock_read = anyio.Event()
             while (due := self.answered_at + _HEARTBEAT) > anyio.current_time():
                 await anyio.sleep_until(due)
-            began, last, misses = anyio.current_time(), self.answered_at, 0
-            while (cause := await probe()) and self.answered_at == last:
+            began, last_answer, misses = anyio.current_time(), self.answered_at, 0
+            # Stop probing as soon as any request gets an answer.
+            while (cause := await probe()) and self.answered_at == last_answer:
                 misses += 1
                 if misses > 1 and not self.lost:  # One miss may be a passing fault.
                     self._lost_at, self._regained = began, anyio.Event()
-                    self._tell(cause)
+                    self._set_lost(cause)
                 await anyio.sleep(min(misses * _PROBE_PAUSE, _HEARTBEAT))
 
-    def _reading(self) -> float:
-        return self._elapsed + min(anyio.current_time() - self.answered_at, _TRUSTED)
+    def _clock(self) -> float:
+        return self._elapsed + min(anyio.current_time() - self.answered_at, _CLOCK_STOPS_AFTER)
 
-    def _tell(self, cause: str | None) -> None:
+    def _set_lost(self, cause: str | None) -> None:
         self.lost = cause
         for listener in list(self._listeners):
             listener(cause)
@@ -127,8 +132,8 @@ class Countdown:
     def __init__(self, contact: Contact, seconds: float) -> None:
         self._contact = contact
         self._scope = anyio.CancelScope()
-        self._ticked = contact.now()
-        self._end = self._ticked + seconds
+        self._last_tick = contact.now()
+        self._end = self._last_tick + seconds
 
     @property
     def expired(self) -> bool:
@@ -155,12 +160,13 @@ class Countdown:
         self._end = self._contact.now() + left
 
     def _tick(self) -> None:
-        before, self._ticked = self._ticked, self._contact.now()
+        before, self._last_tick = self._last_tick, self._contact.now()
         # The block cannot write while a lock may have lapsed, so that time does not count.
         if not fence.is_open():
-            self._end += self._ticked - before
-        left = self._end - self._ticked
-        if left <= 0 or (self._contact.given_up and left < math.inf):
+            self._end += self._last_tick - before
+        left = self._end - self._last_tick
+        stopped = left == math.inf
+        if left <= 0 or (self._contact.given_up and not stopped):
             self._scope.cancel()
         self._timer = asyncio.get_running_loop().call_later(min(max(left, 0.1), 1), self._tick)
 

@@ -14,7 +14,8 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.system.tasks import setting
 
 _POLL = 0.1
-# Linux's monotonic clock stands still while the machine sleeps. That of macOS does not.
+# Linux's monotonic clock stops while the machine sleeps, so use its boot clock. The monotonic
+# clock of macOS keeps running.
 _CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 

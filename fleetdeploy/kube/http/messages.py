@@ -9,6 +9,7 @@ from typing import Protocol
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.status import Status
 from fleetdeploy.objects import helm_yaml
+from fleetdeploy.objects.managed_fields import HELM
 
 JSON = "application/json"
 
@@ -37,9 +38,9 @@ class Request:
         return self.method != "GET"
 
     @property
-    def is_reviewed(self) -> bool:
+    def writes_chart_object(self) -> bool:
         """Whether it writes a chart's object, which a slow admission webhook may have to review."""
-        return self.writes and self.query.get("fieldManager") == "helm"
+        return self.writes and self.query.get("fieldManager") == HELM
 
 
 class Stream(Protocol):
@@ -72,7 +73,7 @@ class Response:
     @property
     def status(self) -> Status:
         """The server's `Status`, or one made from the error page of a gateway."""
-        if sent := self._status_object():
+        if sent := status_object(self.body):
             return Status.parse(self.code, sent)
         text = " ".join(re.sub("<[^>]*>", " ", self.body[:2000].decode(errors="replace")).split())
         return Status(self.code, message=f"HTTP {self.code} {text[:200]}".strip())
@@ -82,7 +83,7 @@ class Response:
         """Whether it reports a passing fault, so that the request is worth repeating."""
         if self.code != 500:
             return self.code in (408, 429) or self.code > 501
-        if self.retry_after is not None or not self._status_object():
+        if self.retry_after is not None or not status_object(self.body):
             return True
         status = self.status
         if status.reason == "ServerTimeout":
@@ -91,19 +92,15 @@ class Response:
 
     @property
     def unexplained(self) -> bool:
-        """Whether it is a 500 that may or may not be final."""
+        """Whether it is a 500 with no known cause, which may pass."""
         return self.code == 500 and not self.status.breaks_schema
 
     @property
     def possible_at_startup(self) -> bool:
         """Whether this refusal could come from a server that is still loading its roles or APIs."""
         if self.code == 404:
-            return not self.status.name
+            return not self.status.name  # A 404 that names an object comes from a loaded API.
         return self.code == 403
-
-    def _status_object(self) -> Json | None:
-        body = json_object(self.body)
-        return body if body and body.get("kind") == "Status" else None
 
 
 class NoAnswer(Exception):
@@ -135,9 +132,20 @@ def json_object(body: bytes) -> Json | None:
     return parsed if isinstance(parsed, dict) else None
 
 
+def status_object(body: bytes) -> Json | None:
+    """Return the `Status` in a body, or None if it holds anything else."""
+    parsed = json_object(body)
+    return parsed if parsed and parsed.get("kind") == "Status" else None
+
+
 def accept(metadata_only: bool) -> str:
     """Return the `Accept` header for a whole object, or for its metadata alone."""
     return _METADATA if metadata_only else JSON
+
+
+def aggregated_discovery(version: str) -> str:
+    """Return the media type of one version of the aggregated discovery document."""
+    return f"{JSON};g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList"
 
 
 def as_apply_patch(body: Json) -> bytes:

@@ -10,7 +10,7 @@ from fleetdeploy.model.objects import Json
 
 def created_from(body: Json, live: Json) -> bool:
     """Tell whether a live object has every field that we sent, ignoring added defaults."""
-    return _within(body, live)
+    return _is_subset(body, live)
 
 
 def replaced_by(body: Json, live: Json) -> bool:
@@ -21,16 +21,16 @@ def replaced_by(body: Json, live: Json) -> bool:
     return _content(body) == _content(live)
 
 
-def _within(part: Any, whole: Any) -> bool:
+def _is_subset(part: Any, whole: Any) -> bool:
     if isinstance(part, dict) and isinstance(whole, dict):
-        return all(_within(value, whole.get(key)) for key, value in part.items())
+        return all(_is_subset(value, whole.get(key)) for key, value in part.items())
     if isinstance(part, list) and isinstance(whole, list):
-        return len(part) == len(whole) and all(map(_within, part, whole))
+        return len(part) == len(whole) and all(map(_is_subset, part, whole))
     return bool(part == whole) or (not part and whole is None)
 
 
 def _content(body: Json) -> Json:
-    own = ("labels", "annotations", "finalizers", "ownerReferences")
-    fields = {f"metadata.{key}": body["metadata"].get(key) for key in own} | body
+    settable = ("labels", "annotations", "finalizers", "ownerReferences")
+    fields = {f"metadata.{key}": body["metadata"].get(key) for key in settable} | body
     ignored = ("apiVersion", "kind", "metadata", "status")
     return {key: value for key, value in fields.items() if value and key not in ignored}

@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fleetdeploy.kube.errors import NoCredentials
-from fleetdeploy.kube.http.messages import NoAnswer, Request, Response, json_object
+from fleetdeploy.kube.http.messages import NoAnswer, Request, Response, json_object, status_object
 from fleetdeploy.masking import refusals, secret_objects
 from fleetdeploy.masking.events import Mask
 from fleetdeploy.model.objects import Json
+from fleetdeploy.model.release import HELM_RECORD_PREFIX
 from fleetdeploy.objects.conditions import mappings, section
 
 _SECRETS = re.compile(r"/api/v1/namespaces/[^/]+/secrets(?:/(?P<name>[^/]+))?$")
-_HELM_RECORD = "sh.helm.release."
-_LACKS_RIGHT = re.compile(r'is forbidden: User "[^"]*" cannot \w+ resource')
+_RBAC_DENIAL = re.compile(r'is forbidden: User "[^"]*" cannot \w+ resource')
 
 Read = Callable[[Request], Awaitable[Response]]
 
@@ -38,7 +38,7 @@ def passwords_read(request: Request, response: Response) -> set[str]:
     secret = _SECRETS.match(request.path)
     if request.writes or not (response.ok and secret and secret["name"]):
         return set()
-    if secret["name"].startswith(_HELM_RECORD):
+    if secret["name"].startswith(HELM_RECORD_PREFIX):
         return set()
     return secret_objects.passwords(json_object(response.body) or {})
 
@@ -49,8 +49,8 @@ def _quotes_only_names(response: Response) -> bool:
     if status.by_admission or status.breaks_schema or "webhook" in status.message:
         return False
     if response.code == 403:
-        lacks_right = bool(_LACKS_RIGHT.search(status.message))
-        return lacks_right or status.over_quota or status.namespace_terminating
+        denied_by_rbac = bool(_RBAC_DENIAL.search(status.message))
+        return denied_by_rbac or status.over_quota or status.namespace_terminating
     return response.code in (401, 404, 409) or response.transient
 
 
@@ -72,8 +72,8 @@ async def _live(request: Request, read: Read) -> Json | None:
 
 
 def _masked_body(body: bytes, mask: Mask) -> bytes:
-    status = json_object(body)
-    if status is None or status.get("kind") != "Status":
+    status = status_object(body)
+    if status is None:
         return mask(body.decode(errors="replace")).encode()
     for part in (status, *mappings(section(status, "details").get("causes"))):
         if isinstance(part.get("message"), str):

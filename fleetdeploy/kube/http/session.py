@@ -12,7 +12,7 @@ import structlog
 
 from fleetdeploy.kube.auth.credentials import Credential, Credentials
 from fleetdeploy.kube.auth.endpoint import Endpoint
-from fleetdeploy.kube.errors import ApiError, NoCredentials, Unreachable
+from fleetdeploy.kube.errors import ApiError, NoCredentials
 from fleetdeploy.kube.http import fence, secrecy
 from fleetdeploy.kube.http.contact import Contact
 from fleetdeploy.kube.http.messages import NoAnswer, Request, Response
@@ -21,17 +21,17 @@ from fleetdeploy.kube.limits import Limits
 
 log = structlog.get_logger()
 
-_READY = Request("GET", "/readyz", accept="*/*")
+_GET_READYZ = Request("GET", "/readyz", accept="*/*")
 # Probed when /readyz fails, because an unready server may still serve objects. Even a 403 shows
 # that it does.
-_STORED = Request("GET", "/api/v1/namespaces/kube-system")
+_GET_OBJECT = Request("GET", "/api/v1/namespaces/kube-system")
 
 # The seconds for which a passed /readyz is trusted. No API server restarts as fast as that.
 _PROBE_TTL = 1.0
 # A 500 with no known cause is treated as final after this many attempts.
-_ERRORS_TO_BELIEVE = 4
+_ATTEMPTS_ON_500 = 4
 # After a watch that has lasted this many seconds, the pauses start again from the shortest.
-_STEADY = 10
+_STABLE_WATCH = 10
 
 
 def backoff(first: float = 0.1, longest: float = 2.0) -> Iterator[float]:
@@ -47,7 +47,7 @@ async def reconnections(first_pause: float, longest_pause: float) -> AsyncIterat
     while True:
         began = anyio.current_time()
         yield
-        if anyio.current_time() - began > _STEADY:
+        if anyio.current_time() - began > _STABLE_WATCH:
             pauses = backoff(first_pause, longest_pause)
         await anyio.sleep(next(pauses))
 
@@ -60,13 +60,15 @@ class _Call:
     urgent: bool
     retry_timeout: float
     read_timeout: float
-    waits: Iterator[float] = field(default_factory=backoff)
+    pauses: Iterator[float] = field(default_factory=backoff)
     repeated: bool = False
-    errors: int = 0
+    """Whether an earlier attempt may have taken effect."""
+    unexplained_errors: int = 0
     began: float = math.inf
     failed_at: float = math.inf
-    failing_since: float = math.inf
-    """When the request first failed, by the contact clock. `failed_at` is by the event loop's."""
+    """When the request first failed, by the event loop's clock."""
+    failed_at_contact_time: float = math.inf
+    """The same moment by the contact clock, which stops during outages."""
 
 
 class Session:
@@ -89,9 +91,10 @@ class Session:
         self._slots = anyio.Semaphore(limits.requests, fast_acquire=True)
         self._urgent_slots = anyio.Semaphore(limits.requests, fast_acquire=True)
         self._probing = anyio.Lock()
-        self._ready = -math.inf
-        self._starting_since: float | None = None
-        self._last_used = Credential(None, b"")
+        self._readyz_passed_at = -math.inf
+        self._unready_since: float | None = None
+        """Since when /readyz has been failing."""
+        self._last_login = Credential(None, b"")
         self._ever_accepted = False
 
     async def send(
@@ -145,62 +148,66 @@ class Session:
             call.began = min(call.began, began)
             response = await self._attempt(call.request, call.read_timeout)
         except NoCredentials:
-            if self._doubts_login(call):
-                return next(call.waits)
+            if self._should_retry_login(call):
+                return next(call.pauses)
             raise
         except NoAnswer as error:
+            # A retry is unlikely to help, but a rollout waits out even this as an outage.
             if error.remedy and not self.contact.outage_timeout:
-                raise self._unreachable(str(error), error.remedy) from None
-            self._ready, self._starting_since = -math.inf, None
+                raise self.contact.cannot_reach(str(error), error.remedy) from None
+            self._readyz_passed_at, self._unready_since = -math.inf, None
             call.repeated |= error.sent
-            return self._pause(call, str(error), hint=error.remedy)
+            return self._pause_or_raise(call, str(error), hint=error.remedy)
         if response.transient:
             call.repeated |= response.code != 429
             response = await self._masked(call, response)
-            return self._pause(call, response.status.message, response.retry_after or 0)
+            return self._pause_or_raise(call, response.status.message, response.retry_after or 0)
         if response.unexplained and call.request.repeatable:
-            call.errors, call.repeated = call.errors + 1, True
-            return next(call.waits) if call.errors < _ERRORS_TO_BELIEVE else response
+            call.repeated = True
+            call.unexplained_errors += 1
+            return next(call.pauses) if call.unexplained_errors < _ATTEMPTS_ON_500 else response
         if response.code == 401:
-            return next(call.waits) if self._doubts_login(call) else response
-        if not response.possible_at_startup or await self._is_final(began):
+            return next(call.pauses) if self._should_retry_login(call) else response
+        if not response.possible_at_startup or await self._is_refusal_final(began):
             return response
         if self._is_overdue(call, 0, call.retry_timeout):
             return response
-        return next(call.waits) if self._starting_since else 0
+        return next(call.pauses) if self._unready_since else 0
 
     async def _masked(self, call: _Call, response: Response) -> Response:
         self._on_secret(secrecy.passwords_read(call.request, response))
         read = partial(self._attempt, read_timeout=call.read_timeout)
         return await secrecy.masked(call.request, response, read)
 
-    def _pause(self, call: _Call, cause: str, asked: float = 0, hint: str | None = None) -> float:
+    def _pause_or_raise(
+        self, call: _Call, cause: str, retry_after: float = 0, hint: str | None = None
+    ) -> float:
         """Return the seconds until the next attempt, or raise Unreachable if there is none."""
-        pause = next(call.waits) + asked
-        unsafe = call.repeated and not call.request.repeatable
-        if self._is_overdue(call, pause, call.retry_timeout) or unsafe:
-            raise self._unreachable(cause, hint)
+        pause = next(call.pauses) + retry_after
+        unsafe_to_repeat = call.repeated and not call.request.repeatable
+        if self._is_overdue(call, pause, call.retry_timeout) or unsafe_to_repeat:
+            raise self.contact.cannot_reach(cause, hint)
         log.debug("retrying", server=self.endpoint.server, path=call.request.path, cause=cause)
         return pause
 
-    def _doubts_login(self, call: _Call) -> bool:
+    def _should_retry_login(self, call: _Call) -> bool:
         """Tell whether a failed login is worth another try, because it has worked before.
 
         A plugin may still return a cached token that has expired, or need a VPN that is down.
         """
         return self._ever_accepted and not self._is_overdue(call, 0, self.limits.startup)
 
-    def _is_overdue(self, call: _Call, pause: float, patience: float) -> bool:
-        """Note a failure, and tell whether the call's time would be over after `pause`."""
+    def _is_overdue(self, call: _Call, pause: float, timeout: float) -> bool:
+        """Note a failure, and tell whether `timeout` would have passed after `pause`."""
         contact, now = self.contact, anyio.current_time()
         call.failed_at = min(call.failed_at, now)
-        call.failing_since = min(call.failing_since, contact.now())
+        call.failed_at_contact_time = min(call.failed_at_contact_time, contact.now())
         if call.urgent or not contact.outage_timeout:
-            return now + pause > min(call.began, call.failed_at) + patience
+            return now + pause > min(call.began, call.failed_at) + timeout
         # A rollout waits out an outage. So the request times out only if the cluster has answered
         # other requests since this one first failed.
-        singled_out = contact.answered_at > call.failed_at
-        return singled_out and contact.now() + pause > call.failing_since + patience
+        others_answered = contact.answered_at > call.failed_at
+        return others_answered and contact.now() + pause > call.failed_at_contact_time + timeout
 
     async def _attempt(self, request: Request, read_timeout: float) -> Response:
         credential = await self.credentials.valid()
@@ -212,7 +219,7 @@ class Session:
     async def _exchange(
         self, request: Request, credential: Credential, read_timeout: float
     ) -> Response:
-        self._last_used = credential
+        self._last_login = credential
         response = await self.transport.send(request, credential, read_timeout)
         if not response.transient:
             self.contact.answered()
@@ -225,36 +232,33 @@ class Session:
         The probe reuses the last credential, because a plugin may need the network that is down.
         """
         try:
-            response = await self._exchange(_READY, self._last_used, self.limits.connect)
+            response = await self._exchange(_GET_READYZ, self._last_login, self.limits.connect)
             if response.transient:
-                response = await self._exchange(_STORED, self._last_used, self.limits.connect)
+                response = await self._exchange(_GET_OBJECT, self._last_login, self.limits.connect)
         except (NoAnswer, NoCredentials) as error:
-            self._ready = -math.inf
+            self._readyz_passed_at = -math.inf
             return str(error)
         return response.status.message if response.transient else None
 
-    async def _is_final(self, began: float) -> bool:
+    async def _is_refusal_final(self, began: float) -> bool:
         """Tell whether a 403 or 404 is final, for a request that was sent at `began`.
 
         A server that has just started listens before it has loaded its roles and APIs. So a refusal
         counts only if /readyz had passed just before the request was sent. Otherwise this probes
         /readyz and returns False, and the caller sends the request again.
         """
-        if self._ready <= began < self._ready + _PROBE_TTL:
+        if self._readyz_passed_at <= began < self._readyz_passed_at + _PROBE_TTL:
             return True
         async with self._probing:
             now = anyio.current_time()
-            if self._starting_since and now > self._starting_since + self.limits.startup:
+            if self._unready_since and now > self._unready_since + self.limits.startup:
                 # Too long for a start: the server is unwell, or does not let us read /readyz.
                 return True
-            if now >= self._ready + _PROBE_TTL:
+            if now >= self._readyz_passed_at + _PROBE_TTL:
                 with suppress(NoAnswer):
-                    answer = await self._attempt(_READY, self.limits.connect)
+                    answer = await self._attempt(_GET_READYZ, self.limits.connect)
                     if answer.ok or answer.code == 404:
-                        self._ready, self._starting_since = anyio.current_time(), None
+                        self._readyz_passed_at, self._unready_since = anyio.current_time(), None
                     else:
-                        self._starting_since = self._starting_since or now
+                        self._unready_since = self._unready_since or now
         return False
-
-    def _unreachable(self, cause: str, hint: str | None = None) -> Unreachable:
-        return Unreachable(f"cannot reach {self.endpoint.server}: {cause}", hint)

@@ -24,12 +24,11 @@ from fleetdeploy.kube.http.messages import NoAnswer, Request, Response
 from fleetdeploy.kube.limits import Limits
 from fleetdeploy.masking import credentials
 
-_DEFAULT_PORT = 1080
-
-_BROKEN = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError.
+_SOCKS_PORT = 1080
+_CONNECTION_ERRORS = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError.
 _READ_BUFFER = 2 * 1024 * 1024  # Holds the largest object that etcd stores by default.
 # The most seconds that an admission webhook may take.
-_LONGEST_ADMISSION = 30
+_WEBHOOK_TIMEOUT = 30
 
 
 class SocksConnector(aiohttp_socks.ProxyConnector):
@@ -39,10 +38,10 @@ class SocksConnector(aiohttp_socks.ProxyConnector):
         url = urlsplit(proxy)
         username, password = credentials.url_login(url)
         if server_name:
-            _always_expect(tls, server_name)
+            _force_server_name(tls, server_name)
         super().__init__(
             url.hostname or "",
-            url.port or _DEFAULT_PORT,
+            url.port or _SOCKS_PORT,
             username=username,
             password=password,
             rdns=True,  # As in Go: the cluster's name may resolve only behind the proxy.
@@ -67,7 +66,7 @@ class SocksConnector(aiohttp_socks.ProxyConnector):
             raise aiohttp.ClientConnectorError(key, error) from None
 
 
-def _always_expect(tls: ssl.SSLContext, server_name: str) -> None:
+def _force_server_name(tls: ssl.SSLContext, server_name: str) -> None:
     """Make a TLS context check this name, as aiohttp-socks ignores `server_hostname`."""
     wrap = tls.wrap_bio
 
@@ -119,7 +118,7 @@ class Transport:
         self._endpoint = endpoint
         self._files = files
         self._limits = limits
-        self._headers = CIMultiDict(_standing_headers(endpoint))
+        self._headers = CIMultiDict(_common_headers(endpoint))
         # A TLS connection keeps the client certificate that opened it, so each certificate gets a
         # client of its own.
         self._clients: dict[bytes, ApiClient] = {}
@@ -141,8 +140,8 @@ class Transport:
         elif request.path.startswith("/openapi/"):
             # OpenAPI documents are megabytes, so there is a read timeout but no total timeout.
             timeout = aiohttp.ClientTimeout(None, limits.connect, read_timeout)
-        elif request.is_reviewed:
-            total, silence = limits.attempt + _LONGEST_ADMISSION, read_timeout + _LONGEST_ADMISSION
+        elif request.writes_chart_object:
+            total, silence = limits.attempt + _WEBHOOK_TIMEOUT, read_timeout + _WEBHOOK_TIMEOUT
             timeout = aiohttp.ClientTimeout(total, limits.connect, silence)
         else:
             timeout = aiohttp.ClientTimeout(limits.attempt, limits.connect, read_timeout)
@@ -155,7 +154,7 @@ class Transport:
             body = await reply.read()
             retry_after = self.clock.retry_after(reply.headers.get("Retry-After"))
             return Response(reply.status, body, retry_after)
-        except _BROKEN as error:
+        except _CONNECTION_ERRORS as error:
             raise explain_connection_error(error, self._endpoint.proxy) from None
 
     async def close(self) -> None:
@@ -204,7 +203,7 @@ class Transport:
             connector=connector,
             trust_env=False,  # aiohttp has proxy rules of its own, and would read ~/.netrc.
             read_bufsize=_READ_BUFFER,
-            trace_configs=[_fenced()],
+            trace_configs=[_lock_check()],
         )
         await unused.close()
         return client
@@ -239,7 +238,7 @@ class _Stream:
     async def lines(self) -> AsyncGenerator[bytes, None]:
         """Yield each whole line as it arrives."""
         unfinished = b""
-        with suppress(*_BROKEN):
+        with suppress(*_CONNECTION_ERRORS):
             async for chunk in self._reply.content.iter_any():
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
                 for line in filter(None, lines):
@@ -250,7 +249,7 @@ class _Stream:
         self._reply.close()
 
 
-def _fenced() -> aiohttp.TraceConfig:
+def _lock_check() -> aiohttp.TraceConfig:
     """Return a hook that checks the task's locks again as a request's headers are sent.
 
     A lock can lapse while the connection is being opened.
@@ -265,13 +264,13 @@ def _fenced() -> aiohttp.TraceConfig:
     return config
 
 
-def _standing_headers(endpoint: Endpoint) -> Iterator[tuple[str, str]]:
+def _common_headers(endpoint: Endpoint) -> Iterator[tuple[str, str]]:
     yield "User-Agent", "fleetdeploy"  # Also the field manager of our writes.
     yield "Accept-Encoding", "gzip" if endpoint.compression else "identity"
-    if other := endpoint.impersonation:
-        yield "Impersonate-User", other.user
-        if other.uid:
-            yield "Impersonate-Uid", other.uid
-        yield from (("Impersonate-Group", group) for group in other.groups)
-        for key, values in other.extra.items():
+    if impersonated := endpoint.impersonation:
+        yield "Impersonate-User", impersonated.user
+        if impersonated.uid:
+            yield "Impersonate-Uid", impersonated.uid
+        yield from (("Impersonate-Group", group) for group in impersonated.groups)
+        for key, values in impersonated.extra.items():
             yield from ((f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from anyio import to_thread
 
-from fleetdeploy.fleet.fleet import Fleet, silent_targets
+from fleetdeploy.fleet.fleet import Fleet, placeholders
 from fleetdeploy.inventory.waves import ONLY_WAVE
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.events import Notice
@@ -86,7 +86,7 @@ def _in_inventory(
     fleet: Fleet, saved: SavedPlan, current: Mapping[str, SavedTarget]
 ) -> Iterator[tuple[str, str | None]]:
     """Yield each target that has come, gone, moved or got another chart, with that change."""
-    silent = {target.cluster for target in silent_targets(fleet.selected)}
+    silent = {target.cluster for target in placeholders(fleet.selected)}
     for name in saved.targets.keys() - current.keys():
         if saved.targets[name].cluster in silent:
             yield name, "its cluster does not answer, and so does not list it"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from fleetdeploy.helm.cluster_view import still_hold
+from fleetdeploy.helm.cluster_view import lookups_unchanged
 from fleetdeploy.history import past
 from fleetdeploy.model.errors import Failure, FailureError, raise_blocker
 from fleetdeploy.model.outcome import Outcome, State
@@ -216,7 +216,7 @@ async def _lookups_hold(assessment: Assessment) -> bool:
     render = assessment.render
     if render is None or assessment.action is Action.NONE:
         return True
-    return await still_hold(assessment.cluster.info, render.lookups)
+    return await lookups_unchanged(assessment.cluster.info, render.lookups)
 
 
 def _failed_in(change: Change) -> Failure:
