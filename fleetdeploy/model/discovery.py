@@ -33,20 +33,21 @@ class Discovery:
 
     def with_crds(self, crds: Iterable[Json]) -> "Discovery":
         """Return what the server will serve once these CRDs are installed."""
-        added = list(_defined_by(crds))
+        added = list(defined_by(crds))
         return Discovery([*self.resources, *added], self.others) if added else self
 
     def lacks(self, crds: Iterable[Json]) -> bool:
         """Tell whether any kind that these CRDs define is not served yet."""
-        return any(self.preferred(*resource.group_kind) is None for resource in _defined_by(crds))
+        return any(self.preferred(*resource.group_kind) is None for resource in defined_by(crds))
 
 
 def kinds_in(crds: Iterable[Json]) -> set[tuple[str, str]]:
     """Return the API versions and kinds that these CRDs serve."""
-    return {(resource.api_version, resource.kind) for resource in _defined_by(crds)}
+    return {(resource.api_version, resource.kind) for resource in defined_by(crds)}
 
 
-def _defined_by(crds: Iterable[Json]) -> Iterator[Resource]:
+def defined_by(crds: Iterable[Json]) -> Iterator[Resource]:
+    """Yield a resource for each version that these CRDs serve."""
     for crd in crds:
         spec = crd.get("spec") or {}
         if not spec.get("names"):

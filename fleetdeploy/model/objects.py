@@ -25,6 +25,11 @@ class ObjectRef:
         return self.group, self.kind
 
     @property
+    def with_namespace(self) -> str:
+        """The kind, the name and any namespace, such as `Secret/tls in web`."""
+        return f"{self} in {self.namespace}" if self.namespace else str(self)
+
+    @property
     def sort_key(self) -> tuple[str, str, str, str]:
         """A key that sorts objects by kind, and then by name."""
         return self.kind, self.name, self.namespace or "", self.group
@@ -91,6 +96,12 @@ class Manifest:
     def is_crd(self) -> bool:
         """Whether it is a CustomResourceDefinition."""
         return self.ref.group_kind == CRDS.group_kind
+
+    def is_deleted_by(self, *policies: str) -> bool:
+        """Tell whether it is a hook with any of these delete policies. Helm deletes no CRD hook."""
+        if self.hook is None or self.is_crd:
+            return False
+        return not self.hook.delete_policies.isdisjoint(policies)
 
 
 NAMESPACES = Resource("", "v1", "Namespace", "namespaces", False)

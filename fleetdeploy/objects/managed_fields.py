@@ -72,7 +72,7 @@ def handed_over(
     """Return `managedFields` with the `taken` fields, and no others, moved to `manager`."""
     before = entries(live)
     after = deepcopy(before)
-    heir = next((e for e in after if _is_of(e, manager, operation)), None)
+    heir = next((e for e in after if is_of(e, manager, operation)), None)
     for owner in taken:
         entry = after[before.index(owner.entry)]
         if heir is None:
@@ -111,7 +111,8 @@ def _nearest(entry: Json, live: Any, path: Path, wanted: Any) -> FieldOwner:
     return FieldOwner(entry, tuple(keys), fields, len(keys) == len(path))
 
 
-def _is_of(entry: Json, manager: str, operation: str) -> bool:
+def is_of(entry: Json, manager: str, operation: str) -> bool:
+    """Tell whether an entry records this manager's writes of the object, not of a subresource."""
     found = entry.get("manager"), entry.get("operation"), entry.get("subresource")
     return found == (manager, operation, None)
 

@@ -79,7 +79,7 @@ def retained(text: str) -> Iterator[Document]:
         return
     for part in _SEPARATOR.split(text):
         top = helm_yaml.load(part) if RESOURCE_POLICY in part else None
-        if isinstance(top, dict) and RESOURCE_POLICY in metadata(top, "annotations"):
+        if isinstance(top, dict) and has_resource_policy(top):
             yield from (("", body) for body in _flattened(top))
 
 
@@ -127,6 +127,11 @@ def defined_kind(crd: Json) -> tuple[str, str]:
 def metadata(body: Json, field: str) -> Json:
     """Return an object's `labels` or `annotations`, which charts often render as null."""
     return section(body, "metadata", field)
+
+
+def has_resource_policy(body: Json) -> bool:
+    """Tell whether an object has a resource policy. Helm's uninstall keeps it, whatever it says."""
+    return RESOURCE_POLICY in metadata(body, "annotations")
 
 
 # Most documents are the same for every target, so they are parsed, and kept in memory, once.

@@ -22,7 +22,7 @@ class Ownership(Enum):
 
     SOLE = auto()
     SHARED = auto()
-    PASSING_HOOK = auto()
+    TRANSIENT_HOOK = auto()
     """A hook that is deleted on success, so its claimants can take turns."""
     STAYING_HOOK = auto()
     CRD = auto()
@@ -95,6 +95,11 @@ class Live:
     gone: Collection[ReleaseId] = ()
     """Claimants of shared objects whose release no longer exists."""
 
+    def shares_of(self, found: Json) -> dict[ReleaseId, sharing.Share]:
+        """Return a live object's shares, without those of releases that no longer exist."""
+        shares = sharing.shares_of(found)
+        return {release: share for release, share in shares.items() if release not in self.gone}
+
 
 def claims_of(claimant: Claimant) -> Iterator[Claim]:
     """Yield a claim for each object, hook and CRD of a target, strongest first."""
@@ -102,7 +107,8 @@ def claims_of(claimant: Claimant) -> Iterator[Claim]:
     yield from (Claim(claimant, m, Ownership.SOLE) for m in contents.objects)
     yield from (Claim(claimant, m, Ownership.SHARED) for m in contents.shared)
     for manifest in contents.hooks:
-        ownership = Ownership.PASSING_HOOK if _passes(manifest.hook) else Ownership.STAYING_HOOK
+        is_transient = _is_transient(manifest.hook)
+        ownership = Ownership.TRANSIENT_HOOK if is_transient else Ownership.STAYING_HOOK
         yield Claim(claimant, manifest, ownership)
     yield from (Claim(claimant, m, Ownership.CRD) for m in contents.crds)
 
@@ -120,6 +126,11 @@ def find(claimants: Iterable[Claimant], live: Live) -> list[Clash]:
     """Return every clash among these targets, or with the live objects."""
     clashes = (_clash(ref, claims, live) for ref, claims in by_object(claimants).items())
     return sorted(filter(None, clashes), key=lambda clash: clash.ref.sort_key)
+
+
+def sole_owner(found: Json) -> str:
+    """Name the release that owns a live object, or return `UNMANAGED`."""
+    return str(labels.owner(found) or UNMANAGED)
 
 
 def _clash(ref: ObjectRef, claims: tuple[Claim, ...], live: Live) -> Clash | None:
@@ -143,7 +154,7 @@ _Cause = tuple[str, Sequence[str]]
 
 def _among_claimants(claims: Sequence[Claim]) -> _Cause | None:
     ownerships = {claim.ownership for claim in claims}
-    if len(claims) == 1 or ownerships in ({Ownership.PASSING_HOOK}, {Ownership.CRD}):
+    if len(claims) == 1 or ownerships in ({Ownership.TRANSIENT_HOOK}, {Ownership.CRD}):
         return None
     sharers = [claim.sharer for claim in claims]
     if ownerships == {Ownership.SHARED}:
@@ -159,16 +170,13 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
     claim, release = claims[0], labels.owner(found)
     releases = {other.claimant.release for other in claims}
     had_it = any(claim.manifest.ref in other.claimant.had for other in claims)
-    taken = "exists, and no release owns it" if owner == UNMANAGED else f"owned by {owner}"
+    whose = "exists, and no release owns it" if owner == UNMANAGED else f"owned by {owner}"
 
     if claim.ownership is Ownership.CRD:
         return None
     if sharing.is_shared(found):
-        others = {
-            sharer: share
-            for sharer, share in sharing.shares_of(found).items()
-            if sharer not in releases and sharer not in live.gone
-        }
+        shares = live.shares_of(found)
+        others = {sharer: share for sharer, share in shares.items() if sharer not in releases}
         if claim.ownership is not Ownership.SHARED:
             return (f"shared by {owner}, and not listed under `shared`", ()) if others else None
         return _against_other_shares(claim, others, found)
@@ -176,19 +184,20 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
         if release in releases:
             return None
         if claim.ownership is not Ownership.SHARED or release not in live.ours:
-            return taken, ()
+            return whose, ()
         fields = _unmet_fields(sharing.content(claim.manifest.body), found)
-        return (f"{taken}, where it has other content", fields) if fields else None
+        return (f"{whose}, where it has other content", fields) if fields else None
     if claim.ownership in (Ownership.SOLE, Ownership.SHARED):
-        return None if had_it else (f"{taken} (--adopt takes it over)", ())
+        return None if had_it else (f"{whose} (--adopt takes it over)", ())
     if hook_of(found) is None:
-        return taken, ()
+        return whose, ()
     # Helm puts no owner annotations on a hook, so only its namespace and content show whose it is.
     if claim.at_home or had_it:
         return None
-    if claim.ownership is Ownership.PASSING_HOOK:
-        message = "another release's hook, which this one would delete"
-        return None if _passes(hook_of(found)) else (message, ())
+    if claim.ownership is Ownership.TRANSIENT_HOOK:
+        if _is_transient(hook_of(found)):
+            return None
+        return "another release's hook, which this one would delete", ()
     fields = _unmet_fields({**claim.manifest.body, "metadata": None}, found)
     return ("another release's hook, which this one would replace", fields) if fields else None
 
@@ -210,15 +219,14 @@ def _against_other_shares(claim: Claim, others: sharing.Shares, found: Json) -> 
     return message, _unmet_fields(sharing.content(claim.manifest.body), found)
 
 
-def _passes(hook: Hook | None) -> bool:
+def _is_transient(hook: Hook | None) -> bool:
     return hook is not None and "hook-succeeded" in hook.delete_policies
 
 
 def _owner(found: Json, live: Live) -> str | None:
     if sharing.is_shared(found):
-        sharers = [str(sharer) for sharer in sharing.shares_of(found) if sharer not in live.gone]
-        return listed(sorted(sharers)) or None
-    return str(labels.owner(found) or UNMANAGED)
+        return listed(sorted(map(str, live.shares_of(found)))) or None
+    return sole_owner(found)
 
 
 def _unmet_fields(wanted: Json, found: Json) -> list[str]:

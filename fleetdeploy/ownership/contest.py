@@ -40,26 +40,27 @@ async def find_conflicts(
     also_read: Iterable[Manifest] = (),
 ) -> Contest:
     """Read the objects that these targets claim, and find the clashes over them."""
-    brief = list(also_read)
-    whole: list[Manifest] = []
+    metadata_only = list(also_read)
+    in_full: list[Manifest] = []
     for claimant in claimants:
         for claim in conflicts.claims_of(claimant):
             compared = claim.ownership is Ownership.SHARED or (
                 claim.ownership is Ownership.STAYING_HOOK and not claim.at_home
             )
-            (whole if compared else brief).append(claim.manifest)
-    found, rest = await cluster.read(brief), await cluster.read(whole, metadata_only=False)
+            (in_full if compared else metadata_only).append(claim.manifest)
+    found = await cluster.read(metadata_only)
+    rest = await cluster.read(in_full, metadata_only=False)
     found.objects |= rest.objects
     found.forbidden |= rest.forbidden
 
     gone: set[ReleaseId] = set()
 
-    async def look_for(release: ReleaseId) -> None:
+    async def note_if_gone(release: ReleaseId) -> None:
         if await has_gone(cluster, release):
             gone.add(release)
 
     sharers = {sharer for live in found.objects.values() for sharer in sharing.sharers_of(live)}
-    await for_each(sharers - {claimant.release for claimant in claimants}, look_for)
+    await for_each(sharers - {claimant.release for claimant in claimants}, note_if_gone)
     live = Live(found.objects, ours, gone)
     return Contest(conflicts.find(claimants, live), found, live)
 
@@ -79,9 +80,9 @@ def shared_plans(
     for ref, claims in conflicts.by_object(claimants).items():
         if claims[0].ownership is not Ownership.SHARED or ref in in_conflict:
             continue
-        today = sharing.shares_of(result.found.objects.get(ref, {}))
-        stale = today.keys() & result.live.gone
-        shares = {sharer: share for sharer, share in today.items() if sharer not in stale}
+        found = result.found.objects.get(ref, {})
+        shares = result.live.shares_of(found)
+        stale = sharing.sharers_of(found) - shares.keys()
         shares |= {claim.claimant.release: claim.sharer.share for claim in claims}
         details = [
             *sharing.describe(claims[0].manifest.body, shares),

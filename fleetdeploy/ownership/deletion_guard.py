@@ -65,26 +65,26 @@ class DeletionGuard:
         """
         cluster = self._cluster
         found = found or await cluster.read((*removal.leaving, *removal.hooks))
-        stale = await jobs.to_replace(cluster, removal.after, removal.before)
+        stale_jobs = await jobs.to_replace(cluster, removal.after, removal.before)
         shrinking = list(dependents.scale_down_candidates(removal.before, removal.after.objects))
         whole = (await cluster.read(shrinking, metadata_only=False)).objects
         live = LiveAtRemoval(
             found.objects,
             found.forbidden,
-            [job.ref for job, _ in stale],
+            [job.ref for job, _ in stale_jobs],
             [(m, whole[m.ref]) for m in shrinking if m.ref in whole],
         )
         # What would be deleted tells which owners and claims are worth reading.
-        first = classify(removal, live)
-        if deleted := (*first.pruned, *first.replaced):
-            live = replace(live, owners=await self._owners_below(deleted))
-        if removal.is_undo or secrets_among(first.pruned, removal.release):
+        tentative = classify(removal, live)
+        if deleted := (*tentative.pruned, *tentative.replaced):
+            live = replace(live, owners=await self._owner_graph(deleted))
+        if removal.is_undo or secrets_among(tentative.pruned, removal.release):
             live = replace(live, claims=await self._claims_given_up(removal, found))
-        return Inspection(removal, live, classify(removal, live), stale)
+        return Inspection(removal, live, classify(removal, live), stale_jobs)
 
     async def takes_data(self, ref: ObjectRef) -> bool:
         """Tell whether deleting an object would delete data. Raises FailureError."""
-        return bool(dependents.losses({ref}, await self._owners_below({ref})))
+        return bool(dependents.losses({ref}, await self._owner_graph({ref})))
 
     async def _claims_given_up(self, removal: Removal, found: Found) -> VolumeClaims:
         """Return the claims of the objects that leave the release, even of those that have gone."""
@@ -100,14 +100,14 @@ class DeletionGuard:
         bound = [ref for ref in claims.bound if ref not in in_use.bound]
         return VolumeClaims(bound, hidden=claims.hidden and not in_use.hidden)
 
-    async def _owners_below(self, deleted: Collection[ObjectRef]) -> OwnerGraph:
+    async def _owner_graph(self, deleted: Collection[ObjectRef]) -> OwnerGraph:
         """Return the owners of all data that could go with these objects.
 
         An object can own only what is in its namespace, unless it is cluster-scoped.
         """
         places = {ref.namespace for ref in deleted}
         if None in places and not (await self._graph(None)).unlisted:
-            places = {None}  # The graph of the whole cluster has those of its namespaces.
+            places = {None}  # The whole cluster's graph includes every namespace's.
         graphs = [await self._graph(place) for place in places]
         if len(graphs) == 1:
             return graphs[0]
@@ -156,9 +156,13 @@ class DeletionGuard:
             kinds = {ref: served.preferred(*ref.group_kind) for ref in refs}
             # A cluster-scoped object cannot have a namespaced owner, and the garbage collector
             # never deletes it because of such a reference.
-            wanted = {r: k for r, k in kinds.items() if k and k.namespaced == bool(r.namespace)}
-            found = await read_many(kube, ((k, r) for r, k in wanted.items()), metadata_only=True)
-            unreadable |= found.forbidden | (refs - wanted.keys())
+            wanted = [
+                (kind, ref)
+                for ref, kind in kinds.items()
+                if kind and kind.namespaced == bool(ref.namespace)
+            ]
+            found = await read_many(kube, wanted, metadata_only=True)
+            unreadable |= found.forbidden | (refs - {ref for _, ref in wanted})
             level = {r: dependents.node_of(r, live, served) for r, live in found.objects.items()}
             nodes |= level
         return nodes, unreadable

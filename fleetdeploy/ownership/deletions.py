@@ -21,7 +21,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.conditions import created
-from fleetdeploy.objects.manifests import HOOK, RESOURCE_POLICY, metadata
+from fleetdeploy.objects.manifests import HOOK, RESOURCE_POLICY, has_resource_policy, metadata
 from fleetdeploy.ownership import dependents, sharing
 from fleetdeploy.ownership.dependents import Losses, OwnerGraph, VolumeClaims
 from fleetdeploy.release import labels
@@ -60,7 +60,7 @@ class Removal:
         return cls(
             release,
             leaving=operation.manifests(Verb.DELETE),
-            hooks=[m for m in operation.manifests(Verb.RUN_HOOKS) if m.ref.name],
+            hooks=operation.named_hooks,
             before=[m for versions in operation.before.values() for m in versions if not m.hook],
             after=operation.contents,
             uninstall=operation.name == "delete",
@@ -142,7 +142,7 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
             spared[manifest.ref] = why
         else:
             pruned.append(manifest)
-    hooks = [m for m in removal.hooks if live.has(m.ref) and _has_a_delete_policy(m)]
+    hooks = [m for m in removal.hooks if live.has(m.ref) and m.is_deleted_by(*_DELETE_POLICIES)]
     losses = _losses([*pruned, *hooks], live)
     refused = [ref for ref, lost in losses.items() if not _may_lose(lost or [ref], removal, live)]
 
@@ -150,7 +150,8 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
     gone = {str(data) for ref, lost in losses.items() if ref not in refused for data in lost}
     left_behind = [name for name in live.claims.data if name not in gone]
     secrets = secrets_among((m.ref for m in pruned), removal.release) if left_behind else []
-    keys = secrets if removal.is_undo or not removal.allow_data_loss else []
+    # An undo keeps these Secrets even under --allow-data-loss.
+    keys = [] if removal.allow_data_loss and not removal.is_undo else secrets
     spared |= dict.fromkeys(keys, may_open(left_behind))
 
     foreign = (m.ref for m in hooks if _is_foreign(live.objects.get(m.ref), removal.release))
@@ -169,7 +170,7 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
 
 
 def may_open(data: Sequence[str]) -> str:
-    """Say why a Secret belongs with volume claims that stay."""
+    """Say that a Secret may hold the password for these volume claims, which stay."""
     return f"it may open {listed(data, 3)}, which stays"
 
 
@@ -186,7 +187,7 @@ def _losses(deleted: Sequence[Manifest], live: LiveAtRemoval) -> Losses:
 
 
 def _may_lose(data: Iterable[ObjectRef], removal: Removal, live: LiveAtRemoval) -> bool:
-    """Tell whether data may be deleted. An undo needs no consent for claims never bound."""
+    """Tell whether data may be deleted. An undo may always delete unbound claims."""
     return removal.allow_data_loss or (removal.is_undo and all(map(live.claims.is_empty, data)))
 
 
@@ -199,7 +200,7 @@ def secrets_among(refs: Iterable[ObjectRef], release: ReleaseId) -> list[ObjectR
 def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | None:
     # Helm's uninstall reads the policy from a manifest's top-level documents, and leaves an object
     # that has any. An upgrade or a rollback reads it from the live object.
-    in_manifest = removal.uninstall and RESOURCE_POLICY in metadata(manifest.body, "annotations")
+    in_manifest = removal.uninstall and has_resource_policy(manifest.body)
     if in_manifest or is_kept(found or manifest.body):
         return "its resource policy keeps it"
     theirs = is_theirs(found, removal.release) and not removal.shared
@@ -211,11 +212,6 @@ def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | No
         return "it is a hook now"
     older = removal.older_until and found and created(found) <= removal.older_until
     return _OLDER if older or manifest.ref in removal.adopted else None
-
-
-def _has_a_delete_policy(manifest: Manifest) -> bool:
-    policies = manifest.hook.delete_policies if manifest.hook else frozenset()
-    return not manifest.is_crd and bool(policies & _DELETE_POLICIES)
 
 
 def _is_foreign(found: Json | None, release: ReleaseId) -> bool:
@@ -250,7 +246,7 @@ def is_volume(ref: ObjectRef) -> bool:
 def outlives_release(ref: ObjectRef, live: Json) -> bool:
     """Tell whether an uninstall or a cleanup leaves such an object on purpose."""
     with_data = is_volume(ref) or ref.group_kind == SECRETS.group_kind
-    return with_data or _is_permanent(ref) or RESOURCE_POLICY in metadata(live, "annotations")
+    return with_data or _is_permanent(ref) or has_resource_policy(live)
 
 
 def _is_permanent(ref: ObjectRef) -> bool:
@@ -318,8 +314,9 @@ def _described(deletions: Deletions, ref: ObjectRef, will: str) -> str:
 
 def _way_to_keep(deletions: Deletions, ref: ObjectRef) -> str:
     if ref in deletions.replaced:
-        itself = ref in deletions.losses[ref]
-        return "Make it an ordinary object, not a hook" if itself else "Remove the owner reference"
+        if ref in deletions.losses[ref]:
+            return "Make it an ordinary object, not a hook"
+        return "Remove the owner reference"
     if ref in deletions.pruned:
         return f"Annotate {ref} with helm.sh/resource-policy=keep"
     return "Set its retention policy's `whenScaled` to Retain"

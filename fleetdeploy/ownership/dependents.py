@@ -7,7 +7,7 @@ from functools import cached_property
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.graph import before, reverse
 from fleetdeploy.model.objects import PODS, STATEFUL_SETS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
-from fleetdeploy.objects.conditions import section
+from fleetdeploy.objects.conditions import mappings, section
 from fleetdeploy.objects.manifests import group_kind
 
 Losses = Mapping[ObjectRef, tuple[ObjectRef, ...]]
@@ -111,15 +111,15 @@ def losses(deleted: Collection[ObjectRef], graph: OwnerGraph) -> Losses:
     """
     found: dict[ObjectRef, tuple[ObjectRef, ...]] = {}
     custom = [ref for ref in deleted if is_third_party(ref)]
-    unseen = [ref for ref in custom if ref.namespace in graph.unlisted]
-    doubtful = [ref for ref in graph.unreadable if _able_to_own(ref, custom)] if custom else []
-    for data in graph.data_below([*deleted, *doubtful]):
+    may_own_data = [ref for ref in custom if ref.namespace in graph.unlisted]
+    maybe_deleted = [ref for ref in graph.unreadable if _able_to_own(ref, custom)] if custom else []
+    for data in graph.data_below([*deleted, *maybe_deleted]):
         for cause in _causes(data, deleted, graph, frozenset()) or ():
             if cause not in deleted:
-                unseen += _able_to_own(cause, custom)
+                may_own_data += _able_to_own(cause, custom)
             elif cause != data:
                 found[cause] = (*found.get(cause, ()), data)
-    return {**dict.fromkeys(unseen, ()), **found}
+    return {**dict.fromkeys(may_own_data, ()), **found}
 
 
 def _able_to_own(ref: ObjectRef, candidates: Iterable[ObjectRef]) -> list[ObjectRef]:
@@ -133,9 +133,9 @@ def _causes(
 
     The garbage collector deletes an object once its last owner is gone, so a cycle of owners stays.
     """
-    itself = {ref} if ref in deleted else None
     if ref in graph.unreadable:
         return {ref}
+    itself = {ref} if ref in deleted else None
     if ref in path or not (owners := graph.nodes[ref].owners):
         return itself
     causes = set(itself or ())
@@ -153,6 +153,12 @@ def has_claims(manifest: Manifest) -> bool:
     """Tell whether an object is a StatefulSet with volume claim templates."""
     templates = section(manifest.body, "spec").get("volumeClaimTemplates")
     return manifest.ref.group_kind == STATEFUL_SETS.group_kind and bool(templates)
+
+
+def claim_prefixes(name: str, body: Json) -> list[str]:
+    """Return the names of a StatefulSet's claims, without the ordinal that each ends with."""
+    templates = mappings(section(body, "spec").get("volumeClaimTemplates"))
+    return [f"{section(template, 'metadata').get('name')}-{name}-" for template in templates]
 
 
 def deletes_claims(manifest: Manifest, when: str) -> bool:
@@ -182,10 +188,10 @@ def lost_claims(manifest: Manifest, live: Json) -> tuple[ObjectRef, ...]:
         return ()
     ref, staying = manifest.ref, _ordinals(manifest.body)
     return tuple(
-        VOLUME_CLAIMS.ref(f"{template['metadata']['name']}-{ref.name}-{ordinal}", ref.namespace)
+        VOLUME_CLAIMS.ref(f"{prefix}{ordinal}", ref.namespace)
         for ordinal in _ordinals(live)
         if ordinal not in staying
-        for template in live["spec"].get("volumeClaimTemplates") or ()
+        for prefix in claim_prefixes(ref.name, live)
     )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from fleetdeploy.inventory.parse.names import RELEASE
 from fleetdeploy.model.fleet import Chart, Target, ValuesLayer
 from fleetdeploy.model.objects import Json, Manifest
 from fleetdeploy.model.text import counted, listed
@@ -13,7 +14,6 @@ from fleetdeploy.ownership import deletions, sharing
 from fleetdeploy.release import values
 
 NAMESPACE = "${{ namespace }}"
-_LONGEST_RELEASE_NAME = 53
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ class Candidate:
             name = self.release.replace(NAMESPACE, target.namespace)
             if target.own_release:
                 return target
-            return replace(target, release=name) if len(name) <= _LONGEST_RELEASE_NAME else None
+            return replace(target, release=name) if len(name) <= RELEASE.longest else None
         filled = {
             path: value.replace(NAMESPACE, target.namespace) if isinstance(value, str) else value
             for path, value in self.settings
@@ -116,7 +116,7 @@ def harm(before: Collection[Manifest], after: Collection[Manifest]) -> Harm:
 
 
 def notes(candidate: Candidate, harm: Harm, installed: Sequence[str]) -> tuple[str, ...]:
-    """Say what a fix leaves behind, replaces or turns off. It reaches the `installed` targets."""
+    """Say what a fix leaves behind, replaces or turns off. `installed` names installed targets."""
     if candidate.release:
         left = f"leaves {counted(len(installed), 'installed release')} behind under the old "
         left += f"name, with any volumes: {listed(installed, 3)}. See `uninstall --orphans`."
@@ -143,16 +143,18 @@ def switches(
 
     def is_named(path: Path) -> bool:
         inside = path[len(subchart) :] if path[: len(subchart)] == subchart else path
-        condition = bool(subchart) and inside == ("enabled",)
-        return condition or bool(re.search(rf"\.Values\.{re.escape('.'.join(inside))}\b", text))
+        if subchart and inside == ("enabled",):
+            return True
+        return bool(re.search(rf"\.Values\.{re.escape('.'.join(inside))}\b", text))
 
-    def unlikeliness(switch: tuple[Path, bool]) -> tuple[bool, bool, int, Path]:
-        path, new = switch
+    def likeliest_first(switch: tuple[Path, bool]) -> tuple[bool, bool, int, Path]:
+        path, turns_on = switch
         related = sum(key.lower() in words for key in path[:-1])
-        return new, not re.search("enable|create|install", path[-1], re.I), -related, path
+        sounds_like_a_switch = re.search("enable|create|install", path[-1], re.I)
+        return turns_on, not sounds_like_a_switch, -related, path
 
     flips = [(path, not value) for path, value in effective.items() if isinstance(value, bool)]
     if subchart and (*subchart, "enabled") not in effective:
         flips.append(((*subchart, "enabled"), False))
-    flips.sort(key=unlikeliness)
+    flips.sort(key=likeliest_first)
     return [f for f in flips if is_named(f[0])], [f for f in flips if not is_named(f[0])]

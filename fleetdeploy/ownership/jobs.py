@@ -13,7 +13,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents
 from fleetdeploy.objects.conditions import container_statuses, job_failure, section
 from fleetdeploy.objects.fields import merge_patch, unmet
-from fleetdeploy.ownership.unfinished_hook import has_ended
+from fleetdeploy.ownership.unfinished_hook import has_ended, is_waiting
 
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
 
@@ -67,14 +67,15 @@ async def _has_changed(
 
 
 async def _is_running(cluster: ClusterContext, live: Json) -> bool:
-    """Tell whether a Job or a Pod may be running. Pods that cannot pull an image do not count."""
+    """Tell whether a Job may be running. Pods that cannot pull an image do not count."""
     if has_ended(live):
         return False
     try:
         pods = await read_pods(cluster, live)
     except ApiError:
         return True
-    return not (pods and all(map(_lacks_image, pods)))
+    is_stuck = bool(pods) and all(map(_lacks_image, pods))
+    return not is_stuck
 
 
 async def read_pods(cluster: ClusterContext, live: Json) -> list[Json]:
@@ -87,7 +88,5 @@ async def read_pods(cluster: ClusterContext, live: Json) -> list[Json]:
 
 
 def _lacks_image(pod: Json) -> bool:
-    states = [section(container, "state") for container in container_statuses(pod)]
-    reasons = (section(state, "waiting").get("reason") for state in states)
-    all_waiting = all("waiting" in state for state in states)
-    return all_waiting and any(reason in _NO_IMAGE for reason in reasons)
+    waits = (section(container, "state", "waiting") for container in container_statuses(pod))
+    return any(wait.get("reason") in _NO_IMAGE for wait in waits) and is_waiting(pod)

@@ -3,15 +3,16 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from fleetdeploy.model.discovery import Discovery
-from fleetdeploy.model.objects import CRDS, Json, ObjectRef, Resource
+from fleetdeploy.model.objects import CRDS, WORKLOADS, Json, ObjectRef, Resource
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.manifests import group_kind
 from fleetdeploy.ownership import dependents
 from fleetdeploy.ownership.deletions import Deletions, Removal, leaving
+from fleetdeploy.ownership.sharing import RBAC
 
-_WORKLOADS = {("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet")}
-_ROLES = {("rbac.authorization.k8s.io", kind) for kind in ("Role", "ClusterRole")}
+_WORKLOADS = {kind.group_kind for kind in WORKLOADS}
+_ROLES = {(RBAC, kind) for kind in ("Role", "ClusterRole")}
 
 
 def removed_workloads(removal: Removal, deletions: Deletions) -> list[ObjectRef]:
@@ -61,7 +62,7 @@ def warning(workloads: Sequence[ObjectRef], resources: Sequence[ObjectRef]) -> s
     """Return the warning that these custom resources may be losing their operator."""
     if not resources:
         return None
-    names = [f"{ref} in {ref.namespace}" if ref.namespace else str(ref) for ref in resources]
+    names = [ref.with_namespace for ref in resources]
     return (
         f"{listed([str(ref) for ref in workloads], 3)} may be the operator of custom resources "
         f"that still exist, and nothing would run their finalizers: {listed(names, 3)}"

@@ -10,8 +10,7 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.status import Status
 from fleetdeploy.objects.conditions import mappings, section
 from fleetdeploy.objects.manifests import metadata
-from fleetdeploy.ownership.conflicts import UNMANAGED, Claim, Claimant, Clash, Ownership
-from fleetdeploy.release import labels
+from fleetdeploy.ownership.conflicts import Claim, Claimant, Clash, Ownership, sole_owner
 
 SERVICES = Resource("", "v1", "Service", "services", True)
 
@@ -39,15 +38,15 @@ def port_clashes(claimants: Sequence[Claimant], live_services: Iterable[Json]) -
     holders = {port: service for service in live_services for port in _ports(service)}
     for port, by_target in sorted(claims.items()):
         wanting, holder = tuple(by_target.values()), holders.get(port)
-        owner = None if holder is None else str(labels.owner(holder) or UNMANAGED)
+        owner = None if holder is None else sole_owner(holder)
         ref, services = wanting[0].manifest.ref, {claim.manifest.ref for claim in wanting}
         if holder:
-            place = holder["metadata"]["namespace"], holder["metadata"]["name"]
+            held_by = SERVICES.ref_of(holder)
             # A release may be moving the port between its own Services. The dry run judges that.
-            own = owner == str(wanting[0].claimant.release) or place == (ref.namespace, ref.name)
+            own = owner == str(wanting[0].claimant.release) or held_by == ref
             if own and len(services) == 1:
                 continue
-            message = f"the node port {port} is taken by Service/{place[1]} in {place[0]}"
+            message = f"the node port {port} is taken by {held_by.with_namespace}"
         elif len(services) > 1:
             message = f"the node port {port} is claimed by {len(wanting)} targets"
         else:

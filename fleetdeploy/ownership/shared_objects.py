@@ -15,11 +15,11 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.objects import LEASES, Json, Manifest, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, History, ReleaseId
+from fleetdeploy.objects import managed_fields
 from fleetdeploy.objects.managed_fields import FLEETDEPLOY, HELM
 from fleetdeploy.ownership import sharing
 from fleetdeploy.ownership.sharing import Share, Sharer
 from fleetdeploy.release import labels, revisions
-from fleetdeploy.release.revisions import other_inventory
 
 
 async def has_gone(cluster: ClusterContext, release: ReleaseId) -> bool:
@@ -53,14 +53,14 @@ class SharedObject:
         ours: Collection[ReleaseId] = (),
         inventory: str | None = None,
         stale: Collection[ReleaseId] = (),
-        leading: bool = True,
-        stays: bool = False,
+        overrule: bool = True,
+        keep_content: bool = False,
     ) -> None:
         """Add or renew a release's claim, and write the object.
 
-        Unless `leading` is set, the content is left unchanged if another claimant wants it
-        otherwise. With `stays`, an existing object's content is always left unchanged. The claims
-        of `stale` releases are dropped if those releases are still uninstalled.
+        Content that another claimant wants otherwise is replaced only with `overrule`. With
+        `keep_content`, an existing object's content is never replaced. The claims of `stale`
+        releases are dropped if those releases are still uninstalled.
 
         An object is taken from the release that owns it only if that release is in `ours`, and
         belongs to no inventory other than `inventory`. If `inventory` is None, as under --adopt, an
@@ -74,9 +74,9 @@ class SharedObject:
                     del shares[release]
             others = [share for release, share in shares.items() if release != sharer.release]
             shares[sharer.release] = sharer.share
-            gives_way = not leading and any(s.content != sharer.share.content for s in others)
-            if live and (gives_way or stays):
-                await self._update(live, shares)
+            gives_way = not overrule and any(s.content != sharer.share.content for s in others)
+            if live and (gives_way or keep_content):
+                await self._update_claimants(live, shares)
             else:
                 await self._apply(live, shares)
 
@@ -96,7 +96,7 @@ class SharedObject:
                     break
                 del shares[other]
             if shares or not await may_delete():
-                await self._update(live, shares)
+                await self._update_claimants(live, shares)
             else:
                 version = live["metadata"]["resourceVersion"]
                 await self._cluster.kube.delete(
@@ -109,7 +109,7 @@ class SharedObject:
         """Turn the shared object into an ordinary object that this release owns."""
         live = await _apply_as_helm(self._cluster, self._manifest, release)
         # Remove our field manager, or Helm 4's next server-side apply could conflict with it.
-        kept = [e for e in live["metadata"]["managedFields"] if e.get("manager") != FLEETDEPLOY]
+        kept = [e for e in managed_fields.entries(live) if e.get("manager") != FLEETDEPLOY]
         marks = {sharing.CLAIMANTS: None}
         await self._patch({"metadata": {"annotations": marks, "managedFields": kept}})
 
@@ -148,7 +148,7 @@ class SharedObject:
             hint = "`fleetdeploy plan` shows the conflict, and any fix."
             raise FailureError(Failure(Reason.CONFLICT, message, hint, self._ref))
         history = await self._cluster.releases.history(owner)
-        if inventory and (foreign := other_inventory(history, inventory)):
+        if inventory and (foreign := revisions.other_inventory(history, inventory)):
             message = f"{self._ref}: owned by {owner}, and {foreign.message}"
             raise FailureError(replace(foreign, message=message, object=self._ref))
         return await self._take_from(owner, history)
@@ -183,13 +183,13 @@ class SharedObject:
         live = await kube.apply(self._resource, body, namespace, manager=FLEETDEPLOY, force=True)
         # Drop the managedFields entries of Helm and of the create above. A later apply could never
         # remove the fields that they still manage.
-        entries = live["metadata"].get("managedFields") or []
+        entries = managed_fields.entries(live)
         kept = [e for e in entries if e.get("manager") != HELM and not _made_by_create(e)]
         if labels.owner(live) or kept != entries:
             marks = dict.fromkeys((labels.OWNER_NAME, labels.OWNER_NAMESPACE))
             await self._patch({"metadata": {"annotations": marks, "managedFields": kept}})
 
-    async def _update(self, live: Json, shares: sharing.Shares) -> None:
+    async def _update_claimants(self, live: Json, shares: sharing.Shares) -> None:
         """Write only the claimants, and the subjects or rules that follow from them."""
         shared = sharing.shared_object(self._manifest.body, shares)
         record = {sharing.CLAIMANTS: shared["metadata"]["annotations"][sharing.CLAIMANTS]}
@@ -217,7 +217,7 @@ async def _apply_as_helm(cluster: ClusterContext, manifest: Manifest, release: R
 
 
 def _made_by_create(entry: Json) -> bool:
-    return entry.get("manager") == FLEETDEPLOY and entry.get("operation") == "Update"
+    return managed_fields.is_of(entry, FLEETDEPLOY, "Update")
 
 
 def _with_claims(after: Contents, record: HelmRecord) -> HelmRecord:

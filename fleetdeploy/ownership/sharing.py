@@ -15,7 +15,7 @@ from fleetdeploy.release import labels
 
 CLAIMANTS = "fleetdeploy.io/claimants"
 _FORMAT = 1
-_RBAC = "rbac.authorization.k8s.io"
+RBAC = "rbac.authorization.k8s.io"
 
 # These labels and annotations name one release or its chart, so a shared object must not have them.
 _PER_RELEASE = re.compile(
@@ -54,8 +54,9 @@ class Sharer:
     def share(self) -> Share:
         """What is stored of this release's claim."""
         body = self.manifest.body
-        items = body.get(merged_field(body) or "") or ()
-        if merged_field(body) == "subjects":
+        field = merged_field(body)
+        items = (body.get(field) or ()) if field else ()
+        if field == "subjects":
             items = [_subject(item, self.manifest.ref.namespace) for item in items]
         digest = digests.digest(content(body), 16)
         return Share(self.chart_version, digest, tuple(items), self.chart_name)
@@ -118,12 +119,11 @@ def shared_object(body: Json, shares: Shares) -> Json:
             for release, share in shares.items()
         },
     }
-    kept_labels, annotations = _common(body, "labels"), _common(body, "annotations")
     meta = {
         "name": body["metadata"]["name"],
-        "labels": {**kept_labels, labels.MANAGED_BY: "fleetdeploy"},
+        "labels": {**_without_per_release(body, "labels"), labels.MANAGED_BY: "fleetdeploy"},
         "annotations": {
-            **annotations,
+            **_without_per_release(body, "annotations"),
             CLAIMANTS: json.dumps(record, sort_keys=True, separators=(",", ":")),
         },
     }
@@ -140,7 +140,7 @@ def merged_items(shares: Shares) -> list[Json]:
 def merged_field(body: Json) -> str | None:
     """Name the field that claimants merge: a binding's `subjects`, or a role's `rules`."""
     group, kind = group_kind(body)
-    if group != _RBAC or body.get("aggregationRule"):
+    if group != RBAC or body.get("aggregationRule"):
         return None
     return "subjects" if kind.endswith("Binding") else "rules"
 
@@ -199,20 +199,21 @@ def _subject_name(subject: Json) -> str:
 
 def _metadata_differences(left: Sharer, right: Sharer) -> Iterable[str]:
     for field in ("labels", "annotations"):
-        ours, theirs = _common(left.manifest.body, field), _common(right.manifest.body, field)
+        ours = _without_per_release(left.manifest.body, field)
+        theirs = _without_per_release(right.manifest.body, field)
         for key in ours.keys() | theirs.keys():
             one, other = ours.get(key), theirs.get(key)
-            if one != other and _anonymous(one, left) != _anonymous(other, right):
+            if one != other and _without_own_names(one, left) != _without_own_names(other, right):
                 yield f"metadata.{field}.{key}"
 
 
-def _anonymous(value: object, sharer: Sharer) -> str:
+def _without_own_names(value: object, sharer: Sharer) -> str:
     """Return a value without the names of the sharer's release, namespace and chart."""
     names = (sharer.release.name, sharer.release.namespace, sharer.chart_version, sharer.chart_name)
     return re.sub("|".join(map(re.escape, sorted(names, key=len, reverse=True))), "", str(value))
 
 
-def _common(body: Json, field: str) -> Json:
+def _without_per_release(body: Json, field: str) -> Json:
     return {k: v for k, v in metadata(body, field).items() if not _PER_RELEASE.fullmatch(k)}
 
 

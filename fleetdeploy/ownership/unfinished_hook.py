@@ -3,15 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from fleetdeploy.health.workloads import has_started
+from fleetdeploy.health import workloads
 from fleetdeploy.model.objects import PODS, Json
-from fleetdeploy.objects.conditions import (
-    condition,
-    container_statuses,
-    job_failure,
-    section,
-    terminating,
-)
+from fleetdeploy.objects.conditions import container_statuses, job_failure, section, terminating
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +42,8 @@ def in_doubt(why: str) -> Verdict:
 def has_ended(live: Json) -> bool:
     """Tell whether a Job or a Pod has succeeded or failed."""
     if live["kind"] == PODS.kind:
-        return section(live, "status").get("phase") in ("Succeeded", "Failed")
-    return bool(job_failure(live) or condition(live, "Complete", "True"))
+        return workloads.has_ended(live)
+    return bool(job_failure(live)) or workloads.has_succeeded(live)
 
 
 def decide(seen: Seen, uid: str, *, may_delete: bool) -> Verdict:
@@ -63,12 +57,13 @@ def decide(seen: Seen, uid: str, *, may_delete: bool) -> Verdict:
     if hook["metadata"]["uid"] != uid:
         return in_doubt("someone has made it anew")
     # A kubelet reports no status while it pulls the next container's image, but it sends events.
-    if any(map(has_started, seen.pods)) or any(e.get("reason") == "Started" for e in seen.events):
+    has_start_event = any(event.get("reason") == "Started" for event in seen.events)
+    if has_start_event or any(map(workloads.has_started, seen.pods)):
         return STARTED
     pods = [pod for pod in seen.pods if pod["metadata"]["uid"] not in seen.deleted]
     if _pods_counted(hook) > len(pods) + len(seen.deleted):
         return in_doubt("not all of its pods can be found")
-    if not all(map(_waits, pods)):
+    if not all(map(is_waiting, pods)):
         return in_doubt("its node has not said whether it started")
     if not may_delete:
         return Verdict(left="it has not started, and may yet")
@@ -81,7 +76,8 @@ def _pods_counted(job: Json) -> int:
     return uncounted + sum(int(status.get(key, 0)) for key in ("active", "succeeded", "failed"))
 
 
-def _waits(pod: Json) -> bool:
+def is_waiting(pod: Json) -> bool:
+    """Tell whether all of a pod's containers are waiting, or it has no node yet."""
     states = [section(container, "state") for container in container_statuses(pod)]
     if not states:
         return not pod["spec"].get("nodeName")

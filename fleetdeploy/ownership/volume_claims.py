@@ -8,7 +8,7 @@ from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.objects import VOLUME_CLAIMS, Json, Manifest
 from fleetdeploy.objects import managed_fields
-from fleetdeploy.objects.conditions import created, mappings, section
+from fleetdeploy.objects.conditions import created, section
 from fleetdeploy.objects.fields import scalars
 from fleetdeploy.ownership import dependents
 from fleetdeploy.ownership.dependents import VolumeClaims
@@ -27,7 +27,7 @@ class ClaimReader:
 
         async def read() -> list[Json]:
             claims = await self._kube.list(VOLUME_CLAIMS, namespace)
-            # A plan keeps the lists of a whole cluster.
+            # This saves memory, as a plan keeps every namespace's list.
             return [managed_fields.stripped(claim) for claim in claims]
 
         return await self._lists.get(namespace, read)
@@ -52,7 +52,7 @@ class ClaimReader:
             for claim in live:
                 ref = VOLUME_CLAIMS.ref_of(claim)
                 is_bound = bool(section(claim, "spec").get("volumeName"))
-                if is_bound and any(_uses(m, claim) or _may_operate(m, claim, since) for m in here):
+                if is_bound and any(_may_use(manifest, claim, since) for manifest in here):
                     bound.append(ref)
                 elif any(_makes(manifest, claim) for manifest in here):
                     unbound[ref] = claim["metadata"]["uid"]
@@ -69,19 +69,14 @@ def _makes(manifest: Manifest, claim: Json) -> bool:
     name = claim["metadata"]["name"]
     if manifest.ref.group_kind == VOLUME_CLAIMS.group_kind:
         return bool(manifest.ref.name == name)
-    templates = mappings(section(manifest.body, "spec").get("volumeClaimTemplates"))
-    prefixes = (
-        f"{section(template, 'metadata').get('name')}-{manifest.ref.name}" for template in templates
-    )
-    return any(re.fullmatch(rf"{re.escape(prefix)}-\d+", name) for prefix in prefixes)
+    prefixes = dependents.claim_prefixes(manifest.ref.name, manifest.body)
+    return any(re.fullmatch(rf"{re.escape(prefix)}\d+", name) for prefix in prefixes)
 
 
-def _uses(manifest: Manifest, claim: Json) -> bool:
-    return _makes(manifest, claim) or claim["metadata"]["name"] in _mounted(manifest)
-
-
-def _may_operate(manifest: Manifest, claim: Json, since: datetime | None) -> bool:
-    """Tell from a claim's age whether an operator may have created it for this object."""
+def _may_use(manifest: Manifest, claim: Json, since: datetime | None) -> bool:
+    """Tell whether an object makes or mounts a claim, or its operator may have made the claim."""
+    if _makes(manifest, claim) or claim["metadata"]["name"] in _mounted(manifest):
+        return True
     return dependents.is_third_party(manifest.ref) and (since is None or created(claim) > since)
 
 

@@ -14,7 +14,7 @@ from fleetdeploy.objects.conditions import section
 from fleetdeploy.release import labels, namespace_metadata
 
 # The API server parses the values of these Secret keys, so even masked they must be JSON.
-_HOLD_JSON = ".dockerconfigjson", ".dockercfg"
+_JSON_KEYS = ".dockerconfigjson", ".dockercfg"
 
 
 def manifests(contents: Contents, target: Target, release: ReleaseId) -> tuple[Manifest, ...]:
@@ -44,7 +44,9 @@ def masked(manifest: Manifest, mask: Callable[[str], str]) -> Json:
     shown: Json = masked_data(body, mask, keep_types=True)
     shown |= {key: body[key] for key in ("apiVersion", "kind") if key in body}
     if manifest.ref.group_kind == SECRETS.group_kind:
-        shown |= {key: _hidden(shown[key], key) for key in ("data", "stringData") if shown.get(key)}
+        for field in ("data", "stringData"):
+            if shown.get(field):
+                shown[field] = _masked_secret_data(shown[field], field)
     elif binary := section(shown, "binaryData"):
         shown["binaryData"] = {
             k: _encoded(MASK) if MASK in str(v) else v for k, v in binary.items()
@@ -52,10 +54,10 @@ def masked(manifest: Manifest, mask: Callable[[str], str]) -> Json:
     return shown
 
 
-def _hidden(data: Any, field: str) -> Any:
+def _masked_secret_data(data: Any, field: str) -> Any:
     if not isinstance(data, dict):
         return MASK
-    texts = {key: "{}" if key in _HOLD_JSON else MASK for key in data}
+    texts = {key: "{}" if key in _JSON_KEYS else MASK for key in data}
     return {key: _encoded(text) for key, text in texts.items()} if field == "data" else texts
 
 

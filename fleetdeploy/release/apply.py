@@ -7,7 +7,6 @@ merge, because server-side apply refuses charts that Helm 3 accepts.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
 
 from fleetdeploy.kube.client import retry_on_conflict
 from fleetdeploy.kube.cluster_info import ClusterInfo
@@ -24,10 +23,10 @@ from fleetdeploy.objects.autoscalers import is_autoscaled
 from fleetdeploy.objects.built_in import is_built_in
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import Path, dotted, nested, value_at
-from fleetdeploy.objects.managed_fields import FLEETDEPLOY, HELM
+from fleetdeploy.objects.managed_fields import HELM
 from fleetdeploy.objects.shapes import PLAIN
-from fleetdeploy.release import labels, one_way
-from fleetdeploy.release.drift import REPLICAS, as_stored
+from fleetdeploy.release import field_managers, labels, one_way
+from fleetdeploy.release.drift import REPLICAS, as_stored, secret_data
 from fleetdeploy.release.pruning import Pruning
 from fleetdeploy.release.steps import Operation
 
@@ -128,37 +127,41 @@ class Applier:
     async def _update(self, manifest: Manifest) -> None:
         earlier = [self.body(old) for old in self.operation.before.get(manifest.ref, ())]
         manifest = _without_former_account(manifest, earlier)
-        keep_count = await self._hands_count_to_autoscaler(manifest, earlier)
+        keep_replicas = await self._leaves_replicas_to_autoscaler(manifest, earlier)
         if self.operation.server_side:
-            await self._update_on_the_server(manifest, earlier, keep_count=keep_count)
+            await self._update_on_the_server(manifest, earlier, keep_replicas=keep_replicas)
         else:
-            await self._merge(manifest, earlier, keep_count=keep_count)
+            await self._merge(manifest, earlier, keep_replicas=keep_replicas)
 
     async def _update_on_the_server(
-        self, manifest: Manifest, earlier: Sequence[Json], *, keep_count: bool
+        self, manifest: Manifest, earlier: Sequence[Json], *, keep_replicas: bool
     ) -> None:
         is_taken = manifest.ref in self.operation.taken
         is_namespace = manifest.ref.group_kind == NAMESPACES.group_kind
-        if keep_count or is_taken:
-            await self._set_managers(manifest, partial(_managed_by_apply, keep_count=keep_count))
+        if keep_replicas or is_taken:
+            moved = partial(field_managers.moved_to_apply, keep_replicas=keep_replicas)
+            await self._set_managers(manifest, moved)
         if is_namespace:
             await self._set_managers(
-                manifest, partial(_left_to_helm, [*earlier, self.body(manifest)])
+                manifest, partial(field_managers.left_to_helm, [*earlier, self.body(manifest)])
             )
         try:
             await self._apply(manifest)
         except ApiError as error:
-            if is_namespace and self.dry_run and _conflicts_only_with_us(error.api_status):
+            refusal = error.api_status
+            # A dry run has not disowned the Namespace's fields, as the real run will.
+            if is_namespace and self.dry_run and field_managers.conflicts_only_with_us(refusal):
                 return
-            if not _may_be_for_a_default(manifest, error.api_status):
+            if not _may_be_caused_by_a_default(manifest, refusal):
                 raise
-            await self._merge(manifest, earlier, keep_count=keep_count)
+            # Unlike an apply, a merge can remove a default.
+            await self._merge(manifest, earlier, keep_replicas=keep_replicas)
             if not self.dry_run:
                 await self._apply(manifest)
-                await self._set_managers(manifest, _without_the_merge)
+                await self._set_managers(manifest, field_managers.without_client_side)
         await self._remove_dropped_strings(manifest, earlier)
         if is_taken and not earlier:
-            await self._set_managers(manifest, _without_earlier_managers)
+            await self._set_managers(manifest, field_managers.only_helm)
 
     async def _apply(self, manifest: Manifest) -> Json:
         # A rollback that stopped at a conflict would leave the release between two revisions.
@@ -172,19 +175,19 @@ class Applier:
         )
 
     async def _merge(
-        self, manifest: Manifest, earlier: Sequence[Json], *, keep_count: bool
+        self, manifest: Manifest, earlier: Sequence[Json], *, keep_replicas: bool
     ) -> None:
         """Merge an object three ways, and remove the defaults that no longer fit the result."""
         olds, wanted = [as_stored(old) for old in earlier], as_stored(self.body(manifest))
 
-        async def attempt(unfit: Sequence[Path] = ()) -> None:
+        async def attempt(defaults: Sequence[Path] = ()) -> None:
             if (live := await self._read(manifest)) is None:
                 await self.post(manifest)
                 return
             shape = await self.cluster.openapi.shape(self._resource(manifest))
             merged = merge.three_way(olds, wanted, live, shape)
-            merged = merge.strategic(merged, nested(dict.fromkeys(unfit)), PLAIN)
-            if keep_count:
+            merged = merge.strategic(merged, nested(dict.fromkeys(defaults)), PLAIN)
+            if keep_replicas:
                 merged = one_way.with_live_fields(merged, live, [REPLICAS])
             if patch := merge.as_patch(live, merged):
                 await self._patch(manifest, patch, live)
@@ -192,9 +195,9 @@ class Applier:
         try:
             await retry_on_conflict(attempt)
         except ApiError as error:
-            if not (unfit := _unfit_defaults(manifest, error.api_status)):
+            if not (defaults := _refused_defaults(manifest, error.api_status)):
                 raise
-            await retry_on_conflict(partial(attempt, unfit))
+            await retry_on_conflict(partial(attempt, defaults))
 
     async def _set_managers(self, manifest: Manifest, wanted: Callable[[Json], list[Json]]) -> None:
         """Replace an object's `managedFields` with those that `wanted` makes of the live object."""
@@ -216,12 +219,16 @@ class Applier:
         if self.dry_run or manifest.ref.group_kind != SECRETS.group_kind:
             return
         had = {key for old in earlier for key in section(old, "stringData")}
-        if dropped := had - section(as_stored(manifest.body), "data").keys():
+        if dropped := had - secret_data(manifest).keys():
             await self._patch(manifest, {"data": dict.fromkeys(dropped)})
 
-    async def _hands_count_to_autoscaler(self, manifest: Manifest, earlier: Sequence[Json]) -> bool:
+    async def _leaves_replicas_to_autoscaler(
+        self, manifest: Manifest, earlier: Sequence[Json]
+    ) -> bool:
         """Tell whether the chart stops setting the replicas of a workload that is autoscaled."""
-        if _count(manifest.body) is not None or all(_count(old) is None for old in earlier):
+        was_set = any(value_at(old, REPLICAS) is not None for old in earlier)
+        is_dropped = was_set and value_at(manifest.body, REPLICAS) is None
+        if not is_dropped:
             return False
         namespace = manifest.ref.namespace
         scalers = [m.body for m in self.operation.contents.objects if m.ref.namespace == namespace]
@@ -282,55 +289,7 @@ def _without_former_account(manifest: Manifest, earlier: Sequence[Json]) -> Mani
     return replace(manifest, body=merge.strategic(manifest.body, cleared, PLAIN))
 
 
-def _managed_by_apply(live: Json, *, keep_count: bool) -> list[Json]:
-    """Move the fields that Helm wrote client-side to its server-side apply manager.
-
-    Otherwise an apply would not remove the fields that the chart has dropped. With `keep_count`,
-    Helm also gives up `spec.replicas`, so that the apply leaves it alone.
-    """
-    owners = managed_fields.written_by(live, HELM)
-    client_side = [owner for owner in owners if _is_helms_merge(owner.entry)]
-    entries = managed_fields.handed_over(live, client_side, HELM, "Apply")
-    if keep_count:
-        return managed_fields.disowned(entries, HELM, ("f:spec", "f:replicas"))
-    return entries
-
-
-def _without_the_merge(live: Json) -> list[Json]:
-    """Remove the manager of a merge, once an apply owns all the fields that the chart sets."""
-    return [entry for entry in managed_fields.entries(live) if not _is_helms_merge(entry)]
-
-
-def _is_helms_merge(entry: Json) -> bool:
-    is_update = entry.get("operation") == "Update" and not entry.get("subresource")
-    return is_update and entry.get("manager") == HELM
-
-
-def _left_to_helm(versions: Sequence[Json], live: Json) -> list[Json]:
-    """Disown the labels and annotations that any version of a chart's Namespace has.
-
-    We create that Namespace before the release, so our manager and Helm's both own its fields. An
-    upgrade could then neither change nor remove them.
-    """
-    entries = managed_fields.entries(live)
-    for body, field in product(versions, ("labels", "annotations")):
-        for key in section(body, "metadata", field):
-            keys = ("f:metadata", f"f:{field}", f"f:{key}")
-            entries = managed_fields.disowned(entries, FLEETDEPLOY, keys)
-    return entries
-
-
-def _without_earlier_managers(live: Json) -> list[Json]:
-    """Remove an adopted object's earlier field managers. The values that they set stay.
-
-    Those managers would co-own each field that the chart sets to the same value, and a later
-    upgrade could then neither change nor remove that field.
-    """
-    entries = managed_fields.entries(live)
-    return [entry for entry in entries if entry.get("manager") == HELM or entry.get("subresource")]
-
-
-def _may_be_for_a_default(manifest: Manifest, refusal: Status) -> bool:
+def _may_be_caused_by_a_default(manifest: Manifest, refusal: Status) -> bool:
     """Tell whether a write may have been refused for a default that the server set earlier.
 
     No manager owns a default, so an apply keeps it even where it is no longer valid, such as
@@ -340,23 +299,11 @@ def _may_be_for_a_default(manifest: Manifest, refusal: Status) -> bool:
     return is_invalid and is_built_in(manifest.ref.group) and not is_immutable(refusal)
 
 
-def _unfit_defaults(manifest: Manifest, refusal: Status) -> list[Path]:
+def _refused_defaults(manifest: Manifest, refusal: Status) -> list[Path]:
     """Return the refused fields that the chart leaves out of a mapping which it sets."""
-    if not _may_be_for_a_default(manifest, refusal):
+    if not _may_be_caused_by_a_default(manifest, refusal):
         return []
     causes = (cause for cause in refusal.causes if cause.type != "FieldValueRequired")
     paths = (tuple(cause.field.split(".")) for cause in causes if "[" not in cause.field)
-    return [
-        path
-        for path in paths
-        if path[1:] and value_at(manifest.body, path[:-1]) and value_at(manifest.body, path) is None
-    ]
-
-
-def _conflicts_only_with_us(refusal: Status) -> bool:
-    ours = f'conflict with "{FLEETDEPLOY}"'
-    return bool(refusal.causes) and all(cause.message.startswith(ours) for cause in refusal.causes)
-
-
-def _count(body: Json) -> object:
-    return section(body, "spec").get("replicas")
+    in_a_set_mapping = (p for p in paths if len(p) > 1 and value_at(manifest.body, p[:-1]))
+    return [path for path in in_a_set_mapping if value_at(manifest.body, path) is None]

@@ -53,16 +53,18 @@ def differences(crd: Manifest, live: Json) -> list[str]:
     A field that only the live one has counts within `versions`, where there are no defaults.
     """
     wanted = replace(crd, body={"spec": crd.body.get("spec")})
-    ours, theirs = ({"spec": {"versions": versions_of(body)}} for body in (crd.body, live))
-    paths = [path for path, _, _ in (*changed(wanted, live), *unmet(theirs, ours))]
+    in_chart, in_cluster = ({"spec": {"versions": versions_of(body)}} for body in (crd.body, live))
+    paths = [path for path, _, _ in (*changed(wanted, live), *unmet(in_cluster, in_chart))]
+    # An empty mapping, such as `subresources.status`, shows only in the outline.
     paths = paths or sorted(_outline(crd.body) ^ _outline(live))
     return list(dict.fromkeys(map(dotted, paths)))
 
 
 def is_ahead(live: Json, chart: Chart) -> bool:
     """Tell whether the live CRD was applied from a later version of this chart."""
-    notes = metadata(live, "annotations")
-    return notes.get(CHART) == chart.name and _is_later(notes.get(VERSION, ""), chart.version)
+    annotations = metadata(live, "annotations")
+    is_same_chart = annotations.get(CHART) == chart.name
+    return is_same_chart and _is_later(annotations.get(VERSION, ""), chart.version)
 
 
 def reason_to_keep(
@@ -72,13 +74,15 @@ def reason_to_keep(
 
     `installed` has the versions of this chart that are known to run on the cluster.
     """
-    notes = metadata(live, "annotations")
+    annotations = metadata(live, "annotations")
     if owner := labels.owner(live):
         return f"the release {owner} owns it"
-    if CHART in notes and notes[CHART] != chart.name:
-        return f"it comes from the chart {notes[CHART]}, by its annotation {CHART}"
-    if CHART in notes:
-        return f"it comes from the later chart {notes[VERSION]}" if is_ahead(live, chart) else None
+    if CHART in annotations and annotations[CHART] != chart.name:
+        return f"it comes from the chart {annotations[CHART]}, by its annotation {CHART}"
+    if is_ahead(live, chart):
+        return f"it comes from the later chart {annotations[VERSION]}"
+    if CHART in annotations:
+        return None
     # Nothing says where it came from.
     if later := [version for version in installed if _is_later(version, chart.version)]:
         return f"it may come from the later chart {newest_first(later)[0]}, which is installed"
@@ -110,6 +114,11 @@ def _is_later(version: str, other: str) -> bool:
 def versions_of(crd: Json) -> list[Json]:
     """Return the entries of a CRD's `spec.versions`."""
     return mappings(section(crd, "spec").get("versions"))
+
+
+def schema_of(version: Json) -> Json:
+    """Return the schema of one of a CRD's versions."""
+    return section(version, "schema", "openAPIV3Schema")
 
 
 def _outline(crd: Json) -> set[Path]:

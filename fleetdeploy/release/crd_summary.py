@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.text import counted, field_value
 from fleetdeploy.objects.conditions import section
-from fleetdeploy.release.crd_changes import versions_of
+from fleetdeploy.release.crd_changes import schema_of, versions_of
 
 _NESTED = "properties", "items", "additionalProperties"
 _LONGEST_VALUE = 60
@@ -31,21 +31,20 @@ def version_changes(old: Json, new: Json) -> Iterator[str]:
             yield f"+version {name}{_role(after[name])}"
         elif before[name] != after[name]:
             yield f" version {name}:"
-            yield from _version(before[name], after[name])
+            yield from _changes_within(before[name], after[name])
 
 
-def _version(old: Json, new: Json) -> Iterator[str]:
+def _changes_within(old: Json, new: Json) -> Iterator[str]:
     """Yield the lines that summarise the changes within one version."""
     yield from (f"!  {line}" for line in _differences(old, new, skip=("schema",)))
-    schemas = (section(side, "schema", "openAPIV3Schema") for side in (old, new))
-    found = list(_fields("", *schemas))
+    found = list(_field_changes("", schema_of(old), schema_of(new)))
     # Removals first, since they are what breaks stored objects.
     yield from sorted(filter(None, found), key=lambda line: "-!+".index(line[0]))
     if reworded := found.count(None):
         yield f"!  {counted(reworded, 'description')} reworded"
 
 
-def _fields(path: str, old: Json, new: Json) -> Iterator[str | None]:
+def _field_changes(path: str, old: Json, new: Json) -> Iterator[str | None]:
     """Yield a line for each field of a schema that changes, and None for each new description.
 
     An added or removed field gets one line, and its children get none.
@@ -53,7 +52,7 @@ def _fields(path: str, old: Json, new: Json) -> Iterator[str | None]:
     if old.get("description") != new.get("description"):
         yield None
     before, after = _children(path, old), _children(path, new)
-    for difference in _differences(_own(old), _own(new), skip=("description",)):
+    for difference in _differences(_keywords(old), _keywords(new), skip=("description",)):
         yield f"!  {path or 'the root'}: {difference}"
     for child in sorted({*before, *after}):
         if child not in after:
@@ -61,7 +60,7 @@ def _fields(path: str, old: Json, new: Json) -> Iterator[str | None]:
         elif child not in before:
             yield f"+  {child}"
         elif before[child] != after[child]:
-            yield from _fields(child, before[child], after[child])
+            yield from _field_changes(child, before[child], after[child])
 
 
 def _children(path: str, schema: Json) -> dict[str, Json]:
@@ -71,7 +70,8 @@ def _children(path: str, schema: Json) -> dict[str, Json]:
     return {name: child for name, child in found.items() if isinstance(child, dict)}
 
 
-def _own(schema: Json) -> Json:
+def _keywords(schema: Json) -> Json:
+    """Return a schema without the schemas of its children."""
     return {k: v for k, v in schema.items() if not (k in _NESTED and isinstance(v, dict))}
 
 

@@ -13,7 +13,7 @@ from fleetdeploy.system.tasks import Once
 _POLL = 0.1
 # How many seconds to wait for a missing kind. An operator that creates its own CRDs may become
 # ready shortly before they are served.
-_LATE_KINDS = 20
+_WAIT_FOR_KINDS = 20
 
 
 class Crds:
@@ -22,7 +22,7 @@ class Crds:
     def __init__(self, info: ClusterInfo) -> None:
         self._info = info
         self._established: set[ObjectRef] = set()
-        self._making = anyio.Lock()
+        self._creating = anyio.Lock()
         self.applied = Once[None]()
         """The `crds/` folders that this run has applied."""
         self.charts_seen: set[tuple[str, str]] = set()
@@ -32,10 +32,10 @@ class Crds:
 
     async def ensure(self, manifests: Iterable[Manifest]) -> None:
         """Create those of these objects that are missing, and wait until their kinds are served."""
-        if not (wanted := self._unknown(manifests)):
+        if not (wanted := self._not_established(manifests)):
             return
-        async with self._making:
-            wanted = self._unknown(wanted)
+        async with self._creating:
+            wanted = self._not_established(wanted)
             found = await self._info.read(wanted)
             visible = [m for m in wanted if m.ref not in found.forbidden]
             for manifest in visible:
@@ -53,7 +53,7 @@ class Crds:
 
     async def refresh(self, expected: Collection[tuple[str, str]]) -> None:
         """Repeat discovery until these API versions and kinds are served, or time runs out."""
-        end = anyio.current_time() + _LATE_KINDS
+        end = anyio.current_time() + _WAIT_FOR_KINDS
         while True:
             await self._info.rediscover()
             if anyio.current_time() > end or all(self._info.served.exact(*k) for k in expected):
@@ -64,7 +64,7 @@ class Crds:
         """Return the versions of a chart that this run has found on the cluster."""
         return [version for name, version in self.charts_seen if name == chart.name]
 
-    def _unknown(self, manifests: Iterable[Manifest]) -> list[Manifest]:
+    def _not_established(self, manifests: Iterable[Manifest]) -> list[Manifest]:
         return [m for m in manifests if m.ref not in self._established]
 
     async def _create(self, manifest: Manifest) -> None:

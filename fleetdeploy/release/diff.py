@@ -42,11 +42,11 @@ class Differ:
             was, will = before.get(ref), after.get(ref)
             if was and will and was.body == will.body:
                 continue
-            place = f" in {ref.namespace}" if ref.namespace not in (None, release.namespace) else ""
+            name = str(ref) if ref.namespace == release.namespace else ref.with_namespace
             role = " (hook)" if (will or before[ref]).hook else ""
             diff, summary = self._diff(was, will)
             change = ObjectChange(
-                title=f"{ref}{place}{role}",
+                title=f"{name}{role}",
                 change="add" if not was else "change" if will else "remove",
                 diff=diff,
                 summary=summary,
@@ -90,14 +90,15 @@ def drift_line(ref: ObjectRef, difference: Difference, mask: Mask) -> str:
     if ref.group_kind == SECRETS.group_kind and _holds_secret_data(path[0]):
         return f"{ref}: {dotted(path)} differs"
     sides = difference.found, difference.expected
-    now, then = (_brief(_masked(side, None, mask, mask)) for side in sides)
-    return f"{ref}: {dotted(path)} is {now}, the release has {then}"
+    found, expected = (_brief(_masked(side, None, mask, mask)) for side in sides)
+    return f"{ref}: {dotted(path)} is {found}, the release has {expected}"
 
 
 def repair_sides(differences: Iterable[Difference]) -> tuple[Json, Json]:
     """Return the drifted fields before and after a repair, as two objects for a `Differ`."""
     before, after = {}, {}
     for difference in differences:
+        # The top-level key stays apart, because it tells the `Differ` what is a Secret's data.
         key = tuple(filter(None, (difference.path[0], dotted(difference.path[1:]))))
         if difference.found is not None:
             before[key] = "(added)" if difference.is_added else difference.found
@@ -129,16 +130,16 @@ def _changed_lines(left: list[str], right: list[str]) -> Iterator[str]:
     for end, new_end in (*shared_lines(left, right), (len(left), len(right))):
         removed, added = left[start:end], right[new_start:new_end]
         if removed or added:
-            yield from (f" {line}" for line in _above((removed or added)[0], parents))
+            yield from (f" {line}" for line in _enclosing((removed or added)[0], parents))
             yield from (f"-{line}" for line in removed)
             yield from (f"+{line}" for line in added)
             parents = []
         if end < len(left) and left[end].strip():
-            parents = [*_above(left[end], parents), left[end]]
+            parents = [*_enclosing(left[end], parents), left[end]]
         start, new_start = end + 1, new_end + 1
 
 
-def _above(line: str, earlier: list[str]) -> list[str]:
+def _enclosing(line: str, earlier: list[str]) -> list[str]:
     """Pick the earlier lines of YAML that enclose this one."""
 
     def depth(text: str) -> tuple[int, bool]:
@@ -162,13 +163,13 @@ def _masked(value: Any, earlier: Any, mask: Mask, mask_key: Mask) -> Any:
     """
     if isinstance(value, dict):
         before = earlier if isinstance(earlier, dict) else {}
-        # A list's item is shown by its first line, so that should be its name.
         shown_items: Json = {}
+        # `name` comes first, because a diff identifies a list's item by its first line.
         for key in sorted(value, key=lambda key: (key != "name", key)):
             name = mask_key(key)
             if name != key and before and key not in before:
                 name = f"{name} (changed)"
-            if name in shown_items:
+            if name in shown_items:  # Two secret keys look the same once masked.
                 name = f"{name} ({len(shown_items) + 1})"
             shown_items[name] = _masked(value[key], before.get(key), mask, mask_key)
         return shown_items

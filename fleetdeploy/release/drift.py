@@ -18,7 +18,9 @@ from fleetdeploy.objects.manifests import metadata
 
 REPAIRER = "fleetdeploy-repair"
 """The field manager of a repair, until it has handed its fields to Helm's."""
-REPLICAS, UNFINISHED = ("spec", "replicas"), ("metadata", "managedFields")
+REPLICAS = ("spec", "replicas")
+UNFINISHED = ("metadata", "managedFields")
+"""The path that is reported as drifted while `REPAIRER` still owns fields."""
 # Controllers and admission add their own items to these lists, so extra items are not drift.
 _OPEN_LISTS = {
     "ServiceAccount": ("secrets", "imagePullSecrets"),
@@ -69,14 +71,15 @@ def drifted(
     wanted = comparable(manifest)
     for path, expected, found in changed(manifest, live):
         owners = managed_fields.owners(live, path, wanted)
-        editors = tuple(filter(_is_editor, owners))
-        scaled = path == REPLICAS and is_autoscaled(manifest.ref, autoscalers)
-        if not scaled and (editors or not any(_accounts_for(owner, found) for owner in owners)):
-            yield Difference(path, expected, found, editors)
+        people = tuple(filter(_is_person, owners))
+        if path == REPLICAS and is_autoscaled(manifest.ref, autoscalers):
+            continue
+        if people or not any(_explains(owner, found) for owner in owners):
+            yield Difference(path, expected, found, people)
     for path in _added(wanted, live):
         owners = managed_fields.owners(live, path, wanted)
-        if editors := tuple(o for o in owners if _is_editor(o) and _has_added(o, manifest.ref)):
-            yield Difference(path, None, value_at(live, path), editors)
+        if people := tuple(o for o in owners if _is_person(o) and _has_added(o, manifest.ref)):
+            yield Difference(path, None, value_at(live, path), people)
     if unfinished := managed_fields.written_by(live, REPAIRER):
         yield Difference(UNFINISHED, None, None, tuple(unfinished))
 
@@ -94,13 +97,18 @@ def as_stored(body: Json) -> Json:
     strings = section(body, "stringData")
     if body.get("kind") != SECRETS.kind or not strings:
         return body
-    # The server has to see a value that is no text, in order to refuse it.
+    # The server has to see a value that is not a string, in order to refuse it.
     if not all(isinstance(value, str | None) for value in strings.values()):
         return body
     encoded = {
         key: base64.b64encode((text or "").encode()).decode() for key, text in strings.items()
     }
     return {**body, "stringData": None, "data": section(body, "data") | encoded}
+
+
+def secret_data(secret: Manifest) -> Json:
+    """Return a Secret's `data` as the server would store it."""
+    return section(as_stored(secret.body), "data")
 
 
 def changed(manifest: Manifest, live: Json) -> Iterator[tuple[Path, Any, Any]]:
@@ -128,7 +136,8 @@ def _added(wanted: Any, live: Any, path: Path = ()) -> Iterator[Path]:
                 names = (n for n in map(_name, items) if n and n not in map(_name, own))
                 yield from ((*path, key, f"[{name}]") for name in dict.fromkeys(names))
         sources = ["envFrom"] if isinstance(live.get("envFrom"), list) else []
-        if path[-2:-1] == ("env",) and path[-1].startswith("["):
+        is_env_variable = path[-2:-1] == ("env",) and path[-1].startswith("[")
+        if is_env_variable:
             sources = ["value", "valueFrom"]
         yield from ((*path, key) for key in sources if live.get(key) and not wanted.get(key))
         for key, value in wanted.items():
@@ -139,7 +148,7 @@ def _name(item: Any) -> str | None:
     return str(item["name"]) if isinstance(item, dict) and "name" in item else None
 
 
-def _is_editor(owner: FieldOwner) -> bool:
+def _is_person(owner: FieldOwner) -> bool:
     """Tell whether a field manager is a person's tool, and not Helm or a controller.
 
     An unknown manager counts as a person's tool, because reporting too much is safer than missing
@@ -148,31 +157,39 @@ def _is_editor(owner: FieldOwner) -> bool:
     if _PEOPLES_TOOLS.search(owner.manager):
         return True
     return not (
-        _is_ours(owner) or owner.entry.get("subresource") or _CONTROLLERS.search(owner.manager)
+        is_ours(owner) or owner.entry.get("subresource") or _CONTROLLERS.search(owner.manager)
     )
 
 
 def _has_added(owner: FieldOwner, ref: ObjectRef) -> bool:
+    """Tell whether an owner has added a container or a variable, and not merely edited it."""
     if not owner.exact:
         # Only a custom resource can have one owner for all its containers or variables.
         return "." in ref.group
     # A manager that only edits an injected container owns some of its fields, but not its name.
-    return not (owner.keys[-1].startswith("k:") and owner.fields) or "f:name" in owner.fields
+    is_list_item = owner.keys[-1].startswith("k:")
+    if is_list_item and owner.fields:
+        return "f:name" in owner.fields
+    return True
 
 
-def _is_ours(owner: FieldOwner) -> bool:
+def is_ours(owner: FieldOwner) -> bool:
+    """Tell whether a field was written by Helm, or by a repair on Helm's behalf."""
     return owner.manager in (HELM, REPAIRER)
 
 
-def _accounts_for(owner: FieldOwner, found: Any) -> bool:
+def _explains(owner: FieldOwner, found: Any) -> bool:
     """Tell whether an owner that is not a person explains why a field differs.
 
     Either a controller has taken the field over, or admission changed it while Helm wrote it.
     """
-    return (owner.exact or found is not None) and not (_is_ours(owner) and owner.fields)
+    if is_ours(owner) and owner.fields:
+        return False  # Helm owns parts of this value, which says nothing about the other parts.
+    return owner.exact or found is not None
 
 
 def _is_filled_in(manifest: Manifest, path: Path, expected: Any, found: Any) -> bool:
+    """Tell whether a field differs only because the cluster is meant to fill it in."""
     kind, key = manifest.ref.kind, path[-1]
     if key == "caBundle":
         injected = any(
@@ -185,8 +202,12 @@ def _is_filled_in(manifest: Manifest, path: Path, expected: Any, found: Any) -> 
         return bool(expected == 0)
     is_open = key in _OPEN_LISTS.get(kind, ()) or path == ("metadata", "finalizers")
     if is_open and isinstance(expected, list) and isinstance(found, list):
-        return all(any(not any(unmet(item, other)) for other in found) for item in expected)
+        return all(_contains(found, item) for item in expected)
     return False
+
+
+def _contains(items: list[Any], wanted: Any) -> bool:
+    return any(not any(unmet(wanted, item)) for item in items)
 
 
 def masked(difference: Difference, mask: Callable[[str], str]) -> Difference:

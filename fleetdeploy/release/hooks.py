@@ -22,7 +22,9 @@ from fleetdeploy.release.objects import Objects
 
 # Names are generated as the API server does it: with no vowels, so that they spell no words, and
 # with at most 63 characters.
-_SUFFIX_LETTERS, _SUFFIX, _LONGEST_PREFIX = "bcdfghjklmnpqrstvwxz2456789", 5, 58
+_SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
+_SUFFIX_LENGTH = 5
+_LONGEST_PREFIX = 63 - _SUFFIX_LENGTH
 # These failures show that a hook is not running. After any other, it may still run and need the
 # hooks before it, so none is deleted.
 _HAS_ENDED = (Reason.HOOK_FAILED, Reason.TEST_FAILED, Reason.REJECTED)
@@ -85,15 +87,15 @@ class Hooks:
             return await objects.applier.create(manifest)
         except ApiError as error:
             # Our own request may have made it, although its answer was lost.
-            unexpected = error.status != 401 and manifest.ref not in objects.uids
-            live = await objects.read(manifest) if unexpected else None
+            may_be_ours = error.status != 401 and manifest.ref not in objects.uids
+            live = await objects.read(manifest) if may_be_ours else None
             if live and hook_of(live) and created(live) >= began:
                 return live
             raise
 
     async def _delete(self, manifests: Iterable[Manifest], policy: str) -> None:
         for manifest in manifests:
-            if policy in _hook(manifest).delete_policies and not manifest.is_crd:
+            if manifest.is_deleted_by(policy):
                 await self._objects.delete([manifest])
 
 
@@ -107,11 +109,11 @@ def is_replaced(manifest: Manifest, event: str) -> bool:
     policies = {"before-hook-creation", "hook-succeeded"}
     if event == TEST:
         policies.add("hook-failed")
-    return not manifest.is_crd and not policies.isdisjoint(_hook(manifest).delete_policies)
+    return manifest.is_deleted_by(*policies)
 
 
 def timestamp() -> str:
-    """Return the present time, as a record spells it."""
+    """Return the present time, in the format of Helm's records."""
     return datetime.now(UTC).isoformat().replace("+00:00", "Z")
 
 
@@ -125,7 +127,7 @@ def _named(manifest: Manifest) -> Manifest:
     if manifest.ref.name:
         return manifest
     metadata = section(manifest.body, "metadata")
-    suffix = "".join(secrets.choice(_SUFFIX_LETTERS) for _ in range(_SUFFIX))
+    suffix = "".join(secrets.choice(_SUFFIX_LETTERS) for _ in range(_SUFFIX_LENGTH))
     name = str(metadata.get("generateName", ""))[:_LONGEST_PREFIX] + suffix
     body = {**manifest.body, "metadata": {**metadata, "name": name}}
     return replace(manifest, ref=replace(manifest.ref, name=name), body=body)

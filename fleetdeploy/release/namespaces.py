@@ -15,7 +15,7 @@ from fleetdeploy.objects.conditions import terminating
 from fleetdeploy.release import namespace_metadata
 from fleetdeploy.system.tasks import Once
 
-_MOMENT = 0.5
+_BRAND_NEW_FOR = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +31,9 @@ class Namespaces:
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        self._settled: set[str] = set()
+        self._present: set[str] = set()
         """The namespaces that exist, or that we may not read. We do not try to create them."""
-        self._making = Once[None]()
+        self._creating = Once[None]()
         self._created_at: dict[str, float] = {}
 
     async def unusable(self, names: Collection[str]) -> Unusable:
@@ -41,27 +41,27 @@ class Namespaces:
         wanted = [(NAMESPACES, NAMESPACES.ref(name)) for name in names]
         found = await read_many(self._kube, wanted, metadata_only=True)
         present = {ref.name for ref in (*found.objects, *found.forbidden)}
-        self._settled |= present
-        going = (ref.name for ref, live in found.objects.items() if terminating(live))
-        return Unusable(frozenset(names) - present, frozenset(going))
+        self._present |= present
+        being_deleted = (ref.name for ref, live in found.objects.items() if terminating(live))
+        return Unusable(frozenset(names) - present, frozenset(being_deleted))
 
     async def ensure_for_state(self, name: str) -> None:
         """Create the state namespace if it is missing.
 
         If we may not create it, locks and records fall back to the targets' own namespaces.
         """
-        await self._ensure({"metadata": {"name": name}}, unless=(403, 409))
+        await self._ensure({"metadata": {"name": name}}, ignored=(403, 409))
 
     async def ensure_for_release(
         self, name: str, rendered: Json | None, wanted: NamespaceMetadata
     ) -> None:
         """Create a release's namespace if it is missing, from `rendered` if the chart has it."""
         body = rendered or {"metadata": {"name": name, "labels": {"name": name}}}
-        await self._ensure(namespace_metadata.added_to(body, wanted), unless=(409,))
+        await self._ensure(namespace_metadata.added_to(body, wanted), ignored=(409,))
 
     def is_brand_new(self, name: str) -> bool:
         """Tell whether this run created a namespace only a moment ago."""
-        return anyio.current_time() < self._created_at.get(name, -math.inf) + _MOMENT
+        return anyio.current_time() < self._created_at.get(name, -math.inf) + _BRAND_NEW_FOR
 
     async def set_metadata(self, name: str, wanted: NamespaceMetadata) -> bool:
         """Set the wanted labels and annotations, and tell whether any had to be set."""
@@ -70,16 +70,16 @@ class Namespaces:
             await self._kube.patch(NAMESPACES, name, None, {"metadata": unset}, metadata_only=True)
         return bool(unset)
 
-    async def _ensure(self, body: Json, unless: Container[int]) -> None:
+    async def _ensure(self, body: Json, ignored: Container[int]) -> None:
         name = body["metadata"]["name"]
 
         async def create() -> None:
             began = anyio.current_time()
-            if await create_namespace(self._kube, body, unless):
+            if await create_namespace(self._kube, body, ignored):
                 self._created_at[name] = began
 
-        if name not in self._settled:
-            await self._making.get(name, create)
+        if name not in self._present:
+            await self._creating.get(name, create)
 
 
 async def selected_namespaces(kube: Kube, selector: str) -> dict[str, dict[str, str]]:
@@ -89,12 +89,12 @@ async def selected_namespaces(kube: Kube, selector: str) -> dict[str, dict[str, 
     return {metadata["name"]: metadata.get("labels") or {} for metadata in usable}
 
 
-async def create_namespace(kube: Kube, body: Json, unless: Container[int] = (409,)) -> bool:
-    """Create a namespace. Return False after a refusal whose HTTP status is in `unless`."""
+async def create_namespace(kube: Kube, body: Json, ignored: Container[int] = (409,)) -> bool:
+    """Create a namespace. Return False after a refusal whose HTTP status is in `ignored`."""
     try:
         await kube.create(NAMESPACES, {"apiVersion": "v1", "kind": "Namespace", **body}, None)
     except ApiError as error:
-        if error.status not in unless:
+        if error.status not in ignored:
             raise
         return False
     return True

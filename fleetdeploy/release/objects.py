@@ -25,7 +25,7 @@ from fleetdeploy.system.tasks import for_each
 T = TypeVar("T")
 
 # This is matched only at the start of a message, because a webhook's denial can quote any text.
-_SILENT_WEBHOOK = re.compile(
+_WEBHOOK_IS_DOWN = re.compile(
     r'(?:Internal error occurred: )?failed calling webhook "([^"]+)": (.*)'
 )
 # A controller has yet to catch up with a quota or a namespace that was just made.
@@ -37,7 +37,7 @@ _POLL = 0.25
 _RETRY_PAUSE = 1.0
 # For this many seconds, a temporarily refused object is retried before any later object is applied.
 # After that the later objects go first, because they may repair the webhook.
-_KEEPS_ITS_PLACE = 5.0
+_RETRY_IN_ORDER_FOR = 5.0
 
 
 class Objects:
@@ -49,7 +49,7 @@ class Objects:
         self.uids: dict[ObjectRef, str | None] = dict.fromkeys(found.forbidden)
         """The uid of each object that exists, or None for an object that we may not read."""
         self.uids |= {ref: live["metadata"]["uid"] for ref, live in found.objects.items()}
-        self._going = {ref for ref, live in found.objects.items() if terminating(live)}
+        self._terminating = {ref for ref, live in found.objects.items() if terminating(live)}
         self.stayed: list[Stayed] = []
         self._crds = crds
         self._waiter = waiter
@@ -58,10 +58,12 @@ class Objects:
 
     async def apply(self, manifests: Sequence[Manifest]) -> None:
         """Apply objects together. Those that admission refuses are kept for `retry_refused`."""
-        keeps_place = not self._refused
+        in_order = not self._refused  # Otherwise an earlier object has been passed over already.
         await self._try(manifests)
-        patience_ends = anyio.current_time() + _KEEPS_ITS_PLACE
-        while keeps_place and anyio.current_time() < patience_ends and self._report_passing():
+        patience_ends = anyio.current_time() + _RETRY_IN_ORDER_FOR
+        while in_order and anyio.current_time() < patience_ends:
+            if not self._report_temporary_refusal():
+                return
             await self._try_refused_again()
 
     async def retry_refused(self) -> None:
@@ -71,10 +73,10 @@ class Objects:
         """
         while self._refused:
             await self._try_refused_again()
-            lasting = [pair for pair in self._refused.values() if not _passing(pair[1])]
-            if lasting:
-                raise _refusal(*lasting[0])
-            self._report_passing()
+            permanent = [pair for pair in self._refused.values() if not _as_wait(pair[1])]
+            if permanent:
+                raise _refusal(*permanent[0])
+            self._report_temporary_refusal()
 
     async def admitted(self, manifest: Manifest, write: Callable[[], Awaitable[T]]) -> T:
         """Repeat a write for as long as it is refused for a temporary reason."""
@@ -82,7 +84,7 @@ class Objects:
             try:
                 result = await write()
             except ApiError as error:
-                if (wait := _passing(error.api_status)) is None:
+                if (wait := _as_wait(error.api_status)) is None:
                     raise _refusal(manifest, error.api_status) from None
                 self._waiter.report_wait(wait)
                 await anyio.sleep(_RETRY_PAUSE)
@@ -95,7 +97,7 @@ class Objects:
         kind = manifest.api_version, manifest.ref.kind
         if self.applier.cluster.served.exact(*kind) is None:
             await self._crds.refresh([kind])
-        if manifest.ref in self._going:
+        if manifest.ref in self._terminating:
             await self.until_gone([manifest])
 
     async def delete(self, manifests: Iterable[Manifest]) -> None:
@@ -115,14 +117,14 @@ class Objects:
             if gone:
                 self._forget(ref)
             else:
-                self._going.add(ref)
+                self._terminating.add(ref)
 
         present = {manifest.ref: manifest for manifest in manifests if manifest.ref in self.uids}
         await for_each(present.values(), lambda m: self.admitted(m, partial(send, m)), _AT_ONCE)
 
     async def until_gone(self, manifests: Iterable[Manifest]) -> None:
         """Wait until those of these objects that are being deleted have gone."""
-        going = {manifest.ref: manifest for manifest in manifests if manifest.ref in self._going}
+        going = {m.ref: m for m in manifests if m.ref in self._terminating}
         while going:
             found = (await self.applier.cluster.read(going.values())).objects
             for ref in list(going):
@@ -130,7 +132,7 @@ class Objects:
                     del going[ref]
                     self._forget(ref)
             if first := next(iter(going), None):
-                self._waiter.report_wait(_still_there(first, found[first]))
+                self._waiter.report_wait(_still_terminating(first, found[first]))
                 await anyio.sleep(_POLL)
         self._waiter.report_wait(None)
 
@@ -140,7 +142,7 @@ class Objects:
 
     def _forget(self, ref: ObjectRef) -> None:
         del self.uids[ref]
-        self._going.discard(ref)
+        self._terminating.discard(ref)
 
     async def _try(self, manifests: Sequence[Manifest]) -> None:
         errors: dict[ObjectRef, Status] = {}
@@ -156,7 +158,7 @@ class Objects:
             status = errors.get(manifest.ref)
             if status is None:
                 self._refused.pop(manifest.ref, None)
-            elif status.by_admission or _passing(status):
+            elif status.by_admission or _as_wait(status):
                 self._refused[manifest.ref] = manifest, status
             else:
                 raise _refusal(manifest, status)
@@ -188,32 +190,32 @@ class Objects:
             return live is not None and labels.owner(live) == self.applier.release
         return False
 
-    def _report_passing(self) -> bool:
+    def _report_temporary_refusal(self) -> bool:
         """Report the first temporary refusal as a wait, and tell whether there is one."""
-        waits = (_passing(status) for _, status in self._refused.values())
+        waits = (_as_wait(status) for _, status in self._refused.values())
         wait = next(filter(None, waits), None)
         self._waiter.report_wait(wait)
         return wait is not None
 
 
-def _passing(status: Status) -> Failure | None:
+def _as_wait(status: Status) -> Failure | None:
     """Return what to wait for, if a refusal is one that can end by itself."""
-    if status.code == 500 and (silent := _SILENT_WEBHOOK.match(status.message)):
-        message = f"the admission webhook {silent[1]} does not answer"
+    if status.code == 500 and (webhook := _WEBHOOK_IS_DOWN.match(status.message)):
+        message = f"the admission webhook {webhook[1]} does not answer"
         hint = "Check the webhook's pods, Service and certificate."
-        return Failure(Reason.NOT_READY, message, hint, evidence=(silent[2],))
+        return Failure(Reason.NOT_READY, message, hint, evidence=(webhook[2],))
     if not status.by_admission and _TOO_EARLY.search(status.message):
         return Failure(Reason.NOT_READY, status.message, "Check the cluster's controller manager.")
     return None
 
 
 def _refusal(manifest: Manifest, status: Status) -> FailureError:
-    if status.code == 401:
+    if status.code == 401:  # The login has failed, which says nothing about this object.
         return ApiError(status)
     return FailureError(failures.of_refusal(manifest.ref, status))
 
 
-def _still_there(ref: ObjectRef, live: Json) -> Failure:
+def _still_terminating(ref: ObjectRef, live: Json) -> Failure:
     finalizers = live["metadata"].get("finalizers") or ()
     hint = "See which finalizer holds it, and whether that finalizer's controller runs."
     if "kubernetes.io/pvc-protection" in finalizers:

@@ -8,19 +8,19 @@ from fleetdeploy.model.status import Status
 from fleetdeploy.objects import managed_fields, merge
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import Path, nested, value_at
-from fleetdeploy.objects.managed_fields import HELM
 from fleetdeploy.objects.shapes import PLAIN
-from fleetdeploy.release.drift import REPAIRER, as_stored
+from fleetdeploy.release.drift import REPLICAS, is_ours, secret_data
 
 SCHEMAS = (("spec", "versions"), ("spec", "conversion"))
 """The fields of a CRD that stay or go back together."""
 FROZEN = ("immutable",)
-ORDINALS = (("spec", "replicas"), ("spec", "ordinals"))
+"""The field that makes the data of a ConfigMap or a Secret unchangeable."""
+ORDINALS = (REPLICAS, ("spec", "ordinals"))
 """The fields of a StatefulSet that say which pods, and so which claims, it has."""
 
 # The server refuses a change to any of these fields, but its error names only `spec`.
 _FIXED_IN_A_STATEFUL_SET = ("volumeClaimTemplates", "serviceName", "podManagementPolicy")
-# To keep these would be to keep the very change that is being undone.
+# These fields are the change that is being undone, so a rollback never keeps them.
 _NEVER_KEPT = ("spec.template", "metadata")
 
 
@@ -30,36 +30,37 @@ def volume_claims(manifests: Iterable[Manifest]) -> list[Manifest]:
 
 
 def claims_as_they_are(
-    goal: Iterable[Manifest], since: Iterable[Manifest], live: Mapping[ObjectRef, Json]
+    goal: Iterable[Manifest], later: Iterable[Manifest], live: Mapping[ObjectRef, Json]
 ) -> dict[ObjectRef, Json]:
     """Return those of the goal's PersistentVolumeClaims that must keep their live specs.
 
-    A claim can neither shrink nor change its volume. The fields that later revisions have set, in
-    `since`, are included, because the rollback would otherwise try to remove them.
+    A claim can neither shrink nor change its volume. The fields that `later` revisions have set
+    are included, because the rollback would otherwise try to remove them.
     """
-    since, rewritten = volume_claims(since), {}
+    later, rewritten = volume_claims(later), {}
     for claim in (m for m in volume_claims(goal) if m.ref in live):
-        versions = (m.body for m in (claim, *since) if m.ref == claim.ref)
-        now = section(live[claim.ref], "spec")
-        spec = {key: now[key] for body in versions for key in section(body, "spec") if key in now}
+        versions = (m.body for m in (claim, *later) if m.ref == claim.ref)
+        keys = (key for body in versions for key in section(body, "spec"))
+        live_spec = section(live[claim.ref], "spec")
+        spec = {key: live_spec[key] for key in keys if key in live_spec}
         if spec != section(claim.body, "spec"):
             rewritten[claim.ref] = {**claim.body, "spec": spec}
     return rewritten
 
 
-def keys_of_others(goal: Manifest, since: Iterable[Manifest], live: Json) -> list[str]:
+def keys_of_others(goal: Manifest, later: Iterable[Manifest], live: Json) -> list[str]:
     """Return the keys of a Secret that a rollback would change, though Helm did not write them.
 
     Such a value, as of a password that was rotated by hand, may be in use and have no other copy.
     """
-    wanted, now = section(as_stored(goal.body), "data"), section(live, "data")
-    rendered = {key for m in (goal, *since) for key in section(as_stored(m.body), "data")}
+    wanted, live_data = secret_data(goal), section(live, "data")
+    rendered = {key for m in (goal, *later) for key in secret_data(m)}
 
     def is_of_others(key: str) -> bool:
         owners = managed_fields.owners(live, ("data", key), {})
-        return any(owner.exact and owner.manager not in (HELM, REPAIRER) for owner in owners)
+        return any(owner.exact and not is_ours(owner) for owner in owners)
 
-    changed = (key for key in rendered & now.keys() if now[key] != wanted.get(key))
+    changed = (key for key in rendered & live_data.keys() if live_data[key] != wanted.get(key))
     return sorted(filter(is_of_others, changed))
 
 

@@ -6,14 +6,15 @@ from typing import Any
 
 from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.errors import ApiError
+from fleetdeploy.model.discovery import defined_by
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.objects import CRDS, Json, Manifest, ObjectRef, Resource
+from fleetdeploy.model.objects import CRDS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import Path, dotted
-from fleetdeploy.objects.manifests import RESOURCE_POLICY, metadata
-from fleetdeploy.release.crd_changes import versions_of
+from fleetdeploy.objects.manifests import has_resource_policy
+from fleetdeploy.release.crd_changes import schema_of, versions_of
 from fleetdeploy.release.steps import Operation
 from fleetdeploy.system.tasks import Once
 
@@ -29,17 +30,16 @@ class Loss:
     crd: ObjectRef
     fields: dict[ObjectRef, set[Path]]
     """The pruned fields of each object. It is empty if the objects could not be listed."""
-    doubt: str = ""
+    error: str = ""
     """Why the objects could not be listed."""
 
     def __str__(self) -> str:
         if not self.fields:
-            return f"lacks fields that objects may use, and those cannot be listed: {self.doubt}"
+            return f"lacks fields that objects may use, and those cannot be listed: {self.error}"
         first, *others = self.fields
         names = listed(sorted(map(dotted, self.fields[first])), 3)
-        place = f" in {first.namespace}" if first.namespace else ""
         more = f", and fields of {counted(len(others), 'other object')}" if others else ""
-        return f"lacks {names}, which {first}{place} uses{more}"
+        return f"lacks {names}, which {first.with_namespace} uses{more}"
 
     def verdict(self, allow_data_loss: bool) -> Failure | str:
         """Return the failure that blocks the change, or the warning if the loss is allowed."""
@@ -73,13 +73,11 @@ class Pruning:
         live = await self._live(crd.ref)
         if live is None or (version := _version_to_read(live)) is None:
             return None
-        old = _schema(version)
+        old = schema_of(version)
         schemas = [new for new in _schemas_after(crd.body, version["name"]) if _narrows(old, new)]
         if not schemas:
             return None
-        spec, names = live["spec"], live["spec"]["names"]
-        namespaced = spec["scope"] != "Cluster"
-        kind = Resource(spec["group"], version["name"], names["kind"], names["plural"], namespaced)
+        kind = next(kind for kind in defined_by([live]) if kind.version == version["name"])
         try:
             objects = await self._objects.get(kind, lambda: self._kube.list(kind))
         except ApiError as error:
@@ -122,7 +120,7 @@ def _pruned(value: Any, old: Json, new: Json, path: Path) -> Iterator[Path]:
         for key, child in value.items():
             if new.get("x-kubernetes-embedded-resource") and key in _NEVER_PRUNED:
                 continue
-            was, schema = _field(old, key) or {}, _field(new, key)
+            was, schema = _schema_at(old, key) or {}, _schema_at(new, key)
             if schema is not None:
                 yield from _pruned(child, was, schema, (*path, key))
             elif not new.get(_PRESERVES) and _was_set(child, was):
@@ -134,11 +132,11 @@ def _was_set(value: Any, schema: Json) -> bool:
     if value is None or value == schema.get("default"):
         return False
     if isinstance(value, dict):
-        return any(_was_set(child, _field(schema, key) or {}) for key, child in value.items())
+        return any(_was_set(child, _schema_at(schema, key) or {}) for key, child in value.items())
     return bool(value != [])
 
 
-def _field(schema: Json, key: str) -> Json | None:
+def _schema_at(schema: Json, key: str) -> Json | None:
     found = section(schema, "properties").get(key, schema.get("additionalProperties"))
     if found is True:
         return {}
@@ -152,7 +150,7 @@ def _narrows(old: Json, new: Json) -> bool:
     if old.get(_PRESERVES) or old.get("additionalProperties"):
         return True
     for key, was in section(old, "properties").items():
-        will_be = _field(new, key)
+        will_be = _schema_at(new, key)
         if will_be is None and not new.get(_PRESERVES):
             return True
         if will_be is not None and _narrows(was, will_be):
@@ -165,8 +163,8 @@ def _dropped(operation: Operation, ref: ObjectRef, old: Json, schemas: Sequence[
     if not (before := operation.before.get(ref)):
         return set()
     after = [m for m in operation.contents.everything if m.ref == ref]
-    if not after and RESOURCE_POLICY in metadata(before[-1].body, "annotations"):
-        return set()
+    if not after and has_resource_policy(before[-1].body):
+        return set()  # The object leaves the release, but stays in the cluster.
     had = {path for m in before for path in pruned_fields(m.body, old, schemas)}
     return had - {path for m in after for path in pruned_fields(m.body, old, schemas)}
 
@@ -181,11 +179,7 @@ def _schemas_after(crd: Json, name: str) -> list[Json]:
     """Return the new schemas that objects of one version will pass through, unconverted."""
     converts = section(crd, "spec", "conversion").get("strategy") == "Webhook"
     return [
-        _schema(version)
+        schema_of(version)
         for version in versions_of(crd)
         if version.get("name") == name or (version.get("storage") and not converts)
     ]
-
-
-def _schema(version: Json) -> Json:
-    return section(version, "schema", "openAPIV3Schema")

@@ -59,6 +59,11 @@ def since_install(history: History) -> History:
     return tuple(revision for revision in history if revision.number >= int(first))
 
 
+def next_number(history: History) -> int:
+    """Return the number that a new revision would get."""
+    return history[-1].number + 1 if history else 1
+
+
 def is_an_install(revision: Revision) -> bool:
     """Tell whether an install made this revision."""
     return revision.number == 1 or revision.labels.get(labels.INSTALLED) == str(revision.number)
@@ -91,12 +96,13 @@ def standing(history: History) -> History:
     """
     if state_of(history) is ReleaseState.ABSENT:
         return ()
-    life = since_install(history)
+    installation = since_install(history)
     # A failed rollback leaves no revision `deployed`.
     for status in ("deployed", "superseded"):
-        if found := [index for index, revision in enumerate(life) if revision.status == status]:
-            return life[found[-1] :]
-    return life
+        found = [index for index, revision in enumerate(installation) if revision.status == status]
+        if found:
+            return installation[found[-1] :]
+    return installation
 
 
 def worth_reading(history: History) -> set[int]:
@@ -111,14 +117,15 @@ def departure_from(revision: Revision, history: History, maker: str) -> Failure 
     `maker` names whoever made the last revision in `history`.
     """
     if is_uninstalled(history):
-        now = "the release has been uninstalled"
+        message = "the release has been uninstalled"
     elif (last := history[-1]).uid != revision.uid:
-        now = f"{maker} has made revision {last.number}"
+        message = f"{maker} has made revision {last.number}"
     elif last.status != "deployed":
-        now = f"revision {last.number} has become {last.status}"
+        message = f"revision {last.number} has become {last.status}"
     else:
         return None
-    return Failure(Reason.CHANGED_SINCE, now, "`helm history` shows what was done. Then run again.")
+    hint = "`helm history` shows what was done. Then run again."
+    return Failure(Reason.CHANGED_SINCE, message, hint)
 
 
 def other_inventory(history: History, inventory: str) -> Failure | None:

@@ -102,6 +102,11 @@ class Operation:
         manifests = (m for step in steps for m in step.manifests)
         return tuple({(m.ref, m.hook and m.hook.position): m for m in manifests}.values())
 
+    @property
+    def named_hooks(self) -> tuple[Manifest, ...]:
+        """The hooks that it runs, without those that have only a `generateName`."""
+        return tuple(hook for hook in self.manifests(Verb.RUN_HOOKS) if hook.ref.name)
+
     def without(self, refs: Container[ObjectRef], *verbs: Verb) -> Self:
         """Return the operation with these objects taken out of the steps with these verbs."""
         steps = (

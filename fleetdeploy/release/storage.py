@@ -40,16 +40,16 @@ def driver_warning(options: HelmOptions, variable: str) -> str | None:
 
     `variable` is HELM_DRIVER, which plain Helm follows and we do not.
     """
-    driver = variable.removesuffix("s")
+    driver = variable.removesuffix("s")  # Helm also accepts `secrets` and `configmaps`.
     if driver in ("", options.driver):
         return None
-    said = (
+    warning = (
         f"HELM_DRIVER is {variable}, but `helm.driver` is {options.driver}, "
         "so releases that your Helm has made may not be seen"
     )
     if driver not in ("secret", "configmap"):
-        return f"{said}. Only the drivers secret and configmap are supported"
-    return f"{said}. To use its records, add `helm: {{driver: {driver}}}` to the inventory"
+        return f"{warning}. Only the drivers secret and configmap are supported"
+    return f"{warning}. To use its records, add `helm: {{driver: {driver}}}` to the inventory"
 
 
 def revision_of(holder: Json) -> tuple[ReleaseId, Revision]:
@@ -115,7 +115,7 @@ class HelmStorage:
         return histories
 
     async def named(self, name: str | None, namespace: str | None) -> dict[ReleaseId, History]:
-        """List the releases of a name in a namespace. For either, None stands for any."""
+        """List the releases of a name in a namespace. None means any name, or any namespace."""
         return await self._list(namespace, f"name={name}" if name else "name")
 
     async def of_inventory(self, inventory: str, *, superseded: bool = True) -> list[ReleaseId]:

@@ -23,19 +23,19 @@ def defaults(chart: Chart) -> Json:
         if not match:
             continue
         place: Any = found
-        for subchart in match[1].split("/")[1::2]:
+        for subchart in re.findall(r"charts/([^/]+)/", match[1]):
             if not isinstance(place.get(subchart), dict):
                 place[subchart] = {}
             place = place[subchart]
         try:
-            _fill(place, helm_yaml.merged_values([chart.files[path]]))
+            _add_missing(place, helm_yaml.merged_values([chart.files[path]]))
         except (yaml.YAMLError, ValueError):
             continue  # Helm will say what is wrong with it.
     return found
 
 
-def dropped_keys(today: Json, wanted: Json) -> list[str]:
-    """Return the keys that the release sets today, and that `wanted` does not set at all."""
+def dropped_keys(current: Json, wanted: Json) -> list[str]:
+    """Return the keys that the release sets now, and that `wanted` does not set at all."""
 
     def is_set(path: tuple[str, ...]) -> bool:
         place: Any = wanted
@@ -47,7 +47,7 @@ def dropped_keys(today: Json, wanted: Json) -> list[str]:
             place = place[key]
         return True
 
-    return sorted(dotted(path) for path, _ in leaves(today) if not is_set(path))
+    return sorted(dotted(path) for path, _ in leaves(current) if not is_set(path))
 
 
 def near_misses(values: Json, chart: Chart) -> Iterator[str]:
@@ -65,9 +65,9 @@ def _used_by_templates(chart: Chart, key: str) -> bool:
     return any(use.search(content) for content in chart.files.values())
 
 
-def _fill(place: Json, fallback: Json) -> None:
+def _add_missing(place: Json, fallback: Json) -> None:
     for key, value in fallback.items():
         if isinstance(value, dict) and isinstance(place.setdefault(key, {}), dict):
-            _fill(place[key], value)
+            _add_missing(place[key], value)
         else:
             place.setdefault(key, value)

@@ -18,15 +18,15 @@ def relabelled(was: Manifest | None, will: Manifest | None) -> Literal["object",
     """
     if was is None or will is None:
         return None
-    owners = set()
+    places = set()
     for path in differing(was.body, will.body):
         if not _is_version_label(path, was.body, will.body):
             return None
-        owners.add(path[:-1])
+        places.add(path[:-1])
     # A hook's pods are made anew in any case.
-    if _OF_RUNNING_PODS in owners and not will.hook:
+    if _OF_RUNNING_PODS in places and not will.hook:
         return "pods"
-    return "object" if owners else None
+    return "object" if places else None
 
 
 def _is_version_label(path: Path, old: Json, new: Json) -> bool:

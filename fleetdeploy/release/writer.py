@@ -4,8 +4,8 @@ A revision is stored as pending before its first step. So whatever a killed run 
 listed in a record, and the next run, or plain Helm, can finish it or undo it.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 import anyio
 
@@ -20,16 +20,17 @@ from fleetdeploy.objects import manifests
 from fleetdeploy.objects.built_in import is_built_in
 from fleetdeploy.release.hooks import Hooks, timestamp
 from fleetdeploy.release.objects import Objects
+from fleetdeploy.release.revisions import next_number
 from fleetdeploy.release.steps import Step, Verb
 from fleetdeploy.release.storage import HelmStorage
 
 # How long a failure may take to be stored, once the run has been interrupted.
-_MENDING_TIME = 10
+_TIME_TO_STORE = 10
 # How long later deletions wait for a custom resource to go, if its operator is not known to be in
 # the release. The wait is limited because that operator may itself be waiting for them.
-_FOR_OTHER_OPERATORS = 15
+_WAIT_FOR_OTHER_OPERATORS = 15
 # The API server takes a moment to use a CRD's new schema, and prunes by the old one until then.
-_NEW_SCHEMA = 0.5
+_NEW_SCHEMA_DELAY = 0.5
 
 
 class Writer:
@@ -41,10 +42,10 @@ class Writer:
         storage: HelmStorage,
         waiter: Waiter,
         history: History,
-        tell: Callable[[Step], None],
+        on_step: Callable[[Step], None],
         operated: Collection[tuple[str, str]] = (),
     ) -> None:
-        """`tell` is called with each step as it starts.
+        """`on_step` is called with each step as it starts.
 
         `operated` has the groups and kinds of the custom resources whose operator this operation
         deletes.
@@ -54,7 +55,7 @@ class Writer:
         self.objects = objects
         self._storage = storage
         self._waiter = waiter
-        self._tell = tell
+        self._on_step = on_step
         self._operated = operated
         self._hooks = Hooks(objects, waiter)
         self._operation = objects.applier.operation
@@ -69,7 +70,7 @@ class Writer:
         Each description ends with the `author`, for `helm history`.
         """
         name = self._operation.name
-        number = self.history[-1].number + 1 if self.history else 1
+        number = next_number(self.history)
         record = record.with_fields(version=number).with_info(last_deployed=timestamp())
         await self._trim(keep)
         signature = f" ({author})" if str(author) else ""
@@ -78,7 +79,7 @@ class Writer:
             status=f"pending-{name}", description=f"The {name} is under way{signature}"
         )
         try:
-            self._note(await self._storage.create(pending, labels))
+            self._remember(await self._storage.create(pending, labels))
             await self._supersede("uninstalled")
             await self._run(self._operation.steps)
         except BaseException as error:
@@ -86,8 +87,9 @@ class Writer:
             failed = record.with_info(
                 status="failed", description=f"The {name} failed: {why}{signature}"
             )
-            if self.history and self.history[-1].number == number:
-                with anyio.move_on_after(_MENDING_TIME, shield=True), suppress(FailureError):
+            was_stored = self.history and self.history[-1].number == number
+            if was_stored:
+                with _even_if_interrupted():
                     await self._store(failed)
             raise
         record = self._as_written(record).with_info(status="deployed")
@@ -101,8 +103,8 @@ class Writer:
         try:
             await self._run(self._operation.steps)
         finally:
-            with anyio.move_on_after(_MENDING_TIME, shield=True), suppress(FailureError):
-                await self._set(self.history[-1])
+            with _even_if_interrupted():
+                await self._edit_info(self.history[-1])
 
     async def remove_objects(self) -> FailureError | None:
         """Run an uninstall's steps, and wait until its objects have gone. The record stays.
@@ -111,11 +113,11 @@ class Writer:
         is returned, because it must not keep a release from ever being uninstalled.
         """
         steps = self._operation.steps
-        late_failure = None
+        post_delete_failure = None
         await self._run(step for step in steps if step.event == "pre-delete")
         if (last := self.history[-1]).status != "uninstalled":
             description = "Deletion in progress (or silently failed)"
-            await self._set(
+            await self._edit_info(
                 last, status="uninstalling", description=description, deleted=timestamp()
             )
         await self._run(step for step in steps if step.verb is Verb.DELETE)
@@ -124,16 +126,16 @@ class Writer:
         except FailureError as error:
             if error.failure.disposition is Disposition.UNKNOWN:
                 raise
-            late_failure = error
+            post_delete_failure = error
         # An install that follows would take over an object that is about to vanish.
         await self.objects.until_gone(self._operation.manifests(Verb.DELETE))
-        return late_failure
+        return post_delete_failure
 
     async def remove_records(self, *, keep_history: bool) -> None:
         """End an uninstall. The last record goes last, so that a rerun can still finish."""
         if keep_history:
             description = "Uninstallation complete"
-            await self._set(self.history[-1], status="uninstalled", description=description)
+            await self._edit_info(self.history[-1], status="uninstalled", description=description)
             return
         for revision in self.history:
             await self._storage.delete(self._release, revision)
@@ -143,14 +145,14 @@ class Writer:
         for step in steps:
             if step.verb is not Verb.APPLY:
                 await self.objects.retry_refused()
-            self._tell(step)
+            self._on_step(step)
             match step.verb:
                 case Verb.RUN_HOOKS:
                     await self._hooks.run(step.event, step.manifests)
                 case Verb.APPLY | Verb.RESTORE_HOOKS:
                     await self.objects.apply(step.manifests)
                     if any(map(self._changes_a_crd, step.manifests)):
-                        await anyio.sleep(_NEW_SCHEMA)
+                        await anyio.sleep(_NEW_SCHEMA_DELAY)
                 case Verb.DELETE:
                     await self.objects.delete(step.manifests)
                     await self._await_finalizers(step)
@@ -166,7 +168,7 @@ class Writer:
         last = [other for other in self._operation.steps if other.verb is Verb.DELETE][-1]
         if step == last or is_built_in(step.manifests[0].ref.group):
             return
-        with anyio.move_on_after(_FOR_OTHER_OPERATORS):
+        with anyio.move_on_after(_WAIT_FOR_OTHER_OPERATORS):
             await self.objects.until_gone(step.manifests)
         own = (m for m in step.manifests if m.ref.group_kind in self._operated)
         await self.objects.until_gone(own)
@@ -184,10 +186,10 @@ class Writer:
         return record.with_fields(manifest=text)
 
     async def _trim(self, keep: int) -> None:
-        """Delete the oldest revisions, to make room for a new one. The deployed one stays."""
+        """Delete the oldest revisions but the deployed one, to make room. 0 keeps them all."""
         deployed = [revision for revision in self.history if revision.status == "deployed"]
-        spare = [revision for revision in self.history if revision not in deployed[-1:]]
-        surplus = spare[: max(0, len(self.history) + 1 - keep)] if keep else []
+        deletable = [revision for revision in self.history if revision not in deployed[-1:]]
+        surplus = deletable[: max(0, len(self.history) + 1 - keep)] if keep else []
         for revision in surplus:
             await self._storage.delete(self._release, revision)
         self.history = tuple(revision for revision in self.history if revision not in surplus)
@@ -195,22 +197,31 @@ class Writer:
     async def _supersede(self, *statuses: str) -> None:
         for revision in self.history[:-1]:
             if revision.status in statuses:
-                await self._set(revision, status="superseded")
+                await self._edit_info(revision, status="superseded")
 
     async def _store(self, record: HelmRecord) -> None:
-        self._note(await self._storage.update(self._with_hook_runs(record), self.history[-1]))
+        self._remember(await self._storage.update(self._with_hook_runs(record), self.history[-1]))
 
-    async def _set(self, revision: Revision, **info: str) -> None:
+    async def _edit_info(self, revision: Revision, **info: str) -> None:
+        """Change a record's `info`. The last revision's record also gets the hooks' results."""
+
         def change(record: HelmRecord) -> HelmRecord:
             is_last = revision.number == self.history[-1].number
             return (self._with_hook_runs(record) if is_last else record).with_info(**info)
 
-        self._note(await self._storage.edit(self._release, revision.number, change))
+        self._remember(await self._storage.edit(self._release, revision.number, change))
 
     def _with_hook_runs(self, record: HelmRecord) -> HelmRecord:
         hooks = self._hooks.noted_in(record.fields.get("hooks"))
         return record.with_fields(hooks=hooks) if hooks else record
 
-    def _note(self, written: Revision) -> None:
+    def _remember(self, written: Revision) -> None:
         revisions = {revision.number: revision for revision in (*self.history, written)}
         self.history = tuple(revisions.values())
+
+
+@contextmanager
+def _even_if_interrupted() -> Iterator[None]:
+    """Shield a write of the record for a while, and never let its failure hide the first one."""
+    with anyio.move_on_after(_TIME_TO_STORE, shield=True), suppress(FailureError):
+        yield

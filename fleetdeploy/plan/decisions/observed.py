@@ -11,7 +11,7 @@ from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import Contents, History, Revision, Stored
 from fleetdeploy.ownership import deletions
-from fleetdeploy.release.revisions import in_service, standing
+from fleetdeploy.release.revisions import in_service, next_number, standing
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class Observed:
     @property
     def next_revision(self) -> int:
         """The number that a new revision would get."""
-        return (self.revision or 0) + 1
+        return next_number(self.history)
 
     @property
     def last(self) -> Stored:

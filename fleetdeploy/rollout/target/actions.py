@@ -68,7 +68,7 @@ async def deploy(context: Context, assessment: Assessment) -> Stored:
     await context.cluster.crds.ensure(operation.manifests(Verb.CREATE_CRDS))
     stale = assessment.stale_claimants
     await shared_owners.claim(
-        context, operation.contents, *assessment.chart, leading=True, stale=stale
+        context, operation.contents, *assessment.chart, overrule=True, stale=stale
     )
     inherited = handed_on(observed.history[-1]) if operation.name == "upgrade" else {}
     stamp = inherited | context.fleet.stamp(desired, observed.next_revision)
@@ -78,15 +78,12 @@ async def deploy(context: Context, assessment: Assessment) -> Stored:
         found = await _check_owners(context, assessment)
         if operation.name == "install":
             stamp |= _install_labels(context, assessment, found)
-        allow_data_loss = context.consent.allow_data_loss
-        removal = Removal.of(context.release, operation, allow_data_loss=allow_data_loss)
-        inspection = await DeletionGuard(context.cluster).inspect(removal, found)
-        raise_blocker(deletions.report_deletions(inspection.deletions, allow_data_loss))
+        inspection = await context.pass_deletion_guard(operation, found)
         operation = operation.without(inspection.deletions.staying, Verb.DELETE)
         await _note_adopted(context, assessment, found)
         async with _writing(context, operation, inspection, found, observed) as writer:
             stored = await writer.deploy(
-                _record(context, assessment), stamp, context.history_max, context.fleet.author
+                _helm_record(assessment), stamp, context.history_max, context.fleet.author
             )
     await shared_owners.release(context, observed.serving.shared, stored.contents)
     return stored
@@ -97,7 +94,7 @@ async def rollback(
 ) -> list[ObjectRef]:
     """Roll a release back, wait until it is healthy, and return the objects left in place."""
     last = observed.last
-    record, takes = await _reachable(context, observed, revision, undo.takes)
+    record, takes = await _restorable(context, observed, revision, undo.takes)
     goal = context.cluster.releases.stored(record, revision)
     operation = handover.applied_to(operations.rollback(observed, goal), takes, undo.spares)
     record = record.with_info(
@@ -108,17 +105,14 @@ async def rollback(
     stamp = labels.stamp(context.fleet.name, undo.runs[-1], observed.next_revision, inputs)
     del stamp[labels.INVENTORY]  # After an undone adoption, --adopt is needed again.
 
-    await context.note(
-        entries.undo_begun, observed.history, undo.runs, revision, by_hand=not undo.automatic
-    )
-    await chart_tests.remove_leftovers(context, last.contents)
+    await _begin_undo(context, observed, undo, revision)
     await shared_owners.restore(context, goal, operation)
     async with _undoing(context, observed, operation, undo) as (writer, kept):
         stored = await writer.deploy(
             record, handed_on(revision) | stamp, context.history_max, context.fleet.author
         )
     if any(stayed.is_frozen for stayed in writer.objects.stayed):
-        # The data is not that of the goal's inputs, so a run of those must not find it unchanged.
+        # Immutable data could not go back. Clear the digest, so that the next run upgrades.
         await context.cluster.releases.label(context.release, stored.revision, {labels.INPUTS: ""})
     await filled_in.put_back(context, undo.dropped, stored.contents)
     await shared_owners.release(
@@ -141,13 +135,9 @@ async def uninstall(
     operation = handover.applied_to(
         operations.uninstall(observed, undo=bool(undo.runs)), {}, undo.spares
     )
-    if undo.runs:
-        await context.note(
-            entries.undo_begun, observed.history, undo.runs, None, by_hand=not undo.automatic
-        )
-    await chart_tests.remove_leftovers(context, last.contents)
+    await _begin_undo(context, observed, undo, None)
     async with _undoing(context, observed, operation, undo) as (writer, kept):
-        late_failure = await writer.remove_objects()
+        post_delete_failure = await writer.remove_objects()
     # Delete Helm's records last, because a rerun needs them to find the shared objects.
     await shared_owners.release(context, (*last.contents.shared, *undo.also_claimed), Contents())
     await writer.remove_records(keep_history=keep_history)
@@ -156,9 +146,9 @@ async def uninstall(
         await context.note(entries.undo_ended, done=True)
     else:
         await _record_uninstall(context)
-    if late_failure:
+    if post_delete_failure:
         context.progress.notes.append("the release has been uninstalled all the same")
-        raise late_failure
+        raise post_delete_failure
     return kept
 
 
@@ -174,6 +164,17 @@ async def hand_back(context: Context, assessment: Assessment) -> None:
             await applier.update(takeover.manifest or manifest)
 
 
+async def _begin_undo(
+    context: Context, observed: Observed, undo: Undo, goal: Revision | None
+) -> None:
+    """Record which runs are about to be undone, and delete what the revision's tests have left."""
+    if undo.runs:
+        await context.note(
+            entries.undo_begun, observed.history, undo.runs, goal, by_hand=not undo.automatic
+        )
+    await chart_tests.remove_leftovers(context, observed.last.contents)
+
+
 async def _record_uninstall(context: Context) -> None:
     """Record an uninstall, and delete the records of targets that earlier runs have uninstalled."""
 
@@ -185,7 +186,7 @@ async def _record_uninstall(context: Context) -> None:
     await context.cluster.records.prune(is_obsolete)
 
 
-def _record(context: Context, assessment: Assessment) -> HelmRecord:
+def _helm_record(assessment: Assessment) -> HelmRecord:
     """Return the record of a target's render, as it is to be stored after a success."""
     assert assessment.render
     record, operation = assessment.render.record, assessment.operation
@@ -224,7 +225,7 @@ async def _check_owners(context: Context, assessment: Assessment) -> Found:
         # This run has just created the namespace, so its objects need not be read. Helm also looks
         # for existing objects only before it creates the namespace.
         objects = tuple(m for m in objects if m.ref.namespace != home)
-    hooks = tuple(m for m in operation.manifests(Verb.RUN_HOOKS) if m.ref.name)
+    hooks = operation.named_hooks
     claimant = replace(assessment.claimant, contents=Contents(objects=objects, hooks=hooks))
     leaving = operation.manifests(Verb.DELETE)
     result = await contest.find_conflicts(context.cluster, [claimant], (), leaving)
@@ -239,7 +240,7 @@ async def _check_owners(context: Context, assessment: Assessment) -> Found:
     return result.found
 
 
-async def _reachable(
+async def _restorable(
     context: Context, observed: Observed, revision: Revision, planned: Mapping[ObjectRef, Takeover]
 ) -> tuple[HelmRecord, Mapping[ObjectRef, Takeover]]:
     """Return the record that a rollback can restore, and the objects that it must take over.
@@ -302,14 +303,14 @@ async def _undoing(
         shrinking = {manifest.ref for manifest, _ in inspection.live.stateful_sets}
         operation = replace(operation, unshrunk=shrinking.intersection(planned.refused))
         avoidable = {*planned.pruned, *hooks, *shrinking}
-        if inevitable := [ref for ref in planned.refused if ref not in avoidable]:
-            raise FailureError(deletions.data_loss_failure(planned, inevitable))
+        if unavoidable := [ref for ref in planned.refused if ref not in avoidable]:
+            raise FailureError(deletions.data_loss_failure(planned, unavoidable))
         keys = planned.keys if undo.runs else ()
         undeleted = (ref for ref in planned.refused if ref not in shrinking)
         kept = list(dict.fromkeys((*planned.older, *undeleted, *keys, *planned.foreign)))
         operation = operation.without(planned.staying, Verb.DELETE)
-        # A chart's delete hooks may well wipe the data that has just been spared.
-        if not hooks.isdisjoint(kept) or (kept and operation.name == "delete"):
+        # A hook must not replace what was spared, and delete hooks may well wipe spared data.
+        if hooks.intersection(kept) or (kept and operation.name == "delete"):
             operation = operation.without(hooks, Verb.RUN_HOOKS)
         async with _writing(context, operation, inspection, found, observed) as writer:
             yield writer, kept

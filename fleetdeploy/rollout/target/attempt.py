@@ -47,7 +47,7 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
     current = None if first_install else observed.current
     seen = await _newly_healthy(context, observed) if current else None
     entry = replace(
-        _placed(context, placement),
+        _entry_in_wave(context, placement),
         action=assessment.action,
         before=current.revision.number if current else None,
         after=observed.next_revision,
@@ -65,27 +65,27 @@ async def begin(context: Context, assessment: Assessment, placement: Placement) 
         found = fingerprints(placement.fleet_inputs, current, desired.chart, desired.values, mask)
         entry = replace(entry, fingerprints=found)
 
-    def intend(record: Record) -> Record:
+    def with_intent(record: Record) -> Record:
         if current and seen:
-            now = fleet.entry(context.cluster)
+            this_run = fleet.entry(context.cluster)
             idle = {mark: fleet.bus.masker.text(why) for mark, why in seen.idle_images.items()}
-            record = entries.with_idle_images(record, now, current.revision, idle)
-            record = entries.seen_healthy(record, now, current.revision)
+            record = entries.with_idle_images(record, this_run, current.revision, idle)
+            record = entries.seen_healthy(record, this_run, current.revision)
         return as_deployed_by(fleet, assessment, entries.begun(record, entry))
 
     dropped = await filled_in.read_dropped(context, assessment.operation)
-    await context.record(intend)
+    await context.record(with_intent)
     on_failure = context.target.spec.on_failure
     remediated = Remediated(fleet.run, observed.history, first_install, on_failure)
     return Attempt(assessment, remediated, dropped)
 
 
-async def begin_beside(
+async def begin_in_place(
     context: Context, assessment: Assessment, placement: Placement, action: Action
 ) -> None:
     """Record an upcoming write that makes no revision: of CRDs, a namespace or drifted fields."""
     current = assessment.observed.current
-    entry = replace(_placed(context, placement), action=action)
+    entry = replace(_entry_in_wave(context, placement), action=action)
     if current:
         entry = replace(entry, before=current.revision.number, uid=current.revision.uid)
     await context.record(lambda record: entries.begun(record, entry))
@@ -108,7 +108,7 @@ def resume(assessment: Assessment, change: Change) -> Attempt:
     return Attempt(assessment, remediated)
 
 
-def _placed(context: Context, placement: Placement) -> Entry:
+def _entry_in_wave(context: Context, placement: Placement) -> Entry:
     entry = context.fleet.entry(context.cluster)
     return replace(entry, wave=placement.position, wave_name=placement.wave.name)
 

@@ -5,13 +5,13 @@ from contextlib import suppress
 from fleetdeploy.health.hook_progress import as_test_failure, takes_time
 from fleetdeploy.history import entries
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.errors import FailureError, raise_blocker
+from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.events import Activity
 from fleetdeploy.model.release import Contents, Stored
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.objects.manifests import hook_of
 from fleetdeploy.ownership.deletion_guard import DeletionGuard
-from fleetdeploy.ownership.deletions import Removal, is_precious, leaving, report_deletions
+from fleetdeploy.ownership.deletions import Removal, is_precious, leaving
 from fleetdeploy.plan.decisions import operations
 from fleetdeploy.rollout.target import unfinished_hooks
 from fleetdeploy.rollout.target.context import Context, contestable, departure, objects_locked
@@ -48,14 +48,10 @@ async def remove_leftovers(context: Context, contents: Contents) -> None:
             inspection = await DeletionGuard(context.cluster).inspect(removal)
             found, live = inspection.deletions, inspection.live.objects
             safe = {*found.replaced} - {*found.foreign, *found.losses}
+            safe -= {test.ref for test in tests if is_precious(test)}
             for test in tests:
                 ref, resource = test.ref, context.cluster.resource(test)
-                if (
-                    resource
-                    and ref in safe
-                    and hook_of(live.get(ref, {}))
-                    and not is_precious(test)
-                ):
+                if resource and ref in safe and hook_of(live.get(ref, {})):
                     uid = live[ref]["metadata"]["uid"]
                     await context.cluster.kube.delete(resource, ref.name, ref.namespace, uid=uid)
 
@@ -65,9 +61,7 @@ async def _run(context: Context, stored: Stored) -> None:
     async with objects_locked(context, contestable(context, stored.contents.tests)):
         await unfinished_hooks.wait_for(context, operation)
         found = await context.cluster.read(stored.contents.tests)
-        removal = Removal.of(context.release, operation)
-        inspection = await DeletionGuard(context.cluster).inspect(removal, found)
-        raise_blocker(report_deletions(inspection.deletions, context.consent.allow_data_loss))
+        await context.pass_deletion_guard(operation, found)
         await _check_revision(context, stored)
         async with context.writing(operation, found) as writer:
             await writer.test()

@@ -12,7 +12,7 @@ from fleetdeploy.health.waiter import Waiter
 from fleetdeploy.history import entries, past
 from fleetdeploy.kube.bulk import Found
 from fleetdeploy.kube.locks import Acquired
-from fleetdeploy.model.errors import Failure, FailureError
+from fleetdeploy.model.errors import Failure, FailureError, raise_blocker
 from fleetdeploy.model.events import Activity, TargetOutput
 from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.options import Consent
@@ -20,6 +20,8 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import Entry, Record
 from fleetdeploy.model.release import Contents, History, ReleaseId, Revision
+from fleetdeploy.ownership.deletion_guard import DeletionGuard, Inspection
+from fleetdeploy.ownership.deletions import Removal, report_deletions
 from fleetdeploy.plan.decisions.observed import Observed
 from fleetdeploy.plan.observe import observe
 from fleetdeploy.release.apply import Applier
@@ -63,6 +65,14 @@ class Context:
         """How many revisions the release may keep."""
         return self.target.spec.helm.history_max
 
+    async def pass_deletion_guard(self, operation: Operation, found: Found) -> Inspection:
+        """Return what an operation would delete. Raises FailureError if it must not do that."""
+        allow_data_loss = self.consent.allow_data_loss
+        removal = Removal.of(self.release, operation, allow_data_loss=allow_data_loss)
+        inspection = await DeletionGuard(self.cluster).inspect(removal, found)
+        raise_blocker(report_deletions(inspection.deletions, allow_data_loss))
+        return inspection
+
     @asynccontextmanager
     async def writing(
         self, operation: Operation, found: Found, operated: Collection[tuple[str, str]] = ()
@@ -72,7 +82,7 @@ class Context:
         applier = Applier(cluster.info, self.release, operation, force_conflicts=force)
         objects = Objects(applier, cluster.crds, self.waiter, found)
         writer = Writer(
-            objects, cluster.releases, self.waiter, self.progress.history, self._tell, operated
+            objects, cluster.releases, self.waiter, self.progress.history, self._announce, operated
         )
         await self.waiter.before_writing(self.target.subject(operation.contents))
         await self.fleet.bus.recorded()
@@ -82,7 +92,7 @@ class Context:
             self.progress.history = writer.history
             self.progress.notes += (stayed.note for stayed in objects.stayed)
 
-    def _tell(self, step: Step) -> None:
+    def _announce(self, step: Step) -> None:
         self.fleet.emit(TargetOutput(self.target.id, "helm", (str(step),)))
 
     async def history(self) -> History:
@@ -105,8 +115,8 @@ class Context:
         **kwargs: P.kwargs,
     ) -> None:
         """Add to this run's entry, with one of the functions of `history.entries`."""
-        now = self.fleet.entry(self.cluster)
-        await self.record(lambda record: add(record, now, *args, **kwargs))
+        entry = self.fleet.entry(self.cluster)
+        await self.record(lambda record: add(record, entry, *args, **kwargs))
 
 
 def _outage(cause: str | None) -> Failure | None:
@@ -157,9 +167,9 @@ async def record_failure(fleet: Fleet, target: BoundTarget, failure: Failure) ->
     The evidence is left out, as more people can read a record than a pod's log.
     """
     if not failure.cut_off:
-        masked, now = fleet.bus.masker.deep(failure), fleet.entry(target.cluster)
+        masked, entry = fleet.bus.masker.deep(failure), fleet.entry(target.cluster)
         await target.cluster.records.update(
-            target.release, lambda r: entries.with_failure(r, now, masked)
+            target.release, lambda record: entries.with_failure(record, entry, masked)
         )
 
 

@@ -27,12 +27,12 @@ async def clear_conflicts(context: Context, planned: Assessment) -> None:
     """Give the drifted fields to Helm's manager, so that an upgrade can set them."""
 
     async def give(manifest: Manifest, live: Json) -> None:
-        found = await _due(context, planned, manifest, live)
+        found = await _repairs_still_needed(context, planned, manifest, live)
         owners = [owner for drift in found for owner in drift.difference.owners]
         await _give_to_helm(context, manifest, live, owners, server_side=True)
 
     if planned.operation.server_side:
-        for manifest in _among(planned.observed.serving, planned.repairs):
+        for manifest in _drifted_objects(planned.observed.serving, planned.repairs):
             await _with_live(context, manifest, give)
 
 
@@ -40,11 +40,11 @@ async def apply(context: Context, planned: Assessment, stored: Stored) -> bool:
     """Reset the drifted fields to their values in `stored`, and tell whether any was written."""
     if not planned.repairs:
         return False
-    manifests = _among(stored.contents, planned.repairs)
+    manifests = _drifted_objects(stored.contents, planned.repairs)
     wrote = []
 
     async def restore(manifest: Manifest, live: Json) -> None:
-        if found := await _due(context, planned, manifest, live):
+        if found := await _repairs_still_needed(context, planned, manifest, live):
             context.progress.step(Activity.APPLYING, f"the drifted fields of {manifest.ref}")
             differences = [drift.difference for drift in found]
             await drift_check.set_back(context.cluster, manifest, live, differences)
@@ -60,7 +60,7 @@ async def apply(context: Context, planned: Assessment, stored: Stored) -> bool:
         await context.fleet.bus.recorded()
         await _with_live(context, manifest, restore)
         await _with_live(context, manifest, give)
-    context.progress.drift = tuple(drift.line for drift in planned.drift if not drift.repair)
+    context.progress.drift = [drift for drift in planned.drift if not drift.repair]
     # After an upgrade there may be nothing left to write, but the drift was still repaired.
     if wrote or planned.action is not Action.NONE:
         context.progress.notes += (f"repaired: {drift.line}" for drift in planned.repairs)
@@ -69,7 +69,7 @@ async def apply(context: Context, planned: Assessment, stored: Stored) -> bool:
 
 async def verify(context: Context, planned: Assessment, stored: Stored) -> None:
     """Note the drift that remains on a healthy target, and fail if a repair did not last."""
-    progress, manifests = context.progress, _among(stored.contents, planned.drift)
+    progress, manifests = context.progress, _drifted_objects(stored.contents, planned.drift)
     left = planned.drift
     try:
         live = await _read(context, manifests)
@@ -78,14 +78,15 @@ async def verify(context: Context, planned: Assessment, stored: Stored) -> None:
         # Drift that is only reported is no reason to fail a target that is healthy.
         if planned.repairs:
             raise
-    progress.drift = tuple(drift.line for drift in left)
+    progress.drift = left
     repairs = {drift.key for drift in planned.repairs}
-    if back := [drift for drift in left if drift.key in repairs]:
-        writers = sorted({owner.manager for drift in back for owner in drift.difference.owners})
-        message = f"the drift is back after the repair: {listed([drift.line for drift in back], 3)}"
+    if returned := [drift for drift in left if drift.key in repairs]:
+        writers = sorted({owner.manager for drift in returned for owner in drift.difference.owners})
+        fields = listed([drift.line for drift in returned], 3)
+        message = f"the drift is back after the repair: {fields}"
         who = f" (field manager: {listed(writers)})" if writers else ""
         hint = f"Stop what writes it{who}, or use `drift: report`."
-        raise FailureError(Failure(Reason.DRIFTED, message, hint, back[0].ref))
+        raise FailureError(Failure(Reason.DRIFTED, message, hint, returned[0].ref))
 
 
 async def _read(context: Context, manifests: list[Manifest]) -> dict[ObjectRef, Json]:
@@ -96,12 +97,12 @@ async def _read(context: Context, manifests: list[Manifest]) -> dict[ObjectRef, 
     return found.objects
 
 
-def _among(contents: Contents, drifts: Iterable[Drift]) -> list[Manifest]:
+def _drifted_objects(contents: Contents, drifts: Iterable[Drift]) -> list[Manifest]:
     refs = {drift.ref for drift in drifts}
     return [manifest for manifest in contents.objects if manifest.ref in refs]
 
 
-async def _due(
+async def _repairs_still_needed(
     context: Context, planned: Assessment, manifest: Manifest, live: Json
 ) -> list[Drift]:
     """Return the planned repairs that an object still needs, as the plan may be hours old."""

@@ -26,8 +26,9 @@ async def read_dropped(context: Context, upgrade: Operation) -> dict[ObjectRef, 
 async def put_back(context: Context, dropped: Mapping[ObjectRef, Json], restored: Contents) -> None:
     """Restore the data of the Secrets and ConfigMaps that a rollback has had to recreate."""
     kube = context.cluster.kube
-    again = (m for m in restored.objects if m.ref in dropped)
-    for ref, live in (await context.cluster.read(again, metadata_only=False)).objects.items():
+    recreated = (m for m in restored.objects if m.ref in dropped)
+    found = await context.cluster.read(recreated, metadata_only=False)
+    for ref, live in found.objects.items():
         before = dropped[ref]
         if live["metadata"]["uid"] == before["metadata"]["uid"] or live.get("immutable"):
             continue
@@ -52,8 +53,8 @@ def kept_secrets(rollback: Operation, last: Contents, found: Found) -> list[Obje
     ]
 
 
-def _missing(before: Json, now: Json, field: str) -> Json:
-    present = section(now, field)
+def _missing(before: Json, live: Json, field: str) -> Json:
+    present = section(live, field)
     return {
         key: value
         for key, value in section(before, field).items()

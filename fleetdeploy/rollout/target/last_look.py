@@ -77,8 +77,10 @@ async def _look(fleet: Fleet, cluster: ClusterContext, group: list[Serving]) -> 
     async def judge(serving: Serving) -> None:
         verdict = verdicts[serving.target.id]
         history = serving.progress.history = histories[serving.target.release]
-        gone = verdict.waiting_for if verdict.missing else None
-        if failure := await departure(serving.target, serving.revision, history) or gone:
+        failure = await departure(serving.target, serving.revision, history)
+        if failure is None and verdict.missing:
+            failure = verdict.waiting_for  # A deleted object will not come back by itself.
+        if failure:
             await record_failure(fleet, serving.target, failure)
             outcomes.append(_failed(serving, failure))
         elif verdict.waiting_for:

@@ -21,8 +21,8 @@ async def recover(context: Context, observed: Observed) -> Observed:
         return observed
     last = observed.history[-1]
     left = f"revision {last.number} was left {last.status}"
-    certain = _is_locked(context) or context.consent.recover_pending
-    if not (certain or labels.is_of_run(last, context.fleet.run)):
+    is_abandoned = _is_locked(context) or labels.is_of_run(last, context.fleet.run)
+    if not (is_abandoned or context.consent.recover_pending):
         message = f"{left}, and with no lock there is no telling whether its run has ended"
         hint = "If it has, run again with --recover-pending."
         raise FailureError(Failure(Reason.RELEASE_PENDING, message, hint))

@@ -1,7 +1,7 @@
 """Tracks what one target is doing, and how much of its timeout it has left."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from fleetdeploy.model.events import Activity, Event, TargetStepped, TargetWaiti
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import duration
-from fleetdeploy.plan.assessment import Assessment
+from fleetdeploy.plan.assessment import Assessment, Drift
 
 
 class Progress:
@@ -32,7 +32,7 @@ class Progress:
         """What was done along the way."""
         self.health_notes = planned.observed.health.notes if planned.observed.health else ()
         """Remarks from the latest health check, which did not fail the target."""
-        self.drift = tuple(drift.line for drift in planned.drift)
+        self.drift: Sequence[Drift] = planned.drift
         """The drift that has been found, and not repaired."""
         self._target = planned.id
         self._emit = emit
@@ -52,7 +52,8 @@ class Progress:
             state = State.UNKNOWN
         revision = self.history[-1].number if self.history else None
         notes = (*notes, *self.notes, *self.health_notes)
-        return Outcome(self._target, self.action, state, revision, failure, notes, self.drift)
+        drift = tuple(found.line for found in self.drift)
+        return Outcome(self._target, self.action, state, revision, failure, notes, drift)
 
 
 class Deadline:
@@ -95,16 +96,16 @@ class Deadline:
             return self._contact.unreachable()
         if not self._waiter.in_contact:
             return Unreachable("contact with the cluster was lost while waiting")
-        late = f"timed out after {duration(self._timeout)}"
+        timed_out = f"timed out after {duration(self._timeout)}"
         hint = "If it only needs longer, raise `rollout.timeout`."
         if (waiting_for := self._waiter.waiting_for) is None:
             if self._progress.doing is Activity.WAITING:
                 # The release was never seen to be unhealthy, so this timeout must not cause an
                 # undo.
                 hint = "Check the link to the cluster, or raise `rollout.timeout`."
-                return Unreachable(f"{late}, before the release's health could be read", hint)
-            message = f"{late} while {self._progress.doing}"
+                return Unreachable(f"{timed_out}, before the release's health could be read", hint)
+            message = f"{timed_out} while {self._progress.doing}"
             return FailureError(Failure(Reason.TIMEOUT, message, hint))
         if waiting_for.reason in PROGRESS:
             waiting_for = replace(waiting_for, reason=Reason.TIMEOUT, hint=hint)
-        return FailureError(replace(waiting_for, message=f"{waiting_for.message} ({late})"))
+        return FailureError(replace(waiting_for, message=f"{waiting_for.message} ({timed_out})"))

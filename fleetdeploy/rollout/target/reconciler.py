@@ -26,7 +26,7 @@ from fleetdeploy.rollout.target import (
     updates,
     wait,
 )
-from fleetdeploy.rollout.target.attempt import begin, begin_beside, resume
+from fleetdeploy.rollout.target.attempt import begin, begin_in_place, resume
 from fleetdeploy.rollout.target.context import CHANGED, Context
 from fleetdeploy.rollout.target.last_look import Serving
 from fleetdeploy.rollout.target.remediation import remediate
@@ -47,8 +47,8 @@ class Reconciler:
         contact = self.run.planned.cluster.kube.contact
         for _ in range(_MOST_TRIES - 1):
             outcome = await self._drive()
-            cut_short = outcome.failure and outcome.failure.reason is Reason.UNREACHABLE
-            if not cut_short or contact.given_up:
+            unreachable = outcome.failure and outcome.failure.reason is Reason.UNREACHABLE
+            if not unreachable or contact.given_up:
                 return outcome
             self.run.progress.waiting(outcome.failure)
         return await self._drive()
@@ -72,38 +72,41 @@ class Reconciler:
 
     @property
     def serving(self) -> Serving | None:
-        """The revision that the target runs, for the last look."""
+        """The revision that the target now runs, which `last_look` checks again later."""
         stored, target, progress = self.run.serving, self.run.planned.target, self.run.progress
         return Serving(target, stored.revision, stored.contents, progress) if stored else None
 
     async def _reconcile(self, context: Context, *, retry: bool) -> Outcome:
         assessment = self.run.planned
-        changed = _states(await context.history()) != _states(assessment.observed.history)
+        history = await context.history()
+        changed = _uids_and_statuses(history) != _uids_and_statuses(assessment.observed.history)
         postponed = assessment.checked.postponed
         if postponed:
             await updates.rediscover(assessment)
         # An attempt that looked unfinished in the plan may have belonged to the lock's previous
         # holder, who has finished it since.
-        unsure = changed or retry or postponed or assessment.decision.resumes
-        if unsure or not await _lookups_hold(assessment):
+        plan_may_be_outdated = changed or retry or postponed or assessment.decision.resumes
+        if plan_may_be_outdated or not await _lookups_hold(assessment):
             assessment = await self._assess_again()
         stale = await staleness.under_lock(self.run.options.saved, assessment)
         if blocked := stale or assessment.blocked:
             return self.run.progress.outcome(State.BLOCKED, blocked)
         if assessment.action is not Action.NONE and (overtaken := self._overtaken(assessment)):
             return self.run.progress.outcome(State.FAILED, overtaken)
-        if assessment.decision.goal and (change := assessment.decision.resumes):
-            return await remediate(context, resume(assessment, change), _failed_in(change))
-        if (
-            self.run.gate
-            and assessment.render is not self.run.planned.render
-            and (unmet := await self.run.gate.failure(assessment))
-        ):
+        # These inputs failed in an earlier run, whose rollback did not finish. Finish it now.
+        failed_change = assessment.decision.resumes
+        if failed_change and assessment.decision.goal:
+            attempt = resume(assessment, failed_change)
+            return await remediate(context, attempt, _failed_in(failed_change))
+        # The gate has passed the plan's render, but not a new one.
+        gate, rendered_again = self.run.gate, assessment.render is not self.run.planned.render
+        if gate and rendered_again and (unmet := await gate.failure(assessment)):
             return self.run.progress.outcome(State.BLOCKED, unmet)
-        # The plan left this target unchanged, so no window or approval was checked for it. Tests
-        # that have become due since then must not run.
-        unasked = assessment.decision.tests and self.run.planned.overall_action is Action.NONE
-        if assessment.action is Action.NONE and not unasked:
+        # No window or approval was checked for a target that the plan left alone, so tests that
+        # have become due since then must not run.
+        if assessment.decision.tests and self.run.planned.overall_action is Action.NONE:
+            return self.run.progress.outcome(State.FAILED, CHANGED)
+        if assessment.action is Action.NONE:
             return await unchanged.keep(self.run, context, assessment)
         if self.run.planned.action is Action.NONE:
             return self.run.progress.outcome(State.FAILED, CHANGED)
@@ -119,7 +122,7 @@ class Reconciler:
                 observed = await pending.recover(context, assessment.observed)
                 assessment = replace(assessment, observed=observed)
                 if assessment.updates:
-                    await begin_beside(context, assessment, self.run.placement, Action.UPDATE)
+                    await begin_in_place(context, assessment, self.run.placement, Action.UPDATE)
                 # The chart may look up what has just been written, such as its namespace's labels.
                 if await updates.apply(context, assessment) and not await _lookups_hold(assessment):
                     assessment = await self._assess_again()
@@ -164,32 +167,26 @@ class Reconciler:
         )
         (assessment,) = assessed.targets
         self.run.progress.action = assessment.overall_action
-        self.run.progress.drift = tuple(drift.line for drift in assessment.drift)
+        self.run.progress.drift = assessment.drift
         return assessment
 
     def _overtaken(self, assessment: Assessment) -> Failure | None:
         """Return a failure if someone else has changed the release since the plan."""
-        planned, now = self.run.planned.observed.history, assessment.observed.history
+        planned, history = self.run.planned.observed.history, assessment.observed.history
         known = {revision.uid for revision in planned}
         own = {self.run.fleet.run}
         if resumed := self.run.planned.decision.resumes:
             own.add(resumed.run)
-        new = [
-            r
-            for r in now
-            if r.uid not in known and not any(labels.is_of_run(r, run) for run in own)
-        ]
-        if new:
-            maker = past.maker_of(assessment.observed.record, new[-1])
-            return replace(
-                CHANGED, message=f"since the plan, {maker} has made revision {new[-1].number}"
-            )
-        gone = (
-            in_service(planned)
-            and not in_service(now)
-            and self.run.planned.action is not Action.INSTALL
-        )
-        return replace(CHANGED, message="it has been uninstalled since the plan") if gone else None
+        for revision in reversed(history):
+            if revision.uid in known or any(labels.is_of_run(revision, run) for run in own):
+                continue
+            maker = past.maker_of(assessment.observed.record, revision)
+            message = f"since the plan, {maker} has made revision {revision.number}"
+            return replace(CHANGED, message=message)
+        uninstalled = in_service(planned) and not in_service(history)
+        if uninstalled and self.run.planned.action is not Action.INSTALL:
+            return replace(CHANGED, message="it has been uninstalled since the plan")
+        return None
 
     def _reason_to_skip(self, assessment: Assessment) -> Failure | None:
         """Return a failure if `--skip-failed` leaves this target alone."""
@@ -204,7 +201,7 @@ class Reconciler:
         return deploy.reason_to_skip(assessment.deployment, observed)
 
 
-def _states(history: History) -> list[tuple[str, str]]:
+def _uids_and_statuses(history: History) -> list[tuple[str, str]]:
     return [(revision.uid, revision.status) for revision in history]
 
 

@@ -41,7 +41,7 @@ async def remediate(context: Context, attempt: Attempt, failure: Failure) -> Out
             both = replace(failure, hint=_hints(failure, error.failure))
             return progress.outcome(State.UNKNOWN, both, f"the cleanup was cut off: {error}")
         await context.note(entries.undo_ended, done=False)
-        state, failure, notes = State.FAILED, _both(failure, error.failure), []
+        state, failure, notes = State.FAILED, _with_cleanup_failure(failure, error.failure), []
     return progress.outcome(state, failure, *notes)
 
 
@@ -58,11 +58,8 @@ async def _blame(context: Context, attempt: Attempt, failure: Failure, observed:
         if labels.is_of_run(revision, attempt.remediated.run) and revision.uid not in earlier
         if labels.inputs_of(revision) == inputs
     ]
-    if (
-        made
-        and failure.disposition is not Disposition.UNKNOWN
-        and failure.reason is not Reason.FAILED_BEFORE
-    ):
+    already_recorded = failure.reason is Reason.FAILED_BEFORE
+    if made and failure.disposition is not Disposition.UNKNOWN and not already_recorded:
         await context.note(entries.blamed, made[-1], inputs)
 
 
@@ -74,9 +71,9 @@ async def _undo(
     run, tried = attempt.remediated.run, attempt.assessment
     decision = decide(attempt.remediated, observed)
     if decision.action is Action.UNINSTALL:
-        decision = decide(
-            await _with_what_it_serves(context, attempt.remediated, observed), observed
-        )
+        # Only an uninstall is worth the extra reads, which may show that the release must stay.
+        desired = await _with_reasons_to_stay(context, attempt.remediated, observed)
+        decision = decide(desired, observed)
     if decision == NO_REVISION:
         await _withdraw_intent(context, attempt)
     elif decision.action is Action.NONE or failure.disposition is Disposition.UNKNOWN:
@@ -106,7 +103,7 @@ async def _undo(
     return State.ROLLED_BACK, [decision.why, *map(deletions.left_in_place, kept)]
 
 
-async def _with_what_it_serves(
+async def _with_reasons_to_stay(
     context: Context, desired: Remediated, observed: Observed
 ) -> Remediated:
     """Add the reasons not to uninstall a failed first install: its data and its dependents."""
@@ -136,7 +133,7 @@ async def _withdraw_intent(context: Context, attempt: Attempt) -> None:
     await context.note(entries.withdrawn)
 
 
-def _both(first: Failure, second: Failure) -> Failure:
+def _with_cleanup_failure(first: Failure, second: Failure) -> Failure:
     return Failure(
         Reason.CLEANUP_FAILED,
         f"{first.message}; then the cleanup failed: {second.message}",

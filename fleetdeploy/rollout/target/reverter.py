@@ -46,8 +46,8 @@ class Reverter:
         history = await context.cluster.releases.history(context.release)
         if not history or [r.uid for r in history] != [r.uid for r in progress.history]:
             seen = planned.observed.history
-            since = await departure(planned.target, seen[-1], history) if seen else None
-            return progress.outcome(State.FAILED, since or CHANGED)
+            change = await departure(planned.target, seen[-1], history) if seen else None
+            return progress.outcome(State.FAILED, change or CHANGED)
         progress.history = history
         goal = planned.decision.goal
         undo = Undo(

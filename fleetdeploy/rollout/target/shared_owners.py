@@ -6,9 +6,9 @@ from functools import partial
 from fleetdeploy.history import entries
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.release import Contents, ReleaseId, Stored
-from fleetdeploy.ownership import deletions as prune
+from fleetdeploy.ownership import deletions
 from fleetdeploy.ownership.deletion_guard import DeletionGuard
-from fleetdeploy.ownership.deletions import Removal, holds_data
+from fleetdeploy.ownership.deletions import Removal
 from fleetdeploy.ownership.shared_objects import SharedObject
 from fleetdeploy.ownership.sharing import Sharer
 from fleetdeploy.release.pruning import Pruning
@@ -22,11 +22,14 @@ async def claim(
     chart_name: str,
     chart_version: str,
     *,
-    leading: bool,
+    overrule: bool,
     stale: Collection[ReleaseId] = (),
     staying: Collection[ObjectRef] = (),
 ) -> None:
-    """Claim and write each shared object of these contents, under that object's lock."""
+    """Claim and write each shared object of these contents, under that object's lock.
+
+    The objects in `staying` keep their content. `SharedObject.claim` explains the other options.
+    """
     if not contents.shared:
         return
     await context.waiter.earlier.read(context.target.subject(Contents(shared=contents.shared)))
@@ -37,9 +40,13 @@ async def claim(
         sharer = Sharer(context.release, chart_version, manifest, chart_name)
         async with objects_locked(context, [manifest]):
             shared = SharedObject(context.cluster, manifest)
-            stays = manifest.ref in staying
             await shared.claim(
-                sharer, ours=ours, inventory=inventory, stale=stale, leading=leading, stays=stays
+                sharer,
+                ours=ours,
+                inventory=inventory,
+                stale=stale,
+                overrule=overrule,
+                keep_content=manifest.ref in staying,
             )
         await context.cluster.crds.until_served([manifest])
 
@@ -53,7 +60,7 @@ async def restore(context: Context, goal: Stored, rollback: Operation) -> None:
     context.progress.notes += (loss.rollback_note for loss in losses)
     staying = {loss.crd for loss in losses}
     await claim(
-        context, goal.contents, goal.chart_name, goal.chart_version, leading=False, staying=staying
+        context, goal.contents, goal.chart_name, goal.chart_version, overrule=False, staying=staying
     )
 
 
@@ -65,15 +72,15 @@ async def release(context: Context, claimed: Iterable[Manifest], keeping: Conten
     cluster = context.cluster
     known = {manifest.ref: manifest for manifest in claimed}
     recorded = (Manifest(ref, {}) for ref in cluster.records.of(context.release).claims)
-    forgotten = prune.leaving(recorded, (*known.values(), *keeping.shared))
-    live = (await cluster.read(forgotten, metadata_only=False)).objects
-    leaving = prune.leaving(known.values(), keeping.shared)
+    left_over = deletions.leaving(recorded, (*known.values(), *keeping.shared))
+    live = (await cluster.read(left_over, metadata_only=False)).objects
+    leaving = deletions.leaving(known.values(), keeping.shared)
     for manifest in (*leaving, *(Manifest(ref, body) for ref, body in live.items())):
         if cluster.resource(manifest):
             async with objects_locked(context, [manifest]):
                 may_delete = partial(_may_delete, context, manifest)
                 await SharedObject(cluster, manifest).release(context.release, may_delete)
-    gone = {manifest.ref for manifest in (*leaving, *forgotten)}
+    gone = {manifest.ref for manifest in (*leaving, *left_over)}
     await context.record(lambda record: entries.released(record, gone))
 
 
@@ -83,7 +90,7 @@ async def _may_delete(context: Context, manifest: Manifest) -> bool:
     --allow-data-loss does not apply, because the object's data may belong to any former claimant.
     """
     removal = Removal(context.release, [manifest], uninstall=True, shared=True)
-    deletions = (await DeletionGuard(context.cluster).inspect(removal)).deletions
-    if deletions.losses and not holds_data(manifest):
+    found = (await DeletionGuard(context.cluster).inspect(removal)).deletions
+    if found.losses and not deletions.holds_data(manifest):
         context.cluster.warn(f"{manifest.ref} is no longer shared: it stays, as it may own data")
-    return not (deletions.spared or deletions.losses)
+    return not (found.spared or found.losses)

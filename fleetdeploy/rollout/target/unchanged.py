@@ -15,7 +15,7 @@ from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.decisions import standing
 from fleetdeploy.release import labels
 from fleetdeploy.rollout.target import chart_tests, drift_repair, shared_owners, updates, wait
-from fleetdeploy.rollout.target.attempt import as_deployed_by, begin_beside, resume
+from fleetdeploy.rollout.target.attempt import as_deployed_by, begin_in_place, resume
 from fleetdeploy.rollout.target.context import Context
 from fleetdeploy.rollout.target.remediation import OUTSIDE_WINDOW, remediate
 from fleetdeploy.rollout.target.target_run import TargetRun
@@ -51,7 +51,8 @@ def _record_is_outdated(run: TargetRun) -> bool:
     # is updated, any later failure would undo that change, however old it is.
     if standing.unfinished_change("soak", observed) and not run.required:
         return True
-    return observed.record.by_default_name != (not run.fleet.inventory.name)
+    has_default_name = not run.fleet.inventory.name
+    return observed.record.by_default_name != has_default_name
 
 
 async def keep(run: TargetRun, context: Context, assessment: Assessment) -> Outcome:
@@ -59,11 +60,13 @@ async def keep(run: TargetRun, context: Context, assessment: Assessment) -> Outc
     updated = repaired = False
     repairs = bool(run.planned.repairs and assessment.repairs)
     with context.deadline.running():
-        if assessment.updates and (run.planned.updates or run.planned.action is not Action.NONE):
-            await begin_beside(context, assessment, run.placement, Action.UPDATE)
+        # Write only where the plan announced a write, as only then was it approved.
+        announced = run.planned.updates or run.planned.action is not Action.NONE
+        if assessment.updates and announced:
+            await begin_in_place(context, assessment, run.placement, Action.UPDATE)
             updated = await updates.apply(context, assessment)
         if repairs:
-            await begin_beside(context, assessment, run.placement, Action.REPAIR)
+            await begin_in_place(context, assessment, run.placement, Action.REPAIR)
             repaired = await drift_repair.apply(context, assessment, assessment.observed.last)
     if repaired:
         run.progress.action = Action.REPAIR
@@ -90,14 +93,15 @@ async def _confirm(
     run.serving = observed.current
     edited = None
     with context.deadline.running():
-        await _bring_marks_up_to_date(run, context, assessment)
+        await _update_bookkeeping(run, context, assessment)
     try:
         with context.deadline.running():
             await wait.until_healthy(
                 context, observed.serving, applied=repaired, resumed=bool(resumes)
             )
-            known = observed.verdicts.healthy and not (resumes or assessment.decision.tests)
-            if not known or observed.verdicts.has_started(context.waiter.idle_images):
+            # Health that is not yet on record counts only if nobody has edited the objects by hand.
+            unproven = resumes or assessment.decision.tests or not observed.verdicts.healthy
+            if unproven or observed.verdicts.has_started(context.waiter.idle_images):
                 edited = await edits.not_the_revision(run.fleet, context.target, observed.last)
         # A manual edit fails the target only if the revision still has something to pass. Otherwise
         # the edit is only drift, and the revision is not recorded as healthy.
@@ -118,7 +122,7 @@ async def _confirm(
     return run.progress.outcome(State.UNCHANGED)
 
 
-async def _bring_marks_up_to_date(run: TargetRun, context: Context, assessment: Assessment) -> None:
+async def _update_bookkeeping(run: TargetRun, context: Context, assessment: Assessment) -> None:
     """Label a revision that plain Helm has made, and drop stale claims on shared objects."""
     fleet, desired, observed = run.fleet, assessment.deployment, assessment.observed
     if not _is_labelled(assessment):
@@ -132,7 +136,7 @@ async def _bring_marks_up_to_date(run: TargetRun, context: Context, assessment: 
     approved = not wave.approve or wave.name in run.options.rollout.approved
     if stale and approved and run.in_window:
         await shared_owners.claim(
-            context, observed.serving, *assessment.chart, leading=False, stale=stale
+            context, observed.serving, *assessment.chart, overrule=False, stale=stale
         )
 
 

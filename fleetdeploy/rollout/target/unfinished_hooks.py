@@ -26,7 +26,8 @@ from fleetdeploy.release.steps import Operation, Verb
 from fleetdeploy.rollout.target.context import Context
 
 _KINDS = {kind.group_kind: kind for kind in (JOBS, PODS)}
-_LOOKS, _PAUSE = 12, 0.25
+_MOST_TRIES = 12
+_RETRY_PAUSE = 0.25
 _POLL = 1.0
 
 
@@ -46,7 +47,8 @@ async def before_undo(context: Context, operation: Operation, *, wait: bool) -> 
     if wait:
         await _wait(context, {ref: hooks.pop(ref) for ref in own & hooks.keys()})
     for ref, hook in hooks.items():
-        if await _settle_noting(context, ref, hook, may_delete=not is_kept(hook)) and ref in own:
+        stays = await _settle_noting(context, ref, hook, may_delete=not is_kept(hook))
+        if stays and ref in own:
             context.progress.notes.append(
                 f"the undo ran no hooks, as one would have replaced {ref}"
             )
@@ -68,19 +70,19 @@ async def _unfinished(context: Context, operation: Operation) -> dict[ObjectRef,
         for manifest in step.manifests
         if step.verb is Verb.RUN_HOOKS and is_replaced(manifest, step.event)
     ]
-    found = await _still_to_end(context, replaced)
+    found = await _read_unfinished(context, replaced)
     if operation.name == TEST:
         return found
     # Look at two revisions, because a rollback may have followed the one that failed.
     for revision in context.progress.history[-2:]:
         if revision.status not in ("deployed", "superseded", "uninstalled"):
             stored = await context.cluster.releases.read(context.release, revision.number)
-            left = await _still_to_end(context, stored.contents.hooks)
+            left = await _read_unfinished(context, stored.contents.hooks)
             found |= {ref: live for ref, live in left.items() if created(live) >= revision.created}
     return found
 
 
-async def _still_to_end(context: Context, hooks: Iterable[Manifest]) -> dict[ObjectRef, Json]:
+async def _read_unfinished(context: Context, hooks: Iterable[Manifest]) -> dict[ObjectRef, Json]:
     found = await context.cluster.read(filter(takes_time, hooks), metadata_only=False)
     return {
         ref: live
@@ -120,29 +122,29 @@ async def _settle(context: Context, ref: ObjectRef, seen: Json, *, may_delete: b
     """Delete a hook if it has not started, and return the verdict that was carried out last."""
     cluster, kind, uid = context.cluster, _KINDS[ref.group_kind], seen["metadata"]["uid"]
     deleted: set[str] = set()
-    for _ in range(_LOOKS):
+    for _ in range(_MOST_TRIES):
         hook = await cluster.kube.get(kind, ref.name, ref.namespace)
         # A Job may have failed only because we deleted its pod, and must then still be deleted.
         if hook is None or (has_ended(hook) and not deleted):
             return Verdict()
         try:
-            verdict = decide(await _look(cluster, hook, deleted), uid, may_delete=may_delete)
+            verdict = decide(await _snapshot(cluster, hook, deleted), uid, may_delete=may_delete)
         except ApiError as error:
             return in_doubt(str(error))
         if verdict.left:
             return verdict
-        if why := await _why_not(context, ref, verdict):
+        if why := await _reason_to_keep(context, ref, verdict):
             return in_doubt(why)
         for live in verdict.delete:
             if await cluster.kube.delete_unchanged(_KINDS[group_kind(live)], live):
                 deleted.add(live["metadata"]["uid"])
         if uid in deleted:
             return verdict
-        await anyio.sleep(_PAUSE)
+        await anyio.sleep(_RETRY_PAUSE)
     return in_doubt("it kept changing")
 
 
-async def _look(cluster: ClusterContext, hook: Json, deleted: Collection[str]) -> Seen:
+async def _snapshot(cluster: ClusterContext, hook: Json, deleted: Collection[str]) -> Seen:
     pods = await jobs.read_pods(cluster, hook)
     events = []
     for meta in (pod["metadata"] for pod in pods):
@@ -151,7 +153,7 @@ async def _look(cluster: ClusterContext, hook: Json, deleted: Collection[str]) -
     return Seen(hook, pods, events, deleted)
 
 
-async def _why_not(context: Context, hook: ObjectRef, verdict: Verdict) -> str | None:
+async def _reason_to_keep(context: Context, hook: ObjectRef, verdict: Verdict) -> str | None:
     """Return the reason why a hook must not be deleted, if there is one.
 
     This is checked before any deletion, so that a Job never loses its pods and then has to stay.

@@ -1,6 +1,6 @@
-"""Writes what comes before a release: its namespace and that one's metadata, and `crds/`.
+"""Writes what comes before a release: its namespace, the namespace's metadata, and `crds/`.
 
-No remediation and no rollback takes any of it back. All of it raises FailureError.
+No remediation or rollback undoes these writes. Every public function may raise FailureError.
 """
 
 from collections.abc import Collection, Sequence
@@ -41,7 +41,7 @@ async def rediscover(planned: Assessment) -> None:
 
 
 async def apply(context: Context, assessment: Assessment) -> bool:
-    """Write the namespace's metadata and the CRDs, and tell whether any was left to write."""
+    """Write the namespace's metadata and the CRDs, and tell whether anything was written."""
     spec = context.target.spec
     planned = {update.manifest.ref: update.manifest for update in assessment.updates}
     wrote = False
@@ -70,7 +70,7 @@ async def _apply_crds(
                 attempt = partial(_apply_crd, assessment, crd, planned=crd.ref in planned)
                 if await retry_on_conflict(attempt):
                     written.append(crd)
-        # Also if another run wrote them, since our discovery is from before that.
+        # Repeat discovery even if we wrote nothing, as another run may have written them.
         if planned:
             await cluster.crds.refresh(kinds_in(m.body for m in written))
 
@@ -80,7 +80,7 @@ async def _apply_crds(
 
 
 async def _apply_crd(assessment: Assessment, crd: Manifest, *, planned: bool) -> bool:
-    """Create or replace one CRD if it may be, and tell whether it was written.
+    """Create or replace one CRD if that is allowed, and tell whether it was written.
 
     It is judged again, as a later chart may have been applied since the plan.
     """

@@ -56,8 +56,8 @@ async def until_healthy(
         await context.cluster.info.rediscover()
     progress, waiter = context.progress, context.waiter
     record = context.cluster.records.of(context.release)
-    known = not applied and past.last_was_healthy(record, progress.history)
-    subject = replace(context.target.subject(contents), was_healthy=known)
+    was_healthy = not applied and past.last_was_healthy(record, progress.history)
+    subject = replace(context.target.subject(contents), was_healthy=was_healthy)
     waiter.expect(subject, applied=applied, resumed=resumed)
     progress.health_notes = ()
     # Checking an unchanged target must write nothing, so its stuck pods are not deleted.
