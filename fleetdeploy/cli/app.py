@@ -21,7 +21,7 @@ from fleetdeploy.cli.commands.schedule import schedule
 from fleetdeploy.cli.commands.status import status
 from fleetdeploy.cli.commands.template import template
 from fleetdeploy.cli.commands.validate import schema, validate
-from fleetdeploy.cli.printing import print_whole
+from fleetdeploy.cli.printing import print_warnings, print_whole
 
 
 class Command(TyperCommand):
@@ -39,7 +39,7 @@ class Command(TyperCommand):
             if option.name == "selector":
                 advice = "it is given more than once. Join the parts with a comma, as in a=b,c=d."
                 raise typer.BadParameter(advice, param_hint="--selector")
-            typer.echo(f"warning: only the last {option.opts[0]} counts", err=True)
+            print_warnings([f"only the last {option.opts[0]} counts"])
         return rest
 
 

@@ -9,7 +9,14 @@ import typer
 from fleetdeploy.model.options import Selection
 
 
-class OutputFormat(StrEnum):
+class _Format(StrEnum):
+    @property
+    def is_json(self) -> bool:
+        """Whether the output is JSON, as one document or as lines."""
+        return self in ("json", "jsonl")
+
+
+class OutputFormat(_Format):
     """The values of `--output` for a command that has no Markdown report."""
 
     AUTO = "auto"
@@ -17,13 +24,8 @@ class OutputFormat(StrEnum):
     JSON = "json"
     JSONL = "jsonl"
 
-    @property
-    def is_json(self) -> bool:
-        """Whether the output is JSON, as one document or as lines."""
-        return self in (OutputFormat.JSON, OutputFormat.JSONL)
 
-
-class ReportFormat(StrEnum):
+class ReportFormat(_Format):
     """The values of `--output` for a command that plans, runs or looks at a rollout."""
 
     AUTO = "auto"

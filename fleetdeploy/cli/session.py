@@ -18,11 +18,13 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from fleetdeploy.cli import garbage, process
 from fleetdeploy.cli.options import Level, LogStyle, ReportFormat
+from fleetdeploy.cli.printing import print_warnings
 from fleetdeploy.fleet.bus import EventBus, Subscription
 from fleetdeploy.history import authors, journal_file
 from fleetdeploy.inventory.resolve.demand import Demand
 from fleetdeploy.inventory.selection import parse_shard
 from fleetdeploy.inventory.source import Source, Unusable, read
+from fleetdeploy.model.digests import digest
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.events import (
     ApprovalRequested,
@@ -34,11 +36,11 @@ from fleetdeploy.model.events import (
 )
 from fleetdeploy.model.operator_commands import Abort, Approve, Command, Start, Stop
 from fleetdeploy.model.options import (
+    RUN_ID_VARIABLE,
     Audience,
     Options,
     PlanOptions,
     RunOptions,
-    StatusOptions,
     UninstallOptions,
 )
 from fleetdeploy.model.outcome import ExitCode
@@ -49,7 +51,7 @@ from fleetdeploy.operations.setup import Invocation
 from fleetdeploy.output import json_output, junit, logs, notify, plain
 from fleetdeploy.output.layout import error_lines
 from fleetdeploy.output.markdown import report as markdown
-from fleetdeploy.output.pipe import put_now, say, say_lines, show
+from fleetdeploy.output.pipe import put_now, say_lines, show
 from fleetdeploy.plan.saved import format, saving
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.rollout.launcher import Control, Launcher
@@ -62,9 +64,10 @@ Reader = Callable[[Subscription], Awaitable[None]]
 
 # A prompt is delayed by this long, so that the task that prints the plan can finish first.
 _SECONDS_BEFORE_ASKING = 0.2
+_LONGEST_RUN_ID = 63
 
 
-async def isolated_reader(
+async def run_reader(
     name: str, reader: Reader, events: Subscription, warn: Callable[[str], None]
 ) -> bool:
     """Run a reader of events, and tell whether it succeeded. If it fails, the run goes on."""
@@ -79,12 +82,12 @@ async def isolated_reader(
     return True
 
 
-async def declining_reader(
+async def stopping_at_questions(
     events: Subscription, send: Callable[[Command], None]
 ) -> AsyncIterator[Sequence[Event]]:
-    """Pass on a run's events after the UI or the prompt has failed.
+    """Pass on a run's events, and stop the run as soon as it waits for the user.
 
-    The user can no longer answer, so the run is stopped whenever it would wait for them.
+    This takes over after the UI or the prompt has failed, when the user can no longer answer.
     """
     run = RunState()
     async for batch in events:
@@ -100,7 +103,7 @@ async def ask_on_terminal(
 ) -> None:
     """Ask for the run's confirmation and approvals on a plain terminal, and send the answers."""
 
-    async def question(text: str, yes: Command) -> None:
+    async def question(text: str, on_yes: Command) -> None:
         await anyio.sleep(_SECONDS_BEFORE_ASKING)
         try:
             # Discard earlier keystrokes, so that they are not taken for the answer.
@@ -110,7 +113,7 @@ async def ask_on_terminal(
             answer = os.read(sys.stdin.fileno(), 1024)
         except (OSError, termios.error):
             answer = b""
-        send(yes if answer.strip().lower() in (b"y", b"yes") else Stop())
+        send(on_yes if answer.strip().lower() in (b"y", b"yes") else Stop())
 
     async with anyio.create_task_group() as questions:
         async for batch in events:
@@ -152,16 +155,16 @@ class _Session:
     def __init__(self, options: Options, how: Presentation) -> None:
         self._how = how
         self._options = options
-        self._terminal = options.writes and process.attended()
-        has_screen = self._terminal and process.shows_screens()
-        self._watching = isinstance(options, StatusOptions) and options.watch
-        self._screen = (has_screen or self._watching) and how.output is ReportFormat.AUTO
-        is_plan = options.command == "plan" or options.dry_run
+        self._can_ask = options.writes and process.attended()
+        """Whether the command can ask the user questions."""
+        has_screen = self._can_ask and process.shows_screens()
+        self._uses_screen = (has_screen or options.is_watch) and how.output is ReportFormat.AUTO
+        is_markdown_plan = how.output is ReportFormat.MARKDOWN and options.acts_as == "plan"
         self._audience = Audience(
-            diffs=how.diff or self._screen or (how.output is ReportFormat.MARKDOWN and is_plan),
-            interactive=self._terminal,
-            confirm=self._terminal and not how.yes,
-            linger=self._screen and not how.yes,
+            diffs=how.diff or self._uses_screen or is_markdown_plan,
+            interactive=self._can_ask,
+            confirm=self._can_ask and not how.yes,
+            linger=self._uses_screen and not how.yes,
         )
         self._source: Source | None = None
         """The inventory. An invalid inventory is kept only so that its webhooks are notified."""
@@ -169,21 +172,21 @@ class _Session:
 
     async def run(self, shard: str | None) -> ExitCode:
         self._bus, self._control = EventBus(), Control()
-        self._on_screen = anyio.CancelScope()
-        run = _run_id()
+        self._screen_scope = anyio.CancelScope()
+        run = run_id(os.environ.get(RUN_ID_VARIABLE, ""))
         problems: list[Problem] = []
         try:
             with raising_on_signals():
                 problems = self._prepare(shard)
         except Signalled as signalled:
-            self._source, self._screen = None, False
+            self._source, self._uses_screen = None, False
             self._control.send(Abort(signalled.code))
         options = self._options
         async with anyio.create_task_group() as listeners:
             await listeners.start(self._listen_for_signals)
             author = await self._author()
             async with anyio.create_task_group() as tasks:
-                self._start_readers(tasks, screen=self._screen and not problems)
+                self._start_readers(tasks, screen=self._uses_screen and not problems)
                 self._bus.emit(
                     RunStarted(
                         run,
@@ -215,14 +218,14 @@ class _Session:
         on the terminal.
         """
         how, options, mask = self._how, self._options, self._bus.masker.text
-        logs.configure(how.log_level, how.log_format, None, mask, self._screen)
+        logs.configure(how.log_level, how.log_format, None, mask, self._uses_screen)
         try:
             if how.log_file:
                 logs.configure(how.log_level, how.log_format, how.log_file, mask)
             if shard is not None:
                 selection = replace(options.selection, shard=parse_shard(shard))
                 self._options = options = replace(options, selection=selection)
-            if options.must_ask and not (self._terminal or how.yes):
+            if options.must_ask and not (self._can_ask or how.yes):
                 cause = f"{options.command} asks before it starts, and there is no terminal"
                 raise InputError(Problem(cause, "Pass --yes to go ahead without asking."))
             if isinstance(options, PlanOptions | UninstallOptions) and options.out:
@@ -234,7 +237,7 @@ class _Session:
             self._source = read(options.inventory, Demand.of(options))
         except InputError as error:
             # Someone at a terminal sees the problem, and needs no webhook.
-            if isinstance(error, Unusable) and not self._terminal:
+            if isinstance(error, Unusable) and not self._can_ask:
                 self._source = error.source
                 self._bus.masker.add(error.source.secrets)
             return list(error.problems)
@@ -253,11 +256,10 @@ class _Session:
         how, subscribe, warn = self._how, self._bus.subscribe, self._warn
 
         def start(name: str, reader: Reader, *, recorder: bool = False) -> None:
-            tasks.start_soon(isolated_reader, name, reader, subscribe(recorder=recorder), warn)
+            tasks.start_soon(run_reader, name, reader, subscribe(recorder=recorder), warn)
 
-        is_json = how.output in (ReportFormat.JSON, ReportFormat.JSONL)
         if screen:
-            show_screen = self._show_watch if self._watching else self._show_screen
+            show_screen = self._show_watch if self._options.is_watch else self._show_screen
             start("the output", partial(show_screen, subscribe()))
         elif how.output is ReportFormat.JSON:
             start("the output", partial(json_output.write, stream=sys.stdout))
@@ -268,9 +270,9 @@ class _Session:
             start("the output", partial(markdown.write, stream=sys.stdout))
         else:
             start("the output", partial(plain.show, stream=sys.stdout, diffs=how.diff))
-        if self._terminal and not screen:
-            tasks.start_soon(self._ask, subscribe(), subscribe(), is_json)
-        start("the log", partial(logs.record, printed=not is_json))
+        if self._can_ask and not screen:
+            tasks.start_soon(self._ask, subscribe(), subscribe(), how.output.is_json)
+        start("the log", partial(logs.record, printed=not how.output.is_json))
         if how.events_fd is not None:
             copy = os.fdopen(how.events_fd, "w")
             start("the schedule's copy", partial(json_output.write_events, stream=copy))
@@ -288,22 +290,22 @@ class _Session:
         `spare` is a second subscription to the events, which is read only after such a failure.
         """
         ask = partial(ask_on_terminal, send=self._control.send, show_plan=show_plan)
-        if not await isolated_reader("the prompt", ask, events, self._warn):
-            async for _ in declining_reader(spare, self._control.send):
+        if not await run_reader("the prompt", ask, events, self._warn):
+            async for _ in stopping_at_questions(spare, self._control.send):
                 pass
 
     async def _open_screen(self, events: Subscription) -> None:
         from fleetdeploy.tui import app
 
         garbage.keep_pauses_short()
-        with self._on_screen:
+        with self._screen_scope:
             await app.show(events, self._control.send, close_when_done=self._how.yes)
 
-    async def _show_watch(self, shown: Subscription, events: Subscription) -> None:
+    async def _show_watch(self, screen_events: Subscription, events: Subscription) -> None:
         """Show `status --watch` until the user closes the UI, and then print any errors."""
 
         async def show_until_closed() -> None:
-            await isolated_reader("the terminal UI", self._open_screen, shown, self._warn)
+            await run_reader("the terminal UI", self._open_screen, screen_events, self._warn)
             self._control.send(Stop())
 
         async with anyio.create_task_group() as tasks:
@@ -311,14 +313,15 @@ class _Session:
             run = await RunState.gather(events)
         say_lines(error_lines(run.errors))
 
-    async def _show_screen(self, shown: Subscription, events: Subscription) -> None:
+    async def _show_screen(self, screen_events: Subscription, events: Subscription) -> None:
+        """Show the run in the UI and then print its summary, or go on as text if the UI fails."""
         send = self._control.send
-        if await isolated_reader("the terminal UI", self._open_screen, shown, self._warn):
+        if await run_reader("the terminal UI", self._open_screen, screen_events, self._warn):
             send(Stop())
             seen: list[Event] = [event async for batch in events for event in batch]
             show(plain.summarise(seen))
         else:
-            await plain.show(declining_reader(events, send), sys.stdout, diffs=False)
+            await plain.show(stopping_at_questions(events, send), sys.stdout, diffs=False)
 
     async def _listen_for_signals(self, *, task_status: TaskStatus[None]) -> None:
         with anyio.open_signal_receiver(*stop_signals()) as received:
@@ -336,16 +339,20 @@ class _Session:
     def _close_screen_if_abandoned(self) -> None:
         """Close the screen of a run that a signal has ended, as nobody is there to press `q`."""
         if self._signalled and self._finished:
-            self._on_screen.cancel()
+            self._screen_scope.cancel()
 
     def _warn(self, message: str) -> None:
-        say(f"warning: {self._bus.masker.text(message)}")
+        print_warnings([self._bus.masker.text(message)])
 
 
-def _run_id() -> str:
-    """Return the run id from `FLEETDEPLOY_RUN_ID`, or else make a new id.
+def run_id(given: str) -> str:
+    """Return the id that the user has given, made safe and short, or else a new id.
 
-    An exported Job sets that variable, so that all its shards count as one run.
+    An exported Job gives all its shards the same id, so that they count as one run.
     """
-    given = re.sub(r"[^\w.-]", "", os.environ.get("FLEETDEPLOY_RUN_ID", ""), flags=re.A)[:63]
-    return given or f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    safe = re.sub(r"[^\w.-]", "", given, flags=re.A)
+    if len(safe) > _LONGEST_RUN_ID:
+        # The digest keeps apart long ids that differ only at the end.
+        suffix = f"-{digest(given, 10)}"
+        return safe[: _LONGEST_RUN_ID - len(suffix)] + suffix
+    return safe or f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"

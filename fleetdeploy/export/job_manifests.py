@@ -12,6 +12,7 @@ import yaml
 from fleetdeploy.export.bundle import HOME, KUBECONFIG, MOUNT, Bundle
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.objects import Json
+from fleetdeploy.model.options import RUN_ID_VARIABLE
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.text import printable
 
@@ -157,7 +158,7 @@ def _environment(bundle: Bundle, options: JobOptions) -> list[Json]:
     if options.shards:
         fields["FLEETDEPLOY_SHARD"] = f"metadata.annotations['{_JOB}/job-completion-index']"
     # The run id includes the uid, so that a recreated Job ignores its predecessor's shard reports.
-    own = {"FLEETDEPLOY_RUN_ID": "$(FLEETDEPLOY_JOB)-$(FLEETDEPLOY_JOB_UID)", "HOME": HOME}
+    own = {RUN_ID_VARIABLE: "$(FLEETDEPLOY_JOB)-$(FLEETDEPLOY_JOB_UID)", "HOME": HOME}
     if bundle.default_kubeconfig:
         own["KUBECONFIG"] = f"{MOUNT}/{KUBECONFIG}"
     plain, secret = bundle.requirements.variables, bundle.requirements.secret_variables

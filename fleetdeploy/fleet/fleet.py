@@ -159,7 +159,7 @@ class Fleet:
     def desired(self, target: Target, consent: Consent, *, reapply: bool = False) -> Deployed:
         """Return what the inventory wants of a target's release."""
         chart = self.charts[target.versioned_chart]
-        merged = helm_yaml.merged_values(layer.content for layer in target.values)
+        merged = helm_yaml.values_of(target.values)
         digest = digests.inputs(chart, merged, target.helm, target.shared, target.patches)
         return Deployed(
             inventory=self.name,

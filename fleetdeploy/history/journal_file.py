@@ -11,7 +11,7 @@ import anyio
 import anyio.to_thread
 
 from fleetdeploy.model import events as ev
-from fleetdeploy.model.events import encode_event
+from fleetdeploy.model.events import COMMANDS_THAT_WRITE, encode_event
 from fleetdeploy.model.text import printable
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.system.files import state_dir
@@ -47,7 +47,6 @@ MOST_RUNS = 200
 MOST_BYTES = 200_000_000
 
 _MOST_WAITS = 20
-_COMMANDS_THAT_WRITE = ("run", "rollback", "uninstall")
 
 
 class JournalError(Exception):
@@ -195,7 +194,7 @@ class _Part:
             self._db.close()
 
     def _is_worth_keeping(self, event: ev.Event) -> bool:
-        writes = self._run.started and self._run.command in _COMMANDS_THAT_WRITE
+        writes = self._run.started and self._run.command in COMMANDS_THAT_WRITE
         if not writes or isinstance(event, ev.PlanProgress):
             return False
         if isinstance(event, ev.TargetStarted):

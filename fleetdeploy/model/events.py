@@ -27,6 +27,12 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 CommandName = Literal["run", "plan", "status", "rollback", "uninstall"]
+COMMANDS_THAT_WRITE = ("run", "rollback", "uninstall")
+
+
+def acting_as(command: CommandName, *, dry_run: bool) -> CommandName:
+    """Return the command, except that a dry run of any command counts as `plan`."""
+    return "plan" if dry_run else command
 
 
 class Activity(StrEnum):

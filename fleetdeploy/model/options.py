@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import ClassVar
 
 from fleetdeploy.model.errors import Failure
-from fleetdeploy.model.events import CommandName
+from fleetdeploy.model.events import COMMANDS_THAT_WRITE, CommandName, acting_as
 from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.objects import Manifest
 from fleetdeploy.model.rollout import Rollout, Shard
 from fleetdeploy.model.saved_plan import SavedPlan
 from fleetdeploy.model.target_globs import TargetGlobs
+
+RUN_ID_VARIABLE = "FLEETDEPLOY_RUN_ID"
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,19 @@ class _Options:
     """Why the change is made, for the targets' history. It is not masked yet."""
 
     @property
+    def acts_as(self) -> CommandName:
+        """The command that it behaves as."""
+        return acting_as(self.command, dry_run=self.dry_run)
+
+    @property
+    def is_watch(self) -> bool:
+        """Whether the command is `status --watch`."""
+        return False
+
+    @property
     def writes(self) -> bool:
         """Whether the command may change a cluster."""
-        return self.command not in ("plan", "status") and not self.dry_run
+        return self.acts_as in COMMANDS_THAT_WRITE
 
     @property
     def must_ask(self) -> bool:
@@ -134,6 +146,11 @@ class StatusOptions(_Options):
     exit_code: bool = False
     no_secrets: bool = False
     watch: bool = False
+
+    @property
+    def is_watch(self) -> bool:
+        """Whether --watch was given."""
+        return self.watch
 
     @property
     def reads_values(self) -> bool:

@@ -229,6 +229,11 @@ class Plan:
         return any(t.blocked and t.blocked.reason is Reason.PLAN_STALE for t in self.targets)
 
     @property
+    def has_blocked(self) -> bool:
+        """Whether any target is blocked."""
+        return any(target.blocked for target in self.targets)
+
+    @property
     def changes_something(self) -> bool:
         """Whether any target has work to be done."""
         return any(target.has_work for target in self.targets)

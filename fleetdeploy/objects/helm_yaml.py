@@ -16,6 +16,7 @@ from typing import Any
 
 import yaml
 
+from fleetdeploy.model.fleet import ValuesLayer
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.yaml_nodes import (
     Items,
@@ -75,6 +76,11 @@ def dump_json(data: Any) -> str:
 def as_text(value: Any) -> str:
     """Return a string as it is, and any other value as JSON, such as `true` or `3`."""
     return value if isinstance(value, str) else dump_json(value)
+
+
+def values_of(layers: Iterable[ValuesLayer]) -> Json:
+    """Return the merged values of a target's layers."""
+    return merged_values(layer.content for layer in layers)
 
 
 def merged_values(layers: Iterable[bytes]) -> Json:

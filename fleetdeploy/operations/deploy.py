@@ -36,7 +36,7 @@ async def plan(invocation: Invocation, options: PlanOptions) -> ExitCode:
         fleet.emit(Planned(shown))
         if options.out:
             await saving.save(fleet, assessments, every_wave, format.flags_of(options), options.out)
-    if any(target.blocked for target in shown.targets):
+    if shown.has_blocked:
         return ExitCode.BLOCKED
     drifted = any(target.drift and not target.hold for target in shown.targets)
     pending = shown.changes_something or shown.awaits_checks or drifted or shown.orphans
@@ -47,8 +47,8 @@ async def run(invocation: Invocation, options: RunOptions) -> ExitCode:
     """Plan the selected targets, and roll the plan out."""
     async with open_fleet(invocation, options.selection, saved=options.saved) as fleet:
         every_wave = all_waves(fleet.inventory, fleet.selected)
-        written = fleet.inventory.rollout.waves
-        if problems := waves.approval_problems(options.rollout.approved, written, every_wave):
+        configured = fleet.inventory.rollout.waves
+        if problems := waves.approval_problems(options.rollout.approved, configured, every_wave):
             raise InputError(*problems)
         shown, assessments = await fleet_plan.make(
             fleet, options, every_wave, invocation.audience.diffs

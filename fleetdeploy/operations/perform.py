@@ -1,7 +1,7 @@
 """Hands a command to its operation, and turns whatever happens into an exit code."""
 
 from fleetdeploy.model import options as opt
-from fleetdeploy.model.errors import InputError, Problem
+from fleetdeploy.model.errors import InputError
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.operations import deploy, revert, status, uninstall
 from fleetdeploy.operations.setup import Invocation
@@ -14,16 +14,14 @@ async def perform(invocation: Invocation, options: opt.Options, control: Control
     """Carry out one command, and end the event stream with `RunFinished` whatever happens."""
     launcher = invocation.launcher
     # Being stopped is how a watch is meant to end.
-    watching = isinstance(options, opt.StatusOptions) and options.watch
-    code = ExitCode.OK if watching else ExitCode.INTERRUPTED
+    code = ExitCode.OK if options.is_watch else ExitCode.INTERRUPTED
     try:
         with control.scope:
             code = await _dispatch(invocation, options)
     except InputError as error:
         return launcher.finish(ExitCode.BAD_INPUT, error.problems)
     except Exception as error:
-        failure = limits.failure_of(error)
-        return launcher.finish(ExitCode.FAILED, (Problem(failure.message, failure.hint),))
+        return launcher.finish(ExitCode.FAILED, (limits.problem_of(error),))
     return launcher.finish(code)
 
 

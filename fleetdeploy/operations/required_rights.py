@@ -17,17 +17,14 @@ from fleetdeploy.model.objects import (
     PODS,
     REPLICA_SETS,
     VOLUME_CLAIMS,
+    WORKLOADS,
     Resource,
 )
 from fleetdeploy.model.text import listed
 
 _POD_LOGS = Resource("", "v1", "Pod", "pods/log", True)
-_WORKLOADS = tuple(
-    Resource("apps", "v1", kind, f"{kind.lower()}s", True)
-    for kind in ("Deployment", "StatefulSet", "DaemonSet")
-)
-_KEEPING = ("get", "list", "create", "update", "patch", "delete")
-_WATCHING = ("list", "watch")
+_READ_WRITE = ("get", "list", "create", "update", "patch", "delete")
+_WATCH = ("list", "watch")
 _LOCKING = {LEASES: ("get", "create", "update", "delete")}
 
 
@@ -49,7 +46,7 @@ SHARED_LOCKS = NeededRights(
 )
 ROLLOUT_RECORDS = NeededRights(
     "rollout records",
-    {CONFIG_MAPS: _KEEPING},
+    {CONFIG_MAPS: _READ_WRITE},
     "Records go to each target's own namespace, and shards cannot report to each other.",
 )
 FALLBACK_RECORDS = NeededRights(
@@ -64,7 +61,7 @@ def in_targets(records: Resource) -> list[NeededRights]:
     return [
         NeededRights(
             "release records",
-            {records: _KEEPING},
+            {records: _READ_WRITE},
             "No release can be stored there, so those targets cannot be deployed.",
             essential=True,
         ),
@@ -75,7 +72,7 @@ def in_targets(records: Resource) -> list[NeededRights]:
         ),
         NeededRights(
             "watches",
-            dict.fromkeys((*_WORKLOADS, JOBS), _WATCHING),
+            dict.fromkeys((*WORKLOADS, JOBS), _WATCH),
             "If the chart has such objects, they are read every two seconds instead.",
         ),
         NeededRights(
@@ -85,7 +82,12 @@ def in_targets(records: Resource) -> list[NeededRights]:
         ),
         NeededRights(
             "diagnosis",
-            {PODS: _WATCHING, REPLICA_SETS: _WATCHING, EVENTS: _WATCHING, _POD_LOGS: ("get",)},
+            {
+                PODS: _WATCH,
+                REPLICA_SETS: _WATCH,
+                EVENTS: _WATCH,
+                _POD_LOGS: ("get",),
+            },
             "Failures are explained less, and a crash loop may take the whole timeout to fail.",
         ),
         NeededRights(

@@ -69,7 +69,7 @@ async def carry_out(
     """Roll out the plan of an undo, or only show it in a dry run."""
     if options.dry_run:
         fleet.emit(Planned(plan))
-        return ExitCode.BLOCKED if any(target.blocked for target in plan.targets) else ExitCode.OK
+        return ExitCode.BLOCKED if plan.has_blocked else ExitCode.OK
     drivers = {target.id: Reverter(fleet, options.consent, target) for target in found}
     last_look = partial(look_again, fleet, drivers)
     return await invocation.launcher.roll_out(
@@ -91,8 +91,7 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
         # Unnamed inventories of the same chart share their records, so only a named inventory can
         # claim the releases that it no longer lists.
         if fleet.inventory.name:
-            own = (a for a in others if not a.cluster.records.of(a.release).by_default_name)
-            found, others = [*found, *own], []
+            found, others = [*found, *others], []
         recorded = _records(found)
         if not any(record.entries for record in recorded.values()):
             _check_records_are_visible(found)
@@ -104,7 +103,8 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
         async def decide(assessment: Assessment) -> Assessment:
             first, *later = changes[assessment.id]
             reverted = Reverted(fleet.name, first, options.consent, tuple(later))
-            return assessment.desiring(reverted).noting(_not_undone(reverted, only=irreversible))
+            not_undone = _not_undone(reverted, block=irreversible)
+            return assessment.desiring(reverted).noting(not_undone)
 
         # Keep the blocked targets, because the run may have changed a cluster that does not answer
         # now.
@@ -148,7 +148,7 @@ def _chosen(
         ids = [target.id for target in unread]
         runs.check_unread(ids, asked, run, known, skipped=skipped, held=held)
     if run and options.since:
-        since = known[: known.index(run) + 1]
+        since = _since(run, known)
         found = {target: runs.changes_since(since, record) for target, record in recorded.items()}
     else:
         found = {target: runs.changes_of(run, record) for target, record in recorded.items()}
@@ -156,7 +156,13 @@ def _chosen(
     return {target: changes for target, changes in found.items() if changes}
 
 
+def _since(run: str, newest_first: list[str]) -> list[str]:
+    """Return the runs that `--since` undoes: this one and all later ones."""
+    return newest_first[: newest_first.index(run) + 1]
+
+
 def _check_records_are_visible(found: Sequence[Assessment]) -> None:
+    """Raise InputError if a target's record may exist, but we may not read it."""
     for target in found:
         if refusal := target.cluster.records.why_unread(target.release):
             cause = f"you can see no run that changed these targets: {refusal.message}"
@@ -182,16 +188,16 @@ async def _check_it_is_the_last_run(
     await for_each(fleet.clusters.values(), check)
 
 
-def _not_undone(reverted: Reverted, *, only: bool) -> Iterator[Failure | str]:
+def _not_undone(reverted: Reverted, *, block: bool) -> Iterator[Failure | str]:
     """Warn of each of a target's changes that made no revision, and so cannot be undone.
 
-    With `only`, the rollback has no other kind of change, and the target is blocked instead.
+    With `block`, which is for a rollback that could undo nothing, block the target instead.
     """
     hint = "Correct the inventory and run it. To undo an earlier run, name it with --run."
     for change in (reverted.change, *reverted.later):
         if change.made_no_revision:
             message = f"run {change.run} {NO_REVISION}"
-            yield Failure(Reason.REVISION_GONE, message, hint) if only else message
+            yield Failure(Reason.REVISION_GONE, message, hint) if block else message
 
 
 def _left_in_place(
@@ -202,15 +208,14 @@ def _left_in_place(
     left = same_change.left_in_place(undone, recorded)
     if not left:
         return
-    parts = sorted([*undone, *left.values()], key=lambda change: change.at)
-    own = {change.run for change in parts}
-    covered = runs.newest_first(recorded.values())
-    since = covered[: covered.index(parts[0].run) + 1]
-    others = dict.fromkeys(change.run for change in reversed(parts) if change not in undone)
+    same = sorted([*undone, *left.values()], key=lambda change: change.at)
+    runs_with_it = {change.run for change in same}
+    since = _since(same[0].run, runs.newest_first(recorded.values()))
+    others = dict.fromkeys(change.run for change in reversed(same) if change not in undone)
     # `--since` would also take back whatever else has happened in between, such as a hotfix.
-    if own.issuperset(since):
+    if runs_with_it.issuperset(since):
         how = "To undo it all"
-        flags = [("--since", parts[0].run)]
+        flags = [("--since", same[0].run)]
     else:
         how = "To undo it there too"
         flags = [("--run", run) for run in others]

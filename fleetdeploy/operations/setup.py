@@ -113,12 +113,12 @@ async def open_fleet(
         inventory, selected = await _find_targets(invocation, selection, infos, saved)
         unlisted = {name: info.failure for name, info in infos.items() if info.failure}
 
-        reached = frozenset(target.cluster for target in selected)
+        needed = frozenset(target.cluster for target in selected)
         if every_cluster or selection is None:
-            reached = frozenset(cluster.name for cluster in inventory.clusters)
-        await connections.open(cluster for cluster in inventory.clusters if cluster.name in reached)
+            needed = frozenset(cluster.name for cluster in inventory.clusters)
+        await connections.open(cluster for cluster in inventory.clusters if cluster.name in needed)
         shard = selection.shard if selection else None
-        ours = clusters_of_shard(shard, sorted(reached)) if shard else reached
+        ours = clusters_of_shard(shard, list(needed)) if shard else needed
 
         bus.emit(PlanProgress("Fetching the chart, and reaching the clusters"))
         async with background() as tasks:
@@ -132,7 +132,7 @@ async def open_fleet(
         await cluster_info.settle_identities(infos, inventory.targets)
 
         name = inventory.name or chart_name
-        kubes = {cluster: infos[cluster].kube for cluster in reached}
+        kubes = {cluster: infos[cluster].kube for cluster in needed}
 
         async def start(cluster: str) -> ClusterContext:
             info = infos[cluster]
@@ -189,7 +189,7 @@ async def _find_targets(
     live = await _live_namespaces(source, infos)
     inventory = source.inventory(live)
     bus.masker.add(inventory.secrets)
-    bus.masker.exempt(name for t in inventory.targets for name in (t.cluster, t.namespace))
+    bus.masker.exempt(public_names(inventory.targets))
     if warning := driver_warning(inventory.helm, os.environ.get("HELM_DRIVER", "")):
         bus.emit(Notice(warning))
     selected = _selected(inventory, selection, infos, saved) if selection else inventory.targets
@@ -230,16 +230,12 @@ def _selected(
     infos: dict[str, ClusterInfo],
     saved: SavedPlan | None,
 ) -> list[Target]:
-    # A cluster that could not list its namespaces gets a placeholder target, so that it does not
-    # look like a cluster with nothing to do.
+    """Return the selected targets, with a placeholder for each cluster that could not list its own.
+
+    Without the placeholder, such a cluster would seem to have nothing to do.
+    """
     silent = [
-        Target(
-            cluster.name,
-            ANY_NAMESPACE,
-            None if inventory.chart else ANY_NAMESPACE,
-            labels=cluster.selector_labels,
-            hold=holds.of_cluster(cluster.name, inventory.holds),
-        )
+        placeholder(cluster, inventory)
         for cluster in inventory.clusters
         if cluster.name in infos
         and infos[cluster.name].failure
@@ -249,6 +245,22 @@ def _selected(
         raise InputError(Problem("the inventory has no targets", "List a namespace."))
     chosen = select(inventory.targets, selection, may_be_empty=bool(silent or saved))
     return [*chosen, *silent]
+
+
+def placeholder(cluster: Cluster, inventory: Inventory) -> Target:
+    """Return a target that stands for the unknown targets of a cluster that did not answer."""
+    return Target(
+        cluster.name,
+        ANY_NAMESPACE,
+        None if inventory.chart else ANY_NAMESPACE,
+        labels=cluster.selector_labels,
+        hold=holds.of_cluster(cluster.name, inventory.holds),
+    )
+
+
+def public_names(targets: Iterable[Target]) -> list[str]:
+    """Return the names of the targets' clusters and namespaces, which must stay readable."""
+    return [name for target in targets for name in (target.cluster, target.namespace)]
 
 
 def _required_clusters(

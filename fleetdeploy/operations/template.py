@@ -22,7 +22,7 @@ from fleetdeploy.model.options import LOOKING, Offline, Rendered, Selection
 from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects import helm_yaml
-from fleetdeploy.operations.setup import Invocation, open_fleet
+from fleetdeploy.operations.setup import Invocation, open_fleet, public_names
 from fleetdeploy.plan import assessment, observe, stack
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.render import render_all
@@ -61,22 +61,22 @@ async def _without_clusters(
     """Render the targets as first installs, without asking a cluster. Raises InputError."""
     # Refuse to leave out the `namespacesFrom` targets, because a policy check of the remaining
     # manifests would seem to cover the whole fleet.
-    if unasked := source.live_clusters:
-        cause = f"only the cluster can tell the namespaces of {listed(unasked)}"
+    if live_clusters := source.live_clusters:
+        cause = f"only the cluster can tell the namespaces of {listed(live_clusters)}"
         raise InputError(Problem(cause, "Leave out --offline, or select other clusters."))
     inventory = source.inventory()
     masker.add(inventory.secrets)
     targets = select(inventory.targets, selection)
     if shard := selection.shard:
-        ours = clusters_of_shard(shard, sorted({target.cluster for target in targets}))
+        ours = clusters_of_shard(shard, [target.cluster for target in targets])
         targets = tuple(target for target in targets if target.cluster in ours)
     with Workdir() as workdir:
         helm = await Helm.locate(inventory.helm.binary, workdir)
         charts = await fetch_charts(helm, targets)
         renders = await render_all(helm, inventory, targets, charts, offline)
-    masker.exempt(name for target in targets for name in (target.cluster, target.namespace))
+    masker.exempt(public_names(targets))
     for rendered in renders:
-        values = helm_yaml.merged_values(layer.content for layer in rendered.target.values)
+        values = helm_yaml.values_of(rendered.target.values)
         masker.add(former_secrets.undeclared(values))
         masker.add(secret_objects.passwords_in(rendered.manifests))
     return renders, inventory.warnings

@@ -7,17 +7,14 @@ from fleetdeploy.fleet.fleet import ANY_NAMESPACE, BoundTarget, Fleet
 from fleetdeploy.inventory.selection import select
 from fleetdeploy.model.desired import Uninstalled
 from fleetdeploy.model.errors import Failure, InputError, Problem
-from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.options import UninstallOptions
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.plan import Action
-from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import listed
 from fleetdeploy.operations.revert import carry_out, plan_undo
-from fleetdeploy.operations.setup import Invocation, open_fleet
+from fleetdeploy.operations.setup import Invocation, open_fleet, placeholder
 from fleetdeploy.plan import assessment, observe, orphans
 from fleetdeploy.plan.assessment import Assessment
-from fleetdeploy.plan.decisions import holds
 from fleetdeploy.plan.decisions.uninstall import over_limit, too_many_orphans
 from fleetdeploy.plan.saved import format, removals
 from fleetdeploy.release.revisions import other_inventory
@@ -51,23 +48,24 @@ def _within_limit(
     fleet: Fleet, options: UninstallOptions, decided: Sequence[Assessment]
 ) -> list[Assessment]:
     """Block every removal if there are too many, so that --skip-blocked lets none through."""
-    going = {a.id: a.target.spec for a in decided if a.action is Action.UNINSTALL and not a.hold}
+    leaving = {a.id: a.target.spec for a in decided if a.action is Action.UNINSTALL and not a.hold}
     # Only exact names lift the limit. A glob would also match releases that are orphans only
     # because a list of targets was truncated by accident.
     names = set(options.selection.globs)
-    all_named = all(target.id in names or target.place in names for target in going.values())
+    all_named = all(target.id in names or target.place in names for target in leaving.values())
     failure: Failure | None = None
     warning = None
     if options.max_removals is not None:
-        failure = over_limit(len(going), options.max_removals)
+        failure = over_limit(len(leaving), options.max_removals)
     elif options.orphans and not (all_named or options.saved):
         installed = sum(bool(found.observed.history) for found in decided)
-        places = [target.place for target in going.values()]
+        places = [target.place for target in leaving.values()]
         failure = too_many_orphans(places, len(fleet.inventory.targets) + installed)
+        # A saved plan is reviewed before it is applied, so a warning is enough.
         if failure and options.out:
             warning = f"{failure.message}: check that the list is whole"
             failure = None
-    return [a.noting([failure, warning]) if a.id in going else a for a in decided]
+    return [a.noting([failure, warning]) if a.id in leaving else a for a in decided]
 
 
 async def _orphans(fleet: Fleet, options: UninstallOptions) -> list[Assessment]:
@@ -82,35 +80,20 @@ async def _orphans(fleet: Fleet, options: UninstallOptions) -> list[Assessment]:
             )
         )
     search = await orphans.search(fleet, superseded=True)
-    releases = [
-        (fleet.clusters[name], release)
-        for name, unlisted in search.unlisted.items()
-        for release in unlisted
-    ]
-    await orphans.load_records(releases)
-    targets = _selected(orphans.targets_for(fleet, releases), options)
-    found = await observe.with_records(targets)
-    found = [orphan.noting([_block_if_twin(search.unsure.get(orphan.release))]) for orphan in found]
+    found = await observe.with_records(_selected(search.candidates, options))
+    found = [orphan.noting([search.blocker(orphan.release)]) for orphan in found]
     found = await assessment.each_cluster(found, observe.releases)
     # The search also matches superseded revisions, so drop the releases that another inventory has
     # adopted since.
     found = [a for a in found if not other_inventory(a.observed.history, fleet.name)]
-    for name in sorted(search.silent):
-        hold = holds.of_cluster(name, fleet.inventory.holds)
-        stand_in = fleet.bind(Target(name, ANY_NAMESPACE, "*", hold=hold))
-        found.append(Assessment.of(stand_in).noting([search.silent[name]]))
+    clusters = {cluster.name: cluster for cluster in fleet.inventory.clusters}
+    for name, failure in sorted(search.silent.items()):
+        any_release = replace(placeholder(clusters[name], fleet.inventory), release=ANY_NAMESPACE)
+        found.append(Assessment.of(fleet.bind(any_release)).noting([failure]))
     return found
 
 
-def _block_if_twin(twin: Target | None) -> Failure | None:
-    """Block an orphan that may really be a listed target, under another name for its cluster."""
-    if twin is None:
-        return None
-    message = f"it may be {twin.id} by another name, and {twin.cluster} does not answer"
-    return Failure(Reason.UNREACHABLE, message, "Run again when it does.")
-
-
-def _selected(found: list[BoundTarget], options: UninstallOptions) -> list[BoundTarget]:
+def _selected(found: Sequence[BoundTarget], options: UninstallOptions) -> list[BoundTarget]:
     if not found:
         return []
     try:

@@ -31,8 +31,7 @@ def mask_former_secrets(
     """Tell the masker of a stored revision's secrets, before anything of it is shown."""
     if stored is None:
         return
-    layers = (layer.content for layer in assessment.target.spec.values)
-    given = partial(helm_yaml.merged_values, layers)
+    given = partial(helm_yaml.values_of, assessment.target.spec.values)
     places = former_secrets.united(assessment.observed.record.secret_keys, keys)
     fleet.bus.masker.add(former_secrets.find(stored.values, places, given))
     fleet.bus.masker.add(former_secrets.find_patched(stored.contents.everything, places))

@@ -12,6 +12,7 @@ from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.options import Selection
 from fleetdeploy.model.plan import Action, Orphan, Plan, TargetPlan
+from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId
 from fleetdeploy.model.text import counted, listed
 from fleetdeploy.plan.assessment import Assessment
@@ -28,21 +29,26 @@ _Unlisted = tuple[ClusterContext, ReleaseId]
 class Search:
     """The result of searching the clusters for releases that the inventory does not list."""
 
-    unlisted: dict[str, set[ReleaseId]]
-    """The releases of each cluster that have a revision with the inventory's name."""
+    candidates: Sequence[BoundTarget]
+    """The unlisted releases that have a revision with the inventory's name."""
     silent: dict[str, Failure]
     """The clusters that did not answer."""
-    unsure: dict[ReleaseId, Target]
-    """The targets on clusters that were not searched.
+    unsearched: dict[ReleaseId, Target]
+    """The listed targets on clusters that were not searched."""
 
-    Such a cluster may be another name for a searched one, so its releases may not be orphans.
-    """
+    def blocker(self, candidate: ReleaseId) -> Failure | None:
+        """Block a candidate that may be a listed target, under another name for its cluster."""
+        twin = self.unsearched.get(candidate)
+        if twin is None:
+            return None
+        message = f"it may be {twin.id} by another name, and {twin.cluster} does not answer"
+        return Failure(Reason.UNREACHABLE, message, "Run again when it does.")
 
 
 async def search(fleet: Fleet, *, superseded: bool) -> Search:
     """Search each cluster for unlisted releases that are labelled with the inventory's name.
 
-    With `superseded`, the labels of superseded revisions are searched too.
+    The inventory must have a `name`. With `superseded`, superseded revisions are searched too.
     """
     unlisted: dict[str, set[ReleaseId]] = {}
     silent = {name: c.info.failure for name, c in fleet.clusters.items() if c.info.failure}
@@ -51,32 +57,31 @@ async def search(fleet: Fleet, *, superseded: bool) -> Search:
         try:
             ours = await cluster.releases.of_inventory(fleet.name, superseded=superseded)
             found = set(ours) - fleet.listed_at(cluster)
-            unlisted[cluster.name] = found - await _of_unnamed_inventory(fleet, cluster, found)
+            if found:
+                await cluster.records.load(found)
+            unlisted[cluster.name] = {r for r in found if not _is_of_namesake(fleet, cluster, r)}
         except FailureError as error:
             silent[cluster.name] = error.failure
 
     await for_each((c for name, c in fleet.clusters.items() if name not in silent), ask)
-    unsure = {fleet.release_of(t): t for t in fleet.inventory.targets if t.cluster not in unlisted}
-    return Search(dict(sorted(unlisted.items())), silent, unsure)
+    releases = [(fleet.clusters[name], r) for name in sorted(unlisted) for r in unlisted[name]]
+    unsearched = (target for target in fleet.inventory.targets if target.cluster not in unlisted)
+    by_release = {fleet.release_of(target): target for target in unsearched}
+    return Search(targets_for(fleet, releases), silent, by_release)
 
 
-async def _of_unnamed_inventory(
-    fleet: Fleet, cluster: ClusterContext, releases: set[ReleaseId]
-) -> set[ReleaseId]:
-    """Return the releases that belong to another inventory, which has no `name`.
+def _is_of_namesake(fleet: Fleet, cluster: ClusterContext, release: ReleaseId) -> bool:
+    """Tell whether a release's record shows that it belongs to another, unnamed inventory.
 
     Such an inventory labels its releases with its chart's name, which may equal our `name`.
     """
-    if not (releases and fleet.inventory.name):
-        return set()
-    await cluster.records.load(releases)
-    return {release for release in releases if cluster.records.of(release).by_default_name}
+    return bool(fleet.inventory.name) and cluster.records.of(release).by_default_name
 
 
 def targets_for(
     fleet: Fleet, found: Iterable[_Unlisted], taken_ids: Iterable[str] = ()
 ) -> list[BoundTarget]:
-    """Make a target of each orphan.
+    """Make a target of each orphan. Their records must be loaded, as they tell of holds.
 
     The target gets its cluster's labels. In a stack, its key is that of the listed releases with
     the same name, or the release's name if there are none.
@@ -108,15 +113,6 @@ def targets_for(
     return [fleet.bind(t, t.id if uses[t.id] == 1 else f"{t.id}/{t.release}") for t in targets]
 
 
-async def load_records(found: Iterable[_Unlisted]) -> None:
-    """Load the records of unlisted releases, from which `targets_for` learns of their holds."""
-    releases: dict[ClusterContext, list[ReleaseId]] = defaultdict(list)
-    for cluster, release in found:
-        if release not in cluster.records.known:
-            releases[cluster].append(release)
-    await for_each(releases, lambda cluster: cluster.records.load(releases[cluster]))
-
-
 async def with_a_record(fleet: Fleet, listed_ones: Sequence[Assessment]) -> list[Assessment]:
     """Return the releases that have a record, and that the inventory no longer lists."""
 
@@ -127,7 +123,7 @@ async def with_a_record(fleet: Fleet, listed_ones: Sequence[Assessment]) -> list
 
     await for_each({*fleet.clusters.values()} - {known.cluster for known in listed_ones}, load)
     targets = targets_for(fleet, _recorded(fleet), [known.id for known in listed_ones])
-    return [Assessment.of(target) for target in targets]
+    return [Assessment.of(t) for t in targets if not _is_of_namesake(fleet, t.cluster, t.release)]
 
 
 def _recorded(fleet: Fleet) -> list[_Unlisted]:
@@ -166,20 +162,25 @@ async def with_orphans(fleet: Fleet, plan: Plan, selection: Selection) -> Plan:
     if not (fleet.inventory.name and fleet.inventory.complete):
         return plan
     searched = await search(fleet, superseded=False)
-    found: list[_Unlisted] = []
+    removable = [
+        target
+        for target in searched.candidates
+        if matches(target.spec, selection)
+        and not (target.spec.hold or searched.blocker(target.release))
+    ]
+    confirmed: set[_Unlisted] = set()
 
-    async def confirm(name: str) -> None:
-        cluster, unlisted = fleet.clusters[name], searched.unlisted[name] - searched.unsure.keys()
+    async def confirm(cluster: ClusterContext) -> None:
+        releases = [target.release for target in removable if target.cluster is cluster]
         with suppress(FailureError):
-            await load_records((cluster, release) for release in unlisted)
-            histories = await cluster.releases.history_of_each(unlisted, _AT_ONCE)
-            found.extend((cluster, r) for r, h in histories.items() if _is_ours(h, fleet.name))
+            histories = await cluster.releases.history_of_each(releases, _AT_ONCE)
+            confirmed.update((cluster, r) for r in releases if _is_ours(histories[r], fleet.name))
 
-    await for_each(searched.unlisted, confirm)
+    await for_each({target.cluster for target in removable}, confirm)
     orphans = tuple(
         Orphan(target.id, target.cluster.name, target.release.namespace, target.release.name)
-        for target in targets_for(fleet, sorted(found, key=lambda pair: pair[0].name))
-        if matches(target.spec, selection) and not target.spec.hold
+        for target in removable
+        if (target.cluster, target.release) in confirmed
     )
     if not orphans:
         return plan

@@ -112,7 +112,7 @@ def chart_crds(inputs: Inputs) -> tuple[Document, ...]:
     if inputs.options.skip_crds or not has_crds(inputs.chart):
         return ()
     with _explaining_bad_yaml():
-        values = helm_yaml.merged_values(layer.content for layer in inputs.values)
+        values = helm_yaml.values_of(inputs.values)
         return enabled_crds(inputs.chart, values)
 
 

@@ -194,7 +194,7 @@ class Gate:
 
     def _given(self, target: Target, rendered: Contents | None = None) -> Trial:
         """Return what the inventory gives a target, with its images if it has been rendered."""
-        values = helm_yaml.merged_values(layer.content for layer in target.values)
+        values = helm_yaml.values_of(target.values)
         trial = Trial("", lambda _: False, (), values)
         if chart := self._fleet.charts.get(target.versioned_chart):
             trial = requirements.planned(chart, rendered or Contents(), values)

@@ -239,8 +239,8 @@ class RunState:
 
     @property
     def acts_as(self) -> ev.CommandName:
-        """The command, except that a dry run of any command is a plan."""
-        return "plan" if self.started and self.started.dry_run else self.command
+        """The command that it behaves as."""
+        return ev.acting_as(self.command, dry_run=bool(self.started and self.started.dry_run))
 
     @property
     def writes(self) -> bool:

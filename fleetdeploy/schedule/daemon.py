@@ -23,6 +23,7 @@ from anyio.abc import Process, TaskStatus
 from fleetdeploy.inventory.includes import read_checked
 from fleetdeploy.model.errors import InputError
 from fleetdeploy.model.events import Event, decode_event
+from fleetdeploy.model.options import RUN_ID_VARIABLE
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.rollout.windows import Timetable
 from fleetdeploy.schedule import next_run
@@ -147,7 +148,7 @@ class Daemon:
             stdout=None,
             stderr=None,
             # Drop an inherited run id, so that each firing gets a new id.
-            env={name: text for name, text in os.environ.items() if name != "FLEETDEPLOY_RUN_ID"},
+            env={name: text for name, text in os.environ.items() if name != RUN_ID_VARIABLE},
             pass_fds=(events, *lock),
             # Otherwise the child would get each Ctrl-C twice, from the terminal and from the
             # daemon.

@@ -9,7 +9,7 @@ import sys
 
 import structlog
 
-from fleetdeploy.model.errors import Failure
+from fleetdeploy.model.errors import Failure, Problem
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.system.files import NO_ROOM_HINT, temporary_folder
 from fleetdeploy.system.processes import StartError
@@ -23,25 +23,32 @@ _PER_HELM = 12
 log = structlog.get_logger()
 
 
-def limit() -> int:
-    """Return how many files this process may have open."""
+def _spare_files() -> int:
+    """Return how many files this process may have open, besides the reserved ones."""
     soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    return sys.maxsize if soft == resource.RLIM_INFINITY else soft
+    limit = sys.maxsize if soft == resource.RLIM_INFINITY else soft
+    return limit - _RESERVED
 
 
 def most_helm_processes() -> int:
     """Return how many Helm processes may be alive at once."""
-    return max(1, (limit() - _RESERVED) // 2 // _PER_HELM)
+    return max(1, _spare_files() // 2 // _PER_HELM)
 
 
 def most_watches() -> int:
     """Return how many watches all clusters may have together. What gets no watch is polled."""
-    return (limit() - _RESERVED) // 4
+    return _spare_files() // 4
 
 
 def most_requests(clusters: int) -> int:
     """Return how many requests each cluster may have in flight, and as many again for locks."""
-    return max(2, (limit() - _RESERVED) // 4 // 2 // max(1, clusters))
+    return max(2, _spare_files() // 4 // 2 // max(1, clusters))
+
+
+def problem_of(error: Exception) -> Problem:
+    """Explain an exception that has ended a whole command, as `failure_of` does for a target."""
+    failure = failure_of(error)
+    return Problem(failure.message, failure.hint)
 
 
 def failure_of(error: Exception, **context: str) -> Failure:

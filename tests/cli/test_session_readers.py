@@ -26,7 +26,7 @@ async def test_a_run_that_nobody_steers_is_stopped_only_where_it_asks(stream, la
             break
     bus.close()
 
-    (batch,) = [batch async for batch in session.declining_reader(events, commands.append)]
+    (batch,) = [batch async for batch in session.stopping_at_questions(events, commands.append)]
 
     assert isinstance(batch[-1], last)
     assert commands == sent

@@ -1,5 +1,5 @@
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
@@ -46,3 +46,21 @@ def test_hooks_stay_off_where_all_listed_releases_of_its_name_have_them_off(name
     ]
     other = Target("eu", "acme", "app", key="app", helm=HelmOptions(no_hooks=True))
     assert orphan("gone", "db", other, *listed).spec.helm.no_hooks is no_hooks
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("name", "expected"), [("web", ["ours"]), (None, ["ours", "theirs"])])
+async def test_a_named_inventory_leaves_the_records_of_an_unnamed_namesake_alone(name, expected):
+    records = {
+        ReleaseId("ours", "web"): Record(),
+        ReleaseId("theirs", "web"): Record(by_default_name=True),
+    }
+    cluster = Mock(records=Mock(known=records, of=records.get, load=AsyncMock()))
+    cluster.name, cluster.info.failure = "eu", None
+    clusters = (Cluster("eu", InClusterAccess()),)
+    inventory = Inventory(Path(), ChartSource("folder", "web"), clusters, (), name)
+    fleet = Fleet("run", "web", None, inventory, (), {}, {}, {"eu": cluster})
+
+    found = await orphans.with_a_record(fleet, [])
+
+    assert [target.release.namespace for target in found] == expected

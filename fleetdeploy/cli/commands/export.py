@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from fleetdeploy.export.bundle import Bundle
     from fleetdeploy.export.job_manifests import JobOptions
 
-# A run id is the Job's name and its uid, cut to 63 characters, so the name must leave room.
+# Kubernetes limits the name of a Job, which is this name and a digest or a time.
 _LONGEST_NAME = 40
+_FULL_RIGHTS = "cluster-admin"
 
 
 def export(
@@ -34,7 +35,7 @@ def export(
     ] = None,
     cluster_role: Annotated[
         str, typer.Option(metavar="NAME", help="The pod's rights on an inCluster cluster.")
-    ] = "cluster-admin",
+    ] = _FULL_RIGHTS,
     no_fixed_user: Annotated[
         bool,
         typer.Option("--no-fixed-user", help="Let the cluster choose the user, as OpenShift must."),
@@ -56,6 +57,7 @@ def export(
         inventory, requirements = read_requirements(path)
         selection = opt.selection(selector, target, release)
         selected = select(inventory.targets, selection, may_be_empty=requirements.live)
+        # Live namespaces are not known yet, so the selection could reach any cluster.
         reachable = inventory.targets if requirements.live else selected
         clusters = {spec.cluster for spec in reachable}
         flags = opt.as_flags(
@@ -71,9 +73,9 @@ def export(
             fixed_user=not no_fixed_user,
         )
         problems = list(_problems(options, len(clusters)))
-        written = inventory.rollout.waves
-        planned = waves.assign(inventory.targets, written) if approve else ()
-        problems += waves.approval_problems(approve or (), written, planned)
+        configured = inventory.rollout.waves
+        planned = waves.assign(inventory.targets, configured) if approve else ()
+        problems += waves.approval_problems(approve or (), configured, planned)
         if problems:
             raise InputError(*problems)
         bundle = bundle_of(inventory, requirements)
@@ -113,12 +115,12 @@ def _problems(options: "JobOptions", clusters: int) -> Iterator[Problem]:
 def _warnings(bundle: "Bundle", options: "JobOptions", approved: list[str]) -> Iterator[str]:
     inventory, in_cluster = bundle.inventory, bundle.in_cluster
     yield from inventory.warnings
-    if in_cluster and options.cluster_role == "cluster-admin":
+    if in_cluster and options.cluster_role == _FULL_RIGHTS:
         yield (
             f"the service account is bound to cluster-admin, and so is anyone who can start a pod "
             f"in the namespace {options.namespace}. --cluster-role names a narrower role."
         )
-    if not in_cluster and options.cluster_role != "cluster-admin":
+    if not in_cluster and options.cluster_role != _FULL_RIGHTS:
         yield "--cluster-role has no effect, as no cluster has `inCluster`."
     for wave in inventory.rollout.waves:
         if wave.approve and wave.name not in approved:

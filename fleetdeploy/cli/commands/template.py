@@ -68,29 +68,30 @@ def template(
         selection = opt.selection(selector, target, release)
         selection = replace(selection, shard=None if shard is None else parse_shard(shard))
         try:
-            found, warnings = render_selected(
+            renders, warnings = render_selected(
                 inventory, selection, masker, capabilities if offline else None
             )
         except InputError:
             raise
         except Exception as error:
-            failure = masker.deep(limits.failure_of(error))
-            say_lines([f"error: {failure.message}", f"  {failure.hint}"])
+            reply.errors([masker.deep(limits.problem_of(error))], ExitCode.FAILED)
             raise typer.Exit(ExitCode.FAILED) from None
 
-        say_lines(manifests.warning_lines(warnings, found, masker))
+        say_lines(manifests.warning_lines(warnings, renders, masker))
         # Print nothing, because incomplete manifests could pass a policy check that the whole fleet
         # would fail.
-        if failures := manifests.failure_report(found, masker):
+        if failures := manifests.failure_report(renders, masker):
             say_lines([*failures, "", "No manifests are given, as some are missing."])
             raise typer.Exit(ExitCode.BLOCKED)
         # The targets of a chart repeat the same long strings, so masking is cached. That is safe
         # because no more secrets will be added.
         mask = None if show_secrets else cache(masker.text)
         if output_dir is None:
-            print_whole(manifests.stream(rendered, mask) for rendered in found)
+            print_whole(manifests.stream(rendered, mask) for rendered in renders)
             return
-        files = {manifests.path_of(output_dir, r.target): manifests.stream(r, mask) for r in found}
+        files = {
+            manifests.path_of(output_dir, r.target): manifests.stream(r, mask) for r in renders
+        }
         manifests.save(files, private=show_secrets)
         if old := manifests.left_over(output_dir, files):
             say_lines([f"warning: these are from an earlier time, and stay: {listed(old)}"])

@@ -75,7 +75,7 @@ def validate(
     warnings = [masker.text(warning) for warning in inventory.warnings]
     entries = [listings.describe_listed(target, masker.text) for target in targets]
     if show_values is not None:
-        merged = helm_yaml.merged_values(layer.content for layer in targets[0].values)
+        merged = helm_yaml.values_of(targets[0].values)
         masker.add(undeclared(merged))
         entries[0]["values"] = masked_data(merged, masker.text)
     if output.is_json:

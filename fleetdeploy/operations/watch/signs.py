@@ -15,11 +15,11 @@ from fleetdeploy.fleet.locks import release_key
 from fleetdeploy.history import store
 from fleetdeploy.kube import feed, locks
 from fleetdeploy.kube.errors import ApiError
-from fleetdeploy.model.objects import CONFIG_MAPS, LEASES, Json, Manifest, Resource
+from fleetdeploy.model.objects import CONFIG_MAPS, LEASES, WORKLOADS, Json, Manifest, Resource
 from fleetdeploy.objects.conditions import moment, section
 from fleetdeploy.release import labels
 
-_WORKLOADS = {("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet")}
+_WORKLOAD_KINDS = {resource.group_kind for resource in WORKLOADS}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,9 @@ class Signs:
 
     async def follow_workloads(self, manifests: Iterable[Manifest]) -> None:
         """Start to follow the kinds of workload among these objects, once for each kind."""
-        workloads = (manifest for manifest in manifests if manifest.ref.group_kind in _WORKLOADS)
+        workloads = (
+            manifest for manifest in manifests if manifest.ref.group_kind in _WORKLOAD_KINDS
+        )
         for resource in set(filter(None, map(self._cluster.resource, workloads))) - self._followed:
             self._followed.add(resource)
             await self._start(resource, None, f"{labels.MANAGED_BY}=Helm", self._workload_changed)

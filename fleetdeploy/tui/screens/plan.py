@@ -55,7 +55,7 @@ class PlanScreen(ListingScreen):
 
     def _choose_tabs(self, plan: Plan) -> None:
         """Choose the tabs, and open the one that should be read before the plan is confirmed."""
-        blocked = plan.conflicts or any(target.blocked for target in plan.targets)
+        blocked = plan.conflicts or plan.has_blocked
         warned = plan.warnings or any(target.warnings or target.drift for target in plan.targets)
         first = "Problems" if blocked else "Warnings"
         problems = [first] if blocked or warned else []
