@@ -61,9 +61,9 @@ class Reply:
             self.document(code, problems, **{name: [] for name in self._lists})
         say_lines(error_lines(problems))
 
-    def document(self, code: ExitCode, errors: Iterable[Problem] = (), **own: object) -> None:
-        """Print the command's JSON document. `own` has the fields that this command fills."""
-        document = json_output.envelope(self._command, code, errors) | own
+    def document(self, code: ExitCode, errors: Iterable[Problem] = (), **fields: object) -> None:
+        """Print the JSON document: the fields that all commands share, and then `fields`."""
+        document = json_output.envelope(self._command, code, errors) | fields
         show(json_output.as_text(document, one_line=self.output is OutputFormat.JSONL))
 
     def listing(

@@ -55,7 +55,7 @@ from fleetdeploy.output.pipe import put_now, say_lines, show
 from fleetdeploy.plan.saved import format, saving
 from fleetdeploy.report.run_state import RunState
 from fleetdeploy.rollout.launcher import Control, Launcher
-from fleetdeploy.system.signals import Signalled, raising_on_signals, stop_signals
+from fleetdeploy.system.signals import Signalled, exit_code_for, raising_on_signals, stop_signals
 from fleetdeploy.system.tasks import first_error
 
 log = structlog.get_logger()
@@ -327,10 +327,9 @@ class _Session:
         with anyio.open_signal_receiver(*stop_signals()) as received:
             task_status.started()
             async for number in received:
-                if number == signal.SIGTERM:
-                    self._control.send(Abort(ExitCode.TERMINATED))
-                elif number == signal.SIGINT and self._control.stopped:
-                    self._control.send(Abort())
+                is_second_ctrl_c = number == signal.SIGINT and self._control.stopped
+                if number == signal.SIGTERM or is_second_ctrl_c:
+                    self._control.send(Abort(exit_code_for(number)))
                 else:
                     self._control.send(Stop())
                 self._signalled = True

@@ -43,7 +43,7 @@ class Bundle:
     """The path in the volume of each key of the Secret."""
     secret_files: dict[str, Path]
     """The local file for each key of the Secret. The files are not read, and need not exist."""
-    elsewhere: dict[str, str]
+    extra_mounts: dict[str, str]
     """The extra mounts for absolute and `~/` paths: each `subPath`, by its `mountPath`."""
 
     @property
@@ -52,7 +52,7 @@ class Bundle:
         return any(cluster.access == InClusterAccess() for cluster in self.inventory.clusters)
 
     @property
-    def default_kubeconfig(self) -> bool:
+    def uses_default_kubeconfig(self) -> bool:
         """Whether a cluster is reached through the user's own kubeconfig."""
         accesses = (cluster.access for cluster in self.inventory.clusters)
         return any(isinstance(a, KubeconfigAccess) and not (a.files or a.printed) for a in accesses)
@@ -65,11 +65,11 @@ def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
     plain, secret = {own_name: inventory.path, **requirements.files}, requirements.secret_files
     packed = dict(pair for name, path in plain.items() for pair in _read(name, path))
     folder = PurePosixPath(os.path.normpath(inventory.path.parent))
-    places, elsewhere = _places(sorted({*packed, *secret}), folder)
+    places, extra_mounts = _places(sorted({*packed, *secret}), folder)
     files = {
-        posixpath.normpath(f"{places[name]}/{below}"): content
+        posixpath.normpath(f"{places[name]}/{inner_path}"): content
         for name in packed
-        for below, content in packed[name].items()
+        for inner_path, content in packed[name].items()
     }
     for name in secret:
         if places[name] in files:
@@ -97,7 +97,7 @@ def bundle_of(inventory: Inventory, requirements: Requirements) -> Bundle:
         items=items,
         secret_items=[{"key": key, "path": path} for path, key in secret_keys.items()],
         secret_files={secret_keys[places[name]]: secret[name] for name in sorted(secret)},
-        elsewhere=elsewhere,
+        extra_mounts=extra_mounts,
     )
 
 
@@ -124,11 +124,11 @@ def _read(name: str, path: Path) -> Iterable[tuple[str, _Files]]:
         raise InputError(Problem(f"cannot read {path}: {error.strerror}", hint)) from None
 
 
-def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, _Files]]:
+def _charts(name: str, folder: Path, ancestors: tuple[Path, ...]) -> Iterator[tuple[str, _Files]]:
     """Read a chart, and the charts that it or its subcharts name with file://."""
     files = read_folder(folder)
     yield name, files
-    above = (*above, folder.resolve())
+    ancestors = (*ancestors, folder.resolve())
     for chart in (path for path in files if re.fullmatch(r"(charts/[^/]+/)*Chart\.yaml", path)):
         inside = chart.removesuffix("Chart.yaml")
         own = {path.removeprefix(inside): files[path] for path in files if path.startswith(inside)}
@@ -136,29 +136,33 @@ def _charts(name: str, folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[
             if dependency.repository.startswith("file://"):
                 step = posixpath.join(inside, dependency.repository.removeprefix("file://"))
                 # A missing folder is no error, because the dependency may be vendored.
-                if (path := folder / step).is_dir() and path.resolve() not in above:
-                    yield from _charts(posixpath.normpath(posixpath.join(name, step)), path, above)
+                if (path := folder / step).is_dir() and path.resolve() not in ancestors:
+                    its_name = posixpath.normpath(posixpath.join(name, step))
+                    yield from _charts(its_name, path, ancestors)
 
 
 def _places(names: list[str], folder: PurePosixPath) -> tuple[dict[str, str], dict[str, str]]:
-    """Return each name's path in the volume, and the extra mounts for `Bundle.elsewhere`."""
+    """Return each name's path in the volume, and `Bundle.extra_mounts`."""
+    # Keep as many of the inventory's parent folders as any path climbs with `..`.
+    most_ups = max(PurePosixPath(name).parts.count("..") for name in names)
     # The files go below `files/`. Otherwise a chart in the inventory's own folder would contain the
     # `..data` links that the kubelet puts at the root of the volume.
-    climb = max(PurePosixPath(name).parts.count("..") for name in names)
-    base = posixpath.join("files", *folder.parts[len(folder.parts) - climb :])
-    places, elsewhere = {}, {}
+    base = posixpath.join("files", *folder.parts[len(folder.parts) - most_ups :])
+    places, extra_mounts = {}, {}
     for name in names:
         path = PurePosixPath(name)
         ups = path.parts.count("..")
-        if set(path.parts[:ups]) - {".."} or ups >= len(folder.parts) or re.match("~[^/]", name):
+        has_inner_ups = any(part != ".." for part in path.parts[:ups])
+        passes_root = ups >= len(folder.parts)
+        if has_inner_ups or passes_root or re.match("~[^/]", name):
             cause = f"the path {name} would not lead to the same file in a pod"
             raise InputError(Problem(cause, "Write it without `~user`, and with `..` only first."))
         if name.startswith(("/", "~/")):
             target = posixpath.normpath(re.sub("^~", HOME, name))
-            places[name] = elsewhere[target] = f"elsewhere{target}"
+            places[name] = extra_mounts[target] = f"elsewhere{target}"
         else:
             places[name] = posixpath.normpath(f"{base}/{name}")
-    return places, elsewhere
+    return places, extra_mounts
 
 
 def _keys(paths: Iterable[str], reserved: Iterable[str]) -> dict[str, str]:

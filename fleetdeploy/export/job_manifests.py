@@ -21,8 +21,8 @@ _RETRIES = 2
 # Enough to store a revision as failed, report to the other shards and call the webhooks.
 _GRACE_SECONDS = 90
 # The exit codes that another attempt would only repeat.
-_VERDICTS = (ExitCode.FAILED, ExitCode.BAD_INPUT, ExitCode.BLOCKED, ExitCode.DEFERRED)
-_JOB = "batch.kubernetes.io"
+_FINAL_EXIT_CODES = (ExitCode.FAILED, ExitCode.BAD_INPUT, ExitCode.BLOCKED, ExitCode.DEFERRED)
+_BATCH = "batch.kubernetes.io"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,18 +39,23 @@ class JobOptions:
     fixed_user: bool
     """Whether the pod names its user. OpenShift refuses that, as it assigns the ids itself."""
 
+    @property
+    def env_secret(self) -> str:
+        """The name of the optional Secret that has variables for other programs."""
+        return f"{self.name}-env"
+
 
 def _manifests(bundle: Bundle, options: JobOptions) -> list[Json]:
     """Return the objects to apply, with the Job or the CronJob last. Raises InputError."""
     # The ConfigMap is named after its contents, so that a running Job keeps its own files.
-    files = f"{options.name}-{_digest(bundle.contents)}"
+    config_map = f"{options.name}-{_digest(bundle.contents)}"
     objects = [
         _object("v1", "ServiceAccount", options.name, options),
-        _object("v1", "ConfigMap", files, options, immutable=True, **bundle.contents),
+        _object("v1", "ConfigMap", config_map, options, immutable=True, **bundle.contents),
     ]
     if bundle.in_cluster:
         objects.append(_binding(options))
-    job = _job(_pod(bundle, options, files), options)
+    job = _job(_pod(bundle, options, config_map), options)
     schedule = bundle.inventory.schedule
     if schedule.cron is None:
         # A Job's pod template is immutable, so a changed export must create a new Job.
@@ -69,11 +74,11 @@ def _manifests(bundle: Bundle, options: JobOptions) -> list[Json]:
 def _job(pod: Json, options: JobOptions) -> Json:
     # With shards, fail only the index. Failing the Job would kill the other shards' pods, which
     # stop safely by themselves.
-    verdict = {
+    do_not_retry = {
         "action": "FailIndex" if options.shards else "FailJob",
-        "onExitCodes": {"operator": "In", "values": [int(code) for code in _VERDICTS]},
+        "onExitCodes": {"operator": "In", "values": [int(code) for code in _FINAL_EXIT_CODES]},
     }
-    evicted = {
+    retry_if_evicted = {
         "action": "Ignore",
         "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}],
     }
@@ -85,15 +90,15 @@ def _job(pod: Json, options: JobOptions) -> Json:
     }
     return {
         **(indexed if options.shards else {"backoffLimit": _RETRIES}),
-        "podFailurePolicy": {"rules": [evicted, verdict]},
+        "podFailurePolicy": {"rules": [retry_if_evicted, do_not_retry]},
         "template": {"metadata": {"labels": _labels(options)}, "spec": pod},
     }
 
 
-def _pod(bundle: Bundle, options: JobOptions, files: str) -> Json:
-    sources = [{"configMap": {"name": files, "items": bundle.items}}]
+def _pod(bundle: Bundle, options: JobOptions, config_map: str) -> Json:
+    sources = [{"configMap": {"name": config_map, "items": bundle.items}}]
     secret_items = list(bundle.secret_items)
-    if bundle.default_kubeconfig:
+    if bundle.uses_default_kubeconfig:
         secret_items.append({"key": KUBECONFIG, "path": KUBECONFIG})
     if secret_items:
         sources.append({"secret": {"name": options.name, "items": secret_items}})
@@ -102,7 +107,7 @@ def _pod(bundle: Bundle, options: JobOptions, files: str) -> Json:
         {"name": "home", "mountPath": HOME},
         {"name": "tmp", "mountPath": "/tmp"},
     ]
-    for path, place in bundle.elsewhere.items():
+    for path, place in bundle.extra_mounts.items():
         mounts.append({"name": "files", "mountPath": path, "subPath": place, "readOnly": True})
     container = {
         "name": "fleetdeploy",
@@ -110,7 +115,7 @@ def _pod(bundle: Bundle, options: JobOptions, files: str) -> Json:
         "command": ["fleetdeploy"],
         "args": _arguments(bundle, options),
         "env": _environment(bundle, options),
-        "envFrom": [{"secretRef": {"name": f"{options.name}-env", "optional": True}}],
+        "envFrom": [{"secretRef": {"name": options.env_secret, "optional": True}}],
         "volumeMounts": mounts,
         "resources": {"requests": {"cpu": "1", "memory": "1Gi"}},
         "terminationMessagePolicy": "FallbackToLogsOnError",
@@ -152,14 +157,14 @@ def _arguments(bundle: Bundle, options: JobOptions) -> list[str]:
 
 def _environment(bundle: Bundle, options: JobOptions) -> list[Json]:
     fields = {
-        "FLEETDEPLOY_JOB": f"metadata.labels['{_JOB}/job-name']",
-        "FLEETDEPLOY_JOB_UID": f"metadata.labels['{_JOB}/controller-uid']",
+        "FLEETDEPLOY_JOB": f"metadata.labels['{_BATCH}/job-name']",
+        "FLEETDEPLOY_JOB_UID": f"metadata.labels['{_BATCH}/controller-uid']",
     }
     if options.shards:
-        fields["FLEETDEPLOY_SHARD"] = f"metadata.annotations['{_JOB}/job-completion-index']"
+        fields["FLEETDEPLOY_SHARD"] = f"metadata.annotations['{_BATCH}/job-completion-index']"
     # The run id includes the uid, so that a recreated Job ignores its predecessor's shard reports.
     own = {RUN_ID_VARIABLE: "$(FLEETDEPLOY_JOB)-$(FLEETDEPLOY_JOB_UID)", "HOME": HOME}
-    if bundle.default_kubeconfig:
+    if bundle.uses_default_kubeconfig:
         own["KUBECONFIG"] = f"{MOUNT}/{KUBECONFIG}"
     plain, secret = bundle.requirements.variables, bundle.requirements.secret_variables
     if clash := {*plain, *secret} & {*fields, *own, "KUBECONFIG", "PATH", "TMPDIR"}:
@@ -259,15 +264,15 @@ def _instructions(bundle: Bundle, options: JobOptions) -> Iterator[str]:
         yield " \\\n    --from-file=".join([create, *sources])
     yield "  kubectl apply --server-side --filename THIS_FILE"
     yield ""
-    if bundle.default_kubeconfig:
+    if bundle.uses_default_kubeconfig:
         yield "YOUR_KUBECONFIG must hold the inventory's contexts, and name no other file."
     programs = ["fleetdeploy", "helm", *sorted(bundle.requirements.programs)]
     yield f"The image must hold: {', '.join(programs)}."
-    yield f"Variables for other programs can go in the optional Secret {options.name}-env."
+    yield f"Variables for other programs can go in the optional Secret {options.env_secret}."
 
 
 def _secret_sources(bundle: Bundle) -> Iterator[str]:
-    if bundle.default_kubeconfig:
+    if bundle.uses_default_kubeconfig:
         yield f"{KUBECONFIG}=YOUR_KUBECONFIG"
     for key, path in bundle.secret_files.items():
         yield quote(f"{key}={path}")

@@ -116,7 +116,7 @@ class Renderer:
         )
         try:
             async with self._helm.slot():
-                result = await processes.run(program, minding=self._helm.workdir.minding)
+                result = await processes.run(program, guard=self._helm.workdir.guard)
         except processes.StartError as error:
             raise _post_renderer_failed(command[0], f"cannot be started: {error}") from None
         if result.failure:

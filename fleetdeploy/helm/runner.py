@@ -168,7 +168,7 @@ class Helm:
             patience=_STOP_PATIENCE,
         )
         log.debug("helm", args=[str(arg) for arg in args])
-        result = await processes.run(program, minding=self.workdir.minding)
+        result = await processes.run(program, guard=self.workdir.guard)
         if result.code is None:
             return HelmResult(-1, b"", f"Helm {result.failure}", result.timed_out)
         return HelmResult(result.code, result.stdout, result.stderr)

@@ -66,7 +66,7 @@ class Workdir:
             yield Path(folder)
 
     @contextmanager
-    def minding(self, process_group: int) -> Iterator[None]:
+    def guard(self, process_group: int) -> Iterator[None]:
         """Have the janitor stop this process group if fleetdeploy dies during the block."""
         self._tell_janitor(f"+{process_group}\n")
         try:

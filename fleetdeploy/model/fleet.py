@@ -21,6 +21,7 @@ Driver = Literal["secret", "configmap"]
 CrdPolicy = Literal["create", "apply", "skip"]
 NotifyWhen = Literal["failed", "succeeded", "deferred", "drifted"]
 
+DEFAULT_STATE_NAMESPACE = "fleetdeploy"
 ANY_VALUE = "*"
 """The placeholder for a label whose value comes from a namespace that has not been listed yet."""
 
@@ -70,6 +71,11 @@ class ChartSource:
     def tls_files(self) -> dict[str, Path | None]:
         """Its certificate files, by their keys in an inventory and in Helm's repositories.yaml."""
         return {"caFile": self.ca_file, "certFile": self.cert_file, "keyFile": self.key_file}
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the chart is on this machine."""
+        return self.kind in ("folder", "archive")
 
     @property
     def short_name(self) -> str:
@@ -344,7 +350,7 @@ class Inventory:
     """All of them, in the file's order, before any selection."""
     name: str | None = None
     """None when the file gives none, so that the chart's name applies."""
-    state_namespace: str = "fleetdeploy"
+    state_namespace: str = DEFAULT_STATE_NAMESPACE
     rollout: Rollout = field(default_factory=Rollout)
     schedule: Schedule = field(default_factory=Schedule)
     notify: tuple[Webhook, ...] = ()

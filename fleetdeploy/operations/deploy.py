@@ -64,8 +64,8 @@ async def run(invocation: Invocation, options: RunOptions) -> ExitCode:
             for position, wave in enumerate(every_wave)
             for target in wave.targets
         }
-        places = len(waves.places(fleet.selected))
-        budget = waves.failure_budget(fleet.inventory.rollout.max_failures, places)
+        place_count = len(waves.places(fleet.selected))
+        budget = waves.failure_budget(fleet.inventory.rollout.max_failures, place_count)
         gates = required_waves.gates(fleet, every_wave, assessments)
         drivers = {
             a.id: SoakingReconciler(TargetRun(fleet, options, a, placements[a.id], gates.get(a.id)))

@@ -16,7 +16,7 @@ from fleetdeploy.kube.client import Kube
 from fleetdeploy.kube.cluster_info import connected
 from fleetdeploy.model.checkup import CheckupResult, MissingRight
 from fleetdeploy.model.errors import FailureError, InputError
-from fleetdeploy.model.fleet import Cluster, HelmOptions
+from fleetdeploy.model.fleet import DEFAULT_STATE_NAMESPACE, Cluster, HelmOptions
 from fleetdeploy.model.objects import NAMESPACES, Resource
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.conditions import terminating
@@ -26,13 +26,13 @@ from fleetdeploy.release.storage import storage_resource
 from fleetdeploy.report.grouping import grouped
 from fleetdeploy.system.tasks import for_each
 
-_OLDEST = (1, 27)
+_MIN_VERSION = (1, 27)
 
 OnSecret = Callable[[Iterable[str]], None]
 
 _AT_ONCE = 16
 _NO_ACCESS = "Nothing can be deployed there."
-_GRANT = 'Ask for these rights; the manual\'s guide "Grant rights" has roles for them.'
+_GRANT_HINT = 'Ask for these rights; the manual\'s guide "Grant rights" has roles for them.'
 
 
 async def examine(source: Source | None, on_secret: OnSecret) -> list[CheckupResult]:
@@ -85,7 +85,7 @@ class _Exam:
     """Checks the access, version, namespaces and rights of one cluster."""
 
     cluster: Cluster
-    state_namespace: str = "fleetdeploy"
+    state_namespace: str = DEFAULT_STATE_NAMESPACE
     helm: HelmOptions = field(default_factory=HelmOptions)
     inventory_name: str | None = None
     """Only an inventory with a name looks for its orphaned releases."""
@@ -110,8 +110,8 @@ class _Exam:
 
     def _check_version(self, version: str) -> None:
         found = re.match(r"v?(\d+)\.(\d+)", version)
-        if found and (int(found[1]), int(found[2])) < _OLDEST:
-            cause = f"Kubernetes {version} is older than {_OLDEST[0]}.{_OLDEST[1]}"
+        if found and (int(found[1]), int(found[2])) < _MIN_VERSION:
+            cause = f"Kubernetes {version} is older than {_MIN_VERSION[0]}.{_MIN_VERSION[1]}"
             cost = "A misspelled field in a chart may go unnoticed."
             self._add("version", "warning", cause, cost, "Upgrade the cluster.")
         else:
@@ -119,21 +119,21 @@ class _Exam:
 
     async def _check_rights(self, kube: Kube) -> None:
         self._review = AccessReview(kube)
-        namespaces = list(dict.fromkeys([*self.namespaces, *await self._selected(kube)]))
+        namespaces = list(dict.fromkeys([*self.namespaces, *await self._live_namespaces(kube)]))
         state_usable = await self._check_namespaces(kube, namespaces)
-        await self._ask(rights.SHARED_LOCKS, [self.state_namespace])
-        keeps_records = await self._ask(rights.ROLLOUT_RECORDS, [self.state_namespace])
+        await self._require(rights.SHARED_LOCKS, [self.state_namespace])
+        keeps_records = await self._require(rights.ROLLOUT_RECORDS, [self.state_namespace])
         if not namespaces:
             return
         if not (state_usable and keeps_records):
-            await self._ask(rights.FALLBACK_RECORDS, namespaces)
+            await self._require(rights.FALLBACK_RECORDS, namespaces)
         records = storage_resource(self.helm)
         for need in rights.in_targets(records):
-            await self._ask(need, namespaces)
+            await self._require(need, namespaces)
         if self.inventory_name:
-            await self._ask(rights.finding_orphans(records))
+            await self._require(rights.finding_orphans(records))
 
-    async def _selected(self, kube: Kube) -> list[str]:
+    async def _live_namespaces(self, kube: Kube) -> list[str]:
         if not self.selector:
             return []
         cost = "`namespacesFrom` cannot find its targets."
@@ -155,16 +155,16 @@ class _Exam:
         found = await read_many(kube, [(NAMESPACES, ref) for ref in refs], metadata_only=True)
         absent = {r.name for r in refs if r not in found.objects and r not in found.forbidden}
         hidden = [name for name in namespaces if NAMESPACES.ref(name) in found.forbidden]
-        wanted = [name for name in namespaces if name in absent]
-        missing = [name for name in wanted if name not in self.to_create]
+        missing = [name for name in namespaces if name in absent]
+        never_created = [name for name in missing if name not in self.to_create]
         if hidden:
-            await self._ask(rights.to_read(hidden))
-        elif missing:
+            await self._require(rights.to_read(hidden))
+        elif never_created:
             cost = "Those targets are blocked."
             hint = "Create them, or set `helm.createNamespace`."
-            self._add("namespaces", "failed", f"missing: {listed(missing)}", cost, hint)
-        elif wanted:
-            await self._ask(rights.to_create("namespaces", wanted, essential=True))
+            self._add("namespaces", "failed", f"missing: {listed(never_created)}", cost, hint)
+        elif missing:
+            await self._require(rights.to_create("namespaces", missing, essential=True))
         elif namespaces:
             self._add("namespaces", "ok", "all exist")
         live = found.objects.get(NAMESPACES.ref(state))
@@ -174,10 +174,11 @@ class _Exam:
             self._add("state namespace", "warning", f"{state} is being deleted", cost, hint)
             return False
         if state in absent:
-            return await self._ask(rights.to_create("state namespace", [state], essential=False))
+            need = rights.to_create("state namespace", [state], essential=False)
+            return await self._require(need)
         return True
 
-    async def _ask(self, need: rights.NeededRights, namespaces: Sequence[str] = ()) -> bool:
+    async def _require(self, need: rights.NeededRights, namespaces: Sequence[str] = ()) -> bool:
         """Check a set of rights, and tell whether the user has them all."""
         places = [None] if need.cluster_wide else namespaces
         questions = [(r, ns, verb) for r in need.verbs for ns in places for verb in need.verbs[r]]
@@ -188,6 +189,7 @@ class _Exam:
             allowed[question] = await self._review.may(verb, resource, resource.ref("", namespace))
 
         await for_each(questions, ask, _AT_ONCE)
+        # Report the namespaces that lack the same verbs on a resource together.
         refused = grouped(((r, ns), verb) for r, ns, verb in questions if not allowed[r, ns, verb])
         refused_in = grouped(((r, tuple(verbs)), ns) for (r, ns), verbs in refused.items())
         missing = tuple(
@@ -196,7 +198,7 @@ class _Exam:
         )
         if missing:
             level = "failed" if need.essential else "warning"
-            self._add(need.topic, level, "rights are missing", need.cost, _GRANT, missing)
+            self._add(need.topic, level, "rights are missing", need.cost, _GRANT_HINT, missing)
         else:
             self._add(need.topic, "ok", "allowed")
         return not missing

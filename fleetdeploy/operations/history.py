@@ -47,6 +47,7 @@ async def read_changes(
     whole = not selection.narrows
     async with open_fleet(invocation, selection, every_cluster=whole, renders=False) as fleet:
         found = await observe.with_records(fleet.targets())
+        # Only a named inventory can tell which unlisted releases were its own.
         if whole and fleet.inventory.name:
             found += await orphans.with_a_record(fleet, found)
         for target in found:

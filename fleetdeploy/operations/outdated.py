@@ -49,7 +49,7 @@ def sources_in_use(source: Source, inventory: Inventory) -> list[ChartSource]:
     charts = dict.fromkeys(target.versioned_chart for target in targets)
     if not charts and inventory.chart:
         charts = {inventory.chart: None}
-    return [chart for chart in charts if chart.kind not in ("folder", "archive")]
+    return [chart for chart in charts if not chart.is_local]
 
 
 async def look_up(sources: Sequence[ChartSource], helm_binary: str | None) -> list[ChartVersions]:
@@ -84,6 +84,7 @@ async def _fill(chart: ChartVersions, uses: Sequence[ChartSource], remote: Remot
             wanted = Range(use.version) if use.version else None
             version = await remote.version(replace(use, keyring=None), wanted)
             chart.in_use = newest_first([*chart.in_use, version])
+    # Prereleases count as newer only for a chart of which no stable version is in use.
     stable = any(map(_STABLE.admits, chart.in_use))
     candidates = None if stable else _WITH_PRERELEASES
     chart.newest = await remote.version(_any_version(uses[0]), candidates)

@@ -38,6 +38,7 @@ def _exit_code(plan: Plan, outcomes: Sequence[Outcome], *, report_changes: bool)
     reasons = {outcome.failure.reason for outcome in outcomes if outcome.failure}
     if not report_changes:
         return ExitCode.FAILED if reasons else ExitCode.OK
+    # With --exit-code, a target that is not installed counts as a pending change.
     if reasons - {Reason.NOT_INSTALLED}:
         return ExitCode.FAILED
     pending = any(outcome.action is not Action.NONE or outcome.drift for outcome in outcomes)

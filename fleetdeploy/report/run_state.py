@@ -245,7 +245,7 @@ class RunState:
     @property
     def writes(self) -> bool:
         """Whether the command may change a cluster."""
-        return self.acts_as not in ("plan", "status")
+        return self.acts_as in ev.COMMANDS_THAT_WRITE
 
     @property
     def exit_code(self) -> ExitCode | None:

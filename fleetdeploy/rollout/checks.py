@@ -53,7 +53,7 @@ async def run_command(check: CommandCheck, limit: float, workdir: Workdir) -> Ch
         patience=_PATIENCE,
     )
     try:
-        result = await processes.run(program, minding=workdir.minding)
+        result = await processes.run(program, guard=workdir.guard)
     except processes.StartError as error:
         return check_readings.unknown(f"cannot start {check.words[0]}: {error}")
     evidence = _evidence(result.stderr.encode())

@@ -5,7 +5,6 @@ Each run is a child process, so that its leaks and crashes cannot affect the dae
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -29,7 +28,7 @@ from fleetdeploy.rollout.windows import Timetable
 from fleetdeploy.schedule import next_run
 from fleetdeploy.schedule.next_run import Firing
 from fleetdeploy.schedule.state import Busy, ScheduleState
-from fleetdeploy.system.signals import stop_signals
+from fleetdeploy.system.signals import exit_code_for, stop_signals
 
 log = structlog.get_logger()
 
@@ -65,28 +64,29 @@ class Daemon:
         self._state = state
         self._flags = flags
         self._say = say
-        self._version: object = None
+        self._file_version: object = None
         self._read_at = time.monotonic()
-        self._problem = ""
-        self._announced = ""
+        self._last_problem = ""
+        self._last_message = ""
         self._child: Process | None = None
-        self._ending: ExitCode | None = None
+        self._exit_code: ExitCode | None = None
+        """Set once a signal has asked the daemon to stop."""
 
     async def run(self) -> ExitCode:
         """Keep the schedule until a signal comes, and the run in progress has stopped."""
-        self._sleep = anyio.CancelScope()
+        self._sleep_scope = anyio.CancelScope()
         async with anyio.create_task_group() as tasks:
             await tasks.start(self._forward_signals)
-            while self._ending is None:
+            while self._exit_code is None:
                 seconds = await self._fire_if_due()
-                with anyio.CancelScope() as self._sleep:
-                    await anyio.sleep(0 if self._ending else seconds)
+                with anyio.CancelScope() as self._sleep_scope:
+                    await anyio.sleep(0 if self._exit_code else seconds)
             tasks.cancel_scope.cancel()
-        assert self._ending
-        return self._ending
+        assert self._exit_code
+        return self._exit_code
 
     async def _fire_if_due(self) -> float:
-        """Start a run if one is due, and return the seconds until the next look."""
+        """Start a run if one is due, and return the seconds until the next check."""
         self._reread()
         try:
             with self._state.locked() as lock:
@@ -95,13 +95,13 @@ class Daemon:
                 self._state.remember(memory)
                 firing = next_run.upcoming(memory, self._timetable, now)
                 if firing is None or firing.at > now:
-                    self._announce(self._about_next(firing))
+                    self._announce(self._describe_next(firing))
                     left = (firing.at - now).total_seconds() if firing else _LONGEST_SLEEP
                     return min(left, _LONGEST_SLEEP)
-                self._announce(self._about_start(firing, now))
+                self._announce(self._describe_start(firing, now))
                 waiting = await self._fire(lock)
                 # An interrupted run is not recorded, so that it is repeated after a restart.
-                if self._ending is None:
+                if self._exit_code is None:
                     self._state.remember(next_run.after_run(memory, now, waiting))
                 return 0
         except Busy:
@@ -114,16 +114,16 @@ class Daemon:
         with suppress(OSError):
             status = self._inventory.stat()
             version = status.st_ino, status.st_size, status.st_ctime_ns
-        edited = version != self._version
+        edited = version != self._file_version
         if not edited and time.monotonic() - self._read_at < _REREAD_SECONDS:
             return
-        self._version, self._read_at = version, time.monotonic()
+        self._file_version, self._read_at = version, time.monotonic()
         try:
-            self._timetable, self._problem = read_timetable(self._inventory), ""
+            self._timetable, self._last_problem = read_timetable(self._inventory), ""
         except InputError as error:
-            if edited or str(error) != self._problem:
+            if edited or str(error) != self._last_problem:
                 log.warning(f"the inventory is broken, so the schedule stays as it was: {error}")
-            self._problem = str(error)
+            self._last_problem = str(error)
 
     async def _fire(self, lock: Sequence[int]) -> frozenset[str]:
         """Run the inventory once, and return the clusters that the run found closed."""
@@ -154,7 +154,7 @@ class Daemon:
             # daemon.
             start_new_session=True,
         ) as self._child:
-            if self._ending:
+            if self._exit_code:
                 self._child.terminate()
             return await self._child.wait()
 
@@ -162,31 +162,30 @@ class Daemon:
         with anyio.open_signal_receiver(*stop_signals()) as received:
             task_status.started()
             async for number in received:
-                terminated = number == signal.SIGTERM
-                self._ending = ExitCode.TERMINATED if terminated else ExitCode.INTERRUPTED
+                self._exit_code = exit_code_for(number)
                 if self._child and self._child.returncode is None:
                     with suppress(ProcessLookupError):
                         self._child.send_signal(number)
-                self._sleep.cancel()
+                self._sleep_scope.cancel()
 
-    def _about_next(self, firing: Firing | None) -> str:
+    def _describe_next(self, firing: Firing | None) -> str:
         if firing is None:
             return "Paused: the inventory has no `schedule.cron`."
         what = "Next firing" if firing.kind == "cron" else "Deferred targets continue"
-        return f"{what}: {self._shown(firing.at)}."
+        return f"{what}: {self._local_time(firing.at)}."
 
-    def _about_start(self, firing: Firing, now: datetime) -> str:
+    def _describe_start(self, firing: Firing, now: datetime) -> str:
         if firing.kind == "continuation":
             return "Continuing the deferred targets."
         what = "Catching up on the firing" if now - firing.at > _LATE else "Starting the firing"
-        return f"{what} of {self._shown(firing.at)}."
+        return f"{what} of {self._local_time(firing.at)}."
 
-    def _shown(self, moment: datetime) -> str:
+    def _local_time(self, moment: datetime) -> str:
         return local_time(moment, self._timetable.schedule.timezone)
 
     def _announce(self, message: str) -> None:
-        if message != self._announced:
-            self._announced = message
+        if message != self._last_message:
+            self._last_message = message
             self._say(message)
 
 

@@ -1,6 +1,6 @@
 """Keeps the memory of `schedule`, and a lock for each inventory, in the state folder.
 
-If the folder cannot be used, the schedule warns and goes on from what the process knows.
+If the folder cannot be used, the schedule warns and goes on with the state that it has in memory.
 """
 
 import fcntl

@@ -30,15 +30,15 @@ def write_whole(path: Path, content: str | bytes, mode: int = 0o666) -> None:
 
 def cache_dir() -> Path:
     """Return the folder for what can be fetched again."""
-    return _chosen("FLEETDEPLOY_CACHE_DIR") or platformdirs.user_cache_path("fleetdeploy")
+    return _folder_from("FLEETDEPLOY_CACHE_DIR") or platformdirs.user_cache_path("fleetdeploy")
 
 
 def state_dir() -> Path:
     """Return the folder for the journal and the schedules."""
-    return _chosen("FLEETDEPLOY_STATE_DIR") or platformdirs.user_state_path("fleetdeploy")
+    return _folder_from("FLEETDEPLOY_STATE_DIR") or platformdirs.user_state_path("fleetdeploy")
 
 
-def _chosen(variable: str) -> Path | None:
+def _folder_from(variable: str) -> Path | None:
     value = os.environ.get(variable)
     return Path(value).expanduser().absolute() if value else None
 

@@ -27,7 +27,7 @@ MIB = 2**20
 _STDERR_KEPT = MIB
 # No pipe holds more than this, so one read empties it.
 _CHUNK = MIB
-_KILL_PATIENCE = 10
+_SECONDS_AFTER_KILL = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,18 +76,18 @@ class StartError(Exception):
 async def run(
     program: Program,
     *,
-    minding: Callable[[int], AbstractContextManager[object]] = nullcontext,
+    guard: Callable[[int], AbstractContextManager[object]] = nullcontext,
 ) -> Result:
     """Run a program to its end, and stop it at a limit or when the caller is cancelled.
 
-    The context `minding(pid)` is held while the process runs, so that a janitor can stop the
+    The context `guard(pid)` is held while the process runs, so that a janitor can stop the
     process if fleetdeploy is killed. Raises StartError.
     """
     with ExitStack() as stack:
         streams = _Streams(program, stack)
         process = await _start(program, streams)
         code = None
-        with minding(process.pid):
+        with guard(process.pid):
             async with background() as tasks:
                 streams.serve(tasks)
                 try:
@@ -102,14 +102,14 @@ async def run(
                         await _stop(process, program, patience)
         streams.drain()
 
-    said = last_lines(streams.stderr, _STDERR_KEPT)
+    stderr = last_lines(streams.stderr, _STDERR_KEPT)
     if streams.overflowed:
-        return Result(None, f"printed more than {program.max_output / MIB:g} MiB", b"", said)
+        return Result(None, f"printed more than {program.max_output / MIB:g} MiB", b"", stderr)
     if code is None:
         failure = f"did not finish in {duration(program.timeout or 0)}"
-        return Result(None, failure, b"", said, timed_out=True)
+        return Result(None, failure, b"", stderr, timed_out=True)
     failure = f"ended with status {code}" if code else ""
-    return Result(code, failure, streams.stdout.getvalue(), said)
+    return Result(code, failure, streams.stdout.getvalue(), stderr)
 
 
 def run_blocking(program: Program) -> Result:
@@ -149,26 +149,26 @@ class _Streams:
         """Whether the program has printed more than it may."""
         return self._printed > self._program.max_output
 
-    def open_input(self, theirs: ExitStack) -> int | None:
+    def open_input(self, child_ends: ExitStack) -> int | None:
         """Return what the program gets as its standard input."""
         if self._program.stdin is None:
             return None
         if not self._program.stdin:
             return subprocess.DEVNULL
         reader, writer = os.pipe()
-        theirs.callback(os.close, reader)
+        child_ends.callback(os.close, reader)
         self._input = self._keep_open(writer, "w")
         return reader
 
-    def open_outputs(self, theirs: ExitStack) -> tuple[int, int | None]:
+    def open_outputs(self, child_ends: ExitStack) -> tuple[int, int | None]:
         """Return what the program gets as its standard output and standard error."""
         if self._program.stderr == "merge":
-            both = self._open_output(theirs, self._add_stderr)
+            both = self._open_output(child_ends, self._add_stderr)
             return both, both
-        stdout = self._open_output(theirs, self.stdout.write)
+        stdout = self._open_output(child_ends, self.stdout.write)
         if self._program.stderr == "inherit":
             return stdout, None
-        return stdout, self._open_output(theirs, self._add_stderr)
+        return stdout, self._open_output(child_ends, self._add_stderr)
 
     def serve(self, tasks: TaskGroup) -> None:
         """Start to feed the input and to read the outputs."""
@@ -184,9 +184,9 @@ class _Streams:
         for pipe in self._outputs:
             self._read(pipe)
 
-    def _open_output(self, theirs: ExitStack, keep: Callable[[bytes], object]) -> int:
+    def _open_output(self, child_ends: ExitStack, keep: Callable[[bytes], object]) -> int:
         reader, writer = os.pipe()
-        theirs.callback(os.close, writer)
+        child_ends.callback(os.close, writer)
         self._outputs[self._keep_open(reader, "r")] = keep
         return writer
 
@@ -227,9 +227,9 @@ async def _feed(pipe: io.FileIO, content: bytes) -> None:
 
 async def _start(program: Program, streams: _Streams) -> Process:
     # The shield keeps a cancellation from losing a process that has already started.
-    with ExitStack() as theirs, anyio.CancelScope(shield=True):
-        stdin = streams.open_input(theirs)
-        stdout, stderr = streams.open_outputs(theirs)
+    with ExitStack() as child_ends, anyio.CancelScope(shield=True):
+        stdin = streams.open_input(child_ends)
+        stdout, stderr = streams.open_outputs(child_ends)
         try:
             process = await anyio.open_process(
                 program.args,
@@ -253,7 +253,7 @@ async def _stop(process: Process, program: Program, patience: float) -> None:
         with anyio.move_on_after(patience, shield=True):
             await process.wait()
     _send(signal.SIGKILL, process, program)
-    with anyio.move_on_after(_KILL_PATIENCE, shield=True):
+    with anyio.move_on_after(_SECONDS_AFTER_KILL, shield=True):
         await process.wait()
 
 

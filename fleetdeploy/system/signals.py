@@ -6,7 +6,10 @@ from contextlib import contextmanager
 
 from fleetdeploy.model.outcome import ExitCode
 
-_CODES = {signal.SIGINT: ExitCode.INTERRUPTED, signal.SIGTERM: ExitCode.TERMINATED}
+
+def exit_code_for(number: int) -> ExitCode:
+    """Return the exit code of a command that this signal has stopped."""
+    return ExitCode.TERMINATED if number == signal.SIGTERM else ExitCode.INTERRUPTED
 
 
 class Signalled(BaseException):
@@ -21,9 +24,10 @@ def raising_on_signals() -> Iterator[None]:
     """Raise `Signalled` on SIGINT and SIGTERM, so that blocking code cleans up after itself."""
 
     def interrupt(number: int, _: object) -> None:
-        raise Signalled(_CODES[signal.Signals(number)])
+        raise Signalled(exit_code_for(number))
 
-    before = {number: signal.signal(number, interrupt) for number in _CODES}
+    numbers = signal.SIGINT, signal.SIGTERM
+    before = {number: signal.signal(number, interrupt) for number in numbers}
     try:
         yield
     finally:

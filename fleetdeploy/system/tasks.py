@@ -49,6 +49,7 @@ async def for_each(
     remaining = iter(items)
 
     async def work(first: T) -> None:
+        # The workers share `remaining`, so each item is taken by only one of them.
         for item in chain([first], remaining):
             await action(item)
 

@@ -131,7 +131,7 @@ def test_an_exported_stack_reads_the_same_from_the_pods_files(files, tmp_path):
     here = files.load(f"{TOP}\nname: s\n{releases}")
     bundle = bundle_of(*read_requirements(files.path))
     assert bundle.requirements.secret_files.keys() == {"sites/config", "sites/hidden.yml"}
-    assert not bundle.default_kubeconfig
+    assert not bundle.uses_default_kubeconfig
     for item in bundle.items:
         files.write(f"pod/{item['path']}", bundle.contents["data"][item["key"]].encode())
         Path("pod", item["path"]).chmod(item.get("mode", 0o444))

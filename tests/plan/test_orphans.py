@@ -12,9 +12,12 @@ from fleetdeploy.model.fleet import (
     Inventory,
     Target,
 )
+from fleetdeploy.model.options import Selection
+from fleetdeploy.model.plan import Plan
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.plan import orphans
+from tests.support.releases import history
 
 
 def orphan(namespace, name, *listed, chart=None):
@@ -64,3 +67,22 @@ async def test_a_named_inventory_leaves_the_records_of_an_unnamed_namesake_alone
     found = await orphans.with_a_record(fleet, [])
 
     assert [target.release.namespace for target in found] == expected
+
+
+@pytest.mark.anyio
+async def test_a_plan_names_only_the_installed_orphans_that_nothing_blocks():
+    listed = (Target("eu", "listed", "web"), Target("silent", "maybe-listed", "web"))
+    names = "listed", "maybe-listed", "uninstalled", "orphan"
+    histories = {ReleaseId(name, "web"): history("deployed") for name in names}
+    histories[ReleaseId("uninstalled", "web")] = history("uninstalled")
+    cluster = Mock(releases=AsyncMock(), records=Mock(of=lambda _: Record(), load=AsyncMock()))
+    cluster.name, cluster.info.failure = "eu", None
+    cluster.releases.of_inventory.return_value = list(histories)
+    cluster.releases.history_of_each.return_value = histories
+    clusters = tuple(Cluster(name, InClusterAccess()) for name in ("eu", "silent"))
+    inventory = Inventory(Path(), ChartSource("folder", "web"), clusters, listed, "web")
+    fleet = Fleet("run", "web", None, inventory, listed, {}, {}, {"eu": cluster})
+
+    plan = await orphans.with_orphans(fleet, Plan("web", "", ()), Selection())
+
+    assert [found.id for found in plan.orphans] == ["eu/orphan"]

@@ -48,7 +48,7 @@ def history(
 ) -> None:
     """List past runs or a target's changes, or show one run in detail."""
     from fleetdeploy.history import journal
-    from fleetdeploy.output import history as past
+    from fleetdeploy.output import history as listings
 
     if inventory:
         with Reply("history", output, "changes") as reply:
@@ -59,14 +59,14 @@ def history(
     elif target:
         with Reply("history", output, "changes") as reply:
             changes = journal.past_changes(target, run, limit)
-        reply.listing(map(past.describe_change, changes), past.change_lines(changes))
+        reply.listing(map(listings.describe_change, changes), listings.change_lines(changes))
     elif run is not None:
         with Reply("history", output):
             _show_run(journal.events_of(run), diff, output)
     else:
         with Reply("history", output, "runs") as reply:
             runs = journal.past_runs(limit)
-        reply.listing(map(past.describe_run, runs), past.run_lines(runs))
+        reply.listing(map(listings.describe_run, runs), listings.run_lines(runs))
 
 
 def _show_recorded(

@@ -44,7 +44,7 @@ def up(
 
     with Reply():
         helm = programs.helm()
-        started = start_lab(folder or state_dir() / "lab", cluster_names(clusters))
+        started = start_lab(_lab_folder(folder), cluster_names(clusters))
     option = f" --dir {shlex.quote(str(started.folder.root))}" if folder else ""
     # The output is valid shell, so that `eval "$(fleetdeploy lab up)"` works.
     show(
@@ -60,10 +60,14 @@ def down(folder: FolderOption = None) -> None:
     """End the lab's clusters and delete all that they hold."""
     from fleetdeploy.lab import stop_lab
 
-    root = folder or state_dir() / "lab"
+    root = _lab_folder(folder)
     with Reply():
         stopped = stop_lab(root)
     show("The lab is down.\n" if stopped else f"There is no lab in {root}.\n")
+
+
+def _lab_folder(given: Path | None) -> Path:
+    return given or state_dir() / "lab"
 
 
 class Scenario(StrEnum):
@@ -87,13 +91,14 @@ def demo(
     script = SCRIPTS[scenario]
     say(f"Demo: {script.synopsis}.")
     say("Helm and the control planes are real. The node is simulated: no container runs.")
-    reply, began = Reply("demo", output), False
+    reply = Reply("demo", output)
+    began = False
     try:
         with reply, raising_on_signals(), _on_a_lab():
-            code = _prepare(script)
+            code = _install_earlier_version(script)
             began = code is ExitCode.OK
             if began:
-                code = _perform(script, output, yes)
+                code = _roll_out(script, output, yes)
     except Signalled as signalled:
         code = signalled.code
     if began:
@@ -128,7 +133,7 @@ def _on_a_lab() -> Iterator[None]:
                 signal.signal(number, signal.SIG_IGN)
 
 
-def _prepare(script: "Script") -> ExitCode:
+def _install_earlier_version(script: "Script") -> ExitCode:
     from fleetdeploy.cli.session import Presentation, execute
 
     if script.before is None:
@@ -141,11 +146,12 @@ def _prepare(script: "Script") -> ExitCode:
     return code
 
 
-def _perform(script: "Script", output: opt.OutputFormat, yes: bool) -> ExitCode:
+def _roll_out(script: "Script", output: opt.OutputFormat, yes: bool) -> ExitCode:
     from fleetdeploy.cli.process import attended
     from fleetdeploy.cli.session import Presentation, execute
 
     say("")
+    # Without a terminal nobody could approve the waves, so they are approved in advance.
     approved = frozenset() if attended() else script.approvals
     options = RunOptions(script.inventory, rollout=RolloutFlags(approved=approved))
     return execute(options, Presentation(opt.ReportFormat(output), yes=yes))

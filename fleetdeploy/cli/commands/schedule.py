@@ -57,7 +57,7 @@ def schedule(
 
     log = structlog.get_logger()
 
-    def say(message: str) -> None:
+    def announce(message: str) -> None:
         log.info(message)
         if not output.is_json:
             show(f"{message}\n")
@@ -68,7 +68,8 @@ def schedule(
     flags = opt.as_flags(output=output, message=message, diff=diff, junit=junit)
     flags += opt.as_flags(log_level=log_level, log_format=log_format, log_file=log_file)
     state = ScheduleState(inventory, selection, log.warning)
-    raise typer.Exit(anyio.run(Daemon(inventory, timetable, state, selection + flags, say).run))
+    daemon = Daemon(inventory, timetable, state, selection + flags, announce)
+    raise typer.Exit(anyio.run(daemon.run))
 
 
 def _check(path: Path, selection: Selection) -> None:
@@ -89,6 +90,7 @@ def _show_coming_times(schedule: Schedule, count: int, output: opt.OutputFormat)
     assert schedule.cron
     entries, lines = [], []
     for at in islice(next_run.times(schedule.cron, schedule.timezone, datetime.now(UTC)), count):
+        # With no windows given, only a freeze can put the opening later.
         frozen = windows.next_open((), schedule, at) != at
         entries.append({"at": at.isoformat(), "frozen": frozen})
         lines.append(local_time(at, schedule.timezone) + ("  frozen" if frozen else ""))

@@ -90,7 +90,8 @@ def template(
             print_whole(manifests.stream(rendered, mask) for rendered in renders)
             return
         files = {
-            manifests.path_of(output_dir, r.target): manifests.stream(r, mask) for r in renders
+            manifests.path_of(output_dir, rendered.target): manifests.stream(rendered, mask)
+            for rendered in renders
         }
         manifests.save(files, private=show_secrets)
         if old := manifests.left_over(output_dir, files):

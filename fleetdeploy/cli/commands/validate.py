@@ -91,6 +91,7 @@ def validate(
 
 
 def _servers(clusters: Sequence[Cluster]) -> Iterator[tuple[str, str]]:
+    """Yield the name and the API server's address of each cluster that the kubeconfig has."""
     from fleetdeploy.kube.auth.kubeconfig import resolve
 
     for cluster in clusters:

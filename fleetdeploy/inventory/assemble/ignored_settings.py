@@ -44,7 +44,7 @@ def warnings(spec: InventorySpec, chart: ChartSource | None) -> Iterator[_Warnin
         yield from _shadowed("a cluster is read once", parts, ChainMap(in_overrides, own))
     if spec.has_namespaces and all(cluster.has_namespaces for cluster in spec.clusters):
         yield "the top level's namespaces are not used, as each cluster has its own.", spec.line
-    if spec.chart and chart and chart.kind in ("folder", "archive"):
+    if spec.chart and chart and chart.is_local:
         for login in filter(None, (spec.chart.username, spec.chart.password)):
             yield "a local chart needs no login, and its dependencies never get it.", login.line
     if spec.helm.binary and os.environ.get("FLEETDEPLOY_HELM"):

@@ -24,7 +24,7 @@ from fleetdeploy.inventory.schema.sections import (
     schema_of,
     section,
 )
-from fleetdeploy.model.fleet import NotifyWhen
+from fleetdeploy.model.fleet import DEFAULT_STATE_NAMESPACE, NotifyWhen
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.rollout import Freeze, OnBlocked, Rollout, Schedule, Window
 from fleetdeploy.objects.yaml_nodes import Items, Node, Pairs, is_empty
@@ -305,7 +305,7 @@ class InventorySpec(IncludedSpec, NamespaceOwner):
         "Marks the releases as this inventory's. A stack needs it. Default: the chart's name.",
     )
     state_namespace = defaulted(
-        fields.NAMESPACE, "fleetdeploy", "Where each cluster keeps locks and records."
+        fields.NAMESPACE, DEFAULT_STATE_NAMESPACE, "Where each cluster keeps locks and records."
     )
     chart = optional(
         section(release_spec.ChartSpec),

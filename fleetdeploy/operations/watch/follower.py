@@ -16,7 +16,7 @@ from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents, History, ReleaseId
-from fleetdeploy.objects.conditions import moment
+from fleetdeploy.objects.conditions import created
 from fleetdeploy.operations.setup import Invocation, open_fleet
 from fleetdeploy.operations.watch.news import News
 from fleetdeploy.operations.watch.signs import Lock, Signs
@@ -34,7 +34,7 @@ _SWEEP_SECONDS = 600.0
 _TARGETS_PER_SWEEP = 500
 """For each further batch of this many targets, sweeps are `_SWEEP_SECONDS` further apart."""
 _MOST_READ_ONE_BY_ONE = 32
-_READERS = 8
+_READS_AT_ONCE = 8
 
 
 async def watch(invocation: Invocation, options: StatusOptions) -> ExitCode:
@@ -66,7 +66,7 @@ class Follower:
 
         The watches miss some changes, such as a deleted Service, so a rare sweep reads all again.
         """
-        await self._reach()
+        await self._wait_for_cluster()
         targets = [known.target for known in self._known.values()]
         sweep_seconds = _SWEEP_SECONDS * math.ceil(len(targets) / _TARGETS_PER_SWEEP)
         async with background() as tasks:
@@ -79,22 +79,22 @@ class Follower:
                 if now >= next_sweep:
                     due, next_sweep = set(self._known), now + sweep_seconds
                 if now >= next_retry:
-                    due |= {name for name, known in self._known.items() if _is_cut_off(known)}
+                    due |= {t.id for t in self._known.values() if _is_worth_rereading(t)}
                     next_retry = now + _RETRY_SECONDS
                 locked = await self._update(due, signs)
                 # The pause grows with the work, so that a large rollout does not flood the server.
                 await anyio.sleep(_pause(len(due) if locked else 0))
                 due = locked | await signs.wait(0 if locked else _RETRY_SECONDS)
 
-    async def _reach(self) -> None:
+    async def _wait_for_cluster(self) -> None:
         """Wait for a cluster that did not answer at the start."""
         info = self._cluster.info
         # `namespacesFrom` is resolved only at the start. If that failed, there are no targets to
         # follow, and reconnecting would not help.
-        unlisted = any(k.release.namespace == ANY_NAMESPACE for k in self._known.values())
+        is_placeholder = any(k.release.namespace == ANY_NAMESPACE for k in self._known.values())
         while info.failure:
-            self._tell([Assessment.of(known.target) for known in self._known.values()], {}, {})
-            await anyio.sleep(math.inf if unlisted else _RETRY_SECONDS)
+            self._emit_news([Assessment.of(known.target) for known in self._known.values()], {}, {})
+            await anyio.sleep(math.inf if is_placeholder else _RETRY_SECONDS)
             info.failure = None
             await info.ask()
 
@@ -118,7 +118,7 @@ class Follower:
             group, find_wait, where=lambda found: found.id in locks and not found.blocked
         )
         self._known |= {found.id: found for found in group}
-        self._tell(group, locks, waits)
+        self._emit_news(group, locks, waits)
         return set(locks)
 
     async def _read(self, group: list[Assessment]) -> list[Assessment]:
@@ -130,7 +130,7 @@ class Follower:
         if histories is not None:
             await cluster.records.load(releases)
         read = partial(self._read_one, histories)
-        return await assessment.each_target(group, read, at_once=_READERS)
+        return await assessment.each_target(group, read, at_once=_READS_AT_ONCE)
 
     async def _read_one(
         self, histories: Mapping[ReleaseId, History] | None, target: Assessment
@@ -150,28 +150,29 @@ class Follower:
         observe.mask_stored_secrets(self._fleet, target)
         return target
 
-    def _tell(
+    def _emit_news(
         self,
         group: Sequence[Assessment],
         locks: Mapping[str, Lock],
         waits: Mapping[str, Failure | None],
     ) -> None:
+        """Emit the news of these targets. `waits` has an entry for each that a run is changing."""
         plan = status_plan(self._fleet, group, self._waves, compared=False)
         for found, target in zip(group, plan.targets, strict=True):
             if found.id in waits:
-                self._news[found.id].changing(found, target, locks[found.id], waits[found.id])
+                self._news[found.id].of_locked(found, target, locks[found.id], waits[found.id])
             else:
-                self._news[found.id].at_rest(found, target)
+                self._news[found.id].of_unlocked(found, target)
 
 
 def _pause(targets_read: int) -> float:
     return min(_LONGEST_PAUSE, max(_SHORTEST_PAUSE, targets_read * _PAUSE_PER_TARGET))
 
 
-def _is_cut_off(known: Assessment) -> bool:
+def _is_worth_rereading(known: Assessment) -> bool:
     """Tell whether reading a target failed for a transient reason, and should be retried."""
-    lasting = (Reason.FORBIDDEN, Reason.RELEASE_UNREADABLE)
-    return known.blocked is not None and known.blocked.reason not in lasting
+    permanent = (Reason.FORBIDDEN, Reason.RELEASE_UNREADABLE)
+    return known.blocked is not None and known.blocked.reason not in permanent
 
 
 async def _wait_of(changing: Assessment) -> Failure | None:
@@ -183,12 +184,8 @@ async def _wait_of(changing: Assessment) -> Failure | None:
     hooks = [m for m in newest.contents.hooks if m.ref.kind in (JOBS.kind, PODS.kind)]
     live = (await cluster.read(hooks)).objects
     # Ignore hook objects that are older than this revision, which an earlier revision left behind.
-    started = tuple(
-        hook
-        for hook in hooks
-        if hook.ref in live
-        and moment(live[hook.ref]["metadata"]["creationTimestamp"]) >= newest.revision.created
-    )
+    since = newest.revision.created
+    started = tuple(h for h in hooks if h.ref in live and created(live[h.ref]) >= since)
     is_pending = state_of(observed.history) is ReleaseState.PENDING
     for contents in (Contents(started), newest.contents if is_pending else Contents()):
         if contents.objects:

@@ -24,40 +24,42 @@ class News:
 
     def __init__(self, emit: Callable[[ev.Event], None]) -> None:
         self._emit = emit
-        self._seen: object = None
-        self._state: Outcome | Failure | None = None
+        self._last_description: object = None
+        self._last_state: Outcome | Failure | None = None
         self._lock: Lock | None = None
-        self._first: History | None = None
+        self._initial: History | None = None
         """The newest revision when the target was first read. Empty if it was locked then."""
 
-    def changing(
+    def of_locked(
         self, found: Assessment, target: TargetPlan, lock: Lock, wait: Failure | None
     ) -> None:
         """Emit the events for a target that a run has locked."""
         self._describe(found, target, lock.holder)
-        self._first = self._first or ()
+        self._initial = self._initial or ()
         if self._lock != lock:
-            self._lock, self._state = lock, None
+            self._lock, self._last_state = lock, None
             self._emit(ev.TargetStarted(target.id, Action.NONE, at=lock.since))
-        if self._state != wait:
-            self._state = wait
+        if self._last_state != wait:
+            self._last_state = wait
             self._emit(ev.TargetWaiting(target.id, wait))
 
-    def at_rest(self, found: Assessment, target: TargetPlan) -> None:
+    def of_unlocked(self, found: Assessment, target: TargetPlan) -> None:
         """Emit the events for a target that no run has locked."""
         self._describe(found, target, holder=None)
-        self._lock, newest = None, found.observed.history[-1:]
-        if self._first is None and not found.blocked:
-            self._first = newest
-        outcome = _as_watched(outcome_of(found, target), found, changed=self._first != newest)
-        if self._state != outcome:
-            self._state = outcome
+        self._lock = None
+        newest = found.observed.history[-1:]
+        if self._initial is None and not found.blocked:
+            self._initial = newest
+        changed = self._initial != newest
+        outcome = _as_watched(outcome_of(found, target), found, changed=changed)
+        if self._last_state != outcome:
+            self._last_state = outcome
             self._emit(ev.TargetFinished(outcome))
 
     def _describe(self, found: Assessment, target: TargetPlan, holder: str | None) -> None:
         seen = target, holder, lines(found.observed.record)
-        if self._seen != seen:
-            self._seen = seen
+        if self._last_description != seen:
+            self._last_description = seen
             self._emit(ev.TargetSeen(*seen))
 
 
@@ -66,18 +68,18 @@ def _as_watched(outcome: Outcome, found: Assessment, *, changed: bool) -> Outcom
 
     `changed` says whether the target has changed since the watch began.
     """
-    last, past = outcome.last_run, outcome.last_failure
+    last, failed = outcome.last_run, outcome.last_failure
     absent = outcome.failure is not None and outcome.failure.reason is Reason.NOT_INSTALLED
     if outcome.failure and not absent:
         return replace(outcome, state=State.UNKNOWN if found.blocked else State.FAILED)
     if outcome.state is State.HELD:
         return replace(outcome, failure=None)
-    if last and last.undone and past and past.run == last.run:
-        if found.observed.at - past.at < _RECENT:
+    if last and last.undone and failed and failed.run == last.run:
+        if found.observed.at - failed.at < _RECENT:
             # A later release of fleetdeploy may have recorded a reason that this one lacks.
-            reason = next((known for known in Reason if known == past.reason), Reason.NOT_READY)
+            reason = next((known for known in Reason if known == failed.reason), Reason.NOT_READY)
             note = f"run {last.run} failed here, and was undone"
-            failure = Failure(reason, past.message)
+            failure = Failure(reason, failed.message)
             return replace(outcome, state=State.ROLLED_BACK, failure=failure, notes=(note,))
     elif changed and not absent:
         return replace(outcome, state=State.DEPLOYED)

@@ -43,7 +43,7 @@ class Signs:
         self._cluster = cluster
         self._state_namespace = state_namespace
         self._tasks = tasks
-        self._feed = partial(feed.follow, cluster.kube, interrupted=self._doubt_all)
+        self._feed = partial(feed.follow, cluster.kube, interrupted=self._mark_all_due)
         self._by_release = {target.release: target.id for target in targets}
         self._by_lease = {release_key(target.release).name: target.id for target in targets}
         self._by_record = {store.record_name(target.release): target.id for target in targets}
@@ -51,23 +51,24 @@ class Signs:
         """The Leases by target and namespace. A target's lock has a Lease in two namespaces."""
         self._followed: set[Resource] = set()
         self._due: set[str] = set()
-        self._arrived = anyio.Event()
+        self._any_due = anyio.Event()
 
     async def start(self) -> None:
         """Start to follow the locks and the targets' records."""
         self._tasks.start_soon(self._follow_locks)
-        await self._start(
+        await self._start_watch(
             CONFIG_MAPS, self._state_namespace, store.RECORD_LABEL, self._record_changed
         )
 
     async def follow_workloads(self, manifests: Iterable[Manifest]) -> None:
         """Start to follow the kinds of workload among these objects, once for each kind."""
-        workloads = (
-            manifest for manifest in manifests if manifest.ref.group_kind in _WORKLOAD_KINDS
-        )
-        for resource in set(filter(None, map(self._cluster.resource, workloads))) - self._followed:
+        workloads = (m for m in manifests if m.ref.group_kind in _WORKLOAD_KINDS)
+        served = set(filter(None, map(self._cluster.resource, workloads)))
+        for resource in served - self._followed:
             self._followed.add(resource)
-            await self._start(resource, None, f"{labels.MANAGED_BY}=Helm", self._workload_changed)
+            await self._start_watch(
+                resource, None, f"{labels.MANAGED_BY}=Helm", self._workload_changed
+            )
 
     def locks(self) -> dict[str, Lock]:
         """Return the locks by target, without those that a dead run has left behind."""
@@ -82,8 +83,8 @@ class Signs:
     async def wait(self, seconds: float) -> set[str]:
         """Wait up to `seconds` for a change, and return the targets that may have changed."""
         with anyio.move_on_after(seconds):
-            await self._arrived.wait()
-        due, self._due, self._arrived = self._due, set(), anyio.Event()
+            await self._any_due.wait()
+        due, self._due, self._any_due = self._due, set(), anyio.Event()
         return due
 
     async def _follow_locks(self) -> None:
@@ -95,7 +96,7 @@ class Signs:
                 await follow(LEASES, namespace, locks.FORMAT_LABEL)
         self._cluster.warn(f"locks are not shown: no right to watch Leases in {namespace}")
 
-    async def _start(
+    async def _start_watch(
         self, resource: Resource, namespace: str | None, selector: str, changed: feed.Listener
     ) -> None:
         """Follow a kind in the background, and return once no change to it can be missed."""
@@ -113,7 +114,7 @@ class Signs:
         await ready.wait()
 
     def _leases_listed(self, leases: list[Json]) -> None:
-        self._note(self._leases)
+        self._mark_due(self._leases)
         self._leases = {}
         for lease in leases:
             self._lease_changed(lease, deleted=False)
@@ -128,19 +129,19 @@ class Signs:
             del leases[live["metadata"]["namespace"]]
         if not leases:
             del self._leases[target]
-        self._note([target])
+        self._mark_due([target])
 
     def _record_changed(self, live: Json, *, deleted: bool) -> None:
-        self._note([self._by_record.get(live["metadata"]["name"])])
+        self._mark_due([self._by_record.get(live["metadata"]["name"])])
 
     def _workload_changed(self, live: Json, *, deleted: bool) -> None:
         owner = labels.owner(live)
-        self._note([self._by_release.get(owner)] if owner else [])
+        self._mark_due([self._by_release.get(owner)] if owner else [])
 
-    def _doubt_all(self) -> None:
-        self._note(self._by_release.values())
+    def _mark_all_due(self) -> None:
+        self._mark_due(self._by_release.values())
 
-    def _note(self, targets: Iterable[str | None]) -> None:
+    def _mark_due(self, targets: Iterable[str | None]) -> None:
         self._due.update(filter(None, targets))
         if self._due:
-            self._arrived.set()
+            self._any_due.set()
