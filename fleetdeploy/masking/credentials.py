@@ -7,6 +7,8 @@ from itertools import pairwise
 from urllib.parse import SplitResult, unquote, urlsplit
 
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
+# The host part looks like the start of a login, and an @ that starts no digest comes after it.
+_UNCLEAR_LOGIN = re.compile(r"://(?=[^/]*[:?#])[^/?#]*+.*@(?!sha256:)")
 PRIVATE_KEY_HEADER = "-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
 SHAPES = [
     re.compile(pattern)
@@ -78,6 +80,14 @@ def basic_auth(user: str, password: str) -> str:
 def without_login(text: str) -> str:
     """Return a URL without its user and password."""
     return _LOGIN.sub("", text, count=1)
+
+
+def has_unclear_login(text: str) -> bool:
+    """Tell whether a URL may have a password with an unencoded /, ? or # in it.
+
+    `without_login` would leave all or a part of such a password in place.
+    """
+    return bool(_UNCLEAR_LOGIN.search(text))
 
 
 def named_values(words: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -14,7 +14,7 @@ from fleetdeploy.objects import helm_yaml
 
 GARBAGE = "\ufffd"
 """Stands for bytes that are not text."""
-SHORTEST_NOTICED = 12
+SHORTEST_DECODED = 12
 """The fewest bytes whose base64 is reliably decoded. Shorter base64 can pass for a word."""
 
 # PEM and MIME wrap their lines at 64 and 76 columns.
@@ -54,9 +54,11 @@ def base64_text(coded: str) -> str | None:
 def base64_forms(raw: bytes) -> Iterator[str]:
     """Yield the base64 of these bytes, alone and at each alignment inside a longer text."""
     yield base64.b64encode(raw).decode()
+    # Drop the characters at both ends that also depend on the neighbouring bytes.
     for offset, shared_with_prefix in enumerate((0, 2, 3)):
         encoded = base64.b64encode(bytes(offset) + raw).decode()
         core = encoded[shared_with_prefix : (offset + len(raw)) * 4 // 3]
+        # A shorter form would match other text by chance.
         if len(core) >= 6:
             yield core
 
@@ -82,6 +84,7 @@ def number_forms(secret: str) -> set[str]:
 
 
 def _legible(raw: bytes) -> str:
+    """Decode bytes. If some are not text, keep the longer stretches, each ending in GARBAGE."""
     text = raw.decode(errors="replace")
     if GARBAGE not in text:
         return text

@@ -19,8 +19,8 @@ from typing import Any
 
 from fleetdeploy.masking.credentials import PASSWORD_NAME, SHAPES, names_a_secret
 from fleetdeploy.masking.encodings import base64_text
-from fleetdeploy.masking.likely_secrets import SHORTEST_NUMBER, only_points
-from fleetdeploy.masking.masker import Masker
+from fleetdeploy.masking.likely_secrets import SHORTEST_NUMBER, is_pointer
+from fleetdeploy.masking.masker import DISTINCTIVE, Masker
 from fleetdeploy.masking.parts import reads_like_words
 from fleetdeploy.model.objects import Json, Manifest
 from fleetdeploy.objects.fields import Path, dotted
@@ -31,7 +31,7 @@ COMPLETE = "<complete>"
 _VALUES, _KEYS, _OBJECTS = "*", "<key>", "<objects>"
 _MOST_PLACES = 200
 _STEP = re.compile(r"\.|(?=\[)")
-_SHORTEST_IN_A_TEXT = 6
+_SHORTEST_BY_NAME = 8
 _BEFORE_A_PASSWORD = re.compile(r"://|pass|pwd", re.I)
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----\s+([A-Za-z0-9+/=\s]{32,})")
 _POINTS_TO_A_SECRET = re.compile(
@@ -41,18 +41,17 @@ _POINTS_TO_A_SECRET = re.compile(
 
 def places_of(values: Json, mask: Callable[[str], str]) -> set[str]:
     """Return the places at which `mask` hides something."""
-    places = {COMPLETE}
-    for path, text, is_key in _entries(values):
-        if mask(text) != text:
-            # The path itself may lead through a secret: a key, or the name of a list's item.
-            secret_steps = (at for at, step in enumerate(path) if mask(step) != step)
-            at = next(secret_steps, None)
-            if at is None and not is_key:
-                places.add(dotted(path))
-            else:
-                is_item = at is not None and path[at].startswith("[")
-                places.add(dotted((*path[:at], _VALUES if is_item and not is_key else _KEYS)))
-    return places
+    hidden = ((path, is_key) for path, text, is_key in _entries(values) if mask(text) != text)
+    return {COMPLETE, *(_place(path, is_key, mask) for path, is_key in hidden)}
+
+
+def _place(path: Path, is_key: bool, mask: Callable[[str], str]) -> str:
+    """Return the place of a secret. It ends before a key or an item's name that is secret too."""
+    for depth, step in enumerate(path):
+        if mask(step) != step:
+            is_item = step.startswith("[")
+            return dotted((*path[:depth], _VALUES if is_item and not is_key else _KEYS))
+    return dotted((*path, _KEYS) if is_key else path)
 
 
 def patched_places(
@@ -71,7 +70,7 @@ def patched_places(
 def find_patched(manifests: Iterable[Manifest], noted: Collection[str]) -> set[str]:
     """Return the values that a revision's objects hold at the noted places of patched secrets."""
     places = [place for place in noted if place.startswith(_OBJECTS)]
-    return find(_as_values(manifests), [COMPLETE, *places], dict) if places else set()
+    return find(_as_values(manifests), [COMPLETE, *places], given=dict) if places else set()
 
 
 def united(noted: Collection[str], new: Iterable[str]) -> tuple[str, ...]:
@@ -79,7 +78,7 @@ def united(noted: Collection[str], new: Iterable[str]) -> tuple[str, ...]:
 
     Above the limit, places that share a parent are replaced by a wildcard, so none is lost.
     """
-    places = {*_with_dropped(noted), *new}
+    places = {*_places_or_wildcard(noted), *new}
     depth = max((len(_STEP.split(place)) for place in places), default=0)
     while len(places) > _MOST_PLACES:
         depth -= 1
@@ -89,10 +88,10 @@ def united(noted: Collection[str], new: Iterable[str]) -> tuple[str, ...]:
             # A top-level wildcard covers only the values, so places in objects never merge into it.
             if len(steps) > depth and (depth or steps[0] != _OBJECTS):
                 below[tuple(steps[:depth])].add(place)
-        for parent, crowd in sorted(below.items(), key=lambda item: -len(item[1])):
-            if len(places) > _MOST_PLACES and len(crowd) > 1:
-                has_keys = any(place.endswith(_KEYS) for place in crowd)
-                places -= crowd
+        for parent, siblings in sorted(below.items(), key=lambda item: -len(item[1])):
+            if len(places) > _MOST_PLACES and len(siblings) > 1:
+                has_keys = any(place.endswith(_KEYS) for place in siblings)
+                places -= siblings
                 places.add(dotted((*parent, _KEYS if has_keys else _VALUES)))
     return tuple(sorted(places))
 
@@ -103,13 +102,13 @@ def find(stored: Json, noted: Collection[str], given: Callable[[], Json]) -> set
     `given` returns the values that the inventory has now. A wildcard place does not mark those as
     secret, because each of them is either not secret or masked already.
     """
-    places = _with_dropped(noted)
-    has_wide_places = any(place.endswith((_VALUES, _KEYS)) for place in places)
+    places = _places_or_wildcard(noted)
+    has_wildcards = any(place.endswith((_VALUES, _KEYS)) for place in places)
     certain, possible = set(undeclared(stored)), set()
     for path, text, is_key in _entries(stored):
         if not is_key and (dotted(path) in places or _is_named_like_a_secret(path, text)):
             certain.add(text)
-        elif has_wide_places and _lies_below(path, places, is_key):
+        elif has_wildcards and _is_below_wildcard(path, places, is_key):
             possible.add(text)
     if possible:
         possible -= {text for _, text, _ in _entries(given())}
@@ -117,18 +116,14 @@ def find(stored: Json, noted: Collection[str], given: Callable[[], Json]) -> set
 
 
 def undeclared(values: Json) -> Iterator[str]:
-    """Yield the values whose name or shape marks them as secrets that are safe to mask everywhere.
-
-    A key or a token must look random, because otherwise it may be the name of a Secret. A password
-    only has to contain something besides letters, which excludes chart defaults such as `postgres`.
-    """
+    """Yield the values that look secret by name or shape, and are safe to mask everywhere."""
     for path, text, is_key in _entries(values):
         yield from _shaped_like_secrets(text)
         if is_key or not _is_named_like_a_secret(path, text):
             continue
         name = _name_at(path)
-        is_password = PASSWORD_NAME.search(name) and not text.isalpha()
-        if (is_password or not reads_like_words(text)) and not only_points(name, text):
+        is_password = bool(PASSWORD_NAME.search(name))
+        if _is_safe_to_mask(text, is_password=is_password) and not is_pointer(name, text):
             yield text
 
 
@@ -148,31 +143,39 @@ def _shaped_like_secrets(text: str) -> tuple[str, ...]:
         for found in shape.finditer(text):
             lead, secret = text[found.start() : found.start(1)], found[1]
             # A placeholder, such as `$(DB_PASSWORD)` or `<password>`, starts with a symbol.
-            is_password = _BEFORE_A_PASSWORD.match(lead) and secret[:1].isalnum()
-            if (is_password and not secret.isalpha()) or not reads_like_words(secret):
+            is_password = bool(_BEFORE_A_PASSWORD.match(lead)) and secret[:1].isalnum()
+            if _is_safe_to_mask(secret, is_password=is_password):
                 secrets.append(secret)
-    return tuple(secret for secret in secrets if len(secret) >= _SHORTEST_IN_A_TEXT)
+    return tuple(secret for secret in secrets if len(secret) >= DISTINCTIVE)
+
+
+def _is_safe_to_mask(text: str, *, is_password: bool) -> bool:
+    """Tell whether a suspected secret can be masked everywhere without hiding ordinary words.
+
+    A key or a token must look random, because otherwise it may be the name of a Secret. A password
+    only has to contain something besides letters, which excludes chart defaults such as `postgres`.
+    """
+    return (is_password and not text.isalpha()) or not reads_like_words(text)
 
 
 def _as_values(manifests: Iterable[Manifest]) -> Json:
     return {_OBJECTS: {str(manifest.ref): manifest.body for manifest in manifests}}
 
 
-def _with_dropped(noted: Collection[str]) -> set[str]:
+def _places_or_wildcard(noted: Collection[str]) -> set[str]:
     """Return the noted places, or every place if version 0.1 may have cut the list short."""
     is_cut = COMPLETE not in noted and len(noted) >= _MOST_PLACES
     return {_VALUES} if is_cut else set(noted)
 
 
-def _lies_below(path: Path, places: Collection[str], is_key: bool) -> bool:
-    # Split the path at every dot, as `united` does, because a wildcard may start within a dotted
-    # key.
+def _is_below_wildcard(path: Path, places: Collection[str], is_key: bool) -> bool:
+    # Split at every dot, as `united` does, because a wildcard may start within a dotted key.
     steps = _STEP.split(dotted(path)) if path else []
-    kinds = (_KEYS,) if is_key else (_KEYS, _VALUES)
+    wildcards = (_KEYS,) if is_key else (_KEYS, _VALUES)
     return any(
-        dotted((*steps[:depth], kind)) in places
+        dotted((*steps[:depth], wildcard)) in places
         for depth in range(len(steps) + 1)
-        for kind in kinds
+        for wildcard in wildcards
     )
 
 
@@ -183,7 +186,11 @@ def _name_at(path: Path) -> str:
 
 def _is_named_like_a_secret(path: Path, text: str) -> bool:
     name = _name_at(path)
-    return len(text) >= 8 and names_a_secret(name) and not _POINTS_TO_A_SECRET.search(name)
+    return (
+        len(text) >= _SHORTEST_BY_NAME
+        and names_a_secret(name)
+        and not _POINTS_TO_A_SECRET.search(name)
+    )
 
 
 def _entries(value: Any, path: Path = ()) -> Iterator[tuple[Path, str, bool]]:

@@ -4,17 +4,16 @@ Anyone may have typed a password into a live object, under any name. So a value 
 is known to be harmless: a boolean, a small number, or the value of a field that is never secret.
 """
 
-import json
 import re
 from typing import Any
 
 from fleetdeploy.masking import likely_secrets
 from fleetdeploy.masking.masker import MASK
 from fleetdeploy.masking.parts import reads_like_words
-from fleetdeploy.objects.fields import Path
+from fleetdeploy.objects.fields import Path, comparable
 
 FREE_FORM = {"annotations", "args", "binaryData", "command", "data", "stringData", "value"}
-"""Fields that take any text. Users choose the keys in them, so no such key proves harmless."""
+"""Fields that take any text. Users choose the keys in them, so a key there proves nothing."""
 
 # These fields, and all fields below them, hold only names, quantities or fixed keywords.
 _PUBLIC_FIELD = re.compile(
@@ -43,17 +42,13 @@ def masked(value: Any, path: Path, known: Any = None) -> Any:
     `known` is the chart's value at that path. List items that the chart also has stay visible.
     """
     if isinstance(value, list):
-        own = set(map(_as_key, known)) if isinstance(known, list) else set()
-        return [item if _as_key(item) in own else masked(item, path) for item in value]
+        own = set(map(comparable, known)) if isinstance(known, list) else set()
+        return [item if comparable(item) in own else masked(item, path) for item in value]
     if isinstance(value, dict):
         if not all(map(reads_like_words, value)):
             return MASK  # A key can be a token too.
         return {key: masked(item, (*path, key)) for key, item in value.items()}
     return value if _is_harmless(value, path) else MASK
-
-
-def _as_key(item: object) -> str:
-    return json.dumps(item, sort_keys=True)
 
 
 def _is_harmless(value: object, path: Path) -> bool:

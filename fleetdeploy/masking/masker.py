@@ -13,13 +13,12 @@ from fleetdeploy.objects.fields import rewritten
 
 MASK = "***"
 
-# A secret shorter than this turns up inside ordinary words, so it is masked only where it stands
-# alone.
-_DISTINCTIVE = 6
+DISTINCTIVE = 6
+"""A shorter secret turns up inside ordinary words, so it is masked only where it stands alone."""
 
-_AFTER_NO_LETTER = re.compile(r"(?<![^\W_])\S")
-_JOINTS = " -_.,"
-_BETWEEN_WORDS = re.compile(f"[{re.escape(_JOINTS)}]+")
+_WORD_START = re.compile(r"(?<![^\W_])\S")
+_WORD_SEPARATORS = " -_.,"
+_BETWEEN_WORDS = re.compile(f"[{re.escape(_WORD_SEPARATORS)}]+")
 _WORDS_OF_A_PASSPHRASE = 4
 _WITHIN_A_LINE = re.compile(r"\S(?:[^\n]*\S)?")
 # With up to this many distinct prefixes, searching for each is quicker than testing each position.
@@ -27,7 +26,8 @@ _FEW_STARTS = 100
 _LONG_NUMBER = re.compile(r"(?<![\w.+/-])[0-9]{7,}(?![\w.+/-])")
 _SHORTEST_FIELD = 4
 _MOST_ENCODINGS = 3
-_REMEMBERED, _LONGEST_REMEMBERED = 4096, 1000
+_CACHE_SIZE = 4096
+_LONGEST_CACHED = 1000
 
 T = TypeVar("T")
 
@@ -44,33 +44,33 @@ class Masker:
         self._short: dict[str, set[int]] = {}
         self._parts = Parts() if parts else None
         # Most short texts recur, because the targets' objects are alike.
-        self._remembered = lru_cache(maxsize=_REMEMBERED)(self._masked)
+        self._cached = lru_cache(maxsize=_CACHE_SIZE)(self._masked)
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
         """Hide these secrets too from now on."""
         for secret in set(secrets) - self._secrets:
             self._secrets.add(secret)
-            self._remembered.cache_clear()
+            self._cached.cache_clear()
             # A secret that is given in base64 may be decoded, by the chart or by Kubernetes.
-            decoded = encodings.base64_text(secret.strip()) if len(secret) > _DISTINCTIVE else None
-            self._seek([*_forms(secret), *_forms(decoded or "")])
+            decoded = encodings.base64_text(secret.strip()) if len(secret) > DISTINCTIVE else None
+            self._look_for([*_forms(secret), *_forms(decoded or "")])
             if self._parts:
                 for spelling in {decoded or secret, *_rejoined(secret)}:
                     self._parts.add(spelling)
-                self._seek(_cores(decoded or secret))
+                self._look_for(_inner_secrets(decoded or secret))
 
     def exempt(self, names: Iterable[str]) -> None:
         """Keep showing these public names, also where one of them is a part of a secret."""
         if self._parts:
             self._parts.exempt(names)
-            self._remembered.cache_clear()
+            self._cached.cache_clear()
 
     def text(self, text: str) -> str:
         """Mask a text, and keep its lines and their indentation."""
         if not self._sought:
             return text
-        return self._remembered(text) if len(text) <= _LONGEST_REMEMBERED else self._masked(text)
+        return self._cached(text) if len(text) <= _LONGEST_CACHED else self._masked(text)
 
     def deep(self, value: T) -> T:
         """Copy an event, or any other data, with all its free text masked."""
@@ -79,11 +79,11 @@ class Masker:
         # Many targets of one plan have the same long diff.
         return cast(T, events.masked(value, cache(self.text)))
 
-    def _seek(self, forms: Iterable[str]) -> None:
+    def _look_for(self, forms: Iterable[str]) -> None:
         for form in filter(None, forms):
             self._sought.add(form)
-            if len(form) >= _DISTINCTIVE:
-                self._long.setdefault(form[:_DISTINCTIVE], set()).add(len(form))
+            if len(form) >= DISTINCTIVE:
+                self._long.setdefault(form[:DISTINCTIVE], set()).add(len(form))
             else:
                 self._short.setdefault(form[0], set()).add(len(form))
 
@@ -100,19 +100,21 @@ class Masker:
         # Search the raw text too, since a `%` or a backslash before a secret looks like an escape.
         yield from self._matches(text)
         plain = unescaped(text)
-        reduced = unfolded(plain)
-        if reduced.text != text:
-            yield from map(reduced.source, self._matches(reduced.text))
+        normalised = unfolded(plain)
+        if normalised.text != text:
+            yield from map(normalised.source, self._matches(normalised.text))
         if self._parts:
             yield from self._parts.find(plain)
-        for span, inner in encodings.decoded_runs(plain.text) if layers else ():
+        if layers == 0:
+            return
+        for span, inner in encodings.decoded_runs(plain.text):
             if any(self._secrets_in(inner, layers - 1)):
                 yield plain.source(span)
 
     def _matches(self, text: str) -> Iterator[Span]:
         """Find the whole secrets in a text, without decoding it."""
         for start in self._starts(text):
-            for length in self._long[text[start : start + _DISTINCTIVE]]:
+            for length in self._long[text[start : start + DISTINCTIVE]]:
                 if start + length <= len(text) and text[start : start + length] in self._sought:
                     yield start, start + length
         # Skip text that was decoded by mistake, which could hold a short secret by chance.
@@ -120,7 +122,7 @@ class Masker:
             yield from self._standing_alone(text)
 
     def _standing_alone(self, text: str) -> Iterator[Span]:
-        for first in _AFTER_NO_LETTER.finditer(text):
+        for first in _WORD_START.finditer(text):
             for length in self._short.get(first[0], ()):
                 start, end = first.start(), first.start() + length
                 is_alone = end <= len(text) and not text[end : end + 1].isalnum()
@@ -130,7 +132,7 @@ class Masker:
     def _starts(self, text: str) -> Iterator[int]:
         """Find the positions at which a long secret may start."""
         if len(self._long) > min(_FEW_STARTS, len(text)):
-            yield from (at for at in range(len(text)) if text[at : at + _DISTINCTIVE] in self._long)
+            yield from (at for at in range(len(text)) if text[at : at + DISTINCTIVE] in self._long)
             return
         for start in self._long:
             at = -1
@@ -143,11 +145,11 @@ def _forms(secret: str) -> Iterator[str]:
     whole = secret.strip()
     if not whole:
         return
-    yield from (whole, _reduced(whole))
+    yield from (whole, _normalised(whole))
     # A log's tail or a message may hold only some of the lines.
     for line in _lines_of_text(whole):
-        yield from (form for form in (line, _reduced(line)) if len(form) >= _DISTINCTIVE)
-    if len(whole) < encodings.SHORTEST_NOTICED:
+        yield from (form for form in (line, _normalised(line)) if len(form) >= DISTINCTIVE)
+    if len(whole) < encodings.SHORTEST_DECODED:
         for text in {secret, whole}:
             yield from encodings.base64_forms(text.encode(errors="replace"))
     yield from encodings.number_forms(whole)
@@ -158,17 +160,17 @@ def _rejoined(secret: str) -> list[str]:
     words = _BETWEEN_WORDS.split(secret.strip())
     if len(words) < _WORDS_OF_A_PASSPHRASE or not all(map(is_word, words)):
         return []
-    return [joint.join(words) for joint in _JOINTS]
+    return [separator.join(words) for separator in _WORD_SEPARATORS]
 
 
-def _cores(secret: str) -> Iterator[str]:
+def _inner_secrets(secret: str) -> Iterator[str]:
     """Yield what a chart may take out of a secret, such as a URL's password or a field of JSON."""
     text = "\n".join(_lines_of_text(secret))
-    cores = [*credentials.embedded(text), main_word(text)]
-    yield from (core for core in cores if len(core) >= _DISTINCTIVE)
+    candidates = [*credentials.embedded(text), main_word(text)]
+    yield from (inner for inner in candidates if len(inner) >= DISTINCTIVE)
     for value in [*credentials.secret_fields(text), *_LONG_NUMBER.findall(text)]:
         is_plain = value.isalpha() or value.isdecimal()
-        if len(value) >= (_DISTINCTIVE if is_plain else _SHORTEST_FIELD):
+        if len(value) >= (DISTINCTIVE if is_plain else _SHORTEST_FIELD):
             yield from _forms(value)
 
 
@@ -179,7 +181,7 @@ def _lines_of_text(secret: str) -> list[str]:
     ]
 
 
-def _reduced(text: str) -> str:
+def _normalised(text: str) -> str:
     return unfolded(unescaped(text)).text.strip()
 
 

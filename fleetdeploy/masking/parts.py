@@ -12,7 +12,7 @@ from fleetdeploy.masking.unescaping import GAPS, Rewritten, Span, unescaped
 
 _WINDOW = 8
 # Plain words also turn up by chance, so it takes more of them to give a secret away.
-_TELLING_LETTERS = 12
+_FEWEST_PLAIN_LETTERS = 12
 # A secret longer than this, such as a private key, is cut into windows that do not overlap, to save
 # memory.
 _LONG_SECRET = 256
@@ -23,7 +23,7 @@ _TOKEN = re.compile(r"[A-Za-z0-9]+")
 _WORD = re.compile(r"((?:[a-z]++|[A-Z][a-z]{2,}+)(?:[A-Z][a-z]{2,}+)*+|[A-Z]++)\d{0,4}")
 _UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{5}|^[^aeiouy]{3,}$", re.I)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
-_JUMBLE = 7
+_FEWEST_PIECES_IN_A_JUMBLE = 7
 _SEPARATORS = "-_./:,= "
 _NAME_CHARACTERS = string.ascii_lowercase + string.digits + "-"
 _LONGEST_NAME = 63
@@ -53,6 +53,7 @@ class Parts:
 
     def __init__(self) -> None:
         self._is_random: dict[str, bool] = {}
+        """Every window of a secret, and whether it has a random character or only words."""
         self._names: set[str] = set()
 
     def add(self, secret: str) -> None:
@@ -61,13 +62,14 @@ class Parts:
         text = _squeezed(plain)
         if len(text) < _WINDOW:
             return
-        kinds = "".join(map(_kinds, plain.split("\n")))
+        classes = "".join(map(_classes, plain.split("\n")))
         last = len(text) - _WINDOW
-        for start in (*range(0, last, _WINDOW if len(text) > _LONG_SECRET else 1), last):
-            window, kind = text[start : start + _WINDOW], kinds[start : start + _WINDOW]
-            if _RANDOM in kind:
+        step = _WINDOW if len(text) > _LONG_SECRET else 1
+        for start in (*range(0, last, step), last):
+            window, window_classes = text[start : start + _WINDOW], classes[start : start + _WINDOW]
+            if _RANDOM in window_classes:
                 self._is_random[window] = True
-            elif _WORDS in kind:
+            elif _WORDS in window_classes:
                 self._is_random.setdefault(window, False)
 
     def exempt(self, names: Iterable[str]) -> None:
@@ -84,7 +86,7 @@ class Parts:
         for stretch in _stretches(starts):
             start, end = stretch[0], stretch[-1] + _WINDOW
             is_random = any(known[text[at : at + _WINDOW]] for at in stretch)
-            if is_random or sum(map(str.isalnum, text[start:end])) >= _TELLING_LETTERS:
+            if is_random or sum(map(str.isalnum, text[start:end])) >= _FEWEST_PLAIN_LETTERS:
                 span = places.source((start, end))
                 if not self._is_a_name(plain.text, span):
                     yield plain.source(span)
@@ -115,7 +117,7 @@ def looks_generated(name: str) -> bool:
     """Tell whether a name has a jumble of cases or digits that nobody would have chosen."""
     for token in _TOKEN.findall(name):
         pieces = len(_PIECE.findall(token))
-        if pieces >= _JUMBLE and len(token) < pieces * 2.5:
+        if pieces >= _FEWEST_PIECES_IN_A_JUMBLE and len(token) < pieces * 2.5:
             return True
     return False
 
@@ -142,20 +144,19 @@ def _stretches(starts: list[int]) -> Iterator[list[int]]:
     yield stretch
 
 
-def _kinds(line: str) -> str:
+def _classes(line: str) -> str:
     """Return the class of each character, leaving out quotes, white space and other `GAPS`."""
     if LINE_OF_A_KEY.fullmatch(line):
         return _RANDOM * len(_squeezed(line))
-    kinds = [_WORDS if character in _SEPARATORS else _RANDOM for character in line]
+    classes = [_WORDS if character in _SEPARATORS else _RANDOM for character in line]
     for token in _TOKEN.finditer(line):
         if is_word(token[0]):
             letters = len(token[0].rstrip(string.digits))
-            kinds[token.start() : token.start() + letters] = _WORDS * letters
+            classes[token.start() : token.start() + letters] = _WORDS * letters
     for found in _HARMLESS.finditer(line):
-        # Text after an `@` is a host only in a URL or a DSN. Elsewhere it may be part of a
-        # password.
+        # Outside a URL or a DSN, text after an `@` may be part of a password, and not a host.
         if not found["host"] or _HAS_LOGIN.search(line, max(0, found.start() - 512), found.end()):
-            kinds[found.start() : found.end()] = _PUBLIC * len(found[0])
+            classes[found.start() : found.end()] = _PUBLIC * len(found[0])
     for gap in GAPS.finditer(line):
-        kinds[gap.start() : gap.end()] = [""] * len(gap[0])
-    return "".join(kinds)
+        classes[gap.start() : gap.end()] = [""] * len(gap[0])
+    return "".join(classes)

@@ -20,7 +20,7 @@ _STRUCTURE = re.compile(r'(?<=value: )"?(?:[{\[]|map\[|&?[\w.*\[\]]{1,80}\{)')
 _QUOTED_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}\[\]]', re.S)
 # A selector or a list of ports is worth reading. Anything longer is a copy of much of the object.
 _LONGEST_STRUCTURE = 200
-_ADMISSIONS_WORDS = re.compile(r"(denied (?:the )?request:).*", re.S)
+_ADMISSION_DENIAL = re.compile(r"(denied (?:the )?request:).*", re.S)
 # These annotations repeat names and whole manifests, and nobody types them.
 _WRITTEN_BY_TOOLS = ("kubectl.kubernetes.io/", "meta.helm.sh/")
 _SHORTEST_FREE_FORM = 8
@@ -39,7 +39,7 @@ def secret_mask(sent: Json | None, live: Json | None) -> Mask:
 
     def mask(text: str) -> str:
         if sent is None or live is None:
-            text = _ADMISSIONS_WORDS.sub(rf"\1 {MASK}", text)
+            text = _ADMISSION_DENIAL.sub(rf"\1 {MASK}", text)
         return masker.text(_without_structures(text, longest=0))
 
     return mask

@@ -29,7 +29,7 @@ _ESCAPE = re.compile(
 # The characters that quoting or folding adds or replaces. A query string has `+` for a space.
 GAPS = re.compile(r"""[\s\x00-\x1f'"+]+""")
 # A lone space needs no change, and most gaps are that.
-_GAP = re.compile(rf"""(?! [^\s\x00-\x1f'"+]){GAPS.pattern}""")
+_GAP_TO_REPLACE = re.compile(rf"""(?! [^\s\x00-\x1f'"+]){GAPS.pattern}""")
 
 
 class Rewritten:
@@ -64,6 +64,7 @@ class Rewritten:
         return self._origin.source((start, end))
 
     def _before(self, position: int) -> Span:
+        """Return the span that one character of this text had before the last substitution."""
         if index := bisect_right(self._edits, position, key=lambda edit: edit[0]):
             _, end, old_start, old_end = self._edits[index - 1]
             if position < end:
@@ -85,7 +86,7 @@ def unescaped(text: str) -> Rewritten:
 
 def unfolded(text: Rewritten) -> Rewritten:
     """Replace each run of quotes and white space with one space."""
-    return text.sub(_GAP, lambda _: " ")
+    return text.sub(_GAP_TO_REPLACE, lambda _: " ")
 
 
 def _decoded(escape: re.Match[str]) -> str:

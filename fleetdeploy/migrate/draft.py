@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fleetdeploy.inventory.parse import names
-from fleetdeploy.migrate.draft_values import Owed, filled, layers, literal, unused
+from fleetdeploy.migrate.draft_values import Owed, layers, literal, unused
 from fleetdeploy.migrate.existing import Notes, Place, Release
 from fleetdeploy.migrate.factoring import SETTINGS, spread
+from fleetdeploy.model.fleet import DEFAULT_DRIVER
 from fleetdeploy.model.objects import Json
 from fleetdeploy.model.text import printable
 from fleetdeploy.objects import helm_yaml
@@ -79,6 +80,11 @@ class Given:
     name: str = "fleet"
     """The inventory's name, unless the installed releases suggest another."""
 
+    @property
+    def has_chart(self) -> bool:
+        """Whether the user has said where charts come from, so that no placeholder is needed."""
+        return bool(self.chart or self.repo)
+
 
 def from_contexts(given: Given, namespaces: Mapping[str, Sequence[str]]) -> str:
     """Return an inventory that lists these namespaces, by context."""
@@ -97,15 +103,15 @@ def from_release(
     All of `found` have one name, one chart and one driver.
     """
     first = found[0]
-    whole, owed = layers(first.name, found)
-    places = [(release.context, release.namespace) for release in found]
-    top, own = spread(dict(zip(places, whole, strict=True)), alone_too=True)
+    complete, owed = layers(first.name, found)
+    places = [release.place for release in found]
+    top, own = spread(dict(zip(places, complete, strict=True)), lift_single_namespace=True)
 
     # An inventory without a `name` uses its chart's name, so that is the best fallback.
     name = usual_inventory(found) or as_name(first.chart_name) or given.name
     chart = _chart(given, first.chart_name)
     document: Json = {"name": name, "chart": chart, "release": first.name}
-    if first.driver != "secret":
+    if first.driver != DEFAULT_DRIVER:
         document["helm"] = {"driver": first.driver}
     entries = {place: written(layer) for place, layer in own.items()}
     document |= {**written(top), "clusters": clusters(given, entries)}
@@ -127,8 +133,10 @@ def stack_text(document: Json, notes: Notes) -> str:
 
 def written(layer: Json) -> Json:
     """Return a layer as it is written: its keys in order, and its files by name."""
-    files = filled({"valuesFiles": [file.entry for file in layer.get("valuesFiles", ())]})
-    return {name: files.get(name, layer[name]) for name in _ORDER if name in layer}
+    ordered = {name: layer[name] for name in _ORDER if name in layer}
+    if "valuesFiles" in ordered:
+        ordered["valuesFiles"] = [file.entry for file in ordered["valuesFiles"]]
+    return ordered
 
 
 def usual_inventory(found: Sequence[Release]) -> str | None:
@@ -147,9 +155,9 @@ def as_name(text: str) -> str:
 
 def relative(path: Path, inventory: Path) -> str:
     """Return a path relative to the inventory's folder."""
-    way = os.path.relpath(path, inventory.absolute().parent.resolve())
+    text = os.path.relpath(path, inventory.absolute().parent.resolve())
     # Without the dot, `charts/web` could be taken for a repository's alias.
-    return way if way.startswith(".") else f"./{way}"
+    return text if text.startswith(".") else f"./{text}"
 
 
 def _chart(given: Given, recorded_name: str) -> str | Json:
@@ -185,6 +193,7 @@ def clusters(given: Given, entries: Mapping[Place, Json]) -> list[Json]:
 
 
 def _text(document: Json, chart_wanted: str, notes: Sequence[str]) -> str:
+    """Write the document as YAML, with a comment above each top-level key that has one."""
     todo = f"# CHANGE THIS placeholder to {chart_wanted}.\n"
     comments = {
         **_COMMENTS,
@@ -196,8 +205,8 @@ def _text(document: Json, chart_wanted: str, notes: Sequence[str]) -> str:
     after_notes = ("secrets", "values", "releases", "clusters")
     first_layer_key = next(key for key in document if key in after_notes)
 
-    def introduce(key: re.Match[str]) -> str:
+    def with_comments(key: re.Match[str]) -> str:
         blocks = [*(notes if key[1] == first_layer_key else ()), comments.get(key[1], "")]
         return "".join(gap + block for block in blocks if block) + key[0]
 
-    return _HEAD + re.sub(r"^(\w+):", introduce, dumped, flags=re.M)
+    return _HEAD + re.sub(r"^(\w+):", with_comments, dumped, flags=re.M)

@@ -13,12 +13,13 @@ from fleetdeploy.inventory.parse.expressions import OPENING
 from fleetdeploy.masking import likely_secrets
 from fleetdeploy.masking.likely_secrets import KeyPath, Reference
 from fleetdeploy.migrate.existing import Release
+from fleetdeploy.model.fleet import DEFAULT_DRIVER
 from fleetdeploy.model.objects import Json
 
 NAMESPACE = f"{OPENING} namespace }}}}"
 
 _LONGEST_NAME = 200
-_REFERENCE = f"{OPENING} secrets."
+_SECRET_USE = f"{OPENING} secrets."
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,17 +58,18 @@ def layers(
     owed: list[Owed] = []
     taken = set(taken_variables)
     for path, by_value in holders.items():
-        names[path] = unused(_word(*path) or "secret", names.values())
+        names[path] = unused(_identifier(*path) or "secret", names.values())
         for value, (first, *others) in by_value.items():
             if isinstance(value, Reference):
                 sources[path, value] = vals_source(value)
                 continue
             # If the releases have different values, the variable is named after this value's
             # context, and after its namespace too if only one release has it.
-            whose = []
+            suffix = []
             if len(by_value) > 1:
-                whose = [first.context] if others else [first.context, first.namespace]
-            wanted = re.sub(r"^(?=\d)", "_", _word(prefix, *path, *whose).upper())
+                suffix = [first.context] if others else [first.context, first.namespace]
+            # The name of a variable cannot start with a digit.
+            wanted = re.sub(r"^(?=\d)", "_", _identifier(prefix, *path, *suffix).upper())
             variable = unused(wanted, taken)
             taken.add(variable)
             sources[path, value] = {"env": variable}
@@ -88,7 +90,7 @@ def filled(mapping: Json) -> Json:
 
 def secret_use(name: str) -> str:
     """Return the expression that looks up a secret."""
-    return f"{_REFERENCE}{name} }}}}"
+    return f"{_SECRET_USE}{name} }}}}"
 
 
 def vals_source(reference: Reference) -> Json:
@@ -103,7 +105,7 @@ def literal(text: str) -> str:
 
 def uses_secret(value: Any) -> bool:
     """Say whether a value looks up a secret, which every target below it must then define."""
-    return _REFERENCE in str(value)
+    return _SECRET_USE in str(value)
 
 
 def unused(name: str, taken: Collection[str]) -> str:
@@ -115,7 +117,7 @@ def unused(name: str, taken: Collection[str]) -> str:
     return candidate
 
 
-def _word(*parts: str | int) -> str:
+def _identifier(*parts: str | int) -> str:
     return "_".join(re.findall(r"[A-Za-z0-9]+", " ".join(map(str, parts))))[:_LONGEST_NAME]
 
 
@@ -139,7 +141,7 @@ def export_line(owed: Owed, helm: str, kubeconfig: Path | None) -> str:
     # Unlike `helm get values`, this can pick out one value with no other program.
     command += ["--template", _template(owed)]
     fetch = shlex.join(command)
-    if holder.driver != "secret":
+    if holder.driver != DEFAULT_DRIVER:
         fetch = f"HELM_DRIVER={holder.driver} {fetch}"
     if str(owed.value).endswith("\n"):
         # The shell drops the final newlines of what it captures.

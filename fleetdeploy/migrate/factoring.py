@@ -1,6 +1,5 @@
 """Moves what several releases have in common into an earlier layer, so that it is written once."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
@@ -9,6 +8,7 @@ from typing import Any
 from fleetdeploy.migrate.draft_values import NAMESPACE, filled, uses_secret
 from fleetdeploy.migrate.existing import Place, ValuesFile
 from fleetdeploy.model.objects import Json
+from fleetdeploy.objects.fields import comparable
 from fleetdeploy.objects.helm_yaml import merge
 
 SETTINGS = ("helm", "health", "rollout")
@@ -19,12 +19,12 @@ _MOST = 3 / 4
 
 
 def factor(
-    documents: Sequence[Json], needs_all: Callable[[Any], bool] = lambda _: False
+    documents: Sequence[Json], all_must_agree: Callable[[Any], bool] = lambda _: False
 ) -> tuple[Json, list[Json]]:
     """Split documents into a common part, and the rest of each, which is merged over it.
 
     A later layer can replace a key but never remove it, so only keys that all have can move up.
-    A value that most have moves up too, unless `needs_all` holds for it.
+    A value that most have moves up too, unless `all_must_agree` holds for it.
     """
     common: Json = {}
     rests = [dict(document) for document in documents]
@@ -33,17 +33,17 @@ def factor(
             continue
         values = [document[key] for document in documents]
         if any(values) and all(isinstance(value, dict) for value in values):
-            shared, own = factor(values, needs_all)
+            shared, own = factor(values, all_must_agree)
             if not shared:
                 continue
             inherits = [not rest for rest in own]
         else:
-            spellings = [_spelling(value) for value in values]
+            spellings = [comparable(value) for value in values]
             usual, count = Counter(spellings).most_common(1)[0]
             shared, own = values[spellings.index(usual)], values
             # A mapping cannot be a default for some: a later one would be merged into it.
-            unanimous = isinstance(shared, dict) or needs_all(shared)
-            if count < len(values) * (1 if unanimous else _MOST):
+            must_be_unanimous = isinstance(shared, dict) or all_must_agree(shared)
+            if count < len(values) * (1 if must_be_unanimous else _MOST):
                 continue
             inherits = [spelling == usual for spelling in spellings]
         common[key] = shared
@@ -53,11 +53,6 @@ def factor(
             else:
                 rest[key] = value
     return common, rests
-
-
-def _spelling(value: Any) -> str:
-    """Return a value as JSON, for comparing. In Python True == 1, but not in a chart."""
-    return json.dumps(value, sort_keys=True)
 
 
 def _factor_layers(layers: Sequence[Json]) -> tuple[Json, list[Json]]:
@@ -80,10 +75,12 @@ def _factor_layers(layers: Sequence[Json]) -> tuple[Json, list[Json]]:
     return common | shared, rests
 
 
-def spread(layers: Mapping[Place, Json], *, alone_too: bool) -> tuple[Json, dict[Place, Json]]:
+def spread(
+    layers: Mapping[Place, Json], *, lift_single_namespace: bool
+) -> tuple[Json, dict[Place, Json]]:
     """Split the layers of some places into the top level's, the clusters' and the namespaces'.
 
-    With `alone_too`, a cluster also takes over the layer of its only namespace.
+    With `lift_single_namespace`, a cluster also takes over the layer of its only namespace.
     """
     top, rests = _factor_layers(list(layers.values()))
     by_place = dict(zip(layers, rests, strict=True))
@@ -91,7 +88,7 @@ def spread(layers: Mapping[Place, Json], *, alone_too: bool) -> tuple[Json, dict
     for place in layers:
         by_cluster[place[:1]].append(place)
     for cluster, inside in by_cluster.items():
-        if alone_too or len(inside) > 1:
+        if lift_single_namespace or len(inside) > 1:
             by_place[cluster], rests = _factor_layers([by_place[place] for place in inside])
             by_place |= dict(zip(inside, rests, strict=True))
     return top, by_place
@@ -105,8 +102,8 @@ def factor_sections(layers: Sequence[Json], sections: Sequence[str]) -> tuple[Js
         parts = [{name: rest.pop(name)} if name in rest else {} for rest in rests]
         # Move patches and secrets up only if all layers agree. A later layer cannot replace a
         # patch, and a new target must not inherit another target's secret.
-        needs_all = (lambda _: True) if name in ("secrets", "patches") else uses_secret
-        shared, own = factor(parts, needs_all)
+        all_must_agree = (lambda _: True) if name in ("secrets", "patches") else uses_secret
+        shared, own = factor(parts, all_must_agree)
         common |= shared
         for rest, part in zip(rests, own, strict=True):
             rest |= part

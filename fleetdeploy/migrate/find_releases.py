@@ -13,14 +13,13 @@ from fleetdeploy.kube.cluster_info import ClusterInfo, connected
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.migrate.existing import Release
 from fleetdeploy.model.errors import FailureError, InputError, Problem
-from fleetdeploy.model.fleet import Cluster, HelmOptions
+from fleetdeploy.model.fleet import DEFAULT_DRIVER, Cluster, HelmOptions
 from fleetdeploy.model.release import History, ReleaseId
 from fleetdeploy.model.text import listed
 from fleetdeploy.release import labels, revisions
 from fleetdeploy.release.storage import HelmStorage
 from fleetdeploy.system.tasks import for_each
 
-_USUAL_DRIVER = "secret"
 _AT_ONCE = 16
 
 
@@ -63,16 +62,16 @@ async def search(
         result.gaps += cluster.gaps
         result.remarks += sorted(cluster.remarks)
         # Two contexts can lead to one cluster, whose releases must be listed only once.
-        twins = set()
+        same_cluster = set()
         in_order = sorted(cluster.found.items(), key=lambda pair: pair[1].namespace)
         for uid, release in in_order:
             first = seen_through.setdefault(uid, cluster.context)
             if first == cluster.context:
                 found.append(release)
             else:
-                twins.add(first)
-        if twins:
-            same = listed(sorted(twins))
+                same_cluster.add(first)
+        if same_cluster:
+            same = listed(sorted(same_cluster))
             result.remarks.append(f"{cluster.context} shows the same releases as {same}")
     found.sort(key=lambda release: release.name)
     _keep_the_usual(found, result, one_chart=bool(only_name(patterns)))
@@ -121,12 +120,12 @@ class _Search:
                 await for_each(self._places, lambda place: self._look_in(info, place))
         except InputError as error:
             for problem in error.problems:
-                self._missed(self.context, problem.cause, problem.hint)
+                self._note_gap(self.context, problem.cause, problem.hint)
         except FailureError as error:
-            self._missed(self.context, error.failure.message, error.failure.hint)
+            self._note_gap(self.context, error.failure.message, error.failure.hint)
 
     async def _look_in(self, info: ClusterInfo, namespace: str | None) -> None:
-        refused, answered = False, False
+        refused, found_any = False, False
         for options in (HelmOptions(), HelmOptions(driver="configmap")):
             storage = HelmStorage(info.kube, options, lambda: info.served)
             try:
@@ -134,17 +133,18 @@ class _Search:
             except ApiError as error:
                 if error.status != 403:
                     raise
-                refused |= options.driver == _USUAL_DRIVER
+                refused |= options.driver == DEFAULT_DRIVER
                 continue
             wanted = [release for release in histories if self._matches(release.name)]
-            answered |= bool(wanted)
+            found_any |= bool(wanted)
             read = partial(self._read, storage, options.driver, histories)
             await for_each(wanted, read, _AT_ONCE)
-        if refused and not answered:
+        # Whoever keeps releases in ConfigMaps may well lack the right to list Secrets.
+        if refused and not found_any:
             place = f"{self.context}/{namespace}" if namespace else self.context
             hint = "Ask for that right." if namespace else "Name your namespaces with --namespace."
             where = "there" if namespace else "across the cluster"
-            self._missed(place, f"you may not list Secrets {where}", hint)
+            self._note_gap(place, f"you may not list Secrets {where}", hint)
 
     def _matches(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self._patterns)
@@ -164,7 +164,7 @@ class _Search:
         try:
             stored = await storage.read(release, serving.number)
         except FailureError as error:
-            self._missed(place, error.failure.message, error.failure.hint)
+            self._note_gap(place, error.failure.message, error.failure.hint)
             return
         self.found[serving.uid] = Release(
             context=self.context,
@@ -183,5 +183,5 @@ class _Search:
                 f"there. The values are those of revision {serving.number}"
             )
 
-    def _missed(self, place: str, cause: str, hint: str | None) -> None:
+    def _note_gap(self, place: str, cause: str, hint: str | None) -> None:
         self.gaps.append(Problem(f"{place} is left out: {cause}", hint))

@@ -12,6 +12,7 @@ from fleetdeploy.inventory.parse import names
 from fleetdeploy.inventory.parse.errors import ProblemError
 from fleetdeploy.kube.auth.kubeconfig import contexts as all_contexts
 from fleetdeploy.kube.auth.kubeconfig import default_namespace
+from fleetdeploy.masking.credentials import has_unclear_login, without_login
 from fleetdeploy.masking.masker import Masker
 from fleetdeploy.migrate import draft
 from fleetdeploy.migrate.draft_values import Owed, export_line
@@ -43,15 +44,15 @@ class NewInventory:
             raise InputError(Problem(f"{file} exists", "Name another file, or remove it first."))
         self.namespaces = [checked(names.NAMESPACE, name) for name in dict.fromkeys(namespaces)]
         for address in filter(None, (chart, repo)):
-            if "@" in address.partition("://")[2].partition("/")[0]:
+            if without_login(address) != address or has_unclear_login(address):
                 hint = "Leave them out, and add `username` and `password` under `chart` later."
                 raise InputError(Problem("the chart's address holds credentials", hint))
         self.name = _name_of_file(file)
         """The name for a stack, which has no single chart to be named after."""
         name = _name_of_chart(chart) if chart else ""
         if chart and not repo and (chart.startswith(".") or os.path.lexists(chart)):
-            chart = self._seen_from_file(Path(chart))
-        config = self._seen_from_file(kubeconfig) if kubeconfig else None
+            chart = self._path_in_inventory(Path(chart))
+        config = self._path_in_inventory(kubeconfig) if kubeconfig else None
         self.given = draft.Given(chart, repo, config, name or self.name)
         self.kubeconfigs = (kubeconfig,) if kubeconfig else ()
         self.contexts = list(dict.fromkeys(contexts))
@@ -64,7 +65,7 @@ class NewInventory:
             raise InputError(
                 Problem("the kubeconfig has no contexts", "Log in to a cluster first.")
             )
-        return {access: default_namespace(access) or "default" for access in found}
+        return {access: namespace_of(access) for access in found}
 
     def ask_for(self, owed: Sequence[Owed]) -> None:
         """Print a line of shell for each secret that the inventory needs."""
@@ -104,12 +105,17 @@ class NewInventory:
             cause = f"cannot write {self.file}: {error.strerror}"
             raise InputError(Problem(cause, "Name a new file in a folder that exists.")) from None
 
-    def _seen_from_file(self, path: Path) -> str:
+    def _path_in_inventory(self, path: Path) -> str:
         return str(path) if path.is_absolute() else draft.relative(path, self.file)
 
     def tell(self, level: str, message: str) -> None:
         """Print a warning or an error, with secrets masked."""
         say(f"{level}: {self.masker.text(message)}")
+
+
+def namespace_of(access: KubeconfigAccess) -> str:
+    """Return the namespace that Helm uses in a context when it is given none."""
+    return default_namespace(access) or "default"
 
 
 def checked(rule: names.NameRule, name: str) -> str:

@@ -12,14 +12,14 @@ from pathlib import Path
 import anyio
 
 from fleetdeploy.inventory.parse import names
-from fleetdeploy.kube.auth.kubeconfig import default_namespace, resolve
+from fleetdeploy.kube.auth.kubeconfig import resolve
 from fleetdeploy.kube.auth.kubeconfig_files import Kubeconfig
 from fleetdeploy.migrate import draft, stack_draft
 from fleetdeploy.migrate.existing import Address, Notes
 from fleetdeploy.migrate.find_releases import FoundReleases, only_name, search
 from fleetdeploy.migrate.helmfile import build
 from fleetdeploy.migrate.helmfile.releases import Environment, Translation
-from fleetdeploy.migrate.new_inventory import NewInventory, checked
+from fleetdeploy.migrate.new_inventory import NewInventory, checked, namespace_of
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.fleet import Cluster, KubeconfigAccess
 from fleetdeploy.model.outcome import ExitCode
@@ -36,6 +36,7 @@ def from_contexts(new: NewInventory) -> ExitCode:
     listed: dict[str, list[str]] = {}
     owners: dict[tuple[str, str], str] = {}
     for access, default in accesses.items():
+        # Contexts with one server are one cluster. One that cannot be read stands for itself.
         context = server = access.context
         with suppress(InputError):
             server = resolve(access).server
@@ -54,6 +55,7 @@ def from_releases(new: NewInventory, patterns: Sequence[str]) -> ExitCode:
     """Write an inventory for the installed releases whose names match."""
     clusters = [Cluster(access.context, access) for access in new.accesses()]
     for pattern in patterns:
+        # A letter stands in for each wildcard. `checked` then raises, quoting the pattern itself.
         if not names.RELEASE.allows(_WILDCARD.sub("a", pattern)):
             checked(names.RELEASE, pattern)
     result = anyio.run(search, clusters, patterns, new.namespaces, new.masker.add)
@@ -93,7 +95,7 @@ def from_helmfile(new: NewInventory, file: Path, chosen: Sequence[str]) -> ExitC
     def locate(context: str, namespace: str) -> tuple[str, str]:
         context = context or Kubeconfig(new.kubeconfigs).current_context()
         access = KubeconfigAccess(context, new.kubeconfigs)
-        return context, namespace or default_namespace(access) or "default"
+        return context, namespace or namespace_of(access)
 
     def wanted(address: Address) -> bool:
         context, namespace, _ = address
@@ -141,7 +143,7 @@ def _notes_on(result: FoundReleases, gaps: Sequence[str], given: draft.Given) ->
     for remark in result.remarks:
         notes.remark(None, remark)
     notes.remark(None, "Helm records no order between releases: add `needs` where it matters")
-    if not (given.chart or given.repo):
+    if not given.has_chart:
         where = f"change it, or put the charts in {draft.PLACEHOLDER_FOLDER}"
         notes.remark(None, f"each `chart` is a placeholder: {where}")
     return notes
@@ -149,4 +151,4 @@ def _notes_on(result: FoundReleases, gaps: Sequence[str], given: draft.Given) ->
 
 def _about_placeholder(given: draft.Given) -> list[str]:
     advice = f"Its `chart` is a placeholder: change it, or put one at {draft.PLACEHOLDER}."
-    return [] if given.chart or given.repo else [advice]
+    return [] if given.has_chart else [advice]

@@ -10,6 +10,7 @@ from fleetdeploy.migrate.draft_values import Owed, filled, layers, literal
 from fleetdeploy.migrate.existing import Notes, Place, Release
 from fleetdeploy.migrate.factoring import SETTINGS, factor_sections, spread, with_namespace
 from fleetdeploy.migrate.stack_layout import Key, Places, keys_of
+from fleetdeploy.model.fleet import DEFAULT_DRIVER
 from fleetdeploy.model.objects import Json
 
 
@@ -58,12 +59,13 @@ def from_releases(
 
     general, specific = factor_sections(list(defined.values()), SETTINGS)
     driver = releases[0].driver
-    if driver != "secret":
+    if driver != DEFAULT_DRIVER:
         general["helm"] = {"driver": driver, **general.get("helm", {})}
 
     entries: dict[Place, Json] = {(context,): {} for context in contexts}
     for place, labels in places.labels.items():
         entries[place] = filled({"labels": labels, "releases": differing[place]})
+    # A cluster that has only per-cluster releases must still list its namespaces, as empty.
     if not all(key.per_cluster for key in keys):
         for context in contexts:
             entries[(context,)]["namespaces"] = []
@@ -103,7 +105,7 @@ def _spread(key: Key, whole: list[Json]) -> tuple[Json, dict[Place, Json]]:
         inputs = {"secrets": secrets, "valuesFiles": list(release.files), "values": own}
         name = {} if key.release else {"release": release.name}
         complete[key.place_of(release)] = filled(release.settings | chart | name | inputs)
-    top, by_place = spread(complete, alone_too=False)
+    top, by_place = spread(complete, lift_single_namespace=False)
     return {"chart": usual, **top}, by_place
 
 
@@ -118,10 +120,10 @@ def _charts(releases: Sequence[Release]) -> tuple[str | Json, list[Json]]:
             return {}
         if "version" in chart and chart == usual | {"version": chart["version"]}:
             return {"chartVersion": chart["version"]}
-        return {"chart": _short(chart)}
+        return {"chart": _chart_as_written(chart)}
 
-    return _short(usual), list(map(difference, charts))
+    return _chart_as_written(usual), list(map(difference, charts))
 
 
-def _short(chart: Json) -> str | Json:
+def _chart_as_written(chart: Json) -> str | Json:
     return chart if len(chart) > 1 else str(chart["name"])

@@ -14,6 +14,8 @@ from fleetdeploy.model import graph
 _MOST_NAMED = 3
 # In the pattern of a release's name, this stands for a word of its namespace.
 _TENANT = "*"
+# The start of the labels that we add to the places of a key, for its selector.
+_KEY_LABEL = "release/"
 
 
 @dataclass(slots=True)
@@ -34,7 +36,7 @@ class Key:
 
     def place_of(self, release: Release) -> Place:
         """Return the cluster or the namespace in which this key would serve a release."""
-        return (release.context,) if self.per_cluster else (release.context, release.namespace)
+        return (release.context,) if self.per_cluster else release.place
 
 
 def keys_of(releases: Sequence[Release], notes: Notes) -> list[Key]:
@@ -48,9 +50,9 @@ def keys_of(releases: Sequence[Release], notes: Notes) -> list[Key]:
         tenants = {release.namespace for release in releases if release.for_tenant}
     for key in keys:
         serves_others = any(release.address in needed_elsewhere for release in key.releases)
-        stands_apart = not key.namespaces & tenants
-        key.per_cluster = len(key.namespaces) == 1 and (stands_apart or serves_others)
-    _link({key.name: key for key in keys}, notes)
+        outside_tenants = not key.namespaces & tenants
+        key.per_cluster = len(key.namespaces) == 1 and (outside_tenants or serves_others)
+    _add_needs({key.name: key for key in keys}, notes)
     return keys
 
 
@@ -62,7 +64,7 @@ def _grouped(releases: Sequence[Release], needed_elsewhere: Collection[Address])
     """
     alike: dict[tuple[str, str], list[Release]] = defaultdict(list)
     for release in releases:
-        alike[_likeness(release)].append(release)
+        alike[_pattern_and_chart(release)].append(release)
     taken = {release.name for release in releases}
     shared: dict[Address, Key] = {}
     for (pattern, _), group in alike.items():
@@ -85,7 +87,7 @@ def _are_tenants(
 ) -> bool:
     """Tell whether releases whose names follow one pattern are the tenants of one application."""
     # A key can have only one release in each namespace.
-    if len({(release.context, release.namespace) for release in group}) < len(group):
+    if len({release.place for release in group}) < len(group):
         return False
     # A release that other namespaces need is an add-on, and not a tenant's. So two ingress
     # controllers that are named after their namespaces keep separate keys.
@@ -96,7 +98,7 @@ def _are_tenants(
     return known_tenant or len({release.name for release in group}) > 1
 
 
-def _likeness(release: Release) -> tuple[str, str]:
+def _pattern_and_chart(release: Release) -> tuple[str, str]:
     """Return the pattern of a release's name, and its chart.
 
     `db-acme` gives `db-${{ namespace }}` in the namespace acme, and `db-*` in acme-prod.
@@ -110,11 +112,11 @@ def _likeness(release: Release) -> tuple[str, str]:
     return pattern, release.chart["name"]
 
 
-def _link(keys: Mapping[str, Key], notes: Notes) -> None:
+def _add_needs(keys: Mapping[str, Key], notes: Notes) -> None:
     """Give each key the `needs` of its releases."""
     key_at = {release.address: key for key in keys.values() for release in key.releases}
     for key in keys.values():
-        askers: dict[str, list[Release]] = defaultdict(list)
+        dependents: dict[str, list[Release]] = defaultdict(list)
         for release in key.releases:
             for need in release.needs:
                 context, namespace, _ = need
@@ -126,20 +128,20 @@ def _link(keys: Mapping[str, Key], notes: Notes) -> None:
                 elif namespace != release.namespace and not other.per_cluster:
                     reason = "it is another tenant's"
                 else:
-                    askers[other.name].append(release)
+                    dependents[other.name].append(release)
                     continue
                 notes.gap(release, f"the need for {'/'.join(need)} is not carried over: {reason}")
-        for name, asking in askers.items():
-            if why := _why_not(key, keys[name], keys):
-                for release in asking:
+        for name, needing in dependents.items():
+            if why := _why_cannot_need(key, keys[name], keys):
+                for release in needing:
                     notes.gap(release, f"the need for {name} is not carried over: {why}")
                 continue
             key.needs.append(name)
-            if len({release.address for release in asking}) < len(key.releases):
+            if len({release.address for release in needing}) < len(key.releases):
                 notes.remark(key.name, f"it now needs {name} wherever it goes")
 
 
-def _why_not(key: Key, other: Key, keys: Mapping[str, Key]) -> str | None:
+def _why_cannot_need(key: Key, other: Key, keys: Mapping[str, Key]) -> str | None:
     """Say why one key cannot need another. A key has the same `needs` wherever it goes."""
     if not set(map(other.place_of, key.releases)) <= set(map(other.place_of, other.releases)):
         return f"{key.name} also goes where {other.name} does not"
@@ -184,17 +186,17 @@ class Places:
         """
         chosen = set(map(key.place_of, key.releases))
         depth = 1 if key.per_cluster else 2
-        left = {place for place in self.labels if len(place) == depth}
+        matched = {place for place in self.labels if len(place) == depth}
         terms = []
         for index, label in enumerate(names.BUILT_IN_LABELS[:depth]):
             wanted = {place[index] for place in chosen}
-            unwanted = {place[index] for place in left} - wanted
+            unwanted = {place[index] for place in matched} - wanted
             if unwanted:
                 terms.append(self._term(label, wanted, unwanted))
-                left = {place for place in left if place[index] in wanted}
-        if left == chosen and all(terms):
+                matched = {place for place in matched if place[index] in wanted}
+        if matched == chosen and all(terms):
             return ",".join(terms) or None
-        label = f"release/{key.name}"
+        label = _KEY_LABEL + key.name
         for place in chosen:
             self.labels[place][label] = "true"
         return label
@@ -212,5 +214,5 @@ class Places:
 
 
 def _can_label(name: str, value: str) -> bool:
-    free = name not in names.BUILT_IN_LABELS and not name.startswith("release/")
+    free = name not in names.BUILT_IN_LABELS and not name.startswith(_KEY_LABEL)
     return free and names.LABEL_KEY.allows(name) and names.LABEL_VALUE.allows(value)

@@ -29,19 +29,18 @@ def inputs(
     return of_parts(chart, values, options(helm, shared, patches))
 
 
-def of_parts(chart: Chart, values: Json, chosen: Json) -> str:
-    """Return the same digest as `inputs`, given the result of `options` as `chosen`."""
-    return "v1-" + digest([chart.digest, values, chosen])
+def of_parts(chart: Chart, values: Json, set_options: Json) -> str:
+    """Return the same digest as `inputs`, given what `options` has returned."""
+    return "v1-" + digest([chart.digest, values, set_options])
 
 
 def options(helm: HelmOptions, shared: Sequence[ObjectPattern], patches: Sequence[Patch]) -> Json:
     """Return the options that count as inputs, without those that are at their defaults."""
-    every = {
+    all_options = {
         "noHooks": helm.no_hooks,
         "skipCrds": helm.skip_crds,
-        # Only file names count, because a program's folder differs from machine to machine.
-        "postRenderer": [word.rpartition("/")[2] for word in helm.post_renderer],
+        "postRenderer": list(helm.portable_post_renderer),
         "shared": sorted(map(astuple, shared)),
         "patches": [patch.definition for patch in patches],
     }
-    return {name: value for name, value in every.items() if value}
+    return {name: value for name, value in all_options.items() if value}

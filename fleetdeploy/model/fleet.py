@@ -22,6 +22,7 @@ CrdPolicy = Literal["create", "apply", "skip"]
 NotifyWhen = Literal["failed", "succeeded", "deferred", "drifted"]
 
 DEFAULT_STATE_NAMESPACE = "fleetdeploy"
+DEFAULT_DRIVER: Driver = "secret"
 ANY_VALUE = "*"
 """The placeholder for a label whose value comes from a namespace that has not been listed yet."""
 
@@ -226,7 +227,7 @@ class HelmOptions:
     """The inventory's `helm` settings."""
 
     binary: str | None = None
-    driver: Driver = "secret"
+    driver: Driver = DEFAULT_DRIVER
     history_max: int = 10
     create_namespace: bool = True
     crds: CrdPolicy = "create"
@@ -240,6 +241,11 @@ class HelmOptions:
     def skip_crds(self) -> bool:
         """Whether the chart's `crds/` folder is left out."""
         return self.crds == "skip"
+
+    @property
+    def portable_post_renderer(self) -> tuple[str, ...]:
+        """The post-renderer's words without their folders, which differ between machines."""
+        return tuple(word.rpartition("/")[2] for word in self.post_renderer)
 
 
 @dataclass(frozen=True, slots=True)
@@ -283,7 +289,7 @@ class Target:
     patches: tuple[Patch, ...] = ()
     """The patches of all layers, in the order in which they apply."""
     common_texts: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """The text of each expression in its values and patches, but for secrets and its own vars."""
+    """What each expression in its values and patches gives, except secrets and its own vars."""
     health: HealthPolicy = HealthPolicy()
     test: bool = False
     """Whether the chart's tests must pass. Changing this does not cause an upgrade."""

@@ -52,7 +52,8 @@ def among(graph: Graph, targets: Collection[str]) -> Graph:
 
     If A comes before B and B before C, then A still comes before C when B is left out.
     """
-    return {t: [other for other in before(graph, t, targets) if other in targets] for t in targets}
+    earlier = {target: before(graph, target, stop_at=targets) for target in targets}
+    return {target: [other for other in earlier[target] if other in targets] for target in targets}
 
 
 def in_layers(graph: Graph, targets: Iterable[str]) -> list[dict[str, frozenset[str]]]:

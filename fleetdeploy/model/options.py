@@ -47,7 +47,7 @@ class Consent:
     ignore_requires: bool = False
 
 
-LOOKING = Consent(recover_pending=True, adopt=True)
+READ_ONLY_CONSENT = Consent(recover_pending=True, adopt=True)
 """The consent for read-only commands, which adopt and recover nothing and so need no flags."""
 
 

@@ -66,7 +66,9 @@ def foregone(target: TargetPlan) -> Outcome | None:
     """Return the outcome of a target that is held or blocked, or None if it may start."""
     if target.hold:
         return untouched(target, State.HELD, None, f"held: {target.hold.reason}")
-    return untouched(target, State.BLOCKED, target.blocked) if target.blocked else None
+    if target.blocked:
+        return untouched(target, State.BLOCKED, target.blocked)
+    return None
 
 
 class ExitCode(IntEnum):

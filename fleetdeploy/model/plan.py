@@ -92,7 +92,7 @@ class TargetPlan:
     wave: str | None = None
     blocked: Failure | None = None
     warnings: tuple[str, ...] = ()
-    """What the user should know first: volumes at stake, checks that could not be made."""
+    """Such as volumes that are at risk, or checks that could not be made."""
     changes: tuple[ObjectChange, ...] = ()
     chart: str | None = None
     """The chart's name."""

@@ -35,10 +35,11 @@ class Author:
     """The address of the CI job."""
 
     def __str__(self) -> str:
-        said = [f"by {self.actor}"] if self.actor else []
+        who = [f"by {self.actor}"] if self.actor else []
         if self.commit:
-            said.append(f"at {self.commit[:8]}+changes" if self.dirty else f"at {self.commit[:8]}")
-        return ": ".join(filter(None, (" ".join(said), self.message)))
+            changes = "+changes" if self.dirty else ""
+            who.append(f"at {self.commit[:8]}{changes}")
+        return ": ".join(filter(None, (" ".join(who), self.message)))
 
 
 NOBODY = Author()

@@ -32,7 +32,7 @@ class ReleaseId:
 
 @dataclass(frozen=True, slots=True)
 class Revision:
-    """What the metadata of one release record says. Reading it needs no values."""
+    """The metadata of one release record, which can be read without decoding the record."""
 
     number: int
     status: str
@@ -68,8 +68,7 @@ class Contents:
     @property
     def has_tests(self) -> bool:
         """Whether `helm test` would run anything."""
-        unnamed = (m.hook.events for m in self.unnamed if m.hook)
-        return bool(self.tests) or any(events.intersection(hook_events(TEST)) for events in unnamed)
+        return bool(self.tests) or any(m.hook and TEST in m.hook.events for m in self.unnamed)
 
     def with_tests(self) -> "Contents":
         """Return a copy in which the tests count as hooks, for a target that runs them."""

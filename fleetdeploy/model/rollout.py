@@ -22,7 +22,7 @@ class CheckPlan:
     description: str
     """What the check does, with secrets and environment variables shown as their expressions."""
     digest: str
-    """A digest of what it asks, without any secret."""
+    """A digest of its definition, without any secret."""
     targets: tuple[str, ...]
     """The targets that it judges. A target belongs to at most one variant of a check."""
     every: float | None = None
@@ -54,7 +54,7 @@ class Bounds:
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    """The URL that a check asks, with its headers and its certificate authority."""
+    """The URL that a check requests, with its headers and its certificate authority."""
 
     url: str = field(repr=False)
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
@@ -120,7 +120,7 @@ class CheckReading:
 
 @dataclass(frozen=True, slots=True)
 class Amount:
-    """A count, or a percentage: of the targets, or of those that a wave's selector matches."""
+    """A number or a percentage of targets. In a wave with a selector, only its matches count."""
 
     value: float
     percent: bool = False

@@ -10,7 +10,7 @@ from fleetdeploy.model.objects import Json
 _ADMISSION = re.compile(
     r'admission webhook "[^"]*" denied|ValidatingAdmissionPolicy \S+ .*denied|violates PodSecurity'
 )
-_UNREADABLE = re.compile("failed to create typed patch|unable to convert unstructured object")
+_BREAKS_SCHEMA = re.compile("failed to create typed patch|unable to convert unstructured object")
 _QUOTA = re.compile(r"is forbidden: (exceeded|failed) quota")
 
 
@@ -59,13 +59,13 @@ class Status:
     @property
     def lacks_right(self) -> bool:
         """Whether RBAC refused it. Admission, quotas and a dying namespace also give a 403."""
-        other = self.by_admission or self.over_quota or self.namespace_terminating
-        return self.code == 403 and not other
+        has_other_cause = self.by_admission or self.over_quota or self.namespace_terminating
+        return self.code == 403 and not has_other_cause
 
     @property
     def breaks_schema(self) -> bool:
-        """Whether an apply had a field or a value that its kind lacks. The server answers 500."""
-        return bool(_UNREADABLE.search(self.message))
+        """Whether an apply did not fit its kind's schema. The server answers that with a 500."""
+        return bool(_BREAKS_SCHEMA.search(self.message))
 
     @classmethod
     def parse(cls, code: int, body: Json) -> Self:

@@ -25,6 +25,7 @@ class TargetGlobs:
         for glob, split in pieces.items():
             self._by_piece[min(split, key=uses.__getitem__)].append(glob)
         self._lengths = {len(piece) for piece in self._by_piece}
+        # These are each glob's text before its first wildcard, and the clusters that it spells out.
         self._starts = {split[0] for split in pieces.values()}
         self._clusters = {start[:end] for start in self._starts for end in _slashes(start)}
 
@@ -41,8 +42,8 @@ class TargetGlobs:
 
     def may_name(self, cluster: str) -> bool:
         """Tell whether a glob could match a target of this cluster, whatever its namespace."""
-        starts = (cluster[:end] for end in range(len(cluster) + 1))
-        return cluster in self._clusters or not self._starts.isdisjoint(starts)
+        prefixes = (cluster[:end] for end in range(len(cluster) + 1))
+        return cluster in self._clusters or not self._starts.isdisjoint(prefixes)
 
 
 def _slashes(text: str) -> list[int]:

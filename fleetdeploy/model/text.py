@@ -60,7 +60,7 @@ def field_value(value: object) -> str:
 
 def readable(value: T) -> T:
     """Return an event, or any other data, with its failures and logs cut to size."""
-    return cast(T, _walk(value))
+    return cast(T, _cut_to_size(value))
 
 
 def shortened(text: str, longest: int) -> str:
@@ -74,27 +74,27 @@ def shortened(text: str, longest: int) -> str:
     return f"{text[:kept]} [{len(text) - 2 * kept:,} characters left out] {text[-kept:]}"
 
 
-def _walk(value: Any) -> Any:
+def _cut_to_size(value: Any) -> Any:
     if isinstance(value, Failure | CheckReading):
-        news = [line for line in value.evidence if line != value.message]
+        evidence = [line for line in value.evidence if line != value.message]
         message = shortened(value.message, _LONGEST_MESSAGE)
-        return replace(value, message=message, evidence=_lines(news))
+        return replace(value, message=message, evidence=_shortened_lines(evidence))
     if isinstance(value, TargetOutput):
         return replace(value, lines=tuple(shortened(line, _LONGEST_LINE) for line in value.lines))
     if type(value) is tuple:
-        return tuple(map(_walk, value))
+        return tuple(map(_cut_to_size, value))
     if is_dataclass(value) and not isinstance(value, type):
         cut = {}
         for field in fields(value):
             old = getattr(value, field.name)
-            new = _walk(old)
+            new = _cut_to_size(old)
             if new != old:
                 cut[field.name] = new
         return replace(value, **cut) if cut else value
     return value
 
 
-def _lines(evidence: Sequence[str]) -> tuple[str, ...]:
+def _shortened_lines(evidence: Sequence[str]) -> tuple[str, ...]:
     lines = [line for text in evidence for line in text.split("\n")]
     if len(lines) > _MOST_LINES:
         first, last = _MOST_LINES // 3, _MOST_LINES // 2

@@ -3,8 +3,8 @@
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.objects import Resource
 
-# The built-in API groups that have a dot in their name, which are those that Helm has Go types for.
-# The Gateway API is not among them.
+# The API groups with a dot in their name for which Helm has Go types. It has none for the Gateway
+# API, although that also ends in k8s.io.
 _BUILT_IN_GROUPS = {
     f"{name}.k8s.io"
     for name in (

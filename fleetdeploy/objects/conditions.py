@@ -31,9 +31,9 @@ def job_failure(job: Json) -> Json:
     return condition(job, "Failed", "True") or condition(job, "FailureTarget", "True")
 
 
-def explanation(remark: Json) -> str:
+def explanation(report: Json) -> str:
     """Return what a condition, an event or a container's state says, on one line."""
-    return " ".join(str(remark.get("message") or remark.get("reason") or "no reason given").split())
+    return " ".join(str(report.get("message") or report.get("reason") or "no reason given").split())
 
 
 def moment(timestamp: str | None) -> datetime:

@@ -1,5 +1,6 @@
 """Compares objects and values field by field."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
@@ -46,6 +47,11 @@ def value_at(data: Any, path: Path) -> Any:
     return reduce(child, path, data)
 
 
+def comparable(value: Any) -> str:
+    """Return a value as text that can be compared and hashed, and that tells True from 1."""
+    return json.dumps(value, sort_keys=True)
+
+
 def quantity(value: Any) -> Decimal | None:
     """Return the number that a quantity such as `500m` stands for, or None for any other value."""
     found = _QUANTITY.fullmatch(str(value))
@@ -57,6 +63,18 @@ def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     if isinstance(data, dict):
         for key, value in data.items():
             yield from leaves(value, (*path, key))
+    else:
+        yield path, data
+
+
+def scalars(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Yield each scalar with its path, also in lists. An empty list or mapping is yielded whole."""
+    if isinstance(data, dict) and data:
+        for key, value in data.items():
+            yield from scalars(value, (*path, key))
+    elif isinstance(data, list) and data:
+        for index, value in enumerate(data):
+            yield from scalars(value, (*path, f"[{index}]"))
     else:
         yield path, data
 
@@ -97,9 +115,11 @@ def differing(left: Any, right: Any, path: Path = ()) -> Iterator[Path]:
 def unmet(wanted: Any, live: Any, path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
     """Yield the path, the wanted value and the live value of each field that is not as wanted.
 
-    Fields that only the live object has, such as defaults, are no difference.
+    Fields that only the live object has, such as defaults, are no difference. Nor is a field that
+    is wanted as null or "", which the server may fill in.
     """
-    if wanted is None or (live is None and not wanted):
+    # The server leaves out fields that are empty, false or zero.
+    if wanted in (None, "") or (live is None and not wanted):
         return
     if isinstance(wanted, dict) and isinstance(live, dict | None):
         for key, value in wanted.items():
@@ -112,27 +132,17 @@ def unmet(wanted: Any, live: Any, path: Path = ()) -> Iterator[tuple[Path, Any, 
     elif isinstance(wanted, list) and isinstance(live, list) and len(wanted) == len(live):
         for index, pair in enumerate(zip(wanted, live, strict=True)):
             yield from unmet(*pair, (*path, f"[{index}]"))
-    elif wanted != live and wanted != "" and not _same_quantity(wanted, live, path):
+    elif wanted != live and not _same_quantity(wanted, live, path):
         yield path, wanted, live
 
 
-def merge_patch(old: Json, new: Json) -> Json:
-    """Return a JSON merge patch that sets all of `new`, and removes what only `old` has."""
-    patch: Json = dict.fromkeys(old.keys() - new.keys())
-    for key, value in new.items():
-        if isinstance(value, dict) and isinstance(old.get(key), dict):
-            patch[key] = merge_patch(old[key], value)
-        elif value is not None or old.get(key) is not None:
-            patch[key] = value
-    return patch
-
-
 def _all_named(*lists: list[Any]) -> bool:
-    return all(
-        len({str(item["name"]) for item in items if isinstance(item, dict) and "name" in item})
-        == len(items)
-        for items in lists
-    )
+    """Tell whether, in each list, every item has a `name` that no other item has."""
+    for items in lists:
+        names = {str(item["name"]) for item in items if isinstance(item, dict) and "name" in item}
+        if len(names) < len(items):
+            return False
+    return True
 
 
 def _same_quantity(wanted: Any, live: Any, path: Path) -> bool:
@@ -141,15 +151,3 @@ def _same_quantity(wanted: Any, live: Any, path: Path) -> bool:
         return False
     amount = quantity(wanted)
     return amount is not None and amount == quantity(live)
-
-
-def scalars(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Yield each scalar with its path, also in lists. An empty list or mapping is yielded whole."""
-    if isinstance(data, dict) and data:
-        for key, value in data.items():
-            yield from scalars(value, (*path, key))
-    elif isinstance(data, list) and data:
-        for index, value in enumerate(data):
-            yield from scalars(value, (*path, f"[{index}]"))
-    else:
-        yield path, data

@@ -19,6 +19,7 @@ import yaml
 from fleetdeploy.model.fleet import ValuesLayer
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.yaml_nodes import (
+    NULLS,
     Items,
     Node,
     Pairs,
@@ -33,7 +34,7 @@ _TAG = "tag:yaml.org,2002:"
 _WORDS: dict[str, Any] = {
     spelling: value
     for value, words in (
-        (None, ("", "~", "null")),
+        (None, NULLS),
         (True, ("y", "yes", "true", "on")),
         (False, ("n", "no", "false", "off")),
         (math.inf, (".inf", "+.inf")),
@@ -177,13 +178,16 @@ def _typed(node: Scalar) -> Any:
 
 
 def _resolve(text: str) -> Any:
+    """Return the value that Go reads from unquoted text."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in _NUMBER_START or (text[0] == "." and not _FRACTION.fullmatch(text)):
         return text
     digits = text.replace("_", "")
     integer = _integer(digits)
-    if integer is not None and -(2**63) <= integer < (2**63 if text[0] == "+" else 2**64):
+    # Go tries a signed 64-bit integer, and then an unsigned one, which takes no plus sign.
+    limit = 2**63 if text[0] == "+" else 2**64
+    if integer is not None and -(2**63) <= integer < limit:
         return integer
     if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
         return number
@@ -199,6 +203,7 @@ def _integer(digits: str) -> int | None:
 
 
 def _as_json_number(number: float) -> int | float:
+    """Turn a whole number into an int, unless Go's JSON would write it with an exponent."""
     return int(Decimal(repr(number))) if number.is_integer() and abs(number) < 1e21 else number
 
 
@@ -206,15 +211,15 @@ def _float_key(number: float) -> str:
     """Spell a number that is a key as Go does: as briefly as single precision allows."""
     if math.isnan(number):
         return ".nan"
-    single = _single(number)
+    single = _single_precision(number)
     if math.isinf(single):
         return ".inf" if single > 0 else "-.inf"
     spellings = (f"{single:.{decimals}e}" for decimals in range(9))
-    shortest = next(text for text in spellings if _single(float(text)) == single)
+    shortest = next(text for text in spellings if _single_precision(float(text)) == single)
     return f"{Decimal(shortest):f}" if -4 <= int(shortest.partition("e")[2]) < 6 else shortest
 
 
-def _single(number: float) -> float:
+def _single_precision(number: float) -> float:
     try:
         return float(struct.unpack("<f", struct.pack("<f", number))[0])
     except OverflowError:

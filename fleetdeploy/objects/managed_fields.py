@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fleetdeploy.model.objects import Json
+from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import Path, child
 
 HELM, FLEETDEPLOY = "helm", "fleetdeploy"
@@ -36,7 +37,7 @@ class FieldOwner:
 
 def entries(live: Json) -> list[Json]:
     """Return an object's `managedFields`."""
-    return (live.get("metadata") or {}).get("managedFields") or []
+    return section(live, "metadata").get("managedFields") or []
 
 
 def stripped(live: Json) -> Json:
@@ -54,7 +55,8 @@ def written_by(live: Json, manager: str) -> list[FieldOwner]:
 def owners(live: Json, path: Path, wanted: Json) -> list[FieldOwner]:
     """Return the owners of a field. `wanted` identifies the list items that the object lacks."""
     nearest = [_nearest(entry, live, path, wanted) for entry in entries(live)]
-    # A list or a mapping is not owned whole where somebody owns a part of it.
+    # An entry that owns a parent whole owns the field too, but only if that parent is the deepest
+    # one that any entry reaches, and nobody owns a part of it.
     depth = 0
     for owner in nearest:
         owns_other_parts = owner.fields and not owner.exact
@@ -72,17 +74,19 @@ def handed_over(
     """Return `managedFields` with the `taken` fields, and no others, moved to `manager`."""
     before = entries(live)
     after = deepcopy(before)
-    heir = next((e for e in after if is_of(e, manager, operation)), None)
+    receiver = next((e for e in after if is_of(e, manager, operation)), None)
     for owner in taken:
         entry = after[before.index(owner.entry)]
-        if heir is None:
-            heir = {**entry, "manager": manager, "operation": operation, "fieldsV1": {}}
-            heir.pop("subresource", None)
-            after.append(heir)
+        if receiver is None:
+            receiver = {**entry, "manager": manager, "operation": operation, "fieldsV1": {}}
+            receiver.pop("subresource", None)
+            after.append(receiver)
         moved = owner.fields
         for key in reversed(owner.keys):
             moved = {key: moved}
-        heir["fieldsV1"] = _union(heir["fieldsV1"], moved) if heir.get("fieldsV1") else moved
+        receiver["fieldsV1"] = (
+            _union(receiver["fieldsV1"], moved) if receiver.get("fieldsV1") else moved
+        )
         entry["fieldsV1"] = _without(entry["fieldsV1"], owner.keys)
     return [entry for entry in after if entry.get("fieldsV1")]
 
@@ -131,8 +135,7 @@ def _item_key(fields: Json, item: Any) -> str | None:
 
 def _union(left: Json, right: Json) -> Json:
     if not (left and right):
-        # An empty mapping means that the field itself is owned. Beside owned children, `.` says
-        # that.
+        # A field that is itself owned is `{}`, or has the key `.` if it also has owned children.
         return {".": {}, **left, **right} if left or right else {}
     return {**left, **{k: _union(left[k], v) if k in left else v for k, v in right.items()}}
 

@@ -77,9 +77,9 @@ def retained(text: str) -> Iterator[Document]:
     """
     if RESOURCE_POLICY not in text:
         return
-    for part in _SEPARATOR.split(text):
-        top = helm_yaml.load(part) if RESOURCE_POLICY in part else None
-        if isinstance(top, dict) and has_resource_policy(top):
+    for part in parts(text):
+        top = parsed(part.text) if RESOURCE_POLICY in part.text else {}
+        if has_resource_policy(top):
             yield from (("", body) for body in _flattened(top))
 
 
@@ -90,8 +90,8 @@ def identify(found: Iterable[Document], namespace: str, served: Discovery) -> li
     manifests = []
     for source, body in found:
         resource = served.preferred(*group_kind(body))
-        scoped = resource.namespaced if resource else True
-        manifests.append(Manifest(_ref(body, namespace, scoped), body, source, hook_of(body)))
+        namespaced = resource.namespaced if resource else True
+        manifests.append(Manifest(_ref(body, namespace, namespaced), body, source, hook_of(body)))
     return manifests
 
 
@@ -107,6 +107,7 @@ def edited(
     changes: dict[ObjectRef, Json | None] = {**dict.fromkeys(drop), **(swap or {})}
 
     def change(body: Json) -> Json | None:
+        # Whether the kind is namespaced is not known here, so try both.
         refs = (_ref(body, namespace, namespaced) for namespaced in (True, False))
         return next((changes[ref] for ref in refs if ref in changes), body)
 
@@ -166,8 +167,8 @@ def _flattened(body: object) -> Iterator[Json]:
         items = (item if item.get("kind") else item | item_type(body) for item in listed)
         for item in chain.from_iterable(map(_flattened, items)):
             if HOOK in hook:
-                notes = {**metadata(item, "annotations"), **hook}
-                item = {**item, "metadata": {**section(item, "metadata"), "annotations": notes}}
+                marked = {**metadata(item, "annotations"), **hook}
+                item = {**item, "metadata": {**section(item, "metadata"), "annotations": marked}}
             yield item
     elif body:
         yield body

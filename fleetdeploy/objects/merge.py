@@ -1,15 +1,15 @@
 """Merges a chart's version of an object, or a user's patch, into another version of it."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fleetdeploy.model.objects import Json
-from fleetdeploy.objects.fields import Path, differing, unmet
+from fleetdeploy.objects.fields import Path, comparable, differing, unmet
 from fleetdeploy.objects.shapes import Shape
 
-_DIRECTIVE = "$patch"
+DIRECTIVE = "$patch"
+_REPLACE_LIST = {DIRECTIVE: "replace"}
 # Other writers add entries to these mappings, and the server never fills them with defaults.
 _OPEN_MAPPINGS = ("metadata", "labels", "annotations")
 
@@ -40,7 +40,7 @@ def missing_keys(patch: Any, shape: Shape, path: Path = ()) -> Iterator[tuple[Pa
     if isinstance(patch, dict):
         for name, value in patch.items():
             yield from missing_keys(value, shape.below(name), (*path, name))
-    elif isinstance(patch, list) and shape.keys and {_DIRECTIVE: "replace"} not in patch:
+    elif isinstance(patch, list) and shape.keys and _REPLACE_LIST not in patch:
         key = next(iter(shape.keys))
         for item in patch:
             if not (isinstance(item, dict) and key in item):
@@ -48,14 +48,22 @@ def missing_keys(patch: Any, shape: Shape, path: Path = ()) -> Iterator[tuple[Pa
             yield from missing_keys(item, shape, path)
 
 
-def as_patch(old: Json, new: Json) -> Json:
-    """Return the smallest JSON merge patch that turns `old` into `new`."""
+def as_patch(old: Json, new: Json, *, full: bool = False) -> Json:
+    """Return the smallest JSON merge patch that turns `old` into `new`.
+
+    A `full` patch also sets the unchanged fields, and has a null only for what `old` has.
+    """
     patch: Json = dict.fromkeys(old.keys() - new.keys())
     for name, value in new.items():
-        # `differing` catches a change between 1 and True, which Python counts as equal.
-        if name not in old or old[name] != value or list(differing(old[name], value)):
+        if full:
+            needed = value is not None or old.get(name) is not None
+        else:
+            # `differing` catches a change between 1 and True, which Python counts as equal.
+            is_equal = name in old and old[name] == value
+            needed = not is_equal or bool(list(differing(old[name], value)))
+        if needed:
             nested = isinstance(value, dict) and isinstance(old.get(name), dict)
-            patch[name] = as_patch(old[name], value) if nested else value
+            patch[name] = as_patch(old[name], value, full=full) if nested else value
     return patch
 
 
@@ -65,8 +73,8 @@ def _merge(earlier: Sequence[Any], wanted: Any, live: Any, shape: Shape) -> Any:
         return _merge_mapping(olds, wanted, live if isinstance(live, dict) else {}, shape)
     if not isinstance(wanted, list):
         return wanted
-    if {_DIRECTIVE: "replace"} in wanted:
-        return [item for item in wanted if item != {_DIRECTIVE: "replace"}]
+    if _REPLACE_LIST in wanted:
+        return [item for item in wanted if item != _REPLACE_LIST]
     if shape.keys is not None:
         return _merge_items(earlier, wanted, live, shape)
     # The server or an operator may have filled in the items of a list that the chart left alone.
@@ -75,7 +83,7 @@ def _merge(earlier: Sequence[Any], wanted: Any, live: Any, shape: Shape) -> Any:
 
 
 def _merge_mapping(earlier: Sequence[Json], wanted: Json, live: Json, shape: Shape) -> Json:
-    merged = {} if wanted.get(_DIRECTIVE) == "replace" else dict(live)
+    merged = {} if wanted.get(DIRECTIVE) == "replace" else dict(live)
     for name in {name for old in earlier for name in old} - wanted.keys():
         olds = [old[name] for old in earlier if name in old]
         if rest := _added_by_others(name, olds, merged.get(name), shape.below(name)):
@@ -85,9 +93,10 @@ def _merge_mapping(earlier: Sequence[Json], wanted: Json, live: Json, shape: Sha
     for name, value in wanted.items():
         if value is None or _is_deleted(value):
             merged.pop(name, None)
-        elif name != _DIRECTIVE:
+        elif name != DIRECTIVE:
             olds = [old[name] for old in earlier if name in old]
             merged[name] = _merge(olds, value, merged.get(name), shape.below(name))
+    # Where fields exclude each other, a change drops those that the chart does not name.
     if shape.is_choice and wanted and merged != live:
         return {name: value for name, value in merged.items() if name in wanted}
     return merged
@@ -135,14 +144,14 @@ def _by_key(items: Any, shape: Shape) -> _Items:
         identity = item
         if shape.keys and isinstance(item, dict):
             identity = [item.get(name) or default for name, default in shape.keys.items()]
-        key = json.dumps(identity, sort_keys=True)
+        key = comparable(identity)
         found[key, seen[key]] = item
         seen[key] += 1
     return found
 
 
 def _is_deleted(value: Any) -> bool:
-    return isinstance(value, dict) and value.get(_DIRECTIVE) == "delete"
+    return isinstance(value, dict) and value.get(DIRECTIVE) == "delete"
 
 
 def _without_nulls(value: Any) -> Any:

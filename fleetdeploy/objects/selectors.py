@@ -96,6 +96,6 @@ def _term(found: re.Match[str]) -> Term:
         return Term(key, found["membership"], frozenset(values))
     if not operator:
         return Term(key, "exists")
-    if operator in "<>" and not _INTEGER.fullmatch(found["value"]):
+    if operator in ("<", ">") and not _INTEGER.fullmatch(found["value"]):
         raise SelectorError(f"the selector needs a whole number after `{key}{operator}`")
     return Term(key, _OPERATORS.get(operator, operator), frozenset({found["value"]}))

@@ -17,7 +17,7 @@ MAX_VALUES = 2_000_000
 """The most keys and values, with every alias expanded. A long text counts as several."""
 _CHARACTERS_PER_VALUE = 32
 _QUICK_TO_PARSE = 2**19
-_NULLS = ("", "~", "null", "Null", "NULL")
+NULLS = ("", "~", "null", "Null", "NULL")
 
 
 class YamlError(yaml.YAMLError):
@@ -71,7 +71,7 @@ Node = Scalar | Items | Pairs
 def compose(text: str | bytes, line_at: Callable[[int], int] = int) -> list[Node]:
     """Parse the documents that are not empty. An alias becomes the very node that it refers to.
 
-    `line_at` makes a node's `line` from the line's number.
+    `line_at` converts each line number, for example into one that also knows its file.
     """
     if len(text) > _QUICK_TO_PARSE:
         characters = text if isinstance(text, str) else text.decode(errors="replace")
@@ -96,7 +96,7 @@ def size_of_text(length: int) -> int:
 
 def is_empty(node: Node) -> bool:
     """Tell whether a node is null."""
-    return isinstance(node, Scalar) and node.plain and node.text in _NULLS
+    return isinstance(node, Scalar) and node.plain and node.text in NULLS
 
 
 def is_merge_key(key: Scalar) -> bool:
@@ -145,7 +145,9 @@ class _Composer:
             return self._alias(event, depth)
         if event.anchor is None:
             return self._content(event, depth)
-        size, deepest, self._deepest = self._size, self._deepest, depth
+        # Note the anchored node's size and height, which each alias of it will add again.
+        size, deepest = self._size, self._deepest
+        self._deepest = depth
         node = self._content(event, depth)
         self._anchors[event.anchor] = node, self._size - size, self._deepest - depth
         self._deepest = max(deepest, self._deepest)
@@ -154,10 +156,10 @@ class _Composer:
     def _content(self, event: Any, depth: int) -> Node:
         line = self._line_at(event.start_mark.line + 1)
         if type(event) is yaml.ScalarEvent:
-            self._grow(size_of_text(len(event.value)), line)
+            self._add_size(size_of_text(len(event.value)), line)
             return Scalar(line, event.value, not (event.style or event.tag), event.tag)
-        self._grow(1, line)
-        self._reach(depth + 1, line)
+        self._add_size(1, line)
+        self._note_depth(depth + 1, line)
         if type(event) is yaml.SequenceStartEvent:
             items = []
             while type(event := self._next()) is not yaml.SequenceEndEvent:
@@ -177,16 +179,16 @@ class _Composer:
             raise YamlError("the alias refers to no complete anchor above it", line)
         node, size, height = self._anchors[event.anchor]
         node.aliased = True
-        self._grow(size, line)
-        self._reach(depth + height, line)
+        self._add_size(size, line)
+        self._note_depth(depth + height, line)
         return node
 
-    def _grow(self, size: int, line: int) -> None:
+    def _add_size(self, size: int, line: int) -> None:
         self._size += size
         if self._size > MAX_VALUES:
             raise YamlLimitError(f"more than {MAX_VALUES:,} values, with aliases expanded", line)
 
-    def _reach(self, depth: int, line: int) -> None:
+    def _note_depth(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:
             raise YamlLimitError(f"nested more than {MAX_DEPTH} levels deep", line)
         self._deepest = max(self._deepest, depth)

@@ -66,16 +66,16 @@ class _Aliases:
         definitions = Counter(anchor[1] for anchor in found)
         self._unread = {anchor[1]: anchor for anchor in found if definitions[anchor[1]] == 1}
         self._sizes: Counter[str] = Counter()
-        self._room = 2 * len(outline)
+        self._characters_left = 2 * len(outline)
         """How many more characters may be read. Nested anchors repeat the same ones."""
 
     def values_in(self, part: str) -> int:
         """Return how many keys and values a part of the outline has at least."""
         count = _written_values(part)
         for name, uses in Counter(_ALIAS.findall(part)).most_common(_MOST_ANCHORS):
-            if name in self._unread and self._room > 0:
+            if name in self._unread and self._characters_left > 0:
                 anchored = _anchored(self._outline, self._unread.pop(name))
-                self._room -= len(anchored)
+                self._characters_left -= len(anchored)
                 self._sizes[name] = self.values_in(anchored)
             count += uses * self._sizes[name]
         return count

@@ -18,7 +18,7 @@ from fleetdeploy.inventory.source import Source, read
 from fleetdeploy.masking import former_secrets, secret_objects
 from fleetdeploy.masking.masker import Masker
 from fleetdeploy.model.errors import Failure, InputError, Problem
-from fleetdeploy.model.options import LOOKING, Offline, Rendered, Selection
+from fleetdeploy.model.options import READ_ONLY_CONSENT, Offline, Rendered, Selection
 from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects import helm_yaml
@@ -90,7 +90,9 @@ async def _render(fleet: Fleet, group: list[Assessment]) -> list[Assessment]:
         return await assessment.each_target(layer, partial(stack.rendering, fleet), where=was_read)
 
     group = await assessment.each_cluster(group, observe.releases)
-    group = [a.desiring(fleet.desired(a.target.spec, LOOKING, reapply=True)) for a in group]
+    group = [
+        a.desiring(fleet.desired(a.target.spec, READ_ONLY_CONSENT, reapply=True)) for a in group
+    ]
     for target in group:
         observe.mask_replaced_secrets(fleet, target)
     return await stack.in_order(fleet, group, render)

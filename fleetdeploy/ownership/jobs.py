@@ -12,7 +12,8 @@ from fleetdeploy.model.objects import JOBS, PODS, Json, Manifest
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Contents
 from fleetdeploy.objects.conditions import container_statuses, job_failure, section
-from fleetdeploy.objects.fields import merge_patch, unmet
+from fleetdeploy.objects.fields import unmet
+from fleetdeploy.objects.merge import as_patch
 from fleetdeploy.ownership.unfinished_hook import has_ended, is_waiting
 
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName")
@@ -53,7 +54,7 @@ async def _has_changed(
     wanted = section(job.body, "spec")
     spec = {} if before else {path[0]: wanted[path[0]] for path, *_ in unmet(wanted, live["spec"])}
     for old in before:
-        patch = merge_patch(old, wanted)
+        patch = as_patch(old, wanted, full=True)
         spec |= {key: value for key, value in patch.items() if old.get(key) != wanted.get(key)}
     if not spec:
         return False

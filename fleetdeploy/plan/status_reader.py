@@ -8,7 +8,7 @@ from functools import partial
 from fleetdeploy.fleet.fleet import Fleet
 from fleetdeploy.history import past
 from fleetdeploy.model.errors import Failure, FailureAndWarnings
-from fleetdeploy.model.options import LOOKING
+from fleetdeploy.model.options import READ_ONLY_CONSENT
 from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.model.reasons import Reason
@@ -67,7 +67,9 @@ class StatusReader:
         )
 
     async def _decide(self, assessment: Assessment) -> Assessment:
-        assessment = assessment.desiring(self._fleet.desired(assessment.target.spec, LOOKING))
+        assessment = assessment.desiring(
+            self._fleet.desired(assessment.target.spec, READ_ONLY_CONSENT)
+        )
         if assessment.action is not Action.NONE:
             observe.mask_replaced_secrets(self._fleet, assessment)
         return await observe.render_to_compare(self._fleet, assessment)

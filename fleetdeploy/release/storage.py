@@ -6,7 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
+from typing import get_args
 
 import yaml
 
@@ -17,11 +17,11 @@ from fleetdeploy.kube.client import Kube, retry_on_conflict
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.discovery import Discovery
 from fleetdeploy.model.errors import Failure, FailureError
-from fleetdeploy.model.fleet import HelmOptions
+from fleetdeploy.model.fleet import Driver, HelmOptions
 from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, Resource
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import History, ReleaseId, Revision, Stored
-from fleetdeploy.objects.conditions import moment, section
+from fleetdeploy.objects.conditions import created, moment, section
 from fleetdeploy.release import labels
 from fleetdeploy.system.tasks import for_each
 
@@ -35,19 +35,24 @@ def storage_resource(options: HelmOptions) -> Resource:
     return CONFIG_MAPS if options.driver == "configmap" else SECRETS
 
 
+def driver_named(variable: str) -> str:
+    """Return the driver that a value of HELM_DRIVER names. Helm also accepts the plural."""
+    return variable.removesuffix("s")
+
+
 def driver_warning(options: HelmOptions, variable: str) -> str | None:
     """Return a warning if plain Helm would use another storage driver than we do.
 
     `variable` is HELM_DRIVER, which plain Helm follows and we do not.
     """
-    driver = variable.removesuffix("s")  # Helm also accepts `secrets` and `configmaps`.
+    driver = driver_named(variable)
     if driver in ("", options.driver):
         return None
     warning = (
         f"HELM_DRIVER is {variable}, but `helm.driver` is {options.driver}, "
         "so releases that your Helm has made may not be seen"
     )
-    if driver not in ("secret", "configmap"):
+    if driver not in get_args(Driver):
         return f"{warning}. Only the drivers secret and configmap are supported"
     return f"{warning}. To use its records, add `helm: {{driver: {driver}}}` to the inventory"
 
@@ -56,8 +61,7 @@ def revision_of(holder: Json) -> tuple[ReleaseId, Revision]:
     """Return the release and the revision that a record's Secret or ConfigMap is for."""
     meta = holder["metadata"]
     found = meta["labels"]
-    created = datetime.fromisoformat(meta["creationTimestamp"])
-    revision = Revision(int(found["version"]), found["status"], meta["uid"], created, found)
+    revision = Revision(int(found["version"]), found["status"], meta["uid"], created(holder), found)
     return ReleaseId(meta["namespace"], found["name"]), revision
 
 
@@ -164,7 +168,7 @@ class HelmStorage:
         """Store a new revision. That fails if someone else has stored one of its number."""
         holder = record.holder(self.resource, {**labels, "createdAt": _unix_time()})
         try:
-            created = await self._kube.create(
+            stored = await self._kube.create(
                 self.resource, holder, metadata_only=True, manager=_MANAGER
             )
         except ApiError as error:
@@ -172,7 +176,7 @@ class HelmStorage:
                 raise
             message = f"someone has made revision {record.fields['version']} meanwhile"
             raise FailureError(Failure(Reason.CHANGED_SINCE, message, "Run again.")) from None
-        return revision_of(created)[1]
+        return revision_of(stored)[1]
 
     async def update(self, record: HelmRecord, revision: Revision) -> Revision:
         """Replace the record of a revision that this run has made."""

@@ -1,6 +1,6 @@
 import pytest
 
-from fleetdeploy.objects.fields import differing, dotted, merge_patch, unmet
+from fleetdeploy.objects.fields import differing, dotted, unmet
 
 
 @pytest.mark.parametrize(
@@ -33,8 +33,3 @@ def test_fields_that_differ(left, right, paths):
 )
 def test_what_the_server_adds_or_rewords_is_no_difference(wanted, live, paths):
     assert [dotted(path) for path, _, _ in unmet(wanted, live)] == paths
-
-
-def test_a_merge_patch_removes_only_what_the_old_object_set():
-    old, new = {"a": {"b": 1, "c": 2}}, {"a": {"b": 3}, "d": None}
-    assert merge_patch(old, new) == {"a": {"b": 3, "c": None}}

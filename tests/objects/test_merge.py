@@ -92,3 +92,8 @@ def test_a_merge_gives_what_is_wanted_and_a_second_one_changes_nothing(old, new,
 @given(old=BODIES, new=BODIES)
 def test_an_object_that_nobody_else_has_touched_becomes_the_charts(old, new):
     assert merge.three_way([old], new, old, USUAL) == new
+
+
+def test_a_full_patch_removes_only_what_the_old_object_set():
+    old, new = {"a": {"b": 1, "c": 2}}, {"a": {"b": 3}, "d": None}
+    assert merge.as_patch(old, new, full=True) == {"a": {"b": 3, "c": None}}

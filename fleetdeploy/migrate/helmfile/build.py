@@ -18,6 +18,8 @@ from fleetdeploy.migrate.draft_values import literal
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects import helm_yaml
+from fleetdeploy.objects.conditions import section
+from fleetdeploy.objects.fields import value_at
 from fleetdeploy.system import processes
 
 _TIMEOUT = 600
@@ -43,10 +45,12 @@ class State:
 
     @property
     def releases(self) -> list[Json]:
+        """Its releases, including those that are disabled."""
         return list(self.listed.get("releases") or ())
 
     @property
     def repositories(self) -> list[Json]:
+        """The chart repositories that it defines."""
         return list(self.listed.get("repositories") or ())
 
     @property
@@ -54,21 +58,23 @@ class State:
         """The values that its templates see."""
         return self.listed.get("renderedvalues")
 
-    def why_off(self, release: Json) -> str | None:
+    def settings_of(self, environment: str) -> Json:
+        """Return an environment's entry under `environments`."""
+        return section(self.listed, "environments", environment)
+
+    def why_disabled(self, release: Json) -> str | None:
         """Say why `helmfile sync` would not install a release, if it would not."""
         if release.get("installed") is False:
             return "left out, and not uninstalled: `installed` is false"
         condition = release.get("condition") or "true"
-        value = self.environment
-        for key in condition.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
+        value = value_at(self.environment, tuple(condition.split(".")))
         if value is True or condition.lower() == "true":
             return None
         return "left out: its `condition` is false"
 
 
 def identity(release: Json) -> Identity:
-    """Return what tells a release from the others of its file."""
+    """Return a release's context, namespace and name, as its file gives them."""
     return release.get("kubeContext"), release.get("namespace"), release.get("name")
 
 
@@ -80,13 +86,13 @@ def states(file: Path, environment: str | None) -> list[State]:
     if environment:
         command.append(f"--environment={environment}")
     listed = _read(command, _run(command))
-    if all(state.why_off(release) for state in listed for release in state.releases):
+    if all(state.why_disabled(release) for state in listed for release in state.releases):
         return listed
 
     command += ["--embed-values", *_selectors(listed)]
     result = _run(command)
-    lenient = bool(result.failure) and "already defined" in result.stderr
-    if lenient:
+    repeats_key = bool(result.failure) and "already defined" in result.stderr
+    if repeats_key:
         # Helm lets a values file repeat a key, and so does helmfile's older YAML library.
         result = _run(command, HELMFILE_GO_YAML_V3="false")
         if result.failure:
@@ -94,9 +100,9 @@ def states(file: Path, environment: str | None) -> list[State]:
     embedded = _read(command, result)
 
     if [state.file for state in listed] != [state.file for state in embedded]:
-        raise _unsteady()
+        raise _releases_changed()
     pairs = list(zip(listed, embedded, strict=True))
-    if lenient and any(state.environment != other.environment for state, other in pairs):
+    if repeats_key and any(state.environment != other.environment for state, other in pairs):
         raise _repeated_key(command)
     return [_with_contents(state, other) for state, other in pairs]
 
@@ -104,25 +110,26 @@ def states(file: Path, environment: str | None) -> list[State]:
 def _with_contents(state: State, embedded: State) -> State:
     contents = {identity(release): release for release in embedded.releases}
     for release in state.releases:
-        if identity(release) not in contents and not state.why_off(release):
-            raise _unsteady()
+        if identity(release) not in contents and not state.why_disabled(release):
+            raise _releases_changed()
     return replace(state, embedded=contents)
 
 
 def _selectors(listed: Sequence[State]) -> list[str]:
     """Return `--selector` flags that skip disabled releases, whose templates may not render."""
-    off, on = set(), []
+    disabled, enabled = set(), []
     for state in listed:
         for release in state.releases:
-            if state.why_off(release):
-                off.add(release.get("name"))
+            if state.why_disabled(release):
+                disabled.add(release.get("name"))
             else:
-                on.append(release)
-    if not off:
+                enabled.append(release)
+    if not disabled:
         return []
-    selectors = [",".join(sorted(f"name!={name}" for name in off))]
-    for release in on:
-        if release.get("name") in off:
+    selectors = [",".join(sorted(f"name!={name}" for name in disabled))]
+    # Selectors are alternatives, so these bring back enabled releases that have such a name.
+    for release in enabled:
+        if release.get("name") in disabled:
             terms = [f"{key}={release[key]}" for key in ("name", "namespace") if release.get(key)]
             selectors.append(",".join(terms))
     return [f"--selector={selector}" for selector in selectors]
@@ -156,7 +163,7 @@ def _read(command: list[str], result: processes.Result) -> list[State]:
     return list(map(State, map(Path, parts[::2]), documents))
 
 
-def _unsteady() -> InputError:
+def _releases_changed() -> InputError:
     cause = "helmfile gave other releases when it was asked again"
     return InputError(Problem(cause, "Take what is random out of their names."))
 
@@ -210,6 +217,11 @@ class Folder:
             return found[1] + relative(self.path / found[2], self.inventory).removeprefix("./")
 
         return Reference(_RELATIVE_REFERENCE.sub(moved, text))
+
+
+def is_template(name: str) -> bool:
+    """Say whether helmfile renders a file of this name before it uses it."""
+    return name.endswith(".gotmpl")
 
 
 def is_remote(name: str) -> bool:

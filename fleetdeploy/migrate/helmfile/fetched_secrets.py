@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from fleetdeploy.migrate.helmfile.build import REFERENCE, Folder, State, is_remote
-from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import scalars
 
 _FUNCTIONS = re.compile(r"fetchSecretValue|expandSecretRefs")
@@ -30,6 +29,7 @@ def secrets_in_file(source: str | None, resolved: Any, inputs: Any = None) -> se
     long_inputs = (text for text in plain if len(text) >= _SHORTEST_INPUT)
     longest_first = sorted(long_inputs, key=len, reverse=True)
     # Cut the inputs out of each text. If all the pieces are in the source, a template joined them.
+    # Without inputs, the pattern is one that never matches.
     separator = "|".join(map(re.escape, longest_first)) or "(?!)"
     return {
         text
@@ -40,8 +40,8 @@ def secrets_in_file(source: str | None, resolved: Any, inputs: Any = None) -> se
 
 def secrets_in_state(state: State, folder: Folder, environment: str) -> set[str]:
     """Return the secrets of the environment, and those that the helmfile's own template fetches."""
-    chosen = section(state.listed, "environments", environment)
-    entries = [*(state.listed.get("values") or ()), *(chosen.get("values") or ())]
+    settings = state.settings_of(environment)
+    entries = [*(state.listed.get("values") or ()), *(settings.get("values") or ())]
     names = [entry for entry in entries if isinstance(entry, str)]
     files = [folder.read(name) or "" for name in names]
     inline = [json.dumps(entry, ensure_ascii=False) for entry in entries if entry not in names]
@@ -50,7 +50,7 @@ def secrets_in_state(state: State, folder: Folder, environment: str) -> set[str]
     found = set()
     # helmfile leaves `ref+` references in an environment unresolved. A secret can come only from
     # encrypted files, remote files or a template function.
-    if chosen.get("secrets") or any(map(is_remote, names)) or _FUNCTIONS.search(source):
+    if settings.get("secrets") or any(map(is_remote, names)) or _FUNCTIONS.search(source):
         found |= _not_in(source, rendered)
     template = folder.read(state.file.name) or ""
     if _FUNCTIONS.search(template):

@@ -16,11 +16,12 @@ import yaml
 from fleetdeploy.masking import likely_secrets
 from fleetdeploy.migrate.draft_values import as_written, literal
 from fleetdeploy.migrate.existing import Notes
-from fleetdeploy.migrate.helmfile.build import Folder
+from fleetdeploy.migrate.helmfile.build import Folder, is_template
 from fleetdeploy.migrate.helmfile.fetched_secrets import has_reference
 from fleetdeploy.model.objects import SECRETS, Json
 from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.conditions import mappings, section
+from fleetdeploy.objects.merge import DIRECTIVE
 from fleetdeploy.system import processes
 
 _GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -57,9 +58,9 @@ def post_renderer(
 
 def installed_plugins(helm: str) -> Plugins:
     """Return the folder and the description of each installed post-renderer plugin, by name."""
-    asking = processes.Program([helm, "env", "HELM_PLUGINS"], timeout=30, max_output=processes.MIB)
+    program = processes.Program([helm, "env", "HELM_PLUGINS"], timeout=30, max_output=processes.MIB)
     try:
-        folders = os.fsdecode(processes.run_blocking(asking).stdout).strip()
+        folders = os.fsdecode(processes.run_blocking(program).stdout).strip()
     except processes.StartError:
         return {}
     found = {}
@@ -97,7 +98,7 @@ def patches(
 ) -> list[Json]:
     """Return a release's patches as entries of `patches`. JSON patches come first."""
     found = []
-    for key, convert in (("jsonPatches", _json_patch), ("strategicMergePatches", _merge_patch)):
+    for key, convert in (("jsonPatches", _json_patch), ("strategicMergePatches", _strategic_patch)):
         for entry in release.get(key) or ():
             try:
                 converted = list(map(convert, _documents(entry, folder)))
@@ -113,7 +114,7 @@ def _documents(entry: Any, folder: Folder) -> Iterator[Json]:
     if isinstance(entry, dict):
         yield entry
         return
-    text = None if str(entry).endswith(".gotmpl") else folder.read(str(entry))
+    text = None if is_template(str(entry)) else folder.read(str(entry))
     if text is None:
         raise _UnfitError(f"{entry} is not a plain file on this machine")
     try:
@@ -129,8 +130,8 @@ def _json_patch(document: Json) -> Json:
     return _entry(target, operations)
 
 
-def _merge_patch(document: Json) -> Json:
-    if "$patch" in document:
+def _strategic_patch(document: Json) -> Json:
+    if DIRECTIVE in document:
         raise _UnfitError("it deletes or replaces a whole object")
     metadata = dict(section(document, "metadata"))
     target = {"kind": document.get("kind"), "name": metadata.pop("name", None)}

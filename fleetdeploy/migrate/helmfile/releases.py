@@ -17,12 +17,14 @@ from fleetdeploy.migrate.helmfile.values import Values
 from fleetdeploy.model.fleet import HelmOptions
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.conditions import section
+from fleetdeploy.release.storage import driver_named
 
 _HELM = HelmOptions()
+# The options that have the same name under the inventory's `helm`, with their defaults there.
 _HELM_OPTIONS = {
-    "createNamespace": ("createNamespace", _HELM.create_namespace),
-    "historyMax": ("historyMax", _HELM.history_max),
-    "forceConflicts": ("forceConflicts", False),
+    "createNamespace": _HELM.create_namespace,
+    "historyMax": _HELM.history_max,
+    "forceConflicts": _HELM.force_conflicts,
 }
 _CARRIED = {
     *_HELM_OPTIONS,
@@ -39,8 +41,10 @@ _NEEDLESS = {
     *("skipDeps", "skipRefresh", "diffArgs", "suppressDiff", "suppressOutputLineRegex"),
     *("disableValidation", "disableValidationOnInstall", "disableAutoDetectedKubeVersionForDiff"),
 }
-_OWN_LABELS = ("chart", "name", "namespace")
+# helmfile adds these labels to every release.
+_AUTO_LABELS = ("chart", "name", "namespace")
 _ENVIRONMENT_LABEL = "env"
+# Group 1 is the namespace's plain text. Group 2 matches if a template follows, other than .Release.
 _NAMESPACE_LINE = re.compile(r"""\bnamespace: *["']?([^\s"',}{]*)(\{\{(?!.*\.Release\b))?""")
 
 Locate = Callable[[str, str], tuple[str, str]]
@@ -54,6 +58,11 @@ class Environment:
     name: str | None = None
     context: str = ""
     """The context of its releases, unless the helmfile names one."""
+
+    @property
+    def name_or_default(self) -> str:
+        """The name under which helmfile looks it up."""
+        return self.name or "default"
 
 
 class Translation:
@@ -69,7 +78,7 @@ class Translation:
         self._plugins = cache(installed_plugins)
         self._found: dict[Address, list[Release]] = {}
         self._repositories: list[Json] = []
-        in_configmaps = os.environ.get("HELM_DRIVER") in ("configmap", "configmaps")
+        in_configmaps = driver_named(os.environ.get("HELM_DRIVER", "")) == "configmap"
         self._driver = "configmap" if in_configmaps else _HELM.driver
 
     def add(self, environment: Environment, states: Sequence[State]) -> None:
@@ -85,7 +94,7 @@ class Translation:
             self._found.setdefault(address, []).append(release)
         # Names of environments, contexts, namespaces and releases are not secrets. Values often
         # repeat them, and the inventory shows them anyway.
-        self.secrets -= {environment.name or "default", *(part for key in found for part in key)}
+        self.secrets -= {environment.name_or_default, *(part for key in found for part in key)}
 
     def releases(self) -> list[Release]:
         """Return each release once. One on which environments disagree is left out."""
@@ -101,15 +110,15 @@ class Translation:
 
     def _of_state(self, state: State, environment: Environment) -> Iterable[Release]:
         folder = Folder(state.file.parent, self._inventory)
-        self.secrets |= secrets_in_state(state, folder, environment.name or "default")
+        self.secrets |= secrets_in_state(state, folder, environment.name_or_default)
         for key in filter(state.listed.get, ("hooks", "apiVersions", "kubeVersion")):
             self.notes.gap(state.file.name, f"`{key}` is not carried over")
         tenants = _tenants(state, folder.read(state.file.name) or "")
         for own in state.releases:
             address = (*self._place(state, environment, own), str(own.get("name", "")))
             subject = "/".join(address)
-            if why_off := state.why_off(own):
-                self.notes.remark(subject, why_off)
+            if why_disabled := state.why_disabled(own):
+                self.notes.remark(subject, why_disabled)
             elif not self._wanted(address):
                 self.notes.remark(subject, "left out by --context or --namespace")
             else:
@@ -128,7 +137,7 @@ class Translation:
 
     def _place(self, state: State, environment: Environment, release: Json) -> tuple[str, str]:
         """Return the context and the namespace of a release, by helmfile's order of precedence."""
-        chosen = section(state.listed, "environments", environment.name or "default")
+        chosen = state.settings_of(environment.name_or_default)
         holders = (state.listed, release, chosen, section(state.listed, "helmDefaults"))
         contexts = filter(None, (holder.get("kubeContext") for holder in holders))
         namespace = state.listed.get("namespace") or release.get("namespace", "")
@@ -142,7 +151,7 @@ class Translation:
 
     def _labels(self, release: Json, environment: Environment) -> dict[str, str]:
         given = section(release, "labels")
-        labels = {name: str(value) for name, value in given.items() if name not in _OWN_LABELS}
+        labels = {name: str(value) for name, value in given.items() if name not in _AUTO_LABELS}
         if not environment.name:
             return labels
         if labels.get(_ENVIRONMENT_LABEL, environment.name) != environment.name:
@@ -154,9 +163,9 @@ class Translation:
         subject = "/".join(address)
         if not (names.RELEASE.allows(name) and names.NAMESPACE.allows(namespace)):
             raise LeftOutError("its name or its namespace is not valid")
-        whole = section(state.listed, "helmDefaults") | own
+        merged = section(state.listed, "helmDefaults") | own
         # helmfile adds repositories to Helm, so one file can use those of another.
-        chart = Chart(whole, [*state.repositories, *self._repositories], folder)
+        chart = Chart(merged, [*state.repositories, *self._repositories], folder)
         values = Values(
             own,
             embedded=state.embedded[identity(own)],
@@ -165,21 +174,22 @@ class Translation:
         )
         self.secrets |= values.secrets
 
-        settings = _settings(whole, own)
-        if whole.get("postRenderer"):
+        settings = _settings(merged, own)
+        if merged.get("postRenderer"):
             plugins = self._plugins(state.listed.get("helmBinary") or "helm")
-            command = post_renderer(whole, plugins, folder, subject, self.notes)
-            settings["helm"] |= {"postRenderer": command} if command else {}
+            command = post_renderer(merged, plugins, folder, subject, self.notes)
+            if command:
+                settings["helm"]["postRenderer"] = command
         settings["patches"] = patches(own, folder, self.secrets, subject, self.notes)
         settings["secrets"] = chart.secrets
 
-        used = (key for key, value in whole.items() if value and not key.endswith("Template"))
+        used = (key for key, value in merged.items() if value and not key.endswith("Template"))
         lost = [f"`{key}` is not carried over" for key in used if key not in _CARRIED | _NEEDLESS]
         for gap in (*lost, *chart.gaps, *values.gaps):
             self.notes.gap(subject, gap)
         for remark in (*chart.remarks, *values.remarks):
             self.notes.remark(name, remark)
-        if not (whole.get("atomic") or whole.get("rollbackOnFailure") or "atomic" in own):
+        if not (merged.get("atomic") or merged.get("rollbackOnFailure") or "atomic" in own):
             change = "a failed change is now rolled back; see `health.wait` and `rollout.onFailure`"
             self.notes.remark(state.file.name, change)
         return Release(
@@ -210,21 +220,21 @@ def _without_environment(release: Release) -> Release:
     return replace(release, labels=labels)
 
 
-def _settings(whole: Json, own: Json) -> Json:
-    """Translate a release's options. `own` has its own keys, and `whole` adds `helmDefaults`."""
+def _settings(merged: Json, own: Json) -> Json:
+    """Translate a release's options. `own` has its own keys, and `merged` adds `helmDefaults`."""
     helm = {
-        ours: whole[theirs]
-        for theirs, (ours, default) in _HELM_OPTIONS.items()
-        if whole.get(theirs, default) != default
+        name: merged[name]
+        for name, default in _HELM_OPTIONS.items()
+        if merged.get(name, default) != default
     }
-    if whole.get("skipCRDs"):
+    if merged.get("skipCRDs"):
         helm["crds"] = "skip"
     rollout = {}
-    seconds = whole.get("timeout", 0)
+    seconds = merged.get("timeout", 0)
     if seconds > 0:
         rollout["timeout"] = f"{seconds}s" if seconds % 60 else f"{seconds // 60}m"
     # Use the release's own keys here, because helmfile prints false for unset `helmDefaults`.
-    if own.get("atomic") is False and not whole.get("rollbackOnFailure"):
+    if own.get("atomic") is False and not merged.get("rollbackOnFailure"):
         rollout["onFailure"] = "keep"
     health = {"wait": False} if own.get("wait") is False else {}
     return {"helm": helm, "health": health, "rollout": rollout}

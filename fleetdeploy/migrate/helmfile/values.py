@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from itertools import takewhile
@@ -17,7 +17,13 @@ from fleetdeploy.masking import likely_secrets
 from fleetdeploy.masking.likely_secrets import KeyPath
 from fleetdeploy.migrate.draft_values import filled
 from fleetdeploy.migrate.existing import ValuesFile
-from fleetdeploy.migrate.helmfile.build import REFERENCE, Folder, LeftOutError, is_remote
+from fleetdeploy.migrate.helmfile.build import (
+    REFERENCE,
+    Folder,
+    LeftOutError,
+    is_remote,
+    is_template,
+)
 from fleetdeploy.migrate.helmfile.fetched_secrets import has_reference, secrets_in_file
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects import helm_yaml
@@ -26,7 +32,7 @@ from fleetdeploy.objects.fields import rewritten
 _STEP = re.compile(r"\[(\d{1,5})\]|((?:\\.|[^.\[\\])+)", re.S)
 _WORDS = {"true": True, "false": False, "null": None, "0": 0}
 
-_SWITCH = re.compile(r"y|n|yes|no|on|off", re.I)
+_BOOLEAN_WORD = re.compile(r"y|n|yes|no|on|off", re.I)
 _MIDNIGHT = "T00:00:00Z"
 _PRINTED_AS_FLOAT = 10**6
 
@@ -47,6 +53,11 @@ def _typed(text: str) -> Any:
     if re.fullmatch(r"[+-][0-9]{1,19}|[1-9][0-9]{0,18}", text) and -(2**63) <= int(text) < 2**63:
         return int(text)
     return text
+
+
+def _set_value(given: Any, convert: Callable[[str], Any]) -> Any:
+    """Return what Helm makes of a value that helmfile passes on the command line."""
+    return convert(_unescaped(helm_yaml.as_text(given)))
 
 
 def _assigned(holder: Any, path: Sequence[str | int], value: Any) -> Any:
@@ -106,7 +117,7 @@ class Values:
     def _plain_file(self, name: str) -> ValuesFile | None:
         """Return the file if helmfile passes it to Helm unchanged, so the inventory can name it."""
         path = self._folder.find(name)
-        if not path or path.suffix == ".gotmpl":
+        if not path or is_template(path.name):
             return None
         try:
             text = prepare_file(path.read_bytes(), name)
@@ -121,7 +132,7 @@ class Values:
         return file
 
     def _add_encrypted(self, entry: Any, content: Json) -> None:
-        if not isinstance(entry, str) or is_remote(entry) or entry.endswith(".gotmpl"):
+        if not isinstance(entry, str) or is_remote(entry) or is_template(entry):
             raise LeftOutError("one of its `secrets` is not a plain file on this machine")
         name = os.path.relpath(self._folder.find(entry) or entry, self._folder.path)
         command = ["sops", "--decrypt", self._folder.written(name)]
@@ -159,7 +170,7 @@ class Values:
     def _of_file(self, name: str, content: Json) -> Any:
         """Return the values of a file that must be inlined, as Helm would have got them."""
         source = None if is_remote(name) else self._folder.read(name)
-        if source is not None and not name.endswith(".gotmpl"):
+        if source is not None and not is_template(name):
             with suppress(yaml.YAMLError):
                 # helmfile passes such a file on unchanged, so parse it as Helm does. The two differ
                 # on words such as `yes`.
@@ -199,11 +210,14 @@ class Values:
         """Yield the names and values to set, in Helm's order. helmfile skips an empty value."""
         for key, convert in (("set", _typed), ("setString", str)):
             for entry in release.get(key) or ():
-                given = [entry["value"]] if entry.get("value") else entry.get("values") or ()
-                items = [convert(_unescaped(helm_yaml.as_text(item))) for item in given]
-                if items and (entry.get("value") or not entry.get("file")):
-                    value = items[0] if entry.get("value") else items
-                    yield entry.get("name", ""), self._with_references(value)
+                # `value` wins over `file`, and `file` over `values`.
+                if entry.get("value"):
+                    value = _set_value(entry["value"], convert)
+                elif entry.get("values") and not entry.get("file"):
+                    value = [_set_value(item, convert) for item in entry["values"]]
+                else:
+                    continue
+                yield entry.get("name", ""), self._with_references(value)
         for entry in release.get("set") or ():
             if entry.get("file") and not entry.get("value"):
                 text = self._folder.read(entry["file"])
@@ -221,7 +235,7 @@ def _as_helm(value: Any, source: str, key: str = "") -> Any:
         return {name: _as_helm(item, source, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_as_helm(item, source) for item in value]
-    if isinstance(value, str) and (_SWITCH.fullmatch(value) or value.endswith(_MIDNIGHT)):
+    if isinstance(value, str) and (_BOOLEAN_WORD.fullmatch(value) or value.endswith(_MIDNIGHT)):
         word = value.removesuffix(_MIDNIGHT)
         lead = f"{re.escape(key)}:" if key else "-"
         if re.search(rf"(?<!\S){lead} +{re.escape(word)} *(#.*)?$", source, re.M):

@@ -161,8 +161,7 @@ def _of_inventory(inventory: Inventory) -> Json:
 
 
 def _of_target(target: Target) -> Json:
-    program = tuple(word.rpartition("/")[2] for word in target.helm.post_renderer)
-    helm = replace(target.helm, binary=None, post_renderer=program)
+    helm = replace(target.helm, binary=None, post_renderer=target.helm.portable_post_renderer)
     found = _plain(replace(target, helm=helm, values=(), patches=(), common_texts={}))
     if target.patches:
         found["patches"] = [[patch.kind, patch.name] for patch in target.patches]

@@ -77,6 +77,7 @@ def test_a_repository_is_written_with_the_name_of_the_chart():
         ("--from-helmfile mine.yaml --from-release web", "does not go with"),
         ("--repo https://example.org", "Add --chart"),
         ("--chart https://me:hunter2@example.org/web.tgz", "holds credentials"),
+        ("--chart web --repo https://me:a/hunter2@example.org", "holds credentials"),
     ],
 )
 def test_bad_input_is_explained_and_writes_nothing(tmp_path, words, cause):

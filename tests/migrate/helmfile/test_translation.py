@@ -187,7 +187,10 @@ def test_the_environment_s_secrets_are_known(translate):
     assert translation.secrets == {"decrypted"}
 
 
-@pytest.mark.parametrize("login", ["me:hun#ter2", "me:hun?ter2", "me:hun/ter2", "hun#ter2"])
+@pytest.mark.parametrize(
+    "login",
+    ["me:hun#ter2", "me:hun?ter2", "me:hun/ter2", "hun#ter2", "me:h@un/ter2", "me:h@un#ter2"],
+)
 def test_a_password_that_is_not_encoded_does_not_reach_the_draft(translate, login):
     repositories = [{"name": "web", "url": f"https://{login}@example.org"}]
     release, translation = translate({"chart": "web/db"}, repositories=repositories)
