@@ -49,7 +49,7 @@ async def read_changes(
         found = await observe.with_records(fleet.targets())
         # Only a named inventory can tell which unlisted releases were its own.
         if whole and fleet.inventory.name:
-            found += await orphans.with_a_record(fleet, found)
+            found += await orphans.from_records(fleet, found)
         for target in found:
             records = target.cluster.records
             if failure := target.blocked or records.why_unread(target.release):

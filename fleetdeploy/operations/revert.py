@@ -87,7 +87,7 @@ async def rollback(invocation: Invocation, options: RollbackOptions) -> ExitCode
         invocation, options.selection, every_cluster=whole, renders=False
     ) as fleet:
         found = await observe.with_records(fleet.targets())
-        others = await orphans.with_a_record(fleet, found) if whole else []
+        others = await orphans.from_records(fleet, found) if whole else []
         # Unnamed inventories of the same chart share their records, so only a named inventory can
         # claim the releases that it no longer lists.
         if fleet.inventory.name:

@@ -23,7 +23,7 @@ from fleetdeploy.release import drift
 _POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
 
 
-async def not_the_revision(fleet: Fleet, target: BoundTarget, stored: Stored) -> Failure | None:
+async def since_the_revision(fleet: Fleet, target: BoundTarget, stored: Stored) -> Failure | None:
     """Return a failure if the live objects were edited away from this revision.
 
     Raises FailureError.

@@ -81,7 +81,7 @@ def _is_of_namesake(fleet: Fleet, cluster: ClusterContext, release: ReleaseId) -
 def targets_for(
     fleet: Fleet, found: Iterable[_Unlisted], taken_ids: Iterable[str] = ()
 ) -> list[BoundTarget]:
-    """Make a target of each orphan. Their records must be loaded, as they tell of holds.
+    """Make a target of each orphan. Their records must be loaded, as holds are stored there.
 
     The target gets its cluster's labels. In a stack, its key is that of the listed releases with
     the same name, or the release's name if there are none.
@@ -90,8 +90,11 @@ def targets_for(
     labels = {cluster.name: cluster.selector_labels for cluster in fleet.inventory.clusters}
     # A delete hook may wipe data, so an orphan runs no hooks if all listed releases of the same
     # name have `noHooks`.
-    hookless = keys.keys() - {t.release for t in fleet.inventory.targets if not t.helm.no_hooks}
+    no_hooks: dict[str | None, bool] = {}
+    for target in fleet.inventory.targets:
+        no_hooks[target.release] = no_hooks.get(target.release, True) and target.helm.no_hooks
     helm = fleet.inventory.helm
+    # Several names can lead to one cluster, and each of its orphans must be listed only once.
     distinct = {(cluster.info.identity, release): cluster.name for cluster, release in found}
     targets = [
         Target(
@@ -100,7 +103,7 @@ def targets_for(
             release.name,
             key=None if fleet.inventory.chart else keys.get(release.name, release.name),
             labels={**labels[cluster], "namespace": release.namespace},
-            helm=replace(helm, no_hooks=True) if release.name in hookless else helm,
+            helm=replace(helm, no_hooks=True) if no_hooks.get(release.name) else helm,
         )
         for (_, release), cluster in distinct.items()
     ]
@@ -113,16 +116,16 @@ def targets_for(
     return [fleet.bind(t, t.id if uses[t.id] == 1 else f"{t.id}/{t.release}") for t in targets]
 
 
-async def with_a_record(fleet: Fleet, listed_ones: Sequence[Assessment]) -> list[Assessment]:
-    """Return the releases that have a record, and that the inventory no longer lists."""
+async def from_records(fleet: Fleet, assessed: Sequence[Assessment]) -> list[Assessment]:
+    """Find orphans by their records, loading those of the clusters that `assessed` is not on."""
 
     async def load(cluster: ClusterContext) -> None:
         with suppress(FailureError):
             if not cluster.info.failure:
                 await cluster.records.load(())
 
-    await for_each({*fleet.clusters.values()} - {known.cluster for known in listed_ones}, load)
-    targets = targets_for(fleet, _recorded(fleet), [known.id for known in listed_ones])
+    await for_each({*fleet.clusters.values()} - {known.cluster for known in assessed}, load)
+    targets = targets_for(fleet, _recorded(fleet), [known.id for known in assessed])
     return [Assessment.of(t) for t in targets if not _is_of_namesake(fleet, t.cluster, t.release)]
 
 

@@ -257,7 +257,7 @@ async def _with_every_revision(fleet: Fleet, targets: list[Assessment]) -> list[
         unproven = health and (
             not known.healthy or (is_well and known.has_started(health.idle_images))
         )
-        if unproven and await edits.not_the_revision(fleet, seen.target, observed.last):
+        if unproven and await edits.since_the_revision(fleet, seen.target, observed.last):
             observed = replace(observed, health=None)
         return replace(seen, observed=replace(observed, stored=stored))
 

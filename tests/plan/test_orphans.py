@@ -64,7 +64,7 @@ async def test_a_named_inventory_leaves_the_records_of_an_unnamed_namesake_alone
     inventory = Inventory(Path(), ChartSource("folder", "web"), clusters, (), name)
     fleet = Fleet("run", "web", None, inventory, (), {}, {}, {"eu": cluster})
 
-    found = await orphans.with_a_record(fleet, [])
+    found = await orphans.from_records(fleet, [])
 
     assert [target.release.namespace for target in found] == expected
 

@@ -9,7 +9,7 @@ from fleetdeploy.kube import failures
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model import digests
 from fleetdeploy.model.errors import Failure, FailureOrWarning
-from fleetdeploy.model.objects import PODS, VOLUME_CLAIMS, Json, Manifest, ObjectRef
+from fleetdeploy.model.objects import PODS, Json, Manifest, ObjectRef
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.status import Status
 from fleetdeploy.objects.conditions import section
@@ -20,6 +20,7 @@ from fleetdeploy.plan import drift_repair
 from fleetdeploy.plan.assessment import Assessment
 from fleetdeploy.plan.preflight import refusals
 from fleetdeploy.plan.preflight.refusals import Refusal
+from fleetdeploy.release import one_way
 from fleetdeploy.release.apply import Applier, Stayed
 from fleetdeploy.system.tasks import Once, for_each
 
@@ -166,8 +167,8 @@ class DryRuns:
         assessment, ref = write.assessment, write.manifest.ref
         if assessment.action is not Action.ROLLBACK or write.is_shared or ref in assessment.takes:
             return False
-        claim = ref.group_kind == VOLUME_CLAIMS.group_kind
-        return claim or deletions.is_theirs(self._live[ref], assessment.release)
+        is_claim = bool(one_way.volume_claims([write.manifest]))
+        return is_claim or deletions.is_theirs(self._live[ref], assessment.release)
 
     async def _as_new(self, write: DryWrite) -> list[FailureOrWarning]:
         ref = write.manifest.ref

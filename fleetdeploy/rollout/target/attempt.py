@@ -126,5 +126,5 @@ async def _newly_healthy(context: Context, observed: Observed) -> Verdict | None
     verdicts = await context.cluster.health.check({target.id: target.subject(observed.serving)})
     if verdicts[target.id].waiting_for:
         return None
-    edited = await edits.not_the_revision(context.fleet, target, observed.last)
+    edited = await edits.since_the_revision(context.fleet, target, observed.last)
     return None if edited else verdicts[target.id]

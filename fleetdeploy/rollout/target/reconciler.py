@@ -139,7 +139,9 @@ class Reconciler:
             steps = assessment.with_tests.steps
             ends_with_hooks = bool(steps and steps[-1].event)
             if context.waiter.saw_edits or ends_with_hooks:
-                raise_blocker([await edits.not_the_revision(context.fleet, context.target, stored)])
+                raise_blocker(
+                    [await edits.since_the_revision(context.fleet, context.target, stored)]
+                )
         except FailureError as error:
             if attempt is None:
                 raise

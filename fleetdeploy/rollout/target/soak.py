@@ -66,7 +66,7 @@ class SoakingReconciler(Reconciler):
         """
         fleet, target, asked = self.run.fleet, self.run.planned.target, self.run.required
         try:
-            if edited := await edits.not_the_revision(fleet, target, self._soaking):
+            if edited := await edits.since_the_revision(fleet, target, self._soaking):
                 return edited
         except FailureError as error:
             return error.failure
@@ -99,7 +99,7 @@ class SoakingReconciler(Reconciler):
             return run.progress.outcome(
                 State.FAILED, failure, "left alone, as it has changed since"
             )
-        if edited := await edits.not_the_revision(run.fleet, context.target, self._soaking):
+        if edited := await edits.since_the_revision(run.fleet, context.target, self._soaking):
             return run.progress.outcome(State.FAILED, failure, f"left alone: {edited.message}")
         change = standing.unfinished_change("soak", observed)
         is_check = failure.reason is Reason.CHECK_FAILED

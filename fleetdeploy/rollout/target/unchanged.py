@@ -102,7 +102,7 @@ async def _confirm(
             # Health that is not yet on record counts only if nobody has edited the objects by hand.
             unproven = resumes or assessment.decision.tests or not observed.verdicts.healthy
             if unproven or observed.verdicts.has_started(context.waiter.idle_images):
-                edited = await edits.not_the_revision(run.fleet, context.target, observed.last)
+                edited = await edits.since_the_revision(run.fleet, context.target, observed.last)
         # A manual edit fails the target only if the revision still has something to pass. Otherwise
         # the edit is only drift, and the revision is not recorded as healthy.
         if edited and (resumes or run.required or assessment.decision.tests):
