@@ -220,7 +220,7 @@ def _with_uid(record: Record, revision: Revision) -> Record:
     entries = list(record.entries)
     for index in reversed(range(len(entries))):
         if entries[index].after == revision.number:
-            if entries[index].uid is None and labels.is_of_run(revision, entries[index].run):
+            if entries[index].uid is None and past.announced(entries[index], revision):
                 entries[index] = replace(entries[index], uid=revision.uid)
             break
     return replace(record, entries=tuple(entries))

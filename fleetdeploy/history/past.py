@@ -177,12 +177,21 @@ def last_run(record: Record, history: History) -> LastRun | None:
     return LastRun(ours[-1].labels[labels.RUN], ours[-1].created) if ours else None
 
 
+def announced(entry: Entry | Change, revision: Revision) -> bool:
+    """Tell whether an entry announced this revision, and not an earlier one with its number."""
+    return entry.after == revision.number and labels.is_of_run(revision, entry.run)
+
+
 def maker_of(record: Record, revision: Revision, unknown: str = "someone") -> str:
     """Name whoever made a revision, as in `run X (by NAME: MESSAGE)`."""
     if not labels.is_ours(revision):
         return unknown
-    announced = (entry for entry in record.entries if entry.after == revision.number)
-    made = [entry for entry in announced if entry.undo or labels.is_of_run(revision, entry.run)]
+    # A rollback's revision is labelled with the run that it undoes, so only its number can match.
+    made = [
+        entry
+        for entry in record.entries
+        if announced(entry, revision) or (entry.undo and entry.after == revision.number)
+    ]
     return described(made[-1] if made else Entry(revision.labels[labels.RUN], revision.created))
 
 

@@ -7,6 +7,7 @@ lost, or are kept by another storage driver.
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
+from fleetdeploy.history import past
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
@@ -73,6 +74,6 @@ def recorded(record: Record, revisions: Iterable[Revision]) -> set[ObjectRef]:
         ref
         for revision in revisions
         for entry in record.entries
-        if entry.after == revision.number and labels.is_of_run(revision, entry.run)
+        if past.announced(entry, revision)
         for ref in entry.adopted
     }

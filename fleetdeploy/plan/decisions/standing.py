@@ -14,7 +14,6 @@ from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.record import Awaited, Change
 from fleetdeploy.plan.decisions.decision import Decision
 from fleetdeploy.plan.decisions.observed import Observed
-from fleetdeploy.release import labels
 from fleetdeploy.release.revisions import ReleaseState, state_of
 
 NO_TESTS = "`test` is on, but the chart has no tests"
@@ -31,7 +30,7 @@ def unfinished_change(stage: Awaited, observed: Observed) -> Change | None:
     last = observed.history[-1]
     if last.status != "deployed" or (stage == "health" and observed.verdicts.healthy):
         return None
-    return change if last.number == change.after and labels.is_of_run(last, change.run) else None
+    return change if past.announced(change, last) else None
 
 
 def tests_owed(observed: Observed) -> str | None:
