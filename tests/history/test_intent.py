@@ -23,7 +23,7 @@ def announce_a_step(bus):
 
 @pytest.fixture
 def endless_patience(monkeypatch):
-    return lambda: monkeypatch.setattr("fleetdeploy.fleet.bus._PATIENCE", 3600)
+    return lambda: monkeypatch.setattr("fleetdeploy.fleet.bus._JOURNAL_TIMEOUT", 3600)
 
 
 @pytest.mark.parametrize("broken", [False, True])
