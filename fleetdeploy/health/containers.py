@@ -5,12 +5,20 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
+from fleetdeploy.health import workloads
 from fleetdeploy.health.waits import BackOff, LogSource, Surroundings, Wait, event_lines, last_seen
 from fleetdeploy.health.workloads import container_specs, has_ended, unprobed
 from fleetdeploy.masking import logs
 from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.reasons import Reason
-from fleetdeploy.objects.conditions import condition, created, explanation, moment, section
+from fleetdeploy.objects.conditions import (
+    condition,
+    container_statuses,
+    created,
+    explanation,
+    moment,
+    section,
+)
 
 CANNOT_PULL = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "RegistryUnavailable"}
 ABSENT_CONFIG = re.compile(r'(secret|configmap) "[^"]+" not found|find key|non-existent \w+ key')
@@ -58,8 +66,8 @@ class Container:
         if not self._state("running") or self._spec not in unprobed(self.pod):
             return None
         probe = section(self._spec, "livenessProbe")
-        interval = probe.get("periodSeconds", 10) + probe.get("timeoutSeconds", 1) + EVENT_DELAY
-        last_end = moment(section(self.status, "lastState", "terminated").get("finishedAt"))
+        interval = workloads.probe_period(probe) + probe.get("timeoutSeconds", 1) + EVENT_DELAY
+        last_end = moment(self._previous_run.get("finishedAt"))
         for event in self._events:
             reason, seen = event.get("reason"), last_seen(event)
             failed = reason == "Unhealthy" and explanation(event).startswith("Liveness")
@@ -75,13 +83,13 @@ class Container:
     def keeps_crashing(self) -> Wait | None:
         """Report a running container that has crashed repeatedly, until it outlasts its last run.
 
-        A wait for health is less patient, because a slow start would otherwise use up its timeout.
+        `wait` accepts a shorter uptime, so that a slow start does not use up a rollout's timeout.
         """
-        crash = section(self.status, "lastState", "terminated")
+        crash = self._previous_run
         repeated = self.status.get("restartCount", 0) > 1 and crash.get("exitCode")
-        if not (repeated and self._state("running")) or _lasted(crash) >= _BACK_OFF_RESET:
+        if not (repeated and self._state("running")) or _run_seconds(crash) >= _BACK_OFF_RESET:
             return None
-        outlasted = self._since(self._started) > _RECOVERY + _lasted(crash)
+        outlasted = self._since(self._started) > _RECOVERY + _run_seconds(crash)
         return None if outlasted else self._crash_wait(crash)
 
     def uptime(self) -> float:
@@ -136,7 +144,7 @@ class Container:
         return Wait(self.owner, Reason.IMAGE_PULL, what, hint, (cause,), back_off=back_off)
 
     def _crashed(self) -> Wait | None:
-        crash = self._state("terminated") or section(self.status, "lastState", "terminated")
+        crash = self._state("terminated") or self._previous_run
         if not crash or self._finished(crash) or self._recovered(crash):
             return None
         return self._crash_wait(crash)
@@ -186,7 +194,7 @@ class Container:
     def _recovered(self, crash: Json) -> bool:
         if not self._state("running"):
             return self._state("waiting").get("reason") in _STARTING
-        return self._since(self._started) > _RECOVERY + min(_lasted(crash), _LONG_RUN)
+        return self._since(self._started) > _RECOVERY + min(_run_seconds(crash), _LONG_RUN)
 
     def _unready(self) -> Wait | None:
         if not self._state("running") or self.status.get("ready"):
@@ -198,8 +206,8 @@ class Container:
         if self._is_init:
             what = f"init container {self.name} is still running"
             hint = "See its log for what it waits for."
-        slow = self._since(self._started) > _SLOW_START
-        return Wait(self.owner, Reason.NOT_READY if slow else Reason.PROGRESSING, what, hint)
+        is_overdue = self._since(self._started) > _SLOW_START
+        return Wait(self.owner, Reason.NOT_READY if is_overdue else Reason.PROGRESSING, what, hint)
 
     def _back_off(self) -> BackOff:
         """Describe a back-off, which began no later than the last change of a pod condition."""
@@ -224,6 +232,10 @@ class Container:
         return self._spec in self.pod["spec"].get("initContainers", [])
 
     @property
+    def _previous_run(self) -> Json:
+        return section(self.status, "lastState", "terminated")
+
+    @property
     def _started(self) -> datetime:
         return moment(self._state("running").get("startedAt"))
 
@@ -234,5 +246,16 @@ class Container:
         return (self.now - then).total_seconds()
 
 
-def _lasted(end: Json) -> float:
+def containers_of(
+    owner: ObjectRef, live: Json, around: Surroundings, now: datetime
+) -> list[Container]:
+    """List the containers of an object's current pods."""
+    return [
+        Container(owner, pod, status, around, now)
+        for pod in workloads.current_pods(owner, live, around)
+        for status in container_statuses(pod)
+    ]
+
+
+def _run_seconds(end: Json) -> float:
     return (moment(end.get("finishedAt")) - moment(end.get("startedAt"))).total_seconds()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from fleetdeploy.health import workloads
-from fleetdeploy.health.containers import ABSENT_CONFIG, CONFIG_HINT, Container
+from fleetdeploy.health.containers import ABSENT_CONFIG, CONFIG_HINT, Container, containers_of
 from fleetdeploy.health.states import Readiness
 from fleetdeploy.health.waits import Surroundings, Wait, event_lines, ignore_hint, last_seen
 from fleetdeploy.model.objects import JOBS, VOLUME_CLAIMS, Json, ObjectRef
@@ -59,11 +59,7 @@ def diagnose(
 
 def repeated_crashes(ref: ObjectRef, live: Json, around: Surroundings, now: datetime) -> list[Wait]:
     """List a ready workload's containers that are up now, but keep crashing."""
-    containers = (
-        Container(ref, pod, status, around, now)
-        for pod in workloads.current_pods(ref, live, around)
-        for status in container_statuses(pod)
-    )
+    containers = containers_of(ref, live, around, now)
     return list(filter(None, (container.keeps_crashing() for container in containers)))
 
 

@@ -28,7 +28,7 @@ _MAY_NEED_A_HOOK = (
     Reason.CRASH_LOOP,
     Reason.MISSING_CONFIG,
 )
-_NOT_OF_A_TEST = (Reason.CHANGED_SINCE, Reason.CONFLICT, Reason.DATA_LOSS)
+_NOT_CAUSED_BY_TESTS = (Reason.CHANGED_SINCE, Reason.CONFLICT, Reason.DATA_LOSS)
 _TEST_HINT = "Read the test's log, and correct the release or the test."
 _LATE_HOOK_HINT = "An undo deletes a hook that has not started. One that stays can run later."
 _LOG_SECONDS = 5
@@ -39,7 +39,7 @@ def takes_time(hook: Manifest) -> bool:
     return hook.ref.group_kind in (JOBS.group_kind, PODS.group_kind)
 
 
-def is_lasting(hook: Manifest) -> bool:
+def is_persistent(hook: Manifest) -> bool:
     """Tell whether a hook is an object that stays for others to use, such as a ConfigMap."""
     assert hook.hook
     return not takes_time(hook) and "hook-succeeded" not in hook.hook.delete_policies
@@ -52,14 +52,16 @@ def in_use(contents: Contents) -> list[Manifest]:
     cannot start without such a hook, so it must exist just as the release's own objects must.
     """
     on_upgrade = contents.hooks_around("upgrade")
-    lasting = [m for m in contents.hooks_around("install") if m in on_upgrade and is_lasting(m)]
-    if not lasting:
+    persistent = [
+        m for m in contents.hooks_around("install") if m in on_upgrade and is_persistent(m)
+    ]
+    if not persistent:
         return []
     pods = (section(m.body, "spec", "template", "spec") for m in contents.objects)
     named = {
         value for pod in pods for path, value in scalars(pod) if _REFERENCE.search(dotted(path))
     }
-    return [m for m in lasting if m.ref.name in named and not m.ref.group]
+    return [m for m in persistent if m.ref.name in named and not m.ref.group]
 
 
 def workloads(contents: Contents) -> list[Manifest]:
@@ -69,7 +71,7 @@ def workloads(contents: Contents) -> list[Manifest]:
     """
     hooks = {m.ref: m for name in ("install", "upgrade") for m in contents.hooks_around(name)}
     own = {manifest.ref for manifest in contents.objects}
-    return [m for m in hooks.values() if runs_pods(m.ref) and is_lasting(m) and m.ref not in own]
+    return [m for m in hooks.values() if runs_pods(m.ref) and is_persistent(m) and m.ref not in own]
 
 
 def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook") -> Wait | None:
@@ -151,7 +153,7 @@ class HookRun:
 
 def as_test_failure(failure: Failure) -> Failure | None:
     """Turn a failure into a test failure, or return None if the tests are not its cause."""
-    if failure.disposition is Disposition.UNKNOWN or failure.reason in _NOT_OF_A_TEST:
+    if failure.disposition is Disposition.UNKNOWN or failure.reason in _NOT_CAUSED_BY_TESTS:
         return None
     if failure.reason is Reason.HOOK_FAILED:
         failure = replace(failure, hint=_TEST_HINT)

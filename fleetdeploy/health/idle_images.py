@@ -8,10 +8,15 @@ from collections.abc import Mapping
 
 from fleetdeploy.health.judge import Subject
 from fleetdeploy.health.readiness import is_custom
-from fleetdeploy.health.workloads import DAEMON_SET, REPLICATED, pod_counts, wanted_pods
+from fleetdeploy.health.workloads import (
+    DAEMON_SET,
+    REPLICATED,
+    has_zero_replicas,
+    pod_counts,
+    wanted_pods,
+)
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.record import IdleImages, image_mark
-from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.manifests import images_in
 
 
@@ -57,7 +62,7 @@ def _why_idle(subject: Subject, manifest: Manifest, live: Json | None) -> str | 
     if subject.excuses(manifest.ref):
         return "is left out by `health.wait` or `health.ignore`"
     # If only the live object is at 0, an autoscaler or Flagger runs its pods when they are needed.
-    if all(section(obj, "spec").get("replicas") == 0 for obj in (manifest.body, live) if obj):
+    if all(has_zero_replicas(obj) for obj in (manifest.body, live) if obj):
         return "has 0 replicas"
     if live is None or manifest.ref.group_kind not in REPLICATED:
         return None

@@ -9,7 +9,7 @@ from typing import Self
 from fleetdeploy.health.custom.user_rules import rule_for
 from fleetdeploy.health.diagnosis import diagnose, failed_and_vanished
 from fleetdeploy.health.operated import depends_on_workloads, job_waits, workload_waits
-from fleetdeploy.health.readiness import assess, has_readiness, presence, vanishes
+from fleetdeploy.health.readiness import assess, is_judged, presence, vanishes
 from fleetdeploy.health.replicas import keeps_serving, ready_but_for_dead_nodes, scaled_to_zero
 from fleetdeploy.health.states import Readiness
 from fleetdeploy.health.waits import Surroundings, Wait, ignore_hint
@@ -40,8 +40,7 @@ class Subject:
 
     def awaits(self, manifest: Manifest) -> bool:
         """Tell whether the object has to be ready, and not only present."""
-        judged = has_readiness(manifest) or rule_for(manifest.ref, self.policy.rules) is not None
-        return judged and not self.excuses(manifest.ref)
+        return is_judged(manifest, self.policy.rules) and not self.excuses(manifest.ref)
 
     def split(self) -> tuple[list[Manifest], list[Manifest]]:
         """Return the objects that have to be ready, and those that only have to exist."""
@@ -135,8 +134,8 @@ class Judgement:
     @property
     def unready(self) -> set[ObjectRef]:
         """The unready or doubtful objects, whose pods and events are worth reading."""
-        plain = (Reason.MISSING, Reason.FORBIDDEN, Reason.TERMINATING)
-        return {*self.doubtful, *(wait.ref for wait in self.waits if wait.reason not in plain)}
+        obvious = (Reason.MISSING, Reason.FORBIDDEN, Reason.TERMINATING)
+        return {*self.doubtful, *(wait.ref for wait in self.waits if wait.reason not in obvious)}
 
 
 def judge(subject: Subject, snapshot: Snapshot) -> Judgement:

@@ -88,9 +88,8 @@ class HealthMonitor:
         doubted = [
             ref for ref in awaited if ref in live and (every_pod or was_down_lately(live[ref], now))
         ]
-        if suspects := {
-            ref: live.get(ref) for ref in (*judgement.unready, *doubted) if ref.namespace
-        }:
+        suspects = {ref: live.get(ref) for ref in (*judgement.unready, *doubted) if ref.namespace}
+        if suspects:
             related = RelatedViews(self._cluster)
             with suppress(FailureError):  # The verdict only lacks detail if this read fails.
                 await related.read(suspects)

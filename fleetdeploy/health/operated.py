@@ -37,7 +37,7 @@ def workload_waits(
     """Find what holds up the workloads of a custom resource."""
     for workload in workloads_of(live, around):
         for wait in _waits(workload, around, now):
-            if wait.final or wait.back_off:
+            if _is_failing(wait):
                 yield on_behalf_of(ref, wait)
             elif not was_healthy:
                 # An operator may keep a pod unready on purpose, or scale ahead of the nodes.
@@ -57,7 +57,7 @@ def job_waits(
         return []
     newest = max(jobs, key=created)
     waits = _waits(Manifest(reference(newest), newest), around, now)
-    return [_as_guess(ref, wait) for wait in waits if wait.final or wait.back_off]
+    return [_as_guess(ref, wait) for wait in waits if _is_failing(wait)]
 
 
 def on_behalf_of(ref: ObjectRef, wait: Wait) -> Wait:
@@ -75,6 +75,10 @@ def _made_for(live: Json, around: Surroundings) -> Iterator[Json]:
         owners += [found for found in controlled(around.owners, owner) if found not in owners]
         made = controlled([*around.workloads, *around.pods], owner)
         yield from (obj for obj in made if not terminating(obj))
+
+
+def _is_failing(wait: Wait) -> bool:
+    return wait.final or wait.back_off is not None
 
 
 def _runs_once(obj: Json) -> bool:

@@ -6,7 +6,7 @@ from fleetdeploy.health.waits import Wait
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.reasons import Disposition, Reason
 
-_NEVER_A_BLIP = (Reason.MISSING, Reason.TERMINATING, Reason.MISSING_CONFIG)
+_FAILS_A_SOAK_AT_ONCE = (Reason.MISSING, Reason.TERMINATING, Reason.MISSING_CONFIG)
 
 
 class StartupGrace:
@@ -64,15 +64,15 @@ class SoakGrace:
     def __init__(self, grace: float) -> None:
         self._grace = grace
         self._since: float | None = None
-        self._certain_since: float | None = None
+        self._definite_since: float | None = None
 
     def exhausted_by(self, waits: Sequence[Wait], now: float) -> Wait | None:
         """Return the wait that ends the soak, if there is one."""
         guesses = [wait for wait in waits if wait.reason.disposition is Disposition.LEAVE]
         if len(guesses) == len(waits):
-            self._certain_since = None
-        elif self._certain_since is None:
-            self._certain_since = now
+            self._definite_since = None
+        elif self._definite_since is None:
+            self._definite_since = now
         if not waits:
             self._since = None
             return None
@@ -80,11 +80,12 @@ class SoakGrace:
             self._since = now
         for wait in waits:
             looping = wait.back_off is not None and not wait.back_off.retrying
-            if wait.final or (looping and wait.is_crash) or wait.reason in _NEVER_A_BLIP:
+            if wait.final or (looping and wait.is_crash) or wait.reason in _FAILS_A_SOAK_AT_ONCE:
                 return wait
         if now - self._since < self._grace:
             return None
         # A guess never causes an undo. So if there is a guess, blame a definite wait only if
         # definite waits have themselves lasted for `grace`.
-        lasting = self._certain_since is not None and now - self._certain_since >= self._grace
-        return waits[0] if lasting or not guesses else guesses[0]
+        since = self._definite_since
+        definite_has_lasted = since is not None and now - since >= self._grace
+        return waits[0] if definite_has_lasted or not guesses else guesses[0]

@@ -13,7 +13,7 @@ from fleetdeploy.objects.conditions import section
 _STORAGE_CLASSES = Resource("storage.k8s.io", "v1", "StorageClass", "storageclasses", False)
 _LATE = "WaitForFirstConsumer"
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"
-_ASK_AGAIN = 1.0
+_REREAD_SECONDS = 1.0
 
 
 class PendingPvcs:
@@ -22,8 +22,8 @@ class PendingPvcs:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._classes_readable = True
-        self._late: dict[str, bool] = {}
-        self._asked: dict[str, float] = {}
+        self._class_binds_late: dict[str, bool] = {}
+        self._next_read_at: dict[str, float] = {}
 
     async def idle(self, live: Mapping[ObjectRef, Json]) -> set[ObjectRef]:
         """Find the claims that wait for their first consumer."""
@@ -41,18 +41,19 @@ class PendingPvcs:
         name, uid = claim["spec"].get("storageClassName"), claim["metadata"]["uid"]
         if not name:
             return False
-        if name not in self._late and anyio.current_time() >= self._asked.get(uid, 0):
-            self._asked[uid] = anyio.current_time() + _ASK_AGAIN
+        is_due = anyio.current_time() >= self._next_read_at.get(uid, 0)
+        if is_due and name not in self._class_binds_late:
+            self._next_read_at[uid] = anyio.current_time() + _REREAD_SECONDS
             if self._classes_readable:
                 await self._read_class(name)
             if not self._classes_readable:
                 await self._read_events(name, claim)
-        return self._late.get(name, False)
+        return self._class_binds_late.get(name, False)
 
     async def _read_class(self, name: str) -> None:
         try:
             if storage_class := await self._kube.get(_STORAGE_CLASSES, name):
-                self._late[name] = storage_class.get("volumeBindingMode") == _LATE
+                self._class_binds_late[name] = storage_class.get("volumeBindingMode") == _LATE
         except ApiError as error:
             self._classes_readable = error.status != 403
 
@@ -61,4 +62,4 @@ class PendingPvcs:
         fields = f"involvedObject.uid={claim['metadata']['uid']},reason={_LATE}"
         with suppress(ApiError):
             if await self._kube.list(EVENTS, claim["metadata"]["namespace"], fields=fields):
-                self._late[name] = True
+                self._class_binds_late[name] = True

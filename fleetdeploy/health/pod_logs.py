@@ -25,7 +25,7 @@ class PodLogs:
         self._kube = kube
         self._on_log = on_log
         self._read: set[LogSource] = set()
-        self._endings: dict[ObjectRef, tuple[str, ...]] = {}
+        self._last_evidence: dict[ObjectRef, tuple[str, ...]] = {}
         """The evidence that each object's wait had when its log was last read."""
         self._tails: dict[ObjectRef, tuple[str, ...]] = {}
         """The last lines of the log that was last read for each object."""
@@ -35,14 +35,14 @@ class PodLogs:
         if wait.log and wait.log not in self._read:
             log = await tail(self._kube, wait.log)
             self._read.add(wait.log)
-            self._endings[wait.ref] = wait.evidence
+            self._last_evidence[wait.ref] = wait.evidence
             if log and log != self._tails.get(wait.ref):
                 self._tails[wait.ref] = log
                 self._on_log(wait.log, log)
         lines = wait.evidence
         if wait.log or wait.final:
             # The pods of a failed Job may be gone by now.
-            lines = (lines or self._endings.get(wait.ref, ())) + self._tails.get(wait.ref, ())
+            lines = (lines or self._last_evidence.get(wait.ref, ())) + self._tails.get(wait.ref, ())
         return replace(wait.failure, evidence=lines + wait.events)
 
 

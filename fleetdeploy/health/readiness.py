@@ -46,6 +46,11 @@ def has_readiness(manifest: Manifest) -> bool:
     return manifest.ref.group_kind in _RULES or not is_built_in(manifest.ref.group)
 
 
+def is_judged(manifest: Manifest, rules: Sequence[HealthRule]) -> bool:
+    """Tell whether our own rules or one of the user's say when an object is ready."""
+    return has_readiness(manifest) or rule_for(manifest.ref, rules) is not None
+
+
 def is_custom(ref: ObjectRef) -> bool:
     """Tell whether an object is a custom resource."""
     return ref.group_kind not in _RULES and not is_built_in(ref.group)
@@ -187,7 +192,7 @@ def reference(obj: Json) -> ObjectRef:
 def read_saved(obj: Json, rules: Sequence[HealthRule]) -> Readiness:
     """Judge an object from a file, as if a chart had asked for exactly that."""
     manifest = Manifest(reference(obj), obj)
-    if rule_for(manifest.ref, rules) or has_readiness(manifest):
+    if is_judged(manifest, rules):
         readiness = assess(manifest, obj, rules)
     else:
         readiness = presence(obj) if terminating(obj) else SILENT

@@ -81,11 +81,11 @@ def related(
         yield Query(REPLICA_SETS, ref.namespace, labels=pod_selector(ref, live))
     elif len(pods) < workloads.wanted_pods(live) or job_failure(live):
         yield _events(ref.namespace, ref.kind, ref.name)
-    if ref.group_kind in workloads.REPLICATED and live["spec"].get("replicas") == 0:
+    if ref.group_kind in workloads.REPLICATED and workloads.has_zero_replicas(live):
         yield Query(AUTOSCALERS, ref.namespace)
     if ref.group_kind == workloads.DAEMON_SET:
-        unattended = filter(_unattended, workloads.controlled(around.pods, live))
-        nodes = {pod["spec"].get("nodeName") for pod in unattended}
+        stranded = filter(_node_may_be_down, workloads.controlled(around.pods, live))
+        nodes = {pod["spec"].get("nodeName") for pod in stranded}
         yield from (Query(NODES, None, name) for name in sorted(nodes - {None})[:_MOST_NODES])
     doubtful = [pod for pod in pods if _may_have_warnings(pod, now)]
     # Only its events show that a pod is pulling again.
@@ -141,11 +141,11 @@ def _cannot_pull(pod: Json) -> bool:
     return any(state.get("reason") in CANNOT_PULL for state in states)
 
 
-def _unattended(pod: Json) -> bool:
+def _node_may_be_down(pod: Json) -> bool:
     """Tell whether a pod's node may be down: the pod is terminating, or unready for no cause."""
     containers = section(pod, "status").get("containerStatuses", ())
-    silent = not container_statuses(pod) or all(status.get("ready") for status in containers)
-    return terminating(pod) or (not is_ready(pod) and silent)
+    unexplained = not container_statuses(pod) or all(status.get("ready") for status in containers)
+    return terminating(pod) or (not is_ready(pod) and unexplained)
 
 
 def _may_have_warnings(pod: Json, now: datetime) -> bool:

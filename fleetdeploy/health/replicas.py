@@ -26,7 +26,7 @@ def scaled_to_zero(
 ) -> Readiness | None:
     """Report a workload that is scaled to 0, unless the chart or an autoscaler intends that."""
     ref, asked = manifest.ref, section(manifest.body, "spec").get("replicas")
-    if ref.group_kind not in REPLICATED or asked == 0 or section(live, "spec").get("replicas") != 0:
+    if ref.group_kind not in REPLICATED or asked == 0 or not workloads.has_zero_replicas(live):
         return None
     near = (other.body for other in chart if other.ref.namespace == ref.namespace)
     if is_autoscaled(ref, [*near, *(around.autoscalers or ())]):
@@ -58,7 +58,8 @@ def ready_but_for_dead_nodes(ref: ObjectRef, live: Json, around: Surroundings) -
     rest = [pod for pod in pods if pod["spec"].get("nodeName") not in down]
     if not dead or any(not is_ready(pod) or workloads.due_for_update(pod, live) for pod in rest):
         return None
-    if not max(1, wanted - len(dead)) <= len(rest) <= pod_counts(live).available:
+    needed = max(1, wanted - len(dead))
+    if len(rest) < needed or pod_counts(live).available < len(rest):
         return None
     note = f"its pods on nodes that are not ready do not count: {listed(dead)}"
     return Readiness(f"{len(rest)} of {wanted} pods available", note=note)

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeGuard
 
-from fleetdeploy.health.containers import EVENT_DELAY, Container
+from fleetdeploy.health.containers import EVENT_DELAY, containers_of
 from fleetdeploy.health.custom import flagger
 from fleetdeploy.health.custom.conditions import names_its_generation
 from fleetdeploy.health.judge import Judgement, ObjectHealth, Snapshot, Subject, judge_object
@@ -11,11 +12,11 @@ from fleetdeploy.health.operated import on_behalf_of, workloads_of
 from fleetdeploy.health.readiness import assess, is_custom
 from fleetdeploy.health.states import Readiness
 from fleetdeploy.health.waits import Wait
-from fleetdeploy.health.workloads import current_pods, unprobed_in, wanted_pods
+from fleetdeploy.health.workloads import probe_period, unprobed_in, wanted_pods
 from fleetdeploy.model.objects import Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Disposition, Reason
 from fleetdeploy.model.text import duration
-from fleetdeploy.objects.conditions import container_statuses, section, terminating
+from fleetdeploy.objects.conditions import section, terminating
 
 _SILENT_OPERATOR = (
     "It was like this before the change, so nothing is undone for it. Check that its operator runs."
@@ -69,11 +70,12 @@ class Settling:
             if health.waits:
                 return health
         if ref in self._before and is_custom(ref):
-            return self._distrust_guess(self._hear_operator(health, live, now), snapshot, now)
+            health = self._await_operator(health, live, now)
+            return self._settle_guess(health, snapshot, now)
         if health.waits:
             self._ready_since.pop(ref, None)
             return health
-        return health.held_by(self._unproven(ref, live, snapshot, now))
+        return health.held_by(self._unprobed_wait(ref, live, snapshot, now))
 
     def _flagger_is_behind(self, ref: ObjectRef, live: Json, now: float) -> Wait | None:
         """Wait while a Canary still shows the result of its test of an earlier version."""
@@ -89,7 +91,7 @@ class Settling:
                     return Wait(ref, Reason.LOOKS_UNHEALTHY, what, "Check that Flagger runs.")
         return None
 
-    def _hear_operator(self, health: ObjectHealth, live: Json, now: float) -> ObjectHealth:
+    def _await_operator(self, health: ObjectHealth, live: Json, now: float) -> ObjectHealth:
         """Give an operator time to answer, and undo nothing for a failure that it had reported."""
         ref, before = health.ref, self._before[health.ref]
         if health.waits:
@@ -103,7 +105,7 @@ class Settling:
         note = f"no operator reported on this change within {duration(self._settle)}"
         return replace(health, readiness=Readiness("present", note=note))
 
-    def _distrust_guess(self, health: ObjectHealth, snapshot: Snapshot, now: float) -> ObjectHealth:
+    def _settle_guess(self, health: ObjectHealth, snapshot: Snapshot, now: float) -> ObjectHealth:
         """Require a guessed healthy state to last for `health.settle`.
 
         The same is required of containers with no readiness probe in the object's workloads.
@@ -120,8 +122,8 @@ class Settling:
         for workload in workloads_of(live, snapshot.around(ref)):
             if not assess(workload, workload.body).ready:
                 self._ready_since.pop(workload.ref, None)
-            elif unproven := self._unproven(workload.ref, workload.body, snapshot, now):
-                waits.append(on_behalf_of(ref, unproven))
+            elif wait := self._unprobed_wait(workload.ref, workload.body, snapshot, now):
+                waits.append(on_behalf_of(ref, wait))
         if health.waits and now - self._began < self._settle:
             # The operator may be about to replace the workload that has failed.
             waits = [replace(wait, final=False) for wait in health.waits]
@@ -129,16 +131,14 @@ class Settling:
             return health
         return health.held_by(*waits)
 
-    def _unproven(self, ref: ObjectRef, live: Json, snapshot: Snapshot, now: float) -> Wait | None:
+    def _unprobed_wait(
+        self, ref: ObjectRef, live: Json, snapshot: Snapshot, now: float
+    ) -> Wait | None:
         """Wait for a container with no readiness probe, which is ready as soon as it starts."""
         specs, around = unprobed_in(ref, live), snapshot.around(ref)
         if not self._settle or not specs or not wanted_pods(live):
             return None
-        containers = [
-            Container(ref, pod, status, around, snapshot.now)
-            for pod in current_pods(ref, live, around)
-            for status in container_statuses(pod)
-        ]
+        containers = containers_of(ref, live, around, snapshot.now)
         for container in containers:
             if failing := container.failing_liveness():
                 return failing
@@ -148,36 +148,38 @@ class Settling:
         for spec in specs:
             uptimes = [c.uptime() for c in containers if c.name == spec["name"]]
             uptime = min(uptimes) if len(uptimes) >= wanted_pods(live) else 0
-            if max(uptime, ready_for) < self._needed(spec):
+            if max(uptime, ready_for) < self._uptime_needed(spec):
                 what = f"container {spec['name']} has no readiness probe"
                 return _settling(ref, f"{what}, so it must stay up for {duration(self._settle)}")
         return None
 
-    def _needed(self, container: Json) -> float:
+    def _uptime_needed(self, container: Json) -> float:
         """Return how long a container must stay up to count as healthy.
 
         That is `health.settle`, extended so that the event of a liveness probe which is due within
         that time can arrive.
         """
         probe = section(container, "livenessProbe")
-        due: int = probe.get("initialDelaySeconds", 0) + probe.get("periodSeconds", 10)
-        heard = due + EVENT_DELAY if probe and due <= self._settle else 0
-        return max(self._settle, heard)
+        due: int = probe.get("initialDelaySeconds", 0) + probe_period(probe)
+        event_arrives = due + EVENT_DELAY if probe and due <= self._settle else 0
+        return max(self._settle, event_arrives)
 
 
 def _settling(ref: ObjectRef, what: str) -> Wait:
     return Wait(ref, Reason.PROGRESSING, what, settling=True)
 
 
+def _same_object(before: Json | None, live: Json) -> TypeGuard[Json]:
+    return before is not None and before["metadata"]["uid"] == live["metadata"]["uid"]
+
+
 def _same_status(before: Json | None, live: Json) -> bool:
-    if before is None or before["metadata"]["uid"] != live["metadata"]["uid"]:
-        return False
-    return before.get("status") == live.get("status")
+    return _same_object(before, live) and before.get("status") == live.get("status")
 
 
 def _unanswered(before: Json | None, live: Json, readiness: Readiness) -> bool:
     """Tell whether a passing object is new or changed, and its operator has not responded yet."""
-    if before is None or before["metadata"]["uid"] != live["metadata"]["uid"]:
+    if not _same_object(before, live):
         return readiness.silent
     if before["metadata"].get("generation") == live["metadata"].get("generation"):
         return False

@@ -48,7 +48,7 @@ class Readiness:
         return Health.FAILED if self.final or (bad and not self.under_way) else Health.PROGRESSING
 
     def as_guess(self, hint: str | None) -> "Readiness":
-        """Return the same state with a reason that never undoes a change."""
+        """Mark an unready state as a guess, which can fail a target but never causes an undo."""
         under_way = self.health is Health.PROGRESSING
         return replace(self, reason=Reason.LOOKS_UNHEALTHY, under_way=under_way, hint=hint)
 

@@ -156,6 +156,7 @@ class StatusWatcher:
     """Watches the `watched` objects, and polls for the `present` objects until they exist."""
 
     _pausing: ClassVar[int] = 0
+    """How many of this process's watchers are in `pause`."""
 
     def __init__(
         self, context: WatchContext, watched: Sequence[Manifest], present: Sequence[Manifest] = ()

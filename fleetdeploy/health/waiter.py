@@ -66,7 +66,7 @@ class Waiter:
         self._emit = emit
         self._target = target
         self._subject = subject
-        self._began = self._kube.now() - CLOCK_ERROR
+        self._began = self._earliest_server_time()
         self._applied_at: datetime | None = None
         self._resumed = False
         self._watcher: StatusWatcher | None = None
@@ -100,7 +100,7 @@ class Waiter:
         """Read custom resources before a write, to tell an old status from a new one later."""
         self.expect(subject)
         self.waiting_for = self._watcher = None
-        self._began = self._kube.now() - CLOCK_ERROR
+        self._began = self._earliest_server_time()
         await self.earlier.read(subject)
 
     async def until_hook_succeeds(self, hook: Manifest, uid: str | None, *, is_test: bool) -> None:
@@ -109,7 +109,7 @@ class Waiter:
         A test fails early if it cannot start. Any other hook gets the whole timeout, because its
         image may yet arrive, and giving up would leave a revision half made.
         """
-        run = HookRun(hook, uid, TEST if is_test else "hook", self._kube.now() - CLOCK_ERROR)
+        run = HookRun(hook, uid, TEST if is_test else "hook", self._earliest_server_time())
         patience = StartupGrace(self._grace if is_test else math.inf, changed=True)
         logs: list[str] = []
         async with self._watching([hook]) as watcher:
@@ -223,6 +223,10 @@ class Waiter:
             with uncounted() if settling else nullcontext():
                 await watcher.pause()
             await watcher.look()
+
+    def _earliest_server_time(self) -> datetime:
+        """Return the earliest time that the server's clock can show now."""
+        return self._kube.now() - CLOCK_ERROR
 
     def _judge_change(self, settling: Settling, snapshot: Snapshot) -> Judgement:
         return settling.judge(replace(snapshot, applied_at=self._applied_at), self._now())

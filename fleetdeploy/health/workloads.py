@@ -52,6 +52,11 @@ def wanted_pods(workload: Json) -> int:
     return int(section(workload, "spec").get("replicas", 1))
 
 
+def has_zero_replicas(obj: Json) -> bool:
+    """Tell whether an object's spec sets `replicas` to 0."""
+    return section(obj, "spec").get("replicas") == 0
+
+
 def pods_to_update(workload: Json) -> int:
     """Return how many pods the controller will move to the new revision by itself."""
     strategy = section(workload, "spec", "updateStrategy")
@@ -125,6 +130,11 @@ def container_specs(pod: Json) -> list[Json]:
     return [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
 
 
+def probe_period(probe: Json) -> int:
+    """Return the seconds between two runs of a probe."""
+    return int(probe.get("periodSeconds", 10))
+
+
 def unprobed(pod: Json) -> list[Json]:
     """List the long-running containers of a pod or a template that have no readiness probe."""
     spec = pod["spec"]
@@ -147,15 +157,13 @@ def may_be_between_crashes(ref: ObjectRef, live: Json, now: datetime, *, was_hea
     """Tell whether a ready workload could be crash-looping, which only its pods would show."""
     if ref.group_kind not in REPLICATED or not unprobed_in(ref, live):
         return False
-    available_since = moment(condition(live, "Available").get("lastTransitionTime"))
-    return not was_healthy or now - available_since < _LATELY
+    return not was_healthy or now - _available_since(live) < _LATELY
 
 
 def was_down_lately(live: Json, now: datetime) -> bool:
     """Tell whether a Deployment has lately been unavailable, after its rollout had ended."""
-    available_since = moment(condition(live, "Available").get("lastTransitionTime"))
     rolled_out = moment(condition(live, "Progressing").get("lastUpdateTime"))
-    return available_since > max(rolled_out, now - _LONGEST_CRASH_CYCLE)
+    return _available_since(live) > max(rolled_out, now - _LONGEST_CRASH_CYCLE)
 
 
 def current_pods(ref: ObjectRef, live: Json, around: Surroundings) -> list[Json]:
@@ -216,6 +224,10 @@ def controlled(objects: Sequence[Json], owner: Json) -> list[Json]:
         if link["uid"] == uid and link.get("controller")
     ]
     return sorted(found, key=lambda obj: (created(obj), obj["metadata"]["name"]), reverse=True)
+
+
+def _available_since(live: Json) -> datetime:
+    return moment(condition(live, "Available").get("lastTransitionTime"))
 
 
 def _ordinal(pod: Json) -> int:

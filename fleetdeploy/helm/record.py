@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,7 @@ MOST_BYTES = 1024 * 1024
 OWN_LABELS = ("name", "owner", "status", "version", "createdAt", "modifiedAt")
 """The labels that Helm sets on each record. It copies all others to the next revision."""
 
+_ROLLBACK_TO = "Rollback to "
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -83,6 +85,16 @@ class HelmRecord:
         """The status, the description, the notes and the times."""
         info: Json = self.fields["info"]
         return info
+
+    @property
+    def restores(self) -> int | None:
+        """The revision that this one copies, if a rollback made it."""
+        found = re.match(rf"{_ROLLBACK_TO}(\d{{1,9}})\b", self.info.get("description") or "")
+        return int(found[1]) if found else None
+
+    def restoring(self, number: int) -> Self:
+        """Return a copy with the description that Helm gives to a rollback to this revision."""
+        return self.with_info(description=f"{_ROLLBACK_TO}{number}")
 
     def with_fields(self, **fields: object) -> Self:
         """Return a copy in which these fields are replaced."""

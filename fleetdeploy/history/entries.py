@@ -1,11 +1,12 @@
 """Adds to a target's record what a run has done and seen.
 
-Each function takes the record and `now`, an entry that has only the run, the time and the author.
+`this_run` is always a blank entry, which has only the run's id, the time and the author.
 """
 
 import heapq
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from fleetdeploy.history import past
@@ -30,76 +31,83 @@ def begun(record: Record, entry: Entry) -> Record:
     return _trimmed(record, (*record.entries, entry))
 
 
-def adopting(record: Record, now: Entry, refs: Collection[ObjectRef]) -> Record:
+def adopting(record: Record, this_run: Entry, refs: Collection[ObjectRef]) -> Record:
     """Note the objects that the revision which this run has announced is about to take over."""
-    return _amended(record, now, adopted=tuple(refs)) if _has_announced(record, now) else record
+    if not _has_announced(record, this_run):
+        return record
+    return _amended(record, this_run, adopted=tuple(refs))
 
 
-def withdrawn(record: Record, now: Entry) -> Record:
+def withdrawn(record: Record, this_run: Entry) -> Record:
     """Remove this run's last entry, as the revision that it announced was never made."""
-    return replace(record, entries=record.entries[:-1]) if _has_announced(record, now) else record
+    if not _has_announced(record, this_run):
+        return record
+    return replace(record, entries=record.entries[:-1])
 
 
-def seen_healthy(record: Record, now: Entry, revision: Revision) -> Record:
+def seen_healthy(record: Record, this_run: Entry, revision: Revision) -> Record:
     """Note that the revision about to be replaced is healthy, so a rollback may return to it."""
-    return _judged(record, now, revision, {"health": True})
+    return _with_verdict(record, this_run, revision, "health", passed=True)
 
 
-def with_idle_images(record: Record, now: Entry, revision: Revision, idle: IdleImages) -> Record:
+def with_idle_images(
+    record: Record, this_run: Entry, revision: Revision, idle: IdleImages
+) -> Record:
     """Note which images a revision does not run. Call this just before noting it as healthy."""
     known = past.of_revision(record, revision)
     if known.with_idle(idle) == known:
         return record
-    return _amended(_judged(record, now, revision, {}), now, idle_images=idle)
+    record = _with_entry_about(record, this_run, revision)
+    return _amended(record, this_run, idle_images=idle)
 
 
-def passed_health(record: Record, now: Entry, revision: Revision, *, soaks: bool) -> Record:
+def passed_health(record: Record, this_run: Entry, revision: Revision, *, soaks: bool) -> Record:
     """Note that a revision is healthy.
 
     That completes its change, unless `soaks` says that its wave still has a soak or checks to pass.
     """
     awaits: Awaited | None = "soak" if soaks and _awaited(record) else None
-    settled = past.of_revision(record, revision).healthy and not past.failed_inputs(record)
-    if settled and awaits == _awaited(record):
+    is_on_record = past.of_revision(record, revision).healthy and not past.failed_inputs(record)
+    if is_on_record and awaits == _awaited(record):
         return record
-    return _amended(_judged(record, now, revision, {"health": True}), now, awaits=awaits)
+    return _amended(seen_healthy(record, this_run, revision), this_run, awaits=awaits)
 
 
-def tested(record: Record, now: Entry, revision: Revision, *, passed: bool) -> Record:
+def tested(record: Record, this_run: Entry, revision: Revision, *, passed: bool) -> Record:
     """Note how a revision's tests have ended."""
-    return _judged(record, now, revision, {"tests": passed})
+    return _with_verdict(record, this_run, revision, "tests", passed=passed)
 
 
 def proven(
-    record: Record, now: Entry, revision: Revision, *, soak: float, checks: Collection[str]
+    record: Record, this_run: Entry, revision: Revision, *, soak: float, checks: Collection[str]
 ) -> Record:
     """Note that a revision has passed all that its wave asks: `soak` seconds, checks, or both."""
     asked: dict[Stage, bool] = {"health": True, "soak": bool(soak), "checks": bool(checks)}
-    record = _judged(record, now, revision, {})
+    record = _with_entry_about(record, this_run, revision)
     passes = {
         stage: True
         for stage, passed in (*record.entries[-1].verdicts.items(), *asked.items())
         if passed
     }
     if soak:
-        record = _amended(record, now, soak_seconds=soak)
-    return _amended(record, now, verdicts=passes, checks=tuple(sorted(checks)), awaits=None)
+        record = _amended(record, this_run, soak_seconds=soak)
+    return _amended(record, this_run, verdicts=passes, checks=tuple(sorted(checks)), awaits=None)
 
 
-def failed_stage(record: Record, now: Entry, revision: Revision, stage: Stage) -> Record:
+def failed_stage(record: Record, this_run: Entry, revision: Revision, stage: Stage) -> Record:
     """Note that a revision has failed its soak or its checks."""
-    return _judged(record, now, revision, {stage: False})
+    return _with_verdict(record, this_run, revision, stage, passed=False)
 
 
-def blamed(record: Record, now: Entry, revision: Revision, inputs: str) -> Record:
+def blamed(record: Record, this_run: Entry, revision: Revision, inputs: str) -> Record:
     """Note that the change which made a revision has failed, and that its inputs are to blame."""
-    record = _judged(record, now, revision, {})
-    return _amended(record, now, blamed=True, inputs=past.short(inputs), awaits=None)
+    record = _with_entry_about(record, this_run, revision)
+    return _amended(record, this_run, blamed=True, inputs=past.short(inputs), awaits=None)
 
 
 def undo_begun(
     record: Record,
-    now: Entry,
+    this_run: Entry,
     history: History,
     runs: Sequence[str],
     goal: Revision | None,
@@ -109,10 +117,10 @@ def undo_begun(
     """Add the entry of an undo, which returns to `goal` or else removes the release."""
     later = [revision for revision in history if goal is None or revision.number > goal.number]
     inputs = {past.short(found) for found in map(labels.inputs_of, later) if found and by_hand}
-    entry = replace(now, action=Action.UNINSTALL, before=history[-1].number)
+    entry = replace(this_run, action=Action.UNINSTALL, before=history[-1].number)
     undo = Undoing(tuple(runs), by_hand=by_hand, inputs=tuple(sorted(inputs)))
     if goal:
-        source = next((e for e in record.entries if e.uid == goal.uid and e.chart), now)
+        source = next((e for e in record.entries if e.uid == goal.uid and e.chart), this_run)
         undo = replace(undo, goal=goal.number, goal_uid=goal.uid)
         entry = replace(
             entry,
@@ -127,29 +135,31 @@ def undo_begun(
     return begun(record, replace(entry, undo=undo))
 
 
-def undo_ended(record: Record, now: Entry, *, done: bool, copy: Revision | None = None) -> Record:
+def undo_ended(
+    record: Record, this_run: Entry, *, done: bool, copy: Revision | None = None
+) -> Record:
     """Note how this run's undo has ended. `copy` is the healthy revision that a rollback made."""
-    last = record.entries[-1] if record.entries else now
-    if last.run != now.run or last.undo is None:
+    last = _own_last_entry(record, this_run)
+    if last is None or last.undo is None:
         return record
-    record = _amended(record, now, undo=replace(last.undo, state="done" if done else "failed"))
-    return _amended(record, now, uid=copy.uid, verdicts={"health": True}) if copy else record
+    record = _amended(record, this_run, undo=replace(last.undo, state="done" if done else "failed"))
+    return _amended(record, this_run, uid=copy.uid, verdicts={"health": True}) if copy else record
 
 
-def uninstalled(record: Record, now: Entry) -> Record:
+def uninstalled(record: Record, this_run: Entry) -> Record:
     """Note an uninstall, so that `rollback` does not mistake an older run for the last change."""
-    entry = replace(now, action=Action.UNINSTALL)
+    entry = replace(this_run, action=Action.UNINSTALL)
     return _trimmed(replace(record, secret_keys=(), claims=(), hold=None), (*record.entries, entry))
 
 
-def with_failure(record: Record, now: Entry, failure: Failure) -> Record:
+def with_failure(record: Record, this_run: Entry, failure: Failure) -> Record:
     """Note a failure, which must have been masked. Its evidence is left out."""
     message = shortened(failure.message, _LONGEST_MESSAGE)
-    if not record.entries or record.entries[-1].run != now.run:
-        record = _looking(record, now, record.entries[-1].uid if record.entries else None)
-    return _amended(
-        record, now, failure=PastFailure(now.run, now.at, failure.reason.value, message)
-    )
+    if not _own_last_entry(record, this_run):
+        uid = record.entries[-1].uid if record.entries else None
+        record = _with_observation(record, this_run, uid)
+    noted = PastFailure(this_run.run, this_run.at, failure.reason.value, message)
+    return _amended(record, this_run, failure=noted)
 
 
 def claiming(record: Record, refs: Collection[ObjectRef]) -> Record:
@@ -177,7 +187,7 @@ def joined(records: Sequence[Record]) -> Record:
 
     If several records have entries of the same run, the record that was written last wins.
     """
-    *others, latest = sorted(records, key=lambda record: [e.at for e in record.entries[-1:]])
+    *others, latest = sorted(records, key=_last_written)
     for other in others:
         runs = {entry.run for entry in latest.entries}
         # A full record has been trimmed, so entries older than its first must not come back.
@@ -193,26 +203,42 @@ def joined(records: Sequence[Record]) -> Record:
     return latest
 
 
-def _has_announced(record: Record, now: Entry) -> bool:
+def _last_written(record: Record) -> datetime:
+    return record.entries[-1].at if record.entries else datetime.fromtimestamp(0, UTC)
+
+
+def _own_last_entry(record: Record, this_run: Entry) -> Entry | None:
+    """Return the last entry, if it is this run's."""
+    is_own = record.entries and record.entries[-1].run == this_run.run
+    return record.entries[-1] if is_own else None
+
+
+def _has_announced(record: Record, this_run: Entry) -> bool:
     """Tell whether the last entry is this run's, and announces a revision."""
-    if not record.entries:
-        return False
-    last = record.entries[-1]
-    return last.run == now.run and bool(last.after)
+    last = _own_last_entry(record, this_run)
+    return bool(last and last.after)
 
 
 def _awaited(record: Record) -> Awaited | None:
     return record.entries[-1].awaits if record.entries else None
 
 
-def _judged(record: Record, now: Entry, revision: Revision, said: Mapping[Stage, bool]) -> Record:
-    """Add verdicts on a revision to this run's entry about it, and add that entry if need be."""
+def _with_verdict(
+    record: Record, this_run: Entry, revision: Revision, stage: Stage, *, passed: bool
+) -> Record:
+    """Note whether a revision has passed a stage."""
+    record = _with_entry_about(record, this_run, revision)
+    return _amended(record, this_run, verdicts={**record.entries[-1].verdicts, stage: passed})
+
+
+def _with_entry_about(record: Record, this_run: Entry, revision: Revision) -> Record:
+    """Make sure that the last entry is this run's, and is about this revision."""
     record = _with_uid(record, revision)
-    last = record.entries[-1] if record.entries else None
+    last = _own_last_entry(record, this_run)
     # A failure stays in its own entry, so that a retry's success comes after it.
-    if not (last and last.run == now.run and last.uid == revision.uid) or last.blamed:
-        record = _looking(record, now, revision.uid)
-    return _amended(record, now, verdicts={**record.entries[-1].verdicts, **said})
+    if last and last.uid == revision.uid and not last.blamed:
+        return record
+    return _with_observation(record, this_run, revision.uid)
 
 
 def _with_uid(record: Record, revision: Revision) -> Record:
@@ -226,26 +252,26 @@ def _with_uid(record: Record, revision: Revision) -> Record:
     return replace(record, entries=tuple(entries))
 
 
-def _looking(record: Record, now: Entry, uid: str | None) -> Record:
+def _with_observation(record: Record, this_run: Entry, uid: str | None) -> Record:
     """Add an entry for a run that makes no change.
 
     It replaces a preceding entry that has neither a change nor a verdict, so that a nightly run
     that keeps failing does not push the older entries out.
     """
     entries = record.entries
-    entry = replace(now, uid=uid, awaits=_awaited(record))
+    entry = replace(this_run, uid=uid, awaits=_awaited(record))
     last = entries[-1] if entries else None
-    judges = last and (last.verdicts or last.blamed or last.idle_images is not None)
-    if last and last.action is Action.NONE and not (judges or last.undo):
+    has_verdict = last and (last.verdicts or last.blamed or last.idle_images is not None)
+    if last and last.action is Action.NONE and not (has_verdict or last.undo):
         entries = entries[:-1]
         entry = replace(entry, failure=last.failure)
     return _trimmed(record, (*entries, entry))
 
 
-def _amended(record: Record, now: Entry, **fields: Any) -> Record:
+def _amended(record: Record, this_run: Entry, **fields: Any) -> Record:
     """Change fields of the last entry, which must be this run's."""
     *earlier, last = record.entries
-    assert last.run == now.run
+    assert last.run == this_run.run
     return replace(record, entries=(*earlier, replace(last, **fields)))
 
 
@@ -266,8 +292,4 @@ def _is_full(record: Record) -> bool:
 
 
 def _positions_of_writes(entries: Sequence[Entry]) -> list[int]:
-    return [
-        position
-        for position, entry in enumerate(entries)
-        if entry.action is not Action.NONE and not entry.undo
-    ]
+    return [position for position, entry in enumerate(entries) if entry.makes_change]

@@ -10,6 +10,7 @@ from datetime import datetime
 from heapq import merge
 
 from fleetdeploy.history.journal_file import JournalError, connect, explained, journal_path
+from fleetdeploy.history.runs import starting_with
 from fleetdeploy.model import events as ev
 from fleetdeploy.model.errors import InputError, Problem
 from fleetdeploy.model.events import decode_event
@@ -139,14 +140,14 @@ def _events_of_part(part: int, only: Sequence[type] = ()) -> list[ev.Event]:
 
 def _find(prefix: str) -> str:
     ids = [run for (run,) in _rows("SELECT DISTINCT run FROM parts ORDER BY run DESC")]
-    matches = [prefix] if prefix in ids else [run for run in ids if run.startswith(prefix)]
+    matches = starting_with(prefix, ids)
     if not matches:
         hint = "`fleetdeploy history` lists the runs that were made on this machine."
         raise InputError(Problem(f"no run in the history starts with {prefix!r}", hint))
     if len(matches) > 1:
         cause = f"{len(matches)} runs start with {prefix!r}: {listed(matches)}"
         raise InputError(Problem(cause, "Give more of the id."))
-    return str(matches[0])
+    return matches[0]
 
 
 def _rows(query: str, *parameters: str | int) -> list[sqlite3.Row]:

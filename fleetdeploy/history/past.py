@@ -47,9 +47,17 @@ class Verdicts:
         """Whether the revision has failed in any way that no later success has cleared."""
         return self.blamed or self.failed_stage is not None or self.tests is False
 
-    def has_started(self, idle_now: IdleImages) -> bool:
-        """Tell whether an image that has always been idle runs now."""
-        return bool(self.idle_images.keys() - idle_now.keys())
+    def covers(self, idle_now: IdleImages) -> bool:
+        """Tell whether the revision has been seen healthy with every image that runs now."""
+        return self.healthy and not self._has_started(idle_now)
+
+    def rolled_back(self) -> "Verdicts":
+        """Return the verdicts after a rollback to an earlier revision."""
+        return replace(self, blamed=True, taken_back=self.taken_back or not self.failed)
+
+    def without_proof(self) -> "Verdicts":
+        """Return the verdicts without the soak and the checks that were passed."""
+        return replace(self, soaked=0, checks=frozenset())
 
     def with_idle(self, idle_now: IdleImages) -> "Verdicts":
         """Return the verdicts after a look that found the revision healthy, with these idle images.
@@ -58,14 +66,37 @@ class Verdicts:
         """
         if self.healthy:
             idle_now = {mark: why for mark, why in idle_now.items() if mark in self.idle_images}
-        if self.has_started(idle_now):
-            return replace(self, idle_images=idle_now, soaked=0, checks=frozenset())
-        return replace(self, idle_images=idle_now)
+        kept = self.without_proof() if self._has_started(idle_now) else self
+        return replace(kept, idle_images=idle_now)
+
+    def _has_started(self, idle_now: IdleImages) -> bool:
+        """Tell whether an image that has always been idle runs now."""
+        return bool(self.idle_images.keys() - idle_now.keys())
 
 
 def short(inputs: str) -> str:
     """Shorten an inputs digest, so that it reveals little to the many who can read a record."""
     return inputs[:11]
+
+
+def announced(entry: Entry | Change, revision: Revision) -> bool:
+    """Tell whether an entry announced this revision, and not an earlier one with its number."""
+    return entry.after == revision.number and labels.is_of_run(revision, entry.run)
+
+
+def entry_that_made(record: Record, revision: Revision) -> Entry | None:
+    """Return the entry of the change or the rollback that made a revision."""
+    for entry in reversed(record.entries):
+        # A rollback labels its revision with the run that it undoes, and not with its own.
+        restored = entry.undo and entry.after == revision.number and labels.is_ours(revision)
+        if restored or announced(entry, revision):
+            return entry
+    return None
+
+
+def inputs_fingerprint(change: Change | Entry) -> str | None:
+    """Return the fingerprint of all that a run deployed, which tells runs with one id apart."""
+    return change.fingerprints[0] if change.fingerprints else None
 
 
 def verdicts(record: Record) -> defaultdict[str, Verdicts]:
@@ -81,12 +112,12 @@ def verdicts(record: Record) -> defaultdict[str, Verdicts]:
             # A person's rollback rejects the revisions that it takes back.
             for uid, (run, number) in made.items():
                 if run in undo.runs and number > undo.goal:
-                    found[uid] = replace(found[uid], blamed=True, taken_back=not found[uid].failed)
+                    found[uid] = found[uid].rolled_back()
         if entry.uid and entry.after and not undo:
             made[entry.uid] = entry.run, entry.after
         if entry.uid:
             copied = undo.goal_uid if undo else None
-            found[entry.uid] = _after(entry, found[copied or entry.uid])
+            found[entry.uid] = _with_entry(entry, found[copied or entry.uid])
     return found
 
 
@@ -112,7 +143,7 @@ def changes(record: Record) -> list[Change]:
     for entry in record.entries:
         if entry.undo:
             found = [_undone_by(entry, entry.undo, change) for change in found]
-        elif entry.action is not Action.NONE:
+        elif entry.makes_change:
             found = _followed_by(entry, found)
         if not entry.after:
             found = _awaiting(entry.awaits, found)
@@ -171,28 +202,18 @@ def last_run(record: Record, history: History) -> LastRun | None:
     for entry in reversed(record.entries):
         if entry.undo and entry.undo.by_hand and entry.undo.runs:
             return LastRun(entry.run, entry.at, undoes=entry.undo.runs[-1], author=entry.author)
-        if entry.action is not Action.NONE and not entry.undo:
+        if entry.makes_change:
             return LastRun(entry.run, entry.at, changes(record)[-1].undone, author=entry.author)
     ours = [r for r in history if labels.is_ours(r) and labels.RUN in r.labels]
     return LastRun(ours[-1].labels[labels.RUN], ours[-1].created) if ours else None
-
-
-def announced(entry: Entry | Change, revision: Revision) -> bool:
-    """Tell whether an entry announced this revision, and not an earlier one with its number."""
-    return entry.after == revision.number and labels.is_of_run(revision, entry.run)
 
 
 def maker_of(record: Record, revision: Revision, unknown: str = "someone") -> str:
     """Name whoever made a revision, as in `run X (by NAME: MESSAGE)`."""
     if not labels.is_ours(revision):
         return unknown
-    # A rollback's revision is labelled with the run that it undoes, so only its number can match.
-    made = [
-        entry
-        for entry in record.entries
-        if announced(entry, revision) or (entry.undo and entry.after == revision.number)
-    ]
-    return described(made[-1] if made else Entry(revision.labels[labels.RUN], revision.created))
+    entry = entry_that_made(record, revision)
+    return described(entry or Entry(revision.labels[labels.RUN], revision.created))
 
 
 def described(who: Entry | Change | PastChange) -> str:
@@ -240,25 +261,24 @@ def _line(entry: Entry, change: Change | None) -> PastChange:
     )
 
 
-def _after(entry: Entry, known: Verdicts) -> Verdicts:
+def _with_entry(entry: Entry, known: Verdicts) -> Verdicts:
     """Return a revision's verdicts once an entry about it has been added."""
-    said = entry.verdicts
     if entry.action is Action.REPAIR and not entry.after:
         # A repair changes the live objects without a new revision, so earlier passes do not count.
-        known = replace(known, soaked=0, checks=frozenset())
+        known = known.without_proof()
     if entry.idle_images is not None:
         known = known.with_idle(entry.idle_images)
-    if said.get("soak"):
+    if entry.verdicts.get("soak"):
         soaked = max(known.soaked, entry.soak_seconds or math.inf)
         known = replace(known, soaked=soaked, failed_stage=None)
-    if said.get("checks"):
+    if entry.verdicts.get("checks"):
         known = replace(known, checks=frozenset(entry.checks), failed_stage=None)
-    if said.get("health"):
+    if entry.verdicts.get("health"):
         known = replace(known, healthy=known.failed_stage is None, blamed=False, taken_back=False)
-    if "tests" in said:
-        known = replace(known, tests=said["tests"])
+    if "tests" in entry.verdicts:
+        known = replace(known, tests=entry.verdicts["tests"])
     for stage in ("soak", "checks"):
-        if said.get(stage) is False:
+        if entry.verdicts.get(stage) is False:
             known = Verdicts(tests=known.tests, failed_stage=stage, idle_images=known.idle_images)
     return replace(known, blamed=True) if entry.blamed else known
 
@@ -296,8 +316,8 @@ def _is_same_run(change: Change, entry: Entry) -> bool:
     The run id is not enough, as a user can give several runs the same id. Their inputs must match
     too.
     """
-    inputs = {*change.fingerprints[:1], *entry.fingerprints[:1]}
-    return change.run == entry.run and len(inputs) < 2
+    earlier, later = inputs_fingerprint(change), inputs_fingerprint(entry)
+    return change.run == entry.run and (earlier == later or None in (earlier, later))
 
 
 def _undone_by(entry: Entry, undo: Undoing, change: Change) -> Change:

@@ -3,6 +3,7 @@
 None of this needs a secret, so it also works for targets outside the selection.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fleetdeploy.history import past
@@ -10,6 +11,7 @@ from fleetdeploy.history.past import Verdicts
 from fleetdeploy.model.plan import WavePlan
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import Revision
+from fleetdeploy.model.rollout import CheckPlan
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,11 @@ def _is_same(one: str, other: str) -> bool:
 
 def required(wave: WavePlan, target: str) -> Proof:
     """Return what a wave asks of one of its targets."""
-    checks = wave.checks_by_target.get(target, ())
+    return of_wave(wave, wave.checks_by_target.get(target, ()))
+
+
+def of_wave(wave: WavePlan, checks: Iterable[CheckPlan]) -> Proof:
+    """Return a wave's soak, together with these of its checks."""
     return Proof(wave.soak, frozenset(check.identity for check in checks))
 
 

@@ -85,19 +85,19 @@ def _migrated(old: _Version1) -> Record:
     """
     entries = [entry for change in old.changes for entry in _entries_of(change)]
     last = old.changes[-1] if old.changes else None
-    unknown = Entry("", last.at if last else _LONG_AGO, awaits=last.awaits if last else None)
+    of_no_run = Entry("", last.at if last else _LONG_AGO, awaits=last.awaits if last else None)
     uids = (*old.healthy, *old.tested, old.failed_test, old.soaked, old.checked, *old.failed_soaks)
     for uid in dict.fromkeys(filter(None, uids)):
         checks = old.passed_checks if uid == old.checked else ()
-        entries.append(replace(unknown, uid=uid, verdicts=_verdicts(old, uid), checks=checks))
+        entries.append(replace(of_no_run, uid=uid, verdicts=_verdicts(old, uid), checks=checks))
     if old.rolled_back:
         entries.append(
-            replace(unknown, undo=Undoing(by_hand=True, inputs=old.rolled_back, state="done"))
+            replace(of_no_run, undo=Undoing(by_hand=True, inputs=old.rolled_back, state="done"))
         )
     if old.failed_inputs:
-        entries.append(replace(unknown, blamed=True, inputs=old.failed_inputs))
+        entries.append(replace(of_no_run, blamed=True, inputs=old.failed_inputs))
     if failure := old.last_failure:
-        entries.append(replace(unknown, run=failure.run, at=failure.at, failure=failure))
+        entries.append(replace(of_no_run, run=failure.run, at=failure.at, failure=failure))
     return Record(tuple(entries), old.secret_keys, tuple(ObjectRef(*ref) for ref in old.claims))
 
 

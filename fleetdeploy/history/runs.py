@@ -17,16 +17,21 @@ def newest_first(records: Iterable[Record]) -> list[str]:
     return list(dict.fromkeys(change.run for change in reversed(changes)))
 
 
-def choose(asked: str | None, runs: list[str], *, blind: bool) -> str | None:
+def starting_with(prefix: str, runs: list[str]) -> list[str]:
+    """Return the run with exactly this id, or else the runs whose ids start with it."""
+    return [prefix] if prefix in runs else [run for run in runs if run.startswith(prefix)]
+
+
+def choose(asked: str | None, runs: list[str], *, some_unread: bool) -> str | None:
     """Return the run whose id starts with `asked`, or else the newest. Raises InputError.
 
-    `blind` says that some records could not be read. The run may be in one of those, so finding no
-    match then returns None instead of raising.
+    With `some_unread`, the run may be in a record that could not be read. Finding no match then
+    returns None instead of raising.
     """
-    matching = [r for r in runs if r == asked] or [r for r in runs if r.startswith(asked or "")]
+    matching = starting_with(asked, runs) if asked else runs
     if matching and (not asked or len(matching) == 1):
         return matching[0]
-    if not matching and blind:
+    if not matching and some_unread:
         return None
     if not runs:
         raise InputError(Problem("the clusters remember no run that changed these targets"))
@@ -82,21 +87,16 @@ def changes_of(run: str | None, record: Record) -> tuple[Change, ...]:
 
 
 def of_last_use(changes: Mapping[str, tuple[Change, ...]]) -> dict[str, tuple[Change, ...]]:
-    """Keep only the last run's changes, where several runs have had the same id.
-
-    A change's first fingerprint stands for its run's inputs, and so tells those runs apart.
-    """
-    earlier_inputs: set[str] = set()
-    for of_target in changes.values():
-        for superseded in of_target[:-1]:
-            earlier_inputs.update(superseded.fingerprints[:1])
+    """Keep only the last run's changes, where several runs have had the same id."""
+    superseded = (change for of_target in changes.values() for change in of_target[:-1])
+    earlier_inputs = set(filter(None, map(past.inputs_fingerprint, superseded)))
 
     kept: dict[str, tuple[Change, ...]] = {}
     for target, of_target in changes.items():
         if not of_target:
             continue
         last = of_target[-1]
-        if len(of_target) > 1 or earlier_inputs.isdisjoint(last.fingerprints[:1]):
+        if len(of_target) > 1 or past.inputs_fingerprint(last) not in earlier_inputs:
             kept[target] = (last,)
     return kept
 

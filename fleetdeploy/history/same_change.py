@@ -37,9 +37,9 @@ def left_in_place(undone: Iterable[Change], records: Mapping[str, Record]) -> di
     """Return, by target, each change that stays although another run's same change is undone."""
     undone = list(undone)
     runs = {change.run for change in undone}
-    prints = {fingerprint for change in undone for fingerprint in change.fingerprints}
+    undone_prints = {fingerprint for change in undone for fingerprint in change.fingerprints}
     staying = {target: _last_besides(runs, record) for target, record in records.items()}
-    return {t: c for t, c in staying.items() if c and not prints.isdisjoint(c.fingerprints)}
+    return {t: c for t, c in staying.items() if c and not undone_prints.isdisjoint(c.fingerprints)}
 
 
 def _last_besides(runs: Collection[str], record: Record) -> Change | None:
@@ -53,6 +53,7 @@ def _last_besides(runs: Collection[str], record: Record) -> Change | None:
 
 
 def _at(values: object, path: Path) -> object:
+    """Return the value at a path, or the whole list if the path leads into one."""
     for key in path:
         if not isinstance(values, dict):
             break

@@ -40,7 +40,7 @@ class StateStore:
         self._state_namespace = state_namespace
         self._labels = {RECORD_LABEL: "target", labels.INVENTORY: labels.label_value(inventory)}
         self._warn = warn
-        self._shut_out: str | None = None
+        self._why_beside: str | None = None
         """Why we cannot write in the state namespace, if we cannot."""
         self._refusal: Failure | None = None
         """The server's refusal to list the records."""
@@ -49,7 +49,7 @@ class StateStore:
         self._stored: dict[tuple[ReleaseId, str], tuple[Record, str]] = {}
         """Each stored record with its resource version, by its release and namespace."""
         self._unreadable: set[ReleaseId] = set()
-        self._of_another_name: set[ReleaseId] = set()
+        self._mislabelled: set[ReleaseId] = set()
         """The adopted releases whose records are still labelled with their former inventory."""
         self._pruned = False
 
@@ -69,7 +69,7 @@ class StateStore:
         place = CONFIG_MAPS.ref("", self._state_namespace)
         readable = await self._list(self._state_namespace)
         if not (readable and await AccessReview(self._kube).may("create", CONFIG_MAPS, place)):
-            self._shut_out = _no_rights(self._state_namespace)
+            self._why_beside = _no_rights(self._state_namespace)
             await for_each(releases, self.refresh)
 
     async def refresh(self, release: ReleaseId) -> None:
@@ -86,7 +86,7 @@ class StateStore:
         for attempts_left in reversed(range(_ATTEMPTS)):
             before = self.of(release)
             self.known[release] = record = change(before)
-            is_stored = record == before and release not in self._of_another_name
+            is_stored = record == before and release not in self._mislabelled
             if is_stored or release in self._unreadable:
                 return
             try:
@@ -145,12 +145,12 @@ class StateStore:
         if place != self._state_namespace:
             self._beside.discard(release)
         elif status.namespace_terminating:
-            self._shut_out = (
+            self._why_beside = (
                 f"the namespace {place} is being deleted: its records go with it, "
                 "and this run's are kept beside the releases"
             )
         else:
-            self._shut_out = _no_rights(place)
+            self._why_beside = _no_rights(place)
 
     async def _write(self, release: ReleaseId, record: Record) -> None:
         place = self._place(release)
@@ -162,9 +162,9 @@ class StateStore:
         write = self._kube.replace if stored else self._kube.create
         written = await write(CONFIG_MAPS, body, place, metadata_only=True)
         self._stored[release, place] = record, written["metadata"]["resourceVersion"]
-        self._of_another_name.discard(release)
-        if self._shut_out:
-            self._warn(self._shut_out)
+        self._mislabelled.discard(release)
+        if self._why_beside:
+            self._warn(self._why_beside)
 
     def _remember(self, live: Json) -> bool:
         """Take in a record that has been read, and tell whether it could be understood."""
@@ -180,7 +180,7 @@ class StateStore:
         if meta["namespace"] != self._state_namespace:
             self._beside.add(release)
         if not self._labels.items() <= (meta.get("labels") or {}).items():
-            self._of_another_name.add(release)
+            self._mislabelled.add(release)
         self._stored[release, meta["namespace"]] = record, meta["resourceVersion"]
         keys = ((release, place) for place in places)
         self.known[release] = entries.joined(
@@ -189,7 +189,7 @@ class StateStore:
         return True
 
     def _place(self, release: ReleaseId) -> str:
-        beside = self._shut_out or release in self._beside
+        beside = self._why_beside or release in self._beside
         return release.namespace if beside else self._state_namespace
 
 

@@ -179,6 +179,11 @@ class WavePlan:
     checks: tuple[CheckPlan, ...] = ()
     requires: str | None = None
 
+    @property
+    def has_soak_or_checks(self) -> bool:
+        """Whether the wave asks more of its targets than to become healthy."""
+        return bool(self.soak or self.checks)
+
     @cached_property
     def checks_by_target(self) -> Mapping[str, Sequence[CheckPlan]]:
         """The checks that judge each target, for the targets that have any."""

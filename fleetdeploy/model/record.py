@@ -183,6 +183,11 @@ class Entry:
     failure: PastFailure | None = None
     undo: Undoing | None = None
 
+    @property
+    def makes_change(self) -> bool:
+        """Whether the entry is about a write to the target, other than an undo."""
+        return self.action is not Action.NONE and not self.undo
+
 
 @dataclass(frozen=True, slots=True)
 class Record:

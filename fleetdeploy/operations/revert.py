@@ -141,7 +141,7 @@ def _chosen(
 ) -> Changes:
     """Return the changes to undo, by target: those of one run, or of all runs since one."""
     known, asked = runs.newest_first(recorded.values()), options.run or options.since
-    run = runs.choose(asked, known, blind=bool(unread))
+    run = runs.choose(asked, known, some_unread=bool(unread))
     if unread:
         skipped = options.rollout.skips_blocked(fleet.inventory.rollout)
         held = all(target.hold for target in unread)

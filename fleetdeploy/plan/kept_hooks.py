@@ -6,7 +6,7 @@ one.
 """
 
 from fleetdeploy.fleet.cluster import ClusterContext
-from fleetdeploy.health.hook_progress import is_lasting
+from fleetdeploy.health.hook_progress import is_persistent
 from fleetdeploy.model.objects import SECRETS, Manifest, ObjectRef
 from fleetdeploy.objects.manifests import hook_of
 from fleetdeploy.ownership import deletions
@@ -20,7 +20,7 @@ async def find(cluster: ClusterContext, observed: Observed) -> frozenset[ObjectR
     if state_of(settled(observed.history)) is not ReleaseState.NEVER_DEPLOYED:
         return frozenset()
     contents = observed.last.contents
-    persistent = [m for m in contents.hooks_around("install") if is_lasting(m)]
+    persistent = [m for m in contents.hooks_around("install") if is_persistent(m)]
     # Skip the Secrets that are also upgrade hooks. Every upgrade replaces those, so the data cannot
     # depend on their staying the same.
     install_only = deletions.leaving(persistent, contents.hooks_around("upgrade"))

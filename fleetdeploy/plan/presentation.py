@@ -48,7 +48,7 @@ def as_plan(
 
 def with_awaited(plan: Plan, waves: Sequence[WavePlan], assessments: Sequence[Assessment]) -> Plan:
     """Note for each unchanged release which of its wave's soak and checks it has yet to pass."""
-    wave_of = by_target(wave for wave in waves if wave.soak or wave.checks)
+    wave_of = by_target(wave for wave in waves if wave.has_soak_or_checks)
     awaits = {}
     for assessment in assessments:
         observed = assessment.observed

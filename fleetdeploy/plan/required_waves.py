@@ -33,7 +33,7 @@ async def check(
     """Block each change that the required wave has not proven, and will not prove in this run."""
     for wave in waves:
         if wave.requires:
-            gate = Gate(fleet, waves, wave, assessments, foreseeing=True)
+            gate = Gate(fleet, waves, wave, assessments, planning=True)
             assessments = await each_target(assessments, gate.checked, where=gate.covers)
     return assessments
 
@@ -49,7 +49,7 @@ def gates(
 class Gate:
     """Checks one wave's changes against the wave that it requires, which it reads only once.
 
-    Set `foreseeing` when planning. The required wave's planned changes then count as successes.
+    With `planning`, the required wave's planned changes count as successes.
     """
 
     def __init__(
@@ -59,13 +59,13 @@ class Gate:
         wave: WavePlan,
         assessments: Sequence[Assessment],
         *,
-        foreseeing: bool = False,
+        planning: bool = False,
     ) -> None:
         self._fleet = fleet
         self._wave = wave
         self._ids = set(wave.targets)
         self._planned = {assessment.id: assessment for assessment in assessments}
-        self._foreseen = {target.id for target in fleet.selected if foreseeing}
+        self._assumed_to_succeed = {target.id for target in fleet.selected if planning}
         required = (other for other in waves if other.name == wave.requires)
         self._proofs = {t: proof.required(other, t) for other in required for t in other.targets}
         self._required = [t for t in fleet.inventory.targets if t.id in self._proofs]
@@ -111,17 +111,17 @@ class Gate:
         if assessment.observed.current and assessment.action is not Action.INSTALL:
             old = [_serving(assessment, new)]
         else:
-            old = await self._peers.get(target.key, partial(self._own_wave, target.key))
+            old = await self._peers.get(target.key, partial(self._read_peers, target.key))
         return list(requirements.novelties(assessment.deployment.chart, new, old))
 
     async def _gaps_of(
         self, novelty: Novelty, key: str | None, served: frozenset[str]
     ) -> list[Gap]:
-        members = await self._members.get(key, partial(self._look, key))
-        question = key, novelty.key, served
-        if question not in self._gaps:
-            self._gaps[question] = list(self._find_gaps(novelty, key, members, served))
-        return self._gaps[question]
+        members = await self._members.get(key, partial(self._read_members, key))
+        cache_key = key, novelty.key, served
+        if cache_key not in self._gaps:
+            self._gaps[cache_key] = list(self._find_gaps(novelty, key, members, served))
+        return self._gaps[cache_key]
 
     def _find_gaps(
         self, novelty: Novelty, key: str | None, members: list[Member], served: frozenset[str]
@@ -137,11 +137,13 @@ class Gate:
             yield from requirements.without_members(self._required, key)
         # Another shard's targets are not rendered here, so their images are known only once they
         # have been deployed. The plan leaves that check to the run.
-        elsewhere = (m.id in self._foreseen and m.id not in self._planned for m in members)
+        elsewhere = (
+            m.id in self._assumed_to_succeed and m.id not in self._planned for m in members
+        )
         if not (novelty.kind == "image" and any(elsewhere)):
             yield from requirements.gaps(novelty, members, served)
 
-    async def _own_wave(self, key: str | None) -> list[Trial]:
+    async def _read_peers(self, key: str | None) -> list[Trial]:
         """Return what the wave's installed targets ran when the plan was made."""
         fleet, planned = self._fleet, self._planned
         peers = [t for t in fleet.inventory.targets if t.id in self._ids and t.key == key]
@@ -149,10 +151,10 @@ class Gate:
         found = await each_cluster([Assessment.of(fleet.bind(t)) for t in unread], observe.releases)
         found += (planned[target.id] for target in peers if target.id in planned)
         deployed = (a for a in found if state_of(a.observed.history) is ReleaseState.DEPLOYED)
-        well = (a for a in deployed if not a.observed.verdicts.failed)
-        return [_serving(peer, self._given(peer.target.spec)) for peer in well]
+        sound = (a for a in deployed if not a.observed.verdicts.failed)
+        return [_serving(peer, self._given(peer.target.spec)) for peer in sound]
 
-    async def _look(self, key: str | None) -> list[Member]:
+    async def _read_members(self, key: str | None) -> list[Member]:
         """Read the required wave's targets of one release, other than the held ones."""
         fleet = self._fleet
         members: list[Member] = []
@@ -167,7 +169,9 @@ class Gate:
                 bound.append(BoundTarget(target.id, target, cluster, fleet.release_of(target)))
         for seen in await _observed(fleet, bound):
             member = self._member(seen, self._proofs[seen.id])
-            members.append(self._after_its_turn(member) if seen.id in self._foreseen else member)
+            members.append(
+                self._after_its_turn(member) if seen.id in self._assumed_to_succeed else member
+            )
         return members
 
     def _after_its_turn(self, member: Member) -> Member:
@@ -195,7 +199,7 @@ class Gate:
     def _given(self, target: Target, rendered: Contents | None = None) -> Trial:
         """Return what the inventory gives a target, with its images if it has been rendered."""
         values = helm_yaml.values_of(target.values)
-        trial = Trial("", lambda _: False, (), values)
+        trial = Trial(chart="", is_chart=lambda _: False, images=(), values=values)
         if chart := self._fleet.charts.get(target.versioned_chart):
             trial = requirements.planned(chart, rendered or Contents(), values)
         patches = settings.of_patches(target, self._fleet.declared_secrets.deep)
@@ -242,6 +246,15 @@ async def _observed(fleet: Fleet, targets: Sequence[BoundTarget]) -> list[Assess
     return await _with_every_revision(fleet, found)
 
 
+def _has_unrecorded_health(seen: Assessment) -> bool:
+    """Tell whether a target's health would prove more than its record already does."""
+    health, known = seen.observed.health, seen.observed.verdicts
+    if health is None:
+        return False
+    # The verdict on an unhealthy target does not say which of its images are idle.
+    return not (known.healthy if health.waiting_for else known.covers(health.idle_images))
+
+
 async def _with_every_revision(fleet: Fleet, targets: list[Assessment]) -> list[Assessment]:
     """Read all the revisions of these targets, and discard health that edits make misleading.
 
@@ -252,12 +265,8 @@ async def _with_every_revision(fleet: Fleet, targets: list[Assessment]) -> list[
         observed, stored = seen.observed, dict(seen.observed.stored)
         for number in {revision.number for revision in observed.history} - stored.keys():
             stored[number] = await seen.cluster.releases.read(seen.release, number)
-        health, known = observed.health, observed.verdicts
-        is_well = health and not health.waiting_for
-        unproven = health and (
-            not known.healthy or (is_well and known.has_started(health.idle_images))
-        )
-        if unproven and await edits.since_the_revision(fleet, seen.target, observed.last):
+        is_news = _has_unrecorded_health(seen)
+        if is_news and await edits.since_the_revision(fleet, seen.target, observed.last):
             observed = replace(observed, health=None)
         return replace(seen, observed=replace(observed, stored=stored))
 

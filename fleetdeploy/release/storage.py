@@ -1,6 +1,5 @@
 """Reads and writes Helm's release records on one cluster."""
 
-import re
 import time
 import zlib
 from collections import defaultdict
@@ -149,7 +148,6 @@ class HelmStorage:
         fields, release = record.fields, record.release
         if self._own_options.get(release, self._options).no_hooks:
             fields = fields | {"hooks": None}  # Helm records hooks even under --no-hooks.
-        rollback = re.match(r"Rollback to (\d{1,9})\b", record.info.get("description") or "")
         return Stored(
             revision,
             chart_name=record.chart.name,
@@ -161,7 +159,7 @@ class HelmStorage:
             deployed=moment(record.info.get("last_deployed")),
             first_deployed=record.info.get("first_deployed", ""),
             uninstall_refused=revision.status == "uninstalling" and _stopped_at_a_hook(record),
-            restores=int(rollback[1]) if rollback else None,
+            restores=record.restores,
         )
 
     async def create(self, record: HelmRecord, labels: Mapping[str, str]) -> Revision:

@@ -63,8 +63,8 @@ def _of_data(kind: str, result: Any, bounds: Bounds) -> CheckReading:
         return unknown("the query has no data")
     series = [(_name(sample["metric"]), float(sample["value"][1])) for sample in result]
     finite = [(name, number) for name, number in series if math.isfinite(number)]
-    finite.sort(key=lambda pair: _room(pair[1], bounds))
-    outside = [(name, number) for name, number in finite if _room(number, bounds) < 0]
+    finite.sort(key=lambda pair: _margin(pair[1], bounds))
+    outside = [(name, number) for name, number in finite if _margin(number, bounds) < 0]
     undefined = [(name, number) for name, number in series if not math.isfinite(number)]
     shown = outside or undefined or finite
     value = shown[0][1]
@@ -78,7 +78,7 @@ def _of_data(kind: str, result: Any, bounds: Bounds) -> CheckReading:
     return unknown(message, *evidence) if undefined else CheckReading(Result.PASS, message, value)
 
 
-def _room(value: float, bounds: Bounds) -> float:
+def _margin(value: float, bounds: Bounds) -> float:
     """Return the distance to the nearer bound, which is negative outside the bounds."""
     above = math.inf if bounds.min is None else value - bounds.min
     return min(above, math.inf if bounds.max is None else bounds.max - value)

@@ -60,7 +60,7 @@ class Dependencies:
         self._unsuccessful: dict[str, dict[str, Outcome]] = defaultdict(dict)
         self._targets = {target.id: target for target in targets}
         waits_for = {target.id: target.waits_for for target in targets}
-        self._waiting = graph.reverse(waits_for)
+        self._dependents = graph.reverse(waits_for)
         self._position = {target: n for n, target in enumerate(graph.in_order(waits_for))}
 
     def position(self, target: TargetPlan) -> int:
@@ -69,25 +69,25 @@ class Dependencies:
 
     def settle(self, outcome: Outcome) -> list[TargetPlan]:
         """Note an outcome, and return the target's direct and indirect dependents, in order."""
-        self._tell_waiting(outcome.target, outcome)
-        later = [self._targets[name] for name in graph.before(self._waiting, outcome.target)]
+        self._tell_dependents(outcome.target, outcome)
+        later = [self._targets[name] for name in graph.before(self._dependents, outcome.target)]
         return sorted(later, key=self.position)
 
     def review(self, target: TargetPlan) -> Outcome | None:
         """Return the outcome of an unstarted target if its dependencies keep it from starting."""
-        if not_started := outcomes.after(target, self._unsuccessful[target.id].values()):
+        if not_started := outcomes.held_back(target, self._unsuccessful[target.id].values()):
             outcome = outcomes.unstarted(target, not_started)
             self.skipped.add(target.id)
-            self._tell_waiting(target.id, outcome)
+            self._tell_dependents(target.id, outcome)
             return outcome
         if target.id in self.skipped:
             self.skipped.remove(target.id)
-            self._tell_waiting(target.id, None)
+            self._tell_dependents(target.id, None)
         return None
 
-    def _tell_waiting(self, target: str, outcome: Outcome | None) -> None:
+    def _tell_dependents(self, target: str, outcome: Outcome | None) -> None:
         """Pass a target's outcome to its dependents. None means that it is no longer skipped."""
-        for waiting in self._waiting.get(target, ()):
+        for waiting in self._dependents.get(target, ()):
             if outcome is None:
                 del self._unsuccessful[waiting][target]
             elif outcome.state.succeeded:

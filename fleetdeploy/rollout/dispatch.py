@@ -25,9 +25,9 @@ class ClusterQueue:
         self._queues: dict[str, OrderedDict[str, TargetPlan]] = {}
         self._round_robin: OrderedDict[str, None] = OrderedDict()
 
-    def will_move(self, *, waiting: bool) -> bool:
-        """Tell whether a target can start now or, if we are `waiting` for windows, later."""
-        return bool(self._round_robin or (waiting and self.reopens))
+    def will_move(self, *, waits_for_windows: bool) -> bool:
+        """Tell whether a target can start now, or in a later window that the run waits for."""
+        return bool(self._round_robin or (waits_for_windows and self.reopens))
 
     def add(self, target: TargetPlan, *, first: bool = False) -> None:
         """Queue a target. If its cluster is parked, it is deferred with the rest."""

@@ -24,7 +24,7 @@ class Pace:
         self._unit = "namespace" if stack else "target"
         self._do = do
         self._failed_by_place: dict[str, set[str]] = {}
-        self._unpassed: dict[str, Failure] = {}
+        self._check_halts: dict[str, Failure] = {}
         self._announced = "running"
 
     @property
@@ -35,12 +35,12 @@ class Pace:
     @property
     def check_halt(self) -> Failure | None:
         """The halt that a check has caused. It ends once every target that failed has succeeded."""
-        return next(iter(self._unpassed.values()), None)
+        return next(iter(self._check_halts.values()), None)
 
     @property
     def halted_here(self) -> bool:
         """Whether this shard's own checks or failures halt the rollout."""
-        return bool(self.check_halt or self._over_budget(0))
+        return bool(self.check_halt or self._over_budget(elsewhere=0))
 
     @property
     def halt(self) -> Failure | None:
@@ -64,7 +64,7 @@ class Pace:
             here.add(target.id)
         else:
             here.discard(target.id)
-            self._unpassed.pop(target.id, None)
+            self._check_halts.pop(target.id, None)
         if here:
             self._failed_by_place[target.place] = here
 
@@ -76,13 +76,13 @@ class Pace:
         elif failure.reason is Reason.FAILED_BEFORE:
             result = "failed in an earlier run"
         message = f"a check of wave {target.wave} {result}"
-        self._unpassed[target.id] = Failure(reason, message, failure.hint)
+        self._check_halts[target.id] = Failure(reason, message, failure.hint)
 
     def hear(self, signal: Pause | Resume | Stop | Interrupted) -> None:
         """Take in a pause, a resumption, a stop or an interruption."""
         if isinstance(signal, Interrupted):
-            # Fix the reason now. The abort is about to fail the targets in flight, and the failure
-            # budget would then seem to be the cause.
+            # Keep the present reason. The abort is about to fail the targets in flight, and the
+            # failure budget would then seem to be the cause.
             self.interrupted = self.not_started or outcomes.STOPPED
         elif isinstance(signal, Stop):
             self.stopped = True

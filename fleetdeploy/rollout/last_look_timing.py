@@ -17,31 +17,32 @@ class LastLook:
     def __init__(self, do: Callable[[Effect], None]) -> None:
         self.under_way = False
         self._do = do
-        self._good: dict[str, None] = {}
-        self._seen: datetime | None = None
+        self._succeeded: dict[str, None] = {}
+        self._looked_at: datetime | None = None
         self._changed = False
 
     def start(self, now: datetime) -> None:
         """Count the plan's health check as the first look. Later calls change nothing."""
-        self._seen = self._seen or now
+        self._looked_at = self._looked_at or now
 
     def settle(self, outcome: Outcome) -> None:
         """Note a target's outcome. Only those that succeeded are looked at."""
-        self._good.pop(outcome.target, None)
+        self._succeeded.pop(outcome.target, None)
         if outcome.state in (State.DEPLOYED, State.UNCHANGED):
-            self._good[outcome.target] = None
+            self._succeeded[outcome.target] = None
         self._changed |= outcome.state is State.DEPLOYED
 
-    def passes(self, now: datetime) -> bool:
+    def ensure_fresh(self, now: datetime) -> bool:
         """Tell whether the latest look is still valid, and request a new one if it is not."""
         if self.under_way:
             return False
-        if not self._good or (self._seen and not self._changed and now - self._seen <= _FRESH):
+        is_recent = self._looked_at and now - self._looked_at <= _FRESH
+        if not self._succeeded or (is_recent and not self._changed):
             return True
         self.under_way, self._changed = True, False
-        self._do(LookAgain(tuple(self._good)))
+        self._do(LookAgain(tuple(self._succeeded)))
         return False
 
     def conclude(self, now: datetime) -> None:
         """Note that the look has ended."""
-        self.under_way, self._seen = False, now
+        self.under_way, self._looked_at = False, now

@@ -18,13 +18,13 @@ STOPPED = NotStarted(
 )
 
 
-def after(target: TargetPlan, earlier: Iterable[Outcome]) -> NotStarted | None:
+def held_back(target: TargetPlan, dependencies: Iterable[Outcome]) -> NotStarted | None:
     """Return why a target cannot start, given the outcomes of its dependencies, or else None.
 
     The target is deferred if its unsuccessful dependencies are all deferred, and otherwise skipped.
     """
     deferred = None
-    for outcome in earlier:
+    for outcome in dependencies:
         if outcome.state is State.DEFERRED and outcome.failure:
             deferred = deferred or NotStarted(outcome.failure, State.DEFERRED)
         elif not outcome.state.succeeded:

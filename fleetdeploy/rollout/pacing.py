@@ -37,6 +37,11 @@ class NotStarted:
     state: State | None = None
     """The targets' final state, or None while they may still start."""
 
+    @property
+    def is_final(self) -> bool:
+        """Whether the targets will not start in this run."""
+        return self.state is not None
+
 
 Ending = Literal["finished", "deferred", "halted", "stopped", "withdrawn"]
 

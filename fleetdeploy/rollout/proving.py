@@ -17,7 +17,7 @@ from fleetdeploy.model.rollout import CheckPlan, CheckReading, Result
 from fleetdeploy.rollout import pacing as p
 
 # A soak is extended if more than this many seconds of it went unwatched.
-_UNSEEN_TOLERATED = 1
+_UNWATCHED_TOLERATED = 1
 _SHORTEST_EXTENSION_SECONDS = 5
 # A few runs in a row may have no result: a new pod has no metrics until it is scraped, and a
 # monitoring system can be briefly unavailable.
@@ -32,8 +32,8 @@ class Proving:
     """Times one wave's soak and checks, collects their results, and has the pass recorded."""
 
     def __init__(self, plan: WavePlan, do: Callable[[p.Effect], None]) -> None:
-        self.healthy: dict[str, Proof] = {}
-        """The wave's healthy targets, each with what it has yet to pass."""
+        self.left_to_pass: dict[str, Proof] = {}
+        """What each healthy target has yet to pass. A target that is not healthy is left out."""
         self.soak_until: datetime | None = None
         self.under_way = self.recording = False
         self._plan = plan
@@ -50,7 +50,7 @@ class Proving:
     @property
     def owes_checks(self) -> bool:
         """Whether any healthy target has a check left to pass."""
-        return any(lacking.checks for lacking in self.healthy.values())
+        return any(lacking.checks for lacking in self.left_to_pass.values())
 
     @property
     def has_nothing_to_check(self) -> bool:
@@ -60,7 +60,7 @@ class Proving:
         unhealthy would bypass the checks.
         """
         judged = self._plan.checks_by_target.keys()
-        return bool(self._plan.checks) and judged.isdisjoint(self.healthy.keys())
+        return bool(self._plan.checks) and judged.isdisjoint(self.left_to_pass.keys())
 
     @property
     def alarms(self) -> list[datetime | None]:
@@ -69,19 +69,24 @@ class Proving:
 
     def has_proven(self, target: str) -> bool:
         """Tell whether a target is healthy, and has passed all that the wave asks."""
-        return target in self.healthy and not self.healthy[target]
+        return target in self.left_to_pass and not self.left_to_pass[target]
 
     def admit(self, target: str, passed: Proof) -> None:
         """Add a healthy target. `passed` is what its revision has passed already."""
-        self.healthy[target] = proof.required(self._plan, target) - passed
+        self.left_to_pass[target] = proof.required(self._plan, target) - passed
 
-    def passes(self, now: datetime, *, stopped: bool) -> bool:
+    def dismiss(self, target: str) -> None:
+        """Remove a target that no longer counts as healthy."""
+        self.left_to_pass.pop(target, None)
+
+    def advance(self, now: datetime, *, stopped: bool) -> bool:
         """Move on to the next phase if that is due, and tell whether the wave has passed."""
         if self.recording:
             return False
         # A soak that has begun goes on even if the targets that needed it have failed since.
-        keeps_soaking = self._soaks_at(now) and self.healthy and not stopped
-        if not (keeps_soaking or any(self.healthy.values())):
+        keeps_soaking = self._soaks_at(now) and self.left_to_pass and not stopped
+        has_work_left = any(self.left_to_pass.values())
+        if not (keeps_soaking or has_work_left):
             self.end()
             self._show_earlier_pass()
             return not self.has_nothing_to_check
@@ -95,10 +100,10 @@ class Proving:
             self._finish()
         return False
 
-    def make_up_soak(self, seen: float, now: datetime) -> None:
-        """Extend a soak that is about to end if it was watched for only `seen` seconds in all."""
-        missing = self._plan.soak - seen
-        if self.soak_until and now >= self.soak_until and missing > _UNSEEN_TOLERATED:
+    def extend_soak(self, watched: float, now: datetime) -> None:
+        """Extend a soak that is due to end, if it was watched for only `watched` seconds."""
+        missing = self._plan.soak - watched
+        if self.soak_until and now >= self.soak_until and missing > _UNWATCHED_TOLERATED:
             self._soak(max(missing, _SHORTEST_EXTENSION_SECONDS), now)
 
     def hear(self, run: p.RunCheck, reading: CheckReading) -> None:
@@ -151,9 +156,9 @@ class Proving:
                 self._due[check.name] = now + timedelta(seconds=check.every)
         # A check with `every` must pass throughout a soak, so it needs a soak even if the targets
         # have soaked before.
-        if self._due or any(lacking.soak for lacking in self.healthy.values()):
+        if self._due or any(lacking.soak for lacking in self.left_to_pass.values()):
             self._soak(self._plan.soak, now)
-            self._do(p.WatchSoak(tuple(self.healthy)))
+            self._do(p.WatchSoak(tuple(self.left_to_pass)))
 
     def _start_due_checks(self, now: datetime) -> None:
         due = {name for name in self._due.keys() - self._running if self._due[name] <= now}
@@ -176,8 +181,8 @@ class Proving:
         if not (self._running or self._failures):
             self.end()
             self.recording = True
-            self._do(p.RecordProof(tuple(t for t, lacking in self.healthy.items() if lacking)))
-            self.healthy = dict.fromkeys(self.healthy, Proof())
+            self._do(p.RecordProof(tuple(t for t, lacking in self.left_to_pass.items() if lacking)))
+            self.left_to_pass = dict.fromkeys(self.left_to_pass, Proof())
 
     def _soaks_at(self, now: datetime) -> bool:
         return self.soak_until is not None and now < self.soak_until
@@ -199,8 +204,8 @@ class Proving:
 
     def _judged(self, check: CheckPlan) -> list[str]:
         """Return a check's healthy targets whose revision has yet to pass it."""
-        healthy = self.healthy
-        return [t for t in check.targets if t in healthy and check.identity in healthy[t].checks]
+        left = self.left_to_pass
+        return [t for t in check.targets if t in left and check.identity in left[t].checks]
 
     def _undecided(self, run: p.RunCheck) -> list[str]:
         """Return a run's targets that no check has failed. An unknown result decides nothing."""
@@ -209,8 +214,8 @@ class Proving:
 
     def _show_earlier_pass(self) -> None:
         """Say that the wave passed in an earlier run, so that it does not look skipped."""
-        asked = Proof(self._plan.soak, frozenset(c.identity for c in self._plan.checks))
-        if asked and self.healthy and not (self._shown or self.has_nothing_to_check):
+        asked = proof.of_wave(self._plan, self._plan.checks)
+        if asked and self.left_to_pass and not (self._shown or self.has_nothing_to_check):
             self._shown = True
             who, what = f"the selected targets of wave {self._plan.name}", " and ".join(asked.parts)
             self._do(ev.Notice(f"{who} passed its {what} in an earlier run", "info"))

@@ -80,7 +80,7 @@ class Runner:
     ) -> None:
         self._scheduler = Scheduler(plan, pacing)
         self._actions = {target.id: target.action for target in plan.targets}
-        self._soaking = {t for wave in plan.waves if wave.soak or wave.checks for t in wave.targets}
+        self._soaking = {t for w in plan.waves if w.has_soak_or_checks for t in w.targets}
         self._drivers = drivers
         self._last_look = last_look
         self._parallel = pacing.parallel

@@ -98,7 +98,7 @@ class Scheduler:
             case p.SoakFailed(target, failure):
                 self._remediate({target: failure})
             case p.SoakSeen(seconds) if wave:
-                wave.proving.make_up_soak(seconds, now)
+                wave.proving.extend_soak(seconds, now)
             case p.Checked(run, reading) if wave:
                 wave.proving.hear(run, reading)
             case p.ProofRecorded():
@@ -128,9 +128,9 @@ class Scheduler:
 
     def _end(self, outcome: Outcome) -> None:
         self._report(outcome)
-        self._pass_on(outcome)
+        self._update_dependents(outcome)
 
-    def _pass_on(self, outcome: Outcome) -> None:
+    def _update_dependents(self, outcome: Outcome) -> None:
         """Update the dependents of a target that has ended, unless they have already started."""
         for target in self._dependencies.settle(outcome):
             if target.id in self._unstarted:
@@ -173,7 +173,7 @@ class Scheduler:
 
     def _remediate(self, failures: dict[str, Failure]) -> None:
         # A target that fails both its soak and a check is cleaned up only once.
-        failures = {t: why for t, why in failures.items() if t in self._waves.of(t).proving.healthy}
+        failures = {t: why for t, why in failures.items() if self._waves.of(t).is_healthy(t)}
         self._cleanups.add(failures)
         for name, failure in failures.items():
             target = self._targets[name]
@@ -181,7 +181,7 @@ class Scheduler:
             self._last_look.settle(failed)
             self._pace.count(target, failed=True)
             self._waves.of(name).unsettle(name)
-            self._pass_on(failed)
+            self._update_dependents(failed)
 
     def _retry(self, target: TargetPlan) -> None:
         """Queue a failed target for a retry, if allowed. It counts as failed until it succeeds."""
@@ -210,7 +210,7 @@ class Scheduler:
             self._waves.advance(now, stopped=self._pace.stopped)
         if not (self._waves.unfinished or self._pace.failures):
             # A retry can succeed after the last wave has finished, and needs a last look too.
-            self._last_look.passes(now)
+            self._last_look.ensure_fresh(now)
 
     def _ungated_queues(self) -> list[ClusterQueue]:
         """Return the queues that neither a halt nor a wave's gate holds back."""
@@ -225,7 +225,7 @@ class Scheduler:
         queues = [self._cleanups.queue]
         if not (pace.paused or pace.stopped):
             queues += self._ungated_queues()
-            if wave and self._waves.cleared and not pace.halt:
+            if wave and self._waves.rechecked and not pace.halt:
                 queues.append(wave.backlog.changes)
         for target in self._slots.fill(queues, now):
             self._unstarted.pop(target.id, None)
@@ -238,31 +238,34 @@ class Scheduler:
 
     def _expects_more(self) -> bool:
         """Tell whether anything is under way, or is still worth waiting for."""
-        waves, wave, waiting = self._waves, self._waves.current, self._interactive
+        waves, wave, is_attended = self._waves, self._waves.current, self._interactive
         if self._slots.in_flight or self._last_look.under_way or waves.recording:
             return True
         if self._pace.stopped:
             return False
-        if any(queue.will_move(waiting=waiting) for queue in self._ungated_queues()):
+        if any(queue.will_move(waits_for_windows=is_attended) for queue in self._ungated_queues()):
             return True
         if not (waves.unfinished and self._may_advance()):
             return False
         if not wave:
-            return not (waves.shut and waves.shut.state)
+            # The next wave has not opened, and may be waiting for another shard.
+            return not (waves.why_shut and waves.why_shut.is_final)
         if not wave.approved:
-            return waiting
-        return wave.proving.under_way or wave.backlog.changes.will_move(waiting=waiting)
+            return is_attended
+        has_changes_to_start = wave.backlog.changes.will_move(waits_for_windows=is_attended)
+        return wave.proving.under_way or has_changes_to_start
 
     def _conclude(self) -> None:
         """Give an outcome to every target that has none."""
-        unclean = self._cleanups.failures
-        for name in dict.fromkeys([*self._slots.in_flight, *unclean]):
-            self._settle(p.Finished(outcomes.interrupted(self._targets[name], unclean.get(name))))
+        awaiting_cleanup = self._cleanups.failures
+        for name in dict.fromkeys([*self._slots.in_flight, *awaiting_cleanup]):
+            outcome = outcomes.interrupted(self._targets[name], awaiting_cleanup.get(name))
+            self._settle(p.Finished(outcome))
         if wave := self._waves.current:
             wave.proving.cut_short()
         for target in sorted(self._unstarted.values(), key=self._dependencies.position):
             not_started = (
-                outcomes.after(target, (self.outcomes[needed] for needed in target.waits_for))
+                outcomes.held_back(target, (self.outcomes[needed] for needed in target.waits_for))
                 or self._pace.not_started
                 or self._waves.why_not_started(target, self._retries.changes)
             )

@@ -63,12 +63,13 @@ class ShardLink:
             for index in range(min(shard.count, len(kubes)))
         ]
         owner = {cluster: index for index, share in enumerate(shares) for cluster in share}
+        # The waves are reversed, so that each shard is left with the first in which it has targets.
         first_waves = {
             owner[cluster_of[t]]: wave.name for wave in reversed(waves) for t in wave.targets
         }
-        posts = {cluster: index for index in first_waves for cluster in shares[index][:_COPIES]}
-        self._ours = [cluster for cluster, index in posts.items() if index == shard.index]
-        self._theirs = {cluster: index for cluster, index in posts.items() if index != shard.index}
+        shard_reporting_on = {c: index for index in first_waves for c in shares[index][:_COPIES]}
+        self._ours = [c for c, index in shard_reporting_on.items() if index == shard.index]
+        self._theirs = {c: index for c, index in shard_reporting_on.items() if index != shard.index}
         self._standing = Standing(first_waves.pop(shard.index, None))
         names = [wave.name for wave in waves]
         inputs = _digest(inputs, *(text for wave in waves for text in _describe(wave)))
@@ -112,7 +113,8 @@ class ShardLink:
 
     async def _join(self) -> None:
         """Read every report for the first time, unless that has been done."""
-        if self._ledger.round or not self._ours:
+        has_joined = self._ledger.round > 0
+        if has_joined or not self._ours:
             return
         found: dict[str, Report | None] = {}
 
@@ -151,7 +153,9 @@ class ShardLink:
         if stored is None:
             return None
         report = Report.model_validate_json(stored.get("data", {}).get(_KEY, ""))
-        return report.model_copy(update={"written": _now() - (kube.now() - report.written)})
+        # The report is dated by its cluster's clock, which may differ from ours.
+        age = kube.now() - report.written
+        return report.model_copy(update={"written": _now() - age})
 
     async def _write(self, cluster: str) -> None:
         kube = self._kubes[cluster]

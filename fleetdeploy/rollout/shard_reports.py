@@ -76,9 +76,9 @@ class Ledger:
         self._first_waves = dict(sorted(first_waves.items()))
         self._timeout = timedelta(seconds=timeout)
         self._serials = count()
-        self._baseline: dict[str, object] = {}
+        self._first_seen: dict[str, object] = {}
         self._counted: dict[int, Report] = {}
-        self._doubts: dict[int, str] = {}
+        self._why_unheard: dict[int, str] = {}
 
     def join(self, found: Collection[Report], now: datetime) -> None:
         """Choose our round, from the reports that all shards had stored when this shard started."""
@@ -105,25 +105,26 @@ class Ledger:
     def see(self, peer: int, cluster: str, report: Report | None) -> None:
         """Take in a cluster's copy of a peer's report, and count it if it is of this attempt."""
         version = report and (report.run, report.round, report.serial)
-        changed = self._baseline.setdefault(cluster, version) != version
-        self._doubts.pop(peer, None)
+        changed = self._first_seen.setdefault(cluster, version) != version
+        self._why_unheard.pop(peer, None)
         if not report:
             return
         of_our_round = report.round >= self.round and self._is_recent_attempt(report)
         if (report.shard, report.shards) != (peer, self._shard.count):
-            self._doubts[peer] = f"{cluster} has a report of shard {report.shard}/{report.shards}"
+            its_shard = f"{report.shard}/{report.shards}"
+            self._why_unheard[peer] = f"{cluster} has a report of shard {its_shard}"
         elif report.inputs != self._inputs:
-            self._doubts[peer] = "its last report is about another chart, values or selection"
+            self._why_unheard[peer] = "its last report is about another chart, values or selection"
         elif report.run == self._run or changed or of_our_round:
             # One cluster's copy can lag behind another's.
             known = self._counted.get(peer, report)
             self._counted[peer] = max(known, report, key=lambda copy: (copy.round, copy.serial))
         else:
-            self._doubts[peer] = f"its last report is from an earlier attempt, {report.run}"
+            self._why_unheard[peer] = f"its last report is from an earlier attempt, {report.run}"
 
     def miss(self, peer: int, why: str) -> None:
         """Note why a peer's report could not be read."""
-        self._doubts[peer] = why
+        self._why_unheard[peer] = why
 
     def elsewhere(self, now: datetime) -> Elsewhere:
         """Sum up what the other shards' reports mean for this shard."""
@@ -157,9 +158,9 @@ class Ledger:
     def _is_recent_attempt(self, report: Report) -> bool:
         """Tell whether a report from before this shard started can belong to the same attempt."""
         # A shard that ended with no failure may only have timed out while it waited for us.
-        gave_up = report.ending in ("stopped", "halted") and not report.failures
+        only_waited = report.ending in ("stopped", "halted") and not report.failures
         recent = self._joined - report.written <= self._timeout
-        return report.inputs == self._inputs and recent and not gave_up
+        return report.inputs == self._inputs and recent and not only_waited
 
     def _not_started(self, peer: int, wave: str, now: datetime) -> NotStarted:
         name = f"shard {peer}/{self._shard.count}"
@@ -173,10 +174,10 @@ class Ledger:
         if now - heard < self._timeout:
             message = f"waits for {name} to finish wave {wave}"
             return NotStarted(Failure(Reason.EARLIER_WAVE, message))
-        doubt = f": {self._doubts[peer]}" if peer in self._doubts else ""
+        cause = f": {self._why_unheard[peer]}" if peer in self._why_unheard else ""
         message = f"{name} gave no sign of life for {duration(self._timeout.total_seconds())}"
         hint = "Start every shard, with the same inventory and selection."
-        return NotStarted(Failure(Reason.SHARD_SILENT, message + doubt, hint), State.SKIPPED)
+        return NotStarted(Failure(Reason.SHARD_SILENT, message + cause, hint), State.SKIPPED)
 
 
 def _gave_up(report: Report, ending: Ending, why: str) -> Failure:

@@ -10,6 +10,7 @@ from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.outcome import State, foregone
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.model.reasons import Reason
+from fleetdeploy.plan.decisions.requirements import RUN_REQUIRED_WAVE
 from fleetdeploy.rollout.dispatch import Backlog, ClusterQueue
 from fleetdeploy.rollout.last_look_timing import LastLook
 from fleetdeploy.rollout.outcomes import STOPPED
@@ -52,11 +53,15 @@ class GatedWave:
         """Whether the wave has proven each of its releases."""
         return [Evidence(self.name, key, self.proves(key)) for key in self._ids_by_key]
 
+    def is_healthy(self, target: str) -> bool:
+        """Tell whether a member has succeeded, and has not failed since."""
+        return target in self.proving.left_to_pass
+
     def proves(self, key: str | None) -> bool:
         """Tell whether any target of this release has passed all that the wave asks."""
         return any(map(self.proving.has_proven, self._ids_by_key[key]))
 
-    def unproven(self, earlier: Sequence[Evidence]) -> NotStarted | None:
+    def why_unproven(self, earlier: Sequence[Evidence]) -> NotStarted | None:
         """Return why the wave's changes cannot start, if an earlier wave has had no success.
 
         Each earlier wave needs a target that is healthy, and has passed its soak and checks. In a
@@ -74,8 +79,8 @@ class GatedWave:
             else:
                 continue
             if wave == self.plan.requires:
-                hint = "Run that wave until it succeeds, and then this one."
-                return NotStarted(Failure(Reason.REQUIREMENT_UNMET, message, hint), State.BLOCKED)
+                failure = Failure(Reason.REQUIREMENT_UNMET, message, RUN_REQUIRED_WAVE)
+                return NotStarted(failure, State.BLOCKED)
             hint = "Bring one of that wave's targets back, or select the later waves alone."
             return NotStarted(Failure(Reason.WAVE_UNPROVEN, message, hint), State.SKIPPED)
         return None
@@ -84,14 +89,14 @@ class GatedWave:
         """Note a member's outcome. One that succeeded goes on to the soak and the checks."""
         target = finished.outcome.target
         self.unsettled.discard(target)
-        self.proving.healthy.pop(target, None)
+        self.proving.dismiss(target)
         if finished.outcome.state.succeeded:
             self.proving.admit(target, finished.passed)
 
     def unsettle(self, target: str) -> None:
         """Take back a member's outcome, so that the wave waits for another."""
         self.unsettled.add(target)
-        self.proving.healthy.pop(target, None)
+        self.proving.dismiss(target)
 
 
 class WaveSequence:
@@ -101,7 +106,7 @@ class WaveSequence:
         self, plan: Plan, pacing: Pacing, last_look: LastLook, do: Callable[[Effect], None]
     ) -> None:
         self.current: GatedWave | None = None
-        self.cleared = False
+        self.rechecked = False
         """Whether the earlier waves were checked again, so that this wave's changes may start."""
         self.elsewhere = Elsewhere()
         targets = {target.id: target for target in plan.targets}
@@ -111,7 +116,7 @@ class WaveSequence:
         ]
         self._index = {name: n for n, wave in enumerate(self._waves) for name in wave.members}
         self._finished = 0
-        self._awaited: NotStarted | None = None
+        self._announced_wait: NotStarted | None = None
         self._pacing = pacing
         self._last_look = last_look
         self._do = do
@@ -127,14 +132,15 @@ class WaveSequence:
         return tuple(found for wave in self._waves[: self._finished] for found in wave.evidence)
 
     @property
-    def shut(self) -> NotStarted | None:
+    def why_shut(self) -> NotStarted | None:
         """Why the next wave cannot open: a shard is behind, or an earlier wave is unproven."""
         if not (wave := self.unfinished):
             return None
         awaited = self.elsewhere.not_started_by_wave.get(wave.name)
         if awaited or not self._pacing.needs_proof:
             return awaited
-        return wave.unproven([*self.evidence, *self.elsewhere.evidence_by_wave.get(wave.name, ())])
+        from_others = self.elsewhere.evidence_by_wave.get(wave.name, ())
+        return wave.why_unproven([*self.evidence, *from_others])
 
     @property
     def recording(self) -> bool:
@@ -170,14 +176,15 @@ class WaveSequence:
             if not (self.current and wave.approved):
                 return
             # An approval or another shard may have taken long, so look at the earlier waves again.
-            if not self.cleared and self._last_look.passes(now):
-                if self.shut:  # An earlier wave has lost the target that proved it.
+            if not self.rechecked and self._last_look.ensure_fresh(now):
+                if self.why_shut:  # An earlier wave has lost the target that proved it.
                     self.current = None
                     return
-                self.cleared = True
-            if not self.cleared or wave.unsettled:
+                self.rechecked = True
+            if not self.rechecked or wave.unsettled:
                 return
-            if not (wave.proving.passes(now, stopped=stopped) and self._last_look.passes(now)):
+            has_passed = wave.proving.advance(now, stopped=stopped)
+            if not (has_passed and self._last_look.ensure_fresh(now)):
                 return
             self._do(ev.WaveFinished(wave.name))
             self._move_to(self._finished + 1)
@@ -213,8 +220,8 @@ class WaveSequence:
     def why_later_not_started(self, retries: ClusterQueue) -> NotStarted:
         """Say why the waves after the current one have not started."""
         if not (wave := self.current):
-            not_started = self.shut
-            return not_started if not_started and not_started.state else STOPPED
+            not_started = self.why_shut
+            return not_started if not_started and not_started.is_final else STOPPED
         closures = [*wave.backlog.changes.parked.values(), *retries.parked.values()]
         if closures or not wave.approved:
             cause = closures[0].why if wave.approved else _needs_approval(wave.name)
@@ -230,14 +237,14 @@ class WaveSequence:
         """Make the wave at this position the next one to be entered."""
         self._finished = position
         self.current = None
-        self.cleared = False
+        self.rechecked = False
 
     def _enter(self, wave: GatedWave) -> None:
         """Give a wave its turn, unless it is shut: open it, or ask for its approval."""
-        if not_started := self.shut:
-            if not_started.state is None and not_started != self._awaited:
+        if not_started := self.why_shut:
+            if not not_started.is_final and not_started != self._announced_wait:
                 self._do(ev.Notice(f"wave {wave.name} {not_started.why.message}", "info"))
-            self._awaited = not_started
+            self._announced_wait = not_started
             return
         self.current = wave
         if wave.approved:

@@ -18,13 +18,13 @@ def change(run, wave=0, name=None):
 
 @pytest.mark.parametrize(("asked", "chosen"), [(None, "b2"), ("b", "b"), ("a", "a1"), ("c", None)])
 def test_a_run_is_named_by_its_id_or_the_start_of_it(asked, chosen):
-    assert runs.choose(asked, KNOWN, blind=True) == chosen
+    assert runs.choose(asked, KNOWN, some_unread=True) == chosen
 
 
 @pytest.mark.parametrize(("asked", "cause"), [("b", "matches several"), ("c", "no run c")])
 def test_a_name_must_fit_one_run(asked, cause):
     with pytest.raises(InputError, match=cause):
-        runs.choose(asked, ["b2", "b1"], blind=False)
+        runs.choose(asked, ["b2", "b1"], some_unread=False)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_name_must_fit_one_run(asked, cause):
     ],
 )
 def test_unread_targets_that_stop_nothing_leave_no_run_in_doubt(asked, skipped, held, cause):
-    chosen = runs.choose(asked, KNOWN, blind=True)
+    chosen = runs.choose(asked, KNOWN, some_unread=True)
     with pytest.raises(InputError, match=cause) if cause else nullcontext():
         runs.check_unread(["west/blue"], asked, chosen, KNOWN, skipped=skipped, held=held)
 

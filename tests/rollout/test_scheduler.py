@@ -91,7 +91,7 @@ def test_a_soak_makes_up_for_the_time_in_which_it_was_not_seen(seen, longer):
     plan = plan_of(STAGED, soak=SOAK)
     wave = Proving(plan.waves[0], lambda _: None)
     wave.soak_until = START
-    wave.make_up_soak(seen, START)
+    wave.extend_soak(seen, START)
     assert wave.soak_until == START + timedelta(seconds=longer)
 
 

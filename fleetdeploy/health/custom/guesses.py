@@ -28,7 +28,7 @@ from fleetdeploy.objects.fields import Path
 
 _DEEPEST = 4
 # Status fields with these words in their names describe the past, or another object.
-_ASIDE = {"at", "backup", "backups", "events", "history", "previous", "spec", "template"}
+_NOT_ITS_STATE = {"at", "backup", "backups", "events", "history", "previous", "spec", "template"}
 
 # Condition types that sum up a whole object. `Available` is left out, because the old pods often
 # keep it true during an update.
@@ -60,7 +60,7 @@ _PAST = {"desired", "last", "previous", "target"}
 # Kinds whose names end in these words run to completion, so `Running` means not finished.
 _FINITE = {"backup", "build", "experiment", "migration", "restore", "run", "workflow"}
 _FINISHED = ["succeeded", "successful", "completed"]
-_WELL = ["ready", "running", "healthy", "available", "active", "green", *_FINISHED]
+_HEALTHY_STATES = ["ready", "running", "healthy", "available", "active", "green", *_FINISHED]
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,13 +101,13 @@ def _signs(live: Json) -> Iterator[_Sign]:
     elif isinstance(status, dict):
         signs = list(_from_mapping(live, status, path))
         yield from (*_from_counts(live), *signs)
-        well = [sign for sign in signs if sign.state.ready]
+        passing = [sign for sign in signs if sign.state.ready]
         # If the operator says that the whole object is healthy, trust that over the nested parts,
         # apart from a `health` field that reports a failure.
-        if any(sign.sums_up for sign in well):
+        if any(sign.sums_up for sign in passing):
             yield from _failed_health(live, status)
             return
-        if _only_counts_replicas(live, well):
+        if _only_counts_replicas(live, passing):
             yield from _from_replicas(status, path)
         for where, part in _nested(status, path):
             yield from _from_mapping(live, part, where)
@@ -123,14 +123,14 @@ def _failed_health(live: Json, status: Json) -> Iterator[_Sign]:
             yield from _from_field(live, part, (*where, "health"))
 
 
-def _only_counts_replicas(live: Json, well: list[_Sign]) -> bool:
+def _only_counts_replicas(live: Json, passing: list[_Sign]) -> bool:
     """Tell whether the spec asks for replicas, and nothing in the status says that any is up."""
     named = {word for key in section(live, "status") for word in words(key)}
     # A status with a selector has `replicas` for the scale subresource, and often has no count of
     # ready replicas.
     if not section(live, "spec").get("replicas") or named & {*_SERVING, "selector"}:
         return False
-    return all(sign.state.summary in _ABOUT_THE_SPEC for sign in well)
+    return all(sign.state.summary in _ABOUT_THE_SPEC for sign in passing)
 
 
 def _from_replicas(part: Json, path: Path) -> Iterator[_Sign]:
@@ -150,7 +150,7 @@ def _is_paused(condition: Condition) -> bool:
 def _nested(parent: Json, path: Path) -> Iterator[tuple[Path, Json]]:
     """Find the mappings inside a status, such as one for each component."""
     for key, value in parent.items():
-        if words(key)[-1:] == ["conditions"] or not _ASIDE.isdisjoint(words(key)):
+        if words(key)[-1:] == ["conditions"] or not _NOT_ITS_STATE.isdisjoint(words(key)):
             continue
         where = (*path, key, EVERY_ITEM) if isinstance(value, list) else (*path, key)
         for part in value if isinstance(value, list) else [value]:
@@ -277,6 +277,7 @@ def _from_state(live: Json, part: Json, path: Path, shown: str) -> Iterator[_Sig
         Health.PROGRESSING: progressing(explained),
         Health.FAILED: failed(explained, final=terminal(value)),
     }[health]
-    well = ["compliant"] if name[-1].startswith("complian") else _WELL
-    test = f"@.lowerAscii() in {_FINISHED if finite else well}"
-    yield _Sign(state, expression(path, test), sums_up=len(name) == 1 and value.lower() in _WELL)
+    healthy = ["compliant"] if name[-1].startswith("complian") else _HEALTHY_STATES
+    test = f"@.lowerAscii() in {_FINISHED if finite else healthy}"
+    sums_up = len(name) == 1 and value.lower() in _HEALTHY_STATES
+    yield _Sign(state, expression(path, test), sums_up=sums_up)

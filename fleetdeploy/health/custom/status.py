@@ -17,6 +17,7 @@ from fleetdeploy.health.states import (
     progressing,
     worst,
 )
+from fleetdeploy.health.workloads import has_zero_replicas
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.conditions import explanation, section
 from fleetdeploy.objects.manifests import group_kind
@@ -44,7 +45,7 @@ def read_status(live: Json, chart: Json) -> Readiness:
         # A stopped operator may never look at the object, so only a failure counts.
         state = _read(_without_idle_conditions(live))
         return state if state.health is Health.FAILED else Readiness("suspended by the chart")
-    if _asks_for_no_replicas(live) and _asks_for_no_replicas(chart):
+    if has_zero_replicas(live) and has_zero_replicas(chart):
         state = _read(_without_idle_conditions(live))
         return replace(state, summary="scaled to 0 by the chart") if state.ready else state
     state = _read(live)
@@ -117,10 +118,6 @@ def _switches(obj: Json) -> set[str]:
         if (name, value) in _OFF
         or ((value is True or value in ("true", "on")) and " ".join(words(name)) in _SWITCHES)
     }
-
-
-def _asks_for_no_replicas(obj: Json) -> bool:
-    return section(obj, "spec").get("replicas") == 0
 
 
 def _without_idle_conditions(live: Json) -> Json:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
-from fleetdeploy.health.hook_progress import is_lasting
+from fleetdeploy.health.hook_progress import is_persistent
 from fleetdeploy.model.objects import Manifest, ObjectRef
 from fleetdeploy.model.release import TEST, Contents, Revision, Stored
 from fleetdeploy.ownership import adoption, deletions
@@ -147,7 +147,7 @@ def _overwritten_hooks(observed: Observed, goal: Stored) -> Iterator[Manifest]:
         ran += tuple(deletions.leaving(goal.contents.hooks_around("install"), ran))
     for hook in deletions.leaving(ran, goal.contents.hooks_around("rollback")):
         overwritten = any(m.ref == hook.ref and m.body != hook.body for m in later)
-        if overwritten and is_lasting(hook):
+        if overwritten and is_persistent(hook):
             yield hook
 
 

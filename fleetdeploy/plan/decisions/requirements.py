@@ -30,7 +30,7 @@ from fleetdeploy.plan.decisions.settings import Setting
 from fleetdeploy.plan.decisions.standing import unfinished_change
 from fleetdeploy.release import labels, stored_chart
 
-_RUN_IT = "Run that wave until it succeeds, and then this one."
+RUN_REQUIRED_WAVE = "Run that wave until it succeeds, and then this one."
 _START_IT = "Let a pod run it there with its health checked, and run that wave again."
 _EMERGENCY = "In an emergency, pass --ignore-requires."
 
@@ -40,7 +40,7 @@ class Gap:
     """One way in which the required wave falls short."""
 
     what: str
-    hint: str = _RUN_IT
+    hint: str = RUN_REQUIRED_WAVE
     may_have_failed: bool = False
     """Whether the wave shows a failure or could hide one, and does not merely lack a pass."""
 
@@ -60,13 +60,14 @@ class Trial:
     failed: bool = False
     """Whether it has failed, or was rolled back."""
     how: str = "has failed"
+    """The words for `failed` in a message."""
     cause: str | None = None
     """What is wrong with the revision now, if it is in service and unhealthy."""
     idle_images: IdleImages = field(default_factory=dict)
     patches: Collection[str] = ()
     """The digests of the revision's patches."""
     settings: Mapping[str, Setting] = field(default_factory=dict)
-    """Those of the settings that the inventory now gives its target which the revision has."""
+    """The settings that the revision has, out of those that the inventory now gives its target."""
 
     @property
     def is_proven(self) -> bool:
@@ -89,6 +90,7 @@ class Member:
     trials: Sequence[Trial] = ()
     """The revisions that the target has run, oldest first."""
     unread: Failure | None = None
+    """Why nothing is known of its revisions: it cannot be read, or is blocked."""
     record_hidden: Failure | None = None
     """The server's refusal, if we may not read where the target's record would be."""
 
@@ -152,12 +154,12 @@ def gaps(
     as long as another member does. Nor need one whose pods have not run it. `served` holds the
     images that the waiting target keeps running.
     """
-    standings = [(m, _standing(novelty, m)) for m in members if novelty.concerns(m)]
-    untried = not any(trial or member.unread for member, trial in standings)
-    ran = any(_ran_well(novelty, member, served) for member, _ in standings)
-    for member, trial in standings:
+    decisive = [(m, _decisive_trial(novelty, m)) for m in members if novelty.concerns(m)]
+    untried = not any(trial or member.unread for member, trial in decisive)
+    ran_somewhere = any(_ran_well(novelty, member, served) for member, _ in decisive)
+    for member, trial in decisive:
         if member.unread:
-            hint = member.unread.hint or _RUN_IT
+            hint = member.unread.hint or RUN_REQUIRED_WAVE
             yield Gap(f"{member.id}: {member.unread.message}", hint, may_have_failed=True)
         elif trial and trial.failed:
             what = f"{novelty.name} {trial.how} on {member.id}"
@@ -166,7 +168,7 @@ def gaps(
             what = f"you may not read whether {member.id} has {trial.lacks}"
             hint = "Ask for this right, or run that wave yourself."
             yield Gap(f"{what}: {member.record_hidden.message}", hint)
-        elif trial and not ran and (cause := novelty.why_idle(trial, served)):
+        elif trial and not ran_somewhere and (cause := novelty.why_idle(trial, served)):
             yield Gap(f"no pod of {member.id} was seen to run {novelty.name}: {cause}", _START_IT)
         elif trial and trial.lacks:
             yield Gap(f"with {novelty.name}, {member.id} has not {trial.lacks}")
@@ -221,8 +223,8 @@ def planned(chart: Chart, contents: Contents, values: Json) -> Trial:
 def of_revision(stored: Stored, record: Record) -> Trial:
     """Return what a revision runs, without a verdict."""
     name, revision = f"{stored.chart_name} {stored.chart_version}", stored.revision
-    made = [entry for entry in record.entries if entry.after == revision.number]
-    patches = made[-1].patches if made and labels.is_ours(revision) else ()
+    entry = past.entry_that_made(record, revision)
+    patches = entry.patches if entry else ()
     images = images_of(stored.contents)
     return Trial(name, partial(_is_of_chart, stored), images, stored.values, patches=patches)
 
@@ -240,7 +242,7 @@ def trials(observed: Observed, asked: Proof, *, test: bool) -> list[Trial]:
         if entry.uid and entry.uid not in kept and entry.chart_digest:
             verdicts = known[entry.uid]
             tested = test and verdicts.tests is not None
-            found.append(_judged(_of_entry(entry), verdicts, asked, test=tested))
+            found.append(_with_verdicts(_of_entry(entry), verdicts, asked, test=tested))
     for number, stored in sorted(observed.stored.items()):
         verdicts = known[stored.revision.uid]
         trial = of_revision(stored, observed.record)
@@ -248,9 +250,11 @@ def trials(observed: Observed, asked: Proof, *, test: bool) -> list[Trial]:
             verdicts = _as_seen_now(verdicts, observed)
             if wait := observed.health.waiting_for:
                 trial = replace(trial, cause=wait.message)
-        elif not verdicts.failed and _was_rolled_back(number, observed):
-            verdicts = replace(verdicts, blamed=True, taken_back=True)
-        found.append(_judged(trial, verdicts, asked, test=test and stored.contents.has_tests))
+        elif _was_rolled_back(number, observed):
+            verdicts = verdicts.rolled_back()
+        found.append(
+            _with_verdicts(trial, verdicts, asked, test=test and stored.contents.has_tests)
+        )
     return found
 
 
@@ -264,7 +268,7 @@ def chart_mark(chart: Chart) -> str:
     return digest(chart.digest, 16)
 
 
-def _standing(novelty: Novelty, member: Member) -> Trial | None:
+def _decisive_trial(novelty: Novelty, member: Member) -> Trial | None:
     """Return the trial that decides whether a member has proven a novelty, if it ever ran it.
 
     A failed change counts only against what it introduced, and not against what already ran well. A
@@ -273,10 +277,13 @@ def _standing(novelty: Novelty, member: Member) -> Trial | None:
     decisive, last_good = None, None
     for trial in member.trials:
         if novelty.is_in(trial):
-            brought = not (last_good and novelty.is_in(last_good)) or _repeats(trial, last_good)
-            unproven = decisive is None or not decisive.is_proven
-            is_news = brought if trial.failed else unproven or not trial.lacks
-            if is_news or decisive is None:
+            if decisive is None:
+                decisive = trial
+            elif trial.failed:
+                is_new = last_good is None or not novelty.is_in(last_good)
+                if is_new or (last_good and _repeats(trial, last_good)):
+                    decisive = trial
+            elif trial.is_proven or not decisive.is_proven:
                 decisive = trial
         if trial.is_proven:
             last_good = trial
@@ -285,8 +292,8 @@ def _standing(novelty: Novelty, member: Member) -> Trial | None:
 
 def _ran_well(novelty: Novelty, member: Member, served: Collection[str]) -> bool:
     """Tell whether a member has proven a novelty in a trial whose pods ran it."""
-    real = [t for t in member.trials if t.failed or not novelty.why_idle(t, served)]
-    decisive = _standing(novelty, replace(member, trials=real))
+    with_pods = [t for t in member.trials if t.failed or not novelty.why_idle(t, served)]
+    decisive = _decisive_trial(novelty, replace(member, trials=with_pods))
     return decisive is not None and decisive.is_proven
 
 
@@ -355,13 +362,12 @@ def _as_seen_now(verdicts: Verdicts, observed: Observed) -> Verdicts:
         return replace(verdicts, blamed=True)
     # Being healthy now does not clear a revision that has failed, or whose run ended while it was
     # still waiting for health.
-    looked_at = not (verdicts.failed or unfinished_change("health", observed))
-    if not looked_at:
+    if verdicts.failed or unfinished_change("health", observed):
         return verdicts
     return replace(verdicts.with_idle(observed.health.idle_images), healthy=True)
 
 
-def _judged(trial: Trial, verdicts: Verdicts, asked: Proof, *, test: bool) -> Trial:
+def _with_verdicts(trial: Trial, verdicts: Verdicts, asked: Proof, *, test: bool) -> Trial:
     lacks = None
     if test and not verdicts.tests:
         lacks = "passed its tests"

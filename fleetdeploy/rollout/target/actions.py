@@ -97,10 +97,7 @@ async def rollback(
     record, takes = await _restorable(context, observed, revision, undo.takes)
     goal = context.cluster.releases.stored(record, revision)
     operation = handover.applied_to(operations.rollback(observed, goal), takes, undo.spares)
-    record = record.with_info(
-        description=f"Rollback to {revision.number}",
-        first_deployed=last.first_deployed,
-    )
+    record = record.restoring(revision.number).with_info(first_deployed=last.first_deployed)
     inputs = labels.inputs_of_goal(revision)
     stamp = labels.stamp(context.fleet.name, undo.runs[-1], observed.next_revision, inputs)
     del stamp[labels.INVENTORY]  # After an undone adoption, --adopt is needed again.

@@ -22,7 +22,7 @@ class SoakingReconciler(Reconciler):
     """The driver of `run`, extended with the methods that a wave's soak and checks need."""
 
     @property
-    def _soaking(self) -> Stored:
+    def _serving(self) -> Stored:
         assert self.run.serving
         return self.run.serving
 
@@ -33,7 +33,7 @@ class SoakingReconciler(Reconciler):
     @property
     def passed(self) -> proof.Proof:
         """The soak and the checks that the current revision has already passed."""
-        return proof.passed(self._record, self._soaking.revision)
+        return proof.passed(self._record, self._serving.revision)
 
     @property
     def failed_check(self) -> bool:
@@ -49,7 +49,7 @@ class SoakingReconciler(Reconciler):
         """Watch the target until it becomes unhealthy, and return that failure."""
         target = self.run.planned.target
         try:
-            subject = target.subject(self._soaking.contents)
+            subject = target.subject(self._serving.contents)
             return await target.cluster.health.waiter(target.id, subject).until_unhealthy()
         except FailureError as error:
             return error.failure
@@ -66,15 +66,15 @@ class SoakingReconciler(Reconciler):
         """
         fleet, target, asked = self.run.fleet, self.run.planned.target, self.run.required
         try:
-            if edited := await edits.since_the_revision(fleet, target, self._soaking):
+            if edited := await edits.since_the_revision(fleet, target, self._serving):
                 return edited
         except FailureError as error:
             return error.failure
-        now, revision = fleet.entry(target.cluster), self._soaking.revision
+        this_run, revision = fleet.entry(target.cluster), self._serving.revision
         await target.cluster.records.update(
             target.release,
             lambda record: entries.proven(
-                record, now, revision, soak=asked.soak, checks=asked.checks
+                record, this_run, revision, soak=asked.soak, checks=asked.checks
             ),
         )
         return None
@@ -87,19 +87,20 @@ class SoakingReconciler(Reconciler):
             return run.progress.outcome(State.UNKNOWN, failure, "nothing was undone")
         if failure.reason is Reason.DRIFTED:
             await record_failure(run.fleet, run.planned.target, failure)
-        if failure.disposition is Disposition.UNKNOWN or failure.reason is Reason.DRIFTED:
+            return run.progress.outcome(State.FAILED, failure)
+        if failure.disposition is Disposition.UNKNOWN:
             return run.progress.outcome(State.FAILED, failure)
         return await run.under_lock(partial(self._after_failed_soak, failure))
 
     async def _after_failed_soak(self, failure: Failure, context: Context) -> Outcome:
-        run, revision = self.run, self._soaking.revision
+        run, revision = self.run, self._serving.revision
         await context.cluster.records.refresh(context.release)
         observed = await context.observe()
-        if [last.uid for last in observed.history[-1:]] != [revision.uid]:
+        if not observed.history or observed.history[-1].uid != revision.uid:
             return run.progress.outcome(
                 State.FAILED, failure, "left alone, as it has changed since"
             )
-        if edited := await edits.since_the_revision(run.fleet, context.target, self._soaking):
+        if edited := await edits.since_the_revision(run.fleet, context.target, self._serving):
             return run.progress.outcome(State.FAILED, failure, f"left alone: {edited.message}")
         change = standing.unfinished_change("soak", observed)
         is_check = failure.reason is Reason.CHECK_FAILED

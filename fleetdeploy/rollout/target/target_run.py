@@ -60,11 +60,11 @@ class TargetRun:
 
     async def record_health(self, context: Context, revision: Revision) -> None:
         """Record that a revision has been seen healthy. The caller has ruled out manual edits."""
-        now, idle = self.fleet.entry(context.cluster), context.waiter.idle_images
+        this_run, idle = self.fleet.entry(context.cluster), context.waiter.idle_images
         idle = {mark: self.fleet.bus.masker.text(why) for mark, why in idle.items()}
 
         def note(record: Record) -> Record:
-            record = entries.with_idle_images(record, now, revision, idle)
-            return entries.passed_health(record, now, revision, soaks=bool(self.required))
+            record = entries.with_idle_images(record, this_run, revision, idle)
+            return entries.passed_health(record, this_run, revision, soaks=bool(self.required))
 
         await context.record(note)

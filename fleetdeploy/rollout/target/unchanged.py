@@ -38,8 +38,7 @@ def needs_nothing(run: TargetRun) -> bool:
         and planned.cluster.kube.now() - observed.at < fresh
         and not planned.stale_claimants
         and _is_labelled(planned)
-        and observed.verdicts.healthy
-        and not observed.verdicts.has_started(observed.health.idle_images)
+        and observed.verdicts.covers(observed.health.idle_images)
         and not _record_is_outdated(run)
     )
 
@@ -100,8 +99,8 @@ async def _confirm(
                 context, observed.serving, applied=repaired, resumed=bool(resumes)
             )
             # Health that is not yet on record counts only if nobody has edited the objects by hand.
-            unproven = resumes or assessment.decision.tests or not observed.verdicts.healthy
-            if unproven or observed.verdicts.has_started(context.waiter.idle_images):
+            is_on_record = observed.verdicts.covers(context.waiter.idle_images)
+            if resumes or assessment.decision.tests or not is_on_record:
                 edited = await edits.since_the_revision(run.fleet, context.target, observed.last)
         # A manual edit fails the target only if the revision still has something to pass. Otherwise
         # the edit is only drift, and the revision is not recorded as healthy.

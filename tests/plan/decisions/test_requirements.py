@@ -214,7 +214,7 @@ def test_a_soak_counts_unless_it_is_known_to_have_been_shorter(passed, lacks):
     assert [t.lacks for t in requirements.trials(found, Proof(soak=60), test=False)] == [lacks]
 
 
-@pytest.mark.parametrize("by", ["helm", "us"])
+@pytest.mark.parametrize("by", ["helm", "us", "us, at the second try"])
 def test_a_rollback_takes_back_the_proof_and_is_not_called_a_failure(by):
     found = observed(history("superseded superseded deployed"), healthy=(1, 2))
     if by == "helm":
@@ -225,6 +225,8 @@ def test_a_rollback_takes_back_the_proof_and_is_not_called_a_failure(by):
         record = entries.undo_begun(
             recorded(WELL, made), now(), before, [made.run], before[0], by_hand=True
         )
+        if by != "us":
+            record = entries.undo_begun(record, now(), before, [made.run], before[0], by_hand=True)
         found = replace(found, record=record)
     trials = requirements.trials(found, Proof(), test=False)
     assert [t.failed and t.how for t in trials] == [False, "was rolled back", False]
