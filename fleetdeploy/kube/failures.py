@@ -61,8 +61,10 @@ def immutable(ref: ObjectRef, field: str, *evidence: str) -> Failure:
     hint = "Keep the old value."
     if ref.kind in _DISPOSABLE:
         hint = "Keep the old value, or delete the object so that the next run makes it anew."
-    elif ref.kind in ("ConfigMap", "Secret"):
+    elif ref.kind == "ConfigMap":
         hint = "Have the chart give it a new name, or copy what you need from it and delete it."
+    elif ref.kind == "Secret":
+        hint = "Keep the old value, or have the chart give the Secret a new name."
     message = f"{ref}: {field} cannot be changed"
     return Failure(Reason.IMMUTABLE_FIELD, message, hint, ref, evidence)
 

@@ -8,7 +8,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
 # The host part looks like the start of a login, and an @ that starts no digest comes after it.
-_UNCLEAR_LOGIN = re.compile(r"://(?=[^/]*[:?#])[^/?#]*+.*@(?!sha256:)")
+# An @ after the host is harmless in `/@scope`, and before an OCI digest.
+_UNCLEAR_LOGIN = re.compile(r"://(?=[^/]*[:?#])[^/?#]*+.*(?<!/)@(?!sha256:)")
 PRIVATE_KEY_HEADER = "-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
 SHAPES = [
     re.compile(pattern)

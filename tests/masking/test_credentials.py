@@ -12,6 +12,7 @@ from fleetdeploy.masking.credentials import has_unclear_login
         ("https://me:ab@cd@example.org/charts", False),
         ("https://me:ab%2Fcd@example.org:8443/charts", False),
         ("git+https://example.org/team/repo@charts?ref=main", False),
+        ("https://example.org:8443/@scope/charts", False),
         ("oci://example.org:5000/web@sha256:0123", False),
     ],
 )

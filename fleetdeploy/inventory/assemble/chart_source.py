@@ -94,6 +94,10 @@ def _remote(address: str, what: str, line: int) -> ChartSource:
     scheme = address.partition("://")[0]
     like_built_in = "+" not in scheme and closest(scheme, _SCHEMES)
     for_plugin = re.match(r"(?!file:)[a-z][a-z0-9+.-]*://", address) and not like_built_in
+    # A plugin may give an @ in the path a meaning of its own.
+    if not for_plugin and credentials.has_unclear_login(address):
+        hint = "Write /, ?, # and @ in a password as %2F, %3F, %23 and %40."
+        raise ProblemError(f"{what} has an @ after its host", hint, line)
     url = names.parse_url(address, what, line, (scheme,) if for_plugin else _SCHEMES)
     username, password = credentials.url_login(url)
     # Left in the address, credentials would show in messages and on Helm's command line.

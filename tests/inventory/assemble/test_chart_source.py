@@ -13,6 +13,12 @@ def test_a_mistyped_scheme_is_not_taken_for_a_plugins(files, scheme):
     assert "not a valid URL" in problem.cause
 
 
+def test_a_password_that_runs_into_the_path_is_refused_and_not_shown(files):
+    problem = files.problem("chart: {repo: 'https://me:ab@cd/tail@example.org', name: web}")
+    assert "%2F" in problem.hint
+    assert "tail" not in str(problem)
+
+
 def test_a_later_layer_can_change_the_var_in_the_charts_version(files):
     inventory = files.load("""
         chart: {name: repo/web, version: "${{ vars.version }}"}
