@@ -138,7 +138,8 @@ def _has_release_diff(assessment: Assessment) -> bool:
     """Tell whether a release changes, and what it will hold is known."""
     if assessment.action is Action.UNINSTALL:
         return True
-    return assessment.action is not Action.NONE and bool(assessment.contents.objects)
+    is_known = bool(assessment.stored_goal or assessment.observed.renders)
+    return assessment.action is not Action.NONE and is_known
 
 
 def _changes(differ: Differ, assessment: Assessment) -> Iterator[ObjectChange]:
