@@ -142,7 +142,7 @@ def changes(record: Record) -> list[Change]:
     found: list[Change] = []
     for entry in record.entries:
         if entry.undo:
-            found = [_undone_by(entry, entry.undo, change) for change in found]
+            found = _after_undo(entry, entry.undo, found)
         elif entry.makes_change:
             found = _followed_by(entry, found)
         if not entry.after:
@@ -318,6 +318,19 @@ def _is_same_run(change: Change, entry: Entry) -> bool:
     """
     earlier, later = inputs_fingerprint(change), inputs_fingerprint(entry)
     return change.run == entry.run and (earlier == later or None in (earlier, later))
+
+
+def _after_undo(entry: Entry, undo: Undoing, found: list[Change]) -> list[Change]:
+    """Return the changes as they stand after an undo.
+
+    An install can use revision numbers again, so an earlier change is undone only if it is named.
+    """
+    installs = [index for index, change in enumerate(found) if change.action is Action.INSTALL]
+    start = max(installs, default=0)
+    return [
+        _undone_by(entry, undo, change) if index >= start or change.run in undo.runs else change
+        for index, change in enumerate(found)
+    ]
 
 
 def _undone_by(entry: Entry, undo: Undoing, change: Change) -> Change:

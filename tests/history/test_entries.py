@@ -142,3 +142,11 @@ def test_joining_brings_back_nothing_that_was_trimmed():
     looks = (replace(now(f"n{n}"), at=THEN + timedelta(days=1 + n)) for n in range(100))
     full = Record(tuple(looks))
     assert entries.joined([Record((at(1, "a", 1),)), full]) == full
+
+
+def test_a_rollback_does_not_undo_the_changes_to_a_release_that_was_since_installed_anew():
+    record = entries.uninstalled(after(("old", 1, 2)), now("removal"))
+    record = entries.begun(record, replace(now("install"), action=Action.INSTALL, after=1))
+    record = entries.begun(record, upgrade("new", 1, 2))
+    record = rolled_back(record, ["new"], goal=1, copy=3)
+    assert [change.run for change in past.changes(record) if change.undone] == ["new"]
