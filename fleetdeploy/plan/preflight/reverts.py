@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
 from fleetdeploy.fleet.fleet import Fleet
@@ -10,6 +11,7 @@ from fleetdeploy.model import graph
 from fleetdeploy.model.errors import FailureError
 from fleetdeploy.model.options import Consent
 from fleetdeploy.model.plan import Action
+from fleetdeploy.objects.conditions import moment
 from fleetdeploy.objects.fields import scalars
 from fleetdeploy.ownership import deletions
 from fleetdeploy.ownership.volume_claims import ClaimReader
@@ -120,7 +122,7 @@ async def revert_order(fleet: Fleet, decided: Sequence[Assessment]) -> graph.Gra
                 id=target.id,
                 release=target.release,
                 chart=target.observed.last.chart_name,
-                since=target.observed.history[0].created,
+                since=_installed_at(target),
                 listed=target.release in listed,
                 contains=frozenset(m.ref.group_kind for m in target.observed.last.contents.objects),
                 operates=operated.get(target.id, frozenset()),
@@ -129,6 +131,12 @@ async def revert_order(fleet: Fleet, decided: Sequence[Assessment]) -> graph.Gra
         ]
         needs = order.with_likely_needs(needs, releases, fleet.inventory.targets)
     return graph.reverse(needs)
+
+
+def _installed_at(target: Assessment) -> datetime:
+    """Return when a release was installed, even if Helm has pruned its first revision since."""
+    oldest, first_deployed = target.observed.history[0], target.observed.last.first_deployed
+    return moment(first_deployed) if oldest.number > 1 and first_deployed else oldest.created
 
 
 async def _operated(assessments: Sequence[Assessment]) -> dict[str, Kinds]:
