@@ -89,12 +89,11 @@ def refusal(ref: ObjectRef, status: Status) -> Failure:
     return Failure(reason, f"{ref}: the cluster refuses its repair: {why}", _REFUSED_HINT, ref)
 
 
-def settles(conflict: Status, differences: Iterable[Difference]) -> bool:
+def conflicts_only_on(conflict: Status, differences: Iterable[Difference]) -> bool:
     """Tell whether a server-side apply conflicts only on these drifted fields."""
-    paths = [_without_list_keys(dotted(difference.path)) for difference in differences]
+    paths = [dotted(difference.path) for difference in differences]
     for cause in conflict.causes:
-        field = _without_list_keys(cause.field.lstrip("."))
-        overlaps = any(path.startswith(field) or field.startswith(path) for path in paths)
+        overlaps = any(_overlap(path, cause.field) for path in paths)
         if cause.type != "FieldManagerConflict" or not overlaps:
             return False
     return bool(conflict.causes)
@@ -109,9 +108,15 @@ def _may_shrink(difference: Difference) -> bool:
     return lowers and bool(_SIZES.search(dotted(difference.path)))
 
 
-def _without_list_keys(field: str) -> str:
-    """Drop the list keys from a field's path, as the server identifies list items differently."""
-    return re.sub(r"\[[^\]]*\]", "", field) + "."
+def _overlap(field: str, other: str) -> bool:
+    """Tell whether two dotted paths name the same field, or one lies inside the other."""
+    shorter, longer = sorted((_keys_of(field), _keys_of(other)), key=len)
+    return longer[: len(shorter)] == shorter
+
+
+def _keys_of(field: str) -> list[str]:
+    """Split a dotted path, and drop its list items, which the server names differently."""
+    return re.sub(r"\[[^\]]*\]", "", field).lstrip(".").split(".")
 
 
 def _up_to_choice(path: Path) -> Path:

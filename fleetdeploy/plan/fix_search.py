@@ -133,9 +133,8 @@ class _Search:
         sample = [a for group in by_key.values() for a in group[:_MOST_CLAIMANTS_RENDERED]]
         found: list[Fix] = []
         for key, group in by_key.items():
-            plainest = group[
-                -1
-            ]  # It has the fewest settings of its own, and is held only if all are.
+            # The last has the fewest settings of its own, and is held only if all are.
+            plainest = group[-1]
             if plainest.hold:
                 continue
             inputs = self._fleet.inputs(plainest.target.spec)

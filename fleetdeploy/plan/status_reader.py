@@ -13,8 +13,8 @@ from fleetdeploy.model.outcome import Outcome, State
 from fleetdeploy.model.plan import Action, Plan, TargetPlan, WavePlan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.objects.manifests import images_in
-from fleetdeploy.plan import assessment, crd_updates, drift_check, namespace_updates, observe
-from fleetdeploy.plan.assessment import Assessment, is_installed
+from fleetdeploy.plan import crd_updates, drift_check, namespace_updates, observe
+from fleetdeploy.plan.assessment import Assessment, Filter, each_cluster, each_target, is_installed
 from fleetdeploy.plan.planner import without_action
 from fleetdeploy.plan.presentation import as_plan, with_awaited
 
@@ -37,15 +37,15 @@ class StatusReader:
 
     async def read(self, group: list[Assessment]) -> list[Assessment]:
         """Read the targets of one cluster."""
-        group = await assessment.each_cluster(group, observe.releases)
+        group = await each_cluster(group, observe.releases)
         if self._compare:
-            group = await assessment.each_target(group, self._decide)
+            group = await each_target(group, self._decide)
         else:
             for target in group:
                 observe.mask_stored_secrets(self._fleet, target)
-        group = await assessment.each_cluster(group, observe.health, where=is_installed)
+        group = await each_cluster(group, observe.health, where=is_installed)
         examine = partial(drift_check.examine, self._fleet)
-        group = await assessment.each_cluster(group, examine, where=self._is_checked_for_drift)
+        group = await each_cluster(group, examine, where=self._is_checked_for_drift)
         crds = crd_updates.CrdUpdates(self._fleet, group)
         group = await self._add_drift(group, crds.drift, crd_updates.is_due)
         group = await self._add_drift(group, namespace_updates.drift, namespace_updates.is_due)
@@ -55,14 +55,14 @@ class StatusReader:
         self,
         group: list[Assessment],
         find: Callable[[list[Assessment]], Awaitable[Mapping[str, list[str]]]],
-        where: assessment.Filter,
+        where: Filter,
     ) -> list[Assessment]:
         async def add(due: list[Assessment]) -> list[Assessment]:
             for target, lines in (await find(due)).items():
                 self.drifts[target] += tuple(lines)
             return due
 
-        return await assessment.each_cluster(
+        return await each_cluster(
             group, add, lambda target: self._is_checked_for_drift(target) and where(target)
         )
 

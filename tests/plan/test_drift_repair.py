@@ -63,7 +63,7 @@ def test_only_conflicts_over_drifted_fields_are_won(others, settled):
     fields = ('.spec.template.spec.containers[name="app"].image', *others)
     conflict = Status(409, causes=tuple(Cause("FieldManagerConflict", each) for each in fields))
     differences = drift.drifted(manifest(workload()), workload(image="app:2"))
-    assert drift_repair.settles(conflict, differences) is settled
+    assert drift_repair.conflicts_only_on(conflict, differences) is settled
 
 
 def invalid(field, said):

@@ -213,7 +213,7 @@ class DryRuns:
             # Try the update even if the chart has not changed the object, because the write also
             # reverts what others have changed.
             status, warning = await write.update()
-            if status and drift_repair.settles(status, assessment.repairs_of(ref)):
+            if status and drift_repair.conflicts_only_on(status, assessment.repairs_of(ref)):
                 status, warning = await write.update(force=True)
         if status is None:
             return [warning, await self._stays_headless(write)]
