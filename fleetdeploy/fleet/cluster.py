@@ -70,6 +70,11 @@ class ClusterContext:
             self.kube.contact.outage_timeout = timeout
 
     @property
+    def identity(self) -> str:
+        """An id that is equal for all names of one cluster. Its name, if it was never asked."""
+        return self.info.identity or self.name
+
+    @property
     def served(self) -> Discovery:
         """The kinds that the cluster serves."""
         return self.info.served

@@ -190,7 +190,7 @@ class Fleet:
 
     @cached_property
     def _targets_by_cluster(self) -> Mapping[str, Sequence[Target]]:
-        identities = {name: cluster.info.identity for name, cluster in self.clusters.items()}
+        identities = {name: cluster.identity for name, cluster in self.clusters.items()}
         by_identity: dict[str, list[Target]] = defaultdict(list)
         for target in self.inventory.targets:
             if target.cluster in identities:

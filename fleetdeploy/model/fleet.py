@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
+from fleetdeploy.model import target_ids
 from fleetdeploy.model.objects import ObjectRef
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.model.rollout import Rollout, Schedule, Window
@@ -308,12 +309,12 @@ class Target:
     @property
     def place(self) -> str:
         """Its cluster and namespace, as `cluster/namespace`."""
-        return f"{self.cluster}/{self.namespace}"
+        return target_ids.place(self.cluster, self.namespace)
 
     @property
     def id(self) -> str:
         """Its place, followed in a stack by `:` and its key."""
-        return f"{self.place}:{self.key}" if self.key else self.place
+        return target_ids.with_key(self.place, self.key)
 
     @property
     def versioned_chart(self) -> ChartSource:

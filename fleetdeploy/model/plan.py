@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
+from fleetdeploy.model import target_ids
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.objects import Json, ObjectRef
 from fleetdeploy.model.reasons import Reason
@@ -105,19 +106,19 @@ class TargetPlan:
     drift: tuple[str, ...] = ()
     """The live fields that differ from the release, where they were compared."""
     awaits: tuple[str, ...] = ()
-    """What the current revision has yet to pass, if it is kept: `soak`, `checks` or both."""
+    """For a release that needs no change: which of its wave's `soak` and `checks` it must pass."""
     steps: tuple[str, ...] = ()
     """The writes to the release, in order. They are filled in only when diffs are made."""
 
     @property
     def place(self) -> str:
         """The target's cluster and namespace, as `cluster/namespace`."""
-        return f"{self.cluster}/{self.namespace}"
+        return target_ids.place(self.cluster, self.namespace)
 
     @property
     def key(self) -> str | None:
         """The release's key, if the target is part of a stack."""
-        return self.name_of(self.id) if self.id.startswith(f"{self.place}:") else None
+        return target_ids.key_of(self.place, self.id)
 
     @property
     def has_work(self) -> bool:
@@ -126,7 +127,7 @@ class TargetPlan:
 
     def name_of(self, other: str) -> str:
         """Return another target's id, or only its key if it is in the same place."""
-        return other.removeprefix(f"{self.place}:")
+        return target_ids.seen_from(self.place, other)
 
 
 @dataclass(frozen=True, slots=True)
@@ -244,6 +245,10 @@ class Plan:
         return any(target.has_work for target in self.targets)
 
     @property
-    def awaits_checks(self) -> bool:
-        """Whether any target has yet to pass its wave's checks."""
-        return any("checks" in target.awaits for target in self.targets)
+    def has_pending(self) -> bool:
+        """Whether any target that is not held has work, drift or checks that it has yet to pass."""
+        return any(
+            target.has_work or target.drift or "checks" in target.awaits
+            for target in self.targets
+            if not target.hold
+        )

@@ -38,8 +38,7 @@ async def plan(invocation: Invocation, options: PlanOptions) -> ExitCode:
             await saving.save(fleet, assessments, every_wave, format.flags_of(options), options.out)
     if shown.has_blocked:
         return ExitCode.BLOCKED
-    drifted = any(target.drift and not target.hold for target in shown.targets)
-    pending = shown.changes_something or shown.awaits_checks or drifted or shown.orphans
+    pending = shown.has_pending or shown.orphans
     return ExitCode.CHANGES_PENDING if options.exit_code and pending else ExitCode.OK
 
 

@@ -158,7 +158,7 @@ async def open_fleet(
                 problem = error.problems[0]
                 required[other] = Failure(Reason.UNREACHABLE, problem.cause, problem.hint)
 
-        identities = {cluster: infos[cluster].identity or cluster for cluster in clusters}
+        identities = {cluster.name: cluster.identity for cluster in clusters.values()}
         here = [target for target in inventory.targets if target.cluster in identities]
         if twins := source.listed_twice(here, identities):
             raise InputError(*twins)

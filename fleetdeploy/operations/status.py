@@ -6,7 +6,7 @@ from fleetdeploy.fleet.fleet import all_waves
 from fleetdeploy.model.events import Planned, TargetFinished
 from fleetdeploy.model.options import StatusOptions
 from fleetdeploy.model.outcome import ExitCode, Outcome, State
-from fleetdeploy.model.plan import Action, Plan
+from fleetdeploy.model.plan import Plan
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.operations.setup import Invocation, open_fleet
 from fleetdeploy.plan import assessment, observe
@@ -41,5 +41,6 @@ def _exit_code(plan: Plan, outcomes: Sequence[Outcome], *, report_changes: bool)
     # With --exit-code, a target that is not installed counts as a pending change.
     if reasons - {Reason.NOT_INSTALLED}:
         return ExitCode.FAILED
-    pending = any(outcome.action is not Action.NONE or outcome.drift for outcome in outcomes)
-    return ExitCode.CHANGES_PENDING if pending or plan.awaits_checks else ExitCode.OK
+    # Only the outcomes have the drift of CRDs and namespaces.
+    pending = plan.has_pending or any(outcome.drift for outcome in outcomes)
+    return ExitCode.CHANGES_PENDING if pending else ExitCode.OK

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fleetdeploy.fleet.fleet import ANY_NAMESPACE, BoundTarget, Fleet
-from fleetdeploy.inventory.selection import select
+from fleetdeploy.inventory.selection import could_select, matches, select
 from fleetdeploy.model.desired import Uninstalled
 from fleetdeploy.model.errors import Failure, InputError, Problem
-from fleetdeploy.model.options import UninstallOptions
+from fleetdeploy.model.fleet import Target
+from fleetdeploy.model.options import Selection, UninstallOptions
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.model.plan import Action
 from fleetdeploy.model.text import listed
@@ -52,7 +53,11 @@ def _within_limit(
     # Only exact names lift the limit. A glob would also match releases that are orphans only
     # because a list of targets was truncated by accident.
     names = set(options.selection.globs)
-    all_named = all(target.id in names or target.place in names for target in leaving.values())
+    all_named = all(
+        found.id in names or found.target.spec.place in names
+        for found in decided
+        if found.id in leaving
+    )
     failure: Failure | None = None
     warning = None
     if options.max_removals is not None:
@@ -80,28 +85,50 @@ async def _orphans(fleet: Fleet, options: UninstallOptions) -> list[Assessment]:
             )
         )
     search = await orphans.search(fleet, superseded=True)
-    found = await observe.with_records(_selected(search.candidates, options))
+    silent = _silent_clusters(fleet, search, options.selection)
+    # An earlier attempt at a saved plan may already have removed the selected orphans.
+    may_be_empty = bool(silent or options.saved)
+    selected = _selected(search.candidates, options.selection, may_be_empty=may_be_empty)
+    found = await observe.with_records(selected)
     found = [orphan.noting([search.blocker(orphan.release)]) for orphan in found]
     found = await assessment.each_cluster(found, observe.releases)
     # The search also matches superseded revisions, so drop the releases that another inventory has
     # adopted since.
     found = [a for a in found if not other_inventory(a.observed.history, fleet.name)]
+    return [*found, *silent]
+
+
+def _silent_clusters(
+    fleet: Fleet, search: orphans.Search, selection: Selection
+) -> list[Assessment]:
+    """Return a blocked target for each cluster that does not answer, if that could matter."""
     clusters = {cluster.name: cluster for cluster in fleet.inventory.clusters}
+    found = []
     for name, failure in sorted(search.silent.items()):
-        any_release = replace(placeholder(clusters[name], fleet.inventory), release=ANY_NAMESPACE)
-        found.append(Assessment.of(fleet.bind(any_release)).noting([failure]))
+        # If a cluster's targets are unknown, any orphan may be one of them under another name.
+        if name in fleet.unlisted or could_select(clusters[name].possible_labels, selection):
+            stand_in = replace(placeholder(clusters[name], fleet.inventory), release=ANY_NAMESPACE)
+            found.append(Assessment.of(fleet.bind(stand_in)).noting([failure]))
     return found
 
 
-def _selected(found: Sequence[BoundTarget], options: UninstallOptions) -> list[BoundTarget]:
+def _selected(
+    found: Sequence[BoundTarget], selection: Selection, *, may_be_empty: bool
+) -> list[BoundTarget]:
+    """Return the orphans that a selection takes. Raises InputError."""
     if not found:
         return []
+    # `select` knows only short ids, so it checks each long id as the short one.
+    short_ids = {orphans.long_id(orphan.spec): orphan.spec.id for orphan in found}
+    wider = replace(selection, globs=tuple(short_ids.get(glob, glob) for glob in selection.globs))
     try:
-        # An earlier attempt at a saved plan may already have removed the selected orphans.
-        specs = [target.spec for target in found]
-        chosen = select(specs, options.selection, may_be_empty=bool(options.saved))
+        select([orphan.spec for orphan in found], wider, may_be_empty=may_be_empty)
     except InputError as error:
         hint = f"The selection chooses among the orphans: {listed([o.id for o in found])}."
         raise InputError(*(replace(problem, hint=hint) for problem in error.problems)) from None
-    taken = {(spec.place, spec.release) for spec in chosen}
-    return [target for target in found if (target.spec.place, target.spec.release) in taken]
+
+    def is_taken(orphan: Target) -> bool:
+        is_named = orphans.long_id(orphan) in selection.globs
+        return matches(orphan, wider if is_named else selection)
+
+    return [orphan for orphan in found if is_taken(orphan.spec)]

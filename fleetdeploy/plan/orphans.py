@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.fleet.fleet import BoundTarget, Fleet
 from fleetdeploy.inventory.selection import matches
+from fleetdeploy.model import target_ids
 from fleetdeploy.model.errors import Failure, FailureError
 from fleetdeploy.model.fleet import Target
 from fleetdeploy.model.options import Selection
@@ -95,7 +96,7 @@ def targets_for(
         no_hooks[target.release] = no_hooks.get(target.release, True) and target.helm.no_hooks
     helm = fleet.inventory.helm
     # Several names can lead to one cluster, and each of its orphans must be listed only once.
-    distinct = {(cluster.info.identity, release): cluster.name for cluster, release in found}
+    distinct = {(cluster.identity, release): cluster.name for cluster, release in found}
     targets = [
         Target(
             cluster,
@@ -113,7 +114,13 @@ def targets_for(
     taken = {*taken_ids, *(target.id for target in fleet.inventory.targets if target.key)}
     uses = Counter([*(target.id for target in targets), *taken])
     targets.sort(key=lambda target: (target.id, target.release))
-    return [fleet.bind(t, t.id if uses[t.id] == 1 else f"{t.id}/{t.release}") for t in targets]
+    return [fleet.bind(t, t.id if uses[t.id] == 1 else long_id(t)) for t in targets]
+
+
+def long_id(orphan: Target) -> str:
+    """Return an orphan's id with its release's name, which no other release can have."""
+    assert orphan.release
+    return target_ids.with_release(orphan.id, orphan.release)
 
 
 async def from_records(fleet: Fleet, assessed: Sequence[Assessment]) -> list[Assessment]:

@@ -129,7 +129,7 @@ async def assess(
     assessed = await each_cluster(
         assessments,
         planner.assess,
-        by=lambda target: target.cluster.info.identity or target.cluster.name,
+        by=lambda target: target.cluster.identity,
     )
     clashes = sorted(planner.clashes, key=lambda pair: pair[0])
     return Assessed(assessed, clashes, sorted(planner.shared, key=lambda shared: shared.cluster))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
+from fleetdeploy.model import target_ids
 from fleetdeploy.model.outcome import Outcome
 from fleetdeploy.model.plan import Action, ObjectChange, TargetPlan
 from fleetdeploy.report.document import Remark
@@ -131,10 +132,8 @@ def _without_names(text: str, target: str) -> str:
 
     The release's key stays, because it is the same in every namespace of a stack.
     """
-    cluster, *rest = target.split("/")
-    names = [cluster, *(part.partition(":")[0] for part in rest)]
     # The longer name goes first, because it may contain the shorter one.
-    for name in sorted(names, key=len, reverse=True):
+    for name in sorted(target_ids.names_in(target), key=len, reverse=True):
         # Avoid a regular expression, which would be compiled for each of thousands of targets.
         start = text.find(name) if name else -1
         while start >= 0:

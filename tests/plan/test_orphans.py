@@ -13,7 +13,7 @@ from fleetdeploy.model.fleet import (
     Target,
 )
 from fleetdeploy.model.options import Selection
-from fleetdeploy.model.plan import Plan
+from fleetdeploy.model.plan import Action, Plan, TargetPlan
 from fleetdeploy.model.record import Record
 from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.plan import orphans
@@ -86,3 +86,8 @@ async def test_a_plan_names_only_the_installed_orphans_that_nothing_blocks():
     plan = await orphans.with_orphans(fleet, Plan("web", "", ()), Selection())
 
     assert [found.id for found in plan.orphans] == ["eu/orphan"]
+
+
+def test_an_orphan_with_a_longer_id_keeps_its_key():
+    found = orphan("acme", "db", Target("eu", "acme", "pg", key="db"))
+    assert TargetPlan(found.id, "eu", "acme", "db", Action.UNINSTALL, "").key == "db"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fleetdeploy.fleet.fleet import ANY_NAMESPACE, Fleet
+from fleetdeploy.model import target_ids
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.plan import Action, Plan, TargetPlan
 from fleetdeploy.model.reasons import Reason
@@ -91,7 +92,9 @@ def _left_out(
             change = "the inventory lists it again"
         else:
             continue
-        name = f"{removal.id}/{release.name}" if removal.id in taken else removal.id
+        name = removal.id
+        if name in taken:
+            name = target_ids.with_release(name, release.name)
         place = cluster, release.namespace, release.name
         yield TargetPlan(name, *place, Action.NONE, why="", blocked=_stale(change))
 
