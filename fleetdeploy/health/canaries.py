@@ -20,7 +20,7 @@ async def canaries_near(cluster: ClusterInfo, subject: Subject) -> list[Json]:
         return []
     namespaces = {m.ref.namespace for m in subject.objects if not subject.excuses(m.ref)}
     canaries = []
-    for namespace in filter(None, namespaces):
+    for namespace in sorted(filter(None, namespaces)):
         try:
             canaries += await cluster.kube.list(resource, namespace)
         except ApiError as error:

@@ -19,7 +19,13 @@ from fleetdeploy.objects.conditions import (
 )
 
 _SETUP_FAILURES = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
-_JOB_FAILURES = ("BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes")
+_JOB_FAILURES = (
+    "BackoffLimitExceeded",
+    "DeadlineExceeded",
+    "PodFailurePolicy",
+    "FailedIndexes",
+    "MaxFailedIndexesExceeded",
+)
 _MAY_YET_RECOVER = timedelta(seconds=10)
 
 

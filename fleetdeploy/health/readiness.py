@@ -1,4 +1,4 @@
-"""Decides whether one live object is ready, from that object and the chart's version of it."""
+"""Decides whether one live object is ready, from that object and its rendered manifest."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -69,7 +69,7 @@ def assess(manifest: Manifest, live: Json, rules: Sequence[HealthRule] = ()) -> 
     return readiness
 
 
-def _rollout(live: Json, _chart: Json) -> Readiness:
+def _rollout(live: Json, _rendered_spec: Json) -> Readiness:
     """Judge a workload by its pod counts.
 
     `maxUnavailable` is ignored, because it could let a workload pass with its only replica down.
@@ -88,12 +88,13 @@ def _rollout(live: Json, _chart: Json) -> Readiness:
     return Readiness(summary, Reason.PROGRESSING if available < wanted else None)
 
 
-def _deployment(live: Json, chart: Json) -> Readiness:
-    counts, rollout = pod_counts(live), _rollout(live, chart)
+def _deployment(live: Json, rendered_spec: Json) -> Readiness:
+    counts, rollout = pod_counts(live), _rollout(live, rendered_spec)
     if not observed(live):
         return rollout
     if section(live, "spec").get("paused"):
-        if not chart.get("paused") and counts.updated < max(counts.total, wanted_pods(live)):
+        has_pods_to_update = counts.updated < max(counts.total, wanted_pods(live))
+        if has_pods_to_update and not rendered_spec.get("paused"):
             hint = "Resume it with `kubectl rollout resume`."
             return Readiness(
                 "is paused, so the change is not rolled out", Reason.NOT_READY, hint=hint
@@ -105,13 +106,13 @@ def _deployment(live: Json, chart: Json) -> Readiness:
     return rollout
 
 
-def _job(live: Json, chart: Json) -> Readiness:
+def _job(live: Json, rendered_spec: Json) -> Readiness:
     if failure := job_failure(live):
         return Readiness(f"failed: {explanation(failure)}", Reason.JOB_FAILED, final=True)
     if condition(live, "Complete", "True"):
         return Readiness("complete")
     spec = section(live, "spec")
-    if spec.get("suspend") and chart.get("suspend"):
+    if spec.get("suspend") and rendered_spec.get("suspend"):
         return Readiness("suspended by the chart")
     if spec.get("suspend"):
         hint = "The chart does not suspend it. Resume it, or wait for whatever queued it."
@@ -120,7 +121,7 @@ def _job(live: Json, chart: Json) -> Readiness:
     return progressing(summary)
 
 
-def _pod(live: Json, _chart: Json) -> Readiness:
+def _pod(live: Json, _rendered_spec: Json) -> Readiness:
     status = section(live, "status")
     if status.get("phase") == "Succeeded":
         return Readiness("completed")
@@ -134,7 +135,7 @@ def _pod(live: Json, _chart: Json) -> Readiness:
     return progressing("is not ready yet")
 
 
-def _claim(live: Json, _chart: Json) -> Readiness:
+def _claim(live: Json, _rendered_spec: Json) -> Readiness:
     phase = section(live, "status").get("phase")
     if phase == "Bound":
         return Readiness("bound")
@@ -149,7 +150,7 @@ def _claim(live: Json, _chart: Json) -> Readiness:
     return Readiness("is not bound to a volume", Reason.CLAIM_UNBOUND, hint=hint)
 
 
-def _service(live: Json, _chart: Json) -> Readiness:
+def _service(live: Json, _rendered_spec: Json) -> Readiness:
     spec = section(live, "spec")
     if spec.get("type") != "LoadBalancer":
         return Readiness("present")
@@ -159,7 +160,7 @@ def _service(live: Json, _chart: Json) -> Readiness:
     return Readiness("the load balancer has no address", Reason.NO_ADDRESS, hint=hint)
 
 
-def _definition(live: Json, _chart: Json) -> Readiness:
+def _definition(live: Json, _rendered_spec: Json) -> Readiness:
     if refused := condition(live, "NamesAccepted", "False"):
         return failed(f"its names are refused: {explanation(refused)}")
     if condition(live, "Established", "True"):
@@ -167,8 +168,8 @@ def _definition(live: Json, _chart: Json) -> Readiness:
     return progressing("is not established yet")
 
 
-def _api_service(live: Json, _chart: Json) -> Readiness:
-    return read_status(live, chart={}) if condition(live, "Available") else UNOBSERVED
+def _api_service(live: Json, _rendered_spec: Json) -> Readiness:
+    return read_status(live, rendered={}) if condition(live, "Available") else UNOBSERVED
 
 
 _RULES: dict[tuple[str, str], Callable[[Json, Json], Readiness]] = {

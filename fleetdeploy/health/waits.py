@@ -51,7 +51,7 @@ class Surroundings:
     workloads: Sequence[Json] = ()
     """The namespace's workloads and Jobs, which are read only for a custom resource."""
     owners: Sequence[Json] = ()
-    """The custom resources that control those, or bare pods."""
+    """The custom resources that own the namespace's workloads and pods, directly or not."""
 
     def events_about(self, obj: Json) -> list[Json]:
         """List the events about an object, oldest first."""
@@ -169,7 +169,8 @@ def event_lines(events: Sequence[Json]) -> tuple[str, ...]:
     for event in events:
         about = f"{event['involvedObject'].get('kind')}/{event['involvedObject'].get('name')}"
         lines.append(f"{about}: {event.get('reason')}: {explanation(event)}")
-    return tuple(dict.fromkeys(lines))[-5:]
+    newest_first = list(dict.fromkeys(reversed(lines)))
+    return tuple(reversed(newest_first[:5]))
 
 
 PROGRESS = frozenset({Reason.PROGRESSING, Reason.HOOK_RUNNING})

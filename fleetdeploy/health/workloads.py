@@ -204,6 +204,9 @@ def due_for_update(pod: Json, workload: Json) -> bool:
     if not pods_to_update(workload):
         return False
     if workload["kind"] == "DaemonSet":
+        # After a rollback, pods with an earlier generation's label can have the current template.
+        if pod_counts(workload).updated >= wanted_pods(workload):
+            return False
         generation = _annotation(workload, "deprecated.daemonset.template.generation")
         return labels.get("pod-template-generation") != generation
     if workload["kind"] == "StatefulSet":

@@ -8,7 +8,7 @@ from fleetdeploy.health.diagnosis import repeated_crashes
 from fleetdeploy.health.hook_progress import as_deadlock, as_test_failure, hook_wait
 from fleetdeploy.health.judge import Snapshot, judge
 from fleetdeploy.health.patience import SoakGrace, StartupGrace
-from fleetdeploy.health.waits import Surroundings, Wait
+from fleetdeploy.health.waits import Surroundings, Wait, event_lines
 from fleetdeploy.model.fleet import ObjectPattern
 from fleetdeploy.model.reasons import Reason
 from tests.support.seen import (
@@ -71,6 +71,19 @@ def test_only_pods_of_the_new_revision_are_blamed():
     for generation, reason in (("1", Reason.PROGRESSING), ("2", Reason.CRASH_LOOP)):
         pods = [pod(looping(), "web", labels={"pod-template-generation": generation})]
         assert waits(body, daemons, pods)[0].failure.reason is reason
+
+
+def test_a_daemon_that_a_rollback_has_left_running_is_of_the_current_revision():
+    body = workload("DaemonSet")
+    notes = {"deprecated.daemonset.template.generation": "3"}
+    daemons = live(body, None, notes, desiredNumberScheduled=1, updatedNumberScheduled=1)
+    pods = [pod(looping(), "web", labels={"pod-template-generation": "1"})]
+    assert waits(body, daemons, pods)[0].failure.reason is Reason.CRASH_LOOP
+
+
+def test_an_event_that_repeats_counts_as_the_newest():
+    events = [warning("Pod", "web-0", "Failed", message, 0) for message in "abcdefa"]
+    assert [line[-1] for line in event_lines(events)] == list("cdefa")
 
 
 def test_an_old_pod_that_blocks_a_stateful_set_is_named_with_the_way_out():
@@ -173,12 +186,13 @@ def test_a_soak_forgives_a_blip_but_not_a_loop_or_a_lasting_gap():
     assert SoakGrace(60).exhausted_by(of_deployment(pod(looping())), now=0)
 
 
-def test_a_job_that_removes_itself_is_gone_by_design_unless_it_failed():
+@pytest.mark.parametrize("cause", ["BackoffLimitExceeded", "MaxFailedIndexesExceeded"])
+def test_a_job_that_removes_itself_is_gone_by_design_unless_it_failed(cause):
     body = job(spec={"ttlSecondsAfterFinished": 0})
     ref = manifest(body).ref
 
     def reasons(chart=body, event_age=None, **seen):
-        events = [warning("Job", "migrate", "BackoffLimitExceeded", "gave up", event_age or 0)]
+        events = [warning("Job", "migrate", cause, "gave up", event_age or 0)]
         around = {"blue": Surroundings(events=events if event_age else [])}
         snapshot = Snapshot(
             NOW, {}, surroundings=around, applied_at=NOW - timedelta(seconds=9), **seen

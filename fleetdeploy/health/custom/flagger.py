@@ -56,7 +56,7 @@ def has_noticed(before: Json, live: Json) -> bool:
 
 def interval(canary: Json) -> int:
     """Return the seconds between Flagger's looks at a Canary."""
-    given = re.match(r"([0-9]+)([ms])", str(section(canary, "spec", "analysis").get("interval")))
-    if given is None:
-        return _DEFAULT_INTERVAL
-    return int(given[1]) * (60 if given[2] == "m" else 1)
+    given = str(section(canary, "spec", "analysis").get("interval"))
+    parts = re.findall(r"([0-9]+)([ms])(?!s)", given)
+    seconds = sum(int(count) * (60 if unit == "m" else 1) for count, unit in parts)
+    return seconds or _DEFAULT_INTERVAL

@@ -79,7 +79,8 @@ def guess(live: Json) -> Readiness:
     signs = list(_signs(live))
     if any(_is_paused(condition) for condition in conditions_of(live).values()):
         signs = [sign for sign in signs if sign.state.health is not Health.PROGRESSING]
-    if not signs and section(live, "status").get("conditions") == []:
+    # Beside other fields an empty list is no sign, as some operators list only their warnings.
+    if live.get("status") == {"conditions": []}:
         waiting = progressing("its list of conditions is still empty")
         signs = [_Sign(waiting, "size(status.conditions) > 0")]
     state = worst(sign.state for sign in signs)

@@ -187,6 +187,16 @@ def _game_servers(live: Json) -> Iterator[Readiness]:
         yield Readiness(summary) if up >= wanted else progressing(summary)
 
 
+def _cilium_pool(live: Json) -> Iterator[Readiness]:
+    """Judge an address pool by its conflicts. Its other conditions are counts, always `Unknown`."""
+    found = conditions_of(live)
+    conflict = found.get("cilium.io/PoolConflict")
+    if conflict and conflict.true:
+        yield failed(str(conflict))
+    elif found:
+        yield Readiness("overlaps no other pool")
+
+
 _MANAGED = Conditions(["Ready"], wanted=["Synced", "LastAsyncOperation", "AsyncOperation"])
 
 # Each key is an API group followed by kinds, all as globs. The first key that matches is used.
@@ -294,6 +304,12 @@ _TABLE: dict[str, Sequence[Criterion]] = {
             failed=["Failed"],
             paused=["Paused", "UploadReady"],
         )
+    ],
+    "cilium.io CiliumLoadBalancerIPPool": [_cilium_pool],
+    # `Started` is false again once the import is done.
+    "k8s.keycloak.org KeycloakRealmImport": [
+        Conditions(busy=["Started"], bad=["HasErrors"]),
+        Conditions(["Done"]),
     ],
     "*.solo.io *": [_gloo_state],
     # A KafkaRebalance waits for approval in `ProposalReady`.

@@ -22,8 +22,8 @@ from fleetdeploy.model.objects import Json
 from fleetdeploy.objects.conditions import explanation, section
 from fleetdeploy.objects.manifests import group_kind
 
-# Fields of a spec, annotations and labels that tell an operator to stop.
-_SWITCHES = {
+# A field, an annotation or a label with one of these names suspends its object while it is true.
+_SUSPENDING_NAMES = {
     "hibernate",
     "hibernated",
     "hibernation",
@@ -38,19 +38,23 @@ _SWITCHES = {
 _OFF = [("runStrategy", "Halted"), ("runStrategy", "Manual"), ("running", False)]
 
 
-def read_status(live: Json, chart: Json) -> Readiness:
-    """Judge a custom resource, given the chart's version of it."""
-    switches = _switches(live)
-    if not switches.isdisjoint(_switches(chart)):
+def read_status(live: Json, rendered: Json) -> Readiness:
+    """Judge a live custom resource.
+
+    `rendered` is its manifest, which shows whether the chart itself suspends it or scales it to 0.
+    """
+    suspended_by = _suspending_settings(live)
+    if not suspended_by.isdisjoint(_suspending_settings(rendered)):
         # A stopped operator may never look at the object, so only a failure counts.
         state = _read(_without_idle_conditions(live))
         return state if state.health is Health.FAILED else Readiness("suspended by the chart")
-    if has_zero_replicas(live) and has_zero_replicas(chart):
+    if has_zero_replicas(live) and has_zero_replicas(rendered):
         state = _read(_without_idle_conditions(live))
         return replace(state, summary="scaled to 0 by the chart") if state.ready else state
     state = _read(live)
-    if switches and not state.ready:
-        hint = f"The chart does not set {min(switches)}. Take that away, or set it in the values."
+    if suspended_by and not state.ready:
+        setting = min(suspended_by)
+        hint = f"The chart does not set {setting}. Take that away, or set it in the values."
         return replace(state, summary=f"is suspended; {state.summary}").as_guess(hint)
     return state
 
@@ -61,7 +65,9 @@ def only_guessed(live: Json) -> bool:
     That is so if it is not suspended, and neither the table of known kinds nor a standard condition
     gives its state.
     """
-    return not _switches(live) and read_known(live).silent and _by_convention(live).silent
+    if _suspending_settings(live):
+        return False
+    return read_known(live).silent and _by_convention(live).silent
 
 
 def _read(live: Json) -> Readiness:
@@ -102,8 +108,8 @@ def _by_convention(live: Json) -> Readiness:
     return state
 
 
-def _switches(obj: Json) -> set[str]:
-    """Find what tells the object's operator to stop, such as `spec.suspend`."""
+def _suspending_settings(obj: Json) -> set[str]:
+    """Name the fields, annotations and labels that suspend an object, such as `spec.suspend`."""
     vendor = ".".join(group_kind(obj)[0].split(".")[-2:])
     settings = {f"spec.{key}": (key, value) for key, value in section(obj, "spec").items()}
     for part in ("annotations", "labels"):
@@ -112,12 +118,12 @@ def _switches(obj: Json) -> set[str]:
             # Crossplane's annotation works on the kinds of every group.
             if domain.endswith((vendor, "crossplane.io")):
                 settings[key] = (name, value)
-    return {
-        setting
-        for setting, (name, value) in settings.items()
-        if (name, value) in _OFF
-        or ((value is True or value in ("true", "on")) and " ".join(words(name)) in _SWITCHES)
-    }
+    return {setting for setting, (name, value) in settings.items() if _suspends(name, value)}
+
+
+def _suspends(name: str, value: object) -> bool:
+    is_on = value is True or value in ("true", "on")
+    return (name, value) in _OFF or (is_on and " ".join(words(name)) in _SUSPENDING_NAMES)
 
 
 def _without_idle_conditions(live: Json) -> Json:

@@ -71,7 +71,9 @@ def test_the_end_of_an_earlier_promotion_is_no_new_result(applied, passes):
     assert (not found) is passes
 
 
-@pytest.mark.parametrize(("interval", "needed"), [(None, 70), ("15s", 25), ("2m", 130)])
+@pytest.mark.parametrize(
+    ("interval", "needed"), [(None, 70), ("15s", 25), ("2m", 130), ("1m30s", 100)]
+)
 def test_after_a_run_was_cut_off_flagger_gets_one_interval_to_notice(interval, needed):
     body = canary(analysis={"interval": interval})
     snapshot = Snapshot(NOW, {manifest(body).ref: live(body, **PASSED)})

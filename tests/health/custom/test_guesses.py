@@ -184,3 +184,11 @@ def test_any_status_can_be_read_and_every_guess_comes_with_a_rule(kind, status, 
     assert reading.summary
     if reading.reason == "LooksUnhealthy":
         assert yaml.safe_load(reading.hint.partition("inventory: ")[2])["health"]["rules"]
+
+
+def test_an_empty_list_of_conditions_is_waited_for_only_if_the_status_has_nothing_else():
+    pool = "kafka.strimzi.io/v1beta2 KafkaNodePool"
+    status = {"conditions": [], "replicas": 3, "labelSelector": "pool=main"}
+    assert read(custom(pool, status, spec={"replicas": 3})).ready
+    assert not read(custom(pool, status | {"observedGeneration": 1})).ready
+    assert not read(custom(pool, {"conditions": []})).ready

@@ -17,6 +17,10 @@ VOLUME = "cdi.kubevirt.io/v1beta1 DataVolume"
 MINIO = "minio.min.io/v2 Tenant"
 UPSTREAM = "gloo.solo.io/v1 Upstream"
 SUBSCRIPTION = "operators.coreos.com/v1alpha1 Subscription"
+REALM = "k8s.keycloak.org/v2alpha1 KeycloakRealmImport"
+IP_POOL = "cilium.io/v2 CiliumLoadBalancerIPPool"
+FREE_IPS = {"type": "cilium.io/IPsAvailable", "status": "Unknown", "message": "55"}
+OVERLAP = {"type": "cilium.io/PoolConflict", "status": "True"}
 SPEC = {"replicas": 3, "nodeSets": [{"count": 1}, {"count": 2}]}
 OLD_PODS = {"replicas": 3, "availableReplicas": 3}
 NEW_PODS = {**OLD_PODS, "updatedReplicas": 3}
@@ -94,6 +98,11 @@ ABORTED = conditions("Available", "Progressing=False/RolloutAborted", **OLD_PODS
         (UPSTREAM, {"statuses": {"gloo-system": {"state": 2, "reason": "no port"}}}, "failed"),
         (SUBSCRIPTION, conditions("InstallPlanMissing", state="AtLatestKnown"), "ready"),
         (SUBSCRIPTION, conditions("ResolutionFailed", state="AtLatestKnown"), "failed"),
+        (REALM, conditions("Done", "Started=False", "HasErrors=False"), "ready"),
+        (REALM, conditions("Done=False", "Started", "HasErrors=False"), "progressing"),
+        (REALM, conditions("Done=False", "Started=False", "HasErrors"), "failed"),
+        (IP_POOL, {"conditions": [FREE_IPS, OVERLAP | {"status": "False"}]}, "ready"),
+        (IP_POOL, {"conditions": [FREE_IPS, OVERLAP]}, "failed"),
         ("helm.toolkit.fluxcd.io/v2 HelmRelease", conditions("Ready", "Stalled"), "failed"),
     ],
 )
