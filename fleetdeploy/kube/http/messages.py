@@ -16,6 +16,7 @@ JSON = "application/json"
 # Most 500s are final, such as a broken webhook or a field that server-side apply does not know.
 # Passing faults of etcd have no `reason` of their own, so they are recognised by their message.
 _STORAGE_FAILURE = re.compile(r"etcd|rpc error|time(d )?out|deadline|connection re|try again", re.I)
+_TOO_LARGE = re.compile(r"request is too large|message larger than max")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +89,10 @@ class Response:
         status = self.status
         if status.reason == "ServerTimeout":
             return True
-        return "webhook" not in status.message and bool(_STORAGE_FAILURE.search(status.message))
+        # These are final, although they can name etcd or a field such as `timeoutSeconds`.
+        if status.breaks_schema or "webhook" in status.message or _TOO_LARGE.search(status.message):
+            return False
+        return bool(_STORAGE_FAILURE.search(status.message))
 
     @property
     def unexplained(self) -> bool:
