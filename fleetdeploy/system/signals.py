@@ -21,13 +21,12 @@ class Signalled(BaseException):
 
 @contextmanager
 def raising_on_signals() -> Iterator[None]:
-    """Raise `Signalled` on SIGINT and SIGTERM, so that blocking code cleans up after itself."""
+    """Raise `Signalled` on each stop signal, so that blocking code cleans up after itself."""
 
     def interrupt(number: int, _: object) -> None:
         raise Signalled(exit_code_for(number))
 
-    numbers = signal.SIGINT, signal.SIGTERM
-    before = {number: signal.signal(number, interrupt) for number in numbers}
+    before = {number: signal.signal(number, interrupt) for number in stop_signals()}
     try:
         yield
     finally:

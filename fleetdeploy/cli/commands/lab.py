@@ -19,7 +19,7 @@ from fleetdeploy.model.options import RolloutFlags, RunOptions
 from fleetdeploy.model.outcome import ExitCode
 from fleetdeploy.output.pipe import say, show
 from fleetdeploy.system.files import state_dir
-from fleetdeploy.system.signals import Signalled, raising_on_signals
+from fleetdeploy.system.signals import Signalled, raising_on_signals, stop_signals
 
 lab = typer.Typer(help="Local clusters to try fleetdeploy on.", no_args_is_help=True)
 
@@ -129,7 +129,7 @@ def _on_a_lab() -> Iterator[None]:
             yield
         finally:
             # Ignore signals from here on, so that the lab is always cleaned up.
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in stop_signals():
                 signal.signal(number, signal.SIG_IGN)
 
 
