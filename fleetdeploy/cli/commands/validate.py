@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Annotated
 
 import typer
@@ -66,7 +66,7 @@ def validate(
         source = read(path, NO_COMMANDS if no_commands else demand)
         inventory = source.inventory()
         masker.add(inventory.secrets)
-        if twins := source.listed_twice(inventory.targets, dict(_servers(inventory.clusters))):
+        if twins := source.listed_twice(inventory.targets, dict(_endpoints(inventory.clusters))):
             raise InputError(*twins)
         targets = select(inventory.targets, selection)
         if show_values is not None:
@@ -90,14 +90,17 @@ def validate(
         show_lines([*listings.target_lines(entries), verdict])
 
 
-def _servers(clusters: Sequence[Cluster]) -> Iterator[tuple[str, str]]:
-    """Yield the name and the API server's address of each cluster that the kubeconfig has."""
+def _endpoints(clusters: Sequence[Cluster]) -> Iterator[tuple[str, str]]:
+    """Yield each cluster's name, with a text that is equal for those that are reached alike.
+
+    The address is not enough, because a gateway such as Teleport picks the cluster by the login.
+    """
     from fleetdeploy.kube.auth.kubeconfig import resolve
 
     for cluster in clusters:
         # An inventory is also checked where there is no kubeconfig, as in a pull request.
         with suppress(InputError):
-            yield cluster.name, resolve(cluster.access).server
+            yield cluster.name, repr(astuple(resolve(cluster.access)))
 
 
 def _only_one(targets: tuple[Target, ...]) -> tuple[Target, ...]:

@@ -72,3 +72,21 @@ def test_two_contexts_for_one_server_are_found_in_the_kubeconfig(validate, tmp_p
     result = validate()
     assert result.exit_code == 2
     assert "fleet.yaml:8: east and west are the same cluster" in result.stderr
+
+
+def teleport(cluster):
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "tsh"}
+    return {"exec": {**plugin, "args": ["kube", "credentials", f"--kube-cluster={cluster}"]}}
+
+
+@pytest.mark.parametrize("login", [teleport, lambda cluster: {"token": f"agent-{cluster}"}])
+def test_a_gateway_may_lead_each_login_to_another_cluster(validate, tmp_path, monkeypatch, login):
+    names = ("east", "west")
+    kubeconfig = {
+        "clusters": [{"name": "gateway", "cluster": {"server": "https://127.0.0.1:1"}}],
+        "users": [{"name": name, "user": login(name)} for name in names],
+        "contexts": [{"name": n, "context": {"cluster": "gateway", "user": n}} for n in names],
+    }
+    (tmp_path / "config").write_text(json.dumps(kubeconfig))
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+    assert validate().exit_code == 0
