@@ -40,8 +40,9 @@ _COMMAND_OR_FENCE = re.compile(rf"/| {{0,3}}{FENCE}")
 LIMIT = 65_000
 """The most bytes in a page. A GitHub comment takes 65,536, so a pipeline can add a few lines."""
 
-# The bytes that each part gets before any gets more.
+# A part that is too long is cut, but never to fewer bytes than this.
 _LEAST_SHARE = 1_500
+# The bytes that are kept free for the last line, which says what was left out.
 _FOR_THE_NOTICE = 600
 
 
@@ -116,7 +117,10 @@ class Part:
 
 
 Block = tuple[str, list[Part]]
-"""A noun for the notice of what is left out, and parts that are shown or left out together."""
+"""A noun such as "diff", and the parts that make up one such item.
+
+A block is shown or left out as a whole. The page's last line counts those left out by their nouns.
+"""
 
 
 def paragraph(markdown: str) -> Part:
