@@ -38,7 +38,7 @@ async def data_at_risk(
     if dropped := crd_changes.lost_versions(crd, live):
         return dropped
     loss = await pruning.loss(crd, assessment.operation)
-    return loss.verdict(assessment.deployment.consent.allow_data_loss) if loss else None
+    return loss.failure_or_warning(assessment.deployment.consent.allow_data_loss) if loss else None
 
 
 class CrdUpdates:

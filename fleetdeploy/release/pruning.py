@@ -41,7 +41,7 @@ class Loss:
         more = f", and fields of {counted(len(others), 'other object')}" if others else ""
         return f"lacks {names}, which {first.with_namespace} uses{more}"
 
-    def verdict(self, allow_data_loss: bool) -> Failure | str:
+    def failure_or_warning(self, allow_data_loss: bool) -> Failure | str:
         """Return the failure that blocks the change, or the warning if the loss is allowed."""
         message = f"the chart's {self.crd} {self}"
         if allow_data_loss:
@@ -128,12 +128,21 @@ def _pruned(value: Any, old: Json, new: Json, path: Path) -> Iterator[Path]:
 
 
 def _was_set(value: Any, schema: Json) -> bool:
-    """Tell whether a value holds anything that the server has not filled in as a default."""
-    if value is None or value == schema.get("default"):
-        return False
-    if isinstance(value, dict):
-        return any(_was_set(child, _schema_at(schema, key) or {}) for key, child in value.items())
-    return bool(value != [])
+    """Tell whether a field has a value that the server has not filled in as a default.
+
+    An empty value counts, because `selfSigned: {}` and `ingress: []` are settings.
+    """
+    return value is not None and value != _default_of(schema)
+
+
+def _default_of(schema: Json) -> Any:
+    """Return what the server stores for a field that is left out, or None if it stores nothing."""
+    default = schema.get("default")
+    if not isinstance(default, dict):
+        return default
+    fields = section(schema, "properties")
+    below = {key: _default_of(field) for key, field in fields.items() if "default" in field}
+    return below | default
 
 
 def _schema_at(schema: Json, key: str) -> Json | None:
@@ -159,7 +168,10 @@ def _narrows(old: Json, new: Json) -> bool:
 
 
 def _dropped(operation: Operation, ref: ObjectRef, old: Json, schemas: Sequence[Json]) -> set[Path]:
-    """Return the pruned fields that the release has set in one of its objects, and now drops."""
+    """Return the pruned fields that this operation removes from one of its own objects anyway.
+
+    The earlier revisions set those fields and the new one does not, so losing them is intended.
+    """
     if not (before := operation.before.get(ref)):
         return set()
     after = [m for m in operation.contents.everything if m.ref == ref]
@@ -176,7 +188,11 @@ def _version_to_read(live: Json) -> Json | None:
 
 
 def _schemas_after(crd: Json, name: str) -> list[Json]:
-    """Return the new schemas that objects of one version will pass through, unconverted."""
+    """Return the schemas of a new CRD that will prune the objects of the version with this name.
+
+    Those are the version's own schema, and that of the version in which objects are stored. The
+    latter does not count if a webhook converts the objects, as it can move their fields.
+    """
     converts = section(crd, "spec", "conversion").get("strategy") == "Webhook"
     return [
         schema_of(version)

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.anyio
 
 TEXT = {"type": "string"}
 ANYTHING = {"x-kubernetes-preserve-unknown-fields": True}
+DEFAULTED = {"type": "object", "properties": {"c": TEXT | {"default": "y"}}}
 UPGRADE = Operation("upgrade")
 
 
@@ -50,7 +51,14 @@ async def lost(kube, new, operation=UPGRADE):
         (fields(a=TEXT, b=TEXT), fields(a=TEXT), {"a": "x"}, []),
         (fields(b={"type": "boolean"}), fields(), {"b": False}, ["spec.b"]),
         (fields(b=TEXT | {"default": "y"}), fields(), {"b": "y"}, []),
-        (fields(b=fields(c=TEXT | {"default": "y"})), fields(), {"b": {"c": "y"}}, []),
+        (fields(b=DEFAULTED | {"default": {}}), fields(), {"b": {"c": "y"}}, []),
+        (fields(b=DEFAULTED | {"default": {}}), fields(), {"b": {"c": "z"}}, ["spec.b"]),
+        # The server fills in `c` only because someone has set `b: {}`.
+        (fields(b=DEFAULTED), fields(), {"b": {"c": "y"}}, ["spec.b"]),
+        (fields(b=fields()), fields(), {"b": {}}, ["spec.b"]),
+        (fields(b=fields(c=fields())), fields(), {"b": {"c": {}}}, ["spec.b"]),
+        (fields(b={"items": TEXT}), fields(), {"b": []}, ["spec.b"]),
+        (fields(b=TEXT), fields(), {"b": None}, []),
         (fields(b=TEXT | {"default": "y"}), fields(), {"b": "z"}, ["spec.b"]),
         (fields(b=TEXT), ANYTHING, {"b": "y"}, []),
         (ANYTHING, fields(a=TEXT), {"a": "x", "b": "y"}, ["spec.b"]),
@@ -105,5 +113,5 @@ async def test_objects_that_cannot_be_listed_may_use_the_field():
     kube = cluster(crd("example.com", "b"))
     kube.list.side_effect = ApiError(Status(403, "Forbidden", "cannot list widgets"))
     loss = await Pruning(kube).loss(identified(crd("example.com")), UPGRADE)
-    assert loss.verdict(allow_data_loss=False).reason is Reason.DATA_LOSS
-    assert "cannot be listed" in loss.verdict(allow_data_loss=True)
+    assert loss.failure_or_warning(allow_data_loss=False).reason is Reason.DATA_LOSS
+    assert "cannot be listed" in loss.failure_or_warning(allow_data_loss=True)

@@ -87,7 +87,7 @@ class DeletionChecks:
             losses = await self._pruning.losses(operation.contents.shared, operation)
             return [loss.rollback_note for loss in losses]
         losses = await self._pruning.losses(assessment.applied, operation)
-        return [loss.verdict(consent.allow_data_loss) for loss in losses]
+        return [loss.failure_or_warning(consent.allow_data_loss) for loss in losses]
 
     async def _adoption(
         self, assessment: Assessment, consent: Consent, found: Found

@@ -64,7 +64,7 @@ async def deploy(context: Context, assessment: Assessment) -> Stored:
     operation, desired, observed = assessment.operation, assessment.deployment, assessment.observed
     context.progress.step(Activity.APPLYING, f"{desired.chart.name} {desired.chart.version}")
     losses = await Pruning(context.cluster.kube).losses(assessment.applied, operation)
-    raise_blocker(loss.verdict(context.consent.allow_data_loss) for loss in losses)
+    raise_blocker(loss.failure_or_warning(context.consent.allow_data_loss) for loss in losses)
     await context.cluster.crds.ensure(operation.manifests(Verb.CREATE_CRDS))
     stale = assessment.stale_claimants
     await shared_owners.claim(
