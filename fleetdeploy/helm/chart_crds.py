@@ -1,27 +1,15 @@
 """Finds what a chart and its enabled subcharts have in their `crds/` folders."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 
-from fleetdeploy.helm.charts.contents import METADATA_FILES
+from fleetdeploy.helm.chart_tree import Folder, root_of
 from fleetdeploy.model.fleet import Chart
 from fleetdeploy.model.objects import Json
 from fleetdeploy.objects import helm_yaml
-from fleetdeploy.objects.conditions import mappings, section
+from fleetdeploy.objects.conditions import section
 from fleetdeploy.objects.fields import value_at
 from fleetdeploy.objects.manifests import Document, documents
-
-
-@dataclass(frozen=True, slots=True)
-class _Folder:
-    """The parts of a chart or subchart that decide which CRDs it installs."""
-
-    name: str
-    crds: tuple[Document, ...]
-    defaults: Json
-    dependencies: tuple[Json, ...]
-    subcharts: tuple["_Folder", ...]
 
 
 @lru_cache(maxsize=16)
@@ -32,9 +20,9 @@ def has_crds(chart: Chart) -> bool:
 
 def enabled_crds(chart: Chart, values: Json) -> tuple[Document, ...]:
     """Return the objects that Helm would install from `crds/` folders, given these values."""
-    top = _read_chart(chart)
-    values = _with_defaults(top, values)
-    return tuple(_enabled(top, values, section(values, "tags")))
+    root = root_of(chart)
+    values = root.with_defaults(values)
+    return tuple(_enabled(root, values, section(values, "tags")))
 
 
 def crds_in(files: Mapping[str, bytes], source: str = "") -> tuple[Document, ...]:
@@ -47,48 +35,20 @@ def crds_in(files: Mapping[str, bytes], source: str = "") -> tuple[Document, ...
     )
 
 
-@lru_cache(maxsize=16)
-def _read_chart(chart: Chart) -> _Folder:
-    return _read(chart.files, chart.name)
+@lru_cache(maxsize=256)
+def _own_crds(folder: Folder) -> tuple[Document, ...]:
+    return crds_in(folder.files, folder.source)
 
 
-def _read(files: Mapping[str, bytes], source: str) -> _Folder:
-    below: dict[str, dict[str, bytes]] = {}
-    for path, content in files.items():
-        match path.split("/", 2):
-            case ["charts", folder, rest]:
-                below.setdefault(folder, {})[rest] = content
-    fields = helm_yaml.merged_values(files.get(name, b"") for name in METADATA_FILES)
-    return _Folder(
-        name=str(fields.get("name")),
-        crds=crds_in(files, source),
-        defaults=helm_yaml.merged_values([files.get("values.yaml", b"")]),
-        dependencies=tuple(mappings(fields.get("dependencies"))),
-        subcharts=tuple(_read(inner, f"{source}/charts/{name}") for name, inner in below.items()),
-    )
-
-
-def _subchart_uses(folder: _Folder) -> Iterator[tuple[str, Json, _Folder]]:
-    """Yield the values key, the Chart.yaml entry and the subchart for each use of a subchart."""
-    for subchart in folder.subcharts:
-        entries = [entry for entry in folder.dependencies if entry.get("name") == subchart.name]
-        for entry in entries or [{}]:
-            yield entry.get("alias") or subchart.name, entry, subchart
-
-
-def _with_defaults(folder: _Folder, values: Json) -> Json:
-    values = helm_yaml.merge(folder.defaults, values)
+def _enabled(folder: Folder, values: Json, tags: Json) -> Iterator[Document]:
+    yield from _own_crds(folder)
     inherited = {"global": section(values, "global")}
-    for key, _, subchart in _subchart_uses(folder):
-        values[key] = _with_defaults(subchart, helm_yaml.merge(section(values, key), inherited))
-    return values
-
-
-def _enabled(folder: _Folder, values: Json, tags: Json) -> Iterator[Document]:
-    yield from folder.crds
-    for key, entry, subchart in _subchart_uses(folder):
-        if _is_enabled(entry, values, tags):
-            yield from _enabled(subchart, values[key], tags)
+    for subchart in folder.subcharts:
+        if _is_enabled(subchart.entry, values, tags):
+            own_values = helm_yaml.merge(values[subchart.key], inherited)
+            # A subchart's default `tags` count for its own subcharts, unless a parent sets them.
+            own_tags = section(subchart.folder.with_defaults({}), "tags") | tags
+            yield from _enabled(subchart.folder, own_values, own_tags)
 
 
 def _is_enabled(entry: Json, values: Json, tags: Json) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from fleetdeploy.helm.chart_tree import find_template
 from fleetdeploy.inventory.parse.names import RELEASE
 from fleetdeploy.model.fleet import Chart, Target, ValuesLayer
 from fleetdeploy.model.objects import Json, Manifest
@@ -136,9 +137,9 @@ def switches(
     with the value that is likeliest to work.
     """
     effective = dict(leaves(values.defaults(chart))) | dict(leaves(given))
+    subchart, content = find_template(chart, template)
+    text = content.decode(errors="replace")
     path_in_chart = template.partition("/")[2]
-    text = chart.files.get(path_in_chart, b"").decode(errors="replace")
-    subchart = tuple(re.findall(r"charts/([^/]+)/", path_in_chart))
     words = set(re.findall(r"[a-z]+", f"{path_in_chart} {text}".lower()))
 
     def is_named(path: Path) -> bool:

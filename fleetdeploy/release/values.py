@@ -8,30 +8,19 @@ from typing import Any
 
 import yaml
 
+from fleetdeploy.helm.chart_tree import root_of
 from fleetdeploy.model.fleet import Chart
 from fleetdeploy.model.objects import Json
-from fleetdeploy.objects import helm_yaml
 from fleetdeploy.objects.fields import dotted, leaves
 
 
 @lru_cache(maxsize=16)
 def defaults(chart: Chart) -> Json:
-    """Return the chart's own values, with those of its subcharts under their names."""
-    found: Json = {}
-    for path in sorted(chart.files, key=len):
-        match = re.fullmatch(r"((?:charts/[^/]+/)*)values\.yaml", path)
-        if not match:
-            continue
-        place: Any = found
-        for subchart in re.findall(r"charts/([^/]+)/", match[1]):
-            if not isinstance(place.get(subchart), dict):
-                place[subchart] = {}
-            place = place[subchart]
-        try:
-            _add_missing(place, helm_yaml.merged_values([chart.files[path]]))
-        except (yaml.YAMLError, ValueError):
-            continue  # Helm will say what is wrong with it.
-    return found
+    """Return the chart's own values, with those of its subcharts under their names or aliases."""
+    try:
+        return root_of(chart).with_defaults({})
+    except yaml.YAMLError:
+        return {}  # Helm will say what is wrong with them.
 
 
 def dropped_keys(current: Json, wanted: Json) -> list[str]:
@@ -53,7 +42,7 @@ def dropped_keys(current: Json, wanted: Json) -> list[str]:
 def near_misses(values: Json, chart: Chart) -> Iterator[str]:
     """Yield a warning for each top-level key that looks like a misspelling of the chart's."""
     known = {key.lower(): key for key in defaults(chart)}
-    for key in values.keys() - defaults(chart).keys():
+    for key in sorted(values.keys() - defaults(chart).keys()):
         close = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.8)
         if close and not _used_by_templates(chart, key):
             yield f"the chart has no value {key!r}; did you mean {known[close[0]]!r}?"
@@ -63,11 +52,3 @@ def near_misses(values: Json, chart: Chart) -> Iterator[str]:
 def _used_by_templates(chart: Chart, key: str) -> bool:
     use = re.compile(rb"\.Values\." + re.escape(key.encode(errors="replace")) + rb"\b")
     return any(use.search(content) for content in chart.files.values())
-
-
-def _add_missing(place: Json, fallback: Json) -> None:
-    for key, value in fallback.items():
-        if isinstance(value, dict) and isinstance(place.setdefault(key, {}), dict):
-            _add_missing(place[key], value)
-        else:
-            place.setdefault(key, value)

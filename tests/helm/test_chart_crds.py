@@ -12,13 +12,13 @@ from tests.support.charts import write_file
 from tests.support.crds import crd
 
 
-def chart_files(name, dependencies=(), values=None, **subcharts):
+def chart_files(name, dependencies=(), values=None, version="1.0.0", **subcharts):
     listed = [{"version": "1.0.0", **entry} for entry in dependencies]
-    about = {"apiVersion": "v2", "name": name, "version": "1.0.0", "dependencies": listed}
+    about = {"apiVersion": "v2", "name": name, "version": version, "dependencies": listed}
     files = {
         "Chart.yaml": about,
         "values.yaml": values or {},
-        "crds/a.yaml": crd(f"{name}.example"),
+        "crds/a.yaml": crd(f"{name}.v{version[0]}.example"),
     }
     files = {path: yaml.dump(body).encode() for path, body in files.items()}
     for folder, below in subcharts.items():
@@ -31,13 +31,22 @@ FILES = chart_files(
     [
         {"name": "db", "alias": "store", "condition": "store.enabled,global.db"},
         {"name": "ui", "tags": ["front"]},
+        {"name": "queue", "alias": "old", "condition": "old.enabled"},
+        {"name": "queue", "alias": "new", "condition": "new.enabled", "version": "2.x"},
     ],
     db=chart_files(
         "db",
         [{"name": "backup", "condition": "backup.enabled"}],
         backup=chart_files("backup", values={"enabled": False}),
     ),
-    ui=chart_files("ui"),
+    ui=chart_files(
+        "ui",
+        [{"name": "theme", "tags": ["extras"], "condition": "global.theme"}],
+        {"tags": {"extras": False}},
+        theme=chart_files("theme"),
+    ),
+    queue1=chart_files("queue"),
+    queue2=chart_files("queue", version="2.0.0"),
     unlisted=chart_files("unlisted"),
 )
 
@@ -50,6 +59,8 @@ FILES = chart_files(
         {"store": {"backup": {"enabled": True}}},
         {"global": {"db": False}, "tags": {"front": False}},
         {"store": {"enabled": "no"}, "tags": {"front": True}},
+        {"old": {"enabled": False}, "tags": {"extras": True}},
+        {"global": {"theme": True}, "ui": {"global": {"theme": False}}},
     ],
 )
 def test_the_crds_are_those_that_helm_installs(tmp_path, values):

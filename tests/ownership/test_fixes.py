@@ -31,6 +31,14 @@ def test_the_switches_that_the_template_names_come_first(template, named):
     assert others[-1] == (("debug",), True)
 
 
+def test_the_switches_of_a_subchart_are_under_its_alias():
+    files = FILES | {"Chart.yaml": b"dependencies: [{name: db, alias: store}]"}
+    chart = Chart("app", "1", Path(), "aliased", files)
+    first, others = fixes.switches(chart, {}, "app/charts/store/templates/role.yaml")
+    assert [dotted(path) for path, _ in first] == ["store.enabled", "store.audit"]
+    assert all(path[0] != "db" for path, _ in others)
+
+
 @pytest.mark.parametrize(
     ("target", "release"),
     [
