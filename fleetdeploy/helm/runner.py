@@ -123,7 +123,8 @@ class Helm:
         with anyio.move_on_after(30), suppress(processes.StartError):
             result = await self.run(["version", "--short"], env=QUICK_START)
             printed = result.stdout.decode(errors="replace")
-        found = re.match(r"v(\d+)\.(\d+)\.\d+", printed)
+        # A Helm that was built with `go install` names no patch version.
+        found = re.match(r"v(\d+)\.(\d+)(?:\.\d+)?", printed)
         if not found:
             raise InputError(Problem(f"{on_path} does not answer like Helm", _INSTALL_HINT))
         self.version, self.major = found[0], int(found[1])

@@ -72,6 +72,7 @@ async def test_a_folder_and_its_archives_have_one_digest(charts, write_chart, he
         "Chart.lock": {"generated": "2020-01-01T00:00:00Z", "dependencies": []},
         "charts/db-2.0.0.tgz": subchart.read_bytes(),
         "charts/_parked/Chart.yaml": "not: loaded",
+        "charts/._db-2.0.0.tgz": b"what macOS keeps about the archive",
         "marked.txt": b"\xef\xbb\xbftext",
     }
     folder = write_chart({"web.yaml": DEPLOYMENT}, files=files)

@@ -38,6 +38,13 @@ async def test_an_unfit_program_is_refused_with_the_next_step(tmp_path, version,
     assert "Install Helm" in str(raised.value)
 
 
+async def test_a_helm_that_was_built_from_source_names_no_patch_version(tmp_path):
+    with Workdir() as workdir:
+        helm = await Helm.locate(program(tmp_path, "v3.19"), workdir)
+
+    assert (helm.version, helm.major) == ("v3.19", 3)
+
+
 async def test_a_cancelled_process_gets_sigterm_and_time_to_record_it(tmp_path):
     body = "trap 'sleep 0.2; touch recorded; exit 1' TERM; touch started; sleep 60 & wait"
     with Workdir() as workdir:

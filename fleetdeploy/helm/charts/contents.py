@@ -64,13 +64,15 @@ def subcharts(files: Files, label: str, room: int = MOST_BYTES) -> dict[str, Fil
     """Return the charts that Helm loads from charts/, by the name of their folder or archive."""
     found: dict[str, Files] = {}
     for path, content in files.items():
-        if entry := _entry_of(path):
-            if path == f"charts/{entry}" and entry.endswith(".tgz"):
-                found[entry] = unpack(content, subchart_label(entry, label), room)
-                room -= _total_size(found[entry])
-            else:
-                found.setdefault(entry, {})[path.removeprefix(f"charts/{entry}/")] = content
-    return {entry: found[entry] for entry in sorted(found) if not entry.startswith(("_", "."))}
+        entry = _entry_of(path)
+        if not entry or entry.startswith(("_", ".")):
+            continue
+        if path == f"charts/{entry}" and entry.endswith(".tgz"):
+            found[entry] = unpack(content, subchart_label(entry, label), room)
+            room -= _total_size(found[entry])
+        else:
+            found.setdefault(entry, {})[path.removeprefix(f"charts/{entry}/")] = content
+    return {entry: found[entry] for entry in sorted(found)}
 
 
 def subchart_label(entry: str, parent_label: str) -> str:
