@@ -137,9 +137,13 @@ def unmet(wanted: Any, live: Any, path: Path = ()) -> Iterator[tuple[Path, Any, 
 
 
 def _all_named(*lists: list[Any]) -> bool:
-    """Tell whether, in each list, every item has a `name` that no other item has."""
+    """Tell whether, in each list, every item has a `name` that no other item has.
+
+    A custom resource's `name` can be a list or a mapping, which identifies nothing.
+    """
     for items in lists:
-        names = {str(item["name"]) for item in items if isinstance(item, dict) and "name" in item}
+        named = (item for item in items if isinstance(item, dict) and "name" in item)
+        names = {str(item["name"]) for item in named if not isinstance(item["name"], dict | list)}
         if len(names) < len(items):
             return False
     return True

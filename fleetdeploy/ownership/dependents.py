@@ -119,7 +119,8 @@ def losses(deleted: Collection[ObjectRef], graph: OwnerGraph) -> Losses:
                 may_own_data += _able_to_own(cause, custom)
             elif cause != data:
                 found[cause] = (*found.get(cause, ()), data)
-    return {**dict.fromkeys(may_own_data, ()), **found}
+    causes = sorted({*may_own_data, *found}, key=lambda ref: ref.sort_key)
+    return {cause: found.get(cause, ()) for cause in causes}
 
 
 def _able_to_own(ref: ObjectRef, candidates: Iterable[ObjectRef]) -> list[ObjectRef]:

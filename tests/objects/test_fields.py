@@ -33,3 +33,9 @@ def test_fields_that_differ(left, right, paths):
 )
 def test_what_the_server_adds_or_rewords_is_no_difference(wanted, live, paths):
     assert [dotted(path) for path, _, _ in unmet(wanted, live)] == paths
+
+
+def test_items_whose_name_is_a_mapping_are_compared_by_position():
+    wanted = {"headers": [{"name": {"exact": "a"}, "value": "x"}]}
+    live = {"headers": [{"name": {"exact": "a", "ignoreCase": False}, "value": "y"}]}
+    assert [dotted(path) for path, _, _ in unmet(wanted, live)] == ["headers[0].value"]

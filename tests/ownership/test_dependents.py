@@ -52,6 +52,12 @@ def test_a_custom_resource_may_own_what_we_may_not_list():
     assert losses({}, "Ab", unlisted={"blue"}) == {"A": []}
 
 
+def test_the_losses_have_a_fixed_order():
+    assert list(losses({}, "FEDCBA", unlisted={"blue"})) == list("ABCDEF")
+    owners = {"claim": "fedcba"} | dict.fromkeys("abcdef", "")
+    assert list(losses(owners, "fedcba")) == list("abcdef")
+
+
 def test_a_custom_resource_may_own_an_owner_that_we_may_not_read():
     assert losses({"claim": "c"}, "Ab", unreadable="c") == {"A": []}
 
