@@ -53,7 +53,11 @@ class _Term:
     """How many of the three numbers were written out. The rest are wildcards."""
 
     def admits(self, version: _Version) -> bool:
-        """Tell whether a version meets this comparison."""
+        """Tell whether a version meets this comparison.
+
+        The cases with wildcards copy what Helm's library, Masterminds/semver, does even where that
+        is odd. For example, `<=*` admits only 0.0.x, and `!=*` admits all but 0.0.0.
+        """
         bound, given = self.bound, self.given
         # A bound with wildcards, such as 1.2.x, covers every version that starts with its numbers.
         within = version == bound if given == 3 else self._same_start(version, given or 1)

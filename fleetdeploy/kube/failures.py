@@ -79,8 +79,7 @@ def _matching_cause(pattern: re.Pattern[str], status: Status) -> Cause | None:
 
 
 def _immutable_field(cause: Cause) -> str:
-    # The field is `<nil>` when a CRD's validation rule is about the whole object.
-    if cause.field not in ("", "<nil>"):
+    if cause.field:
         return cause.field
     named = _FIELD.findall(_IMMUTABLE.split(cause.message)[0])
     return named[-1] if named else "a field"

@@ -21,7 +21,17 @@ class Cause:
     type: str = ""
     """Such as `FieldValueInvalid`. The API's JSON calls it `reason`."""
     field: str = ""
+    """Empty if the cause is about the whole object."""
     message: str = ""
+
+    @classmethod
+    def parse(cls, body: Json) -> Self:
+        """Read one entry of a `Status`'s `details.causes`."""
+        field = _text(body, "field")
+        # The server writes `<nil>` when a CRD's validation rule is about the whole object.
+        if field == "<nil>":
+            field = ""
+        return cls(_text(body, "reason"), field, _text(body, "message"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,8 +83,7 @@ class Status:
         details = _mapping(body.get("details"))
         listed = details.get("causes")
         causes = tuple(
-            Cause(_text(cause, "reason"), _text(cause, "field"), _text(cause, "message"))
-            for cause in map(_mapping, listed if isinstance(listed, list) else ())
+            Cause.parse(_mapping(cause)) for cause in (listed if isinstance(listed, list) else ())
         )
         reason, message = _text(body, "reason"), _text(body, "message") or f"HTTP {code}"
         return cls(code, reason, message, causes, _text(details, "kind"), _text(details, "name"))

@@ -131,7 +131,10 @@ def metadata(body: Json, field: str) -> Json:
 
 
 def has_resource_policy(body: Json) -> bool:
-    """Tell whether an object has a resource policy. Helm's uninstall keeps it, whatever it says."""
+    """Tell whether an object has the annotation `helm.sh/resource-policy`.
+
+    Helm's uninstall leaves every such object in place, even if the value is not `keep`.
+    """
     return RESOURCE_POLICY in metadata(body, "annotations")
 
 

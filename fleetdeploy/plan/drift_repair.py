@@ -75,7 +75,7 @@ def reason_to_keep(
 def refusal(ref: ObjectRef, status: Status) -> Failure:
     """Describe a refused repair by field names alone, as the server may quote live values."""
     immutable = is_immutable(status)
-    fields = list(dict.fromkeys(c.field for c in status.causes if c.field not in ("", "<nil>")))
+    fields = list(dict.fromkeys(cause.field for cause in status.causes if cause.field))
     if denier := _DENIER.search(status.message):
         why = f"{denier[0]} denies it"
     elif status.over_quota:

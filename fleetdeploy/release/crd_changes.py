@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from fleetdeploy.helm.versions import newest_first
+from fleetdeploy.helm.versions import is_newer, newest_first
 from fleetdeploy.model.errors import Failure
 from fleetdeploy.model.fleet import Chart
 from fleetdeploy.model.objects import Json, Manifest
@@ -64,7 +64,7 @@ def is_ahead(live: Json, chart: Chart) -> bool:
     """Tell whether the live CRD was applied from a later version of this chart."""
     annotations = metadata(live, "annotations")
     is_same_chart = annotations.get(CHART) == chart.name
-    return is_same_chart and _is_later(annotations.get(VERSION, ""), chart.version)
+    return is_same_chart and is_newer(annotations.get(VERSION, ""), chart.version)
 
 
 def reason_to_keep(
@@ -84,7 +84,7 @@ def reason_to_keep(
     if CHART in annotations:
         return None
     # Nothing says where it came from.
-    if later := [version for version in installed if _is_later(version, chart.version)]:
+    if later := [version for version in installed if is_newer(version, chart.version)]:
         return f"it may come from the later chart {newest_first(later)[0]}, which is installed"
     if _outline(crd.body) < _outline(live):
         return "it has all of this chart's fields and more, so it may come from a later one"
@@ -105,10 +105,6 @@ def lost_versions(crd: Manifest, live: Json) -> Failure | None:
         "`status.storedVersions`."
     )
     return Failure(Reason.REJECTED, message, hint, crd.ref)
-
-
-def _is_later(version: str, other: str) -> bool:
-    return version != other and newest_first([other, version])[:1] == [version]
 
 
 def versions_of(crd: Json) -> list[Json]:

@@ -84,5 +84,5 @@ def _immutable_fields(manifest: Manifest, refusal: Status) -> Iterator[Path]:
     for field in failures.immutable_fields(refusal):
         if field == "spec" and manifest.ref.kind == "StatefulSet":
             yield from (("spec", name) for name in _FIXED_IN_A_STATEFUL_SET)
-        elif field not in ("", "<nil>", "spec") and not field.startswith(_NEVER_KEPT):
+        elif field not in ("", "spec") and not field.startswith(_NEVER_KEPT):
             yield tuple(field.partition("[")[0].split("."))

@@ -35,7 +35,7 @@ WEBHOOK = 'admission webhook "a.test" denied the request: '
         (invalid(bad_value("spec.clusterIPs[0]", "may not change once set")), "spec.clusterIPs[0]"),
         (invalid(bad_value("a", "too long"), bad_value("b", "field is immutable")), "b"),
         (invalid(bad_value("spec.disks[a-b]", "is immutable")), "spec.disks[a-b]"),
-        (invalid(bad_value("<nil>", "the size is immutable")), "a field"),
+        (invalid(bad_value("", "the size is immutable")), "a field"),
         (Status(400, message=f"{WEBHOOK}spec.size: Forbidden: is immutable"), "spec.size"),
         (Status(400, message=f"{WEBHOOK}the size is immutable"), "a field"),
     ],

@@ -76,7 +76,7 @@ REFUSALS = {
         "spec.template", 'Invalid value: {"env": "hunter2"}: field is immutable'
     ),
     "spec.host would be invalid": invalid("spec.host", 'Invalid value: "hunter2": too short'),
-    "HTTP 422 Invalid": invalid("<nil>", "the token must stay hunter2"),
+    "HTTP 422 Invalid": invalid("", "the token must stay hunter2"),
     'admission webhook "pin.example.org" denies it': Status(
         400, message='admission webhook "pin.example.org" denied the request: keep hunter2'
     ),
