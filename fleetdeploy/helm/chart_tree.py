@@ -68,7 +68,7 @@ def find_template(chart: Chart, source: str) -> tuple[Path, bytes]:
     `source` is the template's path in a render, where Helm names each subchart by its key.
     """
     folder, path = root_of(chart), source.partition("/")[2]
-    keys = []
+    keys: list[str] = []
     while True:
         inside = [s for s in folder.subcharts if path.startswith(f"charts/{s.key}/")]
         if not inside:
