@@ -59,6 +59,7 @@ def read_requirements(path: Path) -> tuple[Inventory, Requirements]:
             report.add(error)
         inventory = source.inventory(live)
         recorder.requirements.live = bool(live)
+        recorder.note_post_renderers(inventory)
         return inventory, recorder.classify_files(inventory)
     raise report.error()
 
@@ -119,6 +120,11 @@ def _name_in_inventory(name: str, line: int) -> str:
     return posixpath.join(posixpath.normpath(relative_to_inventory(up[0], line)), name[up.end() :])
 
 
+def _holds_a_secret(address: str) -> bool:
+    url = credentials.split_url(address)
+    return bool(url and credentials.url_secret(url))
+
+
 def _is_private(template: Template) -> bool:
     return any(lookup.is_private for lookup in template.lookups)
 
@@ -136,6 +142,13 @@ class _RecordingResolver(Resolver):
         self._addresses = {chart.repo or chart.name for chart in _charts(spec)}
         self._key_files = {chart.key_file for chart in _charts(spec)}
         self._certificates = {cluster.ca_data for cluster in spec.clusters}
+
+    def note_post_renderers(self, inventory: Inventory) -> None:
+        """Note the files that post-renderers are given. An absolute path is left to the image."""
+        arguments = {word for target in inventory.targets for word in target.helm.post_renderer[1:]}
+        for argument in sorted(arguments):
+            if not argument.startswith("/"):
+                self._note_argument(argument, line=0)
 
     def classify_files(self, inventory: Inventory) -> Requirements:
         """Sort the noted files into plain ones, secret ones and programs."""
@@ -185,7 +198,7 @@ class _RecordingResolver(Resolver):
             cause = "this name depends on namespaces that only the cluster can list"
             hint = "To export it, list the namespaces in the inventory or in a file."
             raise ProblemError(cause, hint, template.line)
-        if template in self._addresses and (url := credentials.split_url(word)) and url.password:
+        if template in self._addresses and _holds_a_secret(word):
             hint = "Move them to `username` and `password`. " + _USE_A_SECRET
             raise ProblemError("the chart's address holds credentials", hint, template.line)
         return word
@@ -207,8 +220,7 @@ class _RecordingResolver(Resolver):
         if _is_private(template):
             return self.text(template, scope)
         address = super().address(template, scope)
-        url = credentials.split_url(address)
-        if url and url.password:
+        if _holds_a_secret(address):
             raise _plain_text_error("url", template)
         return address
 
@@ -262,8 +274,10 @@ class _RecordingResolver(Resolver):
         for argument in command[1:]:
             if _is_private(argument):
                 self.text(argument, scope)
-                continue
-            name = self.word(argument, scope)
-            # What a program reads may be secret, even if what it prints is not.
-            if os.path.isfile(super().locate(name, argument.line)[0]):  # noqa: PTH113
-                self._note_secret_file(name, argument.line)
+            else:
+                self._note_argument(self.word(argument, scope), argument.line)
+
+    def _note_argument(self, word: str, line: int) -> None:
+        # What a program reads may be secret, even if what it prints is not.
+        if os.path.isfile(super().locate(word, line)[0]):  # noqa: PTH113
+            self._note_secret_file(word, line)

@@ -6,20 +6,28 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from urllib.parse import SplitResult, unquote, urlsplit
 
+# The user in `ssh://git@host` is a part of the address, because SSH logs in with a key.
+_SSH_USER = re.compile(r"(\w+\+)?ssh://[^/?#:@]*@")
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
+_TOKEN_AS_USER = r"[\w-]{20,}"
 # The host part looks like the start of a login, and an @ that starts no digest comes after it.
 # An @ after the host is harmless in `/@scope`, and before an OCI digest.
 _UNCLEAR_LOGIN = re.compile(r"://(?=[^/]*[:?#])[^/?#]*+.*(?<!/)@(?!sha256:)")
+# A quote may be escaped, as where a line of JSON holds more JSON.
+_QUOTE = r"""(?:\\*["'])?+"""
 PRIVATE_KEY_HEADER = "-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
 SHAPES = [
     re.compile(pattern)
     for pattern in (
-        r"://[^\s/@:]*:([^\s/]+)@",
-        r"://([\w-]{20,})@",
+        r"://[^\s/:]*:([^\s/]+)@",
+        f"://({_TOKEN_AS_USER})@",
+        r":([^\s:]+)@(?:tcp|unix)\(",  # The address of a MySQL server, as Go writes it.
         f"{PRIVATE_KEY_HEADER}()",
         r"^LS0tLS1CRUdJTi(?!BDRVJU)()",  # PEM in base64, unless it is a certificate.
-        r"(?i)(?:passw(?:or)?d|pwd|secret|token|(?:api|access|account|secret)[_-]?key)"
-        r"""["']?[ \t]*[=:][ \t]*["']?([^\s"'&;,${/][^\s"'&;,]*)""",
+        r"(?i)(?:pass(?:w(?:or)?d|phrase)|(?<=_)(?<!proxy_)(?<!cgi_)pass|pwd|secret|token"
+        r"|(?:api|access|account|secret)[_-]?key)"
+        f"{_QUOTE}[ \\t]*[=:][ \\t]*{_QUOTE}"
+        r"""([^\s"'&;,${/][^\s"'&;,]*)""",
         r"\b(?:Bearer|Basic) ([\w.~+/=-]{16,})",
         r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)",
         r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|AKIA|AIza)[\w-]{12,})",
@@ -70,7 +78,17 @@ def split_url(text: str) -> SplitResult | None:
 
 def url_login(url: SplitResult) -> tuple[str | None, str | None]:
     """Return the user and the password in a URL."""
+    if _SSH_USER.match(url.geturl()):
+        return None, None
     return url.username and unquote(url.username), url.password and unquote(url.password)
+
+
+def url_secret(url: SplitResult) -> str | None:
+    """Return the password in a URL, or else a token that stands in the place of the user."""
+    user, password = url_login(url)
+    if not password and user and re.fullmatch(_TOKEN_AS_USER, user):
+        return user
+    return password
 
 
 def basic_auth(user: str, password: str) -> str:
@@ -80,6 +98,8 @@ def basic_auth(user: str, password: str) -> str:
 
 def without_login(text: str) -> str:
     """Return a URL without its user and password."""
+    if _SSH_USER.match(text):
+        return text
     return _LOGIN.sub("", text, count=1)
 
 

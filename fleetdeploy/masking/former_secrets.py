@@ -21,7 +21,7 @@ from fleetdeploy.masking.credentials import PASSWORD_NAME, SHAPES, names_a_secre
 from fleetdeploy.masking.encodings import base64_text
 from fleetdeploy.masking.likely_secrets import SHORTEST_NUMBER, is_pointer
 from fleetdeploy.masking.masker import DISTINCTIVE, Masker
-from fleetdeploy.masking.parts import reads_like_words
+from fleetdeploy.masking.parts import looks_generated, reads_like_words
 from fleetdeploy.model.objects import Json, Manifest
 from fleetdeploy.objects.fields import Path, dotted
 
@@ -32,11 +32,10 @@ _VALUES, _KEYS, _OBJECTS = "*", "<key>", "<objects>"
 _MOST_PLACES = 200
 _STEP = re.compile(r"\.|(?=\[)")
 _SHORTEST_BY_NAME = 8
-_BEFORE_A_PASSWORD = re.compile(r"://|pass|pwd", re.I)
+_BEFORE_A_PASSWORD = re.compile(r":|pass|pwd", re.I)
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----\s+([A-Za-z0-9+/=\s]{32,})")
-_POINTS_TO_A_SECRET = re.compile(
-    r"^(existing.*|key|topologyKey|.*(Password|Token|Pull|tls)(Key|Secret))$"
-)
+_POINTS_TO_A_SECRET = re.compile(r"^(existing.*|topologyKey|.*(Password|Pull|tls)(Key|Secret))$")
+_SIGNS_OR_HOLDS_A_TOKEN = re.compile(r"Token(Key|Secret)$")
 
 
 def places_of(values: Json, mask: Callable[[str], str]) -> set[str]:
@@ -186,11 +185,14 @@ def _name_at(path: Path) -> str:
 
 def _is_named_like_a_secret(path: Path, text: str) -> bool:
     name = _name_at(path)
-    return (
-        len(text) >= _SHORTEST_BY_NAME
-        and names_a_secret(name)
-        and not _POINTS_TO_A_SECRET.search(name)
-    )
+    if len(text) < _SHORTEST_BY_NAME or _POINTS_TO_A_SECRET.search(name):
+        return False
+    # These keys hold a name as often as a secret, so the value decides.
+    if name == "key":
+        return looks_generated(text)
+    if _SIGNS_OR_HOLDS_A_TOKEN.search(name):
+        return not reads_like_words(text)
+    return names_a_secret(name)
 
 
 def _entries(value: Any, path: Path = ()) -> Iterator[tuple[Path, str, bool]]:

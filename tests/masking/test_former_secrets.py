@@ -59,6 +59,10 @@ def test_an_undeclared_password_need_not_look_random_but_must_be_more_than_a_wor
         ("MYSQL_PWD", "Zk81qPw7Lm2x", "***"),
         ("dbPass", "Zk81qPw7Lm2x", "***"),
         ("url", "postgres://u:Summer2024@db/x", "postgres://u:***@db/x"),
+        ("url", "smtp://ann@example.org:Summer2024@mail", "smtp://ann@example.org:***@mail"),
+        ("database", "web:Summer2024@tcp(db:3306)/x", "web:***@tcp(db:3306)/x"),
+        ("refreshTokenSecret", "9fdeadbeef8a77c1", "***"),
+        ("key", "Zk81qPw7Lm2xT5", "***"),
         ("conf", "mode=fast\npassword=Zk81qPw7Lm2x", "mode=fast\npassword=***"),
         ("gh", "ghp_Zk81qPw7Lm2xZk81", "***"),
         ("hook", "https://hooks.slack.com/T0AB/Zk81qPw7", "https://hooks.slack.com/***"),
@@ -76,6 +80,8 @@ def test_placeholders_names_and_addresses_are_not_taken_for_passwords():
     values = {
         "PWD": "/builds/x7Kq29fj",
         "proxy_pass": "http://backend:8080",
+        "key": "node.k8s.io/unreachable",
+        "apiTokenSecret": "orders-token",
         "urls": ["postgres://u:$(DB_PASSWORD)@db/x", "postgres://postgres:postgres@db/x"],
         "conf": "secret: orders-db-2\npassword: <password>\ntoken: ${TOKEN}",
     }

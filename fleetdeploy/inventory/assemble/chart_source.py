@@ -79,16 +79,16 @@ def _location(spec: ChartSpec, resolver: Resolver, scope: Scope) -> ChartSource:
     name = resolver.word(spec.name, scope)
     if not spec.repo:
         if "://" in name:
-            return _remote(name, "the chart's address", spec.name.line)
+            return _remote(name, "the chart's address", spec.name.line, resolver)
         return _local_or_alias(name, spec.name.line, resolver)
     names.CHART.check(name)
     repo = resolver.word(spec.repo, scope)
     if repo.startswith("oci://"):
-        return _remote(f"{repo.rstrip('/')}/{name}", "`repo`", spec.repo.line)
-    return replace(_remote(repo, "`repo`", spec.repo.line), kind="repo", name=name)
+        return _remote(f"{repo.rstrip('/')}/{name}", "`repo`", spec.repo.line, resolver)
+    return replace(_remote(repo, "`repo`", spec.repo.line, resolver), kind="repo", name=name)
 
 
-def _remote(address: str, what: str, line: int) -> ChartSource:
+def _remote(address: str, what: str, line: int, resolver: Resolver) -> ChartSource:
     # A downloader plugin of Helm's can serve any scheme, such as s3 or git+https. One that is
     # close to a built-in scheme is taken for a typo.
     scheme = address.partition("://")[0]
@@ -100,6 +100,7 @@ def _remote(address: str, what: str, line: int) -> ChartSource:
         raise ProblemError(f"{what} has an @ after its host", hint, line)
     url = names.parse_url(address, what, line, (scheme,) if for_plugin else _SCHEMES)
     username, password = credentials.url_login(url)
+    resolver.secrets.add(credentials.url_secret(url) or "")
     # Left in the address, credentials would show in messages and on Helm's command line.
     source = ChartSource(
         "oci" if url.scheme == "oci" else "url",

@@ -70,8 +70,8 @@ def _request(spec: CheckSpec, resolver: Resolver, scope: Scope) -> CheckRequest:
 def _endpoint(spec: EndpointSpec, resolver: Resolver, scope: Scope) -> Endpoint:
     ca_file = resolver.existing_file(spec.ca_file, scope) if spec.ca_file else None
     url = resolver.address(spec.url, scope)
-    _, password = credentials.url_login(parse_url(url, "the check's `url`", spec.url.line))
-    resolver.secrets.add(password or "")
+    parsed = parse_url(url, "the check's `url`", spec.url.line)
+    resolver.secrets.add(credentials.url_secret(parsed) or "")
     headers = {}
     for name, template in spec.headers.items():
         headers[name] = value = resolver.credential(template, scope).strip()
@@ -80,7 +80,7 @@ def _endpoint(spec: EndpointSpec, resolver: Resolver, scope: Scope) -> Endpoint:
             raise ProblemError(cause, "A header is one line.", template.line, topic=name)
         if name in spec.credential_headers:
             resolver.secrets.add(value.rpartition(" ")[2])
-    if password is not None and "authorization" in map(str.lower, headers):
+    if parsed.password is not None and "authorization" in map(str.lower, headers):
         cause = "the `url` has a password, and there is an `Authorization` header too"
         raise ProblemError(cause, "Keep one of them.", spec.url.line)
     return Endpoint(url, tuple(headers.items()), ca_file)

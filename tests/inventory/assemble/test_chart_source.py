@@ -1,4 +1,9 @@
+from contextlib import nullcontext
+
 import pytest
+
+from fleetdeploy.inventory.requirements import read_requirements
+from fleetdeploy.model.errors import InputError
 
 
 @pytest.mark.parametrize("repo", ["s3://bucket/charts", "git+https://example.org/a@charts?ref=1"])
@@ -33,3 +38,17 @@ def test_a_later_layer_can_change_the_var_in_the_charts_version(files):
     versions = [target.chart_version or inventory.chart.version for target in inventory.targets]
     assert versions == ["1.0.0", "2.0.0", "3.0.0"]
     assert inventory.warnings == ()
+
+
+def test_the_user_of_an_ssh_address_stays_in_it(files):
+    repo = "git+ssh://git@example.org/team/repo@charts?ref=main"
+    chart = files.load(f"chart: {{repo: '{repo}', name: web}}").chart
+    assert (chart.location, chart.username) == (repo, None)
+
+
+@pytest.mark.parametrize(("user", "is_token"), [("0a1b2c3d4e" * 4, True), ("deployer", False)])
+def test_a_token_in_place_of_the_user_is_masked_and_not_exported(files, user, is_token):
+    inventory = files.load(f"chart: {{repo: 'https://{user}@example.org', name: web}}")
+    assert (user in inventory.secrets) == is_token
+    with pytest.raises(InputError, match="holds credentials") if is_token else nullcontext():
+        read_requirements(files.path)

@@ -158,7 +158,14 @@ def test_an_export_takes_what_checks_need_and_runs_nothing(files):
     assert not Path("ran").exists()
 
 
-@pytest.mark.parametrize("http", ["url: 'http://a:b@h'", "url: 'http://h', headers: {Cookie: a}"])
+@pytest.mark.parametrize(
+    "http",
+    [
+        "url: 'http://a:b@h'",
+        f"url: 'http://{'0a1b' * 8}@h'",
+        "url: 'http://h', headers: {Cookie: a}",
+    ],
+)
 def test_an_export_refuses_a_login_that_is_written_out(files, http):
     files.source(FLEET.replace("CHECK", f"{{name: up, http: {{{http}}}}}"))
     with pytest.raises(InputError, match="ConfigMap"):

@@ -105,3 +105,10 @@ def test_the_shape_is_checked_again_after_expansion(files):
 def test_an_entry_has_one_patch_or_one_path(files, entry):
     problem = files.problem(f"patches: [{{target: {{kind: Pod}}{entry}}}]")
     assert problem.hint == "Give one of: path, patch."
+
+
+def test_an_export_carries_the_script_that_a_post_renderer_is_given(files):
+    files.write("hooks/post.py", "")
+    files.load("helm: {postRenderer: [python3, hooks/post.py]}")
+    _, needs = read_requirements(files.path)
+    assert (needs.programs, list(needs.secret_files)) == ({"python3"}, ["hooks/post.py"])
