@@ -221,11 +221,16 @@ class Resolver:
     ) -> Output:
         """Run a command, with `file` as its last argument if there is one.
 
-        Raises Consequence if the output is `secret` and secrets are being withheld.
+        Raises Consequence if the output is `secret`, and is withheld or was only tried for.
         """
         if secret and scope.effort is Effort.WITHHOLD:
             raise Consequence
-        return self._run(command, scope, file, secret=secret)
+        try:
+            return self._run(command, scope, file, secret=secret)
+        except ProblemError as error:
+            if secret and scope.effort is Effort.TRY:
+                self._leave_out(error, command[0].line, scope)
+            raise
 
     def listing(self, command: Sequence[Template], scope: Scope) -> Output:
         """Run a command that lists namespaces. It is never withheld, as it defines the targets."""
@@ -276,7 +281,9 @@ class Resolver:
 
     def _run(self, command: Sequence[Template], scope: Scope, file: str, *, secret: bool) -> Output:
         # Do not run a failed command again, or one that hangs would time out for every target.
-        if command in self._failed_commands:
+        # But a failure that was only a warning must not silently cost us a required output.
+        may_skip = self.report.failed or scope.effort is Effort.TRY
+        if may_skip and command in self._failed_commands:
             raise Consequence
         words, folder = self.command(command, scope)
         if file:

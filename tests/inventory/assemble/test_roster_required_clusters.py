@@ -4,6 +4,7 @@ import pytest
 
 from fleetdeploy.inventory.resolve.demand import Demand
 from fleetdeploy.model import options as opt
+from fleetdeploy.model.errors import InputError
 
 FILE = Path("fleet.yaml")
 CLUSTER = """\
@@ -58,3 +59,42 @@ def test_a_wave_can_require_only_an_earlier_one(files, name, cause):
         f"{{name: canary, size: 1}}, {{name: middle, size: 1, requires: {name}}}, {{name: last}}"
     )
     assert files.problem(f"rollout: {{waves: [{waves}]}}").cause == cause
+
+
+PROD = Demand.of(opt.RunOptions(FILE, selection=opt.Selection("env=prod")))
+WAVES = "rollout: {waves: [{name: canary, selector: env=staging}, {name: prod, requires: canary}]}"
+
+
+def test_a_required_cluster_whose_kubeconfig_cannot_be_printed_is_only_a_warning(files):
+    text = f"""
+        {WAVES}
+        clusters:
+          - {{name: a, labels: {{env: staging}}, kubeconfig: {{command: ["false"]}}}}
+          - {{name: b, labels: {{env: prod}}}}
+        namespaces: [blue]
+    """
+    inventory = files.source(text, PROD).inventory()
+    assert [cluster.name for cluster in inventory.clusters] == ["b"]
+    assert "going on without a secret" in inventory.warnings[0]
+
+
+@pytest.mark.parametrize("failing", ["a", "a|b"])
+def test_a_command_that_failed_for_an_optional_cluster_still_runs_for_others(files, failing):
+    files.write("login", f"case $1 in {failing}) exit 1;; esac; echo token-of-$1")
+    text = """
+        secrets: {token: {command: [sh, login, "${{ cluster }}"]}}
+        x-staging: &staging
+          labels: {env: staging}
+          server: https://${{ cluster }}.invalid
+          token: ${{ secrets.token }}
+        clusters:
+          - {<<: *staging, name: a, namespaces: [blue]}
+          - {<<: *staging, name: b, namespacesFrom: {selector: tenant}}
+          - {name: c, labels: {env: prod}, namespaces: [blue]}
+        """
+    if failing == "a":
+        source = files.source(text + WAVES, PROD)
+        assert [cluster.access.token for cluster, _ in source.live_queries] == ["token-of-b"]
+    else:
+        with pytest.raises(InputError, match="sh login b"):
+            files.source(text + WAVES, PROD)
