@@ -59,7 +59,7 @@ async def search(
     found: list[Release] = []
     seen_through: dict[str, str] = {}
     for cluster in searches:
-        result.gaps += cluster.gaps
+        result.gaps += sorted(cluster.gaps, key=str)
         result.remarks += sorted(cluster.remarks)
         # Two contexts can lead to one cluster, whose releases must be listed only once.
         same_cluster = set()

@@ -45,11 +45,14 @@ def from_releases(
     contexts = list(dict.fromkeys(release.context for release in releases))
     places = Places(keys, draft.cluster_names(contexts), notes)
     known = {*known_secrets, *likely_secrets.spotted([release.values for release in releases])}
+    # A repository's login is read from variables that are named like its secrets.
+    logins = {name for release in releases for name in release.settings.get("secrets", ())}
     owed: list[Owed] = []
     defined: dict[str, Json] = {}
     differing: dict[Place, Json] = defaultdict(dict)
     for key in keys:
-        whole, more = layers(key.name, key.releases, known, [secret.variable for secret in owed])
+        taken = [*logins, *(secret.variable for secret in owed)]
+        whole, more = layers(key.name, key.releases, known, taken)
         owed += more
         top, own = _spread(key, whole)
         defined[key.name] = top | _placement(key, places)

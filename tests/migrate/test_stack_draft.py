@@ -251,3 +251,10 @@ def test_the_charts_of_installed_releases_are_where_the_user_says(flags, charts,
         for name, chart in zip(("db", "app"), charts, strict=True)
     ]
     assert stack_draft.with_charts(draft.Given(**flags), found)[0].chart == expected
+
+
+def test_a_release_s_secret_does_not_take_the_variable_of_a_repository_s_login():
+    login = {"secrets": {"TEAM_PASSWORD": {"env": "TEAM_PASSWORD"}}}
+    releases = [release("eu/a/team", values={"password": "hunter22"}, settings=login)]
+    _, owed = stack_draft.from_releases(GIVEN, releases, Notes())
+    assert [secret.variable for secret in owed] == ["TEAM_PASSWORD_2"]

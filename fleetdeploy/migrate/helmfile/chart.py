@@ -97,7 +97,11 @@ class Chart:
 
 def _alias_or_url(address: str) -> str:
     """Return an alias with a chart's name, or a URL that Helm can fetch without helmfile."""
-    forms = (r"\w[\w.-]*/\w[\w.-]*", r"oci://[^@]+", r"https?://[^@?]+\.(tgz|tar\.gz)")
+    forms = (
+        r"\w[\w.-]*/\w[\w.-]*",
+        r"oci://[^@]+(@sha256:[0-9a-f]+)?",
+        r"https?://[^@?]+\.(tgz|tar\.gz)",
+    )
     if not any(re.fullmatch(form, address) for form in forms):
         raise LeftOutError("its chart is missing, or has an address that only helmfile reads")
     return literal(address)

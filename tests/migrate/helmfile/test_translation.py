@@ -9,6 +9,7 @@ from tests.support.charts import write_file
 REPOSITORIES = [
     {"name": "web", "url": "https://example.org/charts"},
     {"name": "registry", "url": "example.org/all", "oci": True, "plainHttp": True},
+    {"name": "git", "url": "git+ssh://git@example.org/team/repo@charts"},
     {"name": "my-own", "url": "https://me:hunter2@example.org", "password": "ref+vault://a#b"},
 ]
 
@@ -57,6 +58,8 @@ def test_set_is_read_as_helm_reads_it(translate, key, entry, expected):
         ("web/db", {"repo": "https://example.org/charts", "name": "db"}),
         ("registry/db", {"repo": "oci://example.org/all", "name": "db", "plainHttp": True}),
         ("oci://example.org/db", {"name": "oci://example.org/db"}),
+        ("oci://example.org/db@sha256:0a1b", {"name": "oci://example.org/db@sha256:0a1b"}),
+        ("git/db", {"repo": "git+ssh://git@example.org/team/repo@charts", "name": "db"}),
         ("added/db", {"name": "added/db"}),
     ],
 )
