@@ -176,7 +176,7 @@ def scale_down_candidates(old: Iterable[Manifest], new: Iterable[Manifest]) -> I
     before = {m.ref: m.body for m in old if has_claims(m)}
     for manifest in filter(has_claims, new):
         earlier = before.get(manifest.ref, {})
-        if "replicas" not in {**section(earlier, "spec"), **section(manifest.body, "spec")}:
+        if all(section(body, "spec").get("replicas") is None for body in (earlier, manifest.body)):
             continue  # Helm leaves the replicas to whoever scales it.
         shrinks = earlier and set(_ordinals(earlier)) - set(_ordinals(manifest.body))
         if shrinks or deletes_claims(manifest, "whenScaled"):

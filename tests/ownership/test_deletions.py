@@ -140,6 +140,7 @@ def test_an_undo_spares_what_was_there_before(second, expected):
         (stateful(2), stateful(2, whenScaled="Delete"), stateful(1, whenScaled="Retain"), None),
         (stateful(2), stateful(2, whenScaled="Delete"), stateful(1), "data-db-1"),
         (stateful(2), stateful(3), stateful(2, whenScaled="Delete"), "data-db-2"),
+        (stateful(None), stateful(3), stateful(None, whenScaled="Delete"), None),
     ],
 )
 def test_shrinking_a_stateful_set_that_deletes_its_claims_loses_data(old, live, new, lost):
