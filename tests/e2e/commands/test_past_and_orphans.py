@@ -16,6 +16,7 @@ def orphans(result, unique):
     return [each["id"].replace(f"{unique}-", "") for each in result.expect(0).json["orphans"]]
 
 
+@pytest.mark.extended
 class TestPastAndOrphans(OneRun):
     @once
     def inventory(fleet, write_chart, unique, east):

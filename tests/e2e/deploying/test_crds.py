@@ -97,6 +97,7 @@ def test_an_upgrade_can_use_its_new_field_at_once(widgets, fleet, east):
 
 
 @pytest.mark.parametrize("home", ["crds", "templates", "shared"])
+@pytest.mark.extended
 def test_a_field_that_an_object_uses_is_not_pruned(home, fleet, write_chart, east, unique):
     group = f"{unique}.example.com"
 

@@ -80,6 +80,7 @@ class TestVerdicts(OneRun):
         assert ending(runs[1]["guess"]) == "unchanged"
 
 
+@pytest.mark.extended
 def test_a_guess_in_a_soak_fails_the_target_and_leaves_it_in_place(cases, fleet, east, unique):
     running = define(east, unique)(phase="Running")
     cases.write({"soak": [running]}, grace="1s", waves=[{"name": "all", "soak": "1h"}])
@@ -91,6 +92,7 @@ def test_a_guess_in_a_soak_fails_the_target_and_leaves_it_in_place(cases, fleet,
     assert cases.statuses("soak") == ["deployed"]
 
 
+@pytest.mark.extended
 def test_a_failure_from_before_the_change_fails_the_target_and_undoes_nothing(cases, east, unique):
     broken = define(east, unique)(**conditions("Ready=False/DiskFull"))
     cases.helm("silent", "install", broken)

@@ -152,6 +152,7 @@ def test_hooks_run_over_a_link_of_256_kbits(cases, proxy, env, helm_major):
     assert endings(cases.run("run", env=env)) == {"web": "deployed"}
 
 
+@pytest.mark.extended
 def test_without_leases_a_run_leaves_the_live_revision_of_another_alone(
     cases, fleet, proxy, env, tmp_path, lab, eventually
 ):

@@ -4,6 +4,8 @@ import json
 import shlex
 import signal
 
+import pytest
+
 from tests.support.cases import BROKEN, GATED, config_map, endings, hook
 from tests.support.meanwhile import kubectl_set_image
 from tests.support.waiting import eventually
@@ -77,6 +79,7 @@ def test_a_failed_check_keeps_a_first_install_that_has_data(cases):
     assert "deletionTimestamp" not in cases.get("used", "PersistentVolumeClaim", "data")["metadata"]
 
 
+@pytest.mark.extended
 def test_a_tenant_whose_soak_never_ran_is_left_alone_later(cases, fleet, east):
     cases.deploy({"upgraded": [workload(spec={"replicas": 1})]})
     serving = [PASSWORD, workload(spec={"replicas": 1}, image="app:2")]
@@ -146,6 +149,7 @@ def test_rollback_leaves_the_inventory_whose_default_name_is_ours(cases, unique)
     assert cases.statuses("theirs") == ["deployed"]
 
 
+@pytest.mark.extended
 def test_a_rollback_names_what_goes_back_and_suggests_no_more_than_the_change(
     cases, fleet, write_chart
 ):
@@ -199,6 +203,7 @@ def test_a_volume_that_outlives_its_workload_keeps_its_password(cases, east):
     assert kept == ["removed", "turned-off", "gone"]
 
 
+@pytest.mark.extended
 def test_a_rollback_names_a_hotfix_and_never_restores_what_only_crashed(cases, east):
     cases.deploy({"crashed": [database("Not An Image")], "edited": [workload()]}, code=1)
     cases.deploy({"crashed": [database("app:1")], "edited": [workload(), config_map("a")]})

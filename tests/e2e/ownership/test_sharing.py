@@ -94,6 +94,7 @@ def test_an_unchanged_target_edits_no_shared_object_during_a_freeze(
     assert reader.tenants == ["a", "b"]
 
 
+@pytest.mark.extended
 def test_a_role_holds_the_union_while_versions_differ_and_a_rollback_takes_its_rules_back(
     write, write_chart, fleet, reader, unique
 ):
@@ -117,6 +118,7 @@ def test_a_role_holds_the_union_while_versions_differ_and_a_rollback_takes_its_r
     assert reader.reads == ["nodes"]
 
 
+@pytest.mark.extended
 def test_an_owned_object_becomes_shared_and_goes_back_to_helm_without_being_deleted(
     write, write_chart, fleet, east, reader, unique, helm_major
 ):

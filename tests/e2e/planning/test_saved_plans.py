@@ -77,6 +77,7 @@ class TestWhatChangedSinceThePlan(OneRun):
         assert str(tmp_path) not in text
 
 
+@pytest.mark.extended
 class TestARangeOfVersions(OneRun):
     repository = once(repositories.repository)
 
@@ -149,6 +150,7 @@ class TestARangeOfVersions(OneRun):
         assert "east is not the cluster that was planned for" in message
 
 
+@pytest.mark.extended
 class TestResuming(OneRun):
     @once
     def runs(cases, fleet, east):

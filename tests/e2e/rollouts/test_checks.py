@@ -63,6 +63,7 @@ class TestAfterAPass(OneRunPerHelm):
         assert (versions["bad"], targets["bad"]["revision"]) == ("1", 1)
 
 
+@pytest.mark.extended
 class TestAfterAFailure(OneRunPerHelm):
     @once
     def mixed(cases, fleet):

@@ -96,6 +96,7 @@ def test_both_exported_shards_halt_when_a_canary_fails_in_one(write, run_shards,
     assert west.get("Namespace", unique) is None
 
 
+@pytest.mark.extended
 def test_exported_shards_roll_a_stack_out(lab, fleet, write_chart, run_shards, unique):
     for name in ("agent", "app"):
         write_chart({"web.yaml": DEPLOYMENT}, name=name)

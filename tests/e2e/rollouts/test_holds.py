@@ -168,6 +168,7 @@ class TestAStack(OneRun):
 
 
 @pytest.mark.parametrize("home", ["crds", "templates"])
+@pytest.mark.extended
 def test_no_other_target_changes_a_held_ones_crd_or_namespace(
     home, fleet, write_chart, east, unique
 ):

@@ -19,6 +19,7 @@ def waits(process, target):
     return sum(f'"{target}"' in line and '"waiting"' in line for line in steps)
 
 
+@pytest.mark.extended
 class TestMeanwhile(OneRun):
     @once
     def stream(cases, fleet, east):

@@ -124,6 +124,7 @@ def test_a_shard_waits_for_the_canary_that_another_rolls_out(fleet, write_chart,
 
 
 @pytest.mark.parametrize("where", ["value", "patch"])
+@pytest.mark.extended
 def test_an_expression_needs_proof_though_each_target_gets_other_text(
     where, fleet, write_chart, lab, unique
 ):

@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from tests.support.cases import GATED, config_map, ending, endings, hook
 from tests.support.charts import DEPLOYMENT
 from tests.support.one_run import OneRun, once
@@ -18,6 +20,7 @@ def version(number):
     return config_map("settings", version=str(number))
 
 
+@pytest.mark.extended
 class TestChangeThatTookTwoRuns(OneRun):
     @once
     def images(fleet, write_chart, east, unique):

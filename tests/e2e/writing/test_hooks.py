@@ -65,6 +65,7 @@ class TestAnUpgradeThatIsRolledBack(OneRunPerHelm):
         assert [version["name"] for version in versions] == ["v1", "v2"]
 
 
+@pytest.mark.extended
 class TestAMigrationThatOutlastsTheTimeout(OneRun):
     @once
     def first_uids(cases):
