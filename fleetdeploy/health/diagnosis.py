@@ -137,6 +137,8 @@ def _refusals(
     cause = explanation(refusal).split(" is forbidden: ", 1)[-1]
     if "quota" in cause:
         reason, hint = Reason.QUOTA_EXCEEDED, "Raise the ResourceQuota, or fit the requests to it."
+    elif "not found" in cause and "service account" in cause:
+        reason, hint = Reason.POD_REFUSED, "Create the ServiceAccount, or correct its name."
     else:
         reason, hint = Reason.POD_REFUSED, "Change the pod, or the policy that refuses it."
     yield Wait(ref, reason, f"cannot create pods: {cause}", hint)

@@ -8,7 +8,7 @@ from datetime import datetime
 from fleetdeploy.health.diagnosis import diagnose, failed_and_vanished
 from fleetdeploy.health.judge import Judgement, Snapshot
 from fleetdeploy.health.readiness import assess, vanishes
-from fleetdeploy.health.states import progressing
+from fleetdeploy.health.states import Readiness, progressing
 from fleetdeploy.health.waits import LogSource, Wait
 from fleetdeploy.health.workloads import current_pods, has_succeeded, runs_pods
 from fleetdeploy.model.errors import Failure
@@ -31,6 +31,11 @@ _MAY_NEED_A_HOOK = (
 _NOT_CAUSED_BY_TESTS = (Reason.CHANGED_SINCE, Reason.CONFLICT, Reason.DATA_LOSS)
 _TEST_HINT = "Read the test's log, and correct the release or the test."
 _LATE_HOOK_HINT = "An undo deletes a hook that has not started. One that stays can run later."
+_EARLY_HOOK_HINT = (
+    "This hook runs before the chart's other objects are written. "
+    "If it needs one of them, make that a hook too, with a lower weight."
+)
+_MAY_LACK_AN_OBJECT = (Reason.MISSING_CONFIG, Reason.CLAIM_UNBOUND, Reason.POD_REFUSED)
 _LOG_SECONDS = 5
 
 
@@ -82,7 +87,10 @@ def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook"
     if has_succeeded(live):
         return None
     ref, readiness = hook.ref, assess(hook, live)
-    if readiness.ready:
+    if readiness.ready and section(live, "spec").get("suspend"):
+        hint = "A suspended hook never finishes. Resume it, or do not suspend it in the chart."
+        readiness = Readiness("is suspended", Reason.NOT_READY, hint=hint)
+    elif readiness.ready:
         readiness = progressing("is running")
     wait = diagnose(ref, live, readiness, snapshot.around(ref), snapshot.now)[0]
     if readiness.final and role == TEST:
@@ -95,7 +103,17 @@ def hook_wait(hook: Manifest, live: Json, snapshot: Snapshot, role: str = "hook"
         return replace(wait, reason=Reason.HOOK_RUNNING, what=what, hint=hint, log=log)
     if wait.reason is Reason.IMAGE_PULL and role != TEST:
         wait = replace(wait, hint=f"{wait.hint} {_LATE_HOOK_HINT}")
+    if role != TEST and _may_be_too_early(hook, wait):
+        wait = replace(wait, hint=f"{wait.hint} {_EARLY_HOOK_HINT}")
     return replace(wait, role=role)
+
+
+def _may_be_too_early(hook: Manifest, wait: Wait) -> bool:
+    """Tell whether a hook lacks an object that the chart may write only after it."""
+    events = hook.hook.events if hook.hook else frozenset()
+    is_early = bool(events & {"pre-install", "pre-upgrade"})
+    is_absent = any("not found" in line for line in (wait.what, *wait.evidence))
+    return is_early and is_absent and wait.reason in _MAY_LACK_AN_OBJECT
 
 
 def _failed(wait: Wait, role: str) -> Wait:

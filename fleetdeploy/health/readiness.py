@@ -85,6 +85,10 @@ def _rollout(live: Json, _rendered_spec: Json) -> Readiness:
         # Old pods count as available, so the available count means nothing until they have gone.
         return progressing(f"{total - wanted} of {total} {noun} still to go")
     summary = f"{available} of {wanted} {noun} available"
+    delay = section(live, "spec").get("minReadySeconds")
+    ready = status_count(live, "numberReady" if live["kind"] == "DaemonSet" else "readyReplicas")
+    if delay and available < min(ready, wanted):
+        summary += f", as a pod must first be ready for its minReadySeconds of {delay}"
     return Readiness(summary, Reason.PROGRESSING if available < wanted else None)
 
 

@@ -9,7 +9,7 @@ from fleetdeploy.health.workloads import DAEMON_SET, REPLICATED, is_ready, pod_c
 from fleetdeploy.model.objects import AUTOSCALERS, Json, Manifest, ObjectRef
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.text import listed
-from fleetdeploy.objects.autoscalers import is_autoscaled
+from fleetdeploy.objects.autoscalers import has_stopped, is_autoscaled
 from fleetdeploy.objects.conditions import condition, section
 
 # These reasons mean that a pod waits for the cluster or a registry, not for a fix to the release.
@@ -28,8 +28,7 @@ def scaled_to_zero(
     ref, asked = manifest.ref, section(manifest.body, "spec").get("replicas")
     if ref.group_kind not in REPLICATED or asked == 0 or not workloads.has_zero_replicas(live):
         return None
-    near = (other.body for other in chart if other.ref.namespace == ref.namespace)
-    if is_autoscaled(ref, [*near, *(around.autoscalers or ())]):
+    if is_autoscaled(ref, _active_scalers(ref, chart, around)):
         return None
     if AUTOSCALERS in around.forbidden:
         # The workload serves nothing, so it cannot pass. An autoscaler may have scaled it down on
@@ -43,7 +42,22 @@ def scaled_to_zero(
         # The chart does not set `replicas`, so the change is not the cause and an undo cannot help.
         reason, what = Reason.LOOKS_UNHEALTHY, "is scaled to 0, and no autoscaler manages it"
     hint = "Scale it up again, or set its replicas to 0 in the values."
+    if is_autoscaled(ref, around.autoscalers or ()):
+        hint = f"A HorizontalPodAutoscaler does not scale up from 0. {hint}"
     return Readiness(what, reason, final=around.autoscalers is not None, hint=hint)
+
+
+def _active_scalers(ref: ObjectRef, chart: Sequence[Manifest], around: Surroundings) -> list[Json]:
+    """List the objects near a workload that could scale it up from 0."""
+    live = around.autoscalers or ()
+    stopped = {scaler["metadata"]["name"] for scaler in live if has_stopped(scaler)}
+    unread = around.autoscalers is None and AUTOSCALERS not in around.forbidden
+    scalers = [scaler for scaler in live if not has_stopped(scaler)]
+    for other in chart:
+        in_doubt = other.ref.kind == AUTOSCALERS.kind and (unread or other.ref.name in stopped)
+        if other.ref.namespace == ref.namespace and not in_doubt:
+            scalers.append(other.body)
+    return scalers
 
 
 def ready_but_for_dead_nodes(ref: ObjectRef, live: Json, around: Surroundings) -> Readiness | None:

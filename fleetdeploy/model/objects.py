@@ -120,7 +120,7 @@ WORKLOADS = (
 REPLICA_SETS = Resource("apps", "v1", "ReplicaSet", "replicasets", True)
 NODES = Resource("", "v1", "Node", "nodes", False)
 AUTOSCALERS = Resource(
-    "autoscaling", "v1", "HorizontalPodAutoscaler", "horizontalpodautoscalers", True
+    "autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", True
 )
 JOBS = Resource("batch", "v1", "Job", "jobs", True)
 LEASES = Resource("coordination.k8s.io", "v1", "Lease", "leases", True)

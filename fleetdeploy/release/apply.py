@@ -230,6 +230,8 @@ class Applier:
         is_dropped = was_set and value_at(manifest.body, REPLICAS) is None
         if not is_dropped:
             return False
+        if value_at(await self._read(manifest), REPLICAS) == 0:
+            return False  # A HorizontalPodAutoscaler never scales up from 0.
         namespace = manifest.ref.namespace
         scalers = [m.body for m in self.operation.contents.objects if m.ref.namespace == namespace]
         try:

@@ -249,6 +249,22 @@ def test_a_hook_without_its_image_says_what_an_undo_does_to_it(role, warned):
     assert ("An undo deletes a hook" in failure.hint) == warned
 
 
+@pytest.mark.parametrize(("event", "early"), [("pre-install", True), ("post-install", False)])
+def test_a_hook_that_lacks_an_object_says_if_it_runs_before_the_chart(event, early):
+    body = job(annotations={"helm.sh/hook": event})
+    cause = 'error looking up service account blue/app: serviceaccount "app" not found'
+    around = Surroundings(events=[warning("Job", "migrate", "FailedCreate", cause)])
+    snapshot = Snapshot(NOW, {}, surroundings={"blue": around})
+    hint = hook_wait(manifest(body), live(body), snapshot).failure.hint
+    assert hint.startswith("Create the ServiceAccount")
+    assert ("make that a hook too" in hint) == early
+
+
+def test_a_suspended_hook_is_not_called_running():
+    body = job(spec={"suspend": True})
+    assert hook_wait(manifest(body), live(body), Snapshot(NOW, {})).what == "is suspended"
+
+
 def test_a_hook_is_not_blamed_for_an_image_that_cannot_be_pulled():
     hooks = [manifest(job())]
     pull = of_deployment(pod(waiting("ImagePullBackOff")))[0]

@@ -133,6 +133,25 @@ def test_replicas_may_be_gone_only_if_something_is_meant_to_take_them(chart, aro
     assert [each.final for each in judgement.waits] == final
 
 
+@pytest.mark.parametrize("in_chart", [True, False])
+@pytest.mark.parametrize(("owner", "final"), [(None, [True]), ("keda", [])])
+def test_an_autoscaler_that_has_stopped_counts_only_if_it_has_an_owner(in_chart, owner, final):
+    body = scaler("HorizontalPodAutoscaler", "scaleTargetRef")
+    disabled = {"type": "ScalingActive", "status": "False", "reason": "ScalingDisabled"}
+    stopped = live(body, owner, conditions=[disabled])
+    chart = [body] if in_chart else []
+    obj = live(workload(spec={"replicas": 0}))
+    judgement = judged(workload(), obj, *chart, autoscalers=[stopped])
+    assert [wait.final for wait in judgement.waits] == final
+
+
+def test_the_charts_autoscaler_is_read_before_it_counts_if_that_is_allowed():
+    body = scaler("HorizontalPodAutoscaler", "scaleTargetRef")
+    obj = live(workload(spec={"replicas": 0}))
+    assert [wait.final for wait in judged(workload(), obj, body).waits] == [False]
+    assert not judged(workload(), obj, body, forbidden={AUTOSCALERS}).waits
+
+
 def test_no_replicas_fail_with_no_undo_if_autoscalers_may_not_be_listed():
     obj = live(workload(spec={"replicas": 0}))
     judgement = judged(workload(spec={"replicas": 2}), obj, autoscalers=[], forbidden={AUTOSCALERS})

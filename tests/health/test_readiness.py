@@ -187,3 +187,10 @@ ANYTHING = st.recursive(
 def test_a_custom_resource_may_have_a_status_of_any_shape(anything):
     for status in (anything, {"conditions": anything}):
         assert assessed("Widget", {}, status).summary
+
+
+@pytest.mark.parametrize(("ready", "named"), [(1, True), (0, False)])
+def test_a_wait_for_min_ready_seconds_is_named(ready, named):
+    status = replicas(1, 1, 0) | {"readyReplicas": ready}
+    summary = assessed("Deployment", {"minReadySeconds": 600}, status).summary
+    assert ("minReadySeconds of 600" in summary) == named
