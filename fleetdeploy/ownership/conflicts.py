@@ -93,7 +93,7 @@ class Live:
     ours: Collection[ReleaseId] = ()
     """The inventory's releases on this cluster that are not held, whether selected or not."""
     gone: Collection[ReleaseId] = ()
-    """Claimants of shared objects whose release no longer exists."""
+    """The objects' owners and claimants whose release no longer exists."""
 
     def shares_of(self, found: Json) -> dict[ReleaseId, sharing.Share]:
         """Return a live object's shares, without those of releases that no longer exist."""
@@ -170,7 +170,7 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
     claim, release = claims[0], labels.owner(found)
     releases = {other.claimant.release for other in claims}
     had_it = any(claim.manifest.ref in other.claimant.had for other in claims)
-    whose = "exists, and no release owns it" if owner == UNMANAGED else f"owned by {owner}"
+    unowned = "exists, and no release owns it"
 
     if claim.ownership is Ownership.CRD:
         return None
@@ -181,16 +181,11 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
             return (f"shared by {owner}, and not listed under `shared`", ()) if others else None
         return _against_other_shares(claim, others, found)
     if release is not None:
-        if release in releases:
-            return None
-        if claim.ownership is not Ownership.SHARED or release not in live.ours:
-            return whose, ()
-        fields = _unmet_fields(sharing.content(claim.manifest.body), found)
-        return (f"{whose}, where it has other content", fields) if fields else None
+        return None if release in releases else _against_owner(claim, release, found, live)
     if claim.ownership in (Ownership.SOLE, Ownership.SHARED):
-        return None if had_it else (f"{whose} (--adopt takes it over)", ())
+        return None if had_it else (f"{unowned} (--adopt takes it over)", ())
     if hook_of(found) is None:
-        return whose, ()
+        return unowned, ()
     # Helm puts no owner annotations on a hook, so only its namespace and content show whose it is.
     if claim.at_home or had_it:
         return None
@@ -200,6 +195,15 @@ def _against_live(claims: Sequence[Claim], found: Json, live: Live, owner: str) 
         return "another release's hook, which this one would delete", ()
     fields = _unmet_fields({**claim.manifest.body, "metadata": None}, found)
     return ("another release's hook, which this one would replace", fields) if fields else None
+
+
+def _against_owner(claim: Claim, owner: ReleaseId, found: Json, live: Live) -> _Cause | None:
+    if claim.ownership is Ownership.SOLE and owner in live.gone:
+        return f"left by {owner}, which is not installed (--adopt takes it over)", ()
+    if claim.ownership is not Ownership.SHARED or owner not in live.ours:
+        return f"owned by {owner}", ()
+    fields = _unmet_fields(sharing.content(claim.manifest.body), found)
+    return (f"owned by {owner}, where it has other content", fields) if fields else None
 
 
 def _against_other_shares(claim: Claim, others: sharing.Shares, found: Json) -> _Cause | None:

@@ -14,6 +14,7 @@ from fleetdeploy.model.text import listed
 from fleetdeploy.ownership import conflicts, ports_and_paths, sharing
 from fleetdeploy.ownership.conflicts import Claimant, Clash, Live, Ownership
 from fleetdeploy.ownership.shared_objects import has_gone
+from fleetdeploy.release import labels
 from fleetdeploy.system.tasks import for_each
 
 _HINT = f"{CONFLICT_ADVICE} `fleetdeploy plan` lists any fix that it can prove."
@@ -60,7 +61,8 @@ async def find_conflicts(
             gone.add(release)
 
     sharers = {sharer for live in found.objects.values() for sharer in sharing.sharers_of(live)}
-    await for_each(sharers - {claimant.release for claimant in claimants}, note_if_gone)
+    owners = {owner for live in found.objects.values() if (owner := labels.owner(live))}
+    await for_each((sharers | owners) - {claimant.release for claimant in claimants}, note_if_gone)
     live = Live(found.objects, ours, gone)
     return Contest(conflicts.find(claimants, live), found, live)
 

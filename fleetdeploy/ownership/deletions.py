@@ -22,7 +22,7 @@ from fleetdeploy.model.release import Contents, ReleaseId
 from fleetdeploy.model.text import listed
 from fleetdeploy.objects.conditions import created
 from fleetdeploy.objects.manifests import HOOK, RESOURCE_POLICY, has_resource_policy, metadata
-from fleetdeploy.ownership import dependents, sharing
+from fleetdeploy.ownership import dependents, passwords, sharing
 from fleetdeploy.ownership.dependents import Losses, OwnerGraph, VolumeClaims
 from fleetdeploy.release import labels
 from fleetdeploy.release.steps import Operation, Verb
@@ -211,7 +211,11 @@ def _why_it_stays(manifest: Manifest, found: Json, removal: Removal) -> str | No
     if any(hook.ref == manifest.ref for hook in removal.after.hooks):
         return "it is a hook now"
     older = removal.older_until and found and created(found) <= removal.older_until
-    return _OLDER if older or manifest.ref in removal.adopted else None
+    if older or manifest.ref in removal.adopted:
+        return _OLDER
+    if passwords.is_still_needed(manifest.ref, removal.after.objects):
+        return "a workload with a volume still reads it"
+    return None
 
 
 def _is_foreign(found: Json | None, release: ReleaseId) -> bool:

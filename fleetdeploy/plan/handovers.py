@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fleetdeploy.model.objects import Json, ObjectRef
+from fleetdeploy.model.release import ReleaseId
 from fleetdeploy.ownership import handover
 from fleetdeploy.ownership.conflicts import Clash
 from fleetdeploy.ownership.contest import Contest
@@ -28,13 +29,14 @@ def of_deployments(
         live = contest.live.objects.get(clash.ref)
         owner = labels.owner(live or {})
         takers = [by_id[claim.claimant.id] for claim in clash.claims]
-        # An owned object needs its owner to give it away, and an unowned one needs --adopt.
-        allowed = owner in givers if owner else adopt
+        # An installed release must give its object away, and any other object needs --adopt.
+        giver = givers.get(owner) if owner else None
+        allowed = giver or (adopt and (owner is None or owner in contest.live.gone))
         if all(is_taken(taker, clash, live) for taker in takers):
             continue
         if allowed and handover.is_possible(clash, live) and all(a.operation.steps for a in takers):
             for taker in takers:
-                _move(by_id, clash.ref, givers[owner] if owner else None, taker.id)
+                _move(by_id, clash.ref, giver, taker.id, owner)
         else:
             remaining.append(clash)
     return list(by_id.values()), remaining
@@ -59,8 +61,14 @@ def is_taken(assessment: Assessment, clash: Clash, live: Json | None) -> bool:
     return same_owner and handover.is_possible(clash, live)
 
 
-def _move(by_id: dict[str, Assessment], ref: ObjectRef, giver: str | None, taker: str) -> None:
-    takeover, note = Takeover(None), f"takes over {ref}, which no release owns"
+def _move(
+    by_id: dict[str, Assessment],
+    ref: ObjectRef,
+    giver: str | None,
+    taker: str,
+    former_owner: ReleaseId | None = None,
+) -> None:
+    takeover, note = Takeover(former_owner), f"takes over {ref}, which no release owns"
     if giver:
         old = by_id[giver]
         standing = old.observed.standing(old.observed.current)

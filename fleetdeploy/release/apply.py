@@ -119,9 +119,15 @@ class Applier:
             return _keeping(manifest, live, one_way.ORDINALS, note)
         elif ref.group_kind == SECRETS.group_kind and (live := await self._read(manifest)):
             earlier = self.operation.before.get(ref, ())
-            if keys := one_way.keys_of_others(manifest, earlier, live):
-                note = f"{ref} keeps what someone else has set: {listed(keys)}"
-                return _keeping(manifest, live, [("data", key) for key in keys], note)
+            theirs = one_way.keys_of_others(manifest, earlier, live)
+            added = (
+                one_way.added_keys(manifest, earlier, live) if self.operation.leaves_data else []
+            )
+            reasons = {"someone else has set": theirs, "may open a volume that stays": added}
+            kept = [f"what {why}: {listed(keys)}" for why, keys in reasons.items() if keys]
+            if kept:
+                paths = [("data", key) for key in (*theirs, *added)]
+                return _keeping(manifest, live, paths, f"{ref} keeps {', and '.join(kept)}")
         return None
 
     async def _update(self, manifest: Manifest) -> None:

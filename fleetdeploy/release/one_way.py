@@ -64,6 +64,12 @@ def keys_of_others(goal: Manifest, later: Iterable[Manifest], live: Json) -> lis
     return sorted(filter(is_of_others, changed))
 
 
+def added_keys(goal: Manifest, later: Iterable[Manifest], live: Json) -> list[str]:
+    """Return the keys of a live Secret that later revisions have added."""
+    added = {key for m in later for key in secret_data(m)} - secret_data(goal).keys()
+    return sorted(added & section(live, "data").keys())
+
+
 def refused_fields(manifest: Manifest, refusal: Status) -> list[Path]:
     """Return the fields that cannot be changed, according to the server's refusal of an object."""
     if refusal.reason != "Invalid" or refusal.by_admission:

@@ -88,6 +88,8 @@ class Operation:
     """Whether it takes a change back: a rollback, or an uninstall that undoes an install."""
     unshrunk: Collection[ObjectRef] = ()
     """For a rollback: StatefulSets that keep their size, as shrinking would delete volumes."""
+    leaves_data: bool = False
+    """For a rollback: whether it removes the user of a volume that stays."""
     older_until: datetime | None = None
     """For an undo: objects that were created up to this time existed before the change."""
     adopted: Collection[ObjectRef] = ()

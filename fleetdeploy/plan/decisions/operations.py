@@ -45,7 +45,9 @@ def upgrade(observed: Observed, new: Contents, *, after_ready: bool = False) -> 
 def rollback(observed: Observed, goal: Stored) -> Operation:
     """List the steps of a rollback, which uses server-side apply if the goal revision did."""
     later = [revision for revision in observed.history if revision.number > goal.revision.number]
-    restoring = steps.single(Verb.RESTORE_HOOKS, _overwritten_hooks(observed, goal))
+    adopted = adoption.recorded(observed.record, later)
+    hooks = (hook for hook in _overwritten_hooks(observed, goal) if hook.ref not in adopted)
+    restoring = steps.single(Verb.RESTORE_HOOKS, hooks)
     return _operation(
         "rollback",
         (*restoring, *_write_steps("rollback", observed, goal.contents)),

@@ -5,6 +5,7 @@ from contextlib import aclosing, suppress
 
 from fleetdeploy.fleet.cluster import ClusterContext
 from fleetdeploy.fleet.fleet import BoundTarget
+from fleetdeploy.health.hook_progress import is_persistent
 from fleetdeploy.kube.bulk import Found
 from fleetdeploy.kube.errors import ApiError
 from fleetdeploy.model.errors import Failure, FailureOrWarning
@@ -14,12 +15,10 @@ from fleetdeploy.model.plan import Action
 from fleetdeploy.model.reasons import Reason
 from fleetdeploy.model.release import Stored
 from fleetdeploy.model.text import listed
-from fleetdeploy.objects.conditions import section
-from fleetdeploy.ownership import adoption, deletions, operators
+from fleetdeploy.ownership import adoption, deletions, operators, passwords
 from fleetdeploy.ownership.deletion_guard import DeletionGuard, Inspection
 from fleetdeploy.ownership.deletions import Removal
 from fleetdeploy.plan.assessment import Assessment
-from fleetdeploy.release.drift import as_stored
 from fleetdeploy.release.pruning import Pruning
 from fleetdeploy.system.tasks import Once
 
@@ -30,7 +29,7 @@ _PASSWORD_HINT = (
 
 
 def adopted(assessment: Assessment, live: Mapping[ObjectRef, Json]) -> dict[ObjectRef, Json]:
-    """Return the live objects that an install would take over."""
+    """Return the live objects that bear the release's name, and that it would take over."""
     return adoption.unrecorded(assessment.new_objects, live, assessment.release)
 
 
@@ -73,7 +72,7 @@ class DeletionChecks:
         notes: list[FailureOrWarning] = list(
             deletions.report_deletions(inspection.deletions, consent.allow_data_loss)
         )
-        if assessment.action is Action.INSTALL:
+        if assessment.action in (Action.INSTALL, Action.UPGRADE):
             notes += await self._adoption(assessment, consent, found)
         notes += await self._pruned_fields(assessment, consent)
         return [*notes, await self._stranded_resources(assessment, inspection, gone_by_then)]
@@ -92,31 +91,37 @@ class DeletionChecks:
     async def _adoption(
         self, assessment: Assessment, consent: Consent, found: Found
     ) -> list[FailureOrWarning]:
-        if not (objects := adopted(assessment, found.objects)):
+        objects = adopted(assessment, found.objects)
+        notes = await self._replaced_passwords(assessment, consent, found, objects)
+        if assessment.action is Action.INSTALL:
+            notes = [*adoption.check(objects, consent.adopt), *notes]
+        if not notes:
             return []
-        # Another run may have installed the release since its history was read. Leave that case to
+        # Another run may have written the release since its history was read. Leave that case to
         # the check under the target's lock.
-        if await self._cluster.releases.history(assessment.release) != assessment.observed.history:
-            return []
-        notes: list[FailureOrWarning] = list(adoption.check(objects, consent.adopt))
-        return notes + await self._replaced_passwords(assessment, consent, objects)
+        history = await self._cluster.releases.history(assessment.release)
+        return notes if history == assessment.observed.history else []
 
     async def _replaced_passwords(
-        self, assessment: Assessment, consent: Consent, taken: Collection[ObjectRef]
+        self, assessment: Assessment, consent: Consent, found: Found, left: Collection[ObjectRef]
     ) -> list[FailureOrWarning]:
-        """Find where an install would overwrite a Secret that may hold kept data's password."""
-        objects = assessment.contents.objects
-        secrets = [m for m in objects if m.ref in taken and m.ref.group_kind == SECRETS.group_kind]
-        if not (secrets and (data := (await self.claims.used_by(objects, None)).data)):
+        """Find where taking over a Secret would lose what may be the password of existing data."""
+        contents, operation = assessment.contents, assessment.operation
+        taken = [m for m in contents.objects if m.ref in left or m.ref in assessment.takes]
+        if assessment.action is Action.INSTALL:
+            # Every upgrade replaces its own hooks, so no data can depend on those staying the same.
+            hooks = deletions.leaving(operation.named_hooks, contents.hooks_around("upgrade"))
+            taken += (m for m in hooks if m.ref in found.objects and is_persistent(m))
+        secrets = [m for m in taken if m.ref.group_kind == SECRETS.group_kind]
+        if not (secrets and (data := (await self.claims.used_by(contents.objects, None)).data)):
             return []
-        live = (await self._cluster.read(secrets, metadata_only=False)).objects
+        live = (await self._cluster.read(secrets, metadata_only=False, managers=True)).objects
         notes: list[FailureOrWarning] = []
         for secret in secrets:
-            present = section(live.get(secret.ref, {}), "data")
-            wanted = section(as_stored(secret.body), "data")
-            if keys := [key for key in wanted if present.get(key) not in (None, "", wanted[key])]:
+            present = live.get(secret.ref, {})
+            if keys := passwords.lost_keys(secret, present, server_side=operation.server_side):
                 why = deletions.may_open(data)
-                message = f"{secret.ref} gets a new {listed(keys, 3)}, although {why}"
+                message = f"{secret.ref} loses its present {listed(keys, 3)}, although {why}"
                 failure = Failure(Reason.DATA_LOSS, message, _PASSWORD_HINT, secret.ref)
                 notes.append(message if consent.allow_data_loss else failure)
         return notes

@@ -208,9 +208,11 @@ def _install_labels(context: Context, assessment: Assessment, found: Found) -> d
 
 
 async def _note_adopted(context: Context, assessment: Assessment, found: Found) -> None:
-    """Record which of the release's new objects exist already, so that no undo deletes them."""
+    """Record the existing objects that the revision takes over, so that an undo spares them."""
     new, live = assessment.new_objects, found.objects
-    if refs := [m.ref for m in new if m.ref in live and not terminating(live[m.ref])]:
+    refs = [m.ref for m in new if m.ref in live and not terminating(live[m.ref])]
+    refs += await filled_in.edited_hooks(context, assessment.operation)
+    if refs:
         await context.note(entries.adopting, refs)
 
 
@@ -298,7 +300,11 @@ async def _undoing(
         planned = inspection.deletions
         hooks = {manifest.ref for manifest in operation.manifests(Verb.RUN_HOOKS)}
         shrinking = {manifest.ref for manifest, _ in inspection.live.stateful_sets}
-        operation = replace(operation, unshrunk=shrinking.intersection(planned.refused))
+        operation = replace(
+            operation,
+            unshrunk=shrinking.intersection(planned.refused),
+            leaves_data=bool(inspection.live.claims.data),
+        )
         avoidable = {*planned.pruned, *hooks, *shrinking}
         if unavoidable := [ref for ref in planned.refused if ref not in avoidable]:
             raise FailureError(deletions.data_loss_failure(planned, unavoidable))

@@ -10,7 +10,7 @@ from fleetdeploy.kube.bulk import Found
 from fleetdeploy.model.objects import CONFIG_MAPS, SECRETS, Json, ObjectRef
 from fleetdeploy.model.release import Contents
 from fleetdeploy.objects.conditions import section
-from fleetdeploy.ownership import deletions
+from fleetdeploy.ownership import deletions, passwords
 from fleetdeploy.release.steps import Operation, Verb
 from fleetdeploy.rollout.target.context import Context
 
@@ -38,6 +38,21 @@ async def put_back(context: Context, dropped: Mapping[ObjectRef, Json], restored
         lost = {field: _missing(before, live, field) for field in ("data", "binaryData")}
         if patch := {field: data for field, data in lost.items() if data}:
             await kube.patch(_KINDS[ref.group_kind], ref.name, ref.namespace, patch)
+
+
+async def edited_hooks(context: Context, upgrade: Operation) -> list[ObjectRef]:
+    """Return the hook Secrets in which an upgrade carries on a value that someone else has set.
+
+    The hook is made anew, so its field managers will no longer show whose value that is.
+    """
+    hooks = (m for m in upgrade.named_hooks if m.ref.group_kind == SECRETS.group_kind)
+    secrets = [m for m in hooks if upgrade.before.get(m.ref)]
+    live = (await context.cluster.read(secrets, metadata_only=False)).objects
+    return [
+        m.ref
+        for m in secrets
+        if passwords.repeats_an_edit(m, upgrade.before[m.ref], live.get(m.ref, {}))
+    ]
 
 
 def kept_secrets(rollback: Operation, last: Contents, found: Found) -> list[ObjectRef]:
