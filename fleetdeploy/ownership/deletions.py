@@ -54,6 +54,11 @@ class Removal:
     unproven: Collection[ObjectRef] = ()
     """The objects that only failed revisions list. They stay unless annotated as the release's."""
 
+    @property
+    def keeps_passwords(self) -> bool:
+        """Whether the Secrets that may open a remaining volume must stay with it."""
+        return self.is_undo or not self.allow_data_loss
+
     @classmethod
     def of(cls, release: ReleaseId, operation: Operation, *, allow_data_loss: bool = False) -> Self:
         """Return what an operation's steps would delete."""
@@ -151,7 +156,7 @@ def classify(removal: Removal, live: LiveAtRemoval) -> Deletions:
     left_behind = [name for name in live.claims.data if name not in gone]
     secrets = secrets_among((m.ref for m in pruned), removal.release) if left_behind else []
     # An undo keeps these Secrets even under --allow-data-loss.
-    keys = [] if removal.allow_data_loss and not removal.is_undo else secrets
+    keys = secrets if removal.keeps_passwords else []
     spared |= dict.fromkeys(keys, may_open(left_behind))
 
     foreign = (m.ref for m in hooks if _is_foreign(live.objects.get(m.ref), removal.release))

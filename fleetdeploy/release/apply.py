@@ -118,17 +118,23 @@ class Applier:
             note = f"{ref} keeps its replicas, as shrinking it would delete their volumes"
             return _keeping(manifest, live, one_way.ORDINALS, note)
         elif ref.group_kind == SECRETS.group_kind and (live := await self._read(manifest)):
-            earlier = self.operation.before.get(ref, ())
-            theirs = one_way.keys_of_others(manifest, earlier, live)
-            added = (
-                one_way.added_keys(manifest, earlier, live) if self.operation.leaves_data else []
-            )
-            reasons = {"someone else has set": theirs, "may open a volume that stays": added}
-            kept = [f"what {why}: {listed(keys)}" for why, keys in reasons.items() if keys]
-            if kept:
-                paths = [("data", key) for key in (*theirs, *added)]
-                return _keeping(manifest, live, paths, f"{ref} keeps {', and '.join(kept)}")
+            return self._with_kept_keys(manifest, live)
         return None
+
+    def _with_kept_keys(self, secret: Manifest, live: Json) -> Stayed | None:
+        """Return a Secret with the live keys that a rollback must keep, if there are any."""
+        earlier = self.operation.before.get(secret.ref, ())
+        keys, reasons = [], []
+        if theirs := one_way.keys_of_others(secret, earlier, live):
+            keys += theirs
+            reasons.append(f"what someone else has set: {listed(theirs)}")
+        if self.operation.leaves_data and (added := one_way.added_keys(secret, earlier, live)):
+            keys += added
+            reasons.append(f"what may open a volume that stays: {listed(added)}")
+        if not keys:
+            return None
+        note = f"{secret.ref} keeps {', and '.join(reasons)}"
+        return _keeping(secret, live, [("data", key) for key in keys], note)
 
     async def _update(self, manifest: Manifest) -> None:
         earlier = [self.body(old) for old in self.operation.before.get(manifest.ref, ())]

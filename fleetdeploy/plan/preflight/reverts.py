@@ -51,7 +51,10 @@ async def check(
     async def check_target(assessment: Assessment) -> Assessment:
         earlier = graph.before(order, assessment.id)
         gone = {ref for target in earlier for ref in deleted.get(target, ())}
-        if assessment.operation.is_undo or not consent.allow_data_loss:
+        removal = deletions.Removal.of(
+            assessment.release, assessment.operation, allow_data_loss=consent.allow_data_loss
+        )
+        if removal.keeps_passwords:
             dependents = [by_id[target] for target in earlier if target in by_id]
             assessment = await _sparing_secrets(assessment, dependents, checks.claims)
         notes = await checks.check(assessment, consent, found, gone)
