@@ -228,3 +228,9 @@ class TestPostRenderers(OneRunPerHelm):
     def test_one_that_fails_is_named_with_the_cause(self, broken, case, words):
         assert ending(broken[case]) == "blocked RenderFailed"
         assert re.search(f"post-renderer .*{words}", broken[case]["message"])
+
+
+def test_a_label_that_is_a_number_is_blocked_with_the_advice_to_quote_it(cases):
+    numbered = config_map("app")
+    numbered["metadata"]["labels"] = {"tier": 1}
+    assert "Put quotes" in cases.deploy({"a": [numbered]}, code=3)["a"]["hint"]
